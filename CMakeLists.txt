@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.18)
+project(owld VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Kind of build" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(OWLD_TESTS "Build the tests" ON)
+option(OWLD_WERROR "Treat warnings as errors" OFF)
+set(OWLD_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+                    $<$<BOOL:${OWLD_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE CL_TARGET_OPENCL_VERSION=120 OWLD_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR})
+if(OWLD_SANITIZE)
+  add_compile_options(-fsanitize=${OWLD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${OWLD_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(package OpenCL gmp inih jansson libcrypto libcurl libsystemd libuv zlib)
+  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+
+# Each top-level folder is one library, made of all its C files but main.c.
+function(owld_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(${folder} STATIC ${sources})
+  target_link_libraries(${folder} PUBLIC ${ARGN})
+endfunction()
+
+owld_library(base Threads::Threads PkgConfig::jansson PkgConfig::zlib m)
+owld_library(protocol base PkgConfig::gmp PkgConfig::libcrypto)
+owld_library(gpu protocol PkgConfig::OpenCL)
+
+# gpu/x/name.cl becomes the string name_cl.
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS gpu/*.cl)
+foreach(kernel ${kernels})
+  get_filename_component(name ${kernel} NAME_WE)
+  set(embedded ${PROJECT_BINARY_DIR}/kernels/${name}_cl.c)
+  add_custom_command(OUTPUT ${embedded} DEPENDS ${kernel} cmake/embed.cmake
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${kernel} -DOUTPUT=${embedded} -DSYMBOL=${name}_cl
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  target_sources(gpu PRIVATE ${embedded})
+endforeach()
+
+if(OWLD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

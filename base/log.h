@@ -1,0 +1,20 @@
+/* log.h: whole lines to standard error, from any thread. */
+#pragma once
+
+#include <syslog.h>
+
+#include "base/error.h"
+
+/* Names the calling thread in its lines, as in "gpu 0: ...". */
+PRINTF_LIKE(1) void log_set_thread_name(const char *format, ...);
+
+/* Drops lines less urgent than this syslog priority. The default is LOG_INFO. */
+void log_set_level(int priority);
+
+PRINTF_LIKE(2) void log_line(int priority, const char *format, ...);
+
+#define log_error(...) log_line(LOG_ERR, __VA_ARGS__)
+#define log_warning(...) log_line(LOG_WARNING, __VA_ARGS__)
+#define log_notice(...) log_line(LOG_NOTICE, __VA_ARGS__)
+#define log_info(...) log_line(LOG_INFO, __VA_ARGS__)
+#define log_debug(...) log_line(LOG_DEBUG, __VA_ARGS__)

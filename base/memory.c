@@ -1,0 +1,36 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+
+static void *or_die(void *block)
+{
+    if (!block) {
+        log_error("out of memory");
+        abort();
+    }
+    return block;
+}
+
+void *memory_new(size_t count, size_t size)
+{
+    return or_die(calloc(count ? count : 1, size));
+}
+
+void *memory_resize(void *old, size_t count, size_t size)
+{
+    return or_die(reallocarray(old, count ? count : 1, size));
+}
+
+char *memory_printf(const char *format, ...)
+{
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return or_die(length < 0 ? NULL : text);
+}

@@ -1,0 +1,124 @@
+#include "base/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+int store_write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)data + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return -1;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return 0;
+}
+
+static int write_parts(int fd, const struct iovec *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (store_write_all(fd, parts[i].iov_base, parts[i].iov_len) < 0)
+            return -1;
+    return 0;
+}
+
+int store_replace(int dir, const char *name, const char *previous, const struct iovec *parts,
+                  size_t count, struct error *err)
+{
+    char tmp[NAME_MAX + 1];
+    if (snprintf(tmp, sizeof tmp, "%s.new", name) >= (int)sizeof tmp)
+        return error_sys(err, ENAMETOOLONG, "save %s", name);
+
+    int fd = openat(dir, tmp, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+    if (fd < 0)
+        return error_sys(err, errno, "create %s", tmp);
+
+    /* The bytes must reach the disk before the name points at them. */
+    int rc = 0;
+    if (write_parts(fd, parts, count) < 0 || fsync(fd) < 0)
+        rc = error_sys(err, errno, "write %s", tmp);
+    else if (previous && renameat(dir, name, dir, previous) < 0 && errno != ENOENT)
+        rc = error_sys(err, errno, "rename %s to %s", name, previous);
+    else if (renameat(dir, tmp, dir, name) < 0 || fsync(dir) < 0)
+        rc = error_sys(err, errno, "replace %s", name);
+
+    close(fd);
+    if (rc < 0)
+        unlinkat(dir, tmp, 0);
+    return rc;
+}
+
+static char *read_open_file(int fd, const char *name, size_t limit, size_t *size, struct error *err)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0) {
+        error_sys(err, errno, "read %s", name);
+        return NULL;
+    }
+    size_t expected = (size_t)status.st_size;
+    if (expected > limit) {
+        error_set(err, ERROR_DAMAGED, "%s has %zu bytes; the limit is %zu", name, expected, limit);
+        return NULL;
+    }
+    char *data = memory_new(expected + 1, 1);
+    for (*size = 0; *size < expected;) {
+        ssize_t got = read(fd, data + *size, expected - *size);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR) {
+            error_sys(err, errno, "read %s", name);
+            free(data);
+            return NULL;
+        }
+        *size += got < 0 ? 0 : (size_t)got;
+    }
+    return data;
+}
+
+char *store_read(int dir, const char *name, size_t limit, size_t *size, struct error *err)
+{
+    int fd = openat(dir, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        error_sys(err, errno, "open %s", name);
+        return NULL;
+    }
+    char *data = read_open_file(fd, name, limit, size, err);
+    close(fd);
+    return data;
+}
+
+int store_open_directory(int dir, const char *name, struct error *err)
+{
+    if (mkdirat(dir, name, 0750) == 0 ? fsync(dir) < 0 : errno != EEXIST)
+        return error_sys(err, errno, "create %s", name);
+    int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? error_sys(err, errno, "open %s", name) : fd;
+}
+
+int store_remove(int dir, const char *name, struct error *err)
+{
+    if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
+        return 0;
+    int fd = errno == EISDIR ? openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing)
+        return error_sys(err, errno, "remove %s", name);
+
+    int rc = 0;
+    for (struct dirent *entry; rc == 0 && (entry = readdir(listing));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            rc = store_remove(fd, entry->d_name, err);
+    closedir(listing);
+    if (rc == 0 && unlinkat(dir, name, AT_REMOVEDIR) < 0)
+        rc = error_sys(err, errno, "remove %s", name);
+    return rc;
+}

@@ -1,0 +1,32 @@
+/* device.h: an open OpenCL device, owned by one worker thread. */
+#pragma once
+
+#include <jansson.h>
+
+#include "gpu/device/discover.h"
+
+struct device {
+    struct device_info info;
+    cl_context context;
+    cl_command_queue queue; /* in order */
+    int cache_dir;          /* -1 if nothing is kept between runs */
+    struct program_cache *programs;
+};
+
+/* Built programs and tuning are kept under `cache_path`, which is created if need be, and may be
+ * NULL, unusable, or shared with other devices and processes. */
+struct device *device_open(const struct device_info *info, const char *cache_path,
+                           struct error *err);
+void device_close(struct device *device);
+
+/* Returns 0 for CL_SUCCESS. Any other status becomes ERROR_MEMORY or ERROR_DEVICE. */
+int device_check(cl_int status, const char *action, struct error *err);
+
+/* A buffer holding `data`, or zeros if that is NULL. It is touched before the call returns, as
+ * drivers allocate lazily and would otherwise run out later. */
+cl_mem device_buffer(struct device *device, size_t size, const void *data, struct error *err);
+
+/* Wait for one event, which is released, or for all that is queued. They sleep between polls,
+ * because clFinish spins on a whole core under some drivers. */
+int device_wait_for(struct device *device, cl_event event, struct error *err);
+int device_wait(struct device *device, struct error *err);

@@ -1,0 +1,12 @@
+/* program.h: OpenCL programs, compiled once and then found in memory or on the disk. */
+#pragma once
+
+#include "gpu/device/device.h"
+
+/* The program made of `sources`, a list that ends in NULL. The caller releases it.
+ * Any thread may call this, so a program can be built while the device works. */
+cl_program program_build(struct device *device, const char *const *sources, const char *options,
+                         struct error *err);
+
+struct program_cache *program_cache_new(void);
+void program_cache_free(struct program_cache *cache);

@@ -1,0 +1,29 @@
+#include "gpu/residue/mersenne.h"
+
+void mersenne_number(mpz_t m, uint64_t p)
+{
+    mpz_set_ui(m, 0);
+    mpz_setbit(m, p);
+    mpz_sub_ui(m, m, 1);
+}
+
+void mersenne_reduce(mpz_t x, uint64_t p)
+{
+    /* As 2^p = 1, the bits from p upwards add to those below. */
+    mpz_t high;
+    mpz_init(high);
+    while (mpz_sgn(x) < 0 || mpz_sizeinbase(x, 2) > p) {
+        mpz_fdiv_q_2exp(high, x, p);
+        mpz_fdiv_r_2exp(x, x, p);
+        mpz_add(x, x, high);
+    }
+    mpz_clear(high);
+    if (mpz_scan0(x, 0) == p)
+        mpz_set_ui(x, 0);
+}
+
+void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p)
+{
+    mpz_mul_2exp(x, x, bits % p);
+    mersenne_reduce(x, p);
+}

@@ -1,0 +1,14 @@
+/* mersenne.h: arithmetic mod M = 2^p - 1 on the host. */
+#pragma once
+
+#include <gmp.h>
+#include <stdint.h>
+
+/* m = M. */
+void mersenne_number(mpz_t m, uint64_t p);
+
+/* x = x mod M, in [0, M), for any x. Linear time for a product of two residues. */
+void mersenne_reduce(mpz_t x, uint64_t p);
+
+/* x = x 2^bits mod M. */
+void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p);

@@ -1,0 +1,88 @@
+/* residue.h: arithmetic mod M = 2^p - 1, in registers that live on the device.
+ *
+ * Operations are queued and return at once, or block asleep while the queue is full. They report
+ * no errors themselves: a failure sticks to the ring, makes later operations do nothing, and comes
+ * out of the next call that takes a `struct error`. A destination may also be a source.
+ * A ring belongs to the thread that owns its device. */
+#pragma once
+
+#include <gmp.h>
+
+#include "gpu/device/device.h"
+
+#define RING_MAX_EXPONENT 2200000000u
+
+enum transform_choice { TRANSFORM_AUTO, TRANSFORM_FP64, TRANSFORM_INTEGER };
+
+struct ring_options {
+    enum transform_choice transform;
+    uint64_t min_length; /* in words; 0 for the shortest that is safe */
+    bool tune;           /* worth up to a minute of trying variants, as the job is long */
+};
+
+struct ring;         /* the modulus, with its transform on a device */
+struct residue;      /* a register */
+struct multiplicand; /* a value in transformed form, which is the quickest to multiply by */
+
+/* A NULL device, like a tiny exponent, means GMP on the host. */
+struct ring *ring_open(struct device *device, uint64_t exponent, const struct ring_options *options,
+                       struct error *err);
+
+/* Also frees the ring's remaining registers and multiplicands. */
+void ring_close(struct ring *ring);
+
+/* In words; 0 for GMP. */
+uint64_t ring_length(const struct ring *ring);
+
+/* The device memory that one register or multiplicand takes. */
+uint64_t ring_register_size(const struct ring *ring);
+
+/* Names the arithmetic for a log line, as in "FP64 7680K". */
+const char *ring_describe(const struct ring *ring);
+
+enum ring_health {
+    RING_SOUND,
+    RING_STRAINED, /* nothing went wrong yet, but the transform is too short for comfort */
+    RING_INEXACT,  /* round-off or a carry went past its limit: values since then are suspect */
+};
+
+/* Waits for all that is queued. Returns the worst ring_health since the last call, or -1.
+ * To move to a longer transform, open a ring whose min_length is ring_length() + 1. */
+int ring_wait(struct ring *ring, struct error *err);
+
+/* Both start as zero. ERROR_MEMORY from these leaves the ring usable. Freeing NULL does nothing. */
+struct residue *residue_new(struct ring *ring, struct error *err);
+struct multiplicand *multiplicand_new(struct ring *ring, struct error *err);
+void residue_free(struct residue *x);
+void multiplicand_free(struct multiplicand *m);
+
+/* 0 <= value <= M. */
+void residue_set(struct residue *x, const mpz_t value);
+void residue_set_ui(struct residue *x, unsigned long value);
+
+/* 0 <= value < M. It drains the queue and costs as much as a few hundred squarings. */
+int residue_get(mpz_t value, const struct residue *x, struct error *err);
+
+/* Returns 1 or 0, or -1. It costs about as much as residue_get. */
+int residue_equal(const struct residue *a, const struct residue *b, struct error *err);
+
+void residue_copy(struct residue *x, const struct residue *a);
+
+/* x = a^(2^n), for n >= 1. One call for many squarings is a little quicker than many calls. */
+void residue_square(struct residue *x, const struct residue *a, uint64_t n);
+
+/* x = 3 a^2, and x = a^2 - 2^bit for bit < p. Each costs one squaring. */
+void residue_square_triple(struct residue *x, const struct residue *a);
+void residue_square_minus_bit(struct residue *x, const struct residue *a, uint64_t bit);
+
+/* x = a b, at about 1.7 squarings, and x = a - b, at about 1. */
+void residue_multiply(struct residue *x, const struct residue *a, const struct residue *b);
+void residue_subtract(struct residue *x, const struct residue *a, const struct residue *b);
+
+/* m = a, at about 0.4 squarings. */
+void multiplicand_set(struct multiplicand *m, const struct residue *a);
+
+/* x = a m, at about 1.2 squarings, and x = a (m - n), at about 1.35. */
+void residue_multiply_by(struct residue *x, const struct residue *a, const struct multiplicand *m);
+void residue_multiply_by_difference(struct residue *x, const struct residue *a,
+                                    const struct multiplicand *m, const struct multiplicand *n);

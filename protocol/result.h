@@ -1,0 +1,40 @@
+/* result.h: what a finished job has to report, and its GIMPS JSON line. */
+#pragma once
+
+#include <jansson.h>
+#include <time.h>
+
+#include "protocol/workline.h"
+
+enum { RESULT_FACTORS_MAX = 4096 };
+
+/* Faults that a job detected and recovered from. */
+struct error_counts {
+    unsigned gerbicz, jacobi, roundoff, zeroed, corrupt_state;
+};
+
+/* A plain value. The exponent, id and known factors come from the job's line. */
+struct result {
+    enum work_type type; /* WORK_PM1 too, for P-1 done under a PRP or LL line */
+    uint64_t fft_length; /* in words; 0 if no transform was used */
+    struct error_counts errors;
+
+    /* TF and P-1 */
+    char factors[RESULT_FACTORS_MAX]; /* decimal, ascending, comma-separated; empty if none */
+    unsigned bit_lo, bit_hi;
+    bool range_complete;
+    uint64_t b1, b2; /* b2 is 0 unless stage 2 ran */
+
+    /* PRP, LL and CERT */
+    bool is_prime;
+    uint64_t res64, shift;
+    char res2048[513];
+    unsigned residue_type;
+    unsigned proof_power; /* 0 if there is no proof */
+    char proof_md5[33];
+    char sha3_hash[65];
+};
+
+/* The result line. `user` and `computer` may be NULL. */
+json_t *result_to_json(const struct result *result, const struct workline *line, const char *user,
+                       const char *computer, time_t finished);

@@ -1,0 +1,43 @@
+/* workline.h: one job, as a line of a GIMPS work file describes it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum { WORKLINE_MAX = 4096, KNOWN_FACTORS_MAX = 2048, ASSIGNMENT_ID_DIGITS = 32 };
+
+enum work_type { WORK_TF, WORK_PM1, WORK_PRP, WORK_LL, WORK_CERT, WORK_ECM };
+
+/* A plain value: it may be copied. A field that the line does not give is 0, unless noted. */
+struct workline {
+    enum work_type type;
+    uint64_t exponent; /* a prime */
+
+    char assignment_id[ASSIGNMENT_ID_DIGITS + 1]; /* a credential; empty if there is none */
+    bool may_reserve;                             /* no id yet, and no "N/A" */
+    bool double_check;
+
+    /* Decimal, comma-separated, in the line's order. Their product divides 2^p - 1. */
+    char known_factors[KNOWN_FACTORS_MAX];
+    double factored_bits; /* no unknown factor lies below 2^this */
+
+    unsigned bit_lo, bit_hi; /* TF; a missing upper level is the GPU target for the exponent */
+
+    /* P-1. On a PRP or LL line, tests_saved above 0 asks for P-1 first. */
+    double tests_saved;
+    uint64_t b1, b2, b2_start;
+
+    unsigned base, residue_type; /* PRP, with the defaults filled in */
+    uint64_t squarings;          /* CERT */
+    uint64_t curves;             /* ECM */
+};
+
+/* Returns 1 for a job, 0 for a blank line, a comment or a section header, and -1 with the reason
+ * for anything else. A bare exponent is a PRP test. */
+int workline_parse(const char *text, struct workline *line, struct error *err);
+
+/* Writes the usual spelling of the line, which parses back to the same job. */
+void workline_format(const struct workline *line, char text[WORKLINE_MAX]);
