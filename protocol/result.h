@@ -38,3 +38,9 @@ struct result {
 /* The result line. `user` and `computer` may be NULL. */
 json_t *result_to_json(const struct result *result, const struct workline *line, const char *user,
                        const char *computer, time_t finished);
+
+/* The counts, packed as GIMPS's error-code. */
+uint32_t result_error_code(const struct error_counts *errors);
+
+/* The CRC with which the servers validate a trial factoring result line, ours or another's. */
+uint32_t result_checksum(const json_t *result);

@@ -26,7 +26,8 @@ struct workline {
 
     unsigned bit_lo, bit_hi; /* TF; a missing upper level is the GPU target for the exponent */
 
-    /* P-1. On a PRP or LL line, tests_saved above 0 asks for P-1 first. */
+    /* P-1. On a PRP or LL line, tests_saved above 0 asks for P-1 first. A Pminus1 line has b1 and
+     * no tests_saved; any other P-1 job is a Pfactor line. */
     double tests_saved;
     uint64_t b1, b2, b2_start;
 
@@ -36,8 +37,11 @@ struct workline {
 };
 
 /* Returns 1 for a job, 0 for a blank line, a comment or a section header, and -1 with the reason
- * for anything else. A bare exponent is a PRP test. */
+ * for anything else. A bare exponent is a PRP test. The reason is ASCII, and never holds an id. */
 int workline_parse(const char *text, struct workline *line, struct error *err);
 
 /* Writes the usual spelling of the line, which parses back to the same job. */
 void workline_format(const struct workline *line, char text[WORKLINE_MAX]);
+
+/* The bit level to which GIMPS has GPUs trial factor this exponent. */
+unsigned workline_target_bits(uint64_t exponent);

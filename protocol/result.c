@@ -1,0 +1,198 @@
+#include "protocol/result.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/memory.h"
+
+#ifdef __aarch64__
+#define ARCHITECTURE "ARM64"
+#else
+#define ARCHITECTURE "x86_64"
+#endif
+
+enum { PORT_LINUX_64 = 8 };
+
+static uint32_t counter(unsigned count, unsigned first_bit, unsigned bits)
+{
+    uint32_t most = (1U << bits) - 1;
+    return (count < most ? count : most) << first_bit;
+}
+
+uint32_t result_error_code(const struct error_counts *errors)
+{
+    return counter(errors->jacobi, 4, 4) | counter(errors->roundoff, 8, 6) |
+           counter(errors->zeroed, 14, 1) | counter(errors->corrupt_state, 15, 1) |
+           counter(errors->gerbicz, 20, 4);
+}
+
+static uint32_t add_text(uint32_t crc, const char *text)
+{
+    return crc32_z(crc, (const Bytef *)text, strlen(text));
+}
+
+static uint32_t add_scalar(uint32_t crc, const json_t *value)
+{
+    char number[24];
+    if (json_is_string(value))
+        return add_text(crc, json_string_value(value));
+    if (!json_is_integer(value) && !json_is_boolean(value))
+        return crc;
+    snprintf(number, sizeof number, "%lld", json_integer_value(value) + json_is_true(value));
+    return add_text(crc, number);
+}
+
+uint32_t result_checksum(const json_t *result)
+{
+    static const struct {
+        const char *parent, *key;
+    } fields[] = {
+        {NULL, "exponent"},      {NULL, "worktype"},     {NULL, "factors"},
+        {NULL, "known-factors"}, {NULL, "bitlo"},        {NULL, "bithi"},
+        {NULL, "rangecomplete"}, {NULL, "fft-length"},   {NULL, "errors"},
+        {"program", "name"},     {"program", "version"}, {"program", "kernel"},
+        {"program", "details"},  {"os", "os"},           {"os", "architecture"},
+        {NULL, "timestamp"},
+    };
+    uint32_t crc = 0;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const json_t *parent =
+            fields[i].parent ? json_object_get(result, fields[i].parent) : result;
+        const json_t *value = json_object_get(parent, fields[i].key);
+        crc = add_scalar(add_text(crc, i ? ";" : ""), value);
+        for (size_t j = 0; j < json_array_size(value); j++)
+            crc = add_scalar(add_text(crc, j ? "," : ""), json_array_get(value, j));
+    }
+    return crc;
+}
+
+static void set_number(json_t *json, const char *key, uint64_t value)
+{
+    json_object_set_new(json, key, json_integer((json_int_t)value));
+}
+
+static void set_count_if_any(json_t *json, const char *key, uint64_t value)
+{
+    if (value)
+        set_number(json, key, value);
+}
+
+static void set_text_if_any(json_t *json, const char *key, const char *text)
+{
+    if (text && *text)
+        json_object_set_new(json, key, json_string(text));
+}
+
+static void set_list_if_any(json_t *json, const char *key, const char *list)
+{
+    if (!*list)
+        return;
+    json_t *array = json_array();
+    while (*list) {
+        size_t length = strcspn(list, ",");
+        json_array_append_new(array, json_stringn(list, length));
+        list += length + (list[length] == ',');
+    }
+    json_object_set_new(json, key, array);
+}
+
+static void set_tf(json_t *json, const struct result *result)
+{
+    set_number(json, "bitlo", result->bit_lo);
+    set_number(json, "bithi", result->bit_hi);
+    json_object_set_new(json, "rangecomplete", json_boolean(result->range_complete));
+}
+
+static void set_residue(json_t *json, const struct result *result)
+{
+    json_object_set_new(json, "res64", json_sprintf("%016" PRIX64, result->res64));
+    if (result->type == WORK_PRP) {
+        set_text_if_any(json, "res2048", result->res2048);
+        set_number(json, "residue-type", result->residue_type);
+    }
+    set_number(json, "shift-count", result->shift);
+    if (result->proof_power)
+        json_object_set_new(json, "proof",
+                            json_pack("{si si si ss}", "version", 2, "power", result->proof_power,
+                                      "hashsize", 64, "md5", result->proof_md5));
+}
+
+static void set_transform(json_t *json, const struct result *result)
+{
+    set_count_if_any(json, "fft-length", result->fft_length);
+    json_object_set_new(json, "error-code",
+                        json_sprintf("%08" PRIX32, result_error_code(&result->errors)));
+    json_t *errors = json_object();
+    set_number(errors, "gerbicz", result->errors.gerbicz);
+    set_count_if_any(errors, "Jacobi", result->errors.jacobi);
+    set_count_if_any(errors, "Roundoff", result->errors.roundoff);
+    json_object_set_new(json, "errors", errors);
+}
+
+static const char *status_of(const struct result *result)
+{
+    if (result->type == WORK_PRP || result->type == WORK_LL)
+        return result->is_prime ? "P" : "C";
+    if (result->type == WORK_CERT)
+        return NULL;
+    return result->factors[0] ? "F" : "NF";
+}
+
+json_t *result_to_json(const struct result *result, const struct workline *line, const char *user,
+                       const char *computer, time_t finished)
+{
+    static const char *const worktypes[] = {
+        [WORK_TF] = "TF", [WORK_PM1] = "P-1",   [WORK_PRP] = "PRP-3",
+        [WORK_LL] = "LL", [WORK_CERT] = "Cert", [WORK_ECM] = "ECM",
+    };
+    json_t *json = json_object();
+    set_text_if_any(json, "status", status_of(result));
+    set_number(json, "exponent", line->exponent);
+    set_text_if_any(json, "worktype", worktypes[result->type]);
+    set_list_if_any(json, "factors", result->factors);
+    set_list_if_any(json, "known-factors", line->known_factors);
+
+    switch (result->type) {
+    case WORK_TF:
+        set_tf(json, result);
+        break;
+    case WORK_PM1:
+    case WORK_ECM:
+        set_number(json, "b1", result->b1);
+        set_count_if_any(json, "b2", result->b2);
+        break;
+    case WORK_PRP:
+    case WORK_LL:
+        set_residue(json, result);
+        break;
+    case WORK_CERT:
+        set_text_if_any(json, "sha3-hash", result->sha3_hash);
+        set_number(json, "squarings", line->squarings);
+        set_number(json, "shift-count", result->shift);
+        break;
+    }
+    if (result->type != WORK_TF)
+        set_transform(json, result);
+
+    char timestamp[32];
+    struct tm utc;
+    strftime(timestamp, sizeof timestamp, "%Y-%m-%d %H:%M:%S", gmtime_r(&finished, &utc));
+    json_object_set_new(
+        json, "program",
+        json_pack("{ss ss si}", "name", "owld", "version", OWLD_VERSION, "port", PORT_LINUX_64));
+    json_object_set_new(json, "os",
+                        json_pack("{ss ss}", "os", "Linux", "architecture", ARCHITECTURE));
+    set_text_if_any(json, "timestamp", timestamp);
+    set_text_if_any(json, "user", user);
+    set_text_if_any(json, "computer", computer);
+    set_text_if_any(json, "aid", line->assignment_id);
+
+    /* The servers are known to check it for trial factoring alone. */
+    if (result->type == WORK_TF)
+        json_object_set_new(json, "checksum",
+                            json_pack("{si so}", "version", 1, "checksum",
+                                      json_sprintf("%08" PRIX32, result_checksum(json))));
+    return json;
+}
