@@ -1,8 +1,8 @@
 /* work.h: a kind of work, as a table of functions that one worker thread calls.
  *
  * A job keeps all its state in its folder. After any failure the caller closes it, and may open it
- * again later, on any device: it goes on from its last checkpoint. A job recovers from failed checks
- * by itself, and fails with ERROR_DEVICE only when they keep failing. */
+ * again later, on any device: it goes on from its last checkpoint. A job recovers from failed
+ * checks by itself, and fails with ERROR_DEVICE only when they keep failing. */
 #pragma once
 
 #include "gpu/residue/residue.h"

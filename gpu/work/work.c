@@ -1,0 +1,14 @@
+#include "gpu/work/work.h"
+
+static const struct work_kind *const kinds[WORK_ECM + 1] = {
+    [WORK_ECM] = NULL,
+};
+
+const struct work_kind *work_kind_for(const struct workline *line, struct error *err)
+{
+    static const char *const names[] = {"TF", "P-1", "PRP", "LL", "CERT", "ECM"};
+    const struct work_kind *kind = kinds[line->type];
+    if (!kind)
+        error_set(err, ERROR_INPUT, "owld does not run %s work", names[line->type]);
+    return kind && kind->accepts(line, err) == 0 ? kind : NULL;
+}
