@@ -38,6 +38,10 @@ endfunction()
 owld_library(base Threads::Threads PkgConfig::jansson PkgConfig::zlib m)
 owld_library(protocol base PkgConfig::gmp PkgConfig::libcrypto)
 owld_library(gpu protocol PkgConfig::OpenCL)
+owld_library(daemon gpu PkgConfig::inih PkgConfig::libcurl PkgConfig::libsystemd PkgConfig::libuv)
+
+add_executable(owld daemon/main.c)
+target_link_libraries(owld PRIVATE daemon)
 
 # gpu/x/name.cl becomes the string name_cl.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS gpu/*.cl)

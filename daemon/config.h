@@ -1,0 +1,47 @@
+/* config.h: the configuration file, as a plain value. docs/configuration.md explains each setting.
+ */
+#pragma once
+
+#include "daemon/devices.h"
+#include "gpu/work/work.h"
+
+enum { CONFIG_TEXT_MAX = 1024, PROOF_POWER_AUTO = -1, PROOF_POWER_MAX = 12 };
+
+/* What may differ from one GPU to the next. */
+struct gpu_config {
+    unsigned kinds; /* bit t is set if it may run the work_type t */
+    uint64_t memory;
+    int transform; /* a transform_choice */
+};
+
+struct config {
+    char state_dir[CONFIG_TEXT_MAX], cache_dir[CONFIG_TEXT_MAX], socket[CONFIG_TEXT_MAX];
+    char devices[4 * CONFIG_TEXT_MAX];
+
+    int log_level; /* a syslog priority */
+    double log_seconds, checkpoint_seconds, hang_seconds, retry_seconds;
+    int proof_power;
+    uint64_t disk_limit, disk_keep_free;
+    bool tf_continue;
+    char metrics_listen[CONFIG_TEXT_MAX], hook[CONFIG_TEXT_MAX];
+
+    /* PrimeNet */
+    char user[21], computer[21];
+
+    struct gpu_config gpu; /* for a GPU with no section */
+    struct gpu_section {
+        char name[DEVICE_ID_SIZE];
+        struct gpu_config settings;
+    } sections[DEVICES_MAX];
+    size_t section_count;
+};
+
+/* Reads the file at `path`; with NULL, the default file, which need not exist. Every failure is
+ * ERROR_INPUT, and names the line. It blocks on the disk. */
+int config_load(struct config *config, const char *path, struct error *err);
+
+/* The same, from text. `name` is for messages. */
+int config_parse(struct config *config, const char *name, const char *text, struct error *err);
+
+const struct gpu_config *config_for_gpu(const struct config *config,
+                                        const struct chosen_device *device);
