@@ -1,0 +1,153 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/result.h"
+#include "tests/support/support.h"
+
+#define ID "0123456789ABCDEF0123456789ABCDEF"
+
+enum { NOON = 1798891200 }; /* 2027-01-02 12:00:00 UTC */
+
+/* Apostrophes stand for double quotes. */
+static json_t *json_of(const char *text)
+{
+    char *copy = strdup(text);
+    for (char *c = copy; (c = strchr(c, '\''));)
+        *c = '"';
+    json_t *json = json_loads(copy, 0, NULL);
+    free(copy);
+    assert_non_null(json);
+    return json;
+}
+
+static json_t *report(const char *text, const struct result *result, const char *user)
+{
+    struct workline line;
+    struct error err;
+    assert_ok(workline_parse(text, &line, &err) == 1, &err);
+    return result_to_json(result, &line, user, user ? "barn" : NULL, NOON);
+}
+
+/* Compares all but the keys that depend on the version and the machine. */
+static void assert_report(const char *text, struct result result, const char *expected)
+{
+    json_t *json = report(text, &result, NULL), *wanted = json_of(expected);
+    json_object_del(json, "checksum");
+    assert_int_equal(json_object_del(json, "program"), 0);
+    assert_int_equal(json_object_del(json, "os"), 0);
+    assert_int_equal(json_object_del(json, "timestamp"), 0);
+    if (!json_equal(json, wanted))
+        fail_msg("%s", json_dumps(json, 0));
+    json_decref(json);
+    json_decref(wanted);
+}
+
+static void assert_checksum(const char *text, uint32_t expected)
+{
+    json_t *json = json_of(text);
+    assert_int_equal(result_checksum(json), expected);
+    json_decref(json);
+}
+
+static void checksums_match_known_ones(void **state)
+{
+    assert_checksum("{'exponent':50611609,'worktype':'TF','bitlo':68,'bithi':69,"
+                    "'factors':['355306953811372315433','461777988770746474633'],"
+                    "'rangecomplete':true,'program':{'name':'mfaktc','version':'0.24.1',"
+                    "'kernel':'barrett76_mul32_gs','details':'CUDA 13.0 arch 8.9'},"
+                    "'os':{'os':'Linux','architecture':'x86_64'},"
+                    "'timestamp':'2027-01-02 11:09:59'}",
+                    0xACFE15DC);
+    assert_checksum("{'exponent':48205429,'worktype':'TF','factors':['2176310738837111'],"
+                    "'bitlo':50,'bithi':51,'rangecomplete':true,"
+                    "'program':{'name':'owld','version':'0.1'},"
+                    "'os':{'os':'Linux','architecture':'x86_64'},"
+                    "'timestamp':'2027-01-02 12:00:00'}",
+                    0x5C2A6CC3);
+    assert_checksum("{'exponent':152000047,'worktype':'TF','bitlo':76,'bithi':77,"
+                    "'rangecomplete':true,'program':{'name':'owld','version':'0.1.0'},"
+                    "'os':{'os':'Linux','architecture':'x86_64'},"
+                    "'timestamp':'2027-01-02 03:04:05'}",
+                    0x4FAE8E23);
+}
+
+static void a_line_says_who_made_it_and_when(void **state)
+{
+    struct result result = {.type = WORK_TF, .bit_lo = 1, .bit_hi = 9, .range_complete = true};
+    json_t *json = report("Factor=" ID ",127,1,9", &result, "ta\"wny");
+    const char *name, *version, *time, *user, *computer, *id, *checksum;
+    assert_int_equal(json_unpack(json, "{s{ss ss} ss ss ss ss s{ss}}", "program", "name", &name,
+                                 "version", &version, "timestamp", &time, "user", &user, "computer",
+                                 &computer, "aid", &id, "checksum", "checksum", &checksum),
+                     0);
+    assert_string_equal(name, "owld");
+    assert_string_equal(version, OWLD_VERSION);
+    assert_string_equal(time, "2027-01-02 12:00:00");
+    assert_string_equal(user, "ta\"wny");
+    assert_string_equal(computer, "barn");
+    assert_string_equal(id, ID);
+    assert_int_equal(strspn(checksum, "0123456789ABCDEF"), 8);
+    assert_int_equal(strtoul(checksum, NULL, 16), result_checksum(json));
+    json_decref(json);
+}
+
+static void factoring_results_have_their_keys(void **state)
+{
+    assert_report(
+        "Factor=29,1,12",
+        (struct result){.type = WORK_TF, .factors = "233,1103", .bit_lo = 1, .bit_hi = 12},
+        "{'status':'F','exponent':29,'worktype':'TF','factors':['233','1103'],"
+        "'bitlo':1,'bithi':12,'rangecomplete':false}");
+    assert_report("PRP=1,2,29,-1,8,1,\"233\"",
+                  (struct result){.type = WORK_PM1, .b1 = 10, .fft_length = 1024},
+                  "{'status':'NF','exponent':29,'worktype':'P-1','known-factors':['233'],'b1':10,"
+                  "'fft-length':1024,'error-code':'00000000','errors':{'gerbicz':0}}");
+    assert_report("Pminus1=1,2,29,-1,2,5e9",
+                  (struct result){.type = WORK_PM1, .factors = "233", .b1 = 2, .b2 = 5000000000},
+                  "{'status':'F','exponent':29,'worktype':'P-1','factors':['233'],'b1':2,"
+                  "'b2':5000000000,'error-code':'00000000','errors':{'gerbicz':0}}");
+}
+
+static void primality_results_have_their_keys(void **state)
+{
+    assert_report("PRP=1,2,2699,-1,\"5399\"",
+                  (struct result){.type = WORK_PRP,
+                                  .res64 = 0x52500F9A3DD786FC,
+                                  .residue_type = 5,
+                                  .proof_power = 3,
+                                  .proof_md5 = "9228e03ee4a13fea46884a1ed3cb11c6"},
+                  "{'status':'C','exponent':2699,'worktype':'PRP-3','known-factors':['5399'],"
+                  "'res64':'52500F9A3DD786FC','residue-type':5,'shift-count':0,"
+                  "'error-code':'00000000','errors':{'gerbicz':0},'proof':{'version':2,'power':3,"
+                  "'hashsize':64,'md5':'9228e03ee4a13fea46884a1ed3cb11c6'}}");
+    assert_report(
+        "Test=127",
+        (struct result){
+            .type = WORK_LL, .is_prime = true, .shift = 7, .errors = {.jacobi = 2, .roundoff = 1}},
+        "{'status':'P','exponent':127,'worktype':'LL','res64':'0000000000000000',"
+        "'shift-count':7,'error-code':'00000120',"
+        "'errors':{'gerbicz':0,'Jacobi':2,'Roundoff':1}}");
+    assert_report("Cert=" ID ",1,2,127,-1,10",
+                  (struct result){.type = WORK_CERT, .sha3_hash = "df"},
+                  "{'exponent':127,'worktype':'Cert','sha3-hash':'df','squarings':10,"
+                  "'shift-count':0,'error-code':'00000000','errors':{'gerbicz':0},'aid':'" ID "'}");
+}
+
+static void error_counters_saturate(void **state)
+{
+    assert_int_equal(result_error_code(&(struct error_counts){.gerbicz = 1}), 0x00100000);
+    assert_int_equal(result_error_code(&(struct error_counts){.zeroed = 2}), 0x00004000);
+    assert_int_equal(result_error_code(&(struct error_counts){99, 99, 99, 99, 99}), 0x00F0FFF0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(checksums_match_known_ones),
+        cmocka_unit_test(a_line_says_who_made_it_and_when),
+        cmocka_unit_test(factoring_results_have_their_keys),
+        cmocka_unit_test(primality_results_have_their_keys),
+        cmocka_unit_test(error_counters_saturate),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
