@@ -11,6 +11,8 @@ static const struct command {
     int (*main)(int argc, char **argv);
 } commands[] = {
     {"run", "run just the given jobs, offline, and print their results", command_run},
+    {"bench", "time real work on one device", command_bench},
+    {"devices", "list the devices, or say why no GPU shows", command_devices},
 };
 
 static int serve(int argc, char **argv)

@@ -17,6 +17,15 @@ char *control_encode(const json_t *message, size_t *size)
     return text;
 }
 
+void control_print(json_t *message)
+{
+    size_t size = 0;
+    char *text = control_encode(message, &size);
+    fwrite(text, 1, size, stdout);
+    free(text);
+    json_decref(message);
+}
+
 json_t *control_decode_request(const char *text, size_t size, struct error *err)
 {
     json_error_t problem;

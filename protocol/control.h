@@ -15,6 +15,9 @@ enum {
 /* The message with its newline. The caller frees it. */
 char *control_encode(const json_t *message, size_t *size);
 
+/* Writes the message to standard output, and releases it. */
+void control_print(json_t *message);
+
 /* `text` is one line. Fails with ERROR_INPUT unless it is an object that names a command. */
 json_t *control_decode_request(const char *text, size_t size, struct error *err);
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/text.h"
 
 enum { WORKLINE_MAX = 4096, KNOWN_FACTORS_MAX = 2048, ASSIGNMENT_ID_DIGITS = 32 };
 
@@ -42,6 +42,9 @@ int workline_parse(const char *text, struct workline *line, struct error *err);
 
 /* Writes the usual spelling of the line, which parses back to the same job. */
 void workline_format(const struct workline *line, char text[WORKLINE_MAX]);
+
+/* Names the job for a person, as in "PRP M147800021" or "TF M147704849 76-77". */
+struct text workline_describe(const struct workline *line);
 
 /* The bit level to which GIMPS has GPUs trial factor this exponent. */
 unsigned workline_target_bits(uint64_t exponent);

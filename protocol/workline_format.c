@@ -87,3 +87,14 @@ void workline_format(const struct workline *line, char text[WORKLINE_MAX])
     if (line->known_factors[0])
         append(text, ",\"%s\"", line->known_factors);
 }
+
+struct text workline_describe(const struct workline *line)
+{
+    static const char *const names[] = {
+        [WORK_PM1] = "P-1",   [WORK_PRP] = "PRP", [WORK_LL] = "LL",
+        [WORK_CERT] = "CERT", [WORK_ECM] = "ECM",
+    };
+    if (line->type == WORK_TF)
+        return text_printf("TF M%" PRIu64 " %u-%u", line->exponent, line->bit_lo, line->bit_hi);
+    return text_printf("%s M%" PRIu64, names[line->type], line->exponent);
+}

@@ -1,0 +1,24 @@
+/* text.h: figures as a person reads them.
+ * The text is returned by value, so `printf("%s", text_size(n).chars)` needs no buffer. */
+#pragma once
+
+#include "base/error.h"
+
+struct text {
+    char chars[64];
+};
+
+/* Cut short if it does not fit. */
+PRINTF_LIKE(1) struct text text_printf(const char *format, ...);
+
+/* "42s", "7m", "3h08m", "12d 4h" */
+struct text text_duration(double seconds);
+
+/* "18 MiB", "1.5 GiB" */
+struct text text_size(double bytes);
+
+/* "1 job", "9 jobs" */
+struct text text_count(long long count, const char *noun);
+
+/* "203 us/it", "11800 GHzd/d" or "83 us/prime", by the first that is above 0; otherwise "-". */
+struct text text_speed(double ghz_days_per_day, double us_per_iteration, double us_per_prime);

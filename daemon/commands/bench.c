@@ -1,0 +1,189 @@
+/* owld bench: times real work, through the same table of functions that the workers use. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "daemon/commands/commands.h"
+#include "daemon/commands/trial.h"
+#include "daemon/devices.h"
+#include "protocol/control.h"
+
+enum { DEFAULT_SECONDS = 5 };
+
+static const char usage[] =
+    "Usage: owld bench [LINE]... [OPTION]...\n\n"
+    "Times real work on one device, checks included, and stores no job. LINE is a work line, or "
+    "an\n"
+    "exponent for a PRP test; with none, it times the usual kinds of work. Each runs for 5 "
+    "seconds\n"
+    "unless an option says otherwise, but a P-1 line runs to its end unless --seconds is given.";
+
+static const char *const usual_gpu_work[] = {
+    "Test=82589933", "PRP=136279841",          "PRP=147800021",
+    "PRP=332192831", "Factor=136279841,76,77", "Pminus1=1,2,136279841,-1,1000000,30000000",
+};
+
+static const char *const usual_cpu_work[] = {
+    "Test=859433",
+    "PRP=3021377",
+    "Factor=136279841,76,77",
+    "Pminus1=1,2,859433,-1,50000,1000000",
+};
+
+struct bench {
+    struct work_setup setup;
+    bool json;
+};
+
+static void set_speed(json_t *json, const char *key, double speed)
+{
+    if (speed > 0)
+        json_object_set_new(json, key, json_real(speed));
+}
+
+static bool has_res64(const struct work_setup *setup)
+{
+    return setup->line.type == WORK_PRP || setup->line.type == WORK_LL;
+}
+
+static json_t *describe(const struct work_setup *setup, const struct trial *trial)
+{
+    const struct work_progress *progress = &trial->progress;
+    json_t *json = json_pack(
+        "{ss sI so ss sf sf si}", "work", workline_describe(&setup->line).chars, "exponent",
+        (json_int_t)setup->line.exponent, "device", control_text(setup->device->info.name),
+        "detail", progress->detail, "open_seconds", trial->open_seconds, "seconds",
+        trial->run_seconds, "errors", trial_errors(trial));
+    if (progress->fft_length)
+        json_object_set_new(json, "fft_length", json_integer((json_int_t)progress->fft_length));
+    if (has_res64(setup)) {
+        json_object_set_new(json, "iterations",
+                            json_integer((json_int_t)progress->res64_iteration));
+        json_object_set_new(json, "res64", json_sprintf("%016" PRIx64, progress->res64));
+    }
+    set_speed(json, "us_per_iteration", progress->us_per_iteration);
+    set_speed(json, "ghz_days_per_day", progress->ghz_days_per_day);
+    set_speed(json, "stage1_seconds", progress->stage1_seconds);
+    set_speed(json, "stage2_us_per_prime", progress->stage2_us_per_prime);
+    return json;
+}
+
+static void print_row(const struct work_setup *setup, const struct trial *trial)
+{
+    const struct work_progress *progress = &trial->progress;
+    bool has_stage2 = progress->stage2_us_per_prime > 0;
+    struct text speed =
+        text_speed(progress->ghz_days_per_day, has_stage2 ? 0 : progress->us_per_iteration,
+                   progress->stage2_us_per_prime);
+    printf("%-21s %14s  %s", workline_describe(&setup->line).chars, speed.chars, progress->detail);
+    if (has_res64(setup))
+        printf("; %016" PRIx64 " at %" PRIu64, progress->res64, progress->res64_iteration);
+    if (progress->stage1_seconds > 0)
+        printf("; stage 1 in %s", text_duration(progress->stage1_seconds).chars);
+    if (trial_errors(trial))
+        printf("; %s caught", text_count(trial_errors(trial), "error").chars);
+    putchar('\n');
+}
+
+static int time_line(const struct bench *bench, const struct workline *line, struct error *err)
+{
+    struct work_setup setup = bench->setup;
+    setup.line = *line;
+    struct work_settings *settings = &setup.settings;
+    if (line->type == WORK_TF || line->type == WORK_PM1)
+        settings->bench_iterations = 0;
+    if (!settings->bench_iterations && settings->bench_seconds == 0 && line->type != WORK_PM1)
+        settings->bench_seconds = DEFAULT_SECONDS;
+    if (has_res64(&setup))
+        setup.line.tests_saved = 0; /* time the test, and not the P-1 before it */
+
+    struct trial trial;
+    if (trial_run(&setup, &trial, err) < 0)
+        return error_context(err, "%s", workline_describe(line).chars);
+    if (bench->json)
+        control_print(describe(&setup, &trial));
+    else
+        print_row(&setup, &trial);
+    fflush(stdout);
+    return 0;
+}
+
+static int parse_line(const char *text, struct workline *line, struct error *err)
+{
+    int rc = workline_parse(text, line, err);
+    if (rc == 0)
+        error_set(err, ERROR_INPUT, "a blank line or a comment is no work");
+    return rc == 1 && work_kind_for(line, err) ? 0 : -1;
+}
+
+static int time_lines(const struct bench *bench, const char *const *lines, size_t count)
+{
+    if (!bench->json)
+        printf("%s, driver %s\n\n%-21s %14s  DETAIL\n", bench->setup.device->info.name,
+               bench->setup.device->info.driver, "WORK", "SPEED");
+    int status = EXIT_DONE;
+    for (size_t i = 0; i < count; i++) {
+        struct workline line;
+        struct error err;
+        if (parse_line(lines[i], &line, &err) < 0 || time_line(bench, &line, &err) < 0)
+            status = exit_status_for(&err);
+    }
+    return status;
+}
+
+static int time_usual_work(struct bench *bench)
+{
+    if (bench->setup.settings.bench_seconds == 0)
+        bench->setup.settings.bench_seconds = DEFAULT_SECONDS;
+    return bench->setup.device->info.is_gpu
+               ? time_lines(bench, usual_gpu_work, COUNT_OF(usual_gpu_work))
+               : time_lines(bench, usual_cpu_work, COUNT_OF(usual_cpu_work));
+}
+
+static enum transform_choice transform_named(const char *name)
+{
+    static const char *const names[] = {
+        [TRANSFORM_AUTO] = "auto", [TRANSFORM_FP64] = "fp64", [TRANSFORM_INTEGER] = "integer"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return (enum transform_choice)i;
+    options_fail("--transform takes auto, fp64 or integer, not \"%s\"", name);
+}
+
+int command_bench(int argc, char **argv)
+{
+    const char *device = NULL, *iterations = NULL, *seconds = NULL, *transform = "auto";
+    struct bench bench = {.setup = {.dir = -1, .settings.bench = true}};
+    const struct option_spec options[] = {
+        {"iterations", "N", "for PRP and LL, do exactly N squarings from the start", &iterations},
+        {"seconds", "S", "stop after about S seconds", &seconds},
+        {"transform", "KIND", "force the arithmetic: fp64 or integer", &transform},
+        {"device", "SPEC", "the device's number, PCI address or UUID", &device},
+        {"json", NULL, "print a JSON object for each line", .flag = &bench.json},
+        {0},
+    };
+    int count = options_parse(argc, argv, usage, options);
+
+    struct work_settings *settings = &bench.setup.settings;
+    settings->transform = transform_named(transform);
+    settings->checkpoint_seconds = 600;
+    if (iterations)
+        settings->bench_iterations = options_number("iterations", iterations, 1, 1e12, true);
+    if (seconds)
+        settings->bench_seconds = options_number("seconds", seconds, 0.001, 1e9, false);
+
+    struct error err;
+    struct workline line;
+    for (int i = 0; i < count; i++)
+        if (parse_line(argv[i], &line, &err) < 0)
+            return exit_status_for(&err);
+
+    bench.setup.device = devices_open_first(device, &err);
+    if (!bench.setup.device)
+        return exit_status_for(&err);
+    int status =
+        count ? time_lines(&bench, (const char *const *)argv, count) : time_usual_work(&bench);
+    device_close(bench.setup.device);
+    return status;
+}

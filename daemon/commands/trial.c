@@ -1,0 +1,34 @@
+#include "daemon/commands/trial.h"
+
+#include "base/clock.h"
+
+int trial_run(const struct work_setup *setup, struct trial *trial, struct error *err)
+{
+    *trial = (struct trial){0};
+    double began = clock_seconds();
+    const struct work_kind *kind = work_kind_for(&setup->line, err);
+    void *job = kind ? kind->open(setup, err) : NULL;
+    if (!job)
+        return -1;
+    trial->open_seconds = clock_seconds() - began;
+
+    enum work_state state = WORK_RUNNING;
+    while (state != WORK_DONE && state != WORK_FAILED) {
+        if (state == WORK_WAITING)
+            clock_sleep(0.01);
+        state = kind->advance(job, err);
+    }
+    trial->run_seconds = clock_seconds() - began - trial->open_seconds;
+    kind->progress(job, &trial->progress);
+    if (state == WORK_DONE && !setup->settings.bench)
+        trial->result_count = kind->results(job, trial->results);
+    kind->close(job);
+    return state == WORK_DONE ? 0 : -1;
+}
+
+unsigned trial_errors(const struct trial *trial)
+{
+    const struct error_counts *errors = &trial->progress.errors;
+    return errors->gerbicz + errors->jacobi + errors->roundoff + errors->zeroed +
+           errors->corrupt_state;
+}

@@ -1,0 +1,16 @@
+/* trial.h: one job, run to its end on the calling thread, outside the daemon's queue. */
+#pragma once
+
+#include "gpu/work/work.h"
+
+struct trial {
+    struct work_progress progress;
+    struct result results[WORK_MAX_RESULTS]; /* none in a benchmark */
+    size_t result_count;
+    double open_seconds, run_seconds;
+};
+
+int trial_run(const struct work_setup *setup, struct trial *trial, struct error *err);
+
+/* How many faults its checks caught on the way. */
+unsigned trial_errors(const struct trial *trial);
