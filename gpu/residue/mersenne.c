@@ -27,3 +27,12 @@ void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p)
     mpz_mul_2exp(x, x, bits % p);
     mersenne_reduce(x, p);
 }
+
+uint64_t mersenne_shift_after(uint64_t shift, uint64_t squarings, uint64_t p)
+{
+    /* shift 2^squarings mod p. As p < 2^32, the products fit. */
+    for (uint64_t power = 2; squarings; squarings /= 2, power = power * power % p)
+        if (squarings % 2)
+            shift = shift * power % p;
+    return shift;
+}

@@ -46,6 +46,11 @@ void snapshot_free(struct snapshot *snapshot)
     free(snapshot);
 }
 
+uint64_t checkpoint_field(const json_t *fields, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(fields, key));
+}
+
 static struct snapshot *read_snapshot(int dir, const char *name, struct error *err)
 {
     struct record record;

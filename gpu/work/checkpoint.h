@@ -4,6 +4,7 @@
 
 #include <gmp.h>
 #include <jansson.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -18,6 +19,9 @@ struct snapshot {
 /* Takes over the reference to `fields`. */
 struct snapshot *snapshot_new(json_t *fields);
 void snapshot_free(struct snapshot *snapshot);
+
+/* The integer under `key`, or 0 if there is none. */
+uint64_t checkpoint_field(const json_t *fields, const char *key);
 
 /* The files `name` and `name`.old in `dir`. With dir = -1, as in a benchmark, nothing is stored. */
 struct checkpoint {
