@@ -39,9 +39,12 @@ owld_library(base Threads::Threads PkgConfig::jansson PkgConfig::zlib m)
 owld_library(protocol base PkgConfig::gmp PkgConfig::libcrypto)
 owld_library(gpu protocol PkgConfig::OpenCL)
 owld_library(daemon gpu PkgConfig::inih PkgConfig::libcurl PkgConfig::libsystemd PkgConfig::libuv)
+owld_library(ctl protocol)
 
 add_executable(owld daemon/main.c)
 target_link_libraries(owld PRIVATE daemon)
+add_executable(owlctl ctl/main.c)
+target_link_libraries(owlctl PRIVATE ctl)
 
 # gpu/x/name.cl becomes the string name_cl.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS gpu/*.cl)

@@ -1,0 +1,129 @@
+#include "ctl/client.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "base/paths.h"
+
+enum { TIMEOUT_SECONDS = 60 };
+
+static bool is_absent(const struct error *err)
+{
+    return err->code == ENOENT || err->code == ECONNREFUSED;
+}
+
+static int explain_connect(struct error *err, const char *tried, const char *also_tried)
+{
+    if (is_absent(err))
+        return error_set(err, ERROR_SYSTEM,
+                         "owld is not running: nothing listens on %s%s%s\n"
+                         "  Start it with `owld` or `systemctl start owld`, or give its --socket.",
+                         tried, also_tried ? " or " : "", also_tried ? also_tried : "");
+    if (err->code == EACCES)
+        return error_set(err, ERROR_SYSTEM,
+                         "no permission to use %s\n"
+                         "  Use sudo, or join the daemon's group: sudo usermod -aG owld $USER",
+                         also_tried ? also_tried : tried);
+    return -1;
+}
+
+static int connect_to_either(struct error *err)
+{
+    char *own = path_of_socket();
+    int fd = control_connect(own, err);
+    if (fd < 0)
+        fd = control_connect(SERVICE_SOCKET, err);
+    if (fd < 0)
+        explain_connect(err, own, SERVICE_SOCKET);
+    free(own);
+    return fd;
+}
+
+static int open_connection(struct client *client, struct error *err)
+{
+    int fd = client->socket ? control_connect(client->socket, err) : connect_to_either(err);
+    if (fd < 0)
+        return client->socket ? explain_connect(err, client->socket, NULL) : -1;
+
+    struct timeval timeout = {.tv_sec = client->is_patient ? 0 : TIMEOUT_SECONDS};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    client->connection = fdopen(fd, "r");
+    return client->connection ? 0 : error_sys(err, errno, "open the connection");
+}
+
+static int send_request(struct client *client, const json_t *request, struct error *err)
+{
+    size_t size = 0;
+    char *text = control_encode(request, &size);
+    int rc = 0;
+    for (size_t done = 0; done < size && rc == 0;) {
+        ssize_t sent = send(fileno(client->connection), text + done, size - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            rc = error_sys(err, errno, "send to owld");
+        done += sent < 0 ? 0 : (size_t)sent;
+    }
+    free(text);
+    return rc;
+}
+
+static json_t *read_reply(struct client *client, struct error *err)
+{
+    char *text = NULL;
+    size_t room = 0;
+    ssize_t size = getline(&text, &room, client->connection);
+    bool timed_out = ferror(client->connection) && errno == EAGAIN;
+    json_t *reply = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
+    free(text);
+    if (timed_out)
+        error_set(err, ERROR_SYSTEM, "owld did not answer in %d seconds", TIMEOUT_SECONDS);
+    else if (!reply)
+        error_set(err, ERROR_SYSTEM, "owld ended the connection without an answer; see its log");
+    return reply;
+}
+
+json_t *client_call(struct client *client, json_t *request, struct error *err)
+{
+    bool sent = (client->connection || open_connection(client, err) == 0) &&
+                send_request(client, request, err) == 0;
+    json_decref(request);
+    json_t *reply = sent ? read_reply(client, err) : NULL;
+    if (!reply) {
+        client_close(client);
+        return NULL;
+    }
+    if (field_flag(reply, "ok"))
+        return reply;
+    error_set(err, field_flag(reply, "bad_request") ? ERROR_INPUT : ERROR_SYSTEM, "%s",
+              field_text(reply, "error"));
+    json_decref(reply);
+    return NULL;
+}
+
+void client_close(struct client *client)
+{
+    if (client->connection)
+        fclose(client->connection);
+    client->connection = NULL;
+}
+
+const char *field_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+long long field_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+double field_real(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+bool field_flag(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}

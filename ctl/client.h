@@ -1,0 +1,25 @@
+/* client.h: owlctl's connection to the daemon, made at the first request. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "protocol/control.h"
+
+struct client {
+    const char *socket; /* NULL for this user's daemon or, failing that, the service */
+    bool is_patient;    /* the reply may take any time */
+    FILE *connection;
+};
+
+/* Sends the request, which it releases, and returns the reply. A refusal fails with the daemon's
+ * reason, as ERROR_INPUT if the request was at fault. */
+json_t *client_call(struct client *client, json_t *request, struct error *err);
+
+void client_close(struct client *client);
+
+/* Fields of a reply. One that is absent or null is "", 0 or false. */
+const char *field_text(const json_t *object, const char *key);
+long long field_integer(const json_t *object, const char *key);
+double field_real(const json_t *object, const char *key);
+bool field_flag(const json_t *object, const char *key);

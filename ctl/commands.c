@@ -1,0 +1,141 @@
+/* The commands that are one request and a short answer. */
+#include "ctl/commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+json_t *ctl_request(const struct invocation *call)
+{
+    return json_pack("{ss}", "command", call->name);
+}
+
+int ctl_ask(struct invocation *call, json_t *request, void (*print)(const json_t *reply),
+            struct error *err)
+{
+    json_t *reply = client_call(&call->client, request, err);
+    if (!reply)
+        return -1;
+    if (call->json)
+        control_print(json_incref(reply));
+    else
+        print(reply);
+    json_decref(reply);
+    return EXIT_DONE;
+}
+
+/* With its operand, if any, under `key`: as a number if it is one. */
+static json_t *request_about(const struct invocation *call, const char *key)
+{
+    json_t *request = ctl_request(call);
+    if (call->operand_count) {
+        const char *name = call->operands[0];
+        bool is_number = *name && !name[strspn(name, "0123456789")];
+        json_object_set_new(request, key,
+                            is_number ? json_integer(strtoll(name, NULL, 10)) : control_text(name));
+    }
+    return request;
+}
+
+static void print_gpus(const char *verb, const json_t *reply)
+{
+    const json_t *gpus = json_object_get(reply, "gpus");
+    if (json_array_size(gpus) == 0)
+        printf("%s no GPU", verb);
+    else
+        printf("%s GPU%s", verb, json_array_size(gpus) > 1 ? "s" : "");
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        printf("%s %lld", i ? "," : "", json_integer_value(json_array_get(gpus, i)));
+    putchar('\n');
+}
+
+static void print_paused(const json_t *reply)
+{
+    print_gpus("Paused", reply);
+}
+
+int ctl_pause(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, request_about(call, "gpu"), print_paused, err);
+}
+
+static void print_resumed(const json_t *reply)
+{
+    print_gpus("Resumed", reply);
+}
+
+int ctl_resume(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, request_about(call, "gpu"), print_resumed, err);
+}
+
+static void print_removed(const json_t *reply)
+{
+    printf("Removed job %lld, %s%s\n", field_integer(reply, "job"), field_text(reply, "work"),
+           field_flag(reply, "given_back") ? "; it goes back to PrimeNet" : "");
+}
+
+int ctl_remove(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, request_about(call, "job"), print_removed, err);
+}
+
+static void print_stopped(const json_t *reply)
+{
+    (void)reply;
+    puts("owld has stopped");
+}
+
+int ctl_stop(struct invocation *call, struct error *err)
+{
+    json_t *request = ctl_request(call);
+    json_object_set_new(request, "after_job", json_boolean(call->flag));
+    return ctl_ask(call, request, print_stopped, err);
+}
+
+static void print_reloaded(const json_t *reply)
+{
+    const json_t *settings = json_object_get(reply, "needs_restart");
+    fputs("Reloaded the configuration", stdout);
+    for (size_t i = 0; i < json_array_size(settings); i++)
+        printf("%s %s", i ? "," : "; restart owld to apply",
+               json_string_value(json_array_get(settings, i)));
+    putchar('\n');
+}
+
+int ctl_reload(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, ctl_request(call), print_reloaded, err);
+}
+
+static void print_syncing(const json_t *reply)
+{
+    (void)reply;
+    puts("Contacting PrimeNet; `owlctl status` shows how it went");
+}
+
+int ctl_sync(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, ctl_request(call), print_syncing, err);
+}
+
+static void print_metrics(const json_t *reply)
+{
+    fputs(field_text(reply, "text"), stdout);
+}
+
+int ctl_metrics(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, ctl_request(call), print_metrics, err);
+}
+
+static void print_cleared(const json_t *reply)
+{
+    printf("Cleared %s\n", text_count(field_integer(reply, "cleared"), "notice").chars);
+}
+
+int ctl_ack(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, ctl_request(call), print_cleared, err);
+}

@@ -1,0 +1,109 @@
+/* owlctl: one request to owld, and one printed answer. */
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "ctl/commands.h"
+
+static const struct command {
+    const char *name, *synopsis, *summary;
+    ctl_command *run;
+    int least_operands, most_operands;
+    struct option_spec option;
+    bool is_slow;
+} commands[] = {
+    {"status", "[--watch]", "say whether all is well, with a row for each GPU", ctl_status,
+     .option = {"watch", NULL, "keep showing it, afresh every two seconds"}},
+    {"add", "LINE... | --file FILE", "queue work lines; a bare exponent is a PRP test", ctl_add,
+     .most_operands = INT_MAX, .option = {"file", "FILE", "a work file; - is standard input"},
+     .is_slow = true},
+    {"queue", "", "list the jobs that wait, with their finish times", ctl_queue},
+    {"remove", "JOB", "drop or give back a job, by number or as M127", ctl_remove, 1, 1,
+     .is_slow = true},
+    {"results", "[--unsent]", "print the result lines", ctl_results,
+     .option = {"unsent", NULL, "only those that the server has not accepted"}},
+    {"pause", "[GPU]", "save the work of one GPU or all, and free the card", ctl_pause, 0, 1,
+     .is_slow = true},
+    {"resume", "[GPU]", "take back a paused or failed GPU, or all", ctl_resume, 0, 1},
+    {"stop", "[--after-job]", "save all work and exit; return once that is done", ctl_stop,
+     .option = {"after-job", NULL, "let the running jobs end first"}, .is_slow = true},
+    {"reload", "", "read the configuration again", ctl_reload},
+    {"sync", "", "talk to PrimeNet now", ctl_sync},
+    {"metrics", "", "print metrics in the Prometheus text format", ctl_metrics},
+    {"ack", "", "clear the notices that status shows", ctl_ack},
+};
+
+static void describe_all(char *usage, size_t size)
+{
+    snprintf(usage, size,
+             "Usage: owlctl [OPTION]... COMMAND [ARGUMENT]...\n\n"
+             "Controls a running owld. Commands, each with its own --help:");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        size_t used = strlen(usage);
+        snprintf(usage + used, size - used, "\n  %-7s %-21s %s", commands[i].name,
+                 commands[i].synopsis, commands[i].summary);
+    }
+}
+
+/* Takes the command's name out of the arguments, where options may stand before it. */
+static const struct command *take_command(int *argc, char **argv)
+{
+    int at = 1;
+    while (at < *argc && argv[at][0] == '-')
+        at += strcmp(argv[at], "--socket") == 0 ? 2 : 1;
+    if (at >= *argc)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[at], commands[i].name) == 0) {
+            memmove(argv + at, argv + at + 1, (size_t)((*argc)-- - at) * sizeof *argv);
+            return &commands[i];
+        }
+    options_fail("unknown command \"%s\"", argv[at]);
+}
+
+static const struct command *read_arguments(int argc, char **argv, struct invocation *call)
+{
+    struct option_spec options[4] = {
+        {"socket", "PATH", "the daemon's socket, if it is not in the usual place",
+         &call->client.socket},
+        {"json", NULL, "print the answer as JSON", .flag = &call->json},
+    };
+    char usage[2048];
+    const struct command *command = take_command(&argc, argv);
+    if (command) {
+        snprintf(usage, sizeof usage, "Usage: owlctl %s %s\n\n%c%s.", command->name,
+                 command->synopsis, toupper(command->summary[0]), command->summary + 1);
+        options[2] = command->option;
+        options[2].text = &call->argument;
+        options[2].flag = &call->flag;
+    } else {
+        describe_all(usage, sizeof usage);
+    }
+
+    call->operands = argv;
+    call->operand_count = options_parse(argc, argv, usage, options);
+    if (!command)
+        options_fail("name a command, such as status");
+    if (call->operand_count < command->least_operands ||
+        call->operand_count > command->most_operands)
+        options_fail("the usage is: owlctl %s%s%s", command->name, *command->synopsis ? " " : "",
+                     command->synopsis);
+    call->name = command->name;
+    call->client.is_patient = command->is_slow;
+    return command;
+}
+
+int main(int argc, char **argv)
+{
+    struct invocation call = {0};
+    struct error err;
+    int status = read_arguments(argc, argv, &call)->run(&call, &err);
+    client_close(&call.client);
+    if (status < 0 && call.json)
+        control_print(control_failure(&err));
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status >= 0)
+        status = error_sys(&err, errno, "write to standard output");
+    return status < 0 ? exit_status_for(&err) : status;
+}

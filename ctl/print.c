@@ -1,0 +1,43 @@
+#include "ctl/print.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+static bool is_gap(char c)
+{
+    return c == ' ' || iscntrl((unsigned char)c);
+}
+
+void print_wrapped(const char *first, int indent, const char *text)
+{
+    int column = printf("%s", first);
+    for (bool has_word = false; *text;) {
+        int length = 0;
+        while (text[length] && !is_gap(text[length]))
+            length++;
+        if (length && has_word)
+            column = column + 1 + length > SCREEN_COLUMNS ? printf("\n%*s", indent, "") - 1
+                                                          : column + printf(" ");
+        column += printf("%.*s", length, text);
+        has_word |= length > 0;
+        text += length ? length : 1;
+    }
+    putchar('\n');
+}
+
+struct text job_done(const json_t *job)
+{
+    const json_t *fraction = json_object_get(job, "fraction");
+    /* Rounded down, so that 100% means finished. */
+    return json_is_number(fraction)
+               ? text_printf("%.1f%%", floor(json_number_value(fraction) * 1000) / 10)
+               : text_printf("-");
+}
+
+struct text job_eta(const json_t *job)
+{
+    const json_t *seconds = json_object_get(job, "eta_seconds");
+    return json_is_number(seconds) ? text_duration(json_number_value(seconds)) : text_printf("-");
+}

@@ -1,0 +1,237 @@
+/* owlctl status: whether all is well comes first, then a row for each GPU, then what to do. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "ctl/commands.h"
+#include "ctl/print.h"
+
+enum { WATCH_SECONDS = 2, COLUMN_GAP = 2, LABEL_WIDTH = 10 };
+enum column { GPU, DEVICE, STATE, WORK, DONE, SPEED, ETA, ERRORS, COLUMN_COUNT };
+
+struct row {
+    struct text cells[COLUMN_COUNT];
+};
+
+static bool is_in_state(const json_t *gpu, const char *state)
+{
+    return strcmp(field_text(gpu, "state"), state) == 0;
+}
+
+static long long count_in_state(const json_t *gpus, const char *state)
+{
+    long long count = 0;
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        count += is_in_state(json_array_get(gpus, i), state);
+    return count;
+}
+
+static void print_headline(const json_t *status)
+{
+    const json_t *gpus = json_object_get(status, "gpus");
+    const char *noun = field_flag(json_array_get(gpus, 0), "is_gpu") ? "GPU" : "CPU device";
+    long long failed = count_in_state(gpus, "failed"), paused = count_in_state(gpus, "paused");
+
+    printf("%s: ", field_text(status, "host"));
+    if (json_array_size(gpus))
+        printf("%lld of %s working", count_in_state(gpus, "running"),
+               text_count((long long)json_array_size(gpus), noun).chars);
+    else
+        printf("looking for devices");
+    if (paused)
+        printf(", %lld paused", paused);
+    if (failed)
+        printf(", %lld need%s attention", failed, failed == 1 ? "s" : "");
+    else
+        printf(field_flag(status, "healthy") ? ", all is well" : ", needs attention");
+    if (*field_text(status, "stopping"))
+        printf(", stopping%s", strcmp(field_text(status, "stopping"), "now") ? " after jobs" : "");
+    printf(" (up %s)\n", text_duration(field_real(status, "uptime_seconds")).chars);
+}
+
+/* Room is short, and the model is what tells cards apart. */
+static const char *without_brand(const char *name)
+{
+    static const char *const brands[] = {"NVIDIA ", "GeForce ",  "Tesla ",
+                                         "AMD ",    "Instinct ", "Intel(R) "};
+    for (size_t i = 0; i < COUNT_OF(brands); i++)
+        if (strncmp(name, brands[i], strlen(brands[i])) == 0)
+            name += strlen(brands[i]);
+    return name;
+}
+
+static struct row row_of(const json_t *gpu)
+{
+    const json_t *job = json_object_get(gpu, "job");
+    bool in_stage2 = strcmp(field_text(job, "stage"), "S2") == 0;
+    return (struct row){{
+        [GPU] = text_printf("%lld", field_integer(gpu, "number")),
+        [DEVICE] = text_printf("%s", without_brand(field_text(gpu, "name"))),
+        [STATE] =
+            text_printf("%s", is_in_state(gpu, "failed") ? "FAILED" : field_text(gpu, "state")),
+        [WORK] = text_printf("%s", json_is_object(job) ? field_text(job, "work") : "-"),
+        [DONE] = job_done(job),
+        [SPEED] = text_speed(field_real(job, "ghz_days_per_day"),
+                             in_stage2 ? 0 : field_real(job, "us_per_iteration"),
+                             field_real(job, "stage2_us_per_prime")),
+        [ETA] = job_eta(job),
+        [ERRORS] = text_printf("%lld", field_integer(gpu, "errors")),
+    }};
+}
+
+/* Each column is as wide as its cells, but the device's name gives way to fit the screen. */
+static void measure(const struct row *rows, size_t count, int widths[COLUMN_COUNT])
+{
+    int total = (COLUMN_COUNT - 1) * COLUMN_GAP;
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        widths[column] = 0;
+        for (size_t i = 0; i < count; i++)
+            widths[column] = MAX(widths[column], (int)strlen(rows[i].cells[column].chars));
+        total += widths[column];
+    }
+    widths[DEVICE] = MAX(widths[DEVICE] - MAX(total - SCREEN_COLUMNS, 0), (int)strlen("DEVICE"));
+}
+
+static void print_table(const json_t *gpus)
+{
+    size_t count = json_array_size(gpus) + 1;
+    struct row *rows = memory_new(count, sizeof *rows);
+    rows[0] = (struct row){
+        {{"GPU"}, {"DEVICE"}, {"STATE"}, {"WORK"}, {"DONE"}, {"SPEED"}, {"ETA"}, {"ERRORS"}}};
+    for (size_t i = 1; i < count; i++)
+        rows[i] = row_of(json_array_get(gpus, i - 1));
+
+    int widths[COLUMN_COUNT];
+    measure(rows, count, widths);
+    for (size_t i = 0; i < count; i++)
+        for (int column = 0; column < COLUMN_COUNT; column++)
+            printf("%*.*s%*s", column < DONE ? -widths[column] : widths[column], widths[column],
+                   rows[i].cells[column].chars, column == ERRORS ? 0 : COLUMN_GAP,
+                   column == ERRORS ? "\n" : "");
+    free(rows);
+}
+
+/* Opens the paragraph with a blank line if it is the first. Takes over the text. */
+static void remark(bool *has_remarks, char *text)
+{
+    if (!*has_remarks)
+        putchar('\n');
+    *has_remarks = true;
+    print_wrapped("", 2, text);
+    free(text);
+}
+
+static void remark_on_failure(bool *has_remarks, const json_t *gpu)
+{
+    long long number = field_integer(gpu, "number");
+    const char *pci = field_text(gpu, "pci");
+    remark(has_remarks, memory_printf("GPU %lld%s failed %s ago: %s", number,
+                                      *pci ? text_printf(" (PCI %s)", pci).chars : "",
+                                      text_duration(field_real(gpu, "state_seconds")).chars,
+                                      field_text(gpu, "reason")));
+    if (field_real(gpu, "retry_seconds") > 0)
+        printf("  It is tried again in %s.\n",
+               text_duration(field_real(gpu, "retry_seconds")).chars);
+    printf("  Check its clocks and cooling, then run: owlctl resume %lld\n", number);
+}
+
+static void print_remarks(const json_t *status)
+{
+    bool has_remarks = false;
+    size_t i;
+    json_t *item;
+    const char *last_reason = "";
+    json_array_foreach (json_object_get(status, "gpus"), i, item) {
+        const char *reason = field_text(item, "reason");
+        if (is_in_state(item, "failed")) {
+            remark_on_failure(&has_remarks, item);
+        } else if (*reason && strcmp(reason, last_reason) != 0) {
+            remark(&has_remarks, memory_printf("GPU %lld is %s: %s", field_integer(item, "number"),
+                                               field_text(item, "state"), reason));
+            last_reason = reason;
+        }
+    }
+    const json_t *notices = json_object_get(status, "notices");
+    json_array_foreach (notices, i, item)
+        remark(&has_remarks,
+               memory_printf("%s ago: %s", text_duration(field_real(item, "age_seconds")).chars,
+                             field_text(item, "text")));
+    if (json_array_size(notices))
+        puts("  To clear these notices: owlctl ack");
+}
+
+static void print_primenet(const json_t *status)
+{
+    const json_t *primenet = json_object_get(status, "primenet");
+    long long unsent = field_integer(json_object_get(status, "outbox"), "jobs");
+    if (json_is_object(primenet))
+        print_wrapped("PrimeNet  ", LABEL_WIDTH, field_text(primenet, "summary"));
+    else if (unsent)
+        printf("PrimeNet  no user is set; see `owlctl results` for %s\n",
+               text_count(unsent, "finished job").chars);
+    else
+        puts("PrimeNet  no user is set, so owld contacts nobody");
+}
+
+static void print_queue(const json_t *queue)
+{
+    long long jobs = field_integer(queue, "jobs");
+    printf("Queue     %s", jobs ? text_count(jobs, "job").chars : "empty");
+    if (field_real(queue, "seconds") > 0)
+        printf(", about %s", text_duration(field_real(queue, "seconds")).chars);
+    if (field_integer(queue, "parked"))
+        printf(", %lld parked", field_integer(queue, "parked"));
+    putchar('\n');
+}
+
+static void print_disk(const json_t *disk)
+{
+    printf("Disk      %s free", text_size(field_real(disk, "free")).chars);
+    if (field_real(disk, "reserved") > 0)
+        printf(", %s reserved for proofs", text_size(field_real(disk, "reserved")).chars);
+    putchar('\n');
+    if (*field_text(disk, "error"))
+        print_wrapped("          FAILING: ", LABEL_WIDTH, field_text(disk, "error"));
+}
+
+static void print_status(const json_t *status)
+{
+    print_headline(status);
+    putchar('\n');
+    print_table(json_object_get(status, "gpus"));
+    print_remarks(status);
+    putchar('\n');
+    print_primenet(status);
+    print_queue(json_object_get(status, "queue"));
+    print_disk(json_object_get(status, "disk"));
+}
+
+/* It outlasts a restart of the daemon, and ends only when interrupted. */
+static int watch(struct invocation *call, struct error *err)
+{
+    bool redraws = isatty(STDOUT_FILENO) && !call->json;
+    for (;;) {
+        if (redraws)
+            fputs("\033[H\033[J", stdout);
+        if (ctl_ask(call, ctl_request(call), print_status, err) < 0) {
+            if (call->json)
+                control_print(control_failure(err));
+            else
+                puts(err->text);
+        }
+        client_close(&call->client);
+        if (!redraws && !call->json)
+            putchar('\n');
+        if (fflush(stdout) != 0)
+            return EXIT_FAILED;
+        clock_sleep(WATCH_SECONDS);
+    }
+}
+
+int ctl_status(struct invocation *call, struct error *err)
+{
+    return call->flag ? watch(call, err) : ctl_ask(call, ctl_request(call), print_status, err);
+}
