@@ -12,6 +12,7 @@ static const struct command {
 } commands[] = {
     {"run", "run just the given jobs, offline, and print their results", command_run},
     {"bench", "time real work on one device", command_bench},
+    {"verify", "verify a proof file", command_verify},
     {"devices", "list the devices, or say why no GPU shows", command_devices},
 };
 

@@ -9,4 +9,5 @@ int command_serve(int argc, char **argv, const char *usage);
 
 int command_run(int argc, char **argv);
 int command_bench(int argc, char **argv);
+int command_verify(int argc, char **argv);
 int command_devices(int argc, char **argv);

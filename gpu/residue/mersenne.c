@@ -36,3 +36,14 @@ uint64_t mersenne_shift_after(uint64_t shift, uint64_t squarings, uint64_t p)
             shift = shift * power % p;
     return shift;
 }
+
+bool mersenne_is_congruent(const mpz_t x, long small, uint64_t p)
+{
+    mpz_t difference;
+    mpz_init_set_si(difference, small);
+    mpz_sub(difference, x, difference);
+    mersenne_reduce(difference, p);
+    bool is_zero = mpz_sgn(difference) == 0;
+    mpz_clear(difference);
+    return is_zero;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gmp.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* m = M. */
@@ -15,3 +16,6 @@ void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p);
 
 /* The t for which (2^shift)^(2^squarings) = 2^t mod M: what becomes of a residue's shift. */
 uint64_t mersenne_shift_after(uint64_t shift, uint64_t squarings, uint64_t p);
+
+/* True if x = small mod M. */
+bool mersenne_is_congruent(const mpz_t x, long small, uint64_t p);

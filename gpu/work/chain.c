@@ -18,7 +18,11 @@
 #define MAX_BLOCK_SECONDS 0.5 /* what a stop has to wait for */
 #define FIRST_CHECK_SECONDS 15.0
 
-enum { MIN_STRIDE = 16 };
+void mark_copy(struct mark *to, const struct mark *from)
+{
+    to->iteration = from->iteration;
+    mpz_set(to->value, from->value);
+}
 
 void chain_init(struct chain *chain, struct guard *guard, double period)
 {
@@ -26,8 +30,19 @@ void chain_init(struct chain *chain, struct guard *guard, double period)
     mpz_init(chain->verified.value);
 }
 
+void chain_rest(struct chain *chain)
+{
+    struct residue *registers[] = {chain->x, chain->base, chain->product, chain->last,
+                                   chain->scratch};
+    if (chain->guard->ring && chain->ring_serial == chain->guard->ring_serial)
+        for (size_t i = 0; i < COUNT_OF(registers); i++)
+            residue_free(registers[i]);
+    chain->ring_serial = 0;
+}
+
 void chain_clear(struct chain *chain)
 {
+    chain_rest(chain);
     mpz_clear(chain->verified.value);
 }
 
@@ -132,11 +147,11 @@ static uint64_t serve_rider(struct chain *chain)
     return rider->next(rider, chain->iteration + 1);
 }
 
-int chain_run(struct chain *chain, uint64_t end, double seconds, struct error *err)
+int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds, struct error *err)
 {
     double began = clock_seconds();
     uint64_t from = chain->iteration;
-    uint64_t stop = smaller(end, from + pace_batch(&chain->pace, seconds));
+    uint64_t stop = smaller(smaller(end, pause), from + pace_batch(&chain->pace, seconds));
     if (chain->stride)
         stop = smaller(stop, chain->verified.iteration + chain->stride);
     if (in_first_block(chain))
@@ -168,8 +183,7 @@ bool chain_check_is_due(const struct chain *chain)
     const struct guard *guard = chain->guard;
     if (chain->stride && chain->iteration >= chain->verified.iteration + chain->stride)
         return true;
-    return guard->health == RING_INEXACT ||
-           (guard->health == RING_STRAINED && !guard->at_longest) ||
+    return guard->health == RING_INEXACT || guard_is_strained(guard) ||
            clock_seconds() >= chain->due_at;
 }
 
@@ -225,8 +239,7 @@ static int move_mark(struct chain *chain, mpz_t held, struct error *err)
     chain->verified.iteration = chain->iteration;
     if (chain->rider)
         chain->rider->commit(chain->rider, chain->iteration);
-    if (chain->stride && chain->stride < guard->exponent)
-        chain->stride += chain->stride / 4;
+    chain->stride = guard_stride_grown(chain->stride);
 
     if (guard_pass(guard, chain->iteration, err) < 0)
         return -1;
@@ -238,8 +251,7 @@ static int move_mark(struct chain *chain, mpz_t held, struct error *err)
 
 static int roll_back(struct chain *chain, enum fault fault, struct error *err)
 {
-    uint64_t lost = chain->iteration - chain->verified.iteration;
-    chain->stride = lost / 4 > MIN_STRIDE ? lost / 4 : MIN_STRIDE;
+    chain->stride = guard_stride_after(chain->iteration - chain->verified.iteration);
     if (guard_fail(chain->guard, fault, chain->iteration, err) < 0)
         return -1;
     return return_to_mark(chain, err);
@@ -263,7 +275,7 @@ int chain_check(struct chain *chain, struct error *err)
 
 int chain_advance(struct chain *chain, uint64_t end, double seconds, struct error *err)
 {
-    if (chain_run(chain, end, seconds, err) < 0)
+    if (chain_run(chain, end, end, seconds, err) < 0)
         return -1;
     if ((chain->iteration == end || chain_check_is_due(chain)) && chain_check(chain, err) < 0)
         return -1;

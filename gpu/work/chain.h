@@ -13,6 +13,8 @@ struct mark {
     mpz_t value;
 };
 
+void mark_copy(struct mark *to, const struct mark *from);
+
 /* Other work that feeds on the chain's residues, and is verified and rolled back with it.
  * When the mark is at iteration v, it has taken all that it wants below v and nothing else. */
 struct chain_rider {
@@ -55,15 +57,17 @@ struct chain {
     double due_at;
 };
 
-/* The registers are the ring's to free. */
 void chain_init(struct chain *chain, struct guard *guard, double period);
 void chain_clear(struct chain *chain);
+
+/* Frees the registers until the next chain_start. The mark stays. */
+void chain_rest(struct chain *chain);
 
 /* Goes on from x_iteration = value, which is trusted and not 0. The guard must be open. */
 int chain_start(struct chain *chain, uint64_t iteration, const mpz_t value, struct error *err);
 
-/* Squares for about `seconds`, but not past iteration `end`. */
-int chain_run(struct chain *chain, uint64_t end, double seconds, struct error *err);
+/* Squares for about `seconds`, towards iteration `end`, but not past that or `pause`. */
+int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds, struct error *err);
 
 /* The present x_k as the device holds it: shifted, and not yet verified. */
 int chain_peek(struct chain *chain, mpz_t value, struct error *err);

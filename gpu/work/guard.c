@@ -42,8 +42,7 @@ int guard_open(struct guard *guard, struct error *err)
 
 void guard_close(struct guard *guard)
 {
-    if (guard->ring)
-        ring_close(guard->ring);
+    ring_close(guard->ring);
     guard->ring = NULL;
 }
 
@@ -76,9 +75,14 @@ static int lengthen(struct guard *guard, struct error *err)
     return guard_open(guard, err);
 }
 
+bool guard_is_strained(const struct guard *guard)
+{
+    return guard->health == RING_STRAINED && !guard->at_longest;
+}
+
 int guard_pass(struct guard *guard, uint64_t position, struct error *err)
 {
-    bool strained = guard->health == RING_STRAINED;
+    bool strained = guard_is_strained(guard);
     guard->health = RING_SOUND;
     guard->failures = 0;
     if (position >= guard->inexact_before)
@@ -101,6 +105,7 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct 
         [FAULT_JACOBI] = {&guard->errors.jacobi, "the Jacobi check failed"},
         [FAULT_ROUNDOFF] = {&guard->errors.roundoff, "round-off went past its limit"},
         [FAULT_ZERO] = {&guard->errors.zeroed, "a residue was zeroed"},
+        [FAULT_MISMATCH] = {&guard->errors.corrupt_state, "two runs or reads disagreed"},
     };
     if (guard->health == RING_INEXACT)
         fault = FAULT_ROUNDOFF;
@@ -117,4 +122,14 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct 
     if (fault == FAULT_ROUNDOFF)
         guard->inexact_before = position + 1;
     return repeated || guard->failures == FAILURES_TO_LENGTHEN ? lengthen(guard, err) : 0;
+}
+
+uint64_t guard_stride_after(uint64_t lost)
+{
+    return lost > 64 ? lost / 4 : 16;
+}
+
+uint64_t guard_stride_grown(uint64_t stride)
+{
+    return stride < RING_MAX_EXPONENT ? stride + stride / 4 : 0;
 }

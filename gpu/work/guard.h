@@ -7,7 +7,7 @@
 
 #include "gpu/work/work.h"
 
-enum fault { FAULT_GERBICZ, FAULT_JACOBI, FAULT_ROUNDOFF, FAULT_ZERO };
+enum fault { FAULT_GERBICZ, FAULT_JACOBI, FAULT_ROUNDOFF, FAULT_ZERO, FAULT_MISMATCH };
 
 /* Set the first three fields, and zero the rest. */
 struct guard {
@@ -40,9 +40,17 @@ void guard_close(struct guard *guard);
 /* ring_wait, noting the outcome in `health`. No check passes while that is RING_INEXACT. */
 int guard_wait(struct guard *guard, struct error *err);
 
+/* True if the next guard_pass will move to a longer transform. */
+bool guard_is_strained(const struct guard *guard);
+
 /* The work up to `position` is verified, and is safe on the host. */
 int guard_pass(struct guard *guard, uint64_t position, struct error *err);
 
 /* A check at `position` failed, and the caller will go back to verified work. The fault counts as
  * round-off if the ring was inexact. Fails with ERROR_DEVICE after too many in a row. */
 int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct error *err);
+
+/* The most squarings from one check to the next: after a failure that lost so many, and after each
+ * pass from then on. A stride of 0, for no limit, stays 0. */
+uint64_t guard_stride_after(uint64_t lost);
+uint64_t guard_stride_grown(uint64_t stride);

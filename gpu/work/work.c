@@ -1,7 +1,11 @@
 #include "gpu/work/work.h"
 
+#include "gpu/work/primality.h"
+
 static const struct work_kind *const kinds[WORK_ECM + 1] = {
-    [WORK_ECM] = NULL,
+    [WORK_PRP] = &prp_kind,
+    [WORK_LL] = &ll_kind,
+    [WORK_CERT] = &cert_kind,
 };
 
 const struct work_kind *work_kind_for(const struct workline *line, struct error *err)

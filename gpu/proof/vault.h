@@ -1,0 +1,48 @@
+/* vault.h: the residues that a job stores for its proof, in a subfolder of its own.
+ * They are written, and read back now and then to find damage, beside the GPU. */
+#pragma once
+
+#include <gmp.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* A residue is known by its series and a number: x_k by k, and the middle m_i by i. */
+enum vault_series { VAULT_POINT = 'x', VAULT_MIDDLE = 'm' };
+
+enum { VAULT_AUDIT_SIZE = 32 };
+
+/* Set the first two fields, and zero the rest. */
+struct vault {
+    int job_dir;
+    uint64_t exponent;
+    struct task *writer, *auditor;
+    struct audit *audit;
+};
+
+/* Starts to store value / 2^shift, and takes the value, leaving 0. It fails if the store before
+ * it failed. */
+int vault_store(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
+                uint64_t shift, struct error *err);
+
+/* Returns 0 once all that was stored is durable. */
+int vault_flush(struct vault *vault, struct error *err);
+
+/* A residue that is missing or unreadable is ERROR_DAMAGED too. */
+int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
+               struct error *err);
+
+bool vault_has_point(const struct vault *vault, uint64_t iteration);
+
+/* Starts to read back up to VAULT_AUDIT_SIZE points, unless an audit is under way. */
+void vault_start_audit(struct vault *vault, const uint64_t *iterations, size_t count);
+
+/* Returns how many damaged points a finished audit found; 0 while it goes on. */
+size_t vault_collect_audit(struct vault *vault, uint64_t damaged[VAULT_AUDIT_SIZE]);
+
+/* Waits for the file in hand, if there is one. */
+void vault_close(struct vault *vault);
+
+/* Closes the vault and deletes all that it holds. */
+int vault_destroy(struct vault *vault, struct error *err);

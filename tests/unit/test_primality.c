@@ -1,0 +1,304 @@
+/* PRP, LL and CERT jobs on sound arithmetic, against known answers and plain GMP. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/store.h"
+#include "gpu/residue/mersenne.h"
+#include "protocol/proof.h"
+#include "tests/support/primality.h"
+
+static bool is_prime(unsigned n)
+{
+    for (unsigned d = 2; d * d <= n; d++)
+        if (n % d == 0)
+            return false;
+    return true;
+}
+
+static void both_tests_find_just_the_mersenne_primes(void **state)
+{
+    static const unsigned known[] = {2, 3, 5, 7, 13, 17, 19, 31, 61, 89, 107, 127, 0};
+    const unsigned *next = known;
+    for (unsigned p = 2; p < 140; p++) {
+        if (!is_prime(p))
+            continue;
+        bool expected = p == *next;
+        next += expected;
+        struct rig prp = rig_new("%u", p), ll = rig_new("Test=%u", p);
+        prp.setup.settings.proof_power = PROOF_MAX_POWER;
+        struct result by_prp = rig_result(&prp), by_ll = rig_result(&ll);
+        assert_int_equal(by_prp.is_prime, expected);
+        assert_int_equal(by_ll.is_prime, expected);
+        assert_int_equal(by_prp.res64 == 1, expected);
+        assert_int_equal(by_ll.res64 == 0, expected);
+        assert_int_equal(by_prp.proof_power > 0, p > 2);
+        assert_int_equal(error_total(&by_prp.errors) + error_total(&by_ll.errors), 0);
+    }
+}
+
+static void each_residue_type_is_its_power_of_three(void **state)
+{
+    mpz_t m, expected;
+    mpz_inits(m, expected, NULL);
+    static const unsigned exponents[] = {3, 11, 2699, 2281};
+    for (size_t i = 0; i < 4; i++)
+        for (unsigned type = 1; type <= 5; type++) {
+            mersenne_number(m, exponents[i]);
+            mpz_set_si(expected, type == 3 || type == 4 ? 1 : -1);
+            mpz_add(expected, expected, m);
+            mpz_fdiv_q_2exp(expected, expected, type == 2 || type == 4);
+            mpz_t three;
+            mpz_init_set_ui(three, 3);
+            mpz_powm(expected, three, expected, m);
+            mpz_clear(three);
+            mpz_fdiv_r_2exp(expected, expected, 2048);
+            char digits[513];
+            gmp_snprintf(digits, sizeof digits, "%0512ZX", expected);
+
+            struct rig rig = rig_new("PRP=1,2,%u,-1,99,0,3,%u", exponents[i], type);
+            rig.setup.settings.proof_power = 1;
+            struct result result = rig_result(&rig);
+            assert_string_equal(result.res2048, digits);
+            assert_int_equal(result.res64, mpz_get_ui(expected));
+            assert_int_equal(result.residue_type, type == 5 ? 1 : type);
+            assert_int_equal(result.is_prime, mpz_probab_prime_p(m, 10) > 0);
+            assert_int_equal(result.proof_power, 1);
+        }
+    mpz_clears(m, expected, NULL);
+}
+
+static void a_cofactor_is_prime_only_with_all_its_factors(void **state)
+{
+    for (int all = 0; all < 2; all++) {
+        struct rig rig = rig_new("PRP=1,2,2699,-1,\"5399,307687,1187561,7570504839257%s\"",
+                                 all ? ",1987104667810711" : "");
+        struct result result = rig_result(&rig);
+        assert_int_equal(result.is_prime, all);
+        assert_int_equal(result.res64, 0x52500F9A3DD786FC);
+        assert_int_equal(result.residue_type, 5);
+    }
+}
+
+static void lines_that_cannot_be_run_are_declined(void **state)
+{
+    static const char *const cases[][2] = {
+        {"PRP=1,2,2699,-1,99,0,5,1", "base 5"},
+        {"PRP=1,2,2699,-1,99,0,3,1,\"5399\"", "type 1"},
+        {"PRP=1,2,3321928097,-1", "limit"},
+        {"Test=3321928097", "limit"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct workline line;
+        struct error err;
+        assert_false(workline_parse(cases[i][0], &line, &err) > 0 && work_kind_for(&line, &err));
+        assert_non_null(strstr(err.text, cases[i][1]));
+    }
+}
+
+static void shifts_vary_and_outlast_a_stop(void **state)
+{
+    for (int is_ll = 0; is_ll < 2; is_ll++) {
+        uint64_t shifts[4];
+        for (size_t i = 0; i < 4; i++) {
+            struct rig rig = rig_new(is_ll ? "Test=2699" : "2699");
+            rig_run_to(&rig, 10);
+            rig_stop(&rig);
+            shifts[i] = rig_finish(&rig).shift;
+            assert_in_range(shifts[i], 1, 2698);
+            assert_int_equal(rig_result(&rig).shift, shifts[i]);
+        }
+        assert_false(shifts[0] == shifts[1] && shifts[1] == shifts[2] && shifts[2] == shifts[3]);
+    }
+}
+
+static void a_stop_loses_nothing_and_damage_one_generation(void **state)
+{
+    for (int is_ll = 0; is_ll < 2; is_ll++) {
+        struct rig rig = rig_new(is_ll ? "Test=2699" : "2699");
+        uint64_t reached[2];
+        for (int i = 0; i < 2; i++) {
+            rig_run_to(&rig, rig_progress(&rig).iteration + 2);
+            reached[i] = rig_progress(&rig).iteration;
+            rig_stop(&rig);
+            assert_int_equal(rig_progress(&rig).iteration, reached[i]);
+        }
+        rig_kill(&rig);
+        rig_damage(&rig, "checkpoint");
+        assert_int_equal(rig_progress(&rig).iteration, reached[0]);
+
+        struct result result = rig_result(&rig);
+        assert_int_equal(result.res64, is_ll ? 0x0A651C3F695DE632 : 0x52500F9A3DD786FC);
+        assert_int_equal(result.errors.corrupt_state, 1);
+        assert_int_equal(error_total(&result.errors), 1);
+    }
+}
+
+static void another_jobs_checkpoint_is_not_used(void **state)
+{
+    struct rig first = rig_new("Test=2699"), second = rig_new("2699");
+    rig_run_to(&first, 10);
+    rig_stop(&first);
+    first.kind = second.kind;
+    first.setup.line = second.setup.line;
+    assert_int_equal(rig_result(&first).res64, 0x52500F9A3DD786FC);
+    rig_free(&second);
+}
+
+static void checkpoints_come_by_elapsed_time(void **state)
+{
+    for (int is_ll = 0; is_ll < 2; is_ll++) {
+        struct rig rig = rig_new(is_ll ? "Test=9973" : "9973");
+        rig_run_to(&rig, 10);
+        rig_kill(&rig);
+        assert_false(rig_has_file(&rig, "checkpoint"));
+
+        rig.setup.settings.checkpoint_seconds = 0;
+        rig_run_to(&rig, 100);
+        uint64_t reached = rig_progress(&rig).iteration;
+        rig_kill(&rig);
+        assert_int_equal(rig_progress(&rig).iteration, reached);
+        rig_free(&rig);
+    }
+}
+
+static struct work_progress benchmark(const char *keyword, uint64_t p, uint64_t iterations,
+                                      double seconds, struct device *device)
+{
+    struct rig rig = rig_new("%s=%" PRIu64, keyword, p);
+    rig_free(&rig);
+    rig.setup.dir = -1;
+    rig.setup.device = device;
+    rig.setup.settings = (struct work_settings){
+        .bench = true, .bench_iterations = iterations, .bench_seconds = seconds};
+    for (enum work_state state; (state = rig_step(&rig)) != WORK_DONE;)
+        assert_ok(state != WORK_FAILED, &rig.err);
+    struct work_progress progress = rig_progress(&rig);
+    rig_kill(&rig);
+    assert_int_equal(progress.res64_iteration, progress.iteration);
+    assert_true(progress.us_per_iteration > 0);
+    assert_int_equal(error_total(&progress.errors), 0);
+    return progress;
+}
+
+static void a_benchmark_does_exactly_its_squarings(void **state)
+{
+    static const uint64_t counts[] = {1, 2, 3, 100, 1276, 1277, 1279, 3000, 0};
+    mpz_t expected;
+    mpz_init(expected);
+    for (int is_ll = 0; is_ll < 2; is_ll++)
+        for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+            struct work_progress progress =
+                benchmark(is_ll ? "Test" : "PRP", 1279, counts[i], counts[i] ? 0 : 0.02, NULL);
+            if (counts[i])
+                assert_int_equal(progress.iteration, counts[i]);
+            (is_ll ? reference_s : reference_x)(expected, 1279, progress.iteration);
+            assert_int_equal(progress.res64, mpz_get_ui(expected));
+        }
+    mpz_clear(expected);
+}
+
+static void a_cert_hashes_its_last_residue(void **state)
+{
+    struct rig rig = rig_new("Cert=%032d,1,2,2699,-1,100", 1);
+    char bytes[338] = {0};
+    struct iovec file = {bytes, sizeof bytes};
+    assert_null(rig.kind->open(&rig.setup, &rig.err));
+    assert_non_null(strstr(rig.err.text, "start value"));
+
+    /* Zero, and then one byte short. */
+    for (; file.iov_len > 336; file.iov_len--, bytes[0] = 3) {
+        store_replace(rig.setup.dir, WORK_CERT_START_FILE, NULL, &file, 1, &rig.err);
+        assert_null(rig.kind->open(&rig.setup, &rig.err));
+        assert_int_equal(rig.err.kind, ERROR_DAMAGED);
+    }
+    file.iov_len = sizeof bytes;
+    store_replace(rig.setup.dir, WORK_CERT_START_FILE, NULL, &file, 1, &rig.err);
+    rig_run_to(&rig, 2);
+    uint64_t reached = rig_progress(&rig).iteration;
+    rig_stop(&rig);
+    assert_int_equal(rig_progress(&rig).iteration, reached);
+    struct result result = rig_result(&rig);
+    assert_string_equal(result.sha3_hash,
+                        "bca149da97471465d60032d7adfa3dac473152934f53913b46b333608ed6f73f");
+}
+
+static void tests_on_the_device_match_known_answers(void **state)
+{
+    struct rig prp = rig_new("21701"), ll = rig_new("Test=21701");
+    prp.setup.device = ll.setup.device = test_device();
+    prp.setup.settings.proof_power = 4;
+    struct result by_prp = rig_result(&prp), by_ll = rig_result(&ll);
+    assert_true(by_prp.is_prime && by_ll.is_prime);
+    assert_int_equal(by_prp.proof_power, 4);
+    assert_int_equal(error_total(&by_prp.errors) + error_total(&by_ll.errors), 0);
+}
+
+/* Splits the next row of a table of vectors into its first five columns. */
+static bool read_row(FILE *table, char row[1024], char *columns[5])
+{
+    if (!fgets(row, 1024, table))
+        return false;
+    for (size_t i = 0; i < 5; i++)
+        columns[i] = strsep(&row, "\t");
+    return true;
+}
+
+static void shared_residues_match(void **state)
+{
+    FILE *table = test_shared_file("vectors/residues.tsv");
+    char row[1024], *columns[5];
+    unsigned matched = 0;
+    for (read_row(table, row, columns); read_row(table, row, columns);) {
+        uint64_t p = strtoull(columns[1], NULL, 10), n = strtoull(columns[2], NULL, 10);
+        if (p * n > 40000000)
+            continue;
+        const char *keyword = strcmp(columns[0], "ll") == 0 ? "Test" : "PRP";
+        assert_int_equal(benchmark(keyword, p, n, 0, NULL).res64, strtoull(columns[3], NULL, 16));
+        matched++;
+    }
+    fclose(table);
+    assert_true(matched > 100);
+}
+
+static void shared_whole_tests_match(void **state)
+{
+    FILE *table = test_shared_file("vectors/final.tsv");
+    char row[1024], *columns[5];
+    unsigned matched = 0;
+    for (read_row(table, row, columns); read_row(table, row, columns);) {
+        const char *kind = columns[0], *p = columns[1];
+        bool both = strcmp(kind, "prime") == 0;
+        for (int i = 0; i <= both && strtoull(p, NULL, 10) < 30000; i++, matched++) {
+            struct rig rig = strcmp(kind, "cofactor") == 0
+                                 ? rig_new("PRP=1,2,%s,-1,\"%s\"", p, columns[2])
+                                 : rig_new(i || *kind == 'l' ? "Test=%s" : "%s", p);
+            struct result result = rig_result(&rig);
+            assert_int_equal(result.is_prime, *columns[3] == 'P');
+            assert_true(both || result.res64 == strtoull(columns[4], NULL, 16));
+            assert_int_equal(error_total(&result.errors), 0);
+        }
+    }
+    fclose(table);
+    assert_true(matched > 100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(both_tests_find_just_the_mersenne_primes),
+        cmocka_unit_test(each_residue_type_is_its_power_of_three),
+        cmocka_unit_test(a_cofactor_is_prime_only_with_all_its_factors),
+        cmocka_unit_test(lines_that_cannot_be_run_are_declined),
+        cmocka_unit_test(shifts_vary_and_outlast_a_stop),
+        cmocka_unit_test(a_stop_loses_nothing_and_damage_one_generation),
+        cmocka_unit_test(another_jobs_checkpoint_is_not_used),
+        cmocka_unit_test(checkpoints_come_by_elapsed_time),
+        cmocka_unit_test(a_benchmark_does_exactly_its_squarings),
+        cmocka_unit_test(a_cert_hashes_its_last_residue),
+        cmocka_unit_test(tests_on_the_device_match_known_answers),
+        cmocka_unit_test(shared_residues_match),
+        cmocka_unit_test(shared_whole_tests_match),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
