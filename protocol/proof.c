@@ -73,11 +73,12 @@ unsigned char *proof_encode(const mpz_t value, uint64_t p)
 
 bool proof_decode(mpz_t value, const void *bytes, uint64_t p)
 {
-    size_t count = p / GMP_LIMB_BITS + 1;
-    mp_limb_t *limbs = memory_new(count, sizeof *limbs);
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bytes are copied into limbs");
+    mp_size_t count = (mp_size_t)(p / GMP_LIMB_BITS + 1);
+    mp_limb_t *limbs = mpz_limbs_write(value, count);
+    limbs[count - 1] = 0;
     memcpy(limbs, bytes, proof_residue_size(p));
-    mpz_import(value, count, -1, sizeof *limbs, -1, 0, limbs);
-    free(limbs);
+    mpz_limbs_finish(value, count);
     return mpz_sgn(value) && mpz_sizeinbase(value, 2) <= p && mpz_scan0(value, 0) < p;
 }
 

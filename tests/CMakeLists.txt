@@ -20,3 +20,8 @@ foreach(test ${tests})
   target_link_options(${name} PRIVATE ${wrapped})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_executable(proof_cost bench/proof_cost.c)
+target_link_libraries(proof_cost PRIVATE daemon)
+target_compile_options(proof_cost PRIVATE -Wno-missing-prototypes)
+target_link_options(proof_cost PRIVATE LINKER:--wrap=vault_load,--wrap=vault_prefetch)

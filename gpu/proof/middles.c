@@ -32,22 +32,33 @@ static void raise_to_h(struct workspace *space, struct residue *x, unsigned j)
     power_raise(x, space->number, space->spare);
 }
 
-/* stack[0] = T(j, offset). It uses the registers above that. */
-static int subtree(struct workspace *space, struct residue **stack, unsigned j, uint64_t offset,
+/* The leaves of m_i, in order, are the points that power i + 1 has and power i has not. */
+static uint64_t leaf_iteration(const struct workspace *space, uint64_t leaf)
+{
+    return proof_point(space->vault->exponent, space->middles->level + 1, 2 * leaf + 1);
+}
+
+static int load_leaf(struct workspace *space, struct residue *x, uint64_t leaf, struct error *err)
+{
+    uint64_t iteration = space->middles->damaged = leaf_iteration(space, leaf);
+    if (vault_load(space->vault, VAULT_POINT, iteration, space->number, err) < 0)
+        return -1;
+    if (leaf + 1 < (uint64_t)1 << space->middles->level)
+        vault_prefetch(space->vault, leaf_iteration(space, leaf + 1));
+    residue_set(x, space->number);
+    return 0;
+}
+
+/* stack[0] = the value of a node at depth j, counted from the left. It uses the registers above. */
+static int subtree(struct workspace *space, struct residue **stack, unsigned j, uint64_t node,
                    struct error *err)
 {
-    uint64_t half = proof_span(space->vault->exponent, j + 1);
-    if (j == space->middles->level) {
-        space->middles->damaged = offset + half;
-        if (vault_load(space->vault, VAULT_POINT, offset + half, space->number, err) < 0)
-            return -1;
-        residue_set(stack[0], space->number);
-        return 0;
-    }
-    if (subtree(space, stack, j + 1, offset, err) < 0)
+    if (j == space->middles->level)
+        return load_leaf(space, stack[0], node, err);
+    if (subtree(space, stack, j + 1, 2 * node, err) < 0)
         return -1;
     raise_to_h(space, stack[0], j);
-    if (subtree(space, stack + 1, j + 1, offset + half, err) < 0)
+    if (subtree(space, stack + 1, j + 1, 2 * node + 1, err) < 0)
         return -1;
     residue_multiply(stack[0], stack[0], stack[1]);
     return 0;
@@ -59,8 +70,7 @@ static int add_chunk(struct workspace *space, struct error *err)
     const struct middles *middles = space->middles;
     struct residue *x = space->stack[0];
     unsigned depth = cut_depth(middles->level);
-    uint64_t offset = proof_point(space->vault->exponent, depth, middles->chunk);
-    if (subtree(space, space->stack, depth, offset, err) < 0)
+    if (subtree(space, space->stack, depth, middles->chunk, err) < 0)
         return -1;
     for (unsigned j = 0; j < depth; j++)
         if (!(middles->chunk >> (depth - 1 - j) & 1))

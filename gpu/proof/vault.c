@@ -27,7 +27,8 @@ struct place {
     char path[40];
 };
 
-struct writing {
+/* One residue on its way to or from the disk. */
+struct transfer {
     struct place place;
     mpz_t value;
     uint64_t shift;
@@ -71,50 +72,73 @@ static void drop_from_cache(const struct place *place)
 
 static void write_residue(void *data)
 {
-    struct writing *writing = data;
-    const struct place *place = &writing->place;
+    struct transfer *transfer = data;
+    const struct place *place = &transfer->place;
     uint64_t p = place->exponent;
-    int dir = store_open_directory(place->job_dir, FOLDER, &writing->err);
+    int dir = store_open_directory(place->job_dir, FOLDER, &transfer->err);
     if (dir < 0) {
-        writing->rc = -1;
+        transfer->rc = -1;
         return;
     }
-    mersenne_shift(writing->value, p - writing->shift, p);
-    struct iovec body = {proof_encode(writing->value, p), proof_residue_size(p)};
+    mersenne_shift(transfer->value, p - transfer->shift, p);
+    struct iovec body = {proof_encode(transfer->value, p), proof_residue_size(p)};
     json_t *label = label_of(place);
-    writing->rc = record_save(dir, file_name(place), NULL, &format, label, &body, 1, &writing->err);
+    transfer->rc =
+        record_save(dir, file_name(place), NULL, &format, label, &body, 1, &transfer->err);
     json_decref(label);
     free(body.iov_base);
     close(dir);
     drop_from_cache(place);
 }
 
+static struct transfer *transfer_new(struct place place)
+{
+    struct transfer *transfer = memory_new(1, sizeof *transfer);
+    transfer->place = place;
+    mpz_init(transfer->value);
+    return transfer;
+}
+
+static int transfer_end(struct transfer *transfer, struct error *err)
+{
+    int rc = transfer->rc;
+    if (rc < 0)
+        *err = transfer->err;
+    mpz_clear(transfer->value);
+    free(transfer);
+    return rc;
+}
+
+static struct transfer *take_result(struct task **task)
+{
+    struct transfer *transfer = *task ? task_join(*task) : NULL;
+    *task = NULL;
+    return transfer;
+}
+
+static void drop_prefetch(struct vault *vault)
+{
+    struct error ignored;
+    if (vault->reader)
+        transfer_end(take_result(&vault->reader), &ignored);
+}
+
 int vault_store(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                 uint64_t shift, struct error *err)
 {
+    drop_prefetch(vault);
     if (vault_flush(vault, err) < 0)
         return -1;
-    struct writing *writing = memory_new(1, sizeof *writing);
-    writing->place = place_of(vault, series, number);
-    writing->shift = shift;
-    mpz_init(writing->value);
-    mpz_swap(writing->value, value);
-    vault->writer = task_start(write_residue, writing);
+    struct transfer *transfer = transfer_new(place_of(vault, series, number));
+    transfer->shift = shift;
+    mpz_swap(transfer->value, value);
+    vault->writer = task_start(write_residue, transfer);
     return 0;
 }
 
 int vault_flush(struct vault *vault, struct error *err)
 {
-    if (!vault->writer)
-        return 0;
-    struct writing *writing = task_join(vault->writer);
-    vault->writer = NULL;
-    int rc = writing->rc;
-    if (rc < 0)
-        *err = writing->err;
-    mpz_clear(writing->value);
-    free(writing);
-    return rc;
+    return vault->writer ? transfer_end(take_result(&vault->writer), err) : 0;
 }
 
 static int read_residue(const struct place *place, mpz_t value, struct error *err)
@@ -137,10 +161,30 @@ static int read_residue(const struct place *place, mpz_t value, struct error *er
     return valid ? 0 : error_set(err, ERROR_DAMAGED, "%s holds something else", place->path);
 }
 
+static void read_ahead(void *data)
+{
+    struct transfer *transfer = data;
+    transfer->rc = read_residue(&transfer->place, transfer->value, &transfer->err);
+}
+
+void vault_prefetch(struct vault *vault, uint64_t iteration)
+{
+    drop_prefetch(vault);
+    vault->reader = task_start(read_ahead, transfer_new(place_of(vault, VAULT_POINT, iteration)));
+}
+
 int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                struct error *err)
 {
     struct place place = place_of(vault, series, number);
+    struct transfer *ahead = take_result(&vault->reader);
+    if (ahead) {
+        bool is_wanted = strcmp(ahead->place.path, place.path) == 0;
+        mpz_swap(value, ahead->value);
+        int rc = transfer_end(ahead, err);
+        if (is_wanted)
+            return rc;
+    }
     return vault_flush(vault, err) < 0 ? -1 : read_residue(&place, value, err);
 }
 
@@ -196,6 +240,7 @@ void vault_close(struct vault *vault)
 {
     struct error ignored;
     vault_flush(vault, &ignored);
+    drop_prefetch(vault);
     if (vault->auditor)
         end_audit(vault);
 }

@@ -17,7 +17,7 @@ enum { VAULT_AUDIT_SIZE = 32 };
 struct vault {
     int job_dir;
     uint64_t exponent;
-    struct task *writer, *auditor;
+    struct task *writer, *reader, *auditor;
     struct audit *audit;
 };
 
@@ -32,6 +32,10 @@ int vault_flush(struct vault *vault, struct error *err);
 /* A residue that is missing or unreadable is ERROR_DAMAGED too. */
 int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                struct error *err);
+
+/* Starts to read the point that will be loaded next. Nothing may be in the course of being stored.
+ */
+void vault_prefetch(struct vault *vault, uint64_t iteration);
 
 bool vault_has_point(const struct vault *vault, uint64_t iteration);
 

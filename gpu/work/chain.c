@@ -234,7 +234,6 @@ static int verify(struct chain *chain, mpz_t held, enum fault *fault, struct err
 static int move_mark(struct chain *chain, mpz_t held, struct error *err)
 {
     struct guard *guard = chain->guard;
-    mersenne_shift(held, guard->exponent - shift_now(chain), guard->exponent);
     mpz_swap(chain->verified.value, held);
     chain->verified.iteration = chain->iteration;
     if (chain->rider)
@@ -266,6 +265,8 @@ int chain_check(struct chain *chain, struct error *err)
     mpz_t held;
     mpz_init(held);
     int rc = verify(chain, held, &fault, err);
+    if (rc > 0)
+        mersenne_shift(held, chain->guard->exponent - shift_now(chain), chain->guard->exponent);
     chain->check_seconds = clock_seconds() - began;
     if (rc >= 0)
         rc = rc ? move_mark(chain, held, err) : roll_back(chain, fault, err);

@@ -160,7 +160,9 @@ static int read_latest(struct ll *ll, struct error *err)
     double began = clock_seconds();
     mpz_t s, again;
     mpz_inits(s, again, NULL);
-    int rc = residue_get(s, ll->x, err) < 0 || residue_get(again, ll->x, err) < 0 ? -1 : 0;
+    int rc = residue_get(s, ll->x, err) < 0 || residue_get(again, ll->x, err) < 0
+                 ? -1
+                 : guard_wait(guard, err);
     bool agree = mpz_cmp(s, again) == 0;
     mersenne_shift(s, guard->exponent - shift_now(ll), guard->exponent);
     bool zeroed = ll->iteration <= ll->end && was_zeroed(s, guard->exponent);
@@ -307,7 +309,8 @@ static enum work_state step(struct ll *ll, struct error *err)
     bool is_news = ll->latest.iteration > ll->verified.iteration && ll->latest.iteration <= ll->end;
     if (!ll->inspector && (at_end || (is_news && clock_seconds() >= ll->inspect_at)))
         start_inspection(ll);
-    if (was_running && (at_end || course_save_is_due(course)) && save(ll, err) < 0)
+    bool just_read = was_running && ll->iteration == ll->latest.iteration;
+    if (just_read && (at_end || course_save_is_due(course)) && save(ll, err) < 0)
         return WORK_FAILED;
     return at_end ? WORK_WAITING : WORK_RUNNING;
 }

@@ -194,7 +194,7 @@ static int advance_test(struct prp *prp, struct error *err)
         chain_rest(chain);
         return save_durably(prp, err);
     }
-    if (!course_save_is_due(course))
+    if (chain->iteration != chain->verified.iteration || !course_save_is_due(course))
         return 0;
     if (save(prp, err) < 0)
         return -1;
