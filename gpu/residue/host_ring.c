@@ -83,6 +83,20 @@ static void host_multiply(struct residue *x, const struct residue *a, const stru
     reduce(x);
 }
 
+static void host_correlate(struct multiplicand *const *sums, size_t count,
+                           struct multiplicand *const *a, size_t terms,
+                           struct multiplicand *const *b)
+{
+    for (size_t k = 0; k < count; k++) {
+        struct residue *sum = &sums[k]->storage;
+        mpz_set_ui(sum->number, 0);
+        for (size_t i = 0; i < terms; i++)
+            if (b[i + k])
+                mpz_addmul(sum->number, a[i]->storage.number, b[i + k]->storage.number);
+        reduce(sum);
+    }
+}
+
 static const struct backend host = {
     .close = host_close,
     .wait = host_wait,
@@ -95,6 +109,7 @@ static const struct backend host = {
     .subtract = host_subtract,
     .prepare = host_copy,
     .multiply = host_multiply,
+    .correlate = host_correlate,
 };
 
 struct ring *host_ring_open(uint64_t exponent)

@@ -17,6 +17,7 @@ enum transform_choice { TRANSFORM_AUTO, TRANSFORM_FP64, TRANSFORM_INTEGER };
 struct ring_options {
     enum transform_choice transform;
     uint64_t min_length; /* in words; 0 for the shortest that is safe */
+    unsigned terms;      /* of the longest sum that multiplicand_correlate will make, or 0 */
     bool tune;           /* worth up to a minute of trying variants, as the job is long */
 };
 
@@ -86,3 +87,13 @@ void multiplicand_set(struct multiplicand *m, const struct residue *a);
 void residue_multiply_by(struct residue *x, const struct residue *a, const struct multiplicand *m);
 void residue_multiply_by_difference(struct residue *x, const struct residue *a,
                                     const struct multiplicand *m, const struct multiplicand *n);
+
+enum { CORRELATE_BATCH = 24 }; /* a count that is a multiple of this is the most efficient */
+
+/* sums[k] = a[0] b[k] + ... + a[terms - 1] b[k + terms - 1], for each k < count, at a small part of
+ * a squaring for each product. A NULL in b stands for 0. No sum may be an input. A sum is too large
+ * to multiply by: turn it into a residue with residue_multiply_by(x, one, sum). */
+bool ring_correlates(const struct ring *ring);
+void multiplicand_correlate(struct multiplicand *const *sums, size_t count,
+                            struct multiplicand *const *a, size_t terms,
+                            struct multiplicand *const *b);

@@ -5,7 +5,10 @@
  *     D y_q x  =  y_0 (D^(2^(L-r)) y_q)^(2^r),
  *
  * as either side is y_0 y_1 ... y_q x. A wrong value anywhere breaks the equation, unless it is 0.
- * The check costs a multiplication for each block, and L squarings at the end. */
+ * The check costs a multiplication for each block, and L squarings at the end.
+ *
+ * Where squarings are tripled, each block also multiplies by 3 to the power of its bits, so the
+ * right side gains a factor of 3 to the sum of those. */
 #include "gpu/work/chain.h"
 
 #include <math.h>
@@ -91,7 +94,7 @@ static int return_to_mark(struct chain *chain, struct error *err)
 
     /* An early check shows up a bad card or transform before much is lost. */
     begin_segment(chain, fmin(chain->period, FIRST_CHECK_SECONDS));
-    if (chain->rider && chain->rider->resume(chain->rider, chain->guard, err) < 0)
+    if (chain->rider && chain->rider->resume(chain->rider, chain->guard, chain->iteration, err) < 0)
         return -1;
     return guard_wait(chain->guard, err);
 }
@@ -140,11 +143,35 @@ static uint64_t smaller(uint64_t a, uint64_t b)
 static uint64_t serve_rider(struct chain *chain)
 {
     struct chain_rider *rider = chain->rider;
-    uint64_t wanted = rider ? rider->next(rider, chain->iteration) : UINT64_MAX;
-    if (wanted != chain->iteration)
-        return wanted;
-    rider->take(rider, chain->x, chain->iteration, shift_now(chain));
-    return rider->next(rider, chain->iteration + 1);
+    if (rider && rider->next(rider) == chain->iteration)
+        rider->take(rider, chain->x);
+    return rider ? rider->next(rider) : UINT64_MAX;
+}
+
+/* Squares x once for each bit of e from `top` - 1 down to `bottom`, tripling where that is set. */
+static void square_by_bits(struct residue *x, const mpz_t e, uint64_t top, uint64_t bottom)
+{
+    while (top > bottom) {
+        uint64_t zeros = 0;
+        while (top - zeros > bottom && !mpz_tstbit(e, top - zeros - 1))
+            zeros++;
+        if (zeros)
+            residue_square(x, x, zeros);
+        else
+            residue_square_triple(x, x);
+        top -= zeros ? zeros : 1;
+    }
+}
+
+static void square_until(struct chain *chain, uint64_t next)
+{
+    if (chain->exponent) {
+        uint64_t bits = mpz_sizeinbase(chain->exponent, 2);
+        square_by_bits(chain->x, chain->exponent, bits - chain->iteration, bits - next);
+    } else {
+        residue_square(chain->x, chain->x, next - chain->iteration);
+    }
+    chain->iteration = next;
 }
 
 int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds, struct error *err)
@@ -154,6 +181,8 @@ int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds,
     uint64_t stop = smaller(smaller(end, pause), from + pace_batch(&chain->pace, seconds));
     if (chain->stride)
         stop = smaller(stop, chain->verified.iteration + chain->stride);
+    if (chain->rider && chain->rider->end > from)
+        stop = smaller(stop, chain->rider->end);
     if (in_first_block(chain))
         chain->block = plan_block(chain, end);
 
@@ -161,8 +190,7 @@ int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds,
         if (chain->iteration == chain->last_at + chain->block)
             close_block(chain);
         uint64_t next = smaller(smaller(stop, serve_rider(chain)), chain->last_at + chain->block);
-        residue_square(chain->x, chain->x, next - chain->iteration);
-        chain->iteration = next;
+        square_until(chain, next);
     }
     if (guard_wait(chain->guard, err) < 0)
         return -1;
@@ -183,8 +211,29 @@ bool chain_check_is_due(const struct chain *chain)
     const struct guard *guard = chain->guard;
     if (chain->stride && chain->iteration >= chain->verified.iteration + chain->stride)
         return true;
+    if (chain->rider && chain->rider->end == chain->iteration)
+        return true;
     return guard->health == RING_INEXACT || guard_is_strained(guard) ||
            clock_seconds() >= chain->due_at;
+}
+
+/* x = 3^s, where s is the sum of the exponent's blocks since the mark. */
+static void raise_three_to_blocks(const struct chain *chain, struct residue *x)
+{
+    uint64_t bits = mpz_sizeinbase(chain->exponent, 2);
+    mpz_t sum, block;
+    mpz_inits(sum, block, NULL);
+    for (uint64_t from = chain->verified.iteration; from < chain->iteration; from += chain->block) {
+        uint64_t to = smaller(from + chain->block, chain->iteration);
+        mpz_set_ui(block, 0);
+        for (uint64_t bit = 0; bit < to - from; bit++)
+            if (mpz_tstbit(chain->exponent, bits - to + bit))
+                mpz_setbit(block, bit);
+        mpz_add(sum, sum, block);
+    }
+    residue_set_ui(x, 1);
+    square_by_bits(x, sum, mpz_sizeinbase(sum, 2), 0);
+    mpz_clears(sum, block, NULL);
 }
 
 /* Evaluates the equation above. The x in it is `held`, sent back from the host, so that the check
@@ -208,6 +257,10 @@ static int compare_sides(struct chain *chain, mpz_t held, enum fault *fault, str
     }
     residue_square(right, right, r);
     residue_multiply(right, right, chain->base);
+    if (chain->exponent) {
+        raise_three_to_blocks(chain, chain->base);
+        residue_multiply(right, right, chain->base);
+    }
     residue_set(chain->base, held);
     residue_multiply(left, left, chain->base);
 
@@ -225,7 +278,7 @@ static int verify(struct chain *chain, mpz_t held, enum fault *fault, struct err
 {
     int rc = compare_sides(chain, held, fault, err);
     if (rc > 0 && chain->rider)
-        rc = chain->rider->verify(chain->rider, err);
+        rc = chain->rider->verify(chain->rider, chain->x, chain->iteration, err);
     if (rc < 0 || guard_wait(chain->guard, err) < 0)
         return -1;
     return rc && chain->guard->health != RING_INEXACT;
@@ -237,7 +290,7 @@ static int move_mark(struct chain *chain, mpz_t held, struct error *err)
     mpz_swap(chain->verified.value, held);
     chain->verified.iteration = chain->iteration;
     if (chain->rider)
-        chain->rider->commit(chain->rider, chain->iteration);
+        chain->rider->commit(chain->rider);
     chain->stride = guard_stride_grown(chain->stride);
 
     if (guard_pass(guard, chain->iteration, err) < 0)

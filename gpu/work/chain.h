@@ -18,23 +18,26 @@ void mark_copy(struct mark *to, const struct mark *from);
 /* Other work that feeds on the chain's residues, and is verified and rolled back with it.
  * When the mark is at iteration v, it has taken all that it wants below v and nothing else. */
 struct chain_rider {
-    /* The first iteration that it wants at or after `from`, or UINT64_MAX. */
-    uint64_t (*next)(struct chain_rider *rider, uint64_t from);
+    uint64_t end; /* a check falls on this iteration, if it is still to come */
 
-    /* x holds x_k 2^shift. It only queues work. */
-    void (*take)(struct chain_rider *rider, const struct residue *x, uint64_t iteration,
-                 uint64_t shift);
+    /* The next iteration that it wants, or UINT64_MAX. */
+    uint64_t (*next)(struct chain_rider *rider);
 
-    /* Checks what it took since the mark, and reads it to the host. Returns 1, 0 or -1. */
-    int (*verify)(struct chain_rider *rider, struct error *err);
+    /* x holds the residue of that iteration, shifted. It only queues work. */
+    void (*take)(struct chain_rider *rider, const struct residue *x);
+
+    /* Checks what it took since the mark, and reads it to the host. x is the present residue.
+     * Returns 1, 0 or -1. */
+    int (*verify)(struct chain_rider *rider, const struct residue *x, uint64_t iteration,
+                  struct error *err);
 
     /* Both checks passed: what `verify` read is now its state at the mark. */
-    void (*commit)(struct chain_rider *rider, uint64_t iteration);
+    void (*commit)(struct chain_rider *rider);
 
-    /* Puts its state at the mark on the device, before the chain first runs, and again after a
-     * rollback or a change of ring. If the guard's ring_serial has moved, its registers are gone.
-     */
-    int (*resume)(struct chain_rider *rider, struct guard *guard, struct error *err);
+    /* Goes back to the mark, which is at `iteration`: before the chain first runs, and after a
+     * rollback or a change of ring. If the guard's ring_serial has moved, it has no registers. */
+    int (*resume)(struct chain_rider *rider, struct guard *guard, uint64_t iteration,
+                  struct error *err);
 };
 
 struct chain {
@@ -42,6 +45,10 @@ struct chain {
     struct chain_rider *rider; /* NULL for none. Set it before chain_start; clear it at any time */
     uint64_t first_shift;      /* the device holds x_k 2^(first_shift 2^k) */
     double period;             /* the usual seconds between checks */
+
+    /* If not NULL, the squarings are tripled by its bits, from the top: that takes 1 to 3^exponent.
+     */
+    mpz_srcptr exponent;
 
     struct mark verified;
     uint64_t iteration;

@@ -4,3 +4,7 @@
 #include "gpu/work/work.h"
 
 extern const struct work_kind prp_kind, ll_kind, cert_kind;
+
+/* prp_kind.open, for a test that carries stage 1 of P-1. The ride must outlive the job. */
+struct ride;
+void *prp_open_with_ride(const struct work_setup *setup, struct ride *ride, struct error *err);

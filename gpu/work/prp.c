@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "gpu/pm1/ride.h"
 #include "gpu/proof/prover.h"
 #include "gpu/work/adopt.h"
 #include "gpu/work/primality.h"
@@ -15,6 +16,7 @@ struct prp {
     struct course course;
     struct chain chain;
     struct prover prover;
+    struct ride *ride; /* NULL for none */
     struct verdict verdict;
     struct verdict claim; /* from a run that awaits its recomputation */
 };
@@ -48,6 +50,8 @@ static int save(struct prp *prp, struct error *err)
         json_object_set_new(
             snapshot->fields, "verdict",
             json_pack("{sb ss}", "prime", prp->verdict.is_prime, "res2048", prp->verdict.res2048));
+    if (prp->ride)
+        ride_save(prp->ride, snapshot);
     if (prover_save(&prp->prover, snapshot, err) < 0) {
         snapshot_free(snapshot);
         return -1;
@@ -82,6 +86,8 @@ static int restore(void *job, const struct snapshot *snapshot, struct error *err
         prover_adopt(&prp->prover, mark->iteration);
     else
         prover_restore(&prp->prover, snapshot);
+    if (prp->ride)
+        ride_load(prp->ride, snapshot);
     prp->verdict.is_prime = json_is_true(json_object_get(verdict, "prime"));
     snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%s", verdict ? res2048 : "");
     return 0;
@@ -118,18 +124,25 @@ static int start(struct prp *prp, struct error *err)
     return test_is_over(prp) ? 0 : chain_start(chain, chain->iteration, chain->verified.value, err);
 }
 
-static void *prp_open(const struct work_setup *setup, struct error *err)
+void *prp_open_with_ride(const struct work_setup *setup, struct ride *ride, struct error *err)
 {
     struct prp *prp = memory_new(1, sizeof *prp);
     course_init(&prp->course, "PRP", setup, setup->line.exponent);
     chain_init(&prp->chain, &prp->course.guard, course_period(&prp->course));
     prover_init(&prp->prover, &prp->course);
+    prp->ride = ride;
+    prp->chain.rider = ride ? ride_rider(ride) : NULL;
     if (start(prp, err) < 0) {
         prp_close(prp);
         return NULL;
     }
     course_begin(&prp->course);
     return prp;
+}
+
+static void *prp_open(const struct work_setup *setup, struct error *err)
+{
+    return prp_open_with_ride(setup, NULL, err);
 }
 
 /* Once a run has said "prime", a verdict stands only when two runs in a row agree on it. */

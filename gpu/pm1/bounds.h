@@ -1,0 +1,27 @@
+/* bounds.h: the bounds of a P-1 run, chosen to save the most time where the line leaves them open.
+ */
+#pragma once
+
+#include "gpu/pm1/costs.h"
+#include "gpu/pm1/range.h"
+
+#define PM1_MAX_B1 250000000ull /* whose exponent takes 45 MB, and half a minute to compute */
+#define PM1_MAX_B2 10000000000000ull
+
+struct bounds {
+    uint64_t b1, b2; /* b2 = b1 for no stage 2 */
+    bool rides;      /* stage 1 shares the squarings of a PRP test */
+
+    /* What each stage adds, in squarings. They are kept, so that a percentage never jumps. */
+    uint64_t stage1_work, stage2_work;
+};
+
+/* Returns the seconds that the run is expected to save, which can be negative. */
+double bounds_choose(struct bounds *bounds, const struct workline *line, const struct costs *costs,
+                     bool may_ride);
+
+/* Empty, with start >= end, if there is no stage 2. */
+struct range bounds_range(const struct bounds *bounds, const struct workline *line);
+
+/* The chance of a factor. */
+double bounds_chance(const struct bounds *bounds, const struct workline *line);

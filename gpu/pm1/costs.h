@@ -1,0 +1,20 @@
+/* costs.h: what the operations of P-1 take on this device, and the memory that it may use. */
+#pragma once
+
+#include "gpu/work/work.h"
+
+struct costs {
+    /* In seconds. `term` is one product of multiplicand_correlate. */
+    double square, multiply_by, difference, prepare, read, term;
+    double new_ring; /* to move to another transform */
+
+    uint64_t register_size, memory; /* in bytes */
+    double growth;                  /* of time and size, in a ring with room for long sums */
+};
+
+/* Times the ring for a fraction of a second. */
+int costs_measure(struct costs *costs, struct ring *ring, const struct work_setup *setup,
+                  struct error *err);
+
+/* How many registers fit beside `taken` others; at least 1, as no job is given up for a limit. */
+size_t costs_room(const struct costs *costs, size_t taken);

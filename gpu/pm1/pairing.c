@@ -1,0 +1,161 @@
+/* Stage 2 by pairs. With x the base, x^((kD)^2) - x^(j^2) is a multiple of both x^(kD - j) - 1 and
+ * x^(kD + j) - 1. The table holds the x^(j^2), and plan.h says which terms to take. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/task.h"
+#include "gpu/pm1/plan.h"
+#include "gpu/pm1/sweep.h"
+
+struct pairing {
+    size_t filled; /* entries of the table */
+    unsigned r;    /* the next odd number of the row being filled; 0 between rows */
+
+    struct plan *plan;
+    uint64_t block;
+    struct task *planner; /* of the plan after this one */
+};
+
+/* A row of the table takes a walk over the odd numbers below half the stride. */
+static double row_cost(const struct costs *costs, unsigned stride)
+{
+    return stride / 4.0 * walk_step_cost(costs) + walk_start_cost(costs, 20 * stride);
+}
+
+/* The share of positions that pair, as measured on plans, is close to 1 - e^(-0.87 d), where d is
+ * how many partners are open to each. */
+static double terms_cost(const struct costs *costs, unsigned stride, double rows, double positions,
+                         double span)
+{
+    double density = fmin(1, positions / (span * stride_classes(stride) / stride));
+    double paired = 1 - exp(-0.87 * density * rows);
+    return positions * (1 - paired / 2) * costs->difference + span / stride * walk_step_cost(costs);
+}
+
+static double pairing_seconds(const struct shape *shape, const struct costs *costs,
+                              const struct range *range, uint64_t from, uint64_t to)
+{
+    double rows = 2.0 * (double)shape->entries / stride_classes(shape->stride);
+    return terms_cost(costs, shape->stride, rows, range_count(range, from, to),
+                      (double)(to - from) + 1);
+}
+
+static bool pairing_fit(struct shape *shape, const struct costs *costs, const struct range *range,
+                        uint64_t from)
+{
+    size_t room = costs_room(costs, SWEEP_REGISTERS), length = stride_classes(shape->stride) / 2;
+    double positions = range_count(range, from, range->end), span = (double)(range->end - from) + 1;
+    double least = INFINITY;
+    for (size_t row = 0; row < PLAN_MAX_ROWS && length <= room && row * length < room; row++) {
+        size_t entries = (row + 1) * length < room ? (row + 1) * length : room;
+        double rows = (double)entries / (double)length;
+        double setup = rows * row_cost(costs, shape->stride);
+        double seconds = setup + terms_cost(costs, shape->stride, rows, positions, span);
+        if (seconds < least) {
+            least = seconds;
+            shape->entries = entries;
+            shape->setup_seconds = setup;
+        }
+    }
+    return shape->entries > 0;
+}
+
+static void run_planner(void *plan)
+{
+    plan_match(plan);
+}
+
+static void discard_plan(void *plan)
+{
+    plan_free(plan);
+}
+
+static struct task *plan_ahead(const struct sweep *sweep, uint64_t from)
+{
+    if (from == sweep->range.end)
+        return NULL;
+    return task_start(run_planner,
+                      plan_new(&sweep->range, sweep->shape.stride, sweep->shape.entries, from));
+}
+
+static void pairing_open(struct sweep *sweep)
+{
+    struct pairing *pairing = sweep->state = memory_new(1, sizeof *pairing);
+    pairing->planner = plan_ahead(sweep, sweep->done);
+}
+
+static int fill_entry(struct sweep *sweep, struct pairing *pairing, struct error *err)
+{
+    unsigned stride = sweep->shape.stride;
+    size_t length = stride_classes(stride) / 2;
+    if (pairing->r == 0) {
+        walk_start(sweep, 1, (uint64_t)plan_row_offset(pairing->filled / length) * stride + 1, 2);
+        pairing->r = 1;
+    }
+    for (; !stride_admits(stride, pairing->r); pairing->r += 2)
+        walk_step(sweep, sweep->by_spare);
+    walk_step(sweep, sweep->table[pairing->filled++]);
+    pairing->r += 2;
+
+    if (pairing->filled % length && pairing->filled < sweep->shape.entries)
+        return 1;
+    pairing->r = 0;
+    return walk_check(sweep, err);
+}
+
+static void take_next_plan(struct sweep *sweep, struct pairing *pairing)
+{
+    pairing->plan = task_join(pairing->planner);
+    pairing->planner = plan_ahead(sweep, pairing->plan->to);
+    pairing->block = pairing->plan->first_block;
+    walk_start(sweep, 1, pairing->block * sweep->shape.stride, sweep->shape.stride);
+}
+
+static int multiply_block(struct sweep *sweep, struct pairing *pairing, struct error *err)
+{
+    struct plan *plan = pairing->plan;
+    walk_step(sweep, sweep->by_spare);
+    for (size_t entry = 0; entry < plan->entries; entry++)
+        if (plan_has_term(plan, pairing->block, entry))
+            residue_multiply_by_difference(sweep->product, sweep->product, sweep->by_spare,
+                                           sweep->table[entry]);
+
+    uint64_t reached = pairing->block++ * plan->stride + plan->stride / 2;
+    sweep->reached = reached < plan->to ? reached : plan->to;
+    sweep->done = plan_covered(plan, pairing->block);
+    if (pairing->block < plan->first_block + plan->blocks)
+        return 1;
+    plan_free(plan);
+    pairing->plan = NULL;
+    return walk_check(sweep, err);
+}
+
+static int pairing_step(struct sweep *sweep, struct error *err)
+{
+    struct pairing *pairing = sweep->state;
+    if (pairing->filled < sweep->shape.entries)
+        return fill_entry(sweep, pairing, err);
+    if (!pairing->plan)
+        take_next_plan(sweep, pairing);
+    return multiply_block(sweep, pairing, err);
+}
+
+static void pairing_close(struct sweep *sweep)
+{
+    struct pairing *pairing = sweep->state;
+    if (pairing->planner)
+        task_abandon(pairing->planner, discard_plan);
+    plan_free(pairing->plan);
+    free(pairing);
+}
+
+const struct method pairing_method = {
+    .name = "pairs",
+    .fit = pairing_fit,
+    .seconds = pairing_seconds,
+    .open = pairing_open,
+    .step = pairing_step,
+    .check = walk_check,
+    .close = pairing_close,
+};

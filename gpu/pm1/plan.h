@@ -1,0 +1,39 @@
+/* plan.h: which terms cover a stretch of positions, two at a time wherever they can.
+ *
+ * With a stride D, the term of block k and table entry j covers both kD - j and kD + j. The table
+ * comes in rows: row i holds j = u_i D + r for each r below D/2 that is prime to D. The u_i spread
+ * out, so that the partners open to neighbouring primes differ and almost every prime finds one. */
+#pragma once
+
+#include <stddef.h>
+
+#include "gpu/pm1/range.h"
+
+enum { PLAN_MAX_ROWS = 20 };
+
+struct plan {
+    struct range range;
+    unsigned stride;
+    size_t entries;    /* one row at least; the last row may be partial */
+    uint64_t from, to; /* covers the positions in (from, to] */
+
+    /* Filled in by plan_match. */
+    uint64_t first_block, blocks;
+    uint64_t positions, terms;
+    uint8_t *bits;
+};
+
+/* The next stretch after `from`, of a size that takes a fraction of a second to match. */
+struct plan *plan_new(const struct range *range, unsigned stride, size_t entries, uint64_t from);
+void plan_free(struct plan *plan);
+
+/* Finds the fewest terms. It touches nothing but the plan, so it can run as a task. */
+void plan_match(struct plan *plan);
+
+bool plan_has_term(const struct plan *plan, uint64_t block, size_t entry);
+
+/* Once the terms of all blocks before this one are in, the positions up to here are covered. */
+uint64_t plan_covered(const struct plan *plan, uint64_t block);
+
+/* u_i. */
+unsigned plan_row_offset(size_t row);

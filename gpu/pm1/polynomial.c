@@ -1,0 +1,257 @@
+/* Stage 2 by a polynomial. With x the base and D the stride, let F(X) = f_0 + ... + f_n X^n be the
+ * product of X - x^j over the n numbers j < D that are prime to D. Then F(x^(kD)) covers every
+ * position between (k - 1) D and kD. With z = x^(D/2), and as 2ik = (i + k)^2 - i^2 - k^2,
+ *
+ *     z^(n^2 + k^2) F(x^(kD))  =  the sum over i of  f_i z^(n^2 - i^2) * z^((i + k)^2).
+ *
+ * That is a correlation of fixed coefficients with a window on one walk. It is summed in
+ * transformed form, so a value costs four multiplications and n pointwise products. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "gpu/pm1/sweep.h"
+
+enum { BATCH = CORRELATE_BATCH, MIN_DEGREE = 8, STACK_MAX = 12 };
+_Static_assert(2 * BATCH >= STACK_MAX, "the table also holds the factors of F and their product");
+
+enum phase { MULTIPLYING_OUT, LISTING_WEIGHTS, WEIGHING, EVALUATING };
+
+struct polynomial {
+    enum phase phase;
+    size_t degree, at; /* `at` counts what this phase has done */
+
+    /* Parts of the table: degree + 1, degree + BATCH and BATCH entries. */
+    struct multiplicand **coefficients, **window, **values;
+
+    /* Factors of F, whose coefficients lie one after another from the table's start. */
+    size_t degrees[STACK_MAX], factors, used;
+    unsigned j;
+
+    uint64_t k;         /* of the next value */
+    uint64_t checkable; /* the k whose value is still in values[0], or 0 */
+};
+
+static double polynomial_seconds(const struct shape *shape, const struct costs *costs,
+                                 const struct range *range, uint64_t from, uint64_t to)
+{
+    (void)range;
+    double value = 2 * walk_step_cost(costs) + shape->terms * costs->term;
+    return costs->growth * value * (double)(to - from) / shape->stride;
+}
+
+static bool polynomial_fit(struct shape *shape, const struct costs *costs,
+                           const struct range *range, uint64_t from)
+{
+    (void)range, (void)from;
+    unsigned n = stride_classes(shape->stride);
+    double tree = n * (log2(n) + 2) * (costs->multiply_by + costs->prepare) + costs->term * n * n;
+    double rest = 4 * n * walk_step_cost(costs) + shape->stride * costs->multiply_by;
+    shape->setup_seconds = costs->growth * (tree + rest) + costs->new_ring;
+    shape->terms = n + 1;
+    shape->entries = 2 * (n + BATCH) + 1;
+
+    struct costs grown = *costs;
+    grown.register_size = (uint64_t)ceil((double)costs->register_size * costs->growth);
+    return n >= MIN_DEGREE && shape->entries <= costs_room(&grown, SWEEP_REGISTERS);
+}
+
+/* by_spare = x^2, which takes a root from one odd power to the next. */
+static void prepare_root_step(struct sweep *sweep)
+{
+    residue_square(sweep->spare, sweep->base, 1);
+    multiplicand_set(sweep->by_spare, sweep->spare);
+}
+
+static void polynomial_open(struct sweep *sweep)
+{
+    struct polynomial *f = sweep->state = memory_new(1, sizeof *f);
+    f->degree = stride_classes(sweep->shape.stride);
+    f->coefficients = sweep->table;
+    f->window = f->coefficients + f->degree + 1;
+    f->values = f->window + f->degree + BATCH;
+    f->k = sweep->done / sweep->shape.stride + 1;
+
+    /* `other` is -x^j. */
+    f->j = 1;
+    prepare_root_step(sweep);
+    residue_subtract(sweep->other, sweep->one, sweep->one);
+    residue_subtract(sweep->other, sweep->other, sweep->base);
+}
+
+static void push_linear_factor(struct sweep *sweep, struct polynomial *f)
+{
+    /* The factor before this one has used the present j. */
+    while (f->at > 0) {
+        residue_multiply_by(sweep->other, sweep->other, sweep->by_spare);
+        f->j += 2;
+        if (stride_admits(sweep->shape.stride, f->j))
+            break;
+    }
+    multiplicand_set(sweep->table[f->used++], sweep->other);
+    multiplicand_set(sweep->table[f->used++], sweep->one);
+    f->degrees[f->factors++] = 1;
+    f->at++;
+}
+
+/* A product of polynomials is the correlation of one, reversed, with the other, padded. */
+static void multiply_top_factors(struct sweep *sweep, struct polynomial *f)
+{
+    size_t short_degree = f->degrees[--f->factors], long_degree = f->degrees[f->factors - 1];
+    size_t count = long_degree + short_degree + 1;
+    struct multiplicand **pair = sweep->table + f->used - (count + 1);
+    struct multiplicand **sums = sweep->table + sweep->shape.entries - count;
+    struct multiplicand **reversed = memory_new(short_degree + 1, sizeof *reversed);
+    struct multiplicand **padded = memory_new(count + short_degree, sizeof *padded);
+    for (size_t i = 0; i <= short_degree; i++)
+        reversed[i] = pair[count - i];
+    for (size_t i = 0; i <= long_degree; i++)
+        padded[short_degree + i] = pair[i];
+
+    multiplicand_correlate(sums, count, reversed, short_degree + 1, padded);
+    for (size_t i = 0; i < count; i++) {
+        residue_multiply_by(sweep->spare, sweep->one, sums[i]);
+        multiplicand_set(pair[i], sweep->spare);
+    }
+    f->degrees[f->factors - 1] = count - 1;
+    f->used--;
+    free(reversed);
+    free(padded);
+}
+
+static void begin_phase(struct polynomial *f, enum phase phase)
+{
+    f->phase = phase;
+    f->at = 0;
+}
+
+/* Factors of equal degree are multiplied first, which makes a product tree. */
+static void multiply_out(struct sweep *sweep, struct polynomial *f)
+{
+    bool all_pushed = f->at == f->degree;
+    if (f->factors > 1 && (all_pushed || f->degrees[f->factors - 1] == f->degrees[f->factors - 2]))
+        multiply_top_factors(sweep, f);
+    else if (!all_pushed)
+        push_linear_factor(sweep, f);
+    else
+        begin_phase(f, LISTING_WEIGHTS);
+}
+
+/* The weight z^(n^2 - i^2) is z^(2i + 1) times that of i + 1. Those ratios can only be computed
+ * upwards and are needed downwards, so they wait in the window. */
+static void list_weight(struct sweep *sweep, struct polynomial *f)
+{
+    if (f->at == 0) {
+        sweep_power(sweep, sweep->other, sweep->shape.stride, 1);
+        multiplicand_set(sweep->by_spare, sweep->other);
+        sweep_power(sweep, sweep->other, sweep->shape.stride / 2, 1);
+    }
+    multiplicand_set(f->window[f->at], sweep->other);
+    residue_multiply_by(sweep->other, sweep->other, sweep->by_spare);
+    if (++f->at == f->degree) {
+        residue_copy(sweep->other, sweep->one);
+        begin_phase(f, WEIGHING);
+    }
+}
+
+static void weigh(struct sweep *sweep, struct polynomial *f)
+{
+    size_t i = f->degree - ++f->at;
+    residue_multiply_by(sweep->other, sweep->other, f->window[i]);
+    residue_multiply_by(sweep->spare, sweep->other, f->coefficients[i]);
+    multiplicand_set(f->coefficients[i], sweep->spare);
+    if (i == 0) {
+        walk_start(sweep, sweep->shape.stride / 2, f->k, 1);
+        begin_phase(f, EVALUATING);
+    }
+}
+
+/* Fills the window by one entry, or uses it for a batch of values and slides it on. */
+static void evaluate(struct sweep *sweep, struct polynomial *f)
+{
+    uint64_t stride = sweep->shape.stride, end = sweep->range.end;
+    uint64_t left = (end - 1) / stride + 2 - f->k;
+    size_t count = left < BATCH ? left : BATCH;
+    if (f->at < f->degree + count) {
+        walk_step(sweep, f->window[f->at++]);
+        return;
+    }
+
+    multiplicand_correlate(f->values, count, f->coefficients, f->degree + 1, f->window);
+    for (size_t i = 0; i < count; i++) {
+        residue_multiply_by(sweep->spare, sweep->one, f->values[i]);
+        residue_multiply(sweep->product, sweep->product, sweep->spare);
+    }
+    f->checkable = f->k;
+    f->k += count;
+    sweep->done = sweep->reached = count < left ? (f->k - 1) * stride : end;
+
+    struct multiplicand *passed[BATCH];
+    memcpy(passed, f->window, sizeof passed);
+    memmove(f->window, f->window + BATCH, f->degree * sizeof *f->window);
+    memcpy(f->window + f->degree, passed, sizeof passed);
+    f->at = f->degree;
+}
+
+static int polynomial_step(struct sweep *sweep, struct error *err)
+{
+    (void)err;
+    static void (*const steps[])(struct sweep *, struct polynomial *) = {
+        [MULTIPLYING_OUT] = multiply_out,
+        [LISTING_WEIGHTS] = list_weight,
+        [WEIGHING] = weigh,
+        [EVALUATING] = evaluate,
+    };
+    struct polynomial *f = sweep->state;
+    steps[f->phase](sweep, f);
+    return 1;
+}
+
+/* One wrong coefficient would void every value, so compute a recent value from its definition. */
+static int check_value(struct sweep *sweep, struct polynomial *f, struct error *err)
+{
+    unsigned stride = sweep->shape.stride;
+    struct multiplicand *point = f->values[1], *root = f->values[2];
+    sweep_power(sweep, sweep->spare, f->checkable * stride, 1);
+    multiplicand_set(point, sweep->spare);
+    sweep_power(sweep, sweep->other, stride / 2, f->degree);
+    sweep_power(sweep, sweep->spare, stride / 2, f->checkable);
+    residue_multiply(sweep->other, sweep->other, sweep->spare);
+
+    prepare_root_step(sweep);
+    residue_copy(sweep->spare, sweep->base);
+    for (unsigned j = 1; j < stride; j += 2) {
+        if (stride_admits(stride, j)) {
+            multiplicand_set(root, sweep->spare);
+            residue_multiply_by_difference(sweep->other, sweep->other, point, root);
+        }
+        residue_multiply_by(sweep->spare, sweep->spare, sweep->by_spare);
+    }
+    residue_multiply_by(sweep->spare, sweep->one, f->values[0]);
+    return residue_equal(sweep->spare, sweep->other, err);
+}
+
+static int polynomial_check(struct sweep *sweep, struct error *err)
+{
+    struct polynomial *f = sweep->state;
+    if (!f->checkable)
+        return 1;
+    int rc = check_value(sweep, f, err);
+    return rc > 0 ? walk_check(sweep, err) : rc;
+}
+
+static void polynomial_close(struct sweep *sweep)
+{
+    free(sweep->state);
+}
+
+const struct method polynomial_method = {
+    .name = "polynomial",
+    .fit = polynomial_fit,
+    .seconds = polynomial_seconds,
+    .open = polynomial_open,
+    .step = polynomial_step,
+    .check = polynomial_check,
+    .close = polynomial_close,
+};

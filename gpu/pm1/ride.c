@@ -1,0 +1,281 @@
+/* The test computes x_k = 3^(2^k). Cut the exponent E into digits of w bits: then 3^E is the
+ * product of x_k^d over the digits d, at k = 0, w, 2w ... Each x_k is multiplied into the bucket of
+ * its digit, and at each check the buckets are folded into y and emptied.
+ *
+ * The buckets need no running product to check them. As the x_k that went in are evenly spaced,
+ * from x_a up to just before x_b, their product P obeys P^(2^w) x_a = P x_b.
+ *
+ * A shifted test squares 3 2^t instead of 3. As p divides E, 2^(tE) = 1, and the shift is gone. */
+#include "gpu/pm1/ride.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+#define MAX_FOLD_SECONDS 1.5 /* a stop has to wait for one */
+#define USUAL_CHECK_SECONDS 300.0
+
+enum { MAX_WIDTH = 12, SNAPSHOT_NUMBER = 2 };
+enum { FIRST, SUM, TOTAL, TWIN, BUCKETS }; /* the registers */
+
+struct ride {
+    struct chain_rider rider; /* first, so that its address is the ride's */
+    mpz_srcptr exponent;
+    enum ride_state state;
+
+    /* At the chain's mark, y is 3 to the power of the exponent's lowest `taken` bits. */
+    uint64_t taken;
+    mpz_t y, folded;
+
+    unsigned width;
+    uint64_t next;
+    struct guard *guard;
+    unsigned ring_serial;
+    struct residue *registers[BUCKETS + (1 << MAX_WIDTH)];
+    bool filled[1 << MAX_WIDTH];
+};
+
+static double cheapest_width(unsigned *best, double bits, const struct costs *costs)
+{
+    double multiply = costs->prepare + costs->multiply_by, least = INFINITY;
+    double folds = 1 + bits * costs->square / USUAL_CHECK_SECONDS;
+    for (unsigned width = 1; width <= MAX_WIDTH; width++) {
+        double fold = 3 * multiply * (1 << width);
+        if (width > 1 && ((1u << width) > costs_room(costs, BUCKETS) || fold > MAX_FOLD_SECONDS))
+            break;
+        double seconds = bits / width * multiply + folds * fold;
+        if (seconds < least) {
+            least = seconds;
+            *best = width;
+        }
+    }
+    return least / costs->square;
+}
+
+double ride_cost(double bits, const struct costs *costs)
+{
+    unsigned width = 0;
+    return cheapest_width(&width, bits, costs);
+}
+
+static uint64_t ride_next(struct chain_rider *rider)
+{
+    struct ride *ride = (struct ride *)rider;
+    return ride->next < rider->end ? ride->next : UINT64_MAX;
+}
+
+static void ride_take(struct chain_rider *rider, const struct residue *x)
+{
+    struct ride *ride = (struct ride *)rider;
+    unsigned digit = 0;
+    for (unsigned i = 0; i < ride->width; i++)
+        digit |= (unsigned)mpz_tstbit(ride->exponent, ride->next + i) << i;
+
+    struct residue *bucket = ride->registers[BUCKETS + digit];
+    if (ride->next == ride->taken)
+        residue_copy(ride->registers[FIRST], x);
+    if (ride->filled[digit])
+        residue_multiply(bucket, bucket, x);
+    else
+        residue_copy(bucket, x);
+    ride->filled[digit] = true;
+    ride->next += ride->width;
+}
+
+/* SUM runs over the products of the buckets from d upwards, and TOTAL takes in each of those, which
+ * raises bucket d to the power d. SUM ends as P. No identity covers TOTAL, so it has a TWIN. */
+static void fold(struct ride *ride)
+{
+    struct residue **r = ride->registers;
+    residue_set(r[TOTAL], ride->y);
+    residue_set(r[TWIN], ride->y);
+    bool begun = false;
+    for (unsigned digit = 1u << ride->width; digit-- > 0;) {
+        if (ride->filled[digit] && begun)
+            residue_multiply(r[SUM], r[SUM], r[BUCKETS + digit]);
+        else if (ride->filled[digit])
+            residue_copy(r[SUM], r[BUCKETS + digit]);
+        begun |= ride->filled[digit];
+        if (begun && digit > 0) {
+            residue_multiply(r[TOTAL], r[TOTAL], r[SUM]);
+            residue_multiply(r[TWIN], r[TWIN], r[SUM]);
+        }
+    }
+}
+
+/* Returns 1 if TOTAL and TWIN hold the same value and it is not 0, and reads it. */
+static int read_agreed(mpz_t value, const struct ride *ride, struct error *err)
+{
+    mpz_t twin;
+    mpz_init(twin);
+    int rc = residue_get(value, ride->registers[TOTAL], err) < 0 ||
+                     residue_get(twin, ride->registers[TWIN], err) < 0
+                 ? -1
+                 : mpz_sgn(value) && mpz_cmp(value, twin) == 0;
+    mpz_clear(twin);
+    return rc;
+}
+
+static int ride_verify(struct chain_rider *rider, const struct residue *x, uint64_t iteration,
+                       struct error *err)
+{
+    struct ride *ride = (struct ride *)rider;
+    struct residue **r = ride->registers;
+    if (ride->next == ride->taken)
+        return 1;
+    fold(ride);
+    int rc = read_agreed(ride->folded, ride, err);
+    if (rc <= 0)
+        return rc;
+
+    residue_square(r[TOTAL], r[SUM], ride->width);
+    residue_multiply(r[TOTAL], r[TOTAL], r[FIRST]);
+    residue_copy(r[TWIN], x);
+    if (iteration < ride->next)
+        residue_square(r[TWIN], r[TWIN], ride->next - iteration);
+    residue_multiply(r[TWIN], r[TWIN], r[SUM]);
+    mpz_t side;
+    mpz_init(side);
+    rc = read_agreed(side, ride, err);
+    mpz_clear(side);
+    return rc;
+}
+
+static void free_registers(struct ride *ride)
+{
+    bool are_alive = ride->guard && ride->ring_serial == ride->guard->ring_serial;
+    for (size_t i = 0; i < COUNT_OF(ride->registers); i++) {
+        if (are_alive)
+            residue_free(ride->registers[i]);
+        ride->registers[i] = NULL;
+    }
+}
+
+static void end_ride(struct ride *ride, enum ride_state state)
+{
+    free_registers(ride);
+    ride->state = state;
+    ride->rider.end = 0;
+}
+
+static void return_to_mark(struct ride *ride)
+{
+    ride->next = ride->taken;
+    for (size_t digit = 0; digit < COUNT_OF(ride->filled); digit++)
+        ride->filled[digit] = false;
+    if (ride->state == RIDE_GOING && ride->taken >= ride->rider.end)
+        end_ride(ride, RIDE_ARRIVED);
+}
+
+static void ride_commit(struct chain_rider *rider)
+{
+    struct ride *ride = (struct ride *)rider;
+    if (ride->next != ride->taken)
+        mpz_swap(ride->y, ride->folded);
+    ride->taken = ride->next;
+    return_to_mark(ride);
+}
+
+/* Short of memory, it settles for at most half of the buckets that there was room for. */
+static int allocate(struct ride *ride, struct guard *guard, struct error *err)
+{
+    free_registers(ride);
+    ride->guard = guard;
+    ride->ring_serial = guard->ring_serial;
+    size_t count = 0, wanted = BUCKETS + (1u << ride->width);
+    while (count < wanted && (ride->registers[count] = residue_new(guard->ring, err)))
+        count++;
+    if (count == wanted)
+        return 0;
+    if (err->kind != ERROR_MEMORY)
+        return -1;
+    while (ride->width > 0 && BUCKETS + (2u << ride->width) > count)
+        ride->width--;
+    for (size_t i = BUCKETS + (1u << ride->width); i < count; i++) {
+        residue_free(ride->registers[i]);
+        ride->registers[i] = NULL;
+    }
+    if (ride->width == 0)
+        end_ride(ride, RIDE_MISSED);
+    return 0;
+}
+
+static int ride_resume(struct chain_rider *rider, struct guard *guard, uint64_t iteration,
+                       struct error *err)
+{
+    struct ride *ride = (struct ride *)rider;
+    return_to_mark(ride);
+    if (ride->state == RIDE_GOING && iteration > ride->taken)
+        end_ride(ride, RIDE_MISSED);
+    if (ride->state != RIDE_GOING || ride->ring_serial == guard->ring_serial)
+        return 0;
+    return allocate(ride, guard, err);
+}
+
+struct ride *ride_new(const mpz_t exponent, const struct costs *costs)
+{
+    struct ride *ride = memory_new(1, sizeof *ride);
+    ride->rider = (struct chain_rider){
+        mpz_sizeinbase(exponent, 2), ride_next, ride_take, ride_verify, ride_commit, ride_resume,
+    };
+    ride->exponent = exponent;
+    mpz_init_set_ui(ride->y, 1);
+    mpz_init(ride->folded);
+    cheapest_width(&ride->width, (double)ride->rider.end, costs);
+    return ride;
+}
+
+void ride_free(struct ride *ride)
+{
+    if (ride)
+        mpz_clears(ride->y, ride->folded, NULL);
+    free(ride);
+}
+
+struct chain_rider *ride_rider(struct ride *ride)
+{
+    return &ride->rider;
+}
+
+/* Tells one exponent from another. */
+static uint64_t fingerprint(const struct ride *ride)
+{
+    return mpz_fdiv_ui(ride->exponent, (1ul << 61) - 1);
+}
+
+void ride_save(const struct ride *ride, struct snapshot *snapshot)
+{
+    if (ride->state == RIDE_MISSED || mpz_sgn(ride->y) == 0)
+        return;
+    json_object_set_new(snapshot->fields, "pm1",
+                        json_pack("{sI sI}", "fingerprint", (json_int_t)fingerprint(ride), "taken",
+                                  (json_int_t)ride->taken));
+    mpz_set(snapshot->numbers[SNAPSHOT_NUMBER], ride->y);
+}
+
+void ride_load(struct ride *ride, const struct snapshot *snapshot)
+{
+    const json_t *fields = json_object_get(snapshot->fields, "pm1");
+    if (checkpoint_field(fields, "fingerprint") != fingerprint(ride) ||
+        mpz_sgn(snapshot->numbers[SNAPSHOT_NUMBER]) == 0)
+        return;
+    ride->taken = checkpoint_field(fields, "taken");
+    mpz_set(ride->y, snapshot->numbers[SNAPSHOT_NUMBER]);
+}
+
+enum ride_state ride_state(const struct ride *ride)
+{
+    return ride->state;
+}
+
+uint64_t ride_position(const struct ride *ride)
+{
+    return ride->next;
+}
+
+void ride_result(struct ride *ride, mpz_t y)
+{
+    mpz_swap(y, ride->y);
+    mpz_set_ui(ride->y, 0);
+}

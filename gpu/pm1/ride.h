@@ -1,0 +1,36 @@
+/* ride.h: stage 1 from the squarings of a PRP test. It is verified, rolled back and saved with the
+ * test, and adds about a fifth of what it would cost alone. */
+#pragma once
+
+#include "gpu/pm1/costs.h"
+#include "gpu/work/chain.h"
+#include "gpu/work/checkpoint.h"
+
+struct ride;
+
+/* What a ride for an exponent of so many bits adds to the test, in squarings. */
+double ride_cost(double bits, const struct costs *costs);
+
+/* Towards 3^exponent, for a multiple of p. The exponent must outlive the ride. */
+struct ride *ride_new(const mpz_t exponent, const struct costs *costs);
+
+/* After the test is closed. Its ring frees whatever registers the ride still had. */
+void ride_free(struct ride *ride);
+
+struct chain_rider *ride_rider(struct ride *ride);
+
+/* The ride's part of the test's checkpoint. A part that is not this ride's is passed over. */
+void ride_save(const struct ride *ride, struct snapshot *snapshot);
+void ride_load(struct ride *ride, const struct snapshot *snapshot);
+
+enum ride_state {
+    RIDE_GOING,
+    RIDE_ARRIVED, /* ride_result is verified */
+    RIDE_MISSED,  /* the test had begun without it */
+};
+
+enum ride_state ride_state(const struct ride *ride);
+uint64_t ride_position(const struct ride *ride); /* in bits of the exponent */
+
+/* Moves 3^exponent to y. The test's checkpoints hold it no longer, so the caller must save it. */
+void ride_result(struct ride *ride, mpz_t y);

@@ -1,0 +1,242 @@
+#include "gpu/pm1/stage2.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define WORTH_TUNING_SECONDS 600
+
+void stage2_init(struct stage2 *stage2, struct guard *guard)
+{
+    *stage2 = (struct stage2){.guard = guard};
+    mpz_init_set_ui(stage2->product, 1);
+}
+
+static void drop_sweep(struct stage2 *stage2)
+{
+    struct sweep *sweep = &stage2->sweep;
+    if (sweep->state)
+        sweep->shape.method->close(sweep);
+    free(sweep->table);
+    *sweep = (struct sweep){stage2->range, sweep->shape, stage2->done, stage2->done};
+    stage2->allocated = 0;
+}
+
+void stage2_release(struct stage2 *stage2)
+{
+    drop_sweep(stage2);
+    guard_close(stage2->guard);
+}
+
+void stage2_clear(struct stage2 *stage2)
+{
+    drop_sweep(stage2);
+    mpz_clear(stage2->product);
+}
+
+/* Makes ready for a sweep from the verified state, on a ring that holds nothing. */
+static void start_over(struct stage2 *stage2)
+{
+    stage2_release(stage2);
+    struct shape *shape = &stage2->sweep.shape;
+    double seconds = shape_choose(shape, &stage2->costs, &stage2->range, stage2->done);
+    stage2->guard->options.terms = shape->terms;
+    stage2->guard->options.tune = seconds > WORTH_TUNING_SECONDS;
+    stage2->began_at = stage2->timed_from = stage2->done;
+    stage2->setup_seconds = stage2->sweep_seconds = 0;
+}
+
+void stage2_start(struct stage2 *stage2, const mpz_t y, const struct costs *costs)
+{
+    stage2->y = y;
+    stage2->costs = *costs;
+    start_over(stage2);
+}
+
+static int open_sweep(struct stage2 *stage2, struct error *err)
+{
+    struct guard *guard = stage2->guard;
+    struct costs *costs = &stage2->costs;
+    struct sweep *sweep = &stage2->sweep;
+    if (guard_open(guard, err) < 0)
+        return -1;
+
+    /* Only now is the size of a register certain. */
+    double growth = (double)ring_register_size(guard->ring) / (double)costs->register_size;
+    if (sweep->shape.terms ? growth > costs->growth : growth > 1) {
+        if (sweep->shape.terms)
+            costs->growth = growth;
+        else
+            costs->register_size = ring_register_size(guard->ring);
+        start_over(stage2);
+        return 1;
+    }
+    sweep->table = memory_new(sweep->shape.entries, sizeof *sweep->table);
+    return sweep_prepare(sweep, guard->ring, stage2->y, stage2->product, err);
+}
+
+/* Plans again for seven eighths of what there was, which leaves some to whoever took the rest. */
+static int shrink(struct stage2 *stage2, struct error *err)
+{
+    const struct sweep *sweep = &stage2->sweep;
+    if (err->kind != ERROR_MEMORY || (sweep->shape.entries == 1 && !sweep->shape.terms))
+        return -1;
+    uint64_t held = (stage2->allocated + SWEEP_REGISTERS) * stage2->costs.register_size;
+    stage2->costs.memory = held - held / 8;
+    log_warning("M%" PRIu64 ": the device has room for only %zu of %zu table entries; "
+                "planning a smaller stage 2",
+                stage2->guard->exponent, stage2->allocated, sweep->shape.entries);
+    start_over(stage2);
+    return 1;
+}
+
+static int allocate_entry(struct stage2 *stage2, struct error *err)
+{
+    struct sweep *sweep = &stage2->sweep;
+    if (!(sweep->table[stage2->allocated] = multiplicand_new(stage2->guard->ring, err)))
+        return -1;
+    if (++stage2->allocated == sweep->shape.entries) {
+        const struct ring *ring = stage2->guard->ring;
+        log_info("M%" PRIu64 ": stage 2 by %s, with a stride of %u and a table of %s, on %s",
+                 stage2->guard->exponent, sweep->shape.method->name, sweep->shape.stride,
+                 text_size((double)(stage2->allocated * ring_register_size(ring))).chars,
+                 ring_describe(ring));
+        sweep->shape.method->open(sweep);
+    }
+    return 1;
+}
+
+/* Returns 1, or 0 if the arithmetic was found wrong, or -1. */
+static int step(struct stage2 *stage2, struct error *err)
+{
+    struct sweep *sweep = &stage2->sweep;
+    if (sweep->state)
+        return sweep->shape.method->step(sweep, err);
+    int rc = sweep->table ? allocate_entry(stage2, err) : open_sweep(stage2, err);
+    return rc < 0 ? shrink(stage2, err) : rc;
+}
+
+static int roll_back(struct stage2 *stage2, enum fault fault, struct error *err)
+{
+    if (guard_wait(stage2->guard, err) < 0 ||
+        guard_fail(stage2->guard, fault, stage2->sweep.reached, err) < 0)
+        return -1;
+    start_over(stage2);
+    return 0;
+}
+
+static int commit(struct stage2 *stage2, mpz_t product, struct error *err)
+{
+    struct guard *guard = stage2->guard;
+    mpz_swap(stage2->product, product);
+    stage2->done = stage2->sweep.done;
+    if (stage2->done == stage2->range.end) {
+        stage2_release(stage2);
+        return 0;
+    }
+    unsigned serial = guard->ring_serial;
+    if (guard_pass(guard, stage2->done, err) < 0)
+        return -1;
+    if (guard->ring_serial != serial)
+        start_over(stage2);
+    return 0;
+}
+
+int stage2_check(struct stage2 *stage2, struct error *err)
+{
+    struct guard *guard = stage2->guard;
+    struct sweep *sweep = &stage2->sweep;
+    if (sweep->done == stage2->done)
+        return 0;
+
+    mpz_t product;
+    mpz_init(product);
+    double began = clock_seconds();
+    int rc = sweep->shape.method->check(sweep, err);
+    stage2->setup_seconds += clock_seconds() - began;
+    if (rc < 0 || residue_get(product, sweep->product, err) < 0 || guard_wait(guard, err) < 0)
+        rc = -1;
+    else if (mpz_sgn(product) == 0 && guard->exponent >= STAGE2_ZERO_IS_TRUE_BELOW)
+        rc = roll_back(stage2, FAULT_ZERO, err);
+    else if (rc == 0 || guard->health == RING_INEXACT)
+        rc = roll_back(stage2, FAULT_MISMATCH, err);
+    else
+        rc = commit(stage2, product, err);
+    mpz_clear(product);
+    return rc;
+}
+
+bool stage2_is_set_up(const struct stage2 *stage2)
+{
+    return stage2->sweep.reached > stage2->began_at;
+}
+
+int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
+{
+    struct guard *guard = stage2->guard;
+    double began = clock_seconds();
+    bool was_set_up = stage2_is_set_up(stage2);
+    int rc = 1;
+    do
+        rc = step(stage2, err);
+    while (rc > 0 && stage2->sweep.done < stage2->range.end &&
+           stage2_is_set_up(stage2) == was_set_up && clock_seconds() < began + seconds);
+    if (rc < 0 || (guard->ring && guard_wait(guard, err) < 0))
+        return -1;
+    if (was_set_up) {
+        stage2->sweep_seconds += clock_seconds() - began;
+    } else {
+        stage2->setup_seconds += clock_seconds() - began;
+        stage2->timed_from = stage2->sweep.reached;
+    }
+
+    if (rc == 0 || guard->health == RING_INEXACT)
+        return roll_back(stage2, FAULT_MISMATCH, err);
+    bool is_due = stage2->sweep.done == stage2->range.end || guard_is_strained(guard);
+    if (is_due && stage2_check(stage2, err) < 0)
+        return -1;
+    return stage2->done == stage2->range.end;
+}
+
+static uint64_t position(const struct stage2 *stage2)
+{
+    return stage2->sweep.reached > stage2->done ? stage2->sweep.reached : stage2->done;
+}
+
+double stage2_fraction(const struct stage2 *stage2)
+{
+    uint64_t origin = range_origin(&stage2->range);
+    return (double)(position(stage2) - origin) / (double)(stage2->range.end - origin);
+}
+
+/* The time to sweep from here to the end: what the costs say, scaled by how they have held. */
+static double seconds_from(const struct stage2 *stage2, uint64_t from)
+{
+    const struct shape *shape = &stage2->sweep.shape;
+    const struct range *range = &stage2->range;
+    double expected = shape->method->seconds(shape, &stage2->costs, range, from, range->end);
+    if (stage2->sweep_seconds == 0 || position(stage2) <= stage2->timed_from)
+        return expected;
+    return expected * stage2->sweep_seconds /
+           shape->method->seconds(shape, &stage2->costs, range, stage2->timed_from,
+                                  position(stage2));
+}
+
+double stage2_seconds_left(const struct stage2 *stage2)
+{
+    double setup = fmax(0, stage2->sweep.shape.setup_seconds - stage2->setup_seconds);
+    return (stage2_is_set_up(stage2) ? 0 : setup) + seconds_from(stage2, position(stage2));
+}
+
+double stage2_seconds_in_all(const struct stage2 *stage2)
+{
+    double setup =
+        stage2_is_set_up(stage2) ? stage2->setup_seconds : stage2->sweep.shape.setup_seconds;
+    uint64_t skipped = stage2->timed_from - stage2->began_at;
+    return setup + seconds_from(stage2, range_origin(&stage2->range) + skipped);
+}

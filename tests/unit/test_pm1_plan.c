@@ -1,0 +1,225 @@
+/* P-1 on paper: primes, the order of stage 2, its plan of pairs, chances and bounds. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "gpu/pm1/bounds.h"
+#include "gpu/pm1/chance.h"
+#include "gpu/pm1/exponent.h"
+#include "gpu/pm1/plan.h"
+#include "gpu/pm1/primes.h"
+#include "gpu/pm1/sweep.h"
+#include "tests/support/pm1.h"
+#include "tests/support/support.h"
+
+static void the_sieve_lists_exactly_the_primes(void **state)
+{
+    const struct range ranges[] = {
+        {0, 1},
+        {0, 2},
+        {1, 50},
+        {2, 3},
+        {7, 7},
+        {48, 49},
+        {0, 600000},
+        {4294967000, 4294977000},
+        {PM1_MAX_B2 - 3000, PM1_MAX_B2},
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        struct primes *primes = primes_open(ranges[i].start, ranges[i].end);
+        for (uint64_t n = ranges[i].start + 1; n <= ranges[i].end; n++)
+            if (test_is_prime(n))
+                assert_int_equal(primes_next(primes), n);
+        assert_int_equal(primes_next(primes), 0);
+        primes_close(primes);
+    }
+    assert_in_range(primes_estimate(1e6, 3e7), 1779361 - 500, 1779361 + 500);
+}
+
+static void the_exponent_is_2p_times_an_lcm(void **state)
+{
+    mpz_t lcm, e;
+    mpz_init_set_ui(lcm, 1);
+    mpz_init(e);
+    for (unsigned b1 = 1; b1 <= 1100; b1++) {
+        mpz_lcm_ui(lcm, lcm, b1);
+        stage1_exponent(e, 2200000009, b1);
+        mpz_submul_ui(e, lcm, 4400000018);
+        assert_int_equal(mpz_sgn(e), 0);
+    }
+    mpz_clears(lcm, e, NULL);
+}
+
+struct coverage {
+    struct range range;
+    bool *covered; /* by prime, less the range's start */
+};
+
+/* A term covers a number, and so what is left of it after any number of divisions by 13. */
+static void cover(struct coverage *coverage, uint64_t n)
+{
+    for (; n > coverage->range.start; n /= 13) {
+        if (n <= coverage->range.end)
+            coverage->covered[n - coverage->range.start] = true;
+        if (n % 13)
+            break;
+    }
+}
+
+static void take_block(struct coverage *coverage, const struct plan *plan, uint64_t block)
+{
+    size_t entry = 0;
+    for (size_t row = 0; entry < plan->entries; row++) {
+        for (unsigned r = 1; r < plan->stride / 2 && entry < plan->entries; r++) {
+            int64_t j = (int64_t)plan_row_offset(row) * plan->stride + r;
+            if (stride_admits(plan->stride, r) && plan_has_term(plan, block, entry++)) {
+                cover(coverage, block * plan->stride + (uint64_t)j);
+                cover(coverage, (uint64_t)llabs((int64_t)(block * plan->stride) - j));
+            }
+        }
+    }
+}
+
+/* Runs at most so many blocks from `done`, and returns the position that a checkpoint would hold.
+ */
+static uint64_t run_blocks(struct coverage *coverage, uint64_t done, size_t registers,
+                           uint64_t blocks)
+{
+    struct costs costs = test_costs(registers, false);
+    struct shape shape;
+    shape_choose(&shape, &costs, &coverage->range, done);
+    assert_true(shape.entries <= costs_room(&costs, SWEEP_REGISTERS));
+    while (blocks > 0 && done < coverage->range.end) {
+        struct plan *plan = plan_new(&coverage->range, shape.stride, shape.entries, done);
+        plan_match(plan);
+        uint64_t block = plan->first_block;
+        for (; blocks > 0 && block < plan->first_block + plan->blocks; blocks--)
+            take_block(coverage, plan, block++);
+        assert_true(plan_covered(plan, block) >= done);
+        done = plan_covered(plan, block);
+        plan_free(plan);
+    }
+    return done;
+}
+
+static void assert_covered(const struct coverage *coverage, uint64_t bound)
+{
+    struct primes *primes = primes_open(coverage->range.start, bound);
+    for (uint64_t q = primes_next(primes); q; q = primes_next(primes))
+        if (STRIDE_PRIMES % q && !coverage->covered[q - coverage->range.start])
+            fail_msg("%lu of (%lu, %lu] is not covered", q, coverage->range.start,
+                     coverage->range.end);
+    primes_close(primes);
+}
+
+static size_t random_registers(void)
+{
+    return test_random(1, 1u << test_random(4, 11));
+}
+
+static void plans_cover_every_prime_fresh_and_resumed(void **state)
+{
+    for (int trial = 0; trial < 240; trial++) {
+        uint64_t start = test_random(1, 1ull << test_random(1, trial % 8 ? 16 : 36));
+        struct coverage coverage = {{start, start + test_random(1, 1u << test_random(1, 20))}};
+        coverage.covered = memory_new(coverage.range.end - start + 1, sizeof(bool));
+
+        /* Fresh, resumed, and resumed with other memory, in turn. */
+        size_t registers = random_registers();
+        uint64_t done = range_origin(&coverage.range);
+        for (int stops = trial % 3 ? 4 : 0; done < coverage.range.end; stops--) {
+            done = run_blocks(&coverage, done, registers, stops ? test_random(1, 900) : UINT64_MAX);
+            assert_covered(&coverage, range_bound(&coverage.range, done));
+            if (trial % 3 == 2)
+                registers = random_registers();
+        }
+        assert_int_equal(range_bound(&coverage.range, done), coverage.range.end);
+        free(coverage.covered);
+    }
+}
+
+static void over_90_percent_pair_given_memory(void **state)
+{
+    struct range range = {1000000, 30000000};
+    struct costs costs = test_costs(1200, false);
+    struct shape shape;
+    shape_choose(&shape, &costs, &range, range_origin(&range));
+    uint64_t positions = 0, terms = 0;
+    for (uint64_t done = range_origin(&range); done < range.end;) {
+        struct plan *plan = plan_new(&range, shape.stride, shape.entries, done);
+        plan_match(plan);
+        positions += plan->positions;
+        terms += plan->terms;
+        done = plan->to;
+        plan_free(plan);
+    }
+    assert_int_equal(positions, 1857859 - 78498);
+    assert_true(2 * (positions - terms) > positions * 93 / 100);
+}
+
+static void chances_match_the_published_model(void **state)
+{
+    assert_float_equal(pm1_chance(140000041, 77, 1000000, 0), 0.0161, 0.00005);
+    assert_float_equal(pm1_chance(140000041, 77, 1000000, 30000000), 0.0403, 0.00005);
+    assert_float_equal(pm1_chance(140000041, 77, 1000000, 300000000), 0.0582, 0.00005);
+}
+
+static struct bounds choose(const char *text, size_t registers, bool may_ride, double *gain)
+{
+    struct workline line;
+    struct error err;
+    assert_ok(workline_parse(text, &line, &err) == 1, &err);
+    struct costs costs = test_costs(registers, false);
+    struct bounds bounds;
+    *gain = bounds_choose(&bounds, &line, &costs, may_ride);
+    return bounds;
+}
+
+static void chosen_bounds_beat_their_neighbours(void **state)
+{
+    double best = 0, gain = 0;
+    struct bounds bounds = choose("Pfactor=1,2,140000041,-1,77,2", 1200, false, &best);
+    assert_true(best > 0);
+    for (int i = 0; i < 9; i++) {
+        char *text = memory_printf("B1=%.0f,B2=%.0f;Pfactor=1,2,140000041,-1,77,2",
+                                   ldexp((double)bounds.b1, i % 3 - 1),
+                                   ldexp((double)bounds.b2, (i - i % 3) / 3 - 1));
+        choose(text, 1200, false, &gain);
+        assert_true(i == 4 ? gain == best : gain < best);
+        free(text);
+    }
+}
+
+static void bounds_follow_the_line_and_the_device(void **state)
+{
+    double gain = 0;
+    struct bounds usual = choose("Pfactor=1,2,140000041,-1,77,1", 1200, false, &gain);
+    assert_true(choose("Pfactor=1,2,140000041,-1,77,2", 1200, false, &gain).b1 > usual.b1);
+    assert_true(choose("Pfactor=1,2,140000041,-1,77,1", 16, false, &gain).b2 < usual.b2);
+
+    struct bounds riding = choose("PRP=1,2,140000041,-1,77,1", 1200, true, &gain);
+    assert_true(riding.rides && riding.b1 > 2 * usual.b1);
+    assert_true((double)riding.stage1_work < 0.2 * 1.44 * (double)riding.b1);
+
+    struct bounds given = choose("Pminus1=1,2,140000041,-1,812345,0,77", 1200, false, &gain);
+    assert_true(given.b1 == 812345 && given.b2 >= 10 * given.b1);
+    given = choose("B2=41234567;Pfactor=1,2,140000041,-1,77,1", 1200, false, &gain);
+    assert_true(given.b2 == 41234567 && given.b1 > 100000 && given.b1 < 4000000);
+
+    choose("PRP=1,2,140000041,-1,150,1", 1200, true, &gain);
+    assert_true(gain < 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_sieve_lists_exactly_the_primes),
+        cmocka_unit_test(the_exponent_is_2p_times_an_lcm),
+        cmocka_unit_test(plans_cover_every_prime_fresh_and_resumed),
+        cmocka_unit_test(over_90_percent_pair_given_memory),
+        cmocka_unit_test(chances_match_the_published_model),
+        cmocka_unit_test(chosen_bounds_beat_their_neighbours),
+        cmocka_unit_test(bounds_follow_the_line_and_the_device),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

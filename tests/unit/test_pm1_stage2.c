@@ -1,0 +1,244 @@
+/* Stage 2 itself, by both methods, over a modulus made to show which primes it covers.
+ *
+ * In place of 2^p - 1, the ring reduces by a product of primes f, one for each q of the range, and
+ * y has order q mod f. So q is covered exactly when its f divides the product. One more f, for a q
+ * out of reach, keeps the product from becoming zero. */
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "gpu/pm1/stage2.h"
+#include "tests/support/pm1.h"
+#include "tests/support/support.h"
+
+enum { PRIMES_MAX = 400, EXPONENT = 100003, FAR_PRIME = 2147483647 };
+
+static struct {
+    mpz_t modulus, y;
+    uint64_t q[PRIMES_MAX], f[PRIMES_MAX];
+    size_t count;
+
+    struct guard guard;
+    struct stage2 stage2;
+    struct error err;
+} world;
+
+static struct {
+    size_t table_limit;
+    unsigned product_in; /* calls until one goes wrong */
+} faults;
+
+void __wrap_mersenne_reduce(mpz_t x, uint64_t p)
+{
+    mpz_mod(x, x, world.modulus);
+}
+
+struct multiplicand *__real_multiplicand_new(struct ring *ring, struct error *err);
+struct multiplicand *__wrap_multiplicand_new(struct ring *ring, struct error *err)
+{
+    if (!faults.table_limit || world.stage2.allocated < faults.table_limit)
+        return __real_multiplicand_new(ring, err);
+    error_set(err, ERROR_MEMORY, "out of memory");
+    return NULL;
+}
+
+void __real_residue_multiply_by(struct residue *x, const struct residue *a,
+                                const struct multiplicand *m);
+void __wrap_residue_multiply_by(struct residue *x, const struct residue *a,
+                                const struct multiplicand *m)
+{
+    __real_residue_multiply_by(x, a, m);
+    if (faults.product_in && --faults.product_in == 0)
+        residue_square_minus_bit(x, x, 0);
+}
+
+static void add_prime(uint64_t q)
+{
+    uint64_t f = (1ull << 40) / (2 * q) * (2 * q) + 1;
+    while (!test_is_prime(f) || mpz_divisible_ui_p(world.modulus, f))
+        f += 2 * q;
+    world.q[world.count] = q;
+    world.f[world.count++] = f;
+
+    mpz_t prime, root, inverse;
+    mpz_init_set_ui(prime, f);
+    mpz_init_set_ui(root, 1);
+    mpz_init(inverse);
+    for (unsigned seed = 2; mpz_cmp_ui(root, 1) == 0; seed++) {
+        mpz_set_ui(root, seed);
+        mpz_powm_ui(root, root, (f - 1) / q, prime);
+    }
+    mpz_sub(root, root, world.y);
+    mpz_invert(inverse, world.modulus, prime);
+    mpz_mul(root, root, inverse);
+    mpz_mod(root, root, prime);
+    mpz_addmul(world.y, world.modulus, root);
+    mpz_mul(world.modulus, world.modulus, prime);
+    mpz_clears(prime, root, inverse, NULL);
+}
+
+/* Follows one in `sparsity` of the range's primes, and always the first and the last. */
+static void world_open(uint64_t start, uint64_t end, unsigned sparsity)
+{
+    mpz_init_set_ui(world.modulus, 1);
+    mpz_init(world.y);
+    world.count = 0;
+    uint64_t last = end;
+    while (last > start && !test_is_prime(last))
+        last--;
+    for (uint64_t q = start + 1; q <= last; q++)
+        if (test_is_prime(q) && (world.count == 0 || q == last || test_random(1, sparsity) == 1))
+            add_prime(q);
+    add_prime(FAR_PRIME);
+    world.count--;
+
+    world.guard = (struct guard){NULL, EXPONENT};
+    stage2_init(&world.stage2, &world.guard);
+    world.stage2.range = (struct range){start, end};
+    world.stage2.done = range_origin(&world.stage2.range);
+}
+
+static void start(size_t registers, const struct method *method)
+{
+    struct costs costs = test_costs(registers, method == &polynomial_method);
+    if (method == &polynomial_method)
+        costs.difference = 100;
+    stage2_start(&world.stage2, world.y, &costs);
+}
+
+static void assert_bound_holds(void)
+{
+    uint64_t bound = range_bound(&world.stage2.range, world.stage2.done);
+    for (size_t i = 0; i < world.count && world.q[i] <= bound; i++)
+        if (!mpz_divisible_ui_p(world.stage2.product, world.f[i]))
+            fail_msg("%lu of (%lu, %lu] is not covered", world.q[i], world.stage2.range.start,
+                     world.stage2.range.end);
+}
+
+static bool step(void)
+{
+    int rc = stage2_advance(&world.stage2, 0, &world.err);
+    assert_ok(rc >= 0, &world.err);
+    return rc;
+}
+
+static void finish(void)
+{
+    while (world.stage2.done < world.stage2.range.end)
+        step();
+    assert_bound_holds();
+    assert_false(mpz_divisible_ui_p(world.stage2.product, world.f[world.count]));
+    assert_null(world.guard.ring);
+    stage2_clear(&world.stage2);
+    mpz_clears(world.modulus, world.y, NULL);
+}
+
+static const struct method *const methods[] = {&pairing_method, &polynomial_method};
+
+static void tiny_ranges_cover_the_primes_of_the_stride(void **state)
+{
+    for (uint64_t b1 = 1; b1 < 15; b1++) {
+        for (uint64_t b2 = b1 + 1; b2 < 200; b2 += b2 < 30 ? 1 : 13) {
+            world_open(b1, b2, 1);
+            start(200, methods[b2 % 2]);
+            finish();
+        }
+    }
+}
+
+static void each_method_covers_every_prime(void **state)
+{
+    const size_t registers[] = {1, 17, 90, 150, 400};
+    for (size_t i = 0; i < 2 * COUNT_OF(registers); i++) {
+        world_open(3, 2000, 1);
+        start(registers[i / 2], methods[i % 2]);
+        assert_ptr_equal(world.stage2.sweep.shape.method, methods[i % 2 && registers[i / 2] > 80]);
+        finish();
+    }
+}
+
+static void each_method_works_above_32_bits(void **state)
+{
+    for (size_t i = 0; i < 2; i++) {
+        world_open(9999999960000, 10000000000000, 30);
+        start(300, methods[i]);
+        finish();
+    }
+}
+
+static void a_stop_skips_no_prime_whatever_comes_after_it(void **state)
+{
+    for (int trial = 0; trial < 12; trial++) {
+        world_open(test_random(1, 300), test_random(20000, 60000), 80);
+        for (int stops = 0; stops < 3 && world.stage2.done < world.stage2.range.end; stops++) {
+            start(test_random(10, 250), methods[test_random(0, 1)]);
+            uint64_t target = world.stage2.done + test_random(1, 15000);
+            while (world.stage2.sweep.done < target && !step())
+                continue;
+            assert_ok(stage2_check(&world.stage2, &world.err) == 0, &world.err);
+            assert_true(world.stage2.done >= target || !world.guard.ring);
+            assert_bound_holds();
+        }
+        start(100, &pairing_method);
+        finish();
+    }
+}
+
+static void a_failed_allocation_shrinks_the_plan(void **state)
+{
+    for (size_t i = 0; i < 2; i++) {
+        world_open(50, 60000, 100);
+        start(2000, methods[i]);
+        faults.table_limit = world.stage2.sweep.shape.entries - 1;
+        finish();
+        assert_true(world.stage2.sweep.shape.entries <= faults.table_limit);
+        faults.table_limit = 0;
+    }
+}
+
+static void a_zeroed_product_is_a_fault(void **state)
+{
+    for (size_t i = 0; i < 2; i++) {
+        world_open(50, 20000, 40);
+        start(100, methods[i]);
+        while (!stage2_is_set_up(&world.stage2))
+            step();
+        residue_set_ui(world.stage2.sweep.product, 0);
+        finish();
+        assert_int_equal(world.guard.errors.zeroed, 1);
+    }
+}
+
+/* Any of these, unnoticed, would lose all the primes after it. */
+static void an_error_in_the_table_or_a_walk_is_caught(void **state)
+{
+    for (size_t i = 0; i < 2; i++) {
+        unsigned caught = 0;
+        for (unsigned call = 1; call < 150; call += 2) {
+            world_open(50, 6000, 60);
+            start(100, methods[i]);
+            faults.product_in = call;
+            while (!stage2_is_set_up(&world.stage2))
+                step();
+            faults.product_in = 0;
+            finish();
+            caught += world.guard.errors.corrupt_state;
+        }
+        assert_true(caught > 20);
+    }
+}
+
+int main(void)
+{
+    log_set_level(LOG_ERR);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tiny_ranges_cover_the_primes_of_the_stride),
+        cmocka_unit_test(each_method_covers_every_prime),
+        cmocka_unit_test(each_method_works_above_32_bits),
+        cmocka_unit_test(a_stop_skips_no_prime_whatever_comes_after_it),
+        cmocka_unit_test(a_failed_allocation_shrinks_the_plan),
+        cmocka_unit_test(a_zeroed_product_is_a_fault),
+        cmocka_unit_test(an_error_in_the_table_or_a_walk_is_caught),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
