@@ -100,6 +100,23 @@ json_t *client_call(struct client *client, json_t *request, struct error *err)
     return NULL;
 }
 
+int client_list(struct client *client, json_t *request, const char *key,
+                void (*visit)(void *data, json_t *item), void *data, struct error *err)
+{
+    bool has_ended = false;
+    for (json_t *reply; !has_ended && (reply = client_call(client, json_incref(request), err));) {
+        size_t i;
+        json_t *item, *next = json_object_get(reply, "next");
+        json_array_foreach (json_object_get(reply, key), i, item)
+            visit(data, item);
+        has_ended = !next || json_is_null(next);
+        json_object_set(request, "from", next);
+        json_decref(reply);
+    }
+    json_decref(request);
+    return has_ended ? 0 : -1;
+}
+
 void client_close(struct client *client)
 {
     if (client->connection)

@@ -16,6 +16,10 @@ struct client {
  * reason, as ERROR_INPUT if the request was at fault. */
 json_t *client_call(struct client *client, json_t *request, struct error *err);
 
+/* The same for a reply that comes in pages: calls `visit` for each item of the list under `key`. */
+int client_list(struct client *client, json_t *request, const char *key,
+                void (*visit)(void *data, json_t *item), void *data, struct error *err);
+
 void client_close(struct client *client);
 
 /* Fields of a reply. One that is absent or null is "", 0 or false. */

@@ -8,42 +8,36 @@
 struct listing {
     const char *key;
     void (*print)(const json_t *item, size_t index);
+    bool json;
     size_t count;
 };
 
 /* With --json the pages are printed as one reply, an item at a time, so none is held for long. */
-static void print_page(const struct invocation *call, struct listing *listing, const json_t *reply)
+static void print_item(void *data, json_t *item)
 {
-    const json_t *items = json_object_get(reply, listing->key);
-    for (size_t i = 0; i < json_array_size(items); i++, listing->count++) {
-        if (call->json) {
-            fputs(listing->count ? "," : "", stdout);
-            json_dumpf(json_array_get(items, i), stdout, JSON_COMPACT | JSON_REAL_PRECISION(12));
-        } else {
-            listing->print(json_array_get(items, i), listing->count);
-        }
+    struct listing *listing = data;
+    if (listing->json) {
+        if (listing->count)
+            putchar(',');
+        else
+            printf("{\"%s\":[", listing->key);
+        json_dumpf(item, stdout, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    } else {
+        listing->print(item, listing->count);
     }
+    listing->count++;
 }
 
 static int list(struct invocation *call, json_t *request, struct listing *listing,
                 struct error *err)
 {
-    json_t *reply = client_call(&call->client, json_incref(request), err);
-    bool has_begun = reply != NULL, has_ended = false;
-    if (has_begun && call->json)
-        printf("{\"%s\":[", listing->key);
-    while (reply) {
-        print_page(call, listing, reply);
-        json_t *next = json_object_get(reply, "next");
-        has_ended = !next || json_is_null(next);
-        json_object_set(request, "from", next);
-        json_decref(reply);
-        reply = has_ended ? NULL : client_call(&call->client, json_incref(request), err);
-    }
-    json_decref(request);
-    if (has_begun && call->json)
-        printf("],\"ok\":%s}\n", has_ended ? "true" : "false");
-    return has_ended ? EXIT_DONE : -1;
+    listing->json = call->json;
+    int rc = client_list(&call->client, request, listing->key, print_item, listing, err);
+    if (call->json && listing->count)
+        printf("],\"ok\":%s}\n", rc == 0 ? "true" : "false");
+    else if (call->json && rc == 0)
+        printf("{\"%s\":[],\"ok\":true}\n", listing->key);
+    return rc;
 }
 
 static struct text finish_time(const json_t *job)

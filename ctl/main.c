@@ -31,6 +31,8 @@ static const struct command {
      .option = {"after-job", NULL, "let the running jobs end first"}, .is_slow = true},
     {"reload", "", "read the configuration again", ctl_reload},
     {"sync", "", "talk to PrimeNet now", ctl_sync},
+    {"import", "DIR", "take over a gpuowl, PRPLL or mfaktc/o folder", ctl_import, 1, 1,
+     .is_slow = true},
     {"metrics", "", "print metrics in the Prometheus text format", ctl_metrics},
     {"ack", "", "clear the notices that status shows", ctl_ack},
 };

@@ -1,0 +1,35 @@
+/* foreign.h: the files of gpuowl, PRPLL, mfaktc and mfakto. docs/moving-in.md lists the formats.
+ * Each reader checks the file's own sum, and fails with ERROR_DAMAGED. */
+#pragma once
+
+#include "protocol/result.h"
+
+enum { FOREIGN_HEADER_MAX = 256, FOREIGN_TF_MAX = 2048 };
+
+/* The bytes of a residue, which come least significant first and are padded to 32-bit words. */
+size_t foreign_residue_size(uint64_t exponent);
+
+struct foreign_checkpoint {
+    enum work_type type; /* WORK_PRP or WORK_LL */
+    uint64_t exponent, iteration;
+    uint64_t block, res64, errors; /* PRP */
+    const char *residue;           /* within the file: the Gerbicz product for PRP, s_k for LL */
+};
+
+int foreign_read_checkpoint(const char *file, size_t size, struct foreign_checkpoint *checkpoint,
+                            struct error *err);
+
+/* Returns the residue within a file of a proof folder. */
+const char *foreign_read_proof_residue(const char *file, size_t size, uint64_t exponent,
+                                       struct error *err);
+
+/* How far mfaktc or mfakto has got with a range. */
+struct foreign_tf {
+    uint64_t exponent, bit_lo, bit_hi, classes, last_class, factor_count;
+    char factors[FOREIGN_TF_MAX]; /* comma-separated; old versions store only their count */
+};
+
+int foreign_read_tf(const char *text, struct foreign_tf *state, struct error *err);
+
+/* The job that a result line of any program reports on. */
+int foreign_result_job(const json_t *result, struct workline *line, struct error *err);
