@@ -40,8 +40,7 @@ double gcd_seconds(uint64_t p)
     return 30 * pow((double)p / 140e6, 1.2);
 }
 
-/* Reads the first number of a comma-separated list, and moves past it. */
-static bool next_number(mpz_t n, const char **list)
+bool factors_next(mpz_t n, const char **list)
 {
     int length = 0;
     if (gmp_sscanf(*list, "%Zd%n", n, &length) != 1)
@@ -68,7 +67,7 @@ bool factors_hold(const char *list, uint64_t p)
     mpz_init(f);
     bool hold = true;
     while (hold && *list)
-        hold = next_number(f, &list) && is_factor(f, p);
+        hold = factors_next(f, &list) && is_factor(f, p);
     mpz_clear(f);
     return hold;
 }
@@ -178,7 +177,7 @@ void gcd_run(void *data)
     mersenne_number(number, p);
     mpz_gcd(common, common, number);
 
-    for (const char *known = gcd->line.known_factors; next_number(number, &known);) {
+    for (const char *known = gcd->line.known_factors; factors_next(number, &known);) {
         mpz_gcd(number, number, common);
         mpz_divexact(common, common, number);
     }

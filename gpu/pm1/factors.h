@@ -26,3 +26,6 @@ double gcd_seconds(uint64_t p);
 
 /* Whether each number of the comma-separated list is a factor of 2^p - 1, above 1 and below it. */
 bool factors_hold(const char *list, uint64_t p);
+
+/* Reads the first number of a comma-separated list, and moves past it. */
+bool factors_next(mpz_t n, const char **list);

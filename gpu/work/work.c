@@ -2,8 +2,10 @@
 
 #include "gpu/work/pm1.h"
 #include "gpu/work/primality.h"
+#include "gpu/work/tf.h"
 
 static const struct work_kind *const kinds[WORK_ECM + 1] = {
+    [WORK_TF] = &tf_kind,
     [WORK_PM1] = &pm1_kind,
     [WORK_PRP] = &prp_kind,
     [WORK_LL] = &ll_kind,
