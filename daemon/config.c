@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/store.h"
-#include "daemon/setting.h"
+#include "daemon/primenet/settings.h"
 
 enum { CONFIG_FILE_MAX = 1 << 20, CONFIG_LINE_MAX = 4096, DAY = 86400 };
 
@@ -56,8 +56,18 @@ static const struct setting daemon_settings[] = {
     {"metrics_listen", FIELD(config, metrics_listen), setting_text, ""},
     {"hook", FIELD(config, hook), setting_path, ""},
 
-    {"user", FIELD(config, user), setting_text, ""},
-    {"computer", FIELD(config, computer), setting_text, ""},
+    {"user", FIELD(config, user), setting_primenet_name, ""},
+    {"computer", FIELD(config, computer), setting_primenet_name, ""},
+    {"days_of_work", FIELD(config, primenet.days_of_work), setting_number, "3", 0, 180},
+    {"max_assignments", FIELD(config, primenet.max_assignments), setting_number, "0", 0, 10000},
+    {"cert_percent", FIELD(config, primenet.cert_percent), setting_number, "10", 0, 100},
+    {"check_in_interval", FIELD(config, primenet.check_in_seconds), setting_duration, "12h", 3600, 7 * DAY},
+    {"upload_rate", FIELD(config, primenet.upload_rate), setting_bytes, "0"},
+    {"network_timeout", FIELD(config, primenet.timeout_seconds), setting_duration, "3m", 0.1, 3600},
+    {"primenet_url", FIELD(config, primenet.url), setting_url, "https://v5.mersenne.org/v5server/"},
+    {"proof_url", FIELD(config, primenet.proof_url), setting_url, "https://www.mersenne.org/"},
+    {"tf1g_url", FIELD(config, primenet.tf1g_url), setting_url, "https://www.mersenne.ca/"},
+    {"ca_file", FIELD(config, primenet.ca_file), setting_path, ""},
     {0},
 };
 
@@ -65,6 +75,10 @@ static const struct setting gpu_settings[] = {
     {"work", FIELD(gpu_config, kinds), setting_set, "tf pm1 prp ll cert", .choices = kinds},
     {"memory", FIELD(gpu_config, memory), setting_bytes, "0"},
     {"transform", FIELD(gpu_config, transform), setting_choice, "auto", .choices = transforms},
+    {"preference", FIELD(gpu_config, preference), setting_preference, "auto"},
+    {"min_exponent", FIELD(gpu_config, min_exponent), setting_number, "0", 0, 1e10},
+    {"max_exponent", FIELD(gpu_config, max_exponent), setting_number, "0", 0, 1e10},
+    {"tf_max_bits", FIELD(gpu_config, tf_max_bits), setting_number, "0", 0, 95},
     {0},
 };
 /* clang-format on */

@@ -12,6 +12,10 @@ struct gpu_config {
     unsigned kinds; /* bit t is set if it may run the work_type t */
     uint64_t memory;
     int transform; /* a transform_choice */
+
+    /* What to fetch. A limit of 0 is none. */
+    const struct primenet_preference *preference; /* NULL for auto */
+    double min_exponent, max_exponent, tf_max_bits;
 };
 
 struct config {
@@ -27,6 +31,12 @@ struct config {
 
     /* PrimeNet */
     char user[21], computer[21];
+    struct primenet_config {
+        char url[CONFIG_TEXT_MAX], proof_url[CONFIG_TEXT_MAX], tf1g_url[CONFIG_TEXT_MAX];
+        char ca_file[CONFIG_TEXT_MAX];
+        double days_of_work, max_assignments, cert_percent, check_in_seconds, timeout_seconds;
+        uint64_t upload_rate; /* bytes a second; 0 for no limit */
+    } primenet;
 
     struct gpu_config gpu; /* for a GPU with no section */
     struct gpu_section {

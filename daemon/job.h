@@ -43,6 +43,10 @@ struct job {
     double not_before, forgiven_at;
     char *trouble;
 
+    /* The PrimeNet client's: when it last checked in, and the end that it then promised. */
+    double checked_in_at, promised_at;
+    unsigned bad_replies; /* to requests for its start value */
+
     struct job_sync *sync; /* the queue's */
     struct workline line;  /* stored; change it with queue_set_line */
 };

@@ -1,0 +1,362 @@
+#include "daemon/primenet/http.h"
+
+#include <curl/curl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "base/memory.h"
+
+enum { REDIRECTS_MAX = 5 };
+
+struct transfer {
+    LIST_ENTRY(transfer) link;
+    CURL *curl;
+    curl_mime *mime;
+    char *url;
+    unsigned redirects;
+    char *body;
+    size_t size, capacity, limit;
+    bool too_long;
+    void (*done)(void *data, const struct http_reply *reply);
+    void *data;
+};
+
+struct http {
+    uv_timer_t timer;
+    CURLM *multi;
+    LIST_HEAD(, transfer) transfers;
+};
+
+struct watched_socket {
+    uv_poll_t poll;
+    curl_socket_t fd;
+    struct http *http;
+};
+
+static bool part_is(CURLU *url, CURLUPart part, const char *wanted)
+{
+    char *text = NULL;
+    curl_url_get(url, part, &text, 0);
+    bool same = text && wanted ? strcasecmp(text, wanted) == 0 : text == wanted;
+    curl_free(text);
+    return same;
+}
+
+static bool same_part(CURLU *a, CURLU *b, CURLUPart part)
+{
+    char *text = NULL;
+    curl_url_get(a, part, &text, 0);
+    bool same = part_is(b, part, text);
+    curl_free(text);
+    return same;
+}
+
+static bool is_loopback(CURLU *url)
+{
+    return part_is(url, CURLUPART_HOST, "127.0.0.1") || part_is(url, CURLUPART_HOST, "[::1]") ||
+           part_is(url, CURLUPART_HOST, "localhost");
+}
+
+int http_check_url(const char *url, struct error *err)
+{
+    CURLU *parsed = curl_url();
+    bool allowed = curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
+                   (part_is(parsed, CURLUPART_SCHEME, "https") ||
+                    (part_is(parsed, CURLUPART_SCHEME, "http") && is_loopback(parsed)));
+    curl_url_cleanup(parsed);
+    if (!allowed)
+        return error_set(err, ERROR_INPUT, "expected an https:// URL, or http:// on 127.0.0.1");
+    return 0;
+}
+
+static char *url_text(CURLU *url, unsigned flags)
+{
+    char *text = NULL;
+    if (curl_url_get(url, CURLUPART_URL, &text, flags) != CURLUE_OK)
+        return NULL;
+    char *copy = memory_printf("%s", text);
+    curl_free(text);
+    return copy;
+}
+
+char *http_confine(const char *url, const char *trusted)
+{
+    CURLU *given = curl_url(), *known = curl_url();
+    char *confined = NULL;
+    if (curl_url_set(given, CURLUPART_URL, url, 0) == CURLUE_OK &&
+        curl_url_set(known, CURLUPART_URL, trusted, 0) == CURLUE_OK &&
+        same_part(given, known, CURLUPART_HOST) && same_part(given, known, CURLUPART_PORT)) {
+        /* Only the path and the query are taken on trust. */
+        static const CURLUPart parts[] = {CURLUPART_PATH, CURLUPART_QUERY};
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            char *text = NULL;
+            curl_url_get(given, parts[i], &text, 0);
+            curl_url_set(known, parts[i], text, 0);
+            curl_free(text);
+        }
+        confined = url_text(known, 0);
+    }
+    curl_url_cleanup(given);
+    curl_url_cleanup(known);
+    return confined;
+}
+
+static char *value_text(const json_t *value)
+{
+    return json_is_string(value) ? memory_printf("%s", json_string_value(value))
+                                 : memory_printf("%lld", json_integer_value(value));
+}
+
+static char *encode(CURL *curl, json_t *fields)
+{
+    char *encoded = memory_printf("%s", "");
+    const char *name;
+    json_t *value;
+    json_object_foreach (fields, name, value) {
+        char *text = value_text(value), *escaped = curl_easy_escape(curl, text, 0);
+        char *longer = memory_printf("%s%s%s=%s", encoded, *encoded ? "&" : "", name, escaped);
+        curl_free(escaped);
+        free(text);
+        free(encoded);
+        encoded = longer;
+    }
+    return encoded;
+}
+
+static void set_url(struct transfer *transfer, const struct http_request *request)
+{
+    bool needs_slash = request->path && request->url[strlen(request->url) - 1] != '/';
+    char *base = memory_printf("%s%s%s", request->url, needs_slash ? "/" : "",
+                               request->path ? request->path : "");
+    char *query = encode(transfer->curl, request->query);
+    transfer->url = memory_printf("%s%s%s", base,
+                                  !*query             ? ""
+                                  : strchr(base, '?') ? "&"
+                                                      : "?",
+                                  query);
+    free(query);
+    free(base);
+    curl_easy_setopt(transfer->curl, CURLOPT_URL, transfer->url);
+    if (strncasecmp(transfer->url, "http:", 5) == 0)
+        curl_easy_setopt(transfer->curl, CURLOPT_PROXY, "");
+}
+
+static void set_body(struct transfer *transfer, const struct http_request *request)
+{
+    if (request->part.name) {
+        transfer->mime = curl_mime_init(transfer->curl);
+        const char *name;
+        json_t *value;
+        json_object_foreach (request->form, name, value) {
+            curl_mimepart *field = curl_mime_addpart(transfer->mime);
+            char *text = value_text(value);
+            curl_mime_name(field, name);
+            curl_mime_data(field, text, CURL_ZERO_TERMINATED);
+            free(text);
+        }
+        curl_mimepart *part = curl_mime_addpart(transfer->mime);
+        curl_mime_name(part, request->part.name);
+        curl_mime_filename(part, request->part.file_name);
+        curl_mime_data(part, request->part.data, request->part.size);
+        curl_easy_setopt(transfer->curl, CURLOPT_MIMEPOST, transfer->mime);
+    } else if (request->form) {
+        char *form = encode(transfer->curl, request->form);
+        curl_easy_setopt(transfer->curl, CURLOPT_COPYPOSTFIELDS, form);
+        free(form);
+    }
+}
+
+static size_t receive(char *bytes, size_t one, size_t count, void *data)
+{
+    struct transfer *transfer = data;
+    count *= one;
+    transfer->too_long = count > transfer->limit - transfer->size;
+    if (transfer->too_long)
+        return 0;
+    if (transfer->size + count >= transfer->capacity) {
+        transfer->capacity = 2 * (transfer->size + count) + 1;
+        transfer->body = memory_resize(transfer->body, transfer->capacity, 1);
+    }
+    memcpy(transfer->body + transfer->size, bytes, count);
+    transfer->size += count;
+    return count;
+}
+
+void http_send(struct http *http, const struct http_request *request,
+               void (*done)(void *data, const struct http_reply *reply), void *data)
+{
+    CURL *curl = curl_easy_init();
+    if (!curl)
+        abort(); /* out of memory */
+    struct transfer *transfer = memory_new(1, sizeof *transfer);
+    *transfer = (struct transfer){.curl = curl,
+                                  .body = memory_new(1, 1),
+                                  .capacity = 1,
+                                  .limit = request->reply_limit,
+                                  .done = done,
+                                  .data = data};
+    set_url(transfer, request);
+    set_body(transfer, request);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "owld/" OWLD_VERSION);
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)ceil(1000 * request->timeout_seconds));
+    curl_easy_setopt(curl, CURLOPT_MAX_SEND_SPEED_LARGE, (curl_off_t)request->bytes_per_second);
+    /* When a kept connection dies, libcurl silently repeats the request, and a repeated request
+     * for work would reserve a second exponent unnoticed. */
+    curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
+#if LIBCURL_VERSION_NUM >= 0x075700
+    /* Otherwise a request that times out in a name lookup holds up the loop until that ends. */
+    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#endif
+    if (request->ca_file)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
+    LIST_INSERT_HEAD(&http->transfers, transfer, link);
+    curl_multi_add_handle(http->multi, curl);
+}
+
+static void transfer_free(struct transfer *transfer)
+{
+    curl_easy_cleanup(transfer->curl);
+    curl_mime_free(transfer->mime);
+    free(transfer->url);
+    free(transfer->body);
+    free(transfer);
+}
+
+static bool follow_redirect(struct http *http, struct transfer *transfer)
+{
+    char *location = NULL;
+    curl_easy_getinfo(transfer->curl, CURLINFO_REDIRECT_URL, &location);
+    if (!location || ++transfer->redirects > REDIRECTS_MAX)
+        return false;
+    char *next = http_confine(location, transfer->url);
+    if (!next)
+        return false;
+    curl_easy_setopt(transfer->curl, CURLOPT_URL, next);
+    free(next);
+    transfer->size = 0;
+    curl_multi_add_handle(http->multi, transfer->curl);
+    return true;
+}
+
+static void finish(struct http *http, struct transfer *transfer, CURLcode code)
+{
+    curl_multi_remove_handle(http->multi, transfer->curl);
+    if (code == CURLE_OK && follow_redirect(http, transfer))
+        return;
+
+    long request_bytes = 0;
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(transfer->curl, CURLINFO_REQUEST_SIZE, &request_bytes);
+    curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &retry_after);
+    transfer->body[transfer->size] = 0;
+    struct http_reply reply = {
+        .delivered = code == CURLE_OK || request_bytes > 0 || transfer->redirects,
+        .retry_after_seconds = (double)retry_after,
+        .body = transfer->body,
+        .size = transfer->size,
+    };
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &reply.status);
+    if (code != CURLE_OK)
+        reply.failure = transfer->too_long ? "the reply is too long" : curl_easy_strerror(code);
+
+    LIST_REMOVE(transfer, link);
+    transfer->done(transfer->data, &reply);
+    transfer_free(transfer);
+}
+
+static void drive(struct http *http, curl_socket_t fd, int events)
+{
+    int count;
+    curl_multi_socket_action(http->multi, fd, events, &count);
+    for (CURLMsg *message; http->multi && (message = curl_multi_info_read(http->multi, &count));) {
+        char *transfer;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+        finish(http, (struct transfer *)transfer, message->data.result);
+    }
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    drive(timer->data, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static int set_timer(CURLM *multi, long milliseconds, void *data)
+{
+    (void)multi;
+    struct http *http = data;
+    if (milliseconds < 0)
+        return uv_timer_stop(&http->timer);
+    return uv_timer_start(&http->timer, on_timer, (uint64_t)milliseconds, 0) < 0 ? -1 : 0;
+}
+
+static void on_socket(uv_poll_t *poll, int status, int events)
+{
+    struct watched_socket *watched = poll->data;
+    drive(watched->http, watched->fd,
+          (status < 0 ? CURL_CSELECT_ERR : 0) | (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
+              (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+}
+
+static void free_owner(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+static int watch_socket(CURL *curl, curl_socket_t fd, int what, void *data, void *socket_data)
+{
+    (void)curl;
+    struct http *http = data;
+    struct watched_socket *watched = socket_data;
+    if (what == CURL_POLL_REMOVE) {
+        if (watched)
+            uv_close((uv_handle_t *)&watched->poll, free_owner);
+        return 0;
+    }
+    if (!watched) {
+        watched = memory_new(1, sizeof *watched);
+        *watched = (struct watched_socket){.poll.data = watched, .fd = fd, .http = http};
+        if (uv_poll_init_socket(http->timer.loop, &watched->poll, fd) < 0) {
+            free(watched); /* the request will time out */
+            return 0;
+        }
+        curl_multi_assign(http->multi, fd, watched);
+    }
+    uv_poll_start(&watched->poll,
+                  (what & CURL_POLL_IN ? UV_READABLE : 0) |
+                      (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
+                  on_socket);
+    return 0;
+}
+
+struct http *http_open(uv_loop_t *loop)
+{
+    struct http *http = memory_new(1, sizeof *http);
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || !(http->multi = curl_multi_init()))
+        abort(); /* out of memory */
+    uv_timer_init(loop, &http->timer);
+    http->timer.data = http;
+    curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
+    curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
+    return http;
+}
+
+void http_close(struct http *http)
+{
+    for (struct transfer *transfer = LIST_FIRST(&http->transfers), *next; transfer;
+         transfer = next) {
+        next = LIST_NEXT(transfer, link);
+        curl_multi_remove_handle(http->multi, transfer->curl);
+        transfer_free(transfer);
+    }
+    curl_multi_cleanup(http->multi);
+    http->multi = NULL;
+    uv_close((uv_handle_t *)&http->timer, free_owner);
+}

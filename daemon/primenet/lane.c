@@ -1,0 +1,183 @@
+#include "daemon/primenet/lane.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/notices.h"
+#include "daemon/primenet/client.h"
+
+enum { BACKOFF_MAX_SECONDS = 1800, RETRY_AFTER_MAX_SECONDS = 86400, QUIET_FAILURES = 3 };
+
+double backoff_seconds(double first, unsigned failures)
+{
+    uint16_t dice = 0;
+    uv_random(NULL, NULL, &dice, sizeof dice, 0, NULL);
+    return fmin(first * exp2(failures - 1.0), BACKOFF_MAX_SECONDS) * (1 - dice / 131072.0);
+}
+
+static bool try_step(struct lane *lane, const struct step *step)
+{
+    lane->job = 0;
+    lane->step = step;
+    if (step->begin(lane))
+        return true;
+    lane->step = NULL;
+    return false;
+}
+
+static void advance(struct lane *lane)
+{
+    if (!lane->steps[++lane->cursor])
+        lane->cursor = 0;
+}
+
+static void forget_halt(struct lane *lane)
+{
+    if (lane->halted_by)
+        notice_clear(lane->daemon, lane->server);
+    lane->halted_by = NULL;
+}
+
+void lane_run(struct lane *lane)
+{
+    if (lane->step || clock_seconds() < lane->retry_at)
+        return;
+    if (lane->first && try_step(lane, lane->first))
+        return;
+    for (size_t tried = 0; lane->steps[tried]; tried++, advance(lane))
+        if (try_step(lane, lane->steps[lane->cursor]))
+            return;
+
+    /* Whatever failed is no longer wanted. */
+    lane->cursor = 0;
+    lane->trouble[0] = 0;
+    forget_halt(lane);
+}
+
+static void dispatch(void *data, const struct http_reply *reply)
+{
+    struct lane *lane = data;
+    if (!reply->failure && reply->status == 200)
+        lane->last_contact = clock_seconds();
+    if (reply->retry_after_seconds > 0)
+        lane->retry_at =
+            clock_seconds() + fmin(reply->retry_after_seconds, RETRY_AFTER_MAX_SECONDS);
+    lane->on_reply(lane, reply);
+}
+
+void lane_send(struct lane *lane, struct http_request request,
+               void (*on_reply)(struct lane *lane, const struct http_reply *reply))
+{
+    const struct config *config = &lane->daemon->config;
+    request.ca_file = config->primenet.ca_file[0] ? config->primenet.ca_file : NULL;
+    request.timeout_seconds += config->primenet.timeout_seconds;
+    if (!request.reply_limit)
+        request.reply_limit = PRIMENET_REPLY_MAX;
+    lane->on_reply = on_reply;
+    if (lane->client->http && config->user[0])
+        http_send(lane->client->http, &request, dispatch, lane);
+    else
+        lane_continue(lane);
+    json_decref(request.query);
+    json_decref(request.form);
+}
+
+bool lane_accepts(struct lane *lane, const struct http_reply *reply)
+{
+    if (reply->failure)
+        lane_fail(lane, "%s", reply->failure);
+    else if (reply->status != 200)
+        lane_fail(lane, "HTTP status %ld", reply->status);
+    return !reply->failure && reply->status == 200;
+}
+
+static void release(struct lane *lane)
+{
+    lane->step = NULL;
+    client_look_in(lane->client, 0);
+}
+
+void lane_reset(struct lane *lane)
+{
+    forget_halt(lane);
+    lane->failures = 0;
+    lane->retry_at = 0;
+    lane->trouble[0] = 0;
+}
+
+void lane_continue(struct lane *lane)
+{
+    if (lane->step == lane->halted_by)
+        forget_halt(lane);
+    lane->trouble[0] = 0;
+    release(lane);
+}
+
+void lane_done(struct lane *lane)
+{
+    if (lane->failures >= QUIET_FAILURES)
+        log_info("%s answers again", lane->server);
+    lane->failures = 0;
+    lane_continue(lane);
+}
+
+static void fail(struct lane *lane, const char *reason, double wait)
+{
+    snprintf(lane->trouble, sizeof lane->trouble, "cannot %s: %s", lane->step->doing, reason);
+    lane->retry_at = fmax(lane->retry_at, clock_seconds() + wait);
+    if (lane->job)
+        lane->failed_job = lane->job;
+    if (lane->step != lane->first)
+        advance(lane);
+    release(lane);
+}
+
+void lane_fail(struct lane *lane, const char *format, ...)
+{
+    char reason[sizeof lane->trouble];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+
+    fail(lane, reason, backoff_seconds(1, ++lane->failures));
+    log_line(lane->failures < QUIET_FAILURES ? LOG_INFO : LOG_WARNING,
+             "%s: %s; trying again in %.0f s", lane->server, lane->trouble,
+             ceil(lane->retry_at - clock_seconds()));
+}
+
+void lane_halt(struct lane *lane, const char *reason, const char *advice)
+{
+    lane->halted_by = lane->step;
+    fail(lane, reason, RARE_RETRY_SECONDS);
+    notice_set(lane->daemon, lane->server,
+               "%s: %s\n  All results are kept; `owlctl results --unsent` prints them.\n  %s",
+               lane->server, lane->trouble, advice);
+}
+
+void lane_stored(void *data, const struct error *err)
+{
+    if (err)
+        lane_fail(data, "%s", err->text);
+    else
+        lane_done(data);
+}
+
+struct job *lane_pick(struct lane *lane, struct job_list *jobs,
+                      bool (*wanted)(const struct lane *lane, const struct job *job))
+{
+    struct job *job, *picked = NULL;
+    TAILQ_FOREACH (job, jobs, link) {
+        if (!wanted(lane, job))
+            continue;
+        if (!picked || job->id > lane->failed_job)
+            picked = job;
+        if (job->id > lane->failed_job)
+            break;
+    }
+    if (picked)
+        lane->job = picked->id;
+    return picked;
+}

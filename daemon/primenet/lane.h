@@ -1,0 +1,81 @@
+/* lane.h: one conversation with one server, a request at a time, with its own back-off.
+ *
+ * A lane goes round its steps, and stays with each while that has something to do. After a failure
+ * it waits and then moves on, to the next step and the next job, so that one request which always
+ * fails starves no other. */
+#pragma once
+
+#include "daemon/daemon.h"
+#include "daemon/primenet/http.h"
+#include "protocol/primenet.h"
+
+/* The wait after a refusal that only a person can mend. */
+enum { RARE_RETRY_SECONDS = 6 * 3600 };
+
+/* Each large transfer has the time that it would take on so slow a line. */
+enum { SLOWEST_BYTES_PER_SECOND = 8192 };
+
+struct lane;
+
+struct step {
+    const char *doing; /* completes "cannot ..." */
+
+    /* Returns false if there is nothing to do. Otherwise the lane is busy until lane_done,
+     * lane_continue, lane_fail or lane_halt. */
+    bool (*begin)(struct lane *lane);
+};
+
+struct lane {
+    struct daemon *daemon;
+    struct primenet *client;
+    const char *server;
+    const struct step *const *steps; /* ends with NULL */
+    const struct step *first;        /* if not NULL, goes ahead of any other */
+
+    size_t cursor;
+    const struct step *step; /* the one in hand; NULL unless the lane is busy */
+    uint64_t job, failed_job;
+    unsigned worker;
+    void (*on_reply)(struct lane *lane, const struct http_reply *reply);
+
+    unsigned failures;
+    double retry_at, last_contact; /* clock_seconds, or 0 */
+    const struct step *halted_by;
+    char trouble[512]; /* the last failure; empty after a success */
+};
+
+/* Begins a step, unless the lane is busy or waiting, or none has anything to do. */
+void lane_run(struct lane *lane);
+
+/* Ends any wait and back-off. */
+void lane_reset(struct lane *lane);
+
+/* Sends the request, and releases its query and form. Its timeout is added to the configured one,
+ * and its reply limit may be 0 for the usual. */
+void lane_send(struct lane *lane, struct http_request request,
+               void (*on_reply)(struct lane *lane, const struct http_reply *reply));
+
+/* Returns true if a whole reply came with status 200; otherwise the lane has failed. */
+bool lane_accepts(struct lane *lane, const struct http_reply *reply);
+
+/* The step succeeded, which ends the back-off. */
+void lane_done(struct lane *lane);
+
+/* The step is over, but was only a preparation, and so proves nothing about the server. */
+void lane_continue(struct lane *lane);
+
+PRINTF_LIKE(2) void lane_fail(struct lane *lane, const char *format, ...);
+
+/* Fails, tells the operator, and waits for hours. The notice stays until the step succeeds. */
+void lane_halt(struct lane *lane, const char *reason, const char *advice);
+
+/* A queue_done that ends the step of the lane `data`. */
+void lane_stored(void *data, const struct error *err);
+
+/* The first wanted job after the one that last failed, or else the first of all. It becomes the
+ * lane's job. */
+struct job *lane_pick(struct lane *lane, struct job_list *jobs,
+                      bool (*wanted)(const struct lane *lane, const struct job *job));
+
+/* Doubles from `first` with each failure, up to half an hour, less a random part of up to half. */
+double backoff_seconds(double first, unsigned failures);

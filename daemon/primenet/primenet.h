@@ -1,0 +1,28 @@
+/* primenet.h: the daemon's dealings with PrimeNet and mersenne.ca. For the loop thread.
+ *
+ * The client keeps no list of things to do: it looks at the queue, and sends whatever request that
+ * calls for. With no user name configured it contacts nobody. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+/* Sets daemon->primenet, once the GPUs are known. The other calls do nothing before that. */
+void primenet_start(struct daemon *daemon);
+
+/* Abandons all traffic. primenet_free follows when the loop has ended. */
+void primenet_stop(struct daemon *daemon);
+void primenet_free(struct daemon *daemon);
+
+/* The queue or a GPU has changed. */
+void primenet_wake(struct daemon *daemon);
+
+/* Forgets every reason to wait, sends the configuration again and checks in. `done`, unless NULL,
+ * is called when that round is over, with the trouble that ended it, if any. */
+void primenet_sync(struct daemon *daemon, void (*done)(void *data, const char *trouble),
+                   void *data);
+
+/* Whether a server refuses us in a way that only the operator can mend. */
+bool primenet_is_halted(const struct daemon *daemon);
+
+/* The "primenet" object of a status reply. */
+json_t *primenet_status(const struct daemon *daemon);

@@ -1,0 +1,41 @@
+#include "daemon/primenet/settings.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "daemon/primenet/http.h"
+#include "protocol/primenet.h"
+
+int setting_primenet_name(const struct setting *setting, const char *text, void *field,
+                          struct error *err)
+{
+    if (*text && !primenet_is_name(text))
+        return error_set(err, ERROR_INPUT,
+                         "PrimeNet takes at most %d ASCII letters, digits, spaces and any of "
+                         "_@+,./:()<>=!-",
+                         PRIMENET_NAME_MAX);
+    return setting_text(setting, text, field, err);
+}
+
+int setting_url(const struct setting *setting, const char *text, void *field, struct error *err)
+{
+    return http_check_url(text, err) < 0 ? -1 : setting_text(setting, text, field, err);
+}
+
+int setting_preference(const struct setting *setting, const char *text, void *field,
+                       struct error *err)
+{
+    (void)setting;
+    const struct primenet_preference **chosen = field;
+    char names[256] = "auto";
+    *chosen = NULL;
+    for (const struct primenet_preference *each = primenet_preferences; each->name; each++) {
+        if (strcasecmp(text, each->name) == 0)
+            *chosen = each;
+        snprintf(names + strlen(names), sizeof names - strlen(names), ", %s", each->name);
+    }
+    if (!*chosen && strcasecmp(text, "auto") != 0)
+        return error_set(err, ERROR_INPUT, "unknown work \"%.64s\"; expected one of %s", text,
+                         names);
+    return 0;
+}

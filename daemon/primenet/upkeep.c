@@ -1,0 +1,130 @@
+/* Keeping PrimeNet informed of the assignments that we hold. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/primenet/client.h"
+#include "daemon/scheduler.h"
+
+/* A promised end is corrected early if it is off by this much, and by half of what is left. */
+enum { SLACK_SECONDS = 3 * 3600 };
+
+/* What we promise for a job that no GPU will take just now. */
+enum { STALLED_SECONDS = 7 * 86400 };
+
+unsigned job_worker(const struct daemon *daemon, const struct job *job)
+{
+    return job->gpu >= 0 && (size_t)job->gpu < daemon->gpu_count ? (unsigned)job->gpu : 0;
+}
+
+static bool is_assigned(const struct job *job)
+{
+    return job->line.assignment_id[0] && job->line.exponent < PRIMENET_EXPONENT_END;
+}
+
+static double seconds_left(const struct job *job)
+{
+    return job->seconds_to_finish < 0 ? STALLED_SECONDS : job->seconds_to_finish;
+}
+
+static bool awaits_check_in(const struct lane *lane, const struct job *job)
+{
+    if (!is_assigned(job))
+        return false;
+    double now = clock_seconds(), left = seconds_left(job);
+    return job->checked_in_at == 0 ||
+           now - job->checked_in_at >= lane->daemon->config.primenet.check_in_seconds ||
+           fabs(now + left - job->promised_at) > fmax(SLACK_SECONDS, left / 2);
+}
+
+static void checked_in(struct lane *lane, const struct primenet_reply *reply)
+{
+    struct job *job = queue_find(lane->daemon, lane->job);
+    if (!job || job->results) {
+        lane_done(lane);
+        return;
+    }
+    job->checked_in_at = clock_seconds();
+    job->promised_at = lane->client->promised_at;
+    bool cancelled =
+        reply->code == PRIMENET_UNKNOWN_ASSIGNMENT || reply->code == PRIMENET_NOT_NEEDED;
+    if (reply->code != PRIMENET_OK)
+        log_warning("PrimeNet %s %s: %s", cancelled ? "has cancelled" : "refuses the progress of",
+                    workline_describe(&job->line).chars, transaction_refusal(reply).text);
+    if (!cancelled) {
+        lane_done(lane);
+        return;
+    }
+    identity_spend_id(&lane->client->identity, job->line.assignment_id);
+
+    /* A mistyped or expired id does not undo the operator's wish to run the job. */
+    bool added_by_hand = job->gpu == ANY_GPU && job->line.type != WORK_CERT;
+    if (added_by_hand && reply->code == PRIMENET_UNKNOWN_ASSIGNMENT)
+        assignment_set_id(lane, job, "");
+    else
+        queue_drop(lane->daemon, job, lane_stored, lane);
+}
+
+static bool begin_check_in(struct lane *lane)
+{
+    struct daemon *daemon = lane->daemon;
+    double busy[DEVICES_MAX];
+    scheduler_forecast(daemon, busy);
+    const struct job *job = lane_pick(lane, &daemon->queue.waiting, awaits_check_in);
+    if (!job)
+        return false;
+    struct primenet_progress now = {
+        .stage = job->progress ? job->progress->stage : "",
+        .fraction = job->progress ? job->progress->fraction : 0,
+        .fft_length = job->progress ? job->progress->fft_length : 0,
+        .seconds_to_finish = seconds_left(job),
+        .seconds_to_next_report = daemon->config.primenet.check_in_seconds,
+    };
+    lane->client->promised_at = clock_seconds() + now.seconds_to_finish;
+    transact(lane, primenet_check_in(job_worker(daemon, job), job->line.assignment_id, &now),
+             checked_in);
+    return true;
+}
+
+const struct step step_check_in = {"check in", begin_check_in};
+
+/* Whatever the answer, asking again would not change it. */
+static void given_back(struct lane *lane, const struct primenet_reply *reply)
+{
+    struct primenet *client = lane->client;
+    struct job *job = queue_find(lane->daemon, lane->job);
+    if (reply->code != PRIMENET_OK && reply->code != PRIMENET_UNKNOWN_ASSIGNMENT) {
+        log_warning("PrimeNet does not take back an assignment, which will expire instead: %s",
+                    transaction_refusal(reply).text);
+        identity_spend_id(&client->identity, job ? job->line.assignment_id : client->stray_id);
+    }
+    if (job) {
+        log_info("gave back %s", workline_describe(&job->line).chars);
+        queue_drop(lane->daemon, job, lane_stored, lane);
+    } else {
+        client->stray_id[0] = 0;
+        lane_done(lane);
+    }
+}
+
+static bool awaits_return(const struct lane *lane, const struct job *job)
+{
+    (void)lane;
+    return !job->results && job->line.exponent < PRIMENET_EXPONENT_END;
+}
+
+static bool begin_give_back(struct lane *lane)
+{
+    if (lane->client->stray_id[0]) {
+        transact(lane, primenet_give_back(lane->client->stray_id), given_back);
+        return true;
+    }
+    struct job *job = lane_pick(lane, &lane->daemon->queue.outbox, awaits_return);
+    if (job && is_assigned(job))
+        transact(lane, primenet_give_back(job->line.assignment_id), given_back);
+    else if (job)
+        queue_drop(lane->daemon, job, lane_stored, lane);
+    return job != NULL;
+}
+
+const struct step step_give_back = {"give back work", begin_give_back};

@@ -1,0 +1,344 @@
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "protocol/primenet.h"
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "ABCDEFabcdef"
+
+static bool is_made_of(const char *text, const char *characters)
+{
+    return *text && !text[strspn(text, characters)];
+}
+
+static char printable(char c)
+{
+    return (char)(c >= ' ' && c <= '~' ? c : c == '\r' || c == '\n' || c == '\t' ? ' ' : '?');
+}
+
+void primenet_quote(char detail[PRIMENET_DETAIL_MAX], const char *text)
+{
+    size_t length = 0;
+    while (*text && length < PRIMENET_DETAIL_MAX - 1) {
+        size_t digits = strspn(text, HEX_DIGITS);
+        if (digits >= PRIMENET_HEX_DIGITS) {
+            detail[length++] = '*';
+            text += digits;
+        } else {
+            detail[length++] = printable(*text++);
+        }
+    }
+    while (length && detail[length - 1] == ' ')
+        length--;
+    detail[length] = 0;
+}
+
+const char *primenet_field(const struct primenet_reply *reply, const char *name)
+{
+    const char *text = json_string_value(json_object_get(reply->fields, name));
+    return text ? text : "";
+}
+
+long primenet_number(const struct primenet_reply *reply, const char *name)
+{
+    const char *text = primenet_field(reply, name);
+    return is_made_of(text, DIGITS) && strlen(text) <= 9 ? strtol(text, NULL, 10) : -1;
+}
+
+bool primenet_hex_field(const struct primenet_reply *reply, const char *name,
+                        char hex[PRIMENET_HEX_DIGITS + 1])
+{
+    const char *text = primenet_field(reply, name);
+    if (strlen(text) != PRIMENET_HEX_DIGITS || !is_made_of(text, HEX_DIGITS))
+        return false;
+    memcpy(hex, text, PRIMENET_HEX_DIGITS + 1);
+    return true;
+}
+
+/* Adds the name=value lines to `fields`, and returns whether the closing line came. The first
+ * value of a name stands. */
+static bool split_fields(char *text, json_t *fields)
+{
+    char detail[4 * PRIMENET_DETAIL_MAX] = "";
+    bool in_detail = false;
+    char *line;
+    while ((line = strsep(&text, "\n"))) {
+        size_t length = strlen(line);
+        if (length && line[length - 1] == '\r')
+            line[--length] = 0;
+        if (strcmp(line, "==END==") == 0)
+            return true;
+        for (size_t i = 0; i < length; i++)
+            line[i] = printable(line[i]);
+
+        char *value = strchr(line, '=');
+        if (value) {
+            *value++ = 0;
+            in_detail = strcmp(line, "pnErrorDetail") == 0;
+            if (!json_object_get(fields, line))
+                json_object_set_new(fields, line, json_string(value));
+        }
+        size_t used = strlen(detail);
+        if (in_detail && used < sizeof detail - 1) {
+            snprintf(detail + used, sizeof detail - used, used ? " %s" : "%s",
+                     value ? value : line);
+            json_object_set_new(fields, "pnErrorDetail", json_string(detail));
+        }
+    }
+    return false;
+}
+
+int primenet_parse_reply(const char *body, size_t size, struct primenet_reply *reply,
+                         struct error *err)
+{
+    *reply = (struct primenet_reply){.fields = json_object()};
+    char *text = memory_new(size + 1, 1);
+    memcpy(text, body, size);
+    bool timed_out = strstr(text, "execution time") && strstr(text, "exceeded");
+    bool ended = split_fields(text, reply->fields);
+    free(text);
+
+    reply->code = (int)primenet_number(reply, "pnErrorResult");
+    primenet_quote(reply->detail, primenet_field(reply, "pnErrorDetail"));
+    bool understood = reply->code >= 0 && json_object_get(reply->fields, "pnErrorDetail");
+    if (understood && ended)
+        return 0;
+    if (timed_out) {
+        reply->code = PRIMENET_BUSY;
+        primenet_quote(reply->detail, "the server ran out of time");
+        return 0;
+    }
+    json_decref(reply->fields);
+    reply->fields = NULL;
+    return error_set(err, ERROR_INPUT, "the reply is %s",
+                     understood ? "cut short" : "not from a PrimeNet server");
+}
+
+/* The fields that make the work line of each type of assignment. */
+static const struct assignment_type {
+    long code;
+    const char *keyword, *fields[9];
+} assignment_types[] = {
+    {2, "Factor", {"n", "sf", "ef"}},
+    {3, "Pminus1", {"A", "b", "n", "c", "B1", "B2"}},
+    {4, "Pfactor", {"A", "b", "n", "c", "sf", "saved"}},
+    {5, "ECM2", {"A", "b", "n", "c", "B1", "B2", "CR"}},
+    {100, "Test", {"n", "sf", "p1"}},
+    {101, "DoubleCheck", {"n", "sf", "p1"}},
+    {150, "PRP", {"A", "b", "n", "c", "sf", "saved", "base", "rt"}},
+    {200, "Cert", {"A", "b", "n", "c", "ns"}},
+};
+
+/* A field's number as a work line spells it, without a fraction of zero; NULL if it is none. */
+static char *plain_number(const struct primenet_reply *reply, const char *name)
+{
+    static const struct {
+        const char *name, *value;
+    } defaults[] = {{"A", "1"},     {"b", "2"},    {"c", "-1"}, {"sf", "99"},
+                    {"saved", "0"}, {"base", "3"}, {"rt", "0"}, {"p1", "1"}};
+    const char *text = primenet_field(reply, name);
+    for (size_t i = 0; i < COUNT_OF(defaults) && !*text; i++)
+        if (strcmp(name, defaults[i].name) == 0)
+            text = defaults[i].value;
+    if (!is_made_of(text, DIGITS ".-") || strlen(text) > 32)
+        return NULL;
+    const char *point = strchr(text, '.');
+    size_t length = point && is_made_of(point + 1, "0") ? (size_t)(point - text) : strlen(text);
+    return memory_printf("%.*s", (int)length, text);
+}
+
+int primenet_parse_assignment(const struct primenet_reply *reply, struct workline *line,
+                              struct error *err)
+{
+    char id[PRIMENET_HEX_DIGITS + 1];
+    if (!primenet_hex_field(reply, "k", id))
+        return error_set(err, ERROR_INPUT, "the assignment has no valid id");
+
+    const struct assignment_type *type = NULL;
+    for (size_t i = 0; i < COUNT_OF(assignment_types); i++)
+        if (assignment_types[i].code == primenet_number(reply, "w"))
+            type = &assignment_types[i];
+    if (!type)
+        return error_set(err, ERROR_INPUT, "unknown work type \"%.8s\"",
+                         primenet_field(reply, "w"));
+
+    /* Each piece is checked to be a number, so that none can pose as another field. */
+    char text[WORKLINE_MAX];
+    bool double_check = type->code == 150 && json_object_get(reply->fields, "dc");
+    int length =
+        snprintf(text, sizeof text, "%s%s=%s", type->keyword, double_check ? "DC" : "", id);
+    for (const char *const *name = type->fields; *name; name++) {
+        char *number = plain_number(reply, *name);
+        if (!number)
+            return error_set(err, ERROR_INPUT, "the assignment's \"%s\" is not a number", *name);
+        length += snprintf(text + length, sizeof text - length, ",%s", number);
+        free(number);
+    }
+
+    const char *factors = primenet_field(reply, "kf");
+    if (*factors && (!is_made_of(factors, DIGITS ",") || strlen(factors) >= KNOWN_FACTORS_MAX))
+        return error_set(err, ERROR_INPUT, "the assignment's known factors are malformed");
+    if (*factors)
+        snprintf(text + length, sizeof text - length, ",\"%s\"", factors);
+
+    if (workline_parse(text, line, err) < 0)
+        return -1;
+    if (line->exponent >= PRIMENET_EXPONENT_END)
+        return error_set(err, ERROR_INPUT, "the exponent is beyond PrimeNet's range");
+    return 0;
+}
+
+static int find_lowest_range(json_t *need, uint64_t file_size, struct primenet_upload *upload,
+                             struct error *err)
+{
+    const char *key;
+    json_t *value;
+    upload->first = file_size;
+    json_object_foreach (need, key, value) {
+        uint64_t first = is_made_of(key, DIGITS) ? strtoull(key, NULL, 10) : UINT64_MAX;
+        uint64_t last = json_is_integer(value) ? (uint64_t)json_integer_value(value) : UINT64_MAX;
+        if (first > last || last >= file_size)
+            return error_set(err, ERROR_INPUT, "the server asks for bytes outside the proof");
+        if (first < upload->first) {
+            upload->first = first;
+            upload->last = last;
+        }
+    }
+    if (upload->first == file_size)
+        return error_set(err, ERROR_INPUT, "the reply does not say what to upload");
+    return 0;
+}
+
+int primenet_parse_upload(const char *body, size_t size, uint64_t file_size,
+                          struct primenet_upload *upload, struct error *err)
+{
+    *upload = (struct primenet_upload){UPLOAD_NEEDS_MORE};
+    json_t *reply = json_loadb(body, size, 0, NULL);
+    json_t *status = json_object_get(reply, "error_status");
+    int rc = 0;
+    if (status) {
+        const char *reason = json_string_value(json_object_get(reply, "error_description"));
+        upload->state = UPLOAD_REFUSED;
+        upload->status = json_integer_value(status) < 1000 ? (int)json_integer_value(status) : 0;
+        primenet_quote(upload->detail, reason ? reason : "no reason given");
+    } else if (json_object_get(reply, "FileUploaded")) {
+        upload->state = UPLOAD_COMPLETE;
+    } else {
+        const char *url = json_string_value(json_object_get(reply, "URLToUse"));
+        rc = find_lowest_range(json_object_get(reply, "need"), file_size, upload, err);
+        if (url && snprintf(upload->url, sizeof upload->url, "%s", url) >= (int)sizeof upload->url)
+            rc = error_set(err, ERROR_INPUT, "the upload's address is too long");
+    }
+    json_decref(reply);
+    return rc;
+}
+
+static EVP_MD_CTX *md5_start(void)
+{
+    EVP_MD_CTX *md5 = EVP_MD_CTX_new();
+    EVP_DigestInit_ex(md5, EVP_md5(), NULL);
+    return md5;
+}
+
+static void md5_finish(EVP_MD_CTX *md5, char hex[PRIMENET_HEX_DIGITS + 1])
+{
+    unsigned char digest[PRIMENET_HEX_DIGITS / 2] = {0};
+    EVP_DigestFinal_ex(md5, digest, NULL);
+    EVP_MD_CTX_free(md5);
+    for (size_t i = 0; i < sizeof digest; i++)
+        snprintf(hex + 2 * i, 3, "%02x", digest[i]);
+}
+
+void primenet_md5(const void *data, size_t size, char hex[PRIMENET_HEX_DIGITS + 1])
+{
+    EVP_MD_CTX *md5 = md5_start();
+    EVP_DigestUpdate(md5, data, size);
+    md5_finish(md5, hex);
+}
+
+int primenet_md5_stream(FILE *stream, char hex[PRIMENET_HEX_DIGITS + 1], uint64_t *size)
+{
+    EVP_MD_CTX *md5 = md5_start();
+    char block[1 << 16];
+    *size = 0;
+    for (size_t count; (count = fread(block, 1, sizeof block, stream)); *size += count)
+        EVP_DigestUpdate(md5, block, count);
+    md5_finish(md5, hex);
+    return ferror(stream) ? -1 : 0;
+}
+
+size_t primenet_cert_reply_size(uint64_t exponent)
+{
+    return PRIMENET_HEX_DIGITS + (exponent + 7) / 8;
+}
+
+int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, struct error *err)
+{
+    if (size != primenet_cert_reply_size(exponent))
+        return error_set(err, ERROR_INPUT, "the reply has %zu bytes instead of %zu", size,
+                         primenet_cert_reply_size(exponent));
+    char md5[PRIMENET_HEX_DIGITS + 1];
+    primenet_md5(body + PRIMENET_HEX_DIGITS, size - PRIMENET_HEX_DIGITS, md5);
+    if (strncasecmp(body, md5, PRIMENET_HEX_DIGITS) != 0)
+        return error_set(err, ERROR_INPUT, "the reply does not match its MD5");
+    return 0;
+}
+
+int tf1g_parse_line(const char *text, struct workline *line, struct error *err)
+{
+    int found = workline_parse(text, line, err);
+    if (found > 0 && (line->type != WORK_TF || line->exponent < PRIMENET_EXPONENT_END))
+        return error_set(err, ERROR_INPUT, "not trial factoring of an exponent above 10^9");
+    line->may_reserve = false;
+    return found;
+}
+
+static json_t *reasons_by_line(json_t *rejected)
+{
+    json_t *reasons = json_object(), *lines, *line;
+    const char *reason;
+    size_t i;
+    json_object_foreach (rejected, reason, lines) {
+        char quoted[PRIMENET_DETAIL_MAX];
+        primenet_quote(quoted, reason);
+        json_array_foreach (lines, i, line)
+            json_object_set_new(reasons, json_string_value(line), json_string(quoted));
+    }
+    return reasons;
+}
+
+json_t *tf1g_parse_verdicts(const char *body, size_t size, const json_t *lines, struct error *err)
+{
+    json_t *reply = json_loadb(body, size, 0, NULL), *value;
+    json_t *results = json_object_get(reply, "results");
+    if (!json_is_object(results)) {
+        json_decref(reply);
+        error_set(err, ERROR_INPUT, "the reply does not say what became of the results");
+        return NULL;
+    }
+    double accepted = 0;
+    const char *kind;
+    json_object_foreach (json_object_get(results, "accepted"), kind, value)
+        accepted += json_number_value(value);
+
+    json_t *reasons = reasons_by_line(json_object_get(json_object_get(reply, "lines"), "rejected"));
+    double unexplained = 0;
+    size_t i;
+    json_array_foreach (lines, i, value)
+        unexplained += !json_object_get(reasons, json_string_value(value));
+
+    /* Acceptance is only counted, so it holds for a line only if the count covers all others. */
+    json_t *verdicts = json_array();
+    json_array_foreach (lines, i, value) {
+        json_t *reason = json_object_get(reasons, json_string_value(value));
+        json_array_append_new(verdicts, reason                    ? json_incref(reason)
+                                        : accepted >= unexplained ? json_null()
+                                                                  : json_string("not confirmed"));
+    }
+    json_decref(reasons);
+    json_decref(reply);
+    return verdicts;
+}
