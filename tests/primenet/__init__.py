@@ -1,0 +1,1 @@
+"""A strict stand-in for PrimeNet and mersenne.ca, on loopback. It shares no code with owld."""

@@ -1,0 +1,179 @@
+"""The types and lengths of PrimeNet's parameters and result lines."""
+
+import json
+import re
+
+from .arithmetic import divides, tf_checksum
+
+
+class Refusal(Exception):
+    """An error code of a transaction, or the status of an upload."""
+
+    def __init__(self, code: int, detail: str):
+        super().__init__(detail)
+        self.code, self.detail = code, detail
+
+
+def require(condition, detail: str, code: int = 7) -> None:
+    if not condition:
+        raise Refusal(code, detail)
+
+
+def text(most: int, least: int = 0) -> str:
+    return rf"[A-Za-z0-9 _@+,./:()<>=!-]{{{least},{most}}}"
+
+
+def hexadecimal(digits: int) -> str:
+    return f"[0-9A-Fa-f]{{{digits}}}"
+
+
+INT, DECIMAL, FLAG, KEY = r"\d{1,19}", r"\d{1,10}(\.\d+)?", "[01]", "[0-9A-F]{32}"
+PERCENT = r"100|[1-9]\d?"
+FACTORS = r"\d{1,200}(,\d{1,200})*"
+NUMBER = {"A": r"1(\.0*)?", "b": "2", "c": "-1"}
+RESERVED_NUMBER = {"A": r"1(\.0*)?", "b": "2", "C": "-1"}
+RUN = {"ec": hexadecimal(8), "sc?": INT}
+PRP = NUMBER | RUN | {"base": INT, "gbz?": FLAG, "nkf?": INT, "pp?": INT, "ph?": hexadecimal(32)}
+BOUNDS = {"B1": INT, "B2?": INT}
+
+# A name that ends in "?" is optional. No other name may be sent.
+ENVELOPE = {"px": "GIMPS", "v": ".*", "t": ".*", "ss": INT, "sh": hexadecimal(32)}
+TRANSACTIONS = {
+    "ps": {"q": INT},
+    "uc": {
+        "hg": hexadecimal(32),
+        "wg?": f"({hexadecimal(32)})?",
+        "a": r"(?=.{,64}$)[\w -]+,[\w -]+,v[^,]+(,build \d+)?",
+        "c": text(64, 8),
+        "f": text(64),
+        **dict.fromkeys(("L1", "L2", "L3?", "np", "hp", "m", "s"), INT),
+        "h": r"[1-9]|1\d|2[0-4]",
+        "r": r"\d{1,3}|[1-3]\d{3}|4000",
+        "u?": text(20, 1),
+        "cn?": text(20),
+    },
+    "po": {
+        "c?": r"\d*",
+        "DaysOfWork?": r"\d\d?|1[0-7]\d|180",
+        **dict.fromkeys(("w?", "nw?", "DayMemory?", "NightMemory?", "Priority?"), INT),
+        **dict.fromkeys(("RunOnBattery?", "DayStartTime?", "NightStartTime?"), INT),
+    },
+    "ga": {
+        **dict.fromkeys(("c", "min?", "max?", "a?"), INT),
+        **dict.fromkeys(("disk?", "sf?", "ef?"), DECIMAL),
+        "cert?": PERCENT,
+        "all?": FLAG,
+    },
+    "ra": {"c": INT, "w": INT, "n": INT},
+    "ap": {
+        "k": KEY,
+        "p": r"\d\d?\.\d{4}",
+        **dict.fromkeys(("c", "d", "e", "fftlen?", "iteration?"), INT),
+        "stage?": text(10, 1),
+        "res64?": hexadecimal(16),
+        "ec?": hexadecimal(8),
+    },
+    "au": {"k": KEY},
+    "ar": {"k": f"0|{KEY}", "r": INT, "n": INT, "d": FLAG, "m": ".{1,1999}", "fftlen?": INT},
+}
+RESERVATIONS = {
+    2: {"sf": DECIMAL, "ef?": DECIMAL},
+    3: RESERVED_NUMBER | BOUNDS,
+    4: RESERVED_NUMBER | {"sf": DECIMAL, "saved": DECIMAL},
+    5: RESERVED_NUMBER | BOUNDS | {"CR": INT},
+    100: {"sf": DECIMAL, "p1": FLAG},
+    101: {"sf": DECIMAL, "p1": FLAG},
+    150: RESERVED_NUMBER | {"sf": DECIMAL, "saved": DECIMAL},
+}
+# For each result type: the line's worktypes and status, and the further parameters.
+RESULTS = {
+    1: (["TF"], "F", {"sf": DECIMAL, "ef?": DECIMAL, "f": FACTORS}),
+    4: (["TF"], "NF", {"sf": DECIMAL, "ef": DECIMAL}),
+    2: (["P-1", "PM1"], "F", NUMBER | BOUNDS | {"f": FACTORS}),
+    5: (["P-1", "PM1"], "NF", NUMBER | BOUNDS),
+    100: (["LL"], "C", RUN | {"sc": INT, "rd": hexadecimal(16)}),
+    101: (["LL"], "P", RUN | {"sc": INT}),
+    150: (["PRP-3"], "C", PRP | {"rd": hexadecimal(16), "rt": "[1-5]"}),
+    151: (["PRP-3"], "P", PRP),
+    200: (["Cert"], None, NUMBER | RUN | {"s3": hexadecimal(64)}),
+}
+# The parameters that repeat a key of the line, which has this type.
+REPEATS = {
+    "n": ("exponent", int),
+    "sf": ("bitlo", int),
+    "ef": ("bithi", int),
+    "B1": ("b1", int),
+    "B2": ("b2", int),
+    "rd": ("res64", str),
+    "rt": ("residue-type", int),
+    "s3": ("sha3-hash", str),
+    "fftlen": ("fft-length", int),
+}
+
+
+def check_fields(query: dict[str, str], rules: dict[str, str], code: int = 7) -> None:
+    for name in query:
+        require(name in rules or f"{name}?" in rules, f"unknown parameter {name}", code)
+    for rule, pattern in rules.items():
+        name = rule.rstrip("?")
+        if name in query:
+            require(re.fullmatch(pattern, query[name], re.ASCII), f"bad parameter {name}", code)
+        else:
+            require(rule != name, f"missing parameter {name}", code)
+
+
+def check_transaction(query: dict[str, str]) -> None:
+    require(query.get("v") == "0.95", "bad version", 4)
+    kind = query.get("t")
+    require(kind in TRANSACTIONS, "bad transaction", 5)
+    rules = ENVELOPE | TRANSACTIONS[kind] | ({} if kind == "ps" else {"g": hexadecimal(32)})
+    if kind == "ra":
+        require(query.get("w") in map(str, RESERVATIONS), "bad assignment type", 44)
+        rules |= RESERVATIONS[int(query["w"])]
+    if kind == "ar":
+        require(query.get("r") in map(str, RESULTS), "bad result type", 45)
+        rules |= RESULTS[int(query["r"])][2]
+    check_fields(query, rules)
+    require(list(query)[-2:] == ["ss", "sh"], "ss and sh must come last")
+
+
+def check_line(line: str) -> dict:
+    """Returns the result that the line holds."""
+    try:
+        result = json.loads(line)
+        require(isinstance(result["exponent"], int), "bad exponent")
+        require(all(isinstance(result["program"][key], str) for key in ("name", "version")), "who")
+        require(re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", result["timestamp"]), "timestamp")
+        require(("factors" in result) == (result.get("status") == "F"), "status and factors differ")
+        for factor in result.get("factors", []) + result.get("known-factors", []):
+            require(divides(factor, result["exponent"]), "not a factor")
+        if "res2048" in result:
+            require(re.fullmatch(hexadecimal(512), result["res2048"]), "bad res2048")
+            require(result["res2048"][-16:].lower() == result["res64"].lower(), "bad res64")
+        if result["worktype"] == "TF":
+            require(isinstance(result["rangecomplete"], bool), "bad rangecomplete")
+            require(result["rangecomplete"] or result["status"] == "F", "incomplete range")
+            checksum = {"version": 1, "checksum": tf_checksum(result)}
+            require(result["checksum"] == checksum, "wrong checksum")
+    except (ValueError, KeyError, TypeError, AttributeError) as fault:
+        raise Refusal(7, f"malformed result: {fault!r}") from fault
+    return result
+
+
+def check_result(query: dict[str, str]) -> dict:
+    """Returns the result of an `ar`, which must agree with the other parameters."""
+    result = check_line(query["m"])
+    worktypes, status, _ = RESULTS[int(query["r"])]
+    require(result["worktype"] in worktypes and result.get("status") == status, "wrong r")
+    for name, (key, kind) in REPEATS.items():
+        if name in query:
+            sent = float(query[name]) if kind is int else query[name].lower()
+            require(isinstance(result.get(key), kind), f"bad {key}")
+            require(sent == (result[key] if kind is int else result[key].lower()), f"wrong {name}")
+    proof = result.get("proof", {})
+    require(query.get("ph", "").lower() == proof.get("md5", "").lower(), "wrong ph")
+    require(int(query.get("pp", 0)) == proof.get("power", 0), "wrong pp")
+    require(int(query.get("nkf", 0)) == len(result.get("known-factors", [])), "wrong nkf")
+    require("f" not in query or set(query["f"].split(",")) <= set(result["factors"]), "wrong f")
+    require(query.get("rd", "1").strip("0"), "a residue of zero", 48)
+    return result
