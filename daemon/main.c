@@ -14,6 +14,7 @@ static const struct command {
     {"bench", "time real work on one device", command_bench},
     {"verify", "verify a proof file", command_verify},
     {"devices", "list the devices, or say why no GPU shows", command_devices},
+    {"selftest", "check each device against known answers", command_selftest},
 };
 
 static int serve(int argc, char **argv)

@@ -3,17 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/store.h"
 #include "ctl/import/import.h"
+#include "protocol/primenet.h"
 
-enum { RESULTS_FILE_MAX = 256 << 20, PROOF_CHUNK = 3 << 20, MD5_DIGITS = 32 };
+enum { RESULTS_FILE_MAX = 256 << 20, PROOF_CHUNK = 3 << 20 };
 
 static void read_result(struct import *import, const char *where, const char *text, json_t *results)
 {
@@ -96,43 +95,39 @@ static struct text proof_path(const json_t *result, const struct workline *job)
                                                json_integer_value(power));
 }
 
-static int send_file(struct import *import, const char *path, char md5[MD5_DIGITS + 1],
-                     struct error *err)
+static int send_stream(struct import *import, FILE *stream, const char *path, struct error *err)
 {
-    int fd = openat(import->dir, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return error_sys(err, errno, "open %s", path);
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    EVP_DigestInit(hash, EVP_md5());
     char *chunk = memory_new(PROOF_CHUNK, 1);
     int rc = 0;
-    for (ssize_t size; rc == 0 && (size = read(fd, chunk, PROOF_CHUNK)) != 0;) {
-        rc = size < 0 ? error_sys(err, errno, "read %s", path)
-                      : import_send(import, chunk, size, err);
-        if (rc == 0)
-            EVP_DigestUpdate(hash, chunk, size);
-    }
-    unsigned char digest[EVP_MAX_MD_SIZE];
-    EVP_DigestFinal(hash, digest, NULL);
-    for (size_t i = 0; i < MD5_DIGITS / 2; i++)
-        snprintf(md5 + 2 * i, 3, "%02x", digest[i]);
-    EVP_MD_CTX_free(hash);
+    for (size_t size; rc == 0 && (size = fread(chunk, 1, PROOF_CHUNK, stream));)
+        rc = import_send(import, chunk, size, err);
     free(chunk);
-    close(fd);
-    return rc;
+    return ferror(stream) ? error_sys(err, errno, "read %s", path) : rc;
 }
 
 /* Returns 1 if the daemon took it, and 0 if it is not the one that the result names. */
 static int send_proof(struct import *import, const char *path, const json_t *result,
                       struct error *err)
 {
-    char md5[MD5_DIGITS + 1];
-    if (send_file(import, path, md5, err) < 0)
-        return -1;
-    if (strcasecmp(md5, field_text(json_object_get(result, "proof"), "md5")) == 0)
-        return import_take(import, json_pack("{ss}", "as", "proof"), err) < 0 ? -1 : 1;
-    import_problem(import, "%s: its MD5 is not the one in its result", path);
-    return 0;
+    int fd = openat(import->dir, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!stream)
+        return error_sys(err, errno, "open %s", path);
+
+    char md5[PRIMENET_HEX_DIGITS + 1];
+    uint64_t size = 0;
+    int rc = 1;
+    if (primenet_md5_stream(stream, md5, &size) < 0 || fseek(stream, 0, SEEK_SET) < 0) {
+        rc = error_sys(err, errno, "read %s", path);
+    } else if (strcasecmp(md5, field_text(json_object_get(result, "proof"), "md5")) != 0) {
+        import_problem(import, "%s: its MD5 is not the one in its result", path);
+        rc = 0;
+    } else if (send_stream(import, stream, path, err) < 0 ||
+               import_take(import, json_pack("{ss}", "as", "proof"), err) < 0) {
+        rc = -1;
+    }
+    fclose(stream);
+    return rc;
 }
 
 /* A batch is {"results", "accepted"}, and "proof" with the path of its last result's proof. */

@@ -11,3 +11,4 @@ int command_run(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_verify(int argc, char **argv);
 int command_devices(int argc, char **argv);
+int command_selftest(int argc, char **argv);
