@@ -40,7 +40,7 @@ static int run(struct verifier *verifier, struct error *err)
 static int print_verdict(struct verifier *verifier, bool json, struct error *err)
 {
     const struct workline *test = &verifier->header.test;
-    struct verdict verdict;
+    struct verdict verdict = {0};
     mpz_t final;
     mpz_init(final);
     int rc = verifier_read_final(verifier, final, err);

@@ -5,6 +5,7 @@
 #include "gpu/proof/vault.h"
 #include "gpu/residue/mersenne.h"
 #include "gpu/work/power.h"
+#include "gpu/work/primality.h"
 
 enum { MAX_BLOCK = 10000 };
 
@@ -79,6 +80,8 @@ int adopt_ll(int dir, uint64_t p, uint64_t iteration, const mpz_t s, struct erro
         return -1;
     if (iteration > p - 3)
         return error_set(err, ERROR_INPUT, "its iteration is out of range");
+    if (ll_was_zeroed(s, p))
+        return error_set(err, ERROR_INPUT, "its residue was zeroed by a fault");
 
     /* The other program may have made no Jacobi check, so nothing but the start is verified. */
     struct mark start = {0};

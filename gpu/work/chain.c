@@ -35,11 +35,13 @@ void chain_init(struct chain *chain, struct guard *guard, double period)
 
 void chain_rest(struct chain *chain)
 {
-    struct residue *registers[] = {chain->x, chain->base, chain->product, chain->last,
-                                   chain->scratch};
-    if (chain->guard->ring && chain->ring_serial == chain->guard->ring_serial)
-        for (size_t i = 0; i < COUNT_OF(registers); i++)
-            residue_free(registers[i]);
+    if (chain->guard->ring && chain->ring_serial == chain->guard->ring_serial) {
+        residue_free(chain->x);
+        residue_free(chain->base);
+        residue_free(chain->product);
+        residue_free(chain->last);
+        residue_free(chain->scratch);
+    }
     chain->ring_serial = 0;
 }
 

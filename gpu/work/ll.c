@@ -45,7 +45,8 @@ struct ll {
 };
 
 /* s_(k+1) - 2 = (s_k - 2)(s_k + 2), and s_k + 2 is a square from k = 1 on. So the symbol of
- * s_(k+1) - 2 stays at that of 12, which is -1. A fault changes it for good, half of the time. */
+ * s_(k+1) - 2 stays at that of 12, which is -1. A fault changes it for good, half of the time.
+ * It is 0, and rightly so, if a factor of M divides an earlier s. */
 static void inspect(void *data)
 {
     struct inspection *inspection = data;
@@ -58,7 +59,7 @@ static void inspect(void *data)
     mpz_inits(top, m, NULL);
     mpz_sub_ui(top, inspection->next, 2);
     mersenne_number(m, inspection->p);
-    inspection->passed = mpz_jacobi(top, m) == -1;
+    inspection->passed = mpz_jacobi(top, m) != 1;
     mpz_clears(top, m, NULL);
     inspection->seconds = clock_seconds() - began;
 }
@@ -144,8 +145,7 @@ static int run(struct ll *ll, uint64_t end, struct error *err)
     return 0;
 }
 
-/* A zeroed register goes on to -2, and then stays at 2. */
-static bool was_zeroed(const mpz_t s, uint64_t p)
+bool ll_was_zeroed(const mpz_t s, uint64_t p)
 {
     return mpz_sgn(s) == 0 || mersenne_is_congruent(s, -2, p) || mersenne_is_congruent(s, 2, p);
 }
@@ -165,7 +165,7 @@ static int read_latest(struct ll *ll, struct error *err)
                  : guard_wait(guard, err);
     bool agree = mpz_cmp(s, again) == 0;
     mersenne_shift(s, guard->exponent - shift_now(ll), guard->exponent);
-    bool zeroed = ll->iteration <= ll->end && was_zeroed(s, guard->exponent);
+    bool zeroed = ll->iteration <= ll->end && ll_was_zeroed(s, guard->exponent);
     bool good = rc == 0 && agree && !zeroed && guard->health != RING_INEXACT;
     if (good) {
         mpz_swap(ll->latest.value, s);

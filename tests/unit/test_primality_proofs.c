@@ -304,7 +304,8 @@ static void an_adopted_ll_test_goes_on(void **state)
     struct rig rig = rig_new("Test=2699");
     mpz_t s;
     mpz_init(s);
-    assert_int_equal(adopt_ll(rig.setup.dir, 2699, 1000, s, &rig.err), -1);
+    for (; mpz_cmp_ui(s, 2) <= 0; mpz_add_ui(s, s, 2))
+        assert_int_equal(adopt_ll(rig.setup.dir, 2699, 1000, s, &rig.err), -1);
     reference_s(s, 2699, 1000);
     assert_int_equal(adopt_ll(rig.setup.dir, 2699, 2699, s, &rig.err), -1);
     assert_int_equal(adopt_ll(rig.setup.dir, 2699, 1000, s, &rig.err), 0);
