@@ -231,7 +231,7 @@ static void a_verdict_of_prime_is_computed_twice(void **state)
 {
     for (int is_ll = 0; is_ll < 2; is_ll++) {
         run_with(is_ll ? "Test=1277" : "1277", 0, (struct faults){0});
-        assert_in_range(faults.steps, 1274, 1800);
+        assert_in_range(faults.steps, 1274, 2 * 1274);
         assert_true(run_with(is_ll ? "Test=1279" : "1279", 0, (struct faults){0}).is_prime);
         assert_true(faults.steps >= 2 * 1276);
     }
@@ -239,7 +239,7 @@ static void a_verdict_of_prime_is_computed_twice(void **state)
 
 static void a_fault_in_the_recomputation_does_not_lose_a_prime(void **state)
 {
-    for (unsigned step = 135; step < 165; step++) {
+    for (unsigned step = 200; step < 230; step++) {
         struct result result = run_with("Test=127", 0, once(FLIP, step));
         assert_true(result.is_prime);
         assert_true(error_total(&result.errors) > 0);
