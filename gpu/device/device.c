@@ -16,6 +16,7 @@ struct device *device_open(const struct device_info *info, const char *cache_pat
     device->info = *info;
     device->cache_dir = cache_path ? cache_open(cache_path) : -1;
     device->programs = program_cache_new();
+    device->findings = json_object();
 
     cl_int status = CL_SUCCESS;
     device->context = clCreateContext(NULL, 1, &info->id, NULL, NULL, &status);
@@ -32,6 +33,7 @@ void device_close(struct device *device)
     if (!device)
         return;
     program_cache_free(device->programs);
+    json_decref(device->findings);
     if (device->queue)
         clReleaseCommandQueue(device->queue);
     if (device->context)

@@ -6,11 +6,11 @@ json_t *tuning_recall(struct device *device, const char *const *sources, const c
 {
     struct cache_key key = cache_key(device, sources, topic);
     struct record record;
-    if (!cache_load(device, &key, &record))
-        return NULL;
-    json_t *finding = json_incref(json_object_get(record.fields, "finding"));
-    record_free(&record);
-    return finding;
+    if (!json_object_get(device->findings, key.name) && cache_load(device, &key, &record)) {
+        json_object_set(device->findings, key.name, json_object_get(record.fields, "finding"));
+        record_free(&record);
+    }
+    return json_deep_copy(json_object_get(device->findings, key.name));
 }
 
 void tuning_remember(struct device *device, const char *const *sources, const char *topic,
@@ -19,6 +19,7 @@ void tuning_remember(struct device *device, const char *const *sources, const ch
     struct cache_key key = cache_key(device, sources, topic);
     json_t *fields = json_pack("{ss ss so}", "device", device->info.name, "topic", topic, "finding",
                                json_deep_copy(finding));
+    json_object_set(device->findings, key.name, json_object_get(fields, "finding"));
     cache_save(device, &key, fields, NULL);
     json_decref(fields);
 }

@@ -16,7 +16,7 @@ typedef struct {
     uint first[4], stride[4];
 } Origin;
 
-static inline Origin origin_of(struct tf_shape shape, struct tf_run run)
+INLINE Origin origin_of(struct tf_shape shape, struct tf_run run)
 {
     ulong low = upsample(run.first[1], run.first[0]), high = upsample(run.first[2], run.first[1]);
     return (Origin){
@@ -25,7 +25,7 @@ static inline Origin origin_of(struct tf_shape shape, struct tf_run run)
     };
 }
 
-static inline Modulus candidate(Origin origin, uint i)
+INLINE Modulus candidate(Origin origin, uint i)
 {
     Modulus f;
     ulong sum = 0;
@@ -41,7 +41,7 @@ static inline Modulus candidate(Origin origin, uint i)
 
 /* In: start < 15 LIMBS, so that the doubled square is below R, and the first step ends at or
  * below f however small f is. */
-static inline Residue first_power(Modulus f, uint start)
+INLINE Residue first_power(Modulus f, uint start)
 {
     return (Residue){{1ul << start & LIMB_MASK, 1ul << start >> TF_LIMB_BITS}};
 }
@@ -50,7 +50,7 @@ static inline Residue first_power(Modulus f, uint start)
  *
  * From x < 2f comes a result below 8 f^2 / R + f < 2f. A column holds at most 2 LIMBS + LIMBS
  * times 2^60, and a carry. */
-static inline Residue square(Residue x, Modulus f, bool doubled, bool last)
+INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
 {
     Residue y;
     uint m[LIMBS];
@@ -77,7 +77,7 @@ static inline Residue square(Residue x, Modulus f, bool doubled, bool last)
     return y;
 }
 
-static inline long2 exported(Residue x)
+INLINE long2 exported(Residue x)
 {
     long2 halves = (long2)(x.limb[0] | (long)x.limb[1] << TF_LIMB_BITS, x.limb[2]);
 #if LIMBS == 4
@@ -87,7 +87,7 @@ static inline long2 exported(Residue x)
 }
 
 /* Whether x is 1 or f + 1. The lowest limb alone rules out nearly all. */
-static inline bool is_one(Residue x, Modulus f)
+INLINE bool is_one(Residue x, Modulus f)
 {
     if (x.limb[0] != 1 && x.limb[0] != (f.limb[0] + 1 & LIMB_MASK))
         return false;

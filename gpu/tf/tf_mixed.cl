@@ -4,7 +4,7 @@
  * otherwise idle, find the remainder mod 2^64. Together these fix it exactly.
  * docs/trial-factoring-bounds.md derives the bounds, under the names used here. */
 
-/* x = hi + lo, with hi an odd multiple of 2^31 and |lo| <= 2^31; 0 < x < 1.51 f + 2^63. */
+/* x = hi + lo, with hi an odd multiple of 2^31 and |lo| <= 2^31; 0 < x < 1.51 f + 1.01 2^63. */
 typedef struct {
     double hi, twice_lo;
     ulong low; /* x mod 2^64 */
@@ -24,14 +24,14 @@ typedef struct {
     ulong minus_low, minus_stride;
 } Origin;
 
-static inline Origin origin_of(struct tf_shape shape, struct tf_run run)
+INLINE Origin origin_of(struct tf_shape shape, struct tf_run run)
 {
     double top = first_top(run), bottom = first_bottom(run), hi = top + bottom;
     return (Origin){hi, bottom - (hi - top), shape.stride, -upsample(run.first[1], run.first[0]),
                     -shape.stride};
 }
 
-static inline Modulus candidate(Origin origin, uint i)
+INLINE Modulus candidate(Origin origin, uint i)
 {
     Modulus f;
     f.hi = fma(i, origin.stride, origin.hi);
@@ -46,8 +46,8 @@ static inline Modulus candidate(Origin origin, uint i)
 
 /* s N - q f, near f, for N = high + error + hi twice_lo + lo^2 = low mod 2^64, and s = 1 or 2.
  * The FP64 side finds N - (q / s) f: to double, it just rounds at half the unit. */
-static inline Residue reduce(double high, double error, Residue x, ulong low, Modulus f,
-                             bool doubled, bool last)
+INLINE Residue reduce(double high, double error, Residue x, ulong low, Modulus f, bool doubled,
+                      bool last)
 {
     const double unit = doubled ? 0.5 : 1;
     double t1 = fma(high, f.inverse, 0x1p84 * unit), q1 = t1 - 0x1p84 * unit;
@@ -74,12 +74,12 @@ static inline Residue reduce(double high, double error, Residue x, ulong low, Mo
 }
 
 /* In: 64 <= start <= bits + 82. */
-static inline Residue first_power(Modulus f, uint start)
+INLINE Residue first_power(Modulus f, uint start)
 {
     return reduce(power_of_two(start), 0, (Residue){-0.0, 0, 0}, 0, f, false, false);
 }
 
-static inline Residue square(Residue x, Modulus f, bool doubled, bool last)
+INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
 {
     double high = x.hi * x.hi;
     uint2 words = as_uint2(x.low), low = as_uint2((ulong)words.x * words.x);
@@ -88,12 +88,12 @@ static inline Residue square(Residue x, Modulus f, bool doubled, bool last)
 }
 
 /* The last step leaves 0 < x < 2f, and x = 1 is too far from f to be chosen. */
-static inline bool is_one(Residue x, Modulus f)
+INLINE bool is_one(Residue x, Modulus f)
 {
     return x.low + f.minus_low == 1 && fabs(x.hi - f.hi) < 0x1p63;
 }
 
-static inline long2 exported(Residue x)
+INLINE long2 exported(Residue x)
 {
     return export_sum(x.hi, x.twice_lo / 2);
 }

@@ -18,14 +18,14 @@ typedef struct {
     double hi, lo, stride, unit;
 } Origin;
 
-static inline Origin origin_of(struct tf_shape shape, struct tf_run run)
+INLINE Origin origin_of(struct tf_shape shape, struct tf_run run)
 {
     double unit = power_of_two(shape.bits - 48), bottom = first_bottom(run);
     double rounded = (bottom + ROUNDER * unit) - ROUNDER * unit;
     return (Origin){first_top(run) + rounded, bottom - rounded, shape.stride, unit};
 }
 
-static inline Modulus candidate(Origin origin, uint i)
+INLINE Modulus candidate(Origin origin, uint i)
 {
     double to_unit = ROUNDER * origin.unit, offset = origin.hi + to_unit;
     double sum = fma(i, origin.stride, offset);
@@ -34,12 +34,12 @@ static inline Modulus candidate(Origin origin, uint i)
 }
 
 /* In: bits - 48 <= start < bits. */
-static inline Residue first_power(Modulus f, uint start)
+INLINE Residue first_power(Modulus f, uint start)
 {
     return (Residue){power_of_two(start - 1), 0};
 }
 
-static inline Residue square(Residue x, Modulus f, bool doubled, bool last)
+INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
 {
     const double to_unit = ROUNDER * f.unit;
     double high = x.half_hi * x.half_hi;
@@ -58,13 +58,13 @@ static inline Residue square(Residue x, Modulus f, bool doubled, bool last)
 }
 
 /* The last step doubles, so x is even: 1 + f or 1 - f. */
-static inline bool is_one(Residue x, Modulus f)
+INLINE bool is_one(Residue x, Modulus f)
 {
     double sign = copysign(1.0, x.half_hi);
     return fma(x.half_hi, 2, -sign * f.hi) + fma(-sign, f.lo, x.lo) == 1;
 }
 
-static inline long2 exported(Residue x)
+INLINE long2 exported(Residue x)
 {
     return export_sum(2 * x.half_hi, x.lo);
 }

@@ -13,7 +13,7 @@
 
 #define CHUNK_WORDS (TILE_WORDS / GROUP)
 
-static inline Residue climb(Modulus f, struct tf_ladder ladder)
+INLINE Residue climb(Modulus f, struct tf_ladder ladder)
 {
     Residue x = first_power(f, ladder.start);
 #ifdef STEPS
@@ -32,7 +32,7 @@ static inline Residue climb(Modulus f, struct tf_ladder ladder)
 }
 
 /* Fills ends[c] with the number of survivors in chunks 0 to c, and returns the total. */
-static inline uint count_survivors(local const uint *tile, uint words, local uint *ends)
+INLINE uint count_survivors(local const uint *tile, uint words, local uint *ends)
 {
     const uint me = get_local_id(0);
     uint sum = 0;
@@ -57,7 +57,7 @@ typedef struct {
     uint word, left;
 } Walk;
 
-static inline uint next_survivor(Walk *walk, local const uint *tile)
+INLINE uint next_survivor(Walk *walk, local const uint *tile)
 {
     while (!walk->left)
         walk->left = ~tile[++walk->word];
@@ -67,7 +67,7 @@ static inline uint next_survivor(Walk *walk, local const uint *tile)
 }
 
 /* The walk that has passed `rank` survivors. In: there are more than that. */
-static inline Walk walk_from(uint rank, local const uint *tile, local const uint *ends)
+INLINE Walk walk_from(uint rank, local const uint *tile, local const uint *ends)
 {
     uint chunk = 0;
     for (uint reach = GROUP / 2; reach; reach /= 2)
@@ -84,8 +84,8 @@ static inline Walk walk_from(uint rank, local const uint *tile, local const uint
 }
 
 /* Work items take equal shares of the survivors by rank, so no list of them is ever made. */
-static inline void test_tile(struct tf_shape shape, global struct tf_batch *batch, uint r,
-                             uint tile_at, uint words, local const uint *tile, local uint *ends)
+INLINE void test_tile(struct tf_shape shape, global struct tf_batch *batch, uint r, uint tile_at,
+                      uint words, local const uint *tile, local uint *ends)
 {
     const uint me = get_local_id(0), survivors = count_survivors(tile, words, ends);
     const uint random = (get_group_id(0) + 40503 * batch->serial) * 2654435769u;

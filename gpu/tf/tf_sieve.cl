@@ -3,16 +3,19 @@
  * Large primes strike whole runs, in global memory, one launch ahead of the tests. Small ones
  * strike each tile of TILE_WORDS words, in local memory, just before it is tested. */
 
+/* Left to itself, a compiler passes the structs below through memory, and PoCL 3.1 crashes. */
+#define INLINE static inline __attribute__((always_inline))
+
 #define TILE_BITS (32 * TILE_WORDS)
 
 /* a / q as a 32-bit fraction, rounded up. In: a < q. */
-static inline uint fraction(uint a, uint q)
+INLINE uint fraction(uint a, uint q)
 {
     return (upsample(a, 0u) + q - 1) / q;
 }
 
 /* 1 / a mod 2^32, for odd a. Each Newton step doubles the 5 good bits of the guess. */
-static inline uint word_inverse(uint a)
+INLINE uint word_inverse(uint a)
 {
     uint inverse = 3 * a ^ 2;
     for (int i = 0; i < 3; i++)
@@ -21,7 +24,7 @@ static inline uint word_inverse(uint a)
 }
 
 /* 1 / a mod the prime q, by Euclid's algorithm. In: 0 < a < q < 2^31. */
-static inline uint modular_inverse(uint a, uint q)
+INLINE uint modular_inverse(uint a, uint q)
 {
     int2 older = (int2)(q, 0), newer = (int2)(a, 1); /* x = y a mod q */
     while (newer.x > 1) {
@@ -49,7 +52,7 @@ kernel void prepare_primes(struct tf_shape shape, global const uint *primes, glo
 
 /* The first candidate of the run that q divides: first root / 2^96 mod q, by Montgomery's
  * reduction. `at` stays below 2q, so with q < 2^31 no sum passes 2^33 q < 2^64. */
-static inline uint first_strike(struct tf_run run, uint q, uint root)
+INLINE uint first_strike(struct tf_run run, uint q, uint root)
 {
     uint at = 0, minus_inverse = -word_inverse(q);
 #pragma unroll
@@ -62,9 +65,9 @@ static inline uint first_strike(struct tf_run run, uint q, uint root)
 
 /* One group's part in readying a run: large primes strike it, and small ones note their phase,
  * which is their first strike as a fraction of the prime. */
-static inline void sieve_run(struct tf_shape shape, struct tf_run run, uint part,
-                             global const uint *primes, global const uint *roots,
-                             global uint *phases, global uint *struck)
+INLINE void sieve_run(struct tf_shape shape, struct tf_run run, uint part,
+                      global const uint *primes, global const uint *roots, global uint *phases,
+                      global uint *struck)
 {
     for (uint j = part * GROUP + get_local_id(0); j < shape.primes; j += shape.run_tiles * GROUP) {
         uint q = primes[j], at = first_strike(run, q, roots[j]);
@@ -77,7 +80,7 @@ static inline void sieve_run(struct tf_shape shape, struct tf_run run, uint part
 }
 
 /* Moves a tile of `length` bits into local memory, and leaves zeros for a later run. */
-static inline void take_tile(local uint *tile, global uint *struck, uint length)
+INLINE void take_tile(local uint *tile, global uint *struck, uint length)
 {
 #pragma unroll 8
     for (uint w = get_local_id(0); w < length / 32; w += GROUP)
@@ -91,7 +94,7 @@ static inline void take_tile(local uint *tile, global uint *struck, uint length)
     }
 }
 
-static inline void strike(local uint *tile, uint length, uint at, uint q)
+INLINE void strike(local uint *tile, uint length, uint at, uint q)
 {
 #pragma unroll 1
     for (; at < length; at += q)
@@ -100,9 +103,9 @@ static inline void strike(local uint *tile, uint length, uint at, uint q)
 
 /* The first strike of q in tile t of a run is q (phase + t drift), as fractions add mod 1 for
  * free. Their t + 1 roundings, all upward, stay below one position while (t + 1) q <= 2^32. */
-static inline void sieve_tile(struct tf_shape shape, local uint *tile, uint length, uint t,
-                              global const uint *primes, global const uint *drifts,
-                              global const uint *phases)
+INLINE void sieve_tile(struct tf_shape shape, local uint *tile, uint length, uint t,
+                       global const uint *primes, global const uint *drifts,
+                       global const uint *phases)
 {
     /* 32 strikes of q span q words exactly, so each of 32 work items keeps one bit of the word. */
     const uint me = get_local_id(0), words = (length + 31) / 32;

@@ -1,0 +1,411 @@
+/* Whole trial factoring jobs: what they report, how they resume, and what a sick card does. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "gpu/tf/audit.h"
+#include "gpu/tf/choose.h"
+#include "gpu/work/tf.h"
+#include "gpu/work/tf_state.h"
+#include "tests/support/primality.h"
+
+/* The factors are in classes 1716 and 1984. */
+#define TWO_FACTOR_LINE "Factor=4211,26,27"
+#define TWO_FACTORS "92271433,94528529"
+#define M397_FACTORS "2383,6353,50023,53993,202471,5877983"
+
+typedef void fault(struct tf_batch *batch, struct tf_tile *tiles, unsigned tile_count);
+
+static struct {
+    bool one_class_a_launch;
+    fault *fault;
+    unsigned faulty_launches;
+    const struct tf_tester *tester; /* of the last launch */
+} world;
+
+static int reset(void **state)
+{
+    memset(&world, 0, sizeof world);
+    return 0;
+}
+
+struct tf_plan __real_tf_plan_for(const struct device_info *, const struct tf_range *,
+                                  const struct tf_method *);
+struct tf_plan __wrap_tf_plan_for(const struct device_info *device, const struct tf_range *range,
+                                  const struct tf_method *method)
+{
+    struct tf_plan plan = __real_tf_plan_for(device, range, method);
+    if (world.one_class_a_launch)
+        plan.batch_runs = 1;
+    return plan;
+}
+
+int __real_tf_audit(const struct tf_plan *, const struct tf_batch *, unsigned, struct error *);
+int __wrap_tf_audit(const struct tf_plan *plan, struct tf_batch *batch, unsigned run_count,
+                    struct error *err)
+{
+    world.tester = plan->tester;
+    if (world.faulty_launches) {
+        world.faulty_launches--;
+        world.fault(batch, (struct tf_tile *)(batch + 1), run_count * plan->shape.run_tiles);
+    }
+    return __real_tf_audit(plan, batch, run_count, err);
+}
+
+static struct rig tf_rig(const char *line)
+{
+    struct rig rig = rig_new("%s", line);
+    rig.setup.device = test_device();
+    return rig;
+}
+
+static void assert_result(struct rig *rig, const char *factors, unsigned bit_hi)
+{
+    struct result result = rig_result(rig);
+    assert_string_equal(result.factors, factors);
+    assert_int_equal(result.bit_lo, rig->setup.line.bit_lo);
+    assert_int_equal(result.bit_hi, bit_hi);
+    assert_true(result.type == WORK_TF && result.range_complete);
+}
+
+static void assert_all_factors(const char *line, const char *factors)
+{
+    struct rig rig = tf_rig(line);
+    rig.setup.settings.tf_continue = true;
+    assert_result(&rig, factors, rig.setup.line.bit_hi);
+}
+
+static void a_factor_ends_the_job_with_its_level(void **state)
+{
+    struct rig rig = tf_rig("Factor=397,13,95");
+    assert_result(&rig, "50023,53993", 16);
+    assert_all_factors("Factor=397,1,36", M397_FACTORS);
+}
+
+static void only_new_primes_inside_the_range_are_reported(void **state)
+{
+    assert_all_factors("Factor=397,1,36,\"15139199,202471\"", "50023,53993,5877983");
+    assert_all_factors("Factor=397,24,36", "");
+    struct rig rig = tf_rig("Factor=397,1,36,\"2383\"");
+    assert_result(&rig, "6353", 13);
+}
+
+static void the_smallest_and_largest_exponents_work(void **state)
+{
+    assert_all_factors("Factor=2,1,95", "");
+    assert_all_factors("Factor=3,1,95", "");
+    assert_all_factors("Factor=11,0,95", "23,89");
+    assert_all_factors("Factor=13,1,95", "");
+    assert_all_factors("Factor=6682032281,41,42", "2338711298351,2458987879409");
+    assert_all_factors("Factor=9999999967,1,35", "");
+
+    const char *beyond[] = {"Factor=10000000019,70,71", "Factor=136279841,90,96"};
+    for (size_t i = 0; i < COUNT_OF(beyond); i++) {
+        struct workline line;
+        struct error err;
+        assert_false(workline_parse(beyond[i], &line, &err) == 1 && work_kind_for(&line, &err));
+    }
+}
+
+static void factors_of_one_class_all_come_out(void **state)
+{
+    assert_all_factors("Factor=676611721,43,44", "10488834898943,16740727200983");
+}
+
+static void a_composite_is_split(void **state)
+{
+    const struct workline line = {.exponent = 397, .bit_lo = 12, .bit_hi = 95};
+    struct tf_factors factors = {0};
+    struct error err;
+    const uint128_t composite = (uint128_t)2383 * 50023 * 53993 * 202471 * 5877983;
+    assert_ok(tf_factors_add(&factors, &line, composite, &err) == 0, &err);
+    assert_ok(tf_factors_add_list(&factors, &line, "317796119", &err) == 0, &err);
+    char list[RESULT_FACTORS_MAX];
+    tf_factors_format(&factors, list);
+    assert_string_equal(list, "6353,50023,53993,202471,5877983");
+}
+
+static void complete_ranges_give_exactly_their_primes(void **state)
+{
+    const double most_k = test_device()->info.is_gpu ? INFINITY : 4e7;
+    FILE *file = test_shared_file("vectors/tf-complete.tsv");
+    unsigned tried = 0;
+    char row[1024], p[16], lo[8], hi[8], primes[256], line[64], mersenne[32];
+    while (fgets(row, sizeof row, file)) {
+        assert_int_equal(sscanf(row, "%15s %7s %7s %*s %255s", p, lo, hi, primes), 4);
+        double exponent = strtod(p, NULL);
+        if (exponent == 0 || exp2(strtod(hi, NULL) - 1) / exponent > most_k)
+            continue;
+        snprintf(mersenne, sizeof mersenne, "%.0f", exp2(fmin(exponent, 53)) - 1);
+        snprintf(line, sizeof line, "Factor=%s,%s,%s", p, lo, hi);
+        for (enum transform_choice choice = TRANSFORM_FP64; choice <= TRANSFORM_INTEGER; choice++) {
+            struct rig rig = tf_rig(line);
+            rig.setup.settings.tf_continue = true;
+            rig.setup.settings.transform = choice;
+            bool none = strcmp(primes, "-") == 0 || strcmp(primes, mersenne) == 0;
+            assert_result(&rig, none ? "" : primes, rig.setup.line.bit_hi);
+        }
+        tried++;
+    }
+    fclose(file);
+    print_message("%u rows\n", tried);
+    assert_true(tried >= 25);
+}
+
+static void a_kill_after_every_class_changes_nothing(void **state)
+{
+    world.one_class_a_launch = true;
+    struct rig rig = tf_rig("Factor=4211,26,28");
+    rig.setup.settings.checkpoint_seconds = 0;
+    unsigned kills = 0;
+    double fraction = 0;
+    for (; rig_step(&rig) != WORK_DONE && rig_step(&rig) != WORK_DONE; kills++) {
+        rig_kill(&rig);
+        assert_true(rig_progress(&rig).fraction > fraction);
+        fraction = rig_progress(&rig).fraction;
+    }
+    assert_int_equal(kills, 959);
+    assert_result(&rig, TWO_FACTORS, 27);
+}
+
+static void a_long_class_resumes_in_its_middle(void **state)
+{
+    struct rig rig = tf_rig("Factor=109228331,94,95");
+    struct tf_state saved = tf_state_fresh(&rig.setup.line);
+    const struct tf_range range = tf_state_range(&saved, &rig.setup.line);
+    const uint128_t k = wide_from_text("20576383782390150543028926977") / 2 / range.exponent;
+    saved.place = (struct tf_place){k % TF_CLASSES, (k - range.first_k) / TF_CLASSES};
+    struct checkpoint checkpoint = {rig.setup.dir, TF_CHECKPOINT};
+    assert_ok(tf_state_save(&saved, &rig.setup.line, &checkpoint, &rig.err) == 0 &&
+                  checkpoint_flush(&checkpoint, &rig.err) == 0,
+              &rig.err);
+
+    rig.setup.settings.checkpoint_seconds = 0;
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(rig_step(&rig), WORK_RUNNING);
+    rig_stop(&rig);
+    struct tf_state now;
+    assert_ok(tf_state_load(&now, &rig.setup.line, &checkpoint, &rig.err) == 0, &rig.err);
+    assert_true(now.place.class == saved.place.class && now.place.index > saved.place.index);
+    assert_true(now.factors.count == 1 && now.factors.primes[0] / 2 / range.exponent == k);
+    rig_free(&rig);
+}
+
+static void a_damaged_or_foreign_checkpoint_is_passed_over(void **state)
+{
+    struct rig rig = tf_rig(TWO_FACTOR_LINE);
+    const struct tf_foreign_state past_both = {26, 27, 4620, 3000, ""};
+    assert_ok(tf_adopt(rig.setup.dir, &rig.setup.line, &past_both, &rig.err) == 0, &rig.err);
+    rig_damage(&rig, TF_CHECKPOINT);
+    assert_string_equal(rig_finish(&rig).factors, TWO_FACTORS);
+
+    struct workline other = rig.setup.line;
+    other.exponent = 4217;
+    assert_ok(tf_adopt(rig.setup.dir, &other, &past_both, &rig.err) == 0, &rig.err);
+    assert_result(&rig, TWO_FACTORS, 27);
+}
+
+/* A factor that the other program should have listed, and did not, shows which classes we skip. */
+static void an_adopted_job_goes_on_after_the_last_class(void **state)
+{
+    static const struct {
+        const char *line;
+        struct tf_foreign_state state;
+        const char *factors;
+        unsigned bit_hi;
+    } cases[] = {
+        {TWO_FACTOR_LINE, {26, 27, 4620, 1715, ""}, TWO_FACTORS, 27},
+        {TWO_FACTOR_LINE, {26, 27, 4620, 1716, ""}, "94528529", 27},
+        {TWO_FACTOR_LINE, {26, 27, 4620, 1716, "92271433", 1}, TWO_FACTORS, 27},
+        {TWO_FACTOR_LINE, {26, 27, 420, 303, ""}, "94528529", 27},
+        {TWO_FACTOR_LINE, {26, 27, 420, 304, ""}, "", 27},
+        {"Factor=4211,26,28", {27, 28, 4620, 4619, ""}, TWO_FACTORS, 27},
+        {"Factor=397,15,30", {15, 30, 420, 0, "5877983", 1}, "50023,53993,202471,5877983", 23},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig rig = tf_rig(cases[i].line);
+        assert_ok(tf_adopt(rig.setup.dir, &rig.setup.line, &cases[i].state, &rig.err) == 0,
+                  &rig.err);
+        assert_result(&rig, cases[i].factors, cases[i].bit_hi);
+    }
+}
+
+static void a_state_that_does_not_fit_is_not_adopted(void **state)
+{
+    static const struct tf_foreign_state unfit[] = {
+        {27, 28, 4620, 9, ""},    {26, 27, 4620, 4620, ""},         {26, 27, 1000, 9, ""},
+        {26, 27, 4620, 9, "", 1}, {26, 27, 4620, 9, "92271435", 1}, {26, 27, 4620, 9, "x", 1},
+    };
+    struct rig rig = tf_rig(TWO_FACTOR_LINE);
+    for (size_t i = 0; i < COUNT_OF(unfit); i++) {
+        assert_int_equal(tf_adopt(rig.setup.dir, &rig.setup.line, &unfit[i], &rig.err), -1);
+        assert_int_equal(rig.err.kind, ERROR_INPUT);
+    }
+    assert_false(rig_has_file(&rig, TF_CHECKPOINT));
+    rig_free(&rig);
+}
+
+static void skip_a_tile(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    tiles[count / 2].serial--;
+}
+
+static void empty_a_tile(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    tiles[count - 1].survivors = 0;
+}
+
+static void strike_a_little_too_much(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        tiles[i].survivors -= tiles[i].survivors / 20;
+}
+
+static void strike_everything(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        tiles[i].struck = ~0u;
+}
+
+static void flip_residues(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        tiles[i].residue[0] ^= 1 << 20;
+}
+
+static void invent_a_factor(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    batch->hits[batch->hit_count++] = (struct tf_hit){0, 1};
+}
+
+static void overflow_the_hits(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    batch->hit_count = TF_MAX_HITS + 1;
+}
+
+static void lose_hits_and_then_fail(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+{
+    batch->hit_count = 0;
+    if (world.faulty_launches == 0)
+        skip_a_tile(batch, tiles, count);
+}
+
+static void a_sick_card_fails_loudly(void **state)
+{
+    static const struct {
+        fault *fault;
+        const char *message;
+    } cases[] = {
+        {skip_a_tile, "was not run"},
+        {empty_a_tile, "the sieve left 0 of"},
+        {strike_a_little_too_much, "the sieve left"},
+        {strike_everything, "struck out a prime"},
+        {flip_residues, "wrong residue"},
+        {invent_a_factor, "false factor"},
+        {overflow_the_hits, "has room for"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        world.fault = cases[i].fault;
+        world.faulty_launches = 1000;
+        struct rig rig = tf_rig("Factor=136279841,51,52");
+        enum work_state outcome = WORK_RUNNING;
+        while (outcome == WORK_RUNNING)
+            outcome = rig_step(&rig);
+        assert_true(outcome == WORK_FAILED && rig.err.kind == ERROR_DEVICE);
+        assert_non_null(strstr(rig.err.text, cases[i].message));
+        rig_free(&rig);
+    }
+}
+
+static void a_fault_casts_doubt_on_the_launches_before_it(void **state)
+{
+    world.one_class_a_launch = true;
+    world.fault = lose_hits_and_then_fail;
+    world.faulty_launches = 900;
+    struct rig rig = tf_rig(TWO_FACTOR_LINE);
+    while (world.faulty_launches)
+        assert_ok(rig_step(&rig) != WORK_FAILED, &rig.err);
+    assert_int_equal(rig_progress(&rig).errors.corrupt_state, 1);
+    assert_result(&rig, TWO_FACTORS, 27);
+}
+
+static void the_arithmetic_can_be_forced(void **state)
+{
+    static const struct {
+        const char *line;
+        enum transform_choice choice;
+        const char *tester;
+    } cases[] = {
+        {"Factor=5056202117,53,54", TRANSFORM_INTEGER, "integer"},
+        {"Factor=5056202117,53,54", TRANSFORM_FP64, "mixed FP64"},
+        {"Factor=5056202117,46,47", TRANSFORM_FP64, "integer"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig rig = tf_rig(cases[i].line);
+        rig.setup.settings.transform = cases[i].choice;
+        rig_result(&rig);
+        assert_string_equal(world.tester->name, cases[i].tester);
+    }
+}
+
+static void a_device_is_timed_once_and_only_on_arithmetic_that_it_has(void **state)
+{
+    struct device device = *test_device();
+    device.info.has_fp64 = false;
+    device.findings = json_object();
+    struct tf_search *search = tf_search_new(&device);
+    const struct tf_range range = tf_level(136279841, 77);
+    struct tf_method method;
+    struct error err;
+    for (int again = 0; again < 2; again++) {
+        world.tester = NULL;
+        assert_ok(!tf_choose(&device, search, &range, (struct tf_place){0}, TRANSFORM_AUTO, &method,
+                             &err),
+                  &err);
+        assert_ptr_equal(method.tester, tf_testers);
+        assert_ptr_equal(world.tester, again ? NULL : tf_testers);
+    }
+    tf_search_free(search);
+    json_decref(device.findings);
+}
+
+/* The level is worth 112.3 GHz-days, and the next twice that. */
+static void progress_and_speed_agree(void **state)
+{
+    struct rig rig = tf_rig("Factor=136279841,76,78");
+    const struct tf_foreign_state nearly_done = {76, 77, 4620, 4600, ""};
+    assert_ok(tf_adopt(rig.setup.dir, &rig.setup.line, &nearly_done, &rig.err) == 0, &rig.err);
+    rig.setup.settings.checkpoint_seconds = 0.1;
+    while (rig_progress(&rig).ghz_days_per_day == 0)
+        assert_int_equal(rig_step(&rig), WORK_RUNNING);
+
+    struct work_progress progress = rig_progress(&rig);
+    assert_string_equal(progress.stage, "TF77");
+    assert_float_equal(progress.fraction, 1.0 / 3, 0.005);
+    assert_float_equal(progress.seconds_left * progress.ghz_days_per_day / 86400, 2 * 112.3, 1);
+    rig_free(&rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_factor_ends_the_job_with_its_level, reset),
+        cmocka_unit_test_setup(only_new_primes_inside_the_range_are_reported, reset),
+        cmocka_unit_test_setup(the_smallest_and_largest_exponents_work, reset),
+        cmocka_unit_test_setup(factors_of_one_class_all_come_out, reset),
+        cmocka_unit_test_setup(a_composite_is_split, reset),
+        cmocka_unit_test_setup(complete_ranges_give_exactly_their_primes, reset),
+        cmocka_unit_test_setup(a_kill_after_every_class_changes_nothing, reset),
+        cmocka_unit_test_setup(a_long_class_resumes_in_its_middle, reset),
+        cmocka_unit_test_setup(a_damaged_or_foreign_checkpoint_is_passed_over, reset),
+        cmocka_unit_test_setup(an_adopted_job_goes_on_after_the_last_class, reset),
+        cmocka_unit_test_setup(a_state_that_does_not_fit_is_not_adopted, reset),
+        cmocka_unit_test_setup(a_sick_card_fails_loudly, reset),
+        cmocka_unit_test_setup(a_fault_casts_doubt_on_the_launches_before_it, reset),
+        cmocka_unit_test_setup(the_arithmetic_can_be_forced, reset),
+        cmocka_unit_test_setup(a_device_is_timed_once_and_only_on_arithmetic_that_it_has, reset),
+        cmocka_unit_test_setup(progress_and_speed_agree, reset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

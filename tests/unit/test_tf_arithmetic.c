@@ -1,0 +1,298 @@
+/* One step of each tester, at every size that it serves and at the edges of its bounds, as
+ * docs/trial-factoring-bounds.md states them. Each step must be congruent to GMP's, and land within
+ * the bounds that the next one assumes. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "gpu/device/program.h"
+#include "gpu/tf/tester.h"
+#include "tests/support/support.h"
+
+enum { CASES = 4096 };
+enum step { SQUARE, SQUARE_DOUBLED, LAST, FIRST, STEP_KINDS };
+
+union packed {
+    uint32_t limb[4];
+    struct {
+        double hi, lo;
+        uint64_t low;
+    };
+};
+
+struct trial {
+    struct tf_shape shape;
+    struct tf_run run; /* its length is the index of the candidate */
+    union packed x;
+    uint32_t step, is_one;
+};
+
+static const char trial_cl[] =
+    "typedef struct { struct tf_shape shape; struct tf_run run;\n"
+    "    union { Residue x; long room[3]; } u; uint step, is_one; } Trial;\n"
+    "kernel void try_step(global Trial *trials) {\n"
+    "    global Trial *t = trials + get_global_id(0);\n"
+    "    Modulus f = candidate(origin_of(t->shape, t->run), t->run.length);\n"
+    "    Residue x = t->step == 0 ? square(t->u.x, f, false, false)\n"
+    "              : t->step == 1 ? square(t->u.x, f, true, false)\n"
+    "              : t->step == 2 ? square(t->u.x, f, true, true)\n"
+    "              : first_power(f, t->shape.ladder.start);\n"
+    "    t->u.x = x;\n"
+    "    t->is_one = is_one(x, f);\n"
+    "}\n";
+
+typedef __int128 int128_t;
+
+/* How a tester holds a number, and which numbers it may hold. */
+struct form {
+    const struct tf_tester *tester;
+    int128_t (*least)(int128_t f), (*most)(int128_t f);
+    union packed (*pack)(int128_t x, unsigned bits);
+    int128_t (*unpack)(union packed x, unsigned bits);
+};
+
+static gmp_randstate_t generator;
+
+static int128_t below(int128_t limit)
+{
+    uint128_t high = gmp_urandomb_ui(generator, 62);
+    return (int128_t)(high << 64 | gmp_urandomb_ui(generator, 64)) % limit;
+}
+
+/* Half the time within a random distance of an end. */
+static int128_t between(int128_t least, int128_t most)
+{
+    int128_t span = most - least + 1, near = below((span >> below(100)) + 1) % span;
+    return below(2) ? least + below(span) : below(2) ? least + near : most - near;
+}
+
+static int128_t one(int128_t f)
+{
+    return 1;
+}
+
+static int128_t integer_most(int128_t f)
+{
+    return 2 * f - 1;
+}
+
+static union packed integer_pack(int128_t x, unsigned bits)
+{
+    union packed packed;
+    for (int i = 0; i < 4; i++)
+        packed.limb[i] = x >> i * TF_LIMB_BITS & ((1 << TF_LIMB_BITS) - 1);
+    return packed;
+}
+
+static int128_t integer_unpack(union packed x, unsigned bits)
+{
+    int128_t sum = 0;
+    for (int i = 0; i < 4; i++) {
+        assert_true(x.limb[i] >> TF_LIMB_BITS == 0);
+        sum += (int128_t)x.limb[i] << i * TF_LIMB_BITS;
+    }
+    return sum;
+}
+
+static int128_t mixed_most(int128_t f)
+{
+    return (151 * f + ((int128_t)101 << 63)) / 100;
+}
+
+static union packed mixed_pack(int128_t x, unsigned bits)
+{
+    int64_t lo = (int64_t)(uint32_t)x - (1LL << 31);
+    return (union packed){.hi = (double)(x - lo), .lo = 2 * (double)lo, .low = x};
+}
+
+static int128_t mixed_unpack(union packed x, unsigned bits)
+{
+    int128_t sum = (int128_t)x.hi + (int128_t)x.lo / 2;
+    union packed due = mixed_pack(sum, bits);
+    assert_memory_equal(&x, &due, sizeof x);
+    return sum;
+}
+
+static int128_t pure_most(int128_t f)
+{
+    return 137 * f / 100;
+}
+
+static int128_t pure_least(int128_t f)
+{
+    return -pure_most(f);
+}
+
+static union packed pure_pack(int128_t x, unsigned bits)
+{
+    int128_t unit = (int128_t)1 << (bits - 48), lo = (x & (unit - 1)) + (below(4) - 2) * unit;
+    return (union packed){.hi = (double)(x - lo) / 2, .lo = (double)lo};
+}
+
+static int128_t pure_unpack(union packed x, unsigned bits)
+{
+    double unit = exp2(bits - 48);
+    assert_true(fmod(2 * x.hi, unit) == 0 && fmod(x.lo, 1) == 0 && fabs(x.lo) <= 2 * unit);
+    return (int128_t)(2 * x.hi) + (int128_t)x.lo;
+}
+
+static void set_signed(mpz_t to, int128_t from)
+{
+    wide_to_mpz(to, from < 0 ? -from : from);
+    if (from < 0)
+        mpz_neg(to, to);
+}
+
+/* a b 2^shift mod f. */
+static int128_t product(int128_t a, int128_t b, int shift, int128_t f)
+{
+    mpz_t x, y, modulus, power;
+    mpz_inits(x, y, modulus, NULL);
+    mpz_init_set_si(power, shift);
+    set_signed(modulus, f);
+    mpz_set_ui(x, 2);
+    mpz_powm(x, x, power, modulus);
+    set_signed(y, a);
+    mpz_mul(x, x, y);
+    set_signed(y, b);
+    mpz_mul(x, x, y);
+    mpz_mod(x, x, modulus);
+    int128_t result = (int128_t)wide_from_mpz(x);
+    mpz_clears(x, y, modulus, power, NULL);
+    return result;
+}
+
+struct input {
+    int128_t f, x;
+};
+
+/* Half the low words are those that make lo, and its square, largest. */
+static struct input any_input(const struct form *form, unsigned bits)
+{
+    int128_t half = (int128_t)1 << (bits - 1), f = between(half, 2 * half - 1) | 1;
+    int128_t x = between(form->least(f), form->most(f)), mask = below(2) ? UINT32_MAX : 0;
+    if (bits >= 48)
+        mask = form->tester->start_excess < 0 ? mask ? (half >> 47) - 1 : 0 : mask;
+    int128_t edge = below(2) ? x | mask : x & ~mask;
+    return (struct input){f, form->least(f) <= edge && edge <= form->most(f) ? edge : x};
+}
+
+/* f = 2 a^2 - 1 and x = a R^(1/2), or another of its forms, so that the last step gives 1. */
+static struct input root_input(const struct form *form, unsigned bits)
+{
+    int128_t a = between((int128_t)exp2(bits / 2.0 - 1) + 2, (int128_t)exp2(bits / 2.0 - 0.5) - 1);
+    int128_t f = 2 * a * a - 1;
+    int128_t x = product(a, below(2) ? 1 : -1, (int)form->tester->montgomery_bits / 2, f);
+    return (struct input){f, x + f * between((form->least(f) - x) / f, (form->most(f) - x) / f)};
+}
+
+static struct trial make_trial(const struct form *form, struct input in, unsigned bits,
+                               enum step step)
+{
+    const struct tf_tester *tester = form->tester;
+    uint64_t stride = tf_stride(between(3, TF_MAX_EXPONENT));
+    int128_t room = (in.f - ((int128_t)1 << (bits - 1))) / stride;
+    uint32_t index = between(0, room < UINT32_MAX ? room : UINT32_MAX);
+    uint128_t first = in.f - (int128_t)index * stride;
+    int128_t top = (int)bits + tester->start_excess;
+    uint32_t start = tester->montgomery_bits ? between(0, tester->montgomery_bits / 2 - 1)
+                                             : between(top / 2 - (top < 128 ? 0 : 1), top);
+    return (struct trial){
+        {.stride = stride, .bits = bits, .ladder.start = start},
+        {{first, first >> 32, first >> 64}, index},
+        form->pack(in.x, bits),
+        step,
+    };
+}
+
+static void check_trial(const struct form *form, struct input in, const struct trial *trial)
+{
+    const unsigned bits = trial->shape.bits;
+    const int montgomery = (int)form->tester->montgomery_bits;
+    int128_t y = form->unpack(trial->x, bits);
+    int128_t due = trial->step == FIRST
+                       ? product(1, 1, (int)trial->shape.ladder.start, in.f)
+                       : product(in.x, in.x, (trial->step != SQUARE) - montgomery, in.f);
+    bool may_be_large = trial->step == FIRST && montgomery;
+    if ((y - due) % in.f || y < form->least(in.f) || (y > form->most(in.f) && !may_be_large) ||
+        (trial->step == LAST && trial->is_one != (due == 1)))
+        fail_msg("%s, %u bits, step %u: f = %.17g, x = %.17g", form->tester->name, bits,
+                 trial->step, (double)in.f, (double)in.x);
+}
+
+static void run_trials(cl_kernel kernel, struct trial *trials)
+{
+    struct device *device = test_device();
+    struct error err;
+    size_t items = CASES, group = 64, size = CASES * sizeof *trials;
+    cl_mem buffer = device_buffer(device, size, trials, &err);
+    assert_ok(buffer, &err);
+    assert_false(
+        clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&buffer) ||
+        clEnqueueNDRangeKernel(device->queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL) ||
+        clEnqueueReadBuffer(device->queue, buffer, CL_TRUE, 0, size, trials, 0, NULL, NULL));
+    clReleaseMemObject(buffer);
+}
+
+/* The tester's own sources, with ours in place of the search. */
+static cl_kernel build_kernel(const struct tf_tester *tester)
+{
+    const char *sources[COUNT_OF(tester->sources)] = {0};
+    size_t count = 0;
+    for (; tester->sources[count + 1]; count++)
+        sources[count] = tester->sources[count];
+    sources[count] = trial_cl;
+
+    char options[64];
+    snprintf(options, sizeof options, "-DGROUP=64 -DTILE_WORDS=64 -DLIMBS=%u",
+             tester->montgomery_bits / TF_LIMB_BITS);
+    struct error err;
+    cl_program program = program_build(test_device(), sources, options, &err);
+    assert_ok(program, &err);
+    cl_kernel kernel = clCreateKernel(program, "try_step", NULL);
+    clReleaseProgram(program);
+    return kernel;
+}
+
+static void every_size_is_exact(void **state)
+{
+    const struct form *form = *state;
+    const struct tf_tester *tester = form->tester;
+    if (tester->arithmetic == TRANSFORM_FP64 && !test_device()->info.has_fp64)
+        skip();
+    cl_kernel kernel = build_kernel(tester);
+    static struct trial trials[CASES];
+    static struct input inputs[CASES];
+    for (unsigned bits = tester->min_bits < 3 ? 3 : tester->min_bits; bits <= tester->max_bits;
+         bits++) {
+        for (unsigned i = 0; i < CASES; i++) {
+            bool is_root = i % 16 == LAST && bits >= 8;
+            inputs[i] = is_root ? root_input(form, bits) : any_input(form, bits);
+            trials[i] = make_trial(form, inputs[i], bits, i % STEP_KINDS);
+        }
+        run_trials(kernel, trials);
+        for (unsigned i = 0; i < CASES; i++)
+            check_trial(form, inputs[i], &trials[i]);
+        assert_true(bits < 8 || trials[LAST].is_one);
+    }
+    clReleaseKernel(kernel);
+}
+
+int main(void)
+{
+    static struct form forms[TF_TESTERS] = {
+        {&tf_testers[0], one, integer_most, integer_pack, integer_unpack},
+        {&tf_testers[1], one, integer_most, integer_pack, integer_unpack},
+        {&tf_testers[2], one, mixed_most, mixed_pack, mixed_unpack},
+        {&tf_testers[3], pure_least, pure_most, pure_pack, pure_unpack},
+    };
+    struct CMUnitTest tests[TF_TESTERS];
+    for (size_t i = 0; i < TF_TESTERS; i++)
+        tests[i] = (struct CMUnitTest){tf_testers[i].name, every_size_is_exact,
+                                       .initial_state = &forms[i]};
+    gmp_randinit_default(generator);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    gmp_randclear(generator);
+    return failed;
+}
