@@ -11,6 +11,12 @@ PRINTF_LIKE(1) void log_set_thread_name(const char *format, ...);
 /* Drops lines less urgent than this syslog priority. The default is LOG_INFO. */
 void log_set_level(int priority);
 
+/* Marks each line with its priority if standard error is the journal, and else with the time. */
+void log_start_stamping(void);
+
+/* Keeps `text` on a terminal's last row, below the log, until the next call. "" takes it away. */
+void log_set_footer(const char *text);
+
 PRINTF_LIKE(2) void log_line(int priority, const char *format, ...);
 
 #define log_error(...) log_line(LOG_ERR, __VA_ARGS__)

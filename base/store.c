@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,20 +105,56 @@ int store_open_directory(int dir, const char *name, struct error *err)
     return fd < 0 ? error_sys(err, errno, "open %s", name) : fd;
 }
 
+int store_open_path(const char *path, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 || errno != ENOENT || !*path)
+        return fd < 0 ? error_sys(err, errno, "open %s", path) : fd;
+
+    char *for_parent = memory_printf("%s", path), *for_name = memory_printf("%s", path);
+    int parent = store_open_path(dirname(for_parent), err);
+    if (parent >= 0) {
+        if ((fd = store_open_directory(parent, basename(for_name), err)) < 0)
+            error_sys(err, err->code, "create %s", path);
+        close(parent);
+    }
+    free(for_parent);
+    free(for_name);
+    return fd;
+}
+
+int store_list(int dir, int (*visit)(void *data, const char *name, struct error *err), void *data,
+               struct error *err)
+{
+    /* A descriptor of its own, as a copy would share its position with other threads. */
+    int fd = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing)
+        return error_sys(err, errno, "list a folder");
+    int rc = 0;
+    for (struct dirent *entry; rc == 0 && (errno = 0, entry = readdir(listing));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            rc = visit(data, entry->d_name, err);
+    if (rc == 0 && errno)
+        rc = error_sys(err, errno, "list a folder");
+    closedir(listing);
+    return rc;
+}
+
+static int remove_entry(void *dir, const char *name, struct error *err)
+{
+    return store_remove(*(int *)dir, name, err);
+}
+
 int store_remove(int dir, const char *name, struct error *err)
 {
     if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
         return 0;
     int fd = errno == EISDIR ? openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    if (!listing)
+    if (fd < 0)
         return error_sys(err, errno, "remove %s", name);
-
-    int rc = 0;
-    for (struct dirent *entry; rc == 0 && (entry = readdir(listing));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            rc = store_remove(fd, entry->d_name, err);
-    closedir(listing);
+    int rc = store_list(fd, remove_entry, &fd, err);
+    close(fd);
     if (rc == 0 && unlinkat(dir, name, AT_REMOVEDIR) < 0)
         rc = error_sys(err, errno, "remove %s", name);
     return rc;

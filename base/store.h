@@ -20,6 +20,13 @@ char *store_read(int dir, const char *name, size_t limit, size_t *size, struct e
 /* Opens the directory `name`, first creating it durably if need be. Returns its descriptor. */
 int store_open_directory(int dir, const char *name, struct error *err);
 
+/* The same for a path, with any parents that it lacks. */
+int store_open_path(const char *path, struct error *err);
+
+/* Calls visit(data, name) for each entry of `dir` but . and .., until one returns -1. */
+int store_list(int dir, int (*visit)(void *data, const char *name, struct error *err), void *data,
+               struct error *err);
+
 /* Removes a file, or a directory with all that it holds. Its absence is no error. */
 int store_remove(int dir, const char *name, struct error *err);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <uv.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -38,6 +39,31 @@ static int read_proof_power(const struct setting *setting, const char *text, voi
     return 0;
 }
 
+int config_parse_address(const char *text, struct sockaddr_storage *address, struct error *err)
+{
+    const char *colon = strrchr(text, ':');
+    char *end = NULL;
+    long port = colon ? strtol(colon + 1, &end, 10) : 0;
+    if (port > 0 && port <= UINT16_MAX && !*end) {
+        bool is_v6 = *text == '[' && colon[-1] == ']';
+        struct text host = text_printf("%.*s", (int)(colon - text) - 2 * is_v6, text + is_v6);
+        if ((is_v6 ? uv_ip6_addr(host.chars, (int)port, (struct sockaddr_in6 *)address)
+                   : uv_ip4_addr(host.chars, (int)port, (struct sockaddr_in *)address)) == 0)
+            return 0;
+    }
+    return error_set(err, ERROR_INPUT,
+                     "\"%.64s\" is not an address and port such as 127.0.0.1:9723", text);
+}
+
+static int read_address(const struct setting *setting, const char *text, void *field,
+                        struct error *err)
+{
+    struct sockaddr_storage address;
+    if (*text && config_parse_address(text, &address, err) < 0)
+        return -1;
+    return setting_text(setting, text, field, err);
+}
+
 /* clang-format off */
 static const struct setting daemon_settings[] = {
     {"state_dir", FIELD(config, state_dir), setting_path, ""},
@@ -53,7 +79,7 @@ static const struct setting daemon_settings[] = {
     {"disk_limit", FIELD(config, disk_limit), setting_bytes, "0"},
     {"disk_keep_free", FIELD(config, disk_keep_free), setting_bytes, "1 GiB"},
     {"tf_continue", FIELD(config, tf_continue), setting_flag, "no"},
-    {"metrics_listen", FIELD(config, metrics_listen), setting_text, ""},
+    {"metrics_listen", FIELD(config, metrics_listen), read_address, ""},
     {"hook", FIELD(config, hook), setting_path, ""},
 
     {"user", FIELD(config, user), setting_primenet_name, ""},

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "daemon/devices.h"
 #include "gpu/work/work.h"
 
@@ -20,14 +22,15 @@ struct gpu_config {
 
 struct config {
     char state_dir[CONFIG_TEXT_MAX], cache_dir[CONFIG_TEXT_MAX], socket[CONFIG_TEXT_MAX];
-    char devices[4 * CONFIG_TEXT_MAX];
+    char devices[4 * CONFIG_TEXT_MAX], metrics_listen[64];
 
+    /* A reload changes what follows, and nothing above. */
     int log_level; /* a syslog priority */
     double log_seconds, checkpoint_seconds, hang_seconds, retry_seconds;
     int proof_power;
     uint64_t disk_limit, disk_keep_free;
     bool tf_continue;
-    char metrics_listen[CONFIG_TEXT_MAX], hook[CONFIG_TEXT_MAX];
+    char hook[CONFIG_TEXT_MAX];
 
     /* PrimeNet */
     char user[21], computer[21];
@@ -52,6 +55,9 @@ int config_load(struct config *config, const char *path, struct error *err);
 
 /* The same, from text. `name` is for messages. */
 int config_parse(struct config *config, const char *name, const char *text, struct error *err);
+
+/* "127.0.0.1:9723" or "[::1]:9723". */
+int config_parse_address(const char *text, struct sockaddr_storage *address, struct error *err);
 
 const struct gpu_config *config_for_gpu(const struct config *config,
                                         const struct chosen_device *device);

@@ -40,27 +40,25 @@ void device_stable_id(const struct chosen_device *device, char id[DEVICE_ID_SIZE
         snprintf(id, DEVICE_ID_SIZE, "%u", device->number);
 }
 
-static int mark_named(const char *spec, const struct chosen_device *all, size_t count, bool *wanted,
-                      struct error *err)
+static void mark_named(const char *spec, const struct chosen_device *all, size_t count,
+                       bool *wanted, struct error *err)
 {
     char *names = memory_printf("%s", spec), *rest = NULL;
-    int rc = 0;
-    for (char *name = strtok_r(names, ", ", &rest); name && rc == 0;
-         name = strtok_r(NULL, ", ", &rest)) {
+    for (char *name = strtok_r(names, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
         size_t i = 0;
         while (i < count && !device_is_named(&all[i], name))
             i++;
         if (i < count)
             wanted[i] = true;
         else
-            rc = error_set(err, ERROR_INPUT, "there is no device \"%s\"; `owld devices` lists them",
-                           name);
+            error_set(err, ERROR_INPUT, "there is no device \"%s\"; `owld devices` lists them",
+                      name);
     }
     free(names);
-    return rc;
 }
 
-int devices_choose(const char *spec, struct chosen_device chosen[DEVICES_MAX], struct error *err)
+int devices_choose_present(const char *spec, struct chosen_device chosen[DEVICES_MAX],
+                           struct error *err)
 {
     size_t count = 0;
     struct device_info *found = devices_discover(&count);
@@ -74,14 +72,38 @@ int devices_choose(const char *spec, struct chosen_device chosen[DEVICES_MAX], s
     if (count == 0)
         return error_set(err, ERROR_DEVICE,
                          "no OpenCL device; `owld devices` gives the likely cause");
-    if (is_named && mark_named(spec, chosen, count, wanted, err) < 0)
-        return -1;
+    *err->text = '\0';
+    if (is_named)
+        mark_named(spec, chosen, count, wanted, err);
 
     int kept = 0;
     for (size_t i = 0; i < count; i++)
         if (wanted[i])
             chosen[kept++] = chosen[i];
-    return kept;
+    return kept ? kept : -1;
+}
+
+int devices_choose(const char *spec, struct chosen_device chosen[DEVICES_MAX], struct error *err)
+{
+    int count = devices_choose_present(spec, chosen, err);
+    return *err->text ? -1 : count;
+}
+
+int devices_find_again(struct chosen_device *device, struct error *err)
+{
+    size_t count = 0;
+    struct device_info *found = devices_discover(&count), *known = &device->info, *match = NULL;
+    bool has_address = *known->uuid || *known->pci;
+    for (size_t i = 0; i < count; i++)
+        if (found[i].id == known->id ||
+            (!match && has_address && strcmp(found[i].uuid, known->uuid) == 0 &&
+             strcmp(found[i].pci, known->pci) == 0))
+            match = &found[i];
+    int rc = match ? 0 : error_set(err, ERROR_DEVICE, "the driver no longer lists it");
+    if (match)
+        *known = *match;
+    free(found);
+    return rc;
 }
 
 struct device *devices_open_first(const char *spec, struct error *err)

@@ -15,6 +15,14 @@ struct chosen_device {
  * one. It may block in a driver. */
 int devices_choose(const char *spec, struct chosen_device chosen[DEVICES_MAX], struct error *err);
 
+/* The same, but a name that matches nothing is passed over, and `err` tells of it; its text is
+ * empty if there was none. One card that has gone must not stop the others. */
+int devices_choose_present(const char *spec, struct chosen_device chosen[DEVICES_MAX],
+                           struct error *err);
+
+/* Renews the driver's handle on a device, which may have moved in the list or gone. */
+int devices_find_again(struct chosen_device *device, struct error *err);
+
 /* Opens the first device that `spec` chooses, with the default cache. */
 struct device *devices_open_first(const char *spec, struct error *err);
 

@@ -33,22 +33,36 @@ struct job {
     json_t *notes;   /* an object that belongs to whoever added the job; may be NULL */
     time_t finished;
 
+    char *refusal; /* why the server would not take it */
+
     struct work_progress *progress; /* the latest; NULL unless it has run since start-up */
     double seconds_to_finish; /* from now, with the work ahead of it; scheduler_forecast sets it,
                                  to a negative number if no GPU will take the job */
 
     /* The scheduler's. */
-    struct gpu *runner;
+    struct gpu *runner;                 /* which runs it now or next */
+    struct ticket *ticket;              /* once its runner's worker has it */
+    bool begun, on_cpu;                 /* as that worker last told */
+    unsigned errors_counted;            /* in this turn */
     uint64_t failed_once, failed_twice; /* a bit for each GPU */
     double not_before, forgiven_at;
-    char *trouble;
+    char *trouble; /* what last kept it from running */
 
     /* The PrimeNet client's: when it last checked in, and the end that it then promised. */
     double checked_in_at, promised_at;
     unsigned bad_replies; /* to requests for its start value */
 
-    struct job_sync *sync; /* the queue's */
-    struct workline line;  /* stored; change it with queue_set_line */
+    /* The queue's. */
+    struct job_list *list;
+    uint64_t reserved; /* bytes of disk */
+    struct job_sync {
+        enum job_place stored; /* where the disk has it, which lags `place` */
+        bool changed, in_flight, failed;
+        struct waiter *waiters;
+        LIST_ENTRY(job) failures;
+    } sync;
+
+    struct workline line; /* stored; change it with queue_set_line */
 };
 
 TAILQ_HEAD(job_list, job);
@@ -56,3 +70,10 @@ TAILQ_HEAD(job_list, job);
 /* A job with the defaults, which is in no queue yet. */
 struct job *job_new(const struct workline *line);
 void job_free(struct job *job);
+
+/* Its stored fields, which share nothing with the job, and back. */
+json_t *job_to_json(const struct job *job);
+struct job *job_from_json(json_t *fields, struct error *err);
+
+/* Whether a result says that 2^p - 1 itself is prime. */
+bool job_found_prime(const struct job *job);

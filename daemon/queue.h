@@ -6,7 +6,7 @@
  * loop turns, so keep its id and not its address. */
 #pragma once
 
-#include "daemon/job.h"
+#include "daemon/state.h"
 
 struct daemon;
 
@@ -25,8 +25,30 @@ struct queue {
     size_t outbox_count;  /* in all */
     size_t refused_count; /* on the disk */
 
-    struct queue_private *private;
+    /* The rest is the queue's own. */
+    uint64_t next_id;
+    void *by_id;            /* a tsearch tree of the jobs in both lists */
+    json_t *by_line;        /* how many waiting jobs each line has */
+    struct id_list backlog; /* of the outbox; those from backlog_next on are not in memory */
+    size_t backlog_next;
+    size_t outbox_loaded;
+    bool loading;
+    size_t writes, finishing; /* changes in flight, and those of them that free disk space */
+    LIST_HEAD(, job) failures;
+    struct error failure;
 };
+
+/* At start-up, when it may block. A job that cannot be read is left alone, with a notice. */
+int queue_load(struct daemon *daemon, struct error *err);
+
+/* Tells the operator of a job that cannot be read. */
+void queue_pass_over(struct daemon *daemon, uint64_t id, const struct error *err);
+
+/* Brings more of the outbox into memory, if there is room. */
+void queue_fill_outbox(struct daemon *daemon);
+
+/* Tries again the changes that the disk refused. */
+void queue_retry(struct daemon *daemon);
 
 /* In either list, or NULL. */
 struct job *queue_find(struct daemon *daemon, uint64_t id);
@@ -40,7 +62,7 @@ uint64_t queue_take_id(struct daemon *daemon);
 
 /* Takes over the jobs, though not the array, and at once gives an id to each that has none. One
  * with results goes to the outbox. Unlike other changes, they appear only once they are durable,
- * and an error is final: those that queue_find does not find in `done` were not added. */
+ * and an error is final: none of them was added. */
 void queue_add(struct daemon *daemon, struct job **jobs, size_t count, queue_done *done,
                void *data);
 
@@ -66,3 +88,12 @@ void queue_retire(struct daemon *daemon, struct job *job, const char *refusal, q
 /* The path of a file in the job's folder, for the thread pool. A held job and one in the outbox
  * stay where they are until the caller moves them. The caller frees it. */
 char *queue_path(const struct daemon *daemon, const struct job *job, const char *file);
+
+/* Moves the job to PLACE_RUNNING, or with its results to PLACE_FINISHED. */
+void queue_move(struct daemon *daemon, struct job *job, enum job_place place);
+
+/* Whether the disk has all of the job's changes. */
+bool queue_is_durable(const struct job *job);
+
+/* Leaves a job that nothing has touched on the disk, and frees it. */
+void queue_forget(struct daemon *daemon, struct job *job);

@@ -1,4 +1,4 @@
-/* server.h: the control socket. For the loop thread. */
+/* server.h: requests on the control socket, and their answers. For the loop thread. */
 #pragma once
 
 #include "daemon/daemon.h"
@@ -7,9 +7,18 @@
 struct request {
     struct daemon *daemon;
     json_t *fields;
+    json_t *reply;        /* its handler's, to keep one that is not yet due */
+    struct request *next; /* in a list of those that wait */
+    struct connection *connection;
 };
 
 /* Takes over `reply`, an object or NULL, and adds "ok": true. */
 void request_reply(struct request *request, json_t *reply);
 
 void request_fail(struct request *request, const struct error *err);
+
+/* Fails it as a bad request. */
+PRINTF_LIKE(2) void request_refuse(struct request *request, const char *format, ...);
+
+/* A queue_done that gives request->reply, or the error. */
+void request_conclude(void *request, const struct error *err);

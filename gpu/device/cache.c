@@ -26,18 +26,10 @@ static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
 
 int cache_open(const char *path)
 {
-    char *parents = memory_printf("%s/", path);
-    for (char *slash = parents; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(parents, 0750);
-    }
-    free(parents);
-    int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (dir < 0) {
-        struct error err;
-        error_sys(&err, errno, "open the cache %s", path);
-        log_warning("%s; kernels will be built and tuned at each start", err.text);
-    }
+    struct error err;
+    int dir = store_open_path(path, &err);
+    if (dir < 0)
+        log_warning("no cache: %s; kernels will be built and tuned at each start", err.text);
     return dir;
 }
 

@@ -1,0 +1,188 @@
+/* Status as Prometheus text, for owlctl and for an optional HTTP listener. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "daemon/control/listener.h"
+#include "daemon/control/requests.h"
+#include "daemon/notices.h"
+#include "protocol/control.h"
+
+enum { HTTP_LINE_MAX = 8192 };
+
+/* A figure of the status report, at `key` in its object `within`, if that is given. */
+struct metric {
+    const char *name, *within, *key;
+    double scale;
+    const char *help;
+};
+
+/* clang-format off */
+static const struct metric daemon_metrics[] = {
+    {"healthy", NULL, "healthy", 1, "Whether nothing needs attention."},
+    {"uptime_seconds", NULL, "uptime_seconds", 1, "Time since start-up."},
+    {"queue_jobs", "queue", "jobs", 1, "Jobs that are queued or running."},
+    {"queue_parked_jobs", "queue", "parked", 1, "Jobs that no GPU can run."},
+    {"queue_seconds", "queue", "seconds", 1, "Time until the last queued job ends."},
+    {"outbox_jobs", "outbox", "jobs", 1, "Finished jobs that are not yet reported."},
+    {"outbox_oldest_seconds", "outbox", "oldest_seconds", 1, "Age of the oldest of them."},
+    {"refused_jobs", "outbox", "refused", 1, "Jobs whose results the server refused."},
+    {"disk_free_bytes", "disk", "free", 1, "Free space in the state directory."},
+    {"disk_reserved_bytes", "disk", "reserved", 1, "Space reserved by started jobs."},
+    {0},
+};
+
+static const struct metric gpu_metrics[] = {
+    {"gpu_errors_total", NULL, "errors", 1, "Errors that checks caught."},
+    {"gpu_failures_total", NULL, "failures", 1, "Times that it was set aside."},
+    {"gpu_job_exponent", "job", "exponent", 1, "The exponent that it works on."},
+    {"gpu_job_done_ratio", "job", "fraction", 1, "How much of its job is done."},
+    {"gpu_job_remaining_seconds", "job", "eta_seconds", 1, "Time until its job ends."},
+    {"gpu_iteration_seconds", "job", "us_per_iteration", 1e-6, "Time for one squaring."},
+    {"gpu_tf_speed_gigahertz", "job", "ghz_days_per_day", 1, "Trial factoring, in GHz-days a day."},
+    {0},
+};
+/* clang-format on */
+
+static void introduce(FILE *out, const char *name, const char *help)
+{
+    fprintf(out, "# HELP owld_%s %s\n# TYPE owld_%s %s\n", name, help, name,
+            strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void print_single(FILE *out, const char *name, const char *help, uint64_t value)
+{
+    introduce(out, name, help);
+    fprintf(out, "owld_%s %" PRIu64 "\n", name, value);
+}
+
+static void print_sample(FILE *out, const struct metric *metric, const char *labels,
+                         const json_t *entry)
+{
+    const json_t *value = json_object_get(
+        metric->within ? json_object_get(entry, metric->within) : entry, metric->key);
+    if (json_is_number(value) || json_is_boolean(value))
+        fprintf(out, "owld_%s%s %.15g\n", metric->name, labels,
+                metric->scale * (json_number_value(value) + json_is_true(value)));
+}
+
+static void print_label(FILE *out, const json_t *gpu, const char *key)
+{
+    const char *text = json_string_value(json_object_get(gpu, key));
+    fprintf(out, ",%s=\"", key);
+    for (; text && *text; text++)
+        fprintf(out, strchr("\"\\\n", *text) ? "\\%c" : "%c", *text == '\n' ? 'n' : *text);
+    fputc('"', out);
+}
+
+static int number_of(const json_t *gpu)
+{
+    return (int)json_integer_value(json_object_get(gpu, "number"));
+}
+
+static void print_gpus(FILE *out, const json_t *gpus)
+{
+    static const char *const states[] = {"starting", "running", "idle", "paused", "failed"};
+    size_t i = 0;
+    json_t *gpu = NULL;
+    introduce(out, "gpu_info", "The identity of each GPU.");
+    json_array_foreach (gpus, i, gpu) {
+        fprintf(out, "owld_gpu_info{gpu=\"%d\"", number_of(gpu));
+        print_label(out, gpu, "name");
+        print_label(out, gpu, "pci");
+        print_label(out, gpu, "uuid");
+        fputs("} 1\n", out);
+    }
+    introduce(out, "gpu_state", "1 for the state that the GPU is in.");
+    json_array_foreach (gpus, i, gpu)
+        for (size_t j = 0; j < COUNT_OF(states); j++)
+            fprintf(out, "owld_gpu_state{gpu=\"%d\",state=\"%s\"} %d\n", number_of(gpu), states[j],
+                    strcmp(states[j], json_string_value(json_object_get(gpu, "state"))) == 0);
+    for (const struct metric *metric = gpu_metrics; metric->name; metric++) {
+        introduce(out, metric->name, metric->help);
+        json_array_foreach (gpus, i, gpu)
+            print_sample(out, metric, text_printf("{gpu=\"%d\"}", number_of(gpu)).chars, gpu);
+    }
+}
+
+static uint64_t count_primes(const json_t *notices)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        count += notice_is_of_prime(
+            json_string_value(json_object_get(json_array_get(notices, i), "key")));
+    return count;
+}
+
+static char *metrics_text(struct daemon *daemon, size_t *size)
+{
+    static const char *const kinds[] = {"tf", "pm1", "prp", "ll", "cert"};
+    char *text = NULL;
+    FILE *out = open_memstream(&text, size);
+    json_t *status = status_report(daemon);
+    if (!out)
+        abort();
+
+    introduce(out, "build_info", "The version of owld.");
+    fputs("owld_build_info{version=\"" OWLD_VERSION "\"} 1\n", out);
+    for (const struct metric *metric = daemon_metrics; metric->name; metric++) {
+        introduce(out, metric->name, metric->help);
+        print_sample(out, metric, "", status);
+    }
+    print_single(out, "disk_trouble",
+                 "Whether the state directory is short of space or takes no writes.",
+                 daemon->disk.low || daemon->disk.failing);
+    print_single(out, "primenet_enabled", "Whether a PrimeNet user is set.",
+                 *daemon->config.user != '\0');
+    print_single(out, "unacknowledged_primes", "Primes that `owlctl ack` has not cleared.",
+                 count_primes(json_object_get(status, "notices")));
+    print_single(out, "factors_total", "Factors found.", daemon->factors_found);
+    introduce(out, "jobs_finished_total", "Jobs finished, by kind of work.");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        fprintf(out, "owld_jobs_finished_total{kind=\"%s\"} %" PRIu64 "\n", kinds[i],
+                daemon->jobs_finished[i]);
+    print_gpus(out, json_object_get(status, "gpus"));
+
+    json_decref(status);
+    fclose(out);
+    return text;
+}
+
+void request_metrics(struct request *request)
+{
+    size_t size = 0;
+    char *text = metrics_text(request->daemon, &size);
+    request_reply(request, json_pack("{so}", "text", control_text(text)));
+    free(text);
+}
+
+/* There is one page, so a request is only read to the blank line that ends it. */
+static void on_http_line(struct connection *connection, void *daemon, const char *line, size_t size)
+{
+    if (size > 1 || (size == 1 && *line != '\r')) {
+        connection_answer(connection, NULL, 0, false);
+        return;
+    }
+    char *body = metrics_text(daemon, &size);
+    char *reply = memory_printf(
+        "HTTP/1.1 200 OK\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+        "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
+        size, body);
+    connection_answer(connection, reply, strlen(reply), true);
+    free(body);
+}
+
+int metrics_listen(struct daemon *daemon, struct error *err)
+{
+    static const struct listener_protocol protocol = {
+        HTTP_LINE_MAX, "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n\r\n",
+        on_http_line};
+    struct sockaddr_storage address;
+    if (config_parse_address(daemon->config.metrics_listen, &address, err) == 0)
+        daemon->metrics =
+            listener_open_tcp(&daemon->loop, (struct sockaddr *)&address, &protocol, daemon, err);
+    return daemon->metrics
+               ? 0
+               : error_context(err, "metrics_listen = %s", daemon->config.metrics_listen);
+}

@@ -1,0 +1,22 @@
+/* speeds.h: how long work takes on one GPU, learnt from the jobs that it has run. */
+#pragma once
+
+#include <jansson.h>
+
+#include "protocol/workline.h"
+
+/* Jobs are compared only with others of their kind and of about their cost, as a small one is
+ * mostly overhead. Each size is four times the last. */
+enum { SPEED_KINDS = WORK_ECM + 1, SPEED_SIZES = 32 };
+
+struct speeds {
+    double pace[SPEED_KINDS][SPEED_SIZES]; /* time taken over the nominal time; 0 if not known */
+};
+
+/* `seconds` is what the whole line takes. */
+void speeds_learn(struct speeds *speeds, const struct workline *line, double seconds);
+
+double speeds_estimate(const struct speeds *speeds, const struct workline *line);
+
+json_t *speeds_to_json(const struct speeds *speeds);
+void speeds_from_json(struct speeds *speeds, const json_t *json);
