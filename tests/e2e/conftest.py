@@ -1,0 +1,24 @@
+import re
+import shutil
+import tempfile
+
+import pytest
+from harness import Owld
+
+
+@pytest.fixture(scope="session")
+def program_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def owld(program_cache):
+    """An installation with no daemon running yet. Its log is shown if the test fails."""
+    home = tempfile.mkdtemp(prefix="owld-")  # pytest's own is too long for a socket's path
+    installation = Owld(home, program_cache)
+    yield installation
+    installation.kill()
+    log = installation.log()
+    print(log[-20000:])
+    shutil.rmtree(home)
+    assert not re.search(r"Sanitizer|runtime error:", log), log[-20000:]
