@@ -109,15 +109,17 @@ int ctl_reload(struct invocation *call, struct error *err)
     return ctl_ask(call, ctl_request(call), print_reloaded, err);
 }
 
-static void print_syncing(const json_t *reply)
+static void print_synced(const json_t *reply)
 {
     (void)reply;
-    puts("Contacting PrimeNet; `owlctl status` shows how it went");
+    puts("PrimeNet answers; `owlctl status` shows what is still on its way");
 }
 
 int ctl_sync(struct invocation *call, struct error *err)
 {
-    return ctl_ask(call, ctl_request(call), print_syncing, err);
+    json_t *request = ctl_request(call);
+    json_object_set_new(request, "resend", json_boolean(call->flag));
+    return ctl_ask(call, request, print_synced, err);
 }
 
 static void print_metrics(const json_t *reply)

@@ -238,6 +238,11 @@ int config_parse(struct config *config, const char *name, const char *text, stru
         if (reading.failed_line)
             return error_context(err, "%s:%d", name, reading.failed_line);
     }
+    if (settings_check_wish(&config->gpu, err) < 0)
+        return error_context(err, "%s", name);
+    for (size_t i = 0; i < config->section_count; i++)
+        if (settings_check_wish(&config->sections[i].settings, err) < 0)
+            return error_context(err, "%s: [gpu %s]", name, config->sections[i].name);
     default_path(config->state_dir, path_of_state());
     default_path(config->cache_dir, path_of_cache());
     default_path(config->socket, path_of_socket());

@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "daemon/control/requests.h"
+#include "daemon/primenet/primenet.h"
 #include "daemon/roster.h"
 #include "daemon/scheduler.h"
 
@@ -71,6 +72,7 @@ void daemon_stop(struct daemon *daemon)
     daemon->stopping = true;
     daemon->stopped_at = daemon->now;
     sd_notify(0, "STOPPING=1");
+    primenet_stop(daemon);
     queue_retry(daemon);
     daemon_changed(daemon);
 }
@@ -106,7 +108,7 @@ static bool has_runnable_job(const struct daemon *daemon)
 static bool is_done(struct daemon *daemon)
 {
     return daemon->gpu_count && !daemon->queue.writes && !has_assigned_jobs(daemon) &&
-           !has_runnable_job(daemon);
+           !has_runnable_job(daemon) && primenet_is_settled(daemon);
 }
 
 static void stop_if_done(struct daemon *daemon, bool preparing)
@@ -118,6 +120,11 @@ static void stop_if_done(struct daemon *daemon, bool preparing)
     if (daemon->queue.waiting_count) {
         log_error("%s cannot be run, and will be tried again at the next start",
                   text_count((long long)daemon->queue.waiting_count, "job").chars);
+        daemon->exit_status = EXIT_FAILED;
+    }
+    if (daemon->primenet && *daemon->config.user && daemon->queue.outbox_count) {
+        log_error("%s cannot be reported, and will be tried again at the next start",
+                  text_count((long long)daemon->queue.outbox_count, "job").chars);
         daemon->exit_status = EXIT_FAILED;
     }
     daemon_stop(daemon);
@@ -164,6 +171,8 @@ static void run_timers(struct daemon *daemon)
 
 static void on_gpus_found(struct daemon *daemon)
 {
+    if (!daemon->one_off)
+        primenet_start(daemon);
     if (!daemon->one_off && !daemon->until_done && !daemon->queue.waiting_count &&
         !*daemon->config.user)
         log_notice("the queue is empty. Give it work with `owlctl add EXPONENT`, or join GIMPS by "
@@ -202,6 +211,7 @@ static void update(struct daemon *daemon)
 static void on_wake(uv_async_t *wake)
 {
     update(wake->loop->data);
+    primenet_wake(wake->loop->data);
 }
 
 static void on_tick(uv_timer_t *timer)

@@ -66,6 +66,11 @@ double speeds_estimate(const struct speeds *speeds, const struct workline *line)
     return pace > 0 ? pace * nominal : nominal;
 }
 
+bool speeds_know(const struct speeds *speeds, const struct workline *line)
+{
+    return pace_near(speeds->pace[kind_of(line)], size_of(nominal_seconds(line))) > 0;
+}
+
 json_t *speeds_to_json(const struct speeds *speeds)
 {
     json_t *entries = json_array();

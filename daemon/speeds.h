@@ -18,5 +18,8 @@ void speeds_learn(struct speeds *speeds, const struct workline *line, double sec
 
 double speeds_estimate(const struct speeds *speeds, const struct workline *line);
 
+/* Whether the estimate rests on a measurement. */
+bool speeds_know(const struct speeds *speeds, const struct workline *line);
+
 json_t *speeds_to_json(const struct speeds *speeds);
 void speeds_from_json(struct speeds *speeds, const json_t *json);

@@ -158,7 +158,7 @@ void request_remove(struct request *request)
         request_fail(request, &err);
         return;
     }
-    bool give_back = *job->line.assignment_id;
+    bool give_back = *job->line.assignment_id || job->gpu != ANY_GPU;
     const struct text work = workline_describe(&job->line);
     log_notice("%s: removed%s", work.chars, give_back ? ", and to be given back" : "");
     request->reply = json_pack("{sI ss sb}", "job", (json_int_t)job->id, "work", work.chars,

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "daemon/control/requests.h"
 #include "daemon/notices.h"
+#include "daemon/primenet/primenet.h"
 #include "daemon/roster.h"
 #include "daemon/scheduler.h"
 
@@ -104,9 +105,27 @@ void request_ack(struct request *request)
     notices_acknowledge(request->daemon, request_conclude, request);
 }
 
+static void sync_now(void *data, const struct error *err)
+{
+    struct request *request = data;
+    if (err)
+        request_fail(request, err);
+    else
+        primenet_sync(request->daemon, request_conclude, request);
+}
+
 void request_sync(struct request *request)
 {
-    request_refuse(request, "no PrimeNet user is set; put `user = NAME` in owld.conf, and reload");
+    const json_t *resend = json_object_get(request->fields, "resend");
+    if (resend && !json_is_boolean(resend))
+        request_refuse(request, "\"resend\" is true or false");
+    else if (!*request->daemon->config.user)
+        request_refuse(request,
+                       "no PrimeNet user is set; put `user = NAME` in owld.conf, and reload");
+    else if (json_is_true(resend))
+        primenet_reopen_refused(request->daemon, sync_now, request);
+    else
+        sync_now(request, NULL);
 }
 
 static void read_config(void *data)
@@ -151,6 +170,7 @@ static void on_config_read(void *data)
         log_set_level(daemon->config.log_level);
         log_notice("reloaded the configuration");
         roster_configure(daemon);
+        primenet_sync(daemon, NULL, NULL);
         scheduler_forgive(daemon);
         daemon->next_retry = daemon->disk.next_survey = 0;
         daemon_changed(daemon);

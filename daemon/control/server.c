@@ -22,7 +22,7 @@ static const struct command {
     {"resume", request_resume, " gpu "},
     {"stop", request_stop, " after_job "},
     {"reload", request_reload, ""},
-    {"sync", request_sync, ""},
+    {"sync", request_sync, " resend "},
     {"metrics", request_metrics, ""},
     {"ack", request_ack, ""},
 };

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "daemon/control/requests.h"
 #include "daemon/notices.h"
+#include "daemon/primenet/primenet.h"
 #include "daemon/scheduler.h"
 #include "protocol/control.h"
 
@@ -234,7 +235,7 @@ json_t *status_report(struct daemon *daemon)
                         json_pack("{sI sI so}", "free", (json_int_t)disk->free, "reserved",
                                   (json_int_t)disk->reserved, "error",
                                   text_if_any(disk->failing ? disk->failure.text : NULL)));
-    json_object_set_new(report, "primenet", json_null());
+    json_object_set_new(report, "primenet", primenet_status(daemon));
     return report;
 }
 

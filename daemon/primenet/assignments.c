@@ -85,6 +85,10 @@ static double take(struct lane *lane, const struct primenet_reply *reply)
         lane_continue(lane);
         return 0;
     }
+    long power = primenet_number(reply, "pp");
+    if (power > 0 && power <= PROOF_POWER_MAX &&
+        lane->daemon->config.proof_power == PROOF_POWER_AUTO)
+        job->proof_power = (int)power;
     log_info("PrimeNet assigned %s", workline_describe(&line).chars);
     queue_add(lane->daemon, &job, 1, assignment_stored, lane);
     return fmax(scheduler_estimate(&lane->daemon->gpus[lane->worker], &line), 1e-3);
@@ -146,7 +150,8 @@ static void reserved(struct lane *lane, const struct primenet_reply *reply)
 
 static bool awaits_reservation(const struct lane *lane, const struct job *job)
 {
-    return job->line.may_reserve && primenet_can_reserve(&job->line) &&
+    return job->line.may_reserve && job->place != PLACE_FINISHED &&
+           primenet_can_reserve(&job->line) &&
            !lane->client->workers[job_worker(lane->daemon, job)].recover;
 }
 
@@ -172,6 +177,7 @@ static void cert_fetched(struct lane *lane, const struct primenet_reply *reply)
     double percent = fmax(lane->daemon->config.primenet.cert_percent, 1);
     lane->client->cert_at =
         clock_seconds() + (seconds > 0 ? seconds * 100 / percent : CERT_POLL_SECONDS);
+    lane->client->certs_owed -= lane->client->certs_owed > 0;
     lane->client->cert_worker = lane->worker + 1;
 }
 
@@ -188,8 +194,9 @@ static bool begin_fetch_cert(struct lane *lane)
     struct primenet *client = lane->client;
     struct primenet_wish wish = {.cert_percent =
                                      (unsigned)ceil(daemon->config.primenet.cert_percent)};
-    if (!wish.cert_percent || daemon->until_done || daemon->after_job || client->stray_id[0] ||
-        clock_seconds() < client->cert_at || lane_pick(lane, &daemon->queue.waiting, is_cert))
+    if (!wish.cert_percent || !supply_is_open(daemon) || client->stray_id[0] ||
+        (clock_seconds() < client->cert_at && !client->certs_owed) ||
+        lane_pick(lane, &daemon->queue.waiting, is_cert))
         return false;
     for (unsigned i = 0; i < daemon->gpu_count; i++) {
         lane->worker = (client->cert_worker + i) % daemon->gpu_count;

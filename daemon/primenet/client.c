@@ -15,10 +15,10 @@
 enum { LOOK_SECONDS = 5, SYNC_WAIT_SECONDS = 20 };
 
 struct sync_waiter {
-    SLIST_ENTRY(sync_waiter) link;
-    void (*done)(void *data, const char *trouble);
+    STAILQ_ENTRY(sync_waiter) link;
+    queue_done *done;
     void *data;
-    double deadline;
+    double since;
 };
 
 static const struct step *const transactions[] = {
@@ -38,20 +38,27 @@ static const struct lane *troubled_lane(const struct primenet *client)
     return NULL;
 }
 
+static int describe_round(const struct primenet *client, double since, struct error *err)
+{
+    const struct lane *troubled = troubled_lane(client);
+    if (troubled)
+        return error_set(err, ERROR_SYSTEM, "%s: %s", troubled->server, troubled->trouble);
+    if (client->lanes[LANE_TRANSACTIONS].last_contact < since)
+        return error_set(err, ERROR_SYSTEM, "PrimeNet has not answered yet");
+    return 0;
+}
+
 /* An upload may take hours, so no one waits for that. */
 static void answer_waiters(struct primenet *client)
 {
-    bool talking = client->lanes[LANE_TRANSACTIONS].step || client->lanes[LANE_TF1G].step;
-    const struct lane *troubled = troubled_lane(client);
-    struct sync_waiter **at = &SLIST_FIRST(&client->waiters);
-    while (*at) {
-        struct sync_waiter *waiter = *at;
-        if (talking && client->http && clock_seconds() < waiter->deadline) {
-            at = &SLIST_NEXT(waiter, link);
-            continue;
-        }
-        *at = SLIST_NEXT(waiter, link);
-        waiter->done(waiter->data, troubled ? troubled->trouble : NULL);
+    bool talking =
+        client->http && (client->lanes[LANE_TRANSACTIONS].step || client->lanes[LANE_TF1G].step);
+    struct sync_waiter *waiter;
+    while ((waiter = STAILQ_FIRST(&client->waiters)) &&
+           (!talking || clock_seconds() > waiter->since + SYNC_WAIT_SECONDS)) {
+        struct error err;
+        STAILQ_REMOVE_HEAD(&client->waiters, link);
+        waiter->done(waiter->data, describe_round(client, waiter->since, &err) < 0 ? &err : NULL);
         free(waiter);
     }
 }
@@ -95,6 +102,7 @@ void primenet_start(struct daemon *daemon)
     };
     for (size_t i = 0; i < DEVICES_MAX; i++)
         client->workers[i].recover_tf1g = true;
+    STAILQ_INIT(&client->waiters);
     uv_timer_init(&daemon->loop, &client->timer);
     daemon->primenet = client;
     client_look_in(client, 0);
@@ -111,31 +119,18 @@ void primenet_stop(struct daemon *daemon)
     answer_waiters(client);
 }
 
-void primenet_free(struct daemon *daemon)
-{
-    struct primenet *client = daemon->primenet;
-    if (!client)
-        return;
-    json_decref(client->identity.spent_ids);
-    json_decref(client->tf1g_jobs);
-    json_decref(client->tf1g_lines);
-    free(client->upload.url);
-    free(client);
-    daemon->primenet = NULL;
-}
-
 void primenet_wake(struct daemon *daemon)
 {
     if (daemon->primenet)
         client_look_in(daemon->primenet, WAKE_SECONDS);
 }
 
-void primenet_sync(struct daemon *daemon, void (*done)(void *data, const char *trouble), void *data)
+void primenet_sync(struct daemon *daemon, queue_done *done, void *data)
 {
     struct primenet *client = daemon->primenet;
     if (!client || !client->http) {
         if (done)
-            done(data, "the daemon is starting or stopping");
+            done(data, &(struct error){ERROR_SYSTEM, .text = "owld is starting or stopping"});
         return;
     }
     for (size_t i = 0; i < LANE_COUNT; i++)
@@ -154,18 +149,28 @@ void primenet_sync(struct daemon *daemon, void (*done)(void *data, const char *t
 
     if (done) {
         struct sync_waiter *waiter = memory_new(1, sizeof *waiter);
-        *waiter = (struct sync_waiter){
-            .done = done, .data = data, .deadline = clock_seconds() + SYNC_WAIT_SECONDS};
-        SLIST_INSERT_HEAD(&client->waiters, waiter, link);
+        *waiter = (struct sync_waiter){.done = done, .data = data, .since = clock_seconds()};
+        STAILQ_INSERT_TAIL(&client->waiters, waiter, link);
     }
     client_look_in(client, 0);
 }
 
-bool primenet_is_halted(const struct daemon *daemon)
+bool primenet_is_settled(const struct daemon *daemon)
 {
     const struct primenet *client = daemon->primenet;
-    return client &&
-           (client->lanes[LANE_TRANSACTIONS].halted_by || client->lanes[LANE_TF1G].halted_by);
+    if (!client || !daemon->config.user[0])
+        return true;
+    bool halted = false;
+    for (size_t i = 0; i < LANE_COUNT; i++) {
+        if (client->lanes[i].step)
+            return false;
+        halted |= client->lanes[i].halted_by != NULL;
+    }
+    const struct job *job;
+    TAILQ_FOREACH (job, &daemon->queue.waiting, link)
+        if (job->held && !halted)
+            return false;
+    return halted || !daemon->queue.outbox_count;
 }
 
 static json_t *number_or_null(bool known, double number)

@@ -39,7 +39,9 @@ struct primenet {
     struct http *http; /* NULL once stopped */
     uv_timer_t timer;
     struct lane lanes[LANE_COUNT];
-    SLIST_HEAD(, sync_waiter) waiters;
+    STAILQ_HEAD(, sync_waiter) waiters;
+
+    bool reopening;
 
     struct identity identity;
     bool registered, options_sent, options_refused;
@@ -54,6 +56,7 @@ struct primenet {
     char stray_id[ASSIGNMENT_ID_DIGITS + 1]; /* an assignment to give back that has no job */
     double cert_at;                          /* when to ask for CERT work */
     unsigned cert_worker;
+    unsigned certs_owed; /* for each proof that we upload, we offer at once to certify one */
 
     struct upload upload;
 
@@ -86,6 +89,9 @@ struct error transaction_refusal(const struct primenet_reply *reply);
 const struct primenet_preference *supply_preference(const struct gpu *gpu);
 bool supply_can_run(const struct gpu *gpu, enum work_type type);
 struct primenet_wish supply_wish(const struct gpu *gpu);
+
+/* Whether the daemon takes new work at all. */
+bool supply_is_open(const struct daemon *daemon);
 
 /* Makes the GPU that is shortest of work from this server the lane's worker, and returns how many
  * assignments it lacks; 0 if all have enough. */
@@ -125,6 +131,9 @@ const char *outbox_account(const struct job *job);
 
 /* Whether the server's answer to the result leaves open that it does not have it. */
 bool outbox_is_in_doubt(const struct job *job);
+
+/* Prepares a refused job for another try. Any thread may call it. */
+void outbox_forget_refusal(struct job *job);
 
 /* Retires the job, whose proof has been uploaded or else cannot be, and ends the step. */
 void outbox_close(struct lane *lane, struct job *job, const char *proof_refusal);

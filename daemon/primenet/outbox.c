@@ -3,11 +3,12 @@
  *   answered  how many of its results have had a final reply
  *   refusal   why one of them was refused
  *   doubt     a reply to the last that a duplicate would also draw; the upload then settles it
+ *   expired   the server does not know the assignment, so another try goes without it
  *   account   the user that it was reported for
  *
  * An import sets keep_open if the rest of the assignment is another job. */
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "daemon/primenet/client.h"
@@ -51,6 +52,14 @@ bool outbox_is_in_doubt(const struct job *job)
     return note(job, "doubt") != NULL;
 }
 
+void outbox_forget_refusal(struct job *job)
+{
+    json_object_del(job->notes, "answered");
+    json_object_del(job->notes, "refusal");
+    free(job->refusal);
+    job->refusal = NULL;
+}
+
 static void retire(struct lane *lane, struct job *job, const char *refusal)
 {
     queue_retire(lane->daemon, job, refusal, lane_stored, lane);
@@ -61,8 +70,6 @@ void outbox_close(struct lane *lane, struct job *job, const char *proof_refusal)
     const char *refusal = note(job, "refusal"), *doubt = note(job, "doubt");
     if (!refusal && proof_refusal)
         refusal = doubt ? doubt : proof_refusal;
-    if (!refusal)
-        job->accepted = json_array_size(job->results);
     retire(lane, job, refusal);
 }
 
@@ -85,6 +92,9 @@ static void reported(struct lane *lane, const struct primenet_reply *reply)
         log_info("reported M%" PRIu64 ": %s", job->line.exponent, reply->detail);
     if (taken && job->accepted == index)
         job->accepted++;
+    json_object_del(job->notes, "doubt");
+    if (reply->code == PRIMENET_UNKNOWN_ASSIGNMENT)
+        set_note(job, "expired", json_true());
     if (in_doubt || !taken)
         set_note(job, in_doubt ? "doubt" : "refusal", json_incref(reason));
     json_decref(reason);
@@ -112,11 +122,9 @@ static bool begin_report(struct lane *lane)
         return false;
     size_t index = answered(job), count = json_array_size(job->results);
     bool closes = index + 1 == count && !json_is_true(json_object_get(job->notes, "keep_open"));
+    const char *id = json_object_get(job->notes, "expired") ? "" : job->line.assignment_id;
     if (index < count)
-        transact(
-            lane,
-            primenet_report(json_array_get(job->results, index), job->line.assignment_id, closes),
-            reported);
+        transact(lane, primenet_report(json_array_get(job->results, index), id, closes), reported);
     else
         retire(lane, job, note(job, "refusal"));
     return true;

@@ -9,20 +9,21 @@
 /* Sets daemon->primenet, once the GPUs are known. The other calls do nothing before that. */
 void primenet_start(struct daemon *daemon);
 
-/* Abandons all traffic. primenet_free follows when the loop has ended. */
+/* Abandons all traffic. */
 void primenet_stop(struct daemon *daemon);
-void primenet_free(struct daemon *daemon);
 
 /* The queue or a GPU has changed. */
 void primenet_wake(struct daemon *daemon);
 
 /* Forgets every reason to wait, sends the configuration again and checks in. `done`, unless NULL,
  * is called when that round is over, with the trouble that ended it, if any. */
-void primenet_sync(struct daemon *daemon, void (*done)(void *data, const char *trouble),
-                   void *data);
+void primenet_sync(struct daemon *daemon, queue_done *done, void *data);
 
-/* Whether a server refuses us in a way that only the operator can mend. */
-bool primenet_is_halted(const struct daemon *daemon);
+/* Moves every refused result back to the outbox. */
+void primenet_reopen_refused(struct daemon *daemon, queue_done *done, void *data);
+
+/* Whether all is delivered that can be without the operator. */
+bool primenet_is_settled(const struct daemon *daemon);
 
 /* The "primenet" object of a status reply. */
 json_t *primenet_status(const struct daemon *daemon);

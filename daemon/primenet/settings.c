@@ -39,3 +39,13 @@ int setting_preference(const struct setting *setting, const char *text, void *fi
                          names);
     return 0;
 }
+
+int settings_check_wish(const struct gpu_config *gpu, struct error *err)
+{
+    const struct primenet_preference *wanted = gpu->preference;
+    if (wanted && wanted->code != PREFERENCE_NONE && !(gpu->kinds >> wanted->type & 1))
+        return error_set(err, ERROR_INPUT, "`work` rules out the preference %s", wanted->name);
+    if (gpu->max_exponent > 0 && gpu->min_exponent > gpu->max_exponent)
+        return error_set(err, ERROR_INPUT, "min_exponent is above max_exponent");
+    return 0;
+}

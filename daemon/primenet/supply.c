@@ -11,6 +11,9 @@
 /* Even with no days of work, the next job is fetched this long before it is needed. */
 enum { LEAD_SECONDS = 600 };
 
+/* A GPU takes no more jobs than this of a kind or size whose speed is yet to be measured. */
+enum { GUESSES_MAX = 2 };
+
 enum { FIRST_POSTPONEMENT_SECONDS = 15, TF1G_BATCH_MAX = 1000 };
 
 bool supply_can_run(const struct gpu *gpu, enum work_type type)
@@ -20,12 +23,11 @@ bool supply_can_run(const struct gpu *gpu, enum work_type type)
 
 const struct primenet_preference *supply_preference(const struct gpu *gpu)
 {
-    const struct primenet_preference *chosen = gpu->config->preference;
-    if (chosen && supply_can_run(gpu, chosen->type))
-        return chosen;
+    if (gpu->config->preference)
+        return gpu->config->preference;
     const struct primenet_preference *each = primenet_preferences;
     while (each->code != PREFERENCE_NONE &&
-           (chosen || !gpu->device.info.is_gpu || !supply_can_run(gpu, each->type)))
+           (!gpu->device.info.is_gpu || !supply_can_run(gpu, each->type)))
         each++;
     return each;
 }
@@ -48,6 +50,11 @@ static size_t most_assignments(const struct daemon *daemon, const struct gpu *gp
     return wanted->code == PREFERENCE_TF1G ? 10000 : wanted->type == WORK_TF ? 1000 : 15;
 }
 
+bool supply_is_open(const struct daemon *daemon)
+{
+    return !daemon->until_done && !daemon->after_job && disk_takes_work(daemon);
+}
+
 static bool may_ask(const struct lane *lane, unsigned index, bool tf1g)
 {
     const struct primenet *client = lane->client;
@@ -68,23 +75,28 @@ size_t supply_shortage(struct lane *lane, bool tf1g)
     uint64_t askers = 0;
     for (unsigned i = 0; i < daemon->gpu_count; i++)
         askers |= (uint64_t)may_ask(lane, i, tf1g) << i;
-    if (!askers || daemon->until_done || daemon->after_job)
+    if (!askers || !supply_is_open(daemon))
         return 0;
 
     double busy[DEVICES_MAX];
-    size_t held[DEVICES_MAX] = {0};
+    size_t held[DEVICES_MAX] = {0}, guessed[DEVICES_MAX] = {0};
     scheduler_forecast(daemon, busy);
     const struct job *job;
-    TAILQ_FOREACH (job, &daemon->queue.waiting, link)
-        if (job->gpu != ANY_GPU && job->line.type != WORK_CERT)
-            held[job_worker(daemon, job)]++;
+    TAILQ_FOREACH (job, &daemon->queue.waiting, link) {
+        if (job->gpu == ANY_GPU || job->line.type == WORK_CERT || job->place == PLACE_FINISHED)
+            continue;
+        unsigned i = job_worker(daemon, job);
+        held[i]++;
+        guessed[i] +=
+            job->seconds_to_finish >= 0 && !speeds_know(&daemon->gpus[i].speeds, &job->line);
+    }
 
     double target = fmax(86400 * daemon->config.primenet.days_of_work, LEAD_SECONDS);
     double least = target;
     size_t lacking = 0;
     for (unsigned i = 0; i < daemon->gpu_count; i++) {
         size_t most = most_assignments(daemon, &daemon->gpus[i]);
-        if (!(askers >> i & 1) || held[i] >= most || busy[i] >= least)
+        if (!(askers >> i & 1) || held[i] >= most || guessed[i] >= GUESSES_MAX || busy[i] >= least)
             continue;
         /* A lost assignment is looked for first, unless that keeps failing and the GPU idles. */
         if (!tf1g && lane->client->workers[i].recover &&
@@ -165,9 +177,5 @@ struct job *supply_find(struct daemon *daemon, const struct workline *line)
 
 bool supply_knows_all(const struct daemon *daemon)
 {
-    size_t count = 0;
-    const struct job *job;
-    TAILQ_FOREACH (job, &daemon->queue.outbox, link)
-        count++;
-    return count >= daemon->queue.outbox_count;
+    return daemon->queue.outbox_loaded >= daemon->queue.outbox_count;
 }

@@ -6,8 +6,8 @@
 #include "daemon/primenet/client.h"
 #include "daemon/scheduler.h"
 
-/* A promised end is corrected early if it is off by this much, and by half of what is left. */
-enum { SLACK_SECONDS = 3 * 3600 };
+/* A promised end is corrected early if it is off by this much, and by a tenth of what is left. */
+enum { SLACK_SECONDS = 3600 };
 
 /* What we promise for a job that no GPU will take just now. */
 enum { STALLED_SECONDS = 7 * 86400 };
@@ -29,18 +29,18 @@ static double seconds_left(const struct job *job)
 
 static bool awaits_check_in(const struct lane *lane, const struct job *job)
 {
-    if (!is_assigned(job))
+    if (!is_assigned(job) || job->place == PLACE_FINISHED)
         return false;
     double now = clock_seconds(), left = seconds_left(job);
     return job->checked_in_at == 0 ||
            now - job->checked_in_at >= lane->daemon->config.primenet.check_in_seconds ||
-           fabs(now + left - job->promised_at) > fmax(SLACK_SECONDS, left / 2);
+           fabs(now + left - job->promised_at) > fmax(SLACK_SECONDS, left / 10);
 }
 
 static void checked_in(struct lane *lane, const struct primenet_reply *reply)
 {
     struct job *job = queue_find(lane->daemon, lane->job);
-    if (!job || job->results) {
+    if (!job || job->place == PLACE_FINISHED) {
         lane_done(lane);
         return;
     }

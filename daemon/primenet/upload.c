@@ -78,7 +78,7 @@ static void finish(struct lane *lane, const char *refusal)
     }
     if (!refusal) {
         log_info("uploaded the proof of M%" PRIu64, job->line.exponent);
-        lane->client->cert_at = 0; /* for each proof that we add, we offer to certify one */
+        lane->client->certs_owed++;
     }
     outbox_close(lane, job, refusal);
 }
