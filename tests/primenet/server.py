@@ -123,6 +123,7 @@ class Server:
         self.lock = threading.RLock()
         self.stopped = threading.Event()
         self.observer: Callable[[Request], None] = lambda _: None
+        self.poison: Callable[[Request], bool] = lambda _: False  # those that always fail
         self._faults: dict[str, deque[Fault | None]] = defaultdict(deque)
         self._chaos, self._dice = 0.0, random.Random()
         self._tls, self._port = tls, 0
@@ -155,6 +156,9 @@ class Server:
     def inject(self, route: str, *faults: Fault | None) -> None:
         """The next requests of this route meet these faults in turn; None lets one pass."""
         self._faults[route].extend(faults)
+
+    def forget_faults(self) -> None:
+        self._faults.clear()
 
     def cause_chaos(self, rate: float, seed: int) -> None:
         """That share of all requests meets a fault of the kind that passes."""
@@ -211,7 +215,8 @@ class Server:
         request = Request(route or url.path, query, handler.headers["User-Agent"], time.monotonic())
 
         with self.lock:
-            request.fault = fault = self._next_fault(request.route)
+            fault = HTTP_500 if self.poison(request) else self._next_fault(request.route)
+            request.fault = fault
             try:
                 require(route is not None, "no such page", 404)
                 if isinstance(fault, int):
