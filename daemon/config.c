@@ -150,15 +150,23 @@ static struct gpu_config *section_for(struct config *config, const char *name, s
     return &section->settings;
 }
 
+/* Returns whether it is a known one. Only [gpu ID] has a meaning; the others are headings. */
+static bool read_section(const char *section, char gpu[DEVICE_ID_SIZE])
+{
+    char title[16] = "", more[2] = "";
+    int words = sscanf(section, " %15[A-Za-z] %47s %1s", title, gpu, more);
+    if (strcasecmp(title, "gpu") == 0)
+        return words <= 2;
+    return !*section ||
+           (words == 1 && (strcasecmp(title, "owld") == 0 || strcasecmp(title, "primenet") == 0));
+}
+
 static int read_setting(struct reading *reading, const char *section, const char *name,
                         const char *value)
 {
     struct error *err = reading->err;
-    char title[16] = "", gpu[DEVICE_ID_SIZE] = "";
-    sscanf(section, " %15[A-Za-z] %47s", title, gpu);
-    bool is_gpu = strcasecmp(title, "gpu") == 0;
-    if (*section && !is_gpu &&
-        (*gpu || (strcasecmp(title, "owld") != 0 && strcasecmp(title, "primenet") != 0)))
+    char gpu[DEVICE_ID_SIZE] = "";
+    if (!read_section(section, gpu))
         return error_set(err, ERROR_INPUT,
                          "unknown section [%s]; expected [owld], [primenet] or [gpu ID]", section);
 

@@ -72,8 +72,6 @@ static void finish(struct daemon *daemon, struct gpu *gpu, struct job *job,
         job->has_proof |= result->proof_power > 0;
         ended_early |= *result->factors != '\0';
     }
-    if (job->gpu == ANY_GPU)
-        job->gpu = (int)(gpu - daemon->gpus);
     if (ticket->first_fraction == 0 && !ended_early)
         speeds_learn(&gpu->speeds, &job->line, ticket->seconds);
     gpu->failures_in_a_row = 0;

@@ -227,7 +227,9 @@ static void *worker_main(void *data)
 {
     struct worker *worker = data;
     struct error err;
-    log_set_thread_name("gpu %u", worker->setup.device.number);
+    const struct text name = text_printf("gpu %u", worker->setup.device.number);
+    log_set_thread_name("%s", name.chars);
+    pthread_setname_np(pthread_self(), name.chars);
     if (open_device(worker, &err) == 0) {
         set_phase(worker, WORKER_WORKING);
         work(worker);

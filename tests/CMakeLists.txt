@@ -21,6 +21,12 @@ foreach(test ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# What the end-to-end tests preload to inject faults. A sanitizer would intercept the same calls.
+add_library(faults MODULE e2e/faults.c)
+target_compile_options(faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(faults PRIVATE -fno-sanitize=all)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS} Threads::Threads PkgConfig::gmp)
+
 add_executable(proof_cost bench/proof_cost.c)
 target_link_libraries(proof_cost PRIVATE daemon)
 target_compile_options(proof_cost PRIVATE -Wno-missing-prototypes)

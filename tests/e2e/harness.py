@@ -1,5 +1,6 @@
 """Starts owld and owlctl for a test, with all their files in one temporary folder."""
 
+import contextlib
 import json
 import os
 import re
@@ -95,6 +96,19 @@ class Owld:
 
     def use_devices(self, count):
         self.env["POCL_DEVICES"] = " ".join(["pthread"] * count)
+
+    def fault(self, name, value):
+        """Sets a fault of faults.c, or clears it with None. The first call precedes the start."""
+        switches = self.home / "faults"
+        switches.mkdir(exist_ok=True)
+        self.env["LD_PRELOAD"] = str(BUILD / "tests" / "libfaults.so")
+        self.env["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        self.env |= {"FAULTS": str(switches), "FAULTS_UNDER": str(self.state.resolve())}
+        if value is None:
+            (switches / name).unlink(missing_ok=True)
+        else:
+            (switches / "new").symlink_to(str(value))
+            (switches / "new").rename(switches / name)
 
     def configure(self, text="", **settings):
         """Writes the configuration: the settings, and then `text`."""
@@ -196,19 +210,44 @@ class Owld:
     def status(self):
         return self.request("status")
 
+    def gpu(self, index=0):
+        return self.status()["gpus"][index]
+
+    def wait_running(self, index=0):
+        """Waits until the GPU has made progress on a job, and returns that job."""
+        return wait_for(lambda: (job := self.gpu(index)["job"]) and job["fraction"] and job)
+
+    def record_events(self):
+        """Writes a hook. Returns its path, and a function that lists what it has been given."""
+        hook, events = self.home / "a hook; with $(odd) characters", self.home / "events"
+        hook.write_text(f"#!/bin/sh\ncat >>{events}\n")
+        hook.chmod(0o755)
+        events.touch()
+        return hook, lambda: [json.loads(line) for line in events.read_text().splitlines()]
+
     def queue(self):
         return self._pages("queue", "jobs")
 
     def results(self, unsent=False):
         return self._pages("results", "results", unsent=unsent)
 
+    def wait_until_idle(self):
+        wait_for(lambda: self.status()["queue"]["jobs"] == 0)
+
     def drain(self):
         """Waits for the queue to empty, and returns all results."""
-        wait_for(lambda: self.status()["queue"]["jobs"] == 0)
+        self.wait_until_idle()
         return self.results()
 
     def notices(self):
         return {notice["key"]: notice["text"] for notice in self.status()["notices"]}
+
+    def thread_names(self):
+        names = []
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                names.append((thread / "comm").read_text().strip())
+        return names
 
     def log(self):
         return self.log_path.read_text(errors="replace")

@@ -1,0 +1,238 @@
+/* Preloaded into owld to inject faults. Each is switched, at any time, by a symbolic link in the
+ * folder $FAULTS, whose target is its value:
+ *
+ *   disk    full, short, fsync, read-only, hang or slow, for the files under $FAULTS_UNDER
+ *   free    the free space to report, in bytes
+ *   trace   a file that lists every change to those files
+ *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
+ *           does with GMP; or gone, in OpenCL
+ *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with
+ *   clock   seconds to add to the date */
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gmp.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+enum { QUERY_UUID = 0x106A, QUERY_PCI = 0x410F, SQUARINGS_BETWEEN_ERRORS = 3000 };
+
+struct string {
+    char chars[512];
+};
+
+static struct string fault(const char *name)
+{
+    struct string path, value = {""};
+    int saved = errno;
+    snprintf(path.chars, sizeof path.chars, "%s/%s",
+             getenv("FAULTS") ? getenv("FAULTS") : "/nonexistent", name);
+    if (readlink(path.chars, value.chars, sizeof value.chars - 1) < 0)
+        errno = saved;
+    return value;
+}
+
+static bool is(const char *name, const char *value)
+{
+    return strcmp(fault(name).chars, value) == 0;
+}
+
+static void delay(const char *name, useconds_t if_slow)
+{
+    if (is(name, "slow"))
+        usleep(if_slow);
+    while (is(name, "hang"))
+        usleep(10000);
+}
+
+/* ---- The disk ---- */
+
+/* The path from $FAULTS_UNDER on, starting with "."; empty if it lies elsewhere. */
+static struct string watched(int fd, const char *name)
+{
+    struct string link, whole = {""}, path = {""};
+    const char *root = getenv("FAULTS_UNDER");
+    snprintf(link.chars, sizeof link.chars, "/proc/self/fd/%d", fd);
+    if (root && readlink(link.chars, whole.chars, sizeof whole.chars - 1) > 0 &&
+        strncmp(whole.chars, root, strlen(root)) == 0)
+        snprintf(path.chars, sizeof path.chars, ".%s/%s", whole.chars + strlen(root), name);
+    return path;
+}
+
+static pthread_mutex_t tracing = PTHREAD_MUTEX_INITIALIZER;
+
+/* Returns whether the call may go ahead, in which case `end` follows. */
+static bool begin(const struct string *path)
+{
+    if (*path->chars && is("disk", "read-only")) {
+        errno = EROFS;
+        return false;
+    }
+    if (*path->chars && *fault("trace").chars)
+        pthread_mutex_lock(&tracing);
+    return true;
+}
+
+static long end(long result, const char *call, const struct string *path, const void *data,
+                size_t size)
+{
+    if (!*path->chars || !*fault("trace").chars)
+        return result;
+    int saved = errno;
+    char *line = malloc(2 * size + 2 * sizeof *path), *at = line;
+    at += sprintf(at, "%s %s ", call, path->chars);
+    for (size_t i = 0; i < size; i++)
+        at += sprintf(at, "%02x", ((const unsigned char *)data)[i]);
+    *at++ = '\n';
+    int fd = open(fault("trace").chars, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (result >= 0 && REAL(write)(fd, line, (size_t)(at - line)) < 0)
+        abort();
+    close(fd);
+    free(line);
+    pthread_mutex_unlock(&tracing);
+    errno = saved;
+    return result;
+}
+
+int openat(int fd, const char *file, int oflag, ...)
+{
+    if (!(oflag & O_CREAT))
+        return REAL(openat)(fd, file, oflag);
+    va_list args;
+    va_start(args, oflag);
+    mode_t mode = va_arg(args, mode_t);
+    va_end(args);
+    struct string path = watched(fd, file);
+    return begin(&path) ? (int)end(REAL(openat)(fd, file, oflag, mode), "create", &path, NULL, 0)
+                        : -1;
+}
+
+ssize_t write(int fd, const void *buf, size_t n)
+{
+    struct string path = watched(fd, "");
+    if (*path.chars && is("disk", "full")) {
+        errno = ENOSPC;
+        return -1;
+    }
+    if (*path.chars && is("disk", "short"))
+        n -= n / 2;
+    return begin(&path) ? end(REAL(write)(fd, buf, n), "write", &path, buf, n) : -1;
+}
+
+int fsync(int fd)
+{
+    struct string path = watched(fd, "");
+    if (*path.chars)
+        delay("disk", 5000);
+    if (*path.chars && is("disk", "fsync")) {
+        errno = EIO;
+        return -1;
+    }
+    return begin(&path) ? (int)end(REAL(fsync)(fd), "fsync", &path, NULL, 0) : -1;
+}
+
+int mkdirat(int fd, const char *path, mode_t mode)
+{
+    struct string whole = watched(fd, path);
+    if (faccessat(fd, path, F_OK, 0) == 0) { /* which even a read-only disk tells */
+        errno = EEXIST;
+        return -1;
+    }
+    return begin(&whole) ? (int)end(REAL(mkdirat)(fd, path, mode), "mkdir", &whole, NULL, 0) : -1;
+}
+
+int unlinkat(int fd, const char *name, int flag)
+{
+    struct string path = watched(fd, name);
+    return begin(&path) ? (int)end(REAL(unlinkat)(fd, name, flag), "unlink", &path, NULL, 0) : -1;
+}
+
+int renameat(int oldfd, const char *old, int newfd, const char *new)
+{
+    struct string from = watched(oldfd, old), to = watched(newfd, new);
+    if (!begin(&from))
+        return -1;
+    return (int)end(REAL(renameat)(oldfd, old, newfd, new), "rename", &from, to.chars,
+                    strlen(to.chars));
+}
+
+int fstatvfs(int fildes, struct statvfs *buf)
+{
+    int result = REAL(fstatvfs)(fildes, buf);
+    if (result == 0 && *fault("free").chars)
+        buf->f_bavail = strtoull(fault("free").chars, NULL, 10) / buf->f_frsize;
+    return result;
+}
+
+/* ---- The GPUs ---- */
+
+static struct string thread_name(void)
+{
+    struct string name = {""};
+    prctl(PR_GET_NAME, name.chars);
+    return name;
+}
+
+void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
+{
+    static _Thread_local unsigned squarings;
+    static _Thread_local __typeof__(mpz_mul) *real;
+    real = real ? real : (__typeof__(mpz_mul) *)dlsym(RTLD_NEXT, "__gmpz_mul");
+    real(product, a, b);
+    struct string gpu = thread_name();
+    if (a != b || !*fault(gpu.chars).chars)
+        return;
+    delay(gpu.chars, 1000);
+    if (++squarings % (is(gpu.chars, "wrong") ? 7 : SQUARINGS_BETWEEN_ERRORS) == 0 &&
+        (is(gpu.chars, "wrong") || is(gpu.chars, "errs")))
+        mpz_combit(product, squarings % 61);
+}
+
+cl_int clFlush(cl_command_queue queue)
+{
+    return is(thread_name().chars, "gone") ? CL_DEVICE_NOT_AVAILABLE : REAL(clFlush)(queue);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
+                       size_t *size_out)
+{
+    struct string cards = fault("cards");
+    if (!*cards.chars || (name != QUERY_UUID && name != QUERY_PCI && name != CL_DEVICE_TYPE))
+        return REAL(clGetDeviceInfo)(device, name, size, value, size_out);
+
+    static _Thread_local cl_device_id seen[16];
+    cl_uint index = 0;
+    while (seen[index] && seen[index] != device)
+        index++;
+    seen[index] = device;
+    if (name == QUERY_UUID)
+        memset(value, 0x11 * (cards.chars[index] - 'a' + 10), size);
+    else if (name == QUERY_PCI)
+        memcpy(value, (cl_uint[]){0, 0xc1 + index, 0, 0}, size);
+    else
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    return CL_SUCCESS;
+}
+
+/* ---- The date ---- */
+
+time_t time(time_t *timer)
+{
+    time_t now = REAL(time)(NULL) + strtol(fault("clock").chars, NULL, 10);
+    if (timer)
+        *timer = now;
+    return now;
+}
