@@ -42,9 +42,8 @@ def history(owld, factor=1):
     print(f"start-up: {seconds_for(owld.start):.2f} s")
     print(f"idle: {resident_mb(owld):.0f} MB")
     times = [seconds_for(lambda: owld.ctl("status", check=None)) for _ in range(21)]
-    print(
-        f"owlctl status: median {statistics.median(times) * 1e3:.1f} ms, worst {max(times) * 1e3:.1f} ms"
-    )
+    median, worst = statistics.median(times) * 1e3, max(times) * 1e3
+    print(f"owlctl status: median {median:.1f} ms, worst {worst:.1f} ms")
     print(f"owlctl queue: {seconds_for(lambda: owld.ctl('queue')):.2f} s")
     print(f"owlctl results: {seconds_for(lambda: owld.ctl('results')):.2f} s")
     print(f"afterwards: {resident_mb(owld):.0f} MB")

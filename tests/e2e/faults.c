@@ -5,7 +5,7 @@
  *   free    the free space to report, in bytes
  *   trace   a file that lists every change to those files
  *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
- *           does with GMP; or gone, in OpenCL
+ *           does with GMP; hang or gone, in OpenCL
  *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with
  *   clock   seconds to add to the date */
 #include <CL/cl.h>
@@ -203,6 +203,7 @@ void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
 
 cl_int clFlush(cl_command_queue queue)
 {
+    delay(thread_name().chars, 0);
     return is(thread_name().chars, "gone") ? CL_DEVICE_NOT_AVAILABLE : REAL(clFlush)(queue);
 }
 

@@ -26,11 +26,10 @@ def test_an_idle_gpu_takes_what_another_holds_in_reserve(owld):
 
 
 def test_a_worker_does_not_wait_for_the_disk_between_jobs(owld):
-    owld.configure(proof_power=0)
     owld.fault("gpu 0", "hang")
-    owld.start().add(*(f"Test={p}" for p in primes(1009, 8)))
+    owld.start().add(*(f"Factor={p},1,30" for p in primes(1009, 8)))
     wait_for(lambda: len(list(owld.state.glob("running/*"))) == 8 and owld.gpu()["job"])
-    owld.request("add", lines=[])  # by when those moves have been written
+    owld.request("add", lines=[])  # a write that queues behind those moves
     owld.fault("disk", "hang")
     owld.fault("gpu 0", None)
     wait_for(lambda: owld.log().count("started") == 8)
