@@ -65,7 +65,8 @@ static void announce(struct daemon *daemon, const struct job *job, const json_t 
     else if (strcmp(status, "C") == 0)
         log_info("%s: composite, res64 %s", name.chars, text_of(result, "res64"));
     else if (strcmp(status, "P") == 0)
-        log_notice("%s: %s%sprime", name.chars, *job->line.known_factors ? "the cofactor is " : "",
+        log_notice("%s: %s%sprime", name.chars,
+                   *workline_known_factors(&job->line) ? "the cofactor is " : "",
                    job->line.type == WORK_PRP ? "a probable " : "");
     else
         log_info("%s: done", name.chars);

@@ -33,11 +33,6 @@ struct job *gpu_current_job(const struct gpu *gpu)
     return on_cpu;
 }
 
-static unsigned error_total(const struct error_counts *errors)
-{
-    return errors->gerbicz + errors->jacobi + errors->roundoff + errors->zeroed;
-}
-
 static void take_view(struct gpu *gpu, struct job *job, const struct ticket_view *view)
 {
     job->begun = view->begun;
@@ -45,8 +40,9 @@ static void take_view(struct gpu *gpu, struct job *job, const struct ticket_view
     if (!*view->progress.stage)
         return;
     /* The errors that a job came with were another turn's. */
-    unsigned errors = error_total(&view->progress.errors) - error_total(&view->first_errors);
-    if (errors > job->errors_counted && errors <= error_total(&view->progress.errors)) {
+    unsigned errors =
+        result_error_total(&view->progress.errors) - result_error_total(&view->first_errors);
+    if (errors > job->errors_counted && errors <= result_error_total(&view->progress.errors)) {
         gpu->errors += errors - job->errors_counted;
         job->errors_counted = errors;
     }
@@ -72,7 +68,7 @@ static void finish(struct daemon *daemon, struct gpu *gpu, struct job *job,
         job->has_proof |= result->proof_power > 0;
         ended_early |= *result->factors != '\0';
     }
-    if (ticket->first_fraction == 0 && !ended_early)
+    if (ticket->first_fraction < 0.01 && !ended_early)
         speeds_learn(&gpu->speeds, &job->line, ticket->seconds);
     gpu->failures_in_a_row = 0;
     queue_move(daemon, job, PLACE_FINISHED);

@@ -78,5 +78,5 @@ bool job_found_prime(const struct job *job)
 {
     const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
     const char *status = json_string_value(json_object_get(last, "status"));
-    return status && strcmp(status, "P") == 0 && !*job->line.known_factors;
+    return status && strcmp(status, "P") == 0 && !*workline_known_factors(&job->line);
 }

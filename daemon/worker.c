@@ -121,7 +121,7 @@ static void begin(struct worker *worker, struct ticket *ticket)
         const struct work_progress *progress = &ticket->view.progress;
         ticket->first_fraction = progress->fraction;
         log_info("%s: %s%s%s", workline_describe(&setup.line).chars,
-                 progress->fraction > 0
+                 progress->fraction >= 0.0005
                      ? text_printf("resumed at %.1f%%", 100 * progress->fraction).chars
                      : "started",
                  *progress->detail ? ", " : "", progress->detail);

@@ -117,7 +117,7 @@ static void replace_all(char *text, char from, char to)
 
 size_t proof_format_header(const struct proof_header *header, char text[PROOF_HEADER_MAX])
 {
-    const char *factors = header->test.known_factors;
+    const char *factors = workline_known_factors(&header->test);
     int length = snprintf(text, PROOF_HEADER_MAX,
                           "PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER=%u\nNUMBER=M%" PRIu64 "%s%s\n",
                           header->power, header->test.exponent, *factors ? "/" : "", factors);

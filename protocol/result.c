@@ -21,6 +21,12 @@ static uint32_t counter(unsigned count, unsigned first_bit, unsigned bits)
     return (count < most ? count : most) << first_bit;
 }
 
+unsigned result_error_total(const struct error_counts *errors)
+{
+    return errors->gerbicz + errors->jacobi + errors->roundoff + errors->zeroed +
+           errors->corrupt_state;
+}
+
 uint32_t result_error_code(const struct error_counts *errors)
 {
     return counter(errors->jacobi, 4, 4) | counter(errors->roundoff, 8, 6) |
@@ -152,7 +158,7 @@ json_t *result_to_json(const struct result *result, const struct workline *line,
     set_number(json, "exponent", line->exponent);
     set_text_if_any(json, "worktype", worktypes[result->type]);
     set_list_if_any(json, "factors", result->factors);
-    set_list_if_any(json, "known-factors", line->known_factors);
+    set_list_if_any(json, "known-factors", workline_known_factors(line));
 
     switch (result->type) {
     case WORK_TF:

@@ -39,6 +39,8 @@ struct result {
 json_t *result_to_json(const struct result *result, const struct workline *line, const char *user,
                        const char *computer, time_t finished);
 
+unsigned result_error_total(const struct error_counts *errors);
+
 /* The counts, packed as GIMPS's error-code. */
 uint32_t result_error_code(const struct error_counts *errors);
 

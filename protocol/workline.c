@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
+#include <pthread.h>
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -221,7 +223,7 @@ static void read_prp(struct fields *f, struct workline *line)
     line->base = base ? base : 3;
 
     unsigned type = whole_at(f, 7, "residue type", 5);
-    unsigned usual_type = line->known_factors[0] ? 5 : 1;
+    unsigned usual_type = line->factor_list ? 5 : 1;
     line->residue_type = type == 0 || type == 5 ? usual_type : type;
 }
 
@@ -313,8 +315,8 @@ static char *read_prefix(struct fields *f, char *text, struct workline *line)
     return text;
 }
 
-/* Moves the quoted list from the end of the text to the line. */
-static void take_known_factors(struct fields *f, char *text, struct workline *line)
+/* Moves the quoted list from the end of the text to `factors`. */
+static void take_known_factors(struct fields *f, char *text, char factors[KNOWN_FACTORS_MAX])
 {
     char *list = strchr(text, '"');
     if (!list)
@@ -337,8 +339,8 @@ static void take_known_factors(struct fields *f, char *text, struct workline *li
             refuse(f, "the known factors are above the limit of %d characters",
                    KNOWN_FACTORS_MAX - 2);
         else
-            used += snprintf(line->known_factors + used, KNOWN_FACTORS_MAX - used, "%s%s",
-                             used ? "," : "", digits);
+            used +=
+                snprintf(factors + used, KNOWN_FACTORS_MAX - used, "%s%s", used ? "," : "", digits);
     }
 }
 
@@ -355,7 +357,7 @@ static bool divides_mersenne(const mpz_t divisor, uint64_t exponent)
 static void check_known_factors(struct fields *f, const struct workline *line)
 {
     char copy[KNOWN_FACTORS_MAX];
-    memcpy(copy, line->known_factors, sizeof copy);
+    snprintf(copy, sizeof copy, "%s", line->factor_list);
     mpz_t factor, product;
     mpz_init(factor);
     mpz_init_set_ui(product, 1);
@@ -373,6 +375,30 @@ static void check_known_factors(struct fields *f, const struct workline *line)
         refuse(f, "nothing is left to test: the known factors are all of M%" PRIu64,
                line->exponent);
     mpz_clears(factor, product, NULL);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+/* The one copy of the text, which lasts as long as the process. */
+static const char *intern(const char *text)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static void *texts;
+    char *copy = memory_printf("%s", text);
+    pthread_mutex_lock(&lock);
+    char **node = tsearch(copy, &texts, compare_texts), *kept = node ? *node : copy;
+    pthread_mutex_unlock(&lock);
+    if (kept != copy)
+        free(copy);
+    return kept;
+}
+
+const char *workline_known_factors(const struct workline *line)
+{
+    return line->factor_list ? line->factor_list : "";
 }
 
 static void drop_field(struct fields *f)
@@ -438,16 +464,19 @@ static void read_job(struct fields *f, char *text, struct workline *line)
 
     if ((line->b1 || line->b2) && !(keyword->traits & TAKES_PREFIX))
         refuse(f, "%s takes no bounds in front", keyword->name);
-    take_known_factors(f, text, line);
-    if (line->known_factors[0] && !(keyword->traits & TAKES_FACTORS))
+    char factors[KNOWN_FACTORS_MAX] = "";
+    take_known_factors(f, text, factors);
+    line->factor_list = *factors ? factors : NULL;
+    if (line->factor_list && !(keyword->traits & TAKES_FACTORS))
         refuse(f, "%s takes no known factors", keyword->name);
 
     split_fields(f, text, line);
     keyword->read(f, line);
     if (line->b2 && line->b2 < line->b1)
         refuse(f, "B2 is below B1; are the bounds swapped?");
-    if (line->known_factors[0] && !f->failed)
+    if (line->factor_list && !f->failed)
         check_known_factors(f, line);
+    line->factor_list = *factors && !f->failed ? intern(factors) : NULL;
 }
 
 static size_t length_before_comment(const char *text)

@@ -20,9 +20,8 @@ struct workline {
     bool may_reserve;                             /* no id yet, and no "N/A" */
     bool double_check;
 
-    /* Decimal, comma-separated, in the line's order. Their product divides 2^p - 1. */
-    char known_factors[KNOWN_FACTORS_MAX];
-    double factored_bits; /* no unknown factor lies below 2^this */
+    const char *factor_list; /* shared and never freed, so that a long queue stays small */
+    double factored_bits;    /* no unknown factor lies below 2^this */
 
     unsigned bit_lo, bit_hi; /* TF; a missing upper level is the GPU target for the exponent */
 
@@ -39,6 +38,9 @@ struct workline {
 /* Returns 1 for a job, 0 for a blank line, a comment or a section header, and -1 with the reason
  * for anything else. A bare exponent is a PRP test. The reason is ASCII, and never holds an id. */
 int workline_parse(const char *text, struct workline *line, struct error *err);
+
+/* Decimal, comma-separated, in the line's order; empty if none. Their product divides 2^p - 1. */
+const char *workline_known_factors(const struct workline *line);
 
 /* Writes the usual spelling of the line, which parses back to the same job. */
 void workline_format(const struct workline *line, char text[WORKLINE_MAX]);

@@ -50,7 +50,8 @@ static void append_fields(char text[WORKLINE_MAX], const struct workline *line, 
             append(text, ",%.9g", line->factored_bits);
         break;
     case WORK_PRP: {
-        bool is_usual = line->base == 3 && line->residue_type == (line->known_factors[0] ? 5 : 1);
+        bool is_usual =
+            line->base == 3 && line->residue_type == (*workline_known_factors(line) ? 5 : 1);
         if (has_history || !is_usual)
             append(text, ",%.9g,%.9g", line->factored_bits, line->tests_saved);
         if (!is_usual)
@@ -84,8 +85,8 @@ void workline_format(const struct workline *line, char text[WORKLINE_MAX])
     if (line->assignment_id[0] || !line->may_reserve)
         append(text, "%s,", line->assignment_id[0] ? line->assignment_id : "N/A");
     append_fields(text, line, bounds_are_fields);
-    if (line->known_factors[0])
-        append(text, ",\"%s\"", line->known_factors);
+    if (*workline_known_factors(line))
+        append(text, ",\"%s\"", workline_known_factors(line));
 }
 
 struct text workline_describe(const struct workline *line)

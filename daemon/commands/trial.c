@@ -28,7 +28,5 @@ int trial_run(const struct work_setup *setup, struct trial *trial, struct error 
 
 unsigned trial_errors(const struct trial *trial)
 {
-    const struct error_counts *errors = &trial->progress.errors;
-    return errors->gerbicz + errors->jacobi + errors->roundoff + errors->zeroed +
-           errors->corrupt_state;
+    return result_error_total(&trial->progress.errors);
 }

@@ -50,7 +50,7 @@ static int print_verdict(struct verifier *verifier, bool json, struct error *err
     if (rc < 0)
         return -1;
 
-    bool is_cofactor = *test->known_factors;
+    bool is_cofactor = *workline_known_factors(test);
     if (json)
         control_print(json_pack("{sb sI sb si ss so}", "holds", true, "exponent",
                                 (json_int_t)test->exponent, "cofactor", is_cofactor, "power",

@@ -177,7 +177,7 @@ void gcd_run(void *data)
     mersenne_number(number, p);
     mpz_gcd(common, common, number);
 
-    for (const char *known = gcd->line.known_factors; factors_next(number, &known);) {
+    for (const char *known = workline_known_factors(&gcd->line); factors_next(number, &known);) {
         mpz_gcd(number, number, common);
         mpz_divexact(common, common, number);
     }

@@ -65,7 +65,7 @@ static bool is_known(const struct workline *line, uint128_t prime)
     mpz_inits(known, q, NULL);
     wide_to_mpz(q, prime);
     bool found = false;
-    for (const char *list = line->known_factors; !found && factors_next(known, &list);)
+    for (const char *list = workline_known_factors(line); !found && factors_next(known, &list);)
         found = mpz_divisible_p(known, q);
     mpz_clears(known, q, NULL);
     return found;

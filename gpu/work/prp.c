@@ -26,7 +26,7 @@ static int prp_accepts(const struct workline *line, struct error *err)
     if (line->base != 3)
         return error_set(err, ERROR_INPUT, "owld runs PRP tests to base 3 only, not base %u",
                          line->base);
-    if (*line->known_factors && line->residue_type != 5)
+    if (*workline_known_factors(line) && line->residue_type != 5)
         return error_set(err, ERROR_INPUT,
                          "owld tests a cofactor with residue type 5 only, not type %u",
                          line->residue_type);
@@ -160,7 +160,8 @@ static int judge(struct prp *prp, const struct mark *before, struct error *err)
     prp->claim = verdict;
     if (!claimed)
         log_notice("M%" PRIu64 "%s seems prime; recomputing from iteration %" PRIu64,
-                   guard->exponent, *prp->course.setup.line.known_factors ? "'s cofactor" : "",
+                   guard->exponent,
+                   *workline_known_factors(&prp->course.setup.line) ? "'s cofactor" : "",
                    before->iteration);
     else if (guard_fail(guard, FAULT_MISMATCH, prp->chain.iteration, err) < 0)
         return -1;
@@ -229,7 +230,7 @@ static int advance_proof(struct prp *prp, struct error *err)
         return -1;
 
     /* A new Mersenne prime keeps all its files. */
-    bool is_news = prp->verdict.is_prime && !*prp->course.setup.line.known_factors;
+    bool is_news = prp->verdict.is_prime && !*workline_known_factors(&prp->course.setup.line);
     return !is_news && prover_tidy(prover, err) < 0 ? -1 : 1;
 }
 

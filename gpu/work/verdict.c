@@ -19,7 +19,7 @@ uint64_t verdict_iteration(const struct workline *test)
 static void known_product(mpz_t product, const struct workline *test)
 {
     char list[KNOWN_FACTORS_MAX], *rest = NULL;
-    memcpy(list, test->known_factors, sizeof list);
+    snprintf(list, sizeof list, "%s", workline_known_factors(test));
     mpz_t factor;
     mpz_init(factor);
     mpz_set_ui(product, 1);
@@ -70,7 +70,7 @@ int verdict_reach(struct verdict *verdict, const struct workline *test, const mp
 {
     uint64_t p = test->exponent;
     int is_prime = 0;
-    if (*test->known_factors)
+    if (*workline_known_factors(test))
         is_prime = is_cofactor_prime(test, x, guard, err);
     else if (types[test->residue_type].early)
         is_prime = mersenne_is_congruent(x, 3, p) || mersenne_is_congruent(x, -3, p);

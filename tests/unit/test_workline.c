@@ -207,7 +207,7 @@ static void assert_as_expected(const struct workline *line, const json_t *expect
     json_array_foreach (json_object_get(expected, "known_factors"), i, factor)
         used += snprintf(factors + used, sizeof factors - used, "%s%s", i ? "," : "",
                          json_string_value(factor));
-    assert_string_equal(line->known_factors, factors);
+    assert_string_equal(workline_known_factors(line), factors);
 }
 
 static void reference_lines_parse_as_expected(void **state)
