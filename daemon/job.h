@@ -50,7 +50,7 @@ struct job {
 
     /* The PrimeNet client's: when it last checked in, and the end that it then promised. */
     double checked_in_at, promised_at;
-    unsigned bad_replies; /* to requests for its start value */
+    unsigned bad_replies; /* about its start value or its proof */
 
     /* The queue's. */
     struct job_list *list;

@@ -12,7 +12,7 @@
 #define WAKE_SECONDS 0.05
 
 /* Time alone makes check-ins and fetches due. */
-enum { LOOK_SECONDS = 5, SYNC_WAIT_SECONDS = 20 };
+enum { LOOK_SECONDS = 1, SYNC_WAIT_SECONDS = 20 };
 
 struct sync_waiter {
     STAILQ_ENTRY(sync_waiter) link;

@@ -213,10 +213,11 @@ void http_send(struct http *http, const struct http_request *request,
     /* Otherwise a request that times out in a name lookup holds up the loop until that ends. */
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
 #endif
-    if (request->ca_file) {
+    if (request->ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
+    /* Given a bundle alone, libcurl parses it once, instead of on the loop for each request. */
+    if (request->ca_file || curl_version_info(CURLVERSION_NOW)->cainfo)
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
     LIST_INSERT_HEAD(&http->transfers, transfer, link);
     curl_multi_add_handle(http->multi, curl);
 }

@@ -14,6 +14,8 @@
 
 enum {
     CHUNK_BYTES = 2 << 20,
+    REFUSALS_MAX = 20, /* hours of back-off */
+    STATUS_BAD_REQUEST = 400,
     STATUS_NOT_YOURS = 401,
     STATUS_ALREADY_UPLOADED = 409,
 };
@@ -159,10 +161,19 @@ static void send_chunk(void *data)
     reading_free(reading);
 }
 
+/* Whether to leave the job to the operator, after this answer to the offer of its proof. */
+static bool is_hopeless(struct job *job, int status)
+{
+    if (status == STATUS_NOT_YOURS && outbox_is_in_doubt(job))
+        return true;
+    return (status == STATUS_NOT_YOURS || status == STATUS_BAD_REQUEST) &&
+           ++job->bad_replies >= REFUSALS_MAX;
+}
+
 static void offer_answered(struct lane *lane, const struct http_reply *reply)
 {
     struct upload *upload = &lane->client->upload;
-    const struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->daemon, lane->job);
     struct primenet_upload answer;
     if (!read_answer(lane, reply, &answer))
         return;
@@ -170,8 +181,11 @@ static void offer_answered(struct lane *lane, const struct http_reply *reply)
     upload->url = http_confine(answer.url, lane->daemon->config.primenet.proof_url);
     if (!job || answer.state == UPLOAD_COMPLETE || answer.status == STATUS_ALREADY_UPLOADED) {
         finish(lane, NULL);
-    } else if (answer.status == STATUS_NOT_YOURS && outbox_is_in_doubt(job)) {
-        finish(lane, answer.detail);
+    } else if (is_hopeless(job, answer.status)) {
+        struct error refusal;
+        error_set(&refusal, ERROR_INPUT, "its proof drew status %d, %s", answer.status,
+                  answer.detail);
+        finish(lane, refusal.text);
     } else if (answer.state == UPLOAD_REFUSED) {
         lane_fail(lane, "status %d, %s", answer.status, answer.detail);
     } else if (!upload->url) {

@@ -4,6 +4,7 @@ import tempfile
 
 import pytest
 from harness import Owld
+from primenet.server import Server
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +23,12 @@ def owld(program_cache):
     print(log[-20000:])
     shutil.rmtree(home)
     assert not re.search(r"Sanitizer|runtime error:", log), log[-20000:]
+
+
+@pytest.fixture
+def server():
+    """The test PrimeNet server. A malformed request fails the test."""
+    server = Server()
+    yield server
+    server.stop()
+    assert server.complaints() == []

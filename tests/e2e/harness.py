@@ -1,6 +1,7 @@
 """Starts owld and owlctl for a test, with all their files in one temporary folder."""
 
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -113,6 +114,12 @@ class Owld:
     def configure(self, text="", **settings):
         """Writes the configuration: the settings, and then `text`."""
         self.config.write_text("".join(f"{k} = {v}\n" for k, v in settings.items()) + text)
+
+    def join(self, server, text="", **settings):
+        """Configures a PrimeNet user, with all traffic going to the test server."""
+        defaults = {"user": "tawny", "preference": "first-test", "cert_percent": 0}
+        self.configure(text, **defaults | server.settings() | settings)
+        return self
 
     def spawn(self, *args, **popen):
         """Starts owld, with its standard error in the log, and does not wait for it."""
@@ -239,6 +246,10 @@ class Owld:
         self.wait_until_idle()
         return self.results()
 
+    def is_delivered(self):
+        status = self.status()
+        return status["queue"]["jobs"] == status["outbox"]["jobs"] == 0
+
     def notices(self):
         return {notice["key"]: notice["text"] for notice in self.status()["notices"]}
 
@@ -261,3 +272,14 @@ class Owld:
             folder / "job", "job", defaults | {"finished": 0, "line": line} | fields, version
         )
         return folder
+
+    def place_proof(self, data, md5=None):
+        """Leaves a finished test in the outbox, with any bytes for its proof."""
+        result = {"status": "C", "exponent": 1277, "worktype": "PRP-3", "res64": "1" * 16}
+        result |= {"residue-type": 1, "program": {"name": "owld", "version": "0"}}
+        result |= {"timestamp": "2027-01-02 03:04:05"}
+        result["proof"] = {"power": 3, "md5": md5 or hashlib.md5(data).hexdigest()}
+        job = {"results": [result], "has_proof": True, "finished": 1}
+        proof = self.place_job("finished", 1, "PRP=N/A,1,2,1277,-1", **job) / "proof"
+        proof.write_bytes(data)
+        return proof

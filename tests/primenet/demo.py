@@ -1,4 +1,4 @@
-"""Runs owld against the test server, from registration to accepted CERTs. Nothing leaves loopback."""
+"""Runs owld against the test server on loopback, from registration to accepted CERTs."""
 
 import argparse
 import os

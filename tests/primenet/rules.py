@@ -173,7 +173,8 @@ def check_result(query: dict[str, str]) -> dict:
     proof = result.get("proof", {})
     require(query.get("ph", "").lower() == proof.get("md5", "").lower(), "wrong ph")
     require(int(query.get("pp", 0)) == proof.get("power", 0), "wrong pp")
-    require(int(query.get("nkf", 0)) == len(result.get("known-factors", [])), "wrong nkf")
+    known = result.get("known-factors", []) if result["worktype"] == "PRP-3" else []
+    require(int(query.get("nkf", 0)) == len(known), "wrong nkf")
     require("f" not in query or set(query["f"].split(",")) <= set(result["factors"]), "wrong f")
     require(query.get("rd", "1").strip("0"), "a residue of zero", 48)
     return result

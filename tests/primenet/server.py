@@ -5,12 +5,14 @@ import json
 import random
 import re
 import ssl
+import subprocess
 import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from .ledger import Ledger
@@ -76,6 +78,15 @@ def parse_multipart(body: bytes, content_type: str) -> dict[str, tuple[bytes, bo
     return parts
 
 
+def make_certificate(folder: Path) -> tuple[Path, Path]:
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    pem, key = folder / "cert.pem", folder / "key.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", pem, "-keyout", key]
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    return pem, key
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -115,7 +126,7 @@ class Handler(BaseHTTPRequestHandler):
 class Server:
     """All three services on one loopback port. `tls` names a certificate's file and its key's."""
 
-    def __init__(self, tls: tuple[str, str] | None = None):
+    def __init__(self, tls: tuple[Path, Path] | None = None):
         self.ledger = Ledger()
         self.proofs = ProofStore(self.ledger)
         self.tf1g = Tf1g()
