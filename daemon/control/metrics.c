@@ -28,6 +28,7 @@ static const struct metric daemon_metrics[] = {
     {"outbox_jobs", "outbox", "jobs", 1, "Finished jobs that are not yet reported."},
     {"outbox_oldest_seconds", "outbox", "oldest_seconds", 1, "Age of the oldest of them."},
     {"refused_jobs", "outbox", "refused", 1, "Jobs whose results the server refused."},
+    {"primenet_silence_seconds", "primenet", "contact_seconds", 1, "Time since a server answered."},
     {"disk_free_bytes", "disk", "free", 1, "Free space in the state directory."},
     {"disk_reserved_bytes", "disk", "reserved", 1, "Space reserved by started jobs."},
     {0},

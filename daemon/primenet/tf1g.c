@@ -41,23 +41,27 @@ static void batch_stored(void *data, const struct error *err)
     lane_stored(lane, err);
 }
 
+static void add_names(json_t *names, const struct job_list *jobs)
+{
+    const struct job *job;
+    TAILQ_FOREACH (job, jobs, link)
+        if (is_tf1g(job))
+            json_object_set_new(names, workline_describe(&job->line).chars, json_true());
+}
+
 /* The jobs above 10^9 that we have, as the keys of an object. */
 static json_t *known_jobs(const struct lane *lane)
 {
-    const struct job_list *lists[] = {&lane->daemon->queue.waiting, &lane->daemon->queue.outbox};
     json_t *known = json_copy(lane->client->identity.spent_ids);
-    const struct job *job;
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        TAILQ_FOREACH (job, lists[i], link)
-            if (is_tf1g(job))
-                json_object_set_new(known, workline_describe(&job->line).chars, json_true());
+    add_names(known, &lane->daemon->queue.waiting);
+    add_names(known, &lane->daemon->queue.outbox);
     return known;
 }
 
 /* Queues the jobs in a reply that are new, and ends the step. Returns how many there were. */
 static size_t take_lines(struct lane *lane, const char *body, struct error *trouble)
 {
-    struct job **jobs = memory_new(LINES_MAX, sizeof *jobs);
+    struct job **jobs = memory_new(LINES_MAX, sizeof(struct job *));
     size_t count = 0;
     json_t *known = known_jobs(lane);
     char *text = memory_printf("%s", body), *rest = text, *each;

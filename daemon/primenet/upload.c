@@ -117,6 +117,13 @@ static bool read_answer(struct lane *lane, const struct http_reply *reply,
     return false;
 }
 
+static void aim_at(struct upload *upload, const struct primenet_upload *answer)
+{
+    upload->first = answer->first;
+    upload->last = answer->last;
+    upload->flowing = true;
+}
+
 static void chunk_answered(struct lane *lane, const struct http_reply *reply)
 {
     struct upload *upload = &lane->client->upload;
@@ -130,9 +137,7 @@ static void chunk_answered(struct lane *lane, const struct http_reply *reply)
     } else if (answer.first <= upload->first) {
         lane_fail(lane, "the server keeps asking for the same bytes");
     } else {
-        upload->first = answer.first;
-        upload->last = answer.last;
-        upload->flowing = true;
+        aim_at(upload, &answer);
         lane_done(lane);
     }
 }
@@ -191,9 +196,7 @@ static void offer_answered(struct lane *lane, const struct http_reply *reply)
     } else if (!upload->url) {
         lane_fail(lane, "the server sends it to a host other than that of proof_url");
     } else {
-        upload->first = answer.first;
-        upload->last = answer.last;
-        upload->flowing = true;
+        aim_at(upload, &answer);
         lane_continue(lane);
     }
 }
