@@ -34,6 +34,7 @@ struct daemon {
     json_t *notices;
     struct hooks hooks;
     struct primenet *primenet;
+    struct import *import;
     struct listener *control, *metrics;
     struct request *stop_requests, *pause_requests; /* lists that wait for their answers */
     const struct one_off *one_off;

@@ -145,6 +145,7 @@ static int send_batch(struct import *import, json_t *batch, const json_t *open_i
     if (proofs < 0 || proofs + unsent == 0)
         return proofs;
 
+    json_object_del(batch, "proof");
     json_object_set_new(batch, "keep_open",
                         json_boolean(json_object_get(open_ids, job.assignment_id)));
     struct text detail =

@@ -15,7 +15,7 @@ void requests_close(struct daemon *daemon);
 /* Each leads to one answer. */
 typedef void request_handler(struct request *request);
 request_handler request_status, request_metrics;
-request_handler request_add, request_queue, request_remove, request_results;
+request_handler request_add, request_queue, request_remove, request_results, request_import;
 request_handler request_pause, request_resume, request_stop, request_reload, request_sync,
     request_ack;
 

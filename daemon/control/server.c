@@ -25,6 +25,8 @@ static const struct command {
     {"sync", request_sync, " resend "},
     {"metrics", request_metrics, ""},
     {"ack", request_ack, ""},
+    {"import", request_import, " step job line finished base64 as iteration block res64 errors bit_lo "
+                               "bit_hi classes last_class factors factor_count results accepted keep_open "},
 };
 /* clang-format on */
 
