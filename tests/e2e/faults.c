@@ -6,6 +6,7 @@
  *   trace   a file that lists every change to those files
  *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
  *           does with GMP; hang or gone, in OpenCL
+ *   reads   wrong, to change what is read back from any device
  *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with
  *   clock   seconds to add to the date */
 #include <CL/cl.h>
@@ -205,6 +206,19 @@ cl_int clFlush(cl_command_queue queue)
 {
     delay(thread_name().chars, 0);
     return is(thread_name().chars, "gone") ? CL_DEVICE_NOT_AVAILABLE : REAL(clFlush)(queue);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue command_queue, cl_mem buffer, cl_bool blocking_read,
+                           size_t offset, size_t size, void *ptr, cl_uint num_events_in_wait_list,
+                           const cl_event *event_wait_list, cl_event *event)
+{
+    bool spoils = is("reads", "wrong");
+    cl_int status =
+        REAL(clEnqueueReadBuffer)(command_queue, buffer, blocking_read || spoils, offset, size, ptr,
+                                  num_events_in_wait_list, event_wait_list, event);
+    for (size_t i = 0; spoils && i < size; i += 4)
+        ((unsigned char *)ptr)[i] ^= 1;
+    return status;
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
