@@ -57,6 +57,8 @@ foreach(kernel ${kernels})
   target_sources(gpu PRIVATE ${embedded})
 endforeach()
 
+add_subdirectory(packaging)
+
 if(OWLD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,34 @@
+include(GNUInstallDirs)
+set(root ${PROJECT_SOURCE_DIR})
+
+install(TARGETS owld owlctl)
+install(FILES ${root}/systemd/owld.service DESTINATION lib/systemd/system)
+install(FILES ${root}/systemd/owld.sysusers DESTINATION lib/sysusers.d RENAME owld.conf)
+install(FILES man/owld.1 man/owlctl.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+foreach(program owld owlctl)
+  install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+          RENAME ${program})
+endforeach()
+install(FILES ${root}/README.md ${root}/CHANGELOG.md TYPE DOC)
+install(DIRECTORY ${root}/docs ${root}/conf TYPE DOC)
+
+# Only the package writes to /etc, as dpkg keeps the operator's edits and `cmake --install` would not.
+install(FILES ${root}/conf/owld.conf DESTINATION /etc/owld COMPONENT configuration EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The owld project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Mersenne prime search on GPUs, for GIMPS")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "One daemon runs trial factoring, P-1, PRP and LL tests on every OpenCL\n\
+device of a machine, and exchanges work and results with PrimeNet.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION math)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS opencl-icd)
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

@@ -1,0 +1,105 @@
+"""What `cmake --install` and the Debian package hold, and that it works away from the checkout."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT
+
+PROGRAMS = ["owld", "owlctl"]
+
+
+def output(*command, **options):
+    return subprocess.check_output(command, text=True, **options)
+
+
+def commands_of(program):
+    return re.findall(r"^  ([a-z]+) ", output(BUILD / program, "--help"), re.M)
+
+
+def assert_installed(owld, prefix):
+    line = output(prefix / "bin/owld", "run", "127", env=owld.env, cwd="/")
+    assert json.loads(line)["status"] == "P"
+    for name in [
+        "bin/owlctl",
+        "lib/systemd/system/owld.service",
+        "lib/sysusers.d/owld.conf",
+        "share/bash-completion/completions/owlctl",
+        "share/doc/owld/conf/owld.conf",
+        "share/man/man1/owld.1",
+    ]:
+        assert (prefix / name).is_file()
+
+
+def test_an_installation_runs_and_its_unit_is_sound(owld, tmp_path):
+    output("cmake", "--install", BUILD, "--prefix", "/usr", env=owld.env | {"DESTDIR": tmp_path})
+    assert_installed(owld, tmp_path / "usr")
+    assert not (tmp_path / "etc").exists()
+
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd is absent")
+    unit = tmp_path / "usr/lib/systemd/system/owld.service"
+    unit.write_text(
+        re.sub(r"^(Exec\w+=)owl", rf"\1{tmp_path}/usr/bin/owl", unit.read_text(), flags=re.M)
+    )
+    assert "owld" not in output(
+        "systemd-analyze", "verify", "--man=no", unit, stderr=subprocess.STDOUT
+    )
+
+    (tmp_path / "etc").mkdir()
+    plan = output("systemd-sysusers", "--dry-run", "--root", tmp_path, stderr=subprocess.STDOUT)
+    assert "Creating user 'owld'" in plan
+
+
+def test_the_debian_package_runs(owld, tmp_path):
+    output("cpack", "-B", tmp_path, cwd=BUILD)
+    (package,) = tmp_path.glob("owld_*.deb")
+    assert "libuv1" in output("dpkg-deb", "--field", package, "Depends")
+    output("dpkg-deb", "--raw-extract", package, tmp_path / "root")
+    assert_installed(owld, tmp_path / "root/usr")
+    assert (tmp_path / "root/etc/owld/owld.conf").is_file()
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_the_manuals_name_every_command_and_option(program):
+    page = (ROOT / f"packaging/man/{program}.1").read_text().replace("\\-", "-")
+    manual = (ROOT / "docs/commands.md").read_text()
+    commands = commands_of(program)
+    assert len(commands) >= 5
+    for command in commands:
+        assert f".It Cm {command}" in page
+        assert re.search(rf"`(owld )?{command}\b", manual)
+    for args in [[], *([command] for command in commands)]:
+        for option in re.findall(r"^  --([a-z-]+)", output(BUILD / program, *args, "--help"), re.M):
+            assert f"Fl -{option}" in page
+            assert f"--{option}" in manual
+
+
+def test_links_in_the_manual_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    linked = {
+        (page.parent / target).resolve()
+        for page in pages
+        for target in re.findall(r"\]\((?!https?:)([\w./-]+)", page.read_text())
+    }
+    assert [path for path in linked if not path.exists()] == []
+    assert set(pages[1:]) <= linked
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("owlctl re", "remove results resume reload"),
+        ("owlctl --json stop --a", "--after-job"),
+        ("owld bench --transform i", "integer"),
+        ("owld --u", "--until-done"),
+    ],
+)
+def test_completion(typed, offered):
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _owld_complete "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}" """
+    program, *words = typed.split()
+    completion = ROOT / "packaging/completion.bash"
+    assert output("bash", "-c", script, completion, BUILD / program, *words).strip() == offered
