@@ -5,11 +5,9 @@
 
 #include "gpu/tf/factors.h"
 
-enum { RESIDUE_SAMPLES = 16 };
-
-static const struct tf_tile *tiles_of(const struct tf_batch *batch)
+static unsigned survivors_of(const struct tf_batch *batch, unsigned tile)
 {
-    return (const struct tf_tile *)(batch + 1);
+    return ((const uint *)(batch + 1))[tile] - (batch->serial << TF_COUNT_BITS);
 }
 
 /* Allows twice the error of Mertens' product, and seven deviations of a Poisson count, which
@@ -27,40 +25,38 @@ static int check_count(const struct tf_plan *plan, double survivors, double leng
 static int check_counts(const struct tf_plan *plan, const struct tf_batch *batch,
                         unsigned run_count, struct error *err)
 {
-    const struct tf_tile *tile = tiles_of(batch);
     double survivors = 0, candidates = 0;
-    for (const struct tf_run *run = batch->runs; run < batch->runs + run_count; run++) {
-        unsigned left = run->length;
-        for (unsigned t = 0; t < plan->shape.run_tiles; t++, tile++) {
-            unsigned length = MIN(left, plan->tile_bits);
-            if (tile->serial != batch->serial)
+    for (unsigned r = 0; r < run_count; r++) {
+        unsigned tile = r * plan->shape.run_tiles;
+        for (unsigned at = 0; at < batch->runs[r].length; at += plan->tile_bits) {
+            unsigned count = survivors_of(batch, tile++);
+            if (count >> TF_COUNT_BITS)
                 return error_set(err, ERROR_DEVICE, "part of a launch was not run");
-            if (check_count(plan, tile->survivors, length, err) < 0)
+            if (check_count(plan, count, MIN(batch->runs[r].length - at, plan->tile_bits), err) < 0)
                 return -1;
-            survivors += tile->survivors;
-            left -= length;
+            survivors += count;
         }
-        candidates += run->length;
+        candidates += batch->runs[r].length;
     }
     return check_count(plan, survivors, candidates, err);
 }
 
 /* A sieve that is out of step leaves the right number of survivors, but strikes primes. */
 static int check_struck(const struct tf_plan *plan, const struct tf_run *run,
-                        const struct tf_tile *tile, struct error *err)
+                        const struct tf_sample *sample, struct error *err)
 {
-    for (unsigned bit = 0; bit < 32 && tile->struck_at + bit < run->length; bit++)
-        if (tile->struck >> bit & 1 &&
-            wide_is_prime(tf_plan_candidate(plan, run, tile->struck_at + bit)))
+    for (unsigned bit = 0; bit < 32 && sample->struck_at + bit < run->length; bit++)
+        if (sample->struck >> bit & 1 &&
+            wide_is_prime(tf_plan_candidate(plan, run, sample->struck_at + bit)))
             return error_set(err, ERROR_DEVICE, "the sieve struck out a prime");
     return 0;
 }
 
 static int check_residue(const struct tf_plan *plan, const struct tf_run *run,
-                         const struct tf_tile *tile, struct error *err)
+                         const struct tf_sample *sample, struct error *err)
 {
-    const __int128 f = (__int128)tf_plan_candidate(plan, run, tile->residue_at);
-    const __int128 x = tile->residue[0] + tile->residue[1] * ((__int128)1 << TF_SAMPLE_SHIFT);
+    const __int128 f = (__int128)tf_plan_candidate(plan, run, sample->residue_at);
+    const __int128 x = sample->residue[0] + sample->residue[1] * ((__int128)1 << TF_SAMPLE_SHIFT);
     const int64_t p = (int64_t)plan->range.exponent;
     if ((x - (__int128)wide_power_of_two(plan->tester->montgomery_bits ? -p : p, f)) % f == 0)
         return 0;
@@ -71,14 +67,14 @@ static int check_residue(const struct tf_plan *plan, const struct tf_run *run,
 static int check_samples(const struct tf_plan *plan, const struct tf_batch *batch,
                          unsigned run_count, struct error *err)
 {
-    const unsigned tiles = run_count * plan->shape.run_tiles, samples = MIN(tiles, RESIDUE_SAMPLES);
-    for (unsigned i = 0; i < samples; i++) {
-        unsigned t = (batch->serial * UINT64_C(2654435769) + i * tiles / samples) % tiles;
-        const struct tf_run *run = &batch->runs[t / plan->shape.run_tiles];
-        const struct tf_tile *tile = &tiles_of(batch)[t];
-        if (tile->survivors && check_residue(plan, run, tile, err) < 0)
-            return -1;
-        if (i % 8 == 0 && check_struck(plan, run, tile, err) < 0)
+    const unsigned run_tiles = plan->shape.run_tiles;
+    for (unsigned i = 0, tile = batch->first_sampled; tile < run_count * run_tiles;
+         i++, tile += batch->sample_spacing) {
+        const struct tf_run *run = &batch->runs[tile / run_tiles];
+        if (tile % run_tiles * plan->tile_bits >= run->length)
+            continue;
+        if ((survivors_of(batch, tile) && check_residue(plan, run, &batch->samples[i], err) < 0) ||
+            (i % 8 == 0 && check_struck(plan, run, &batch->samples[i], err) < 0))
             return -1;
     }
     return 0;

@@ -15,13 +15,14 @@ enum {
     TIMING_BITS = 77,
 };
 
-/* Long enough to hide the gaps between launches, and too short for any driver's watchdog. */
-static const double launch_seconds = 0.025;
+/* Long enough to keep the device full while the host sleeps, and far from any driver's watchdog. */
+static const double launch_seconds = 0.0125;
+static const double timing_seconds = 0.12;
 
-/* A build takes a second and gains a few percent. */
-static const double specialise_seconds = 60;
+/* A build takes a second, and gains about 8%. */
+static const double specialise_seconds = 30;
 
-static const unsigned sieve_depths[] = {TF_LOCAL_SIEVE_BITS, 22, 24, 26};
+static const unsigned sieve_depths[] = {TF_LOCAL_SIEVE_BITS, 21, 24, 26};
 
 struct timing {
     struct tf_method method;
@@ -38,45 +39,46 @@ static int measure(struct tf_search *search, struct timing *timing, struct error
 {
     struct tf_range range =
         tf_level(TIMING_EXPONENT, MAX(TIMING_BITS, timing->method.tester->min_bits));
-    struct tf_step step;
-    if (tf_search_begin(search, &range, (struct tf_place){0}, &timing->method, err) < 0 ||
-        tf_search_step(search, &step, err) < 0)
+    if (tf_search_begin(search, &range, (struct tf_place){0}, &timing->method, err) < 0)
         return -1;
-    double began = clock_seconds(), candidates = 0;
-    do {
+
+    /* Launches overlap in pairs, so time whole pairs, after the first. */
+    double began = 0, candidates = 0;
+    for (unsigned done = 0; done < 4 || done % 2 || clock_seconds() < began + timing_seconds;) {
+        struct tf_step step;
         if (tf_search_step(search, &step, err) < 0)
             return -1;
-        candidates += (double)step.candidates;
-    } while (clock_seconds() - began < 3 * launch_seconds);
+        if (++done <= 2)
+            began = clock_seconds();
+        else
+            candidates += (double)step.candidates;
+    }
     timing->speed = candidates / (clock_seconds() - began);
     return 0;
 }
 
-/* The two batches' sieves take a bit a candidate, and get at most a sixteenth of the memory. */
-static unsigned batch_tiles_at(const struct device_info *device, double speed)
-{
-    double bits = fmin(speed * launch_seconds, fmin((double)device->memory / 4, 0x1p32));
-    return MAX((unsigned)(bits / tf_tile_bits(device)),
-               PLAIN_TILES_PER_UNIT * device->compute_units);
-}
-
-/* Sizes the launches, and then deepens the sieve for as long as that pays. */
+/* Sizes the launches, and then tries deeper sieves. None goes deeper than a launch is long. */
 static int tune(struct device *device, struct tf_search *search, struct timing *best,
                 struct error *err)
 {
-    if (measure(search, best, err) < 0)
-        return -1;
     struct timing trial = {best->method};
-    trial.method.batch_tiles = batch_tiles_at(&device->info, best->speed);
-    for (size_t i = 0; i < COUNT_OF(sieve_depths); i++) {
+    if (measure(search, &trial, err) < 0)
+        return -1;
+    const unsigned tile_bits = tf_tile_bits(&device->info);
+    const double launch_size = fmin(trial.speed * launch_seconds, 0x1p31);
+    trial.method.batch_tiles = MAX(trial.method.batch_tiles, (unsigned)(launch_size / tile_bits));
+
+    best->speed = 0;
+    for (size_t i = 0; i < COUNT_OF(sieve_depths) && trial.speed > 0.9 * best->speed; i++) {
         trial.method.sieve_bits = sieve_depths[i];
+        if (i > 0 && 1u << sieve_depths[i] > (uint64_t)trial.method.batch_tiles * tile_bits)
+            break;
         if (measure(search, &trial, err) < 0)
             return -1;
         log_debug("%s, sieved to 2^%u: %.3g candidates a second", trial.method.tester->name,
                   sieve_depths[i], trial.speed);
-        if (i > 0 && trial.speed < best->speed)
-            break;
-        *best = trial;
+        if (trial.speed > best->speed)
+            *best = trial;
     }
     return 0;
 }

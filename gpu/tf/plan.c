@@ -6,8 +6,8 @@
 #include "gpu/tf/sieve_primes.h"
 
 enum {
-    RUN_BITS = 27,
-    DENSE_STRIKES = 128, /* in a tile, by the largest dense prime */
+    RUN_BITS = 26,
+    DENSE_STRIKES = 64, /* in a tile, by the largest dense prime */
 };
 
 static uint128_t divide_up(uint128_t a, uint128_t b)
@@ -42,7 +42,7 @@ static void choose_primes(struct tf_plan *plan, unsigned sieve_bits)
 
     plan->shape.primes = usable_primes(plan, limit);
     plan->shape.local_primes = usable_primes(plan, local) / 4 * 4;
-    plan->shape.dense_primes = usable_primes(plan, dense) / 4 * 4;
+    plan->shape.dense_primes = MIN(usable_primes(plan, dense) / 4 * 4, TF_MAX_DENSE_PRIMES);
     plan->density = sieve_primes_density(limit);
     if (plan->shape.primes < sieve_primes_count(limit))
         plan->density /= 1 - 1 / (double)plan->range.exponent;
@@ -94,6 +94,9 @@ unsigned tf_plan_batch(const struct tf_plan *plan, struct tf_place *place, struc
         batch->runs[count++] = (struct tf_run){{f, f >> 32, f >> 64}, length};
         place->index += length;
     }
+    batch->hit_count = 0;
+    batch->sample_spacing = count * plan->shape.run_tiles / TF_SAMPLES + 1;
+    batch->first_sampled = batch->serial * UINT64_C(2654435761) % batch->sample_spacing;
     return count;
 }
 

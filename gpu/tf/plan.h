@@ -11,7 +11,7 @@ struct tf_method {
     unsigned batch_tiles; /* in one launch */
 };
 
-enum { TF_LOCAL_SIEVE_BITS = 20, TF_MAX_SIEVE_BITS = 28 };
+enum { TF_LOCAL_SIEVE_BITS = 18, TF_MAX_SIEVE_BITS = 28 };
 
 struct tf_plan {
     struct tf_range range;
@@ -28,8 +28,8 @@ struct tf_plan tf_plan_for(const struct device_info *device, const struct tf_ran
 int tf_plan_write_primes(const struct tf_plan *plan, struct device *device, cl_mem primes,
                          struct error *err);
 
-/* Fills in the runs of the batch that starts at `place`, and moves that past them. Returns how
- * many there are, which is 0 at the end of the range. */
+/* Fills in a batch, given its serial number, with the runs from `place` on, and moves that past
+ * them. Returns how many there are, which is 0 at the end of the range. */
 unsigned tf_plan_batch(const struct tf_plan *plan, struct tf_place *place, struct tf_batch *batch);
 
 /* Candidate `at` of a run. */

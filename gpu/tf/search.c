@@ -7,9 +7,10 @@
 #include "base/memory.h"
 #include "gpu/tf/audit.h"
 
-/* A launch tests one batch and sieves the next, so the device holds two. The host also keeps
- * those whose launches are queued. */
-enum { QUEUED_LAUNCHES = 3, SLOTS = QUEUED_LAUNCHES + 1 };
+/* Launches take turns on two queues, so that one fills the device as the other drains. Each tests
+ * a batch and sieves the next of its queue, so the device holds two batches a queue. The host also
+ * keeps those whose launches are waiting. */
+enum { QUEUES = 2, HELD = 2 * QUEUES, WAITING = 2 * QUEUES, SLOTS = 8 };
 
 /* It only grows, so the many small levels of a short job share one allocation. */
 struct buffer {
@@ -17,15 +18,7 @@ struct buffer {
     size_t size;
 };
 
-enum {
-    PRIMES,
-    ROOTS,
-    DRIFTS,
-    BATCH,
-    PHASES = BATCH + 2,
-    STRUCK = PHASES + 2,
-    BUFFERS = STRUCK + 2
-};
+enum { PRIMES, ROOTS, DRIFTS, BATCH, PHASES = BATCH + HELD, STRUCK = PHASES + HELD };
 
 struct slot {
     struct tf_batch *batch; /* with room for its tiles */
@@ -36,10 +29,13 @@ struct slot {
 
 struct tf_search {
     struct device *device;
+    uint64_t most_tiles;
     struct tf_plan plan;
+    cl_command_queue queues[QUEUES];
     cl_kernel kernel;
-    struct buffer buffers[BUFFERS];
+    struct buffer buffers[STRUCK + HELD];
     struct slot slots[SLOTS];
+    struct tf_place planned;
     unsigned launched, audited; /* serial numbers of the batches next in line */
 };
 
@@ -60,11 +56,11 @@ static struct argument buffer_argument(const struct tf_search *search, unsigned 
 
 static size_t report_size(const struct tf_plan *plan, size_t run_count)
 {
-    return sizeof(struct tf_batch) + run_count * plan->shape.run_tiles * sizeof(struct tf_tile);
+    return sizeof(struct tf_batch) + run_count * plan->shape.run_tiles * sizeof(cl_uint);
 }
 
-static cl_int enqueue(struct tf_search *search, cl_kernel kernel, size_t groups,
-                      const struct argument *arguments, size_t count)
+static cl_int enqueue(struct tf_search *search, cl_command_queue queue, cl_kernel kernel,
+                      size_t groups, const struct argument *arguments, size_t count)
 {
     cl_int status = CL_SUCCESS;
     for (cl_uint i = 0; i < count && status == CL_SUCCESS; i++)
@@ -72,21 +68,20 @@ static cl_int enqueue(struct tf_search *search, cl_kernel kernel, size_t groups,
     if (status != CL_SUCCESS || groups == 0)
         return status;
     size_t group = tf_group_size(&search->device->info), items = groups * group;
-    return clEnqueueNDRangeKernel(search->device->queue, kernel, 1, NULL, &items, &group, 0, NULL,
-                                  NULL);
+    return clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
 }
 
 /* Queues the tests of the batch next in line, which is sieved already, with the sieve of another.
  */
 static int launch(struct tf_search *search, struct error *err)
 {
-    const unsigned serial = search->launched++, side = serial % 2;
+    const unsigned serial = search->launched++, held = serial % HELD,
+                   next_held = (serial + QUEUES) % HELD;
     const struct tf_plan *plan = &search->plan;
-    struct slot *now = slot_of(search, serial), *next = slot_of(search, serial + 1);
-    next->end = now->end;
-    next->run_count = tf_plan_batch(plan, &next->end, next->batch);
-    next->batch->serial = serial + 1;
-    next->batch->hit_count = 0;
+    struct slot *now = slot_of(search, serial), *next = slot_of(search, serial + QUEUES);
+    next->batch->serial = serial + QUEUES;
+    next->run_count = tf_plan_batch(plan, &search->planned, next->batch);
+    next->end = search->planned;
 
     const struct argument arguments[] = {
         {sizeof plan->shape, &plan->shape},
@@ -94,28 +89,28 @@ static int launch(struct tf_search *search, struct error *err)
         buffer_argument(search, ROOTS),
         buffer_argument(search, DRIFTS),
         {sizeof now->run_count, &now->run_count},
-        buffer_argument(search, BATCH + side),
-        buffer_argument(search, PHASES + side),
-        buffer_argument(search, STRUCK + side),
+        buffer_argument(search, BATCH + held),
+        buffer_argument(search, PHASES + held),
+        buffer_argument(search, STRUCK + held),
         {sizeof next->run_count, &next->run_count},
-        buffer_argument(search, BATCH + !side),
-        buffer_argument(search, PHASES + !side),
-        buffer_argument(search, STRUCK + !side),
+        buffer_argument(search, BATCH + next_held),
+        buffer_argument(search, PHASES + next_held),
+        buffer_argument(search, STRUCK + next_held),
     };
-    cl_command_queue queue = search->device->queue;
+    cl_command_queue queue = search->queues[serial % QUEUES];
     cl_int status = CL_SUCCESS;
     if (next->run_count)
-        status = clEnqueueWriteBuffer(queue, search->buffers[BATCH + !side].memory, CL_FALSE, 0,
+        status = clEnqueueWriteBuffer(queue, search->buffers[BATCH + next_held].memory, CL_FALSE, 0,
                                       sizeof *next->batch, next->batch, 0, NULL, NULL);
     if (status == CL_SUCCESS)
-        status = enqueue(search, search->kernel,
+        status = enqueue(search, queue, search->kernel,
                          MAX(now->run_count, next->run_count) * plan->shape.run_tiles, arguments,
                          COUNT_OF(arguments));
     if (status == CL_SUCCESS && now->run_count)
         status =
-            clEnqueueReadBuffer(queue, search->buffers[BATCH + side].memory, CL_FALSE, 0,
+            clEnqueueReadBuffer(queue, search->buffers[BATCH + held].memory, CL_FALSE, 0,
                                 report_size(plan, now->run_count), now->batch, 0, NULL, &now->read);
-    return device_check(status, "launch the search", err);
+    return device_check(status == CL_SUCCESS ? clFlush(queue) : status, "launch the search", err);
 }
 
 /* Queued transfers use the slots, so those outlive them. */
@@ -125,6 +120,12 @@ static void drain(struct tf_search *search)
     if (!search->kernel)
         return;
     device_wait(search->device, &ignored);
+    for (size_t i = 0; i < QUEUES; i++) {
+        cl_event idle = NULL;
+        if (clEnqueueMarkerWithWaitList(search->queues[i], 0, NULL, &idle) == CL_SUCCESS &&
+            clFlush(search->queues[i]) == CL_SUCCESS)
+            device_wait_for(search->device, idle, &ignored);
+    }
     clReleaseKernel(search->kernel);
     search->kernel = NULL;
     for (struct slot *slot = search->slots; slot < search->slots + SLOTS; slot++) {
@@ -135,19 +136,24 @@ static void drain(struct tf_search *search)
     }
 }
 
-struct tf_search *tf_search_new(struct device *device)
+struct tf_search *tf_search_new(struct device *device, uint64_t memory)
 {
     struct tf_search *search = memory_new(1, sizeof *search);
     search->device = device;
+    /* Sieves, primes and phases take under 2 bytes for each candidate of a batch. */
+    search->most_tiles = MAX(memory / 2 / tf_tile_bits(&device->info), 1);
     return search;
 }
 
 void tf_search_free(struct tf_search *search)
 {
     drain(search);
-    for (size_t i = 0; i < BUFFERS; i++)
+    for (size_t i = 0; i < COUNT_OF(search->buffers); i++)
         if (search->buffers[i].memory)
             clReleaseMemObject(search->buffers[i].memory);
+    for (size_t i = 0; i < QUEUES; i++)
+        if (search->queues[i])
+            clReleaseCommandQueue(search->queues[i]);
     free(search);
 }
 
@@ -174,12 +180,12 @@ static int prepare_memory(struct tf_search *search, struct error *err)
         return -1;
 
     static const cl_uint zero;
-    for (unsigned side = 0; side < 2; side++)
-        if (reserve(search, BATCH + side, report_size(plan, runs), err) < 0 ||
-            reserve(search, PHASES + side, runs * plan->shape.local_primes * word, err) < 0 ||
-            reserve(search, STRUCK + side, struck_size, err) < 0 ||
+    for (unsigned held = 0; held < HELD; held++)
+        if (reserve(search, BATCH + held, report_size(plan, runs), err) < 0 ||
+            reserve(search, PHASES + held, runs * plan->shape.local_primes * word, err) < 0 ||
+            reserve(search, STRUCK + held, struck_size, err) < 0 ||
             device_check(clEnqueueFillBuffer(search->device->queue,
-                                             search->buffers[STRUCK + side].memory, &zero, word, 0,
+                                             search->buffers[STRUCK + held].memory, &zero, word, 0,
                                              struck_size, 0, NULL, NULL),
                          "clear the sieve", err) < 0)
             return -1;
@@ -204,7 +210,7 @@ static int prepare_primes(struct tf_search *search, cl_program program, struct e
     cl_int status = CL_SUCCESS;
     cl_kernel kernel = clCreateKernel(program, "prepare_primes", &status);
     if (kernel) {
-        status = enqueue(search, kernel,
+        status = enqueue(search, search->device->queue, kernel,
                          howmany(plan->shape.primes, tf_group_size(&search->device->info)),
                          arguments, COUNT_OF(arguments));
         clReleaseKernel(kernel);
@@ -216,34 +222,44 @@ int tf_search_begin(struct tf_search *search, const struct tf_range *range, stru
                     const struct tf_method *method, struct error *err)
 {
     drain(search);
-    search->plan = tf_plan_for(&search->device->info, range, method);
+    struct tf_method affordable = *method;
+    affordable.batch_tiles = MIN(method->batch_tiles, search->most_tiles);
+    search->plan = tf_plan_for(&search->device->info, range, &affordable);
     cl_program program =
         tf_tester_build(method->tester, search->device, method->specialised ? range : NULL, err);
     if (!program)
         return -1;
     cl_int status = CL_SUCCESS;
-    search->kernel = clCreateKernel(program, "search", &status);
+    for (size_t i = 0; i < QUEUES && status == CL_SUCCESS; i++)
+        if (!search->queues[i])
+            search->queues[i] =
+                clCreateCommandQueue(search->device->context, search->device->info.id, 0, &status);
+    if (status == CL_SUCCESS)
+        search->kernel = clCreateKernel(program, "search", &status);
     bool ready = device_check(status, "load the search kernel", err) == 0 &&
                  prepare_memory(search, err) == 0 && prepare_primes(search, program, err) == 0;
     clReleaseProgram(program);
-    if (!ready)
+    if (!ready || device_wait(search->device, err) < 0)
         return -1;
 
-    /* The first launch has an empty batch, and only sieves. */
-    slot_of(search, search->launched)->end = from;
-    search->audited = search->launched + 1;
-    return launch(search, err);
+    /* The first launch of each queue has an empty batch, and only sieves. */
+    search->planned = from;
+    search->audited = search->launched + QUEUES;
+    while (search->launched != search->audited)
+        if (launch(search, err) < 0)
+            return -1;
+    return 0;
 }
 
 int tf_search_step(struct tf_search *search, struct tf_step *step, struct error *err)
 {
-    while (search->launched - search->audited < QUEUED_LAUNCHES &&
+    while (search->launched - search->audited < WAITING &&
            slot_of(search, search->launched)->run_count)
         if (launch(search, err) < 0)
             return -1;
 
     struct slot *slot = slot_of(search, search->audited);
-    *step = (struct tf_step){slot->end};
+    *step = (struct tf_step){slot->run_count ? slot->end : search->planned};
     if (!slot->run_count)
         return 0;
     cl_event read = slot->read;

@@ -14,8 +14,9 @@ struct tf_step {
     uint128_t divisors[TF_MAX_HITS]; /* verified, but not always prime */
 };
 
-/* It holds no device memory until a range needs some. */
-struct tf_search *tf_search_new(struct device *device);
+/* It takes device memory only as ranges need it, and shortens its launches to stay within about
+ * `memory` bytes. */
+struct tf_search *tf_search_new(struct device *device, uint64_t memory);
 void tf_search_free(struct tf_search *search);
 
 /* Starts on a range, and drops what is left of the one before. */

@@ -41,7 +41,7 @@ int tf_find_known(struct tf_search *search, const struct tf_method *method, uint
 
 int tf_selftest(struct device *device, enum transform_choice arithmetic, struct error *err)
 {
-    struct tf_search *search = tf_search_new(device);
+    struct tf_search *search = tf_search_new(device, device->info.memory);
     int rc = 0;
     for (const struct tf_tester *tester = tf_testers; tester < tf_testers + TF_TESTERS; tester++) {
         const struct tf_method method = tf_plain_method(&device->info, tester);

@@ -15,7 +15,7 @@ const struct tf_tester tf_testers[TF_TESTERS] = {
      SOURCES(tf_integer_cl)},
     {"wide integer", TRANSFORM_INTEGER, 88, TF_MAX_BITS, 3, .montgomery_bits = 4 * TF_LIMB_BITS,
      SOURCES(tf_integer_cl)},
-    {"mixed FP64", TRANSFORM_FP64, 48, 80, 163, .start_excess = 82,
+    {"mixed FP64", TRANSFORM_FP64, 48, 80, 163, .start_excess = 81,
      SOURCES(tf_fp64_cl, tf_mixed_cl)},
     {"pure FP64", TRANSFORM_FP64, 48, 90, 97, .start_excess = -1, SOURCES(tf_fp64_cl, tf_pair_cl)},
 };
@@ -45,18 +45,24 @@ unsigned tf_group_size(const struct device_info *device)
     return device->max_group_size >= 256 ? 256 : 64;
 }
 
+/* A group also needs 5 KiB for its lists. Hopper has room for four groups of 53 KiB, though its
+ * driver reports 48. */
 unsigned tf_tile_bits(const struct device_info *device)
 {
-    return 8 * (device->local_memory > 36 << 10 ? 32 << 10 : 16 << 10);
+    unsigned kib = device->nvidia_capability == 90    ? 48
+                   : device->local_memory >= 48 << 10 ? 32
+                                                      : 16;
+    return kib << 13;
 }
 
 cl_program tf_tester_build(const struct tf_tester *tester, struct device *device,
                            const struct tf_range *only, struct error *err)
 {
     char options[256];
-    int length = snprintf(options, sizeof options, "-DGROUP=%u -DTILE_WORDS=%u -DLIMBS=%u",
+    int length = snprintf(options, sizeof options, "-DGROUP=%u -DTILE_WORDS=%u -DLIMBS=%u%s",
                           tf_group_size(&device->info), tf_tile_bits(&device->info) / 32,
-                          tester->montgomery_bits / TF_LIMB_BITS);
+                          tester->montgomery_bits / TF_LIMB_BITS,
+                          device->info.nvidia_capability ? " -DPTX" : "");
     if (only) {
         struct tf_ladder ladder = tf_tester_ladder(tester, only);
         snprintf(options + length, sizeof options - length, " -DSTEPS=%u -DDOUBLINGS=%uu",

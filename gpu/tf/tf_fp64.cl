@@ -21,7 +21,7 @@ INLINE double first_bottom(struct tf_run run)
     return (double)upsample(run.first[1] & 0xffff, run.first[0]);
 }
 
-/* hi + lo, for two integers, as tf_tile holds it. */
+/* hi + lo, for two integers, as tf_sample holds it. */
 INLINE long2 export_sum(double hi, double lo)
 {
     const double unit = power_of_two(TF_SAMPLE_SHIFT), units = trunc(hi / unit);

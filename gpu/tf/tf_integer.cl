@@ -86,11 +86,14 @@ INLINE long2 exported(Residue x)
     return halves;
 }
 
-/* Whether x is 1 or f + 1. The lowest limb alone rules out nearly all. */
+/* x < 2f, so it would be 1 or f + 1. */
+INLINE bool may_be_one(Residue x, Modulus f)
+{
+    return x.limb[0] == 1 || x.limb[0] == (f.limb[0] + 1 & LIMB_MASK);
+}
+
 INLINE bool is_one(Residue x, Modulus f)
 {
-    if (x.limb[0] != 1 && x.limb[0] != (f.limb[0] + 1 & LIMB_MASK))
-        return false;
     bool one = true, f_plus_one = true;
     uint carry = 1;
 #pragma unroll

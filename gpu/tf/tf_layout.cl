@@ -3,6 +3,9 @@
 enum {
     TF_MAX_RUNS = 1024,
     TF_MAX_HITS = 64,
+    TF_SAMPLES = 16,
+    TF_MAX_DENSE_PRIMES = 1024,
+    TF_COUNT_BITS = 20,
     TF_LIMB_BITS = 30, /* of the integer tester */
     TF_SAMPLE_SHIFT = 60,
 };
@@ -34,17 +37,20 @@ struct tf_hit {
     uint run, at;
 };
 
-/* The runs of one launch and the factors found in them. In memory, a tf_tile for each of their
- * tiles follows. */
-struct tf_batch {
-    uint serial, hit_count; /* which goes on counting when `hits` is full */
-    struct tf_hit hits[TF_MAX_HITS];
-    struct tf_run runs[TF_MAX_RUNS];
+/* Evidence that a tile was done right. Positions count from the start of its run. */
+struct tf_sample {
+    long residue[2]; /* of the survivor at `residue_at`: [0] + [1] 2^TF_SAMPLE_SHIFT */
+    uint residue_at;
+    uint struck, struck_at; /* one word of the sieve */
 };
 
-/* A tile's evidence that it was done right. Positions count from the start of its run. */
-struct tf_tile {
-    long residue[2]; /* of the survivor at `residue_at`: [0] + [1] 2^TF_SAMPLE_SHIFT */
-    uint serial, survivors, residue_at;
-    uint struck, struck_at; /* one word of the sieve */
+/* The runs of one launch, and what was found in them. In memory, a uint for each of their tiles
+ * follows: its count of survivors, plus serial << TF_COUNT_BITS. */
+struct tf_batch {
+    uint serial;
+    uint first_sampled, sample_spacing; /* in tiles */
+    uint hit_count;                     /* which goes on counting when `hits` is full */
+    struct tf_hit hits[TF_MAX_HITS];
+    struct tf_sample samples[TF_SAMPLES];
+    struct tf_run runs[TF_MAX_RUNS];
 };

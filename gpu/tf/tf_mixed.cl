@@ -4,25 +4,48 @@
  * otherwise idle, find the remainder mod 2^64. Together these fix it exactly.
  * docs/trial-factoring-bounds.md derives the bounds, under the names used here. */
 
-/* x = hi + lo, with hi an odd multiple of 2^31 and |lo| <= 2^31; 0 < x < 1.51 f + 1.01 2^63. */
+/* Added to a number below 2^83 in size, this rounds it to a multiple of 2^32. */
+#define WORD_ROUNDER 0x1.8p84
+
+/* x = hi + lo, with hi a multiple of 2^32 and lo an int; |x| < 1.01 (f + 2^63). Keeping hi / 2
+ * spares doubling the cross product: the terms of x^2 then all come at a quarter of their size. */
 typedef struct {
-    double hi, twice_lo;
-    ulong low; /* x mod 2^64 */
+    double half_hi;
+    int lo;
+    uint middle; /* hi / 2^32 mod 2^32 */
 } Residue;
 
 typedef struct {
     double hi, lo, inverse; /* f = hi + lo */
     ulong minus_low;        /* -f mod 2^64 */
-    /* The integer c that brings c hi nearest 1.5 * 2^84, as c + ROUNDER. Adding c hi to a
-     * remainder puts its bit 32 last in the mantissa. `rebase` then turns c hi into 2^84. */
-    double lift;
-    ulong rebase;
 } Modulus;
 
 typedef struct {
     double hi, lo, stride;
     ulong minus_low, minus_stride;
 } Origin;
+
+/* x^2 + q n mod 2^64. */
+INLINE uint2 low_words(Residue x, uint2 q, uint2 n)
+{
+#ifdef PTX /* the compiler's own rendering takes several more instructions */
+    uint2 low;
+    __asm__("{ .reg .u64 sum; .reg .u32 low, high;\n"
+            "  mul.wide.s32 sum, %2, %2;\n"
+            "  mad.wide.u32 sum, %4, %6, sum;\n"
+            "  mov.b64 {low, high}, sum;\n"
+            "  mad.lo.u32 high, %2, %3, high;\n"
+            "  mad.lo.u32 high, %4, %7, high;\n"
+            "  mad.lo.u32 %1, %5, %6, high;\n"
+            "  mov.b32 %0, low; }"
+            : "=r"(low.x), "=r"(low.y)
+            : "r"(x.lo), "r"(2 * x.middle), "r"(q.x), "r"(q.y), "r"(n.x), "r"(n.y));
+    return low;
+#else
+    ulong x_low = ((ulong)x.middle << 32) + x.lo;
+    return as_uint2(x_low * x_low + as_ulong(q) * as_ulong(n));
+#endif
+}
 
 INLINE Origin origin_of(struct tf_shape shape, struct tf_run run)
 {
@@ -33,67 +56,67 @@ INLINE Origin origin_of(struct tf_shape shape, struct tf_run run)
 
 INLINE Modulus candidate(Origin origin, uint i)
 {
-    Modulus f;
-    f.hi = fma(i, origin.stride, origin.hi);
-    f.lo = fma(i, origin.stride, origin.hi - f.hi) + origin.lo;
-    f.inverse = 1 / f.hi;
-    f.minus_low = origin.minus_low + i * origin.minus_stride;
-    f.lift = fma(0x1.8p84, f.inverse, ROUNDER);
-    /* 2^31 makes a shift round to nearest, and 2^30 stands for the square of lo. */
-    f.rebase = as_ulong(0x1p84) + 0xc0000000 - as_ulong((f.lift - ROUNDER) * f.hi);
-    return f;
+    double hi = fma(i, origin.stride, origin.hi);
+    double lo = fma(i, origin.stride, origin.hi - hi) + origin.lo;
+    return (Modulus){hi, lo, 1 / hi, origin.minus_low + i * origin.minus_stride};
 }
 
-/* s N - q f, near f, for N = high + error + hi twice_lo + lo^2 = low mod 2^64, and s = 1 or 2.
- * The FP64 side finds N - (q / s) f: to double, it just rounds at half the unit. */
-INLINE Residue reduce(double high, double error, Residue x, ulong low, Modulus f, bool doubled,
-                      bool last)
+/* N - q f, near 0, and then doubled if need be. N = 4 (high + error) + 2 hi lo + lo^2, and
+ * N = x^2 mod 2^64. */
+INLINE Residue reduce(double high, double error, Residue x, Modulus f, bool doubled, bool last)
 {
-    const double unit = doubled ? 0.5 : 1;
-    double t1 = fma(high, f.inverse, 0x1p84 * unit), q1 = t1 - 0x1p84 * unit;
+    double t1 = fma(high, f.inverse, WORD_ROUNDER / 4), q1 = t1 - WORD_ROUNDER / 4;
     double m = fma(-q1, f.hi, high) + fma(-q1, f.lo, error);
     if (last)
-        m = fma(0.25 * x.twice_lo, x.twice_lo, m);
-    m = fma(x.hi, x.twice_lo, m);
-    double t0 = fma(m, f.inverse, (ROUNDER - 1) * unit);
-    double lifted = fma(fma(f.lift, unit, -t0), f.hi, m);
+        m = fma(0.25 * x.lo, x.lo, m);
+    m = fma(x.half_hi, x.lo, m);
+    double t0 = fma(m, f.inverse, ROUNDER / 4), q0 = t0 - ROUNDER / 4;
 
     /* The mantissas of t1 and t0 end in the two parts of q. */
     uint2 q = as_uint2(t0);
-    q.y += as_uint2(t1).x - as_uint2(ROUNDER * unit).y;
-    low = (low << doubled) + as_ulong(q) * f.minus_low;
+    q.y += as_uint2(t1).x - as_uint2(ROUNDER / 4).y;
+    uint2 low = low_words(x, q, as_uint2(f.minus_low));
+    low = as_uint2(as_ulong(low) << doubled);
+#ifdef PTX /* hides the shift, which the compiler would spread through the next step */
+    __asm__("" : "+r"(low.x), "+r"(low.y));
+#endif
+    uint middle = low.y + (low.x >> 31);
 
-    /* The exact word 1 picks, among the values near the estimate, the right word 2. */
-    uint2 words = as_uint2(low);
-    uint top = (as_ulong(lifted) + f.rebase - words.y) >> 32;
-    return (Residue){
-        fma(as_double((uint2)(words.y, top)), 1 / unit, 0x1p31 - 0x1p84),
-        as_double((uint2)(words.x, as_uint2(0x1p53).y)) - (0x1p53 + 0x1p32),
-        low,
-    };
+    /* The exact middle word picks, among the values near the estimate, the right top word. Of the
+     * bias, 2^31 makes the shift round to nearest, and 2^30 stands for lo^2. */
+    ulong rounder = as_ulong(WORD_ROUNDER / 4) - ((ulong)doubled << 52);
+    ulong estimate = as_ulong(fma(-q0, f.hi, m) + as_double(rounder));
+    ulong bias = as_ulong(WORD_ROUNDER / 2) - rounder + 0x80000000 + (last ? 0 : 0x40000000);
+    uint top = (estimate + bias - middle) >> 32;
+    return (Residue){as_double((uint2)(middle, top)) - WORD_ROUNDER / 2, low.x, middle};
 }
 
-/* In: 64 <= start <= bits + 82. */
+/* In: 64 <= start <= bits + 81. */
 INLINE Residue first_power(Modulus f, uint start)
 {
-    return reduce(power_of_two(start), 0, (Residue){-0.0, 0, 0}, 0, f, false, false);
+    return reduce(power_of_two(start - 2), -0.0, (Residue){-0.0}, f, false, false);
 }
 
 INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
 {
-    double high = x.hi * x.hi;
-    uint2 words = as_uint2(x.low), low = as_uint2((ulong)words.x * words.x);
-    low.y += 2 * (words.x * words.y);
-    return reduce(high, fma(x.hi, x.hi, -high), x, as_ulong(low), f, doubled, last);
+    double high = x.half_hi * x.half_hi;
+    return reduce(high, fma(x.half_hi, x.half_hi, -high), x, f, doubled, last);
 }
 
-/* The last step leaves 0 < x < 2f, and x = 1 is too far from f to be chosen. */
+/* The last step doubles, so x is even: 1 + f or 1 - f. */
+INLINE bool may_be_one(Residue x, Modulus f)
+{
+    return x.lo - 1u == (uint)f.minus_low || 1u - x.lo == (uint)f.minus_low;
+}
+
 INLINE bool is_one(Residue x, Modulus f)
 {
-    return x.low + f.minus_low == 1 && fabs(x.hi - f.hi) < 0x1p63;
+    ulong low = ((ulong)x.middle << 32) + x.lo;
+    return low - 1 == (x.half_hi < 0 ? f.minus_low : -f.minus_low) &&
+           fabs(2 * fabs(x.half_hi) - f.hi) < 0x1p63;
 }
 
 INLINE long2 exported(Residue x)
 {
-    return export_sum(x.hi, x.twice_lo / 2);
+    return export_sum(2 * x.half_hi, x.lo);
 }

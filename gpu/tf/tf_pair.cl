@@ -53,8 +53,8 @@ INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
     double n0 = fma(fma(-q0, f.hi, m2), 4, fma(e1 + e2, 4, to_unit));
     double n1 = fma(x.lo, x.lo, n0), g1 = fma(x.lo, x.lo, n0 - n1);
     double n2 = fma(-q0, 4 * f.lo, n1), g2 = fma(-q0, 4 * f.lo, n1 - n2);
-    return doubled ? (Residue){n2 - to_unit, 2 * (g1 + g2)}
-                   : (Residue){fma(n2, 0.5, -to_unit / 2), g1 + g2};
+    double scale = doubled ? 2 : 1;
+    return (Residue){fma(n2, scale / 2, -scale / 2 * to_unit), scale * (g1 + g2)};
 }
 
 /* The last step doubles, so x is even: 1 + f or 1 - f. */
@@ -62,6 +62,11 @@ INLINE bool is_one(Residue x, Modulus f)
 {
     double sign = copysign(1.0, x.half_hi);
     return fma(x.half_hi, 2, -sign * f.hi) + fma(-sign, f.lo, x.lo) == 1;
+}
+
+INLINE bool may_be_one(Residue x, Modulus f)
+{
+    return is_one(x, f);
 }
 
 INLINE long2 exported(Residue x)

@@ -1,4 +1,4 @@
-/* The search kernel. Each group does its part in sieving the next batch, and then sieves and tests
+/* The search kernel. Each group does its part in sieving a later batch, and then sieves and tests
  * one tile of this batch. The groups of a compute unit drift apart, so that the memory traffic of
  * some hides behind the arithmetic of the others.
  *
@@ -8,10 +8,25 @@
  *   Modulus candidate(origin, i)
  *   Residue first_power(f, start)           the foot of the ladder
  *   Residue square(x, f, doubled, last)     one step of it
- *   bool    is_one(x, f)                    after the last step
- *   long2   exported(x)                     as tf_tile holds it */
+ *   bool    may_be_one(x, f)                after the last step; quick, and rarely true
+ *   bool    is_one(x, f)
+ *   long2   exported(x)                     as tf_sample holds it */
 
 #define CHUNK_WORDS (TILE_WORDS / GROUP)
+
+#ifdef PTX
+#define KEEP_APART(label) __asm__ volatile("// " #label) /* or the cases merge, with selects */
+#else
+#define KEEP_APART(label)
+#endif
+
+/* Steps cost less when the compiler knows their doublings. A kernel for any exponent therefore has
+ * all eight ways to take three of them. */
+#define THREE_STEPS(bits)                                                                          \
+    case bits:                                                                                     \
+        x = square(square(square(x, f, bits & 4, false), f, bits & 2, false), f, bits & 1, false); \
+        KEEP_APART(bits);                                                                          \
+        break
 
 INLINE Residue climb(Modulus f, struct tf_ladder ladder)
 {
@@ -21,12 +36,22 @@ INLINE Residue climb(Modulus f, struct tf_ladder ladder)
     for (int step = STEPS - 1; step > 0; step--)
         x = square(x, f, DOUBLINGS >> step & 1, false);
 #else
+    uint step = ladder.steps - 1;
 #pragma unroll 1
-    for (uint bit = 1u << (ladder.steps - 1); bit > 1; bit >>= 1)
-        if (ladder.doublings & bit)
-            x = square(x, f, true, false);
-        else
-            x = square(x, f, false, false);
+    for (; step % 3; step--)
+        x = square(x, f, ladder.doublings >> step & 1, false);
+#pragma unroll 1
+    for (; step; step -= 3)
+        switch (ladder.doublings >> (step - 2) & 7) {
+            THREE_STEPS(0);
+            THREE_STEPS(1);
+            THREE_STEPS(2);
+            THREE_STEPS(3);
+            THREE_STEPS(4);
+            THREE_STEPS(5);
+            THREE_STEPS(6);
+            THREE_STEPS(7);
+        }
 #endif
     return square(x, f, true, true); /* p is odd */
 }
@@ -88,19 +113,21 @@ INLINE void test_tile(struct tf_shape shape, global struct tf_batch *batch, uint
                       uint words, local const uint *tile, local uint *ends)
 {
     const uint me = get_local_id(0), survivors = count_survivors(tile, words, ends);
-    const uint random = (get_group_id(0) + 40503 * batch->serial) * 2654435769u;
-    global struct tf_tile *report = (global struct tf_tile *)(batch + 1) + get_group_id(0);
-    if (me == 0) {
-        report->serial = batch->serial;
-        report->survivors = survivors;
-        report->struck = words ? tile[mul_hi(random, words)] : 0;
-        report->struck_at = tile_at + 32 * mul_hi(random, words);
+    const uint group = get_group_id(0), random = (group + 40503 * batch->serial) * 2654435769u;
+    const bool is_sampled = group % batch->sample_spacing == batch->first_sampled;
+    global struct tf_sample *sample = batch->samples + group / batch->sample_spacing;
+    if (me == 0 && words) {
+        ((global uint *)(batch + 1))[group] = survivors + (batch->serial << TF_COUNT_BITS);
+        if (is_sampled) {
+            sample->struck = tile[mul_hi(random, words)];
+            sample->struck_at = tile_at + 32 * mul_hi(random, words);
+        }
     }
 
     const uint first = survivors * me / GROUP, end = survivors * (me + 1) / GROUP;
     if (first == end)
         return;
-    const uint sampled = mul_hi(random, survivors);
+    const uint sampled_rank = is_sampled ? mul_hi(random, survivors) : survivors;
     const Origin origin = origin_of(shape, batch->runs[r]);
     Walk walk = walk_from(first, tile, ends);
 #pragma unroll 1
@@ -108,14 +135,16 @@ INLINE void test_tile(struct tf_shape shape, global struct tf_batch *batch, uint
         uint at = tile_at + next_survivor(&walk, tile);
         Modulus f = candidate(origin, at);
         Residue x = climb(f, shape.ladder);
+        if (!may_be_one(x, f) && rank != sampled_rank)
+            continue;
         if (is_one(x, f)) {
             uint hit = atomic_inc(&batch->hit_count);
             if (hit < TF_MAX_HITS)
                 batch->hits[hit] = (struct tf_hit){r, at};
         }
-        if (rank == sampled) {
-            vstore2(exported(x), 0, report->residue);
-            report->residue_at = at;
+        if (rank == sampled_rank) {
+            vstore2(exported(x), 0, sample->residue);
+            sample->residue_at = at;
         }
     }
 }
@@ -127,6 +156,7 @@ search(struct tf_shape shape, global const uint *primes, global const uint *root
        global const struct tf_batch *next, global uint *next_phases, global uint *next_struck)
 {
     local uint tile[TILE_WORDS], ends[GROUP];
+    local ushort2 dense[TF_MAX_DENSE_PRIMES];
     const uint r = (uint)get_group_id(0) / shape.run_tiles;
     const uint t = (uint)get_group_id(0) % shape.run_tiles;
     if (r < next_run_count)
@@ -136,10 +166,18 @@ search(struct tf_shape shape, global const uint *primes, global const uint *root
     /* A group with nothing to test goes through the barriers all the same: PoCL needs that. */
     const uint run_length = r < run_count ? batch->runs[r].length : 0;
     const uint length = min(sub_sat(run_length, t * TILE_BITS), (uint)TILE_BITS);
-    take_tile(tile, struck + r * shape.run_words + t * TILE_WORDS, length);
+    const uint words = (length + 31) / 32;
+    phases += r * shape.local_primes;
+    if (length) {
+        take_tile(tile, struck + r * shape.run_words + t * TILE_WORDS, length);
+        list_dense(shape, dense, t, primes, drifts, phases);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (length)
-        sieve_tile(shape, tile, length, t, primes, drifts, phases + r * shape.local_primes);
+    if (length) {
+        strike_dense(shape, tile, words, dense);
+        strike_sparse(shape, tile, length, t, (global const uint4 *)primes,
+                      (global const uint4 *)drifts, (global const uint4 *)phases);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
-    test_tile(shape, batch, r, t * TILE_BITS, (length + 31) / 32, tile, ends);
+    test_tile(shape, batch, r, t * TILE_BITS, words, tile, ends);
 }

@@ -1,6 +1,6 @@
 /* The sieve. Bit i of a run is set once its candidate i is known to have a small prime factor.
  *
- * Large primes strike whole runs, in global memory, one launch ahead of the tests. Small ones
+ * Large primes strike whole runs, in global memory, a launch ahead of the tests. Small ones
  * strike each tile of TILE_WORDS words, in local memory, just before it is tested. */
 
 /* Left to itself, a compiler passes the structs below through memory, and PoCL 3.1 crashes. */
@@ -103,21 +103,43 @@ INLINE void strike(local uint *tile, uint length, uint at, uint q)
 
 /* The first strike of q in tile t of a run is q (phase + t drift), as fractions add mod 1 for
  * free. Their t + 1 roundings, all upward, stay below one position while (t + 1) q <= 2^32. */
-INLINE void sieve_tile(struct tf_shape shape, local uint *tile, uint length, uint t,
+#define TILE_STRIKE(q, phase, drift, t) mul_hi((phase) + (t) * (drift), q)
+
+/* Lists each dense prime with its first strike. Fetched one by one, they would stall the sieve. */
+INLINE void list_dense(struct tf_shape shape, local ushort2 *dense, uint t,
                        global const uint *primes, global const uint *drifts,
                        global const uint *phases)
 {
-    /* 32 strikes of q span q words exactly, so each of 32 work items keeps one bit of the word. */
-    const uint me = get_local_id(0), words = (length + 31) / 32;
+    for (uint j = get_local_id(0); j < shape.dense_primes; j += GROUP)
+        dense[j] = (ushort2)(primes[j], TILE_STRIKE(primes[j], phases[j], drifts[j], t));
+}
+
+/* 32 strikes of q span q words exactly, so each of 32 work items keeps to one bit of the word. */
+INLINE void strike_dense(struct tf_shape shape, local uint *tile, uint words,
+                         local const ushort2 *dense)
+{
+    const uint me = get_local_id(0);
     for (uint j = me / 32; j < shape.dense_primes; j += GROUP / 32) {
-        uint q = primes[j], at = mul_hi(phases[j] + t * drifts[j], q) + me % 32 * q;
-        for (uint w = at / 32; w < words; w += q)
-            atomic_or(tile + w, 1u << at % 32);
+        uint q = dense[j].x, at = dense[j].y + me % 32 * q;
+        uint w = at / 32, bit = 1u << at % 32;
+#pragma unroll 1
+        for (; w + 3 * q < words; w += 4 * q)
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                atomic_or(tile + w + i * q, bit);
+#pragma unroll 1
+        for (; w < words; w += q)
+            atomic_or(tile + w, bit);
     }
-    for (uint j = shape.dense_primes / 4 + me; j < shape.local_primes / 4; j += GROUP) {
-        uint4 q = ((global const uint4 *)primes)[j];
-        uint4 at =
-            mul_hi(((global const uint4 *)phases)[j] + t * ((global const uint4 *)drifts)[j], q);
+}
+
+INLINE void strike_sparse(struct tf_shape shape, local uint *tile, uint length, uint t,
+                          global const uint4 *primes, global const uint4 *drifts,
+                          global const uint4 *phases)
+{
+    for (uint j = shape.dense_primes / 4 + get_local_id(0); j < shape.local_primes / 4;
+         j += GROUP) {
+        uint4 q = primes[j], at = TILE_STRIKE(q, phases[j], drifts[j], t);
         strike(tile, length, at.x, q.x);
         strike(tile, length, at.y, q.y);
         strike(tile, length, at.z, q.z);

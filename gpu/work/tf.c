@@ -11,7 +11,7 @@
 #include "gpu/tf/choose.h"
 #include "gpu/work/tf_state.h"
 
-enum { MAX_FAULTS = 3 };
+enum { MAX_FAULTS = 3, LEAST_MEMORY = 1 << 22 };
 
 /* Candidates over time, with older ones fading so that the speed stays current. */
 struct meter {
@@ -21,6 +21,7 @@ struct meter {
 struct tf_job {
     struct work_setup setup;
     struct tf_search *search;
+    uint64_t memory; /* that the search may take */
     struct tf_method method;
     bool searching; /* the search has begun on the level in hand */
     struct tf_state state, saved;
@@ -53,7 +54,8 @@ static void *open_job(const struct work_setup *setup, struct error *err)
 {
     struct tf_job *job = memory_new(1, sizeof *job);
     job->setup = *setup;
-    job->search = tf_search_new(setup->device);
+    job->memory = setup->settings.memory ? setup->settings.memory : setup->device->info.memory / 2;
+    job->search = tf_search_new(setup->device, job->memory);
     job->checkpoint = (struct checkpoint){setup->dir, TF_CHECKPOINT};
     job->saved_at = clock_seconds();
     if (setup->settings.transform == TRANSFORM_FP64 && !setup->device->info.has_fp64) {
@@ -141,9 +143,23 @@ static int take_step(struct tf_job *job, struct error *err)
     return 0;
 }
 
+/* Another program may hold most of the device's memory. */
+static int use_less_memory(struct tf_job *job)
+{
+    if (job->memory < 4 * LEAST_MEMORY)
+        return -1;
+    job->memory /= 4;
+    tf_search_free(job->search);
+    job->search = tf_search_new(job->setup.device, job->memory);
+    job->searching = false;
+    return 0;
+}
+
 /* The checks see only a sample, so the launches before a failed one are in doubt too. */
 static int recover(struct tf_job *job, struct error *err)
 {
+    if (err->kind == ERROR_MEMORY)
+        return use_less_memory(job);
     if (err->kind != ERROR_DEVICE || ++job->faults == MAX_FAULTS)
         return -1;
     log_warning("M%" PRIu64 ": %s; going back to the last checkpoint", job->setup.line.exponent,

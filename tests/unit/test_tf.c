@@ -15,12 +15,13 @@
 #define TWO_FACTORS "92271433,94528529"
 #define M397_FACTORS "2383,6353,50023,53993,202471,5877983"
 
-typedef void fault(struct tf_batch *batch, struct tf_tile *tiles, unsigned tile_count);
+typedef void fault(struct tf_batch *batch, uint *tiles, unsigned tile_count);
 
 static struct {
-    bool one_class_a_launch;
+    bool one_class_a_launch, long_launches;
     fault *fault;
     unsigned faulty_launches;
+    size_t largest_buffer;          /* that the device will give; 0 for any */
     const struct tf_tester *tester; /* of the last launch */
 } world;
 
@@ -41,6 +42,17 @@ struct tf_plan __wrap_tf_plan_for(const struct device_info *device, const struct
     return plan;
 }
 
+int __real_tf_search_begin(struct tf_search *, const struct tf_range *, struct tf_place,
+                           const struct tf_method *, struct error *);
+int __wrap_tf_search_begin(struct tf_search *search, const struct tf_range *range,
+                           struct tf_place from, const struct tf_method *method, struct error *err)
+{
+    struct tf_method changed = *method;
+    if (world.long_launches)
+        changed.batch_tiles = 1000;
+    return __real_tf_search_begin(search, range, from, &changed, err);
+}
+
 int __real_tf_audit(const struct tf_plan *, const struct tf_batch *, unsigned, struct error *);
 int __wrap_tf_audit(const struct tf_plan *plan, struct tf_batch *batch, unsigned run_count,
                     struct error *err)
@@ -48,9 +60,18 @@ int __wrap_tf_audit(const struct tf_plan *plan, struct tf_batch *batch, unsigned
     world.tester = plan->tester;
     if (world.faulty_launches) {
         world.faulty_launches--;
-        world.fault(batch, (struct tf_tile *)(batch + 1), run_count * plan->shape.run_tiles);
+        world.fault(batch, (uint *)(batch + 1), run_count * plan->shape.run_tiles);
     }
     return __real_tf_audit(plan, batch, run_count, err);
+}
+
+cl_mem __real_device_buffer(struct device *, size_t, const void *, struct error *);
+cl_mem __wrap_device_buffer(struct device *device, size_t size, const void *data, struct error *err)
+{
+    if (!world.largest_buffer || size <= world.largest_buffer)
+        return __real_device_buffer(device, size, data, err);
+    device_check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocate a buffer", err);
+    return NULL;
 }
 
 static struct rig tf_rig(const char *line)
@@ -67,6 +88,14 @@ static void assert_result(struct rig *rig, const char *factors, unsigned bit_hi)
     assert_int_equal(result.bit_lo, rig->setup.line.bit_lo);
     assert_int_equal(result.bit_hi, bit_hi);
     assert_true(result.type == WORK_TF && result.range_complete);
+}
+
+static enum work_state run_to_end(struct rig *rig)
+{
+    enum work_state state = WORK_RUNNING;
+    while (state == WORK_RUNNING)
+        state = rig_step(rig);
+    return state;
 }
 
 static void assert_all_factors(const char *line, const char *factors)
@@ -246,45 +275,45 @@ static void a_state_that_does_not_fit_is_not_adopted(void **state)
     rig_free(&rig);
 }
 
-static void skip_a_tile(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+static void skip_a_tile(struct tf_batch *batch, uint *tiles, unsigned count)
 {
-    tiles[count / 2].serial--;
+    tiles[count / 2] -= 4 << TF_COUNT_BITS;
 }
 
-static void empty_a_tile(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+static void empty_a_tile(struct tf_batch *batch, uint *tiles, unsigned count)
 {
-    tiles[count - 1].survivors = 0;
+    tiles[count - 1] &= ~0u << TF_COUNT_BITS;
 }
 
-static void strike_a_little_too_much(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
-{
-    for (unsigned i = 0; i < count; i++)
-        tiles[i].survivors -= tiles[i].survivors / 20;
-}
-
-static void strike_everything(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+static void strike_a_little_too_much(struct tf_batch *batch, uint *tiles, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
-        tiles[i].struck = ~0u;
+        tiles[i] -= tiles[i] % (1 << TF_COUNT_BITS) / 20;
 }
 
-static void flip_residues(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+static void strike_everything(struct tf_batch *batch, uint *tiles, unsigned count)
 {
-    for (unsigned i = 0; i < count; i++)
-        tiles[i].residue[0] ^= 1 << 20;
+    for (unsigned i = 0; i < TF_SAMPLES; i++)
+        batch->samples[i].struck = ~0u;
 }
 
-static void invent_a_factor(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+static void flip_residues(struct tf_batch *batch, uint *tiles, unsigned count)
+{
+    for (unsigned i = 0; i < TF_SAMPLES; i++)
+        batch->samples[i].residue[0] ^= 1 << 20;
+}
+
+static void invent_a_factor(struct tf_batch *batch, uint *tiles, unsigned count)
 {
     batch->hits[batch->hit_count++] = (struct tf_hit){0, 1};
 }
 
-static void overflow_the_hits(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+static void overflow_the_hits(struct tf_batch *batch, uint *tiles, unsigned count)
 {
     batch->hit_count = TF_MAX_HITS + 1;
 }
 
-static void lose_hits_and_then_fail(struct tf_batch *batch, struct tf_tile *tiles, unsigned count)
+static void lose_hits_and_then_fail(struct tf_batch *batch, uint *tiles, unsigned count)
 {
     batch->hit_count = 0;
     if (world.faulty_launches == 0)
@@ -309,10 +338,7 @@ static void a_sick_card_fails_loudly(void **state)
         world.fault = cases[i].fault;
         world.faulty_launches = 1000;
         struct rig rig = tf_rig("Factor=136279841,51,52");
-        enum work_state outcome = WORK_RUNNING;
-        while (outcome == WORK_RUNNING)
-            outcome = rig_step(&rig);
-        assert_true(outcome == WORK_FAILED && rig.err.kind == ERROR_DEVICE);
+        assert_true(run_to_end(&rig) == WORK_FAILED && rig.err.kind == ERROR_DEVICE);
         assert_non_null(strstr(rig.err.text, cases[i].message));
         rig_free(&rig);
     }
@@ -328,6 +354,19 @@ static void a_fault_casts_doubt_on_the_launches_before_it(void **state)
         assert_ok(rig_step(&rig) != WORK_FAILED, &rig.err);
     assert_int_equal(rig_progress(&rig).errors.corrupt_state, 1);
     assert_result(&rig, TWO_FACTORS, 27);
+}
+
+static void launches_shrink_to_the_memory_that_is_free(void **state)
+{
+    world.long_launches = true;
+    world.largest_buffer = 1 << 20;
+    assert_all_factors("Factor=397,1,36", M397_FACTORS);
+
+    world.largest_buffer = 1;
+    struct rig rig = tf_rig(TWO_FACTOR_LINE);
+    assert_int_equal(run_to_end(&rig), WORK_FAILED);
+    assert_int_equal(rig.err.kind, ERROR_MEMORY);
+    rig_free(&rig);
 }
 
 static void the_arithmetic_can_be_forced(void **state)
@@ -354,7 +393,7 @@ static void a_device_is_timed_once_and_only_on_arithmetic_that_it_has(void **sta
     struct device device = *test_device();
     device.info.has_fp64 = false;
     device.findings = json_object();
-    struct tf_search *search = tf_search_new(&device);
+    struct tf_search *search = tf_search_new(&device, UINT64_MAX);
     const struct tf_range range = tf_level(136279841, 77);
     struct tf_method method;
     struct error err;
@@ -403,6 +442,7 @@ int main(void)
         cmocka_unit_test_setup(a_state_that_does_not_fit_is_not_adopted, reset),
         cmocka_unit_test_setup(a_sick_card_fails_loudly, reset),
         cmocka_unit_test_setup(a_fault_casts_doubt_on_the_launches_before_it, reset),
+        cmocka_unit_test_setup(launches_shrink_to_the_memory_that_is_free, reset),
         cmocka_unit_test_setup(the_arithmetic_can_be_forced, reset),
         cmocka_unit_test_setup(a_device_is_timed_once_and_only_on_arithmetic_that_it_has, reset),
         cmocka_unit_test_setup(progress_and_speed_agree, reset),

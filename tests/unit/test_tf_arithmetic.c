@@ -16,9 +16,13 @@ enum step { SQUARE, SQUARE_DOUBLED, LAST, FIRST, STEP_KINDS };
 union packed {
     uint32_t limb[4];
     struct {
-        double hi, lo;
-        uint64_t low;
-    };
+        double half_hi, lo;
+    } pure;
+    struct {
+        double half_hi;
+        int32_t lo;
+        uint32_t middle;
+    } mixed;
 };
 
 struct trial {
@@ -30,7 +34,7 @@ struct trial {
 
 static const char trial_cl[] =
     "typedef struct { struct tf_shape shape; struct tf_run run;\n"
-    "    union { Residue x; long room[3]; } u; uint step, is_one; } Trial;\n"
+    "    union { Residue x; long room[2]; } u; uint step, is_one; } Trial;\n"
     "kernel void try_step(global Trial *trials) {\n"
     "    global Trial *t = trials + get_global_id(0);\n"
     "    Modulus f = candidate(origin_of(t->shape, t->run), t->run.length);\n"
@@ -39,7 +43,7 @@ static const char trial_cl[] =
     "              : t->step == 2 ? square(t->u.x, f, true, true)\n"
     "              : first_power(f, t->shape.ladder.start);\n"
     "    t->u.x = x;\n"
-    "    t->is_one = is_one(x, f);\n"
+    "    t->is_one = may_be_one(x, f) && is_one(x, f);\n"
     "}\n";
 
 typedef __int128 int128_t;
@@ -97,21 +101,25 @@ static int128_t integer_unpack(union packed x, unsigned bits)
 
 static int128_t mixed_most(int128_t f)
 {
-    return (151 * f + ((int128_t)101 << 63)) / 100;
+    return 101 * (f + ((int128_t)1 << 63)) / 100;
+}
+
+static int128_t mixed_least(int128_t f)
+{
+    return -mixed_most(f);
 }
 
 static union packed mixed_pack(int128_t x, unsigned bits)
 {
-    int64_t lo = (int64_t)(uint32_t)x - (1LL << 31);
-    return (union packed){.hi = (double)(x - lo), .lo = 2 * (double)lo, .low = x};
+    int128_t hi = x - (int32_t)x;
+    return (union packed){.mixed = {(double)hi / 2, (int32_t)x, hi >> 32}};
 }
 
 static int128_t mixed_unpack(union packed x, unsigned bits)
 {
-    int128_t sum = (int128_t)x.hi + (int128_t)x.lo / 2;
-    union packed due = mixed_pack(sum, bits);
-    assert_memory_equal(&x, &due, sizeof x);
-    return sum;
+    int128_t hi = (int128_t)(2 * x.mixed.half_hi);
+    assert_true((uint64_t)hi == (uint64_t)x.mixed.middle << 32);
+    return hi + x.mixed.lo;
 }
 
 static int128_t pure_most(int128_t f)
@@ -127,14 +135,14 @@ static int128_t pure_least(int128_t f)
 static union packed pure_pack(int128_t x, unsigned bits)
 {
     int128_t unit = (int128_t)1 << (bits - 48), lo = (x & (unit - 1)) + (below(4) - 2) * unit;
-    return (union packed){.hi = (double)(x - lo) / 2, .lo = (double)lo};
+    return (union packed){.pure = {(double)(x - lo) / 2, (double)lo}};
 }
 
 static int128_t pure_unpack(union packed x, unsigned bits)
 {
-    double unit = exp2(bits - 48);
-    assert_true(fmod(2 * x.hi, unit) == 0 && fmod(x.lo, 1) == 0 && fabs(x.lo) <= 2 * unit);
-    return (int128_t)(2 * x.hi) + (int128_t)x.lo;
+    double unit = exp2(bits - 48), hi = 2 * x.pure.half_hi, lo = x.pure.lo;
+    assert_true(fmod(hi, unit) == 0 && fmod(lo, 1) == 0 && fabs(lo) <= 2 * unit);
+    return (int128_t)hi + (int128_t)lo;
 }
 
 static void set_signed(mpz_t to, int128_t from)
@@ -171,10 +179,9 @@ struct input {
 static struct input any_input(const struct form *form, unsigned bits)
 {
     int128_t half = (int128_t)1 << (bits - 1), f = between(half, 2 * half - 1) | 1;
-    int128_t x = between(form->least(f), form->most(f)), mask = below(2) ? UINT32_MAX : 0;
-    if (bits >= 48)
-        mask = form->tester->start_excess < 0 ? mask ? (half >> 47) - 1 : 0 : mask;
-    int128_t edge = below(2) ? x | mask : x & ~mask;
+    int128_t x = between(form->least(f), form->most(f));
+    int128_t mask = form->pack == pure_pack ? (half >> 47) - 1 : INT32_MAX;
+    int128_t edge = below(2) ? x : below(2) ? x | mask : x & ~mask;
     return (struct input){f, form->least(f) <= edge && edge <= form->most(f) ? edge : x};
 }
 
@@ -197,7 +204,7 @@ static struct trial make_trial(const struct form *form, struct input in, unsigne
     uint128_t first = in.f - (int128_t)index * stride;
     int128_t top = (int)bits + tester->start_excess;
     uint32_t start = tester->montgomery_bits ? between(0, tester->montgomery_bits / 2 - 1)
-                                             : between(top / 2 - (top < 128 ? 0 : 1), top);
+                                             : between(top / 2, top);
     return (struct trial){
         {.stride = stride, .bits = bits, .ladder.start = start},
         {{first, first >> 32, first >> 64}, index},
@@ -245,8 +252,9 @@ static cl_kernel build_kernel(const struct tf_tester *tester)
     sources[count] = trial_cl;
 
     char options[64];
-    snprintf(options, sizeof options, "-DGROUP=64 -DTILE_WORDS=64 -DLIMBS=%u",
-             tester->montgomery_bits / TF_LIMB_BITS);
+    snprintf(options, sizeof options, "-DGROUP=64 -DTILE_WORDS=64 -DLIMBS=%u%s",
+             tester->montgomery_bits / TF_LIMB_BITS,
+             test_device()->info.nvidia_capability ? " -DPTX" : "");
     struct error err;
     cl_program program = program_build(test_device(), sources, options, &err);
     assert_ok(program, &err);
@@ -284,7 +292,7 @@ int main(void)
     static struct form forms[TF_TESTERS] = {
         {&tf_testers[0], one, integer_most, integer_pack, integer_unpack},
         {&tf_testers[1], one, integer_most, integer_pack, integer_unpack},
-        {&tf_testers[2], one, mixed_most, mixed_pack, mixed_unpack},
+        {&tf_testers[2], mixed_least, mixed_most, mixed_pack, mixed_unpack},
         {&tf_testers[3], pure_least, pure_most, pure_pack, pure_unpack},
     };
     struct CMUnitTest tests[TF_TESTERS];

@@ -60,15 +60,16 @@ int __real_tf_audit(const struct tf_plan *, const struct tf_batch *, unsigned, s
 int __wrap_tf_audit(const struct tf_plan *plan, const struct tf_batch *batch, unsigned run_count,
                     struct error *err)
 {
-    const struct tf_tile *tile = (const struct tf_tile *)(batch + 1);
+    const uint *counts = (const uint *)(batch + 1);
     for (unsigned r = 0; compare_sieves && r < run_count; r++) {
         bool *struck = sieve_on_host(plan, &batch->runs[r]);
-        for (unsigned t = 0, at = 0; t < plan->shape.run_tiles; t++, tile++, tiles_compared++) {
-            unsigned survivors = 0;
+        for (unsigned t = 0, at = 0; at < batch->runs[r].length; t++, tiles_compared++) {
+            unsigned survivors = 0, tile = r * plan->shape.run_tiles + t;
             for (; at < MIN(batch->runs[r].length, (t + 1) * plan->tile_bits); at++)
                 survivors += !struck[at];
-            assert_int_equal(tile->survivors, survivors);
-            assert_true(!survivors || !struck[tile->residue_at]);
+            assert_int_equal(counts[tile] % (1 << TF_COUNT_BITS), survivors);
+            if (survivors && tile % batch->sample_spacing == batch->first_sampled)
+                assert_false(struck[batch->samples[tile / batch->sample_spacing].residue_at]);
         }
         free(struck);
     }
@@ -90,7 +91,7 @@ static struct tf_step step(void)
     return taken;
 }
 
-/* Every run length takes other paths: part of a word, of a tile, or many tiles. Three launches
+/* Every run length takes other paths: part of a word, of a tile, or many tiles. Five launches
  * make sure that a sieve is clean when it comes round again. */
 static void the_sieve_leaves_exactly_what_the_hosts_does(void **state)
 {
@@ -101,7 +102,7 @@ static void the_sieve_leaves_exactly_what_the_hosts_does(void **state)
         range.end_k = range.first_k + (TF_CLASSES << 3) * (1ULL << length_bits) / 7;
         struct tf_method method = {tf_testers, false, 24, length_bits < 20 ? 2 : 11};
         begin(&range, (struct tf_place){0}, &method);
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < 5; i++)
             step();
     }
     compare_sieves = false;
@@ -275,7 +276,7 @@ int main(void)
         cmocka_unit_test(the_selftest_passes_and_can_fail),
         cmocka_unit_test(batches_cover_the_rest_of_a_range_once),
     };
-    search = tf_search_new(test_device());
+    search = tf_search_new(test_device(), UINT64_MAX);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     tf_search_free(search);
     return failed;
