@@ -114,8 +114,9 @@ INLINE void test_tile(struct tf_shape shape, global struct tf_batch *batch, uint
 {
     const uint me = get_local_id(0), survivors = count_survivors(tile, words, ends);
     const uint group = get_group_id(0), random = (group + 40503 * batch->serial) * 2654435769u;
-    const bool is_sampled = group % batch->sample_spacing == batch->first_sampled;
-    global struct tf_sample *sample = batch->samples + group / batch->sample_spacing;
+    const uint spacing = words ? batch->sample_spacing : 1; /* an empty batch has none */
+    const bool is_sampled = group % spacing == batch->first_sampled;
+    global struct tf_sample *sample = batch->samples + group / spacing;
     if (me == 0 && words) {
         ((global uint *)(batch + 1))[group] = survivors + (batch->serial << TF_COUNT_BITS);
         if (is_sampled) {
