@@ -54,7 +54,7 @@ static struct argument buffer_argument(const struct tf_search *search, unsigned 
     return (struct argument){sizeof(cl_mem), &search->buffers[buffer].memory};
 }
 
-static size_t report_size(const struct tf_plan *plan, size_t run_count)
+static size_t batch_size(const struct tf_plan *plan, size_t run_count)
 {
     return sizeof(struct tf_batch) + run_count * plan->shape.run_tiles * sizeof(cl_uint);
 }
@@ -106,10 +106,11 @@ static int launch(struct tf_search *search, struct error *err)
         status = enqueue(search, queue, search->kernel,
                          MAX(now->run_count, next->run_count) * plan->shape.run_tiles, arguments,
                          COUNT_OF(arguments));
+    const size_t report_at = offsetof(struct tf_batch, hit_count);
     if (status == CL_SUCCESS && now->run_count)
-        status =
-            clEnqueueReadBuffer(queue, search->buffers[BATCH + held].memory, CL_FALSE, 0,
-                                report_size(plan, now->run_count), now->batch, 0, NULL, &now->read);
+        status = clEnqueueReadBuffer(queue, search->buffers[BATCH + held].memory, CL_FALSE,
+                                     report_at, batch_size(plan, now->run_count) - report_at,
+                                     (char *)now->batch + report_at, 0, NULL, &now->read);
     return device_check(status == CL_SUCCESS ? clFlush(queue) : status, "launch the search", err);
 }
 
@@ -181,7 +182,7 @@ static int prepare_memory(struct tf_search *search, struct error *err)
 
     static const cl_uint zero;
     for (unsigned held = 0; held < HELD; held++)
-        if (reserve(search, BATCH + held, report_size(plan, runs), err) < 0 ||
+        if (reserve(search, BATCH + held, batch_size(plan, runs), err) < 0 ||
             reserve(search, PHASES + held, runs * plan->shape.local_primes * word, err) < 0 ||
             reserve(search, STRUCK + held, struck_size, err) < 0 ||
             device_check(clEnqueueFillBuffer(search->device->queue,
@@ -191,7 +192,7 @@ static int prepare_memory(struct tf_search *search, struct error *err)
             return -1;
 
     for (size_t i = 0; i < SLOTS; i++)
-        search->slots[i].batch = memory_new(1, report_size(plan, runs));
+        search->slots[i].batch = memory_new(1, batch_size(plan, runs));
     return 0;
 }
 

@@ -49,8 +49,10 @@ struct tf_sample {
 struct tf_batch {
     uint serial;
     uint first_sampled, sample_spacing; /* in tiles */
-    uint hit_count;                     /* which goes on counting when `hits` is full */
+    struct tf_run runs[TF_MAX_RUNS];
+
+    /* Only the rest is read back. */
+    uint hit_count; /* which goes on counting when `hits` is full */
     struct tf_hit hits[TF_MAX_HITS];
     struct tf_sample samples[TF_SAMPLES];
-    struct tf_run runs[TF_MAX_RUNS];
 };

@@ -416,6 +416,7 @@ static void progress_and_speed_agree(void **state)
     const struct tf_foreign_state nearly_done = {76, 77, 4620, 4600, ""};
     assert_ok(tf_adopt(rig.setup.dir, &rig.setup.line, &nearly_done, &rig.err) == 0, &rig.err);
     rig.setup.settings.checkpoint_seconds = 0.1;
+    rig.setup.settings.transform = TRANSFORM_INTEGER;
     while (rig_progress(&rig).ghz_days_per_day == 0)
         assert_int_equal(rig_step(&rig), WORK_RUNNING);
 

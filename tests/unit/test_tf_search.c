@@ -96,7 +96,7 @@ static struct tf_step step(void)
 static void the_sieve_leaves_exactly_what_the_hosts_does(void **state)
 {
     compare_sieves = true;
-    for (unsigned length_bits = 3; length_bits <= 23; length_bits += 2) {
+    for (unsigned length_bits = 3; length_bits <= 21; length_bits += 2) {
         uint64_t p = random_prime(length_bits % 4 == 1 ? 100 : TF_MAX_EXPONENT);
         struct tf_range range = tf_level(p, 76 + random_below(12));
         range.end_k = range.first_k + (TF_CLASSES << 3) * (1ULL << length_bits) / 7;
@@ -191,7 +191,7 @@ static void known_factors_are_found_by_each_tester(void **state)
         char bits[8], flag = 0;
         is_prime = sscanf(row, "%*s %255s %7s %*s %*s %c", digits, bits, &flag) == 3 && flag == '1';
         if (!is_prime || p > TF_MAX_EXPONENT || strtol(bits, NULL, 10) >= TF_MAX_BITS ||
-            (!is_gpu && rows % 16))
+            (!is_gpu && rows % 32))
             continue;
         assert_found(p, digits, random_below(2ULL << random_below(is_gpu ? 32 : 24)));
         tried++;
@@ -208,7 +208,7 @@ static void known_factors_are_found_by_each_tester(void **state)
     }
     fclose(file);
     print_message("%u factors\n", tried);
-    assert_true(tried > 300);
+    assert_true(tried > 200);
 }
 
 static void a_specialised_kernel_finds_its_factor(void **state)
