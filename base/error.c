@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static int describe(struct error *err, const char *cause, const char *format, va_list args)
+__attribute__((format(printf, 3, 0))) static int describe(struct error *err, const char *cause,
+                                                          const char *format, va_list args)
 {
     char text[sizeof err->text];
     vsnprintf(text, sizeof text, format, args);
@@ -40,9 +41,10 @@ int error_sys(struct error *err, int code, const char *format, ...)
 
 int error_context(struct error *err, const char *format, ...)
 {
+    const struct error cause = *err;
     va_list args;
     va_start(args, format);
-    describe(err, err->text, format, args);
+    describe(err, cause.text, format, args);
     va_end(args);
     return -1;
 }

@@ -54,7 +54,7 @@ static json_t *describe(const struct work_setup *setup, const struct trial *tria
         "{ss sI so ss sf sf si}", "work", workline_describe(&setup->line).chars, "exponent",
         (json_int_t)setup->line.exponent, "device", control_text(setup->device->info.name),
         "detail", progress->detail, "open_seconds", trial->open_seconds, "seconds",
-        trial->run_seconds, "errors", trial_errors(trial));
+        trial->run_seconds, "errors", trial->errors);
     if (progress->fft_length)
         json_object_set_new(json, "fft_length", json_integer((json_int_t)progress->fft_length));
     if (has_res64(setup)) {
@@ -81,8 +81,8 @@ static void print_row(const struct work_setup *setup, const struct trial *trial)
         printf("; %016" PRIx64 " at %" PRIu64, progress->res64, progress->res64_iteration);
     if (progress->stage1_seconds > 0)
         printf("; stage 1 in %s", text_duration(progress->stage1_seconds).chars);
-    if (trial_errors(trial))
-        printf("; %s caught", text_count(trial_errors(trial), "error").chars);
+    if (trial->errors)
+        printf("; %s caught", text_count(trial->errors, "error").chars);
     putchar('\n');
 }
 

@@ -102,10 +102,10 @@ static int check(struct work_setup setup, const struct known_answer *known, stru
     int rc = 0;
     if (strcasecmp(answer, known->answer) != 0)
         rc = error_set(err, ERROR_DEVICE, "it gave %s instead of %s", answer, known->answer);
-    else if (trial_errors(&trial))
+    else if (trial.errors)
         rc =
             error_set(err, ERROR_DEVICE, "the answer is right, but its checks caught %s on the way",
-                      text_count(trial_errors(&trial), "error").chars);
+                      text_count(trial.errors, "error").chars);
     free(answer);
     return rc;
 }

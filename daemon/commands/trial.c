@@ -20,13 +20,9 @@ int trial_run(const struct work_setup *setup, struct trial *trial, struct error 
     }
     trial->run_seconds = clock_seconds() - began - trial->open_seconds;
     kind->progress(job, &trial->progress);
+    trial->errors = result_error_total(&trial->progress.errors);
     if (state == WORK_DONE && !setup->settings.bench)
         trial->result_count = kind->results(job, trial->results);
     kind->close(job);
     return state == WORK_DONE ? 0 : -1;
-}
-
-unsigned trial_errors(const struct trial *trial)
-{
-    return result_error_total(&trial->progress.errors);
 }

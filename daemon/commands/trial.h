@@ -7,10 +7,8 @@ struct trial {
     struct work_progress progress;
     struct result results[WORK_MAX_RESULTS]; /* none in a benchmark */
     size_t result_count;
+    unsigned errors; /* that its checks caught on the way */
     double open_seconds, run_seconds;
 };
 
 int trial_run(const struct work_setup *setup, struct trial *trial, struct error *err);
-
-/* How many faults its checks caught on the way. */
-unsigned trial_errors(const struct trial *trial);

@@ -52,7 +52,7 @@ void request_add(struct request *request)
     struct job *jobs[CONTROL_LINES_MAX];
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(lines); i++) {
-        struct workline line;
+        struct workline line = {0};
         struct error err;
         int rc = check_line(daemon, json_array_get(lines, i), seen, &line, &err);
         if (rc <= 0) {
@@ -171,7 +171,7 @@ static void read_job(struct reading *reading, const struct state *state)
 {
     static const enum job_place places[] = {PLACE_FINISHED, PLACE_REFUSED, PLACE_REPORTED};
     for (size_t i = 0; i < COUNT_OF(places) - reading->unsent; i++) {
-        struct error err;
+        struct error err = {0};
         struct job *job = state_load_job(state, places[i], reading->id, &err);
         if (!job && err.code == ENOENT)
             continue;

@@ -5,11 +5,8 @@
 #include "gpu/work/tf.h"
 
 static const struct work_kind *const kinds[WORK_ECM + 1] = {
-    [WORK_TF] = &tf_kind,
-    [WORK_PM1] = &pm1_kind,
-    [WORK_PRP] = &prp_kind,
-    [WORK_LL] = &ll_kind,
-    [WORK_CERT] = &cert_kind,
+    [WORK_TF] = &tf_kind, [WORK_PM1] = &pm1_kind,   [WORK_PRP] = &prp_kind,
+    [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind,
 };
 
 const struct work_kind *work_kind_for(const struct workline *line, struct error *err)
