@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -90,6 +91,8 @@ static void print_stopped(const json_t *reply)
 int ctl_stop(struct invocation *call, struct error *err)
 {
     json_t *request = ctl_request(call);
+    if (call->flag && isatty(STDERR_FILENO))
+        fputs("Waiting for the running jobs to end; Ctrl-C ends only this wait.\n", stderr);
     json_object_set_new(request, "after_job", json_boolean(call->flag));
     return ctl_ask(call, request, print_stopped, err);
 }

@@ -27,41 +27,60 @@ struct contents {
     json_t *results, *sent; /* in the folder */
     json_t *known;          /* the daemon's results */
     json_t *finished;       /* a set of the jobs that any of those report on */
+    json_t *queued;         /* a set of the jobs that the daemon has */
     json_t *work;           /* a list of {"where", "line"} */
     json_t *open_ids;       /* a set of its assignment ids */
 };
 
-/* Equal for a work line and the job of its last result. */
-static struct text identity(const struct workline *job)
+/* Equal for a work line and the job of its last result. A line without an id may have been given
+ * one since an earlier import, so jobs are also known by the identity that has none. */
+static struct text identity(const struct workline *job, const char *id)
 {
-    return text_printf("%d %" PRIu64 " %u %s", job->type, job->exponent, job->bit_hi,
-                       job->assignment_id);
+    return text_printf("%d %" PRIu64 " %u %s", job->type, job->exponent, job->bit_hi, id);
+}
+
+static void note_job(json_t *set, const struct workline *job)
+{
+    if (job->assignment_id[0])
+        json_object_set_new(set, identity(job, job->assignment_id).chars, json_true());
+    if (job->type != WORK_PM1) /* which may well be run again, to higher bounds */
+        json_object_set_new(set, identity(job, "").chars, json_true());
 }
 
 static void note_finished(json_t *finished, const json_t *results)
 {
     for (size_t i = 0; i < json_array_size(results); i++) {
         struct workline job;
-        struct error ignored;
-        /* Without an id, P-1 may well be run again to higher bounds. */
-        if (foreign_result_job(json_array_get(results, i), &job, &ignored) == 0 &&
-            (job.type != WORK_PM1 || job.assignment_id[0]))
-            json_object_set_new(finished, identity(&job).chars, json_true());
+        if (foreign_result_job(json_array_get(results, i), &job, &(struct error){0}) == 0)
+            note_job(finished, &job);
     }
 }
 
-static void note_work(struct contents *contents, const char *where, const struct workline *line)
+static void note_queued(void *queued, json_t *item)
 {
-    if (json_object_get(contents->finished, identity(line).chars)) {
-        log_info("%s: %s has a result already", where, workline_describe(line).chars);
+    struct workline job;
+    if (workline_parse(field_text(item, "line"), &job, &(struct error){0}) == 1)
+        note_job(queued, &job);
+}
+
+static void note_work(struct import *import, struct contents *contents, const char *where,
+                      const struct workline *line)
+{
+    struct text name = workline_describe(line);
+    if (json_object_get(contents->finished, identity(line, line->assignment_id).chars)) {
+        log_info("%s: %s has a result already", where, name.chars);
+        return;
+    }
+    if (line->assignment_id[0])
+        json_object_set_new(contents->open_ids, line->assignment_id, json_true());
+    if (json_object_get(contents->queued, identity(line, "").chars)) {
+        import_problem(import, "%s: %s is in the queue already", where, name.chars);
         return;
     }
     char text[WORKLINE_MAX];
     workline_format(line, text);
     json_array_append_new(contents->work,
                           json_pack("{so ss}", "where", control_text(where), "line", text));
-    if (line->assignment_id[0])
-        json_object_set_new(contents->open_ids, line->assignment_id, json_true());
 }
 
 static int read_work_file(struct import *import, const char *path, struct contents *contents,
@@ -78,7 +97,7 @@ static int read_work_file(struct import *import, const char *path, struct conten
         if (rc < 0)
             import_forgive(import, where.chars, err);
         else
-            note_work(contents, where.chars, &line);
+            note_work(import, contents, where.chars, &line);
     }
     free(text);
     return 0;
@@ -93,9 +112,13 @@ static int read_contents(struct import *import, struct contents *contents, struc
 {
     contents->results = import_read_results(import, result_files, err);
     contents->sent = contents->results ? import_read_results(import, sent_files, err) : NULL;
+    /* In this order, a job that ends meanwhile is in one list or both. */
+    struct client *client = &import->call->client;
     if (!contents->sent ||
-        client_list(&import->call->client, json_pack("{ss}", "command", "results"), "results",
-                    append_to, contents->known, err) < 0)
+        client_list(client, json_pack("{ss}", "command", "queue"), "jobs", note_queued,
+                    contents->queued, err) < 0 ||
+        client_list(client, json_pack("{ss}", "command", "results"), "results", append_to,
+                    contents->known, err) < 0)
         return -1;
     note_finished(contents->finished, contents->results);
     note_finished(contents->finished, contents->sent);
@@ -132,6 +155,7 @@ static int import_folder(struct import *import, struct error *err)
 {
     struct contents contents = {.known = json_array(),
                                 .finished = json_object(),
+                                .queued = json_object(),
                                 .work = json_array(),
                                 .open_ids = json_object()};
     bool done = read_contents(import, &contents, err) == 0 &&
@@ -142,6 +166,7 @@ static int import_folder(struct import *import, struct error *err)
     json_decref(contents.sent);
     json_decref(contents.known);
     json_decref(contents.finished);
+    json_decref(contents.queued);
     json_decref(contents.work);
     json_decref(contents.open_ids);
     return done ? 0 : -1;

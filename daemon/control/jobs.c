@@ -170,8 +170,9 @@ void request_remove(struct request *request)
 static void read_job(struct reading *reading, const struct state *state)
 {
     static const enum job_place places[] = {PLACE_FINISHED, PLACE_REFUSED, PLACE_REPORTED};
-    for (size_t i = 0; i < COUNT_OF(places) - reading->unsent; i++) {
-        struct error err = {0};
+    size_t count = reading->unsent ? COUNT_OF(places) - 1 : COUNT_OF(places);
+    for (size_t i = 0; i < count; i++) {
+        struct error err;
         struct job *job = state_load_job(state, places[i], reading->id, &err);
         if (!job && err.code == ENOENT)
             continue;

@@ -169,6 +169,26 @@ def test_a_bad_line_costs_no_other_and_a_second_import_adds_nothing(owld, tmp_pa
     assert owld.drain() == results
 
 
+def test_a_job_that_has_been_given_an_id_is_not_imported_again(owld, tmp_path):
+    put(tmp_path, "worktodo.txt", "Test=127")
+    owld.start().request("pause")
+    owld.add(f"Test={ID},127")
+    assert "in the queue already" in owld.ctl("import", tmp_path, check=2).stderr
+    owld.request("resume")
+    owld.drain()
+    assert "has a result already" in owld.ctl("import", tmp_path).stderr
+    assert len(owld.drain()) == 1
+
+
+def test_a_test_that_still_wants_p_minus_1_goes_on(owld, tmp_path):
+    put(tmp_path, "worktodo.txt", f'B1=2,B2=3;PRP=1,2,{P},-1,10,1,"5399,307687,1187561"')
+    put(tmp_path, f"{P}/{P}-000002000.prp", prp_checkpoint(2000, errors=1))
+    owld.start().ctl("import", tmp_path)
+    pm1, prp = owld.drain()
+    assert (pm1["worktype"], pm1["status"]) == ("P-1", "NF")
+    assert (verdict(prp), prp["errors"]["gerbicz"]) == (expected("PRP", P), 1)
+
+
 def test_results_and_proofs_reach_the_server(owld, server, tmp_path):
     """One proof's result was sent before the move, and one assignment has a level left to do."""
     owld.configure(proof_power=3)
