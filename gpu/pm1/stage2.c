@@ -46,7 +46,7 @@ static void start_over(struct stage2 *stage2)
     struct shape *shape = &stage2->sweep.shape;
     double seconds = shape_choose(shape, &stage2->costs, &stage2->range, stage2->done);
     stage2->guard->options.terms = shape->terms;
-    stage2->guard->options.tune = seconds > WORTH_TUNING_SECONDS;
+    stage2->guard->options.tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
     stage2->began_at = stage2->timed_from = stage2->done;
     stage2->setup_seconds = stage2->sweep_seconds = 0;
 }

@@ -9,6 +9,7 @@
 struct residue {
     struct ring *ring;
     LIST_ENTRY(residue) link;
+    bool is_multiplicand;
     union {
         mpz_t number;
         cl_mem buffer;
@@ -25,6 +26,8 @@ struct epilogue {
     bool subtracts;
     uint64_t bit;
 };
+
+#define NOTHING_MORE ((struct epilogue){.factor = 1})
 
 /* A failure of an operation that returns nothing is recorded in the ring. */
 struct backend {
@@ -50,7 +53,8 @@ struct backend {
 struct ring {
     const struct backend *backend;
     uint64_t exponent, length, register_size;
-    char description[48];
+    char description[48], shape[128];
+    float round_off; /* the largest seen */
     bool failed;
     struct error failure;
     LIST_HEAD(, residue) registers;
@@ -58,3 +62,5 @@ struct ring {
 };
 
 struct ring *host_ring_open(uint64_t exponent);
+struct ring *transform_ring_open(struct device *device, uint64_t exponent,
+                                 const struct ring_options *options, struct error *err);

@@ -13,8 +13,9 @@ struct ring *ring_open(struct device *device, uint64_t exponent, const struct ri
                   RING_MAX_EXPONENT);
         return NULL;
     }
-    (void)device, (void)options;
-    struct ring *ring = host_ring_open(exponent);
+    struct ring *ring = device && exponent >= MIN_DEVICE_EXPONENT
+                            ? transform_ring_open(device, exponent, options, err)
+                            : host_ring_open(exponent);
     if (ring && !(ring->scratch = multiplicand_new(ring, err))) {
         ring_close(ring);
         return NULL;
@@ -48,6 +49,16 @@ const char *ring_describe(const struct ring *ring)
     return ring->description;
 }
 
+const char *ring_shape(const struct ring *ring)
+{
+    return ring->shape;
+}
+
+double ring_round_off(const struct ring *ring)
+{
+    return ring->round_off;
+}
+
 static int report(const struct ring *ring, struct error *err)
 {
     if (ring->failed)
@@ -64,7 +75,7 @@ int ring_wait(struct ring *ring, struct error *err)
 struct multiplicand *multiplicand_new(struct ring *ring, struct error *err)
 {
     struct multiplicand *m = memory_new(1, sizeof *m);
-    m->storage.ring = ring;
+    m->storage = (struct residue){.ring = ring, .is_multiplicand = true};
     if (report(ring, err) < 0 || ring->backend->allocate(&m->storage, err) < 0) {
         free(m);
         return NULL;
@@ -76,7 +87,10 @@ struct multiplicand *multiplicand_new(struct ring *ring, struct error *err)
 struct residue *residue_new(struct ring *ring, struct error *err)
 {
     struct multiplicand *m = multiplicand_new(ring, err);
-    return m ? &m->storage : NULL;
+    if (!m)
+        return NULL;
+    m->storage.is_multiplicand = false;
+    return &m->storage;
 }
 
 void residue_free(struct residue *x)
@@ -131,7 +145,7 @@ void residue_copy(struct residue *x, const struct residue *a)
 
 void residue_square(struct residue *x, const struct residue *a, uint64_t n)
 {
-    x->ring->backend->square(x, a, n, (struct epilogue){.factor = 1});
+    x->ring->backend->square(x, a, n, NOTHING_MORE);
 }
 
 void residue_square_triple(struct residue *x, const struct residue *a)

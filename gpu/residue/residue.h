@@ -11,21 +11,30 @@
 #include "gpu/device/device.h"
 
 #define RING_MAX_EXPONENT 2200000000u
+#define MIN_DEVICE_EXPONENT 20000u
 
 enum transform_choice { TRANSFORM_AUTO, TRANSFORM_FP64, TRANSFORM_INTEGER };
+
+/* Trying variants takes up to a minute, once for each device and length. */
+enum tuning {
+    TUNE_NEVER,
+    TUNE_MEANWHILE, /* beside the work, within calls of ring_wait, which may change the length */
+    TUNE_FIRST,
+};
 
 struct ring_options {
     enum transform_choice transform;
     uint64_t min_length; /* in words; 0 for the shortest that is safe */
     unsigned terms;      /* of the longest sum that multiplicand_correlate will make, or 0 */
-    bool tune;           /* worth up to a minute of trying variants, as the job is long */
+    enum tuning tune;
+    const char *shape; /* as `owld bench` names one, used wherever it serves; may be NULL */
 };
 
 struct ring;         /* the modulus, with its transform on a device */
 struct residue;      /* a register */
 struct multiplicand; /* a value in transformed form, which is the quickest to multiply by */
 
-/* A NULL device, like a tiny exponent, means GMP on the host. */
+/* A NULL device, like an exponent below MIN_DEVICE_EXPONENT, means GMP on the host. */
 struct ring *ring_open(struct device *device, uint64_t exponent, const struct ring_options *options,
                        struct error *err);
 
@@ -40,6 +49,12 @@ uint64_t ring_register_size(const struct ring *ring);
 
 /* Names the arithmetic for a log line, as in "FP64 7680K". */
 const char *ring_describe(const struct ring *ring);
+
+/* The whole name of its shape, as ring_options takes it; empty for GMP. */
+const char *ring_shape(const struct ring *ring);
+
+/* The largest round-off that ring_wait has found, of which 0.5 would be a wrong digit. */
+double ring_round_off(const struct ring *ring);
 
 enum ring_health {
     RING_SOUND,

@@ -34,11 +34,18 @@ void course_init(struct course *course, const char *kind, const struct work_setu
                  uint64_t squarings)
 {
     uint64_t p = setup->line.exponent;
-    bool tune = setup->settings.bench || (double)squarings * (double)p > WORTH_TUNING;
+    bool worth_tuning = !setup->settings.bench && (double)squarings * (double)p > WORTH_TUNING;
+    enum tuning tune = setup->settings.tune_first ? TUNE_FIRST
+                       : worth_tuning             ? TUNE_MEANWHILE
+                                                  : TUNE_NEVER;
     *course = (struct course){
         .kind = kind,
         .setup = *setup,
-        .guard = {setup->device, p, {.transform = setup->settings.transform, .tune = tune}},
+        .guard = {setup->device,
+                  p,
+                  {.transform = setup->settings.transform,
+                   .tune = tune,
+                   .shape = setup->settings.shape}},
         .checkpoint = {setup->dir, "checkpoint"},
         .first_shift = random_shift(p),
     };

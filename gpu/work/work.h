@@ -16,13 +16,14 @@ enum { WORK_MAX_RESULTS = 2 };
 
 struct work_settings {
     enum transform_choice transform;
+    const char *shape; /* as in ring_options; it outlives the job */
     double checkpoint_seconds;
     unsigned proof_power; /* 0 for no proof. The disk space has been reserved */
     uint64_t memory;      /* the most device memory to use, in bytes; 0 for what the card has */
     bool tf_continue;     /* go on to the last level after a factor */
 
     /* A benchmark stores nothing, and is done at whichever limit is not 0 and comes first. */
-    bool bench;
+    bool bench, tune_first;
     uint64_t bench_iterations;
     double bench_seconds;
 };

@@ -1,0 +1,180 @@
+// The column sweep: finishes the transform of two columns, multiplies point by point, and undoes
+// it.
+//
+// The lines are column k and the conjugate of column -k, so their outputs are a = T(z) and
+// b = T(conj z) at the same frequencies, which is all that a product of real signals needs.
+// The twiddle between the sweeps depends on k alone and merges with each stage's own: the "twist".
+//
+// Columns too long for local memory have their OUTER digit done first, and undone last, by passes
+// of their own, through a buffer whose pieces are all regular.
+
+enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_DIFFERENCE };
+
+#define COLUMN_PAIRS (WIDTH / 2 + 1)
+#define TWISTS (FIRST + SECOND + THIRD + CORE)
+#define COLUMN_STEP (SPAN / 2 * 4 * (OUTER > 1 ? COLUMN_PAIRS : WIDTH / 2))
+
+// Where one line of a tile starts.
+typedef struct {
+    uint cell;
+    bool flipped; // it is stored as the conjugate of what is wanted
+    bool is_copy; // it is the other line's conjugate, and is not stored
+} Source;
+
+// Most pieces hold a tile's two lines. The columns that are multiples of half the row sweep's span
+// pair up among themselves; they make the tiles of class 0, and one more.
+INLINE Source find_column(uint pair, uint line, uint row)
+{
+    const uint classes = WIDTH / 2 / ROW_FIRST, n = pair / classes;
+    if (pair % classes != 0)
+        return (Source){cell(row, pair, line, WIDTH / 2), false, false};
+    const uint multiple = line ? (2 * ROW_FIRST - n) % (2 * ROW_FIRST) : n, side = multiple % 2;
+    const uint piece = (side ? 2 * ROW_FIRST - 1 - multiple : multiple) / 2 * classes;
+    return (Source){cell(row, piece, side, WIDTH / 2), side != line, line && n % ROW_FIRST == 0};
+}
+
+INLINE Source first_source(uint tile, uint id)
+{
+    const uint line = id / 2 % 2, row = id / 4 * 2 + id % 2;
+    if (OUTER == 1)
+        return find_column(tile, line, row);
+    return (Source){
+        cell(tile / COLUMN_PAIRS * LENGTH + row, tile % COLUMN_PAIRS, line, COLUMN_PAIRS)};
+}
+
+INLINE uint first_slot(uint id)
+{
+    return slot(id / 2 % 2, id / 4 * 2 + id % 2);
+}
+
+// With w the root of this frequency, the product of (a, b) and (c, d) is (a c - u, b d - u), where
+// u = (1 + w)(a - b)(c - d) / 4. A multiplicand is c and d as they stand here.
+INLINE void multiply_points(Z *a, Z *b, Z root, uint mode, global Z *out, global const Z *m,
+                            global const Z *n)
+{
+    Z w[CORE];
+    turns_core(w, root);
+    EACH (j, 0, CORE) {
+        const uint first = 2 * j * PLACES, second = first + PLACES;
+        if (MODE == PREPARE) {
+            out[first] = a[j], out[second] = b[j];
+            continue;
+        }
+        Z c = a[j], d = b[j];
+        if (MODE != SQUARE)
+            c = load(m + first), d = load(m + second);
+        if (MODE == MULTIPLY_DIFFERENCE)
+            c = sub(c, load(n + first)), d = sub(d, load(n + second));
+        const Z gap = sub(a[j], b[j]);
+        const Z u =
+            mul(MODE == SQUARE ? square(gap) : mul(gap, sub(c, d)), quarter_of_one_plus(w[j]));
+        a[j] = mul_sub(a[j], c, u), b[j] = mul_sub(b[j], d, u);
+    }
+}
+
+kernel void sweep(global Z *out, global const Z *in, global const Z *m, global const Z *n,
+                  uint mode, global const Z *roots, global const Z *twists)
+{
+    local Z points[TILE_POINTS], twiddles[MIDDLE_TWIDDLES], twist[TWISTS];
+    const uint tile = get_group_id(0);
+
+    Z inputs[FIRST_LAPS][FIRST];
+    EACH_FIRST (lap, id)
+        EACH (i, 0, FIRST)
+            inputs[lap][i] = load(in + first_source(tile, id).cell + i * COLUMN_STEP);
+    twists += tile * TWISTS;
+    SHARE (id, TWISTS)
+        twist[id] = twists[id];
+    SHARE (id, MIDDLE_TWIDDLES) {
+        const uint digit =
+            id < THIRD_TWIDDLES ? id % SECOND : SECOND + (id - THIRD_TWIDDLES) % THIRD;
+        twiddles[id] = mul(roots[id], twists[FIRST + digit]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_FIRST (lap, id) {
+        Z *v = inputs[lap];
+        EACH (i, 0, FIRST) {
+            v[i] = conjugate_if(first_source(tile, id).flipped, v[i]);
+            v[i] = i ? mul(v[i], twist[i]) : v[i];
+        }
+        dft_first(v);
+        EACH (i, 0, FIRST)
+            points[first_slot(id) + i * FIRST_STEP] = v[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint spectrum = tile * 2 * LENGTH;
+    if (MODE == MULTIPLY || MODE == MULTIPLY_DIFFERENCE)
+        SHARE (id, LENGTH / 2) {
+            prefetch_to_l2(m + spectrum + 4 * id);
+            if (MODE == MULTIPLY_DIFFERENCE)
+                prefetch_to_l2(n + spectrum + 4 * id);
+        }
+    forward_middle(points, twiddles, false);
+    SHARE (place, PLACES) {
+        Z a[CORE], b[CORE], w[CORE];
+        EACH (i, 1, CORE)
+            if (IS_READ(i))
+                w[i] = mul(roots[MIDDLE_TWIDDLES + i * PLACES + place], twist[TWISTS - CORE + i]);
+        complete_twiddles(w);
+        enter_core(a, points, 0, place, w);
+        enter_core(b, points, 1, place, w);
+        const uint own = spectrum + place;
+        multiply_points(a, b, w[1], mode, out + own, m + own, n + own);
+        if (MODE != PREPARE) {
+            leave_core(a, points, 0, place, w);
+            leave_core(b, points, 1, place, w);
+        }
+    }
+    inverse_middle(points, twiddles, false, MODE != PREPARE);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    SHARE (id, 2 * SPAN) {
+        const Source source = first_source(tile, id);
+        if (source.is_copy || MODE == PREPARE)
+            continue;
+        Z v[FIRST];
+        EACH (i, 0, FIRST)
+            v[i] = points[first_slot(id) + i * FIRST_STEP];
+        inverse_first(v);
+        EACH (i, 0, FIRST) {
+            v[i] = i ? mul(v[i], conjugate(twist[i])) : v[i];
+            store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, v[i]),
+                  i < KEPT);
+        }
+    }
+}
+
+#if OUTER > 1
+// One thread for each butterfly. `twists` has the outer digit's, a row for each digit.
+kernel void outer(global Z *residue, global Z *regular, global const Z *twists, uint inverse)
+{
+    const uint id = get_global_id(0), pair = id / 4 % COLUMN_PAIRS, line = id / 2 % 2;
+    const uint row = id / 4 / COLUMN_PAIRS * 2 + id % 2;
+    if (row >= LENGTH)
+        return;
+    const Source source = find_column(pair, line, row);
+    residue += source.cell, regular += cell(row, pair, line, COLUMN_PAIRS), twists += pair;
+
+    Z v[OUTER];
+    if (!inverse) {
+        EACH (i, 0, OUTER)
+            v[i] = residue[i * LENGTH * WIDTH];
+        EACH (i, 0, OUTER) {
+            v[i] = conjugate_if(source.flipped, v[i]);
+            v[i] = i ? mul(v[i], twists[i * COLUMN_PAIRS]) : v[i];
+        }
+        dft_outer(v);
+        EACH (i, 0, OUTER)
+            regular[i * LENGTH * 2 * COLUMN_PAIRS] = v[i];
+    } else if (!source.is_copy) {
+        EACH (i, 0, OUTER)
+            v[i] = regular[i * LENGTH * 2 * COLUMN_PAIRS];
+        inverse_outer(v);
+        EACH (i, 1, OUTER)
+            v[i] = mul(v[i], conjugate(twists[i * COLUMN_PAIRS]));
+        EACH (i, 0, OUTER)
+            residue[i * LENGTH * WIDTH] = conjugate_if(source.flipped, v[i]);
+    }
+}
+#endif

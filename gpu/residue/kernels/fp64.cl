@@ -1,0 +1,72 @@
+// Points as complex doubles: the Crandall-Fagin weighted transform in floating point.
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
+typedef double2 Z;
+
+#define load(from) as_double2(load16((global const ulong2 *)(from)))
+#define store(to, z, keep) store16((global ulong2 *)(to), as_ulong2(z), keep)
+
+INLINE Z add(Z a, Z b)
+{
+    return a + b;
+}
+
+INLINE Z sub(Z a, Z b)
+{
+    return a - b;
+}
+
+INLINE Z negate(Z a)
+{
+    return -a;
+}
+
+INLINE Z conjugate(Z a)
+{
+    return (Z)(a.x, -a.y);
+}
+
+INLINE Z conjugate_if(bool wanted, Z a)
+{
+    return (Z)(a.x, as_double(as_ulong(a.y) ^ (ulong)wanted << 63));
+}
+
+// i a.
+INLINE Z turn(Z a)
+{
+    return (Z)(-a.y, a.x);
+}
+
+INLINE Z mul(Z a, Z b)
+{
+    return (Z)(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x));
+}
+
+// a + c b, for real c.
+INLINE Z add_scaled(Z a, double c, Z b)
+{
+    return fma((Z)c, b, a);
+}
+
+// a cosine (1 + i tangent). In this form the cosine fuses into the additions that follow.
+INLINE Z tilt(Z a, double cosine, double tangent)
+{
+    return cosine * add_scaled(a, tangent, turn(a));
+}
+
+// a b - c.
+INLINE Z mul_sub(Z a, Z b, Z c)
+{
+    return (Z)(fma(a.x, b.x, fma(-a.y, b.y, -c.x)), fma(a.x, b.y, fma(a.y, b.x, -c.y)));
+}
+
+// (1 + w) / 4.
+INLINE Z quarter_of_one_plus(Z w)
+{
+    return (Z)(fma(w.x, 0.25, 0.25), 0.25 * w.y);
+}
+
+INLINE Z square(Z a)
+{
+    return (Z)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y);
+}

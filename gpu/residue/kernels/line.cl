@@ -1,0 +1,124 @@
+// What both sweeps share: a tile of two lines, transformed in local memory and back.
+//
+// A line has FIRST * SECOND * THIRD * CORE points (THIRD may be 1), and each stage works in place
+// on one digit of the position. Twiddles come before the butterflies and depend only on the
+// frequency digits already made. The core stage holds both lines in registers, so the sweep's own
+// step follows it directly, in digit-reversed order; then the stages are undone in reverse.
+
+#define LENGTH (FIRST * SECOND * THIRD * CORE)
+#define SPAN (LENGTH / FIRST)  // from one input of a first-stage butterfly to the next
+#define PLACES (LENGTH / CORE) // butterflies in a line's core stage
+#define MIDDLE (SECOND > THIRD ? SECOND : THIRD)
+
+// The twiddles of the middle stages, which are kept in local memory.
+#define THIRD_TWIDDLES (FIRST * SECOND)
+#define MIDDLE_TWIDDLES (FIRST * SECOND + (THIRD > 1 ? PLACES : 0))
+
+// With pitches of 1 and 4 mod 8 points, eight neighbouring threads hit different banks.
+#define DIGIT_PITCH ((PLACES + 6) / 8 * 8 + 1)
+#define LINE_PITCH ((CORE * DIGIT_PITCH + 3) / 8 * 8 + 4)
+#define TILE_POINTS (2 * LINE_PITCH)
+#define FIRST_STEP (SPAN / CORE)
+
+INLINE uint slot(uint line, uint position)
+{
+    return line * LINE_PITCH + position % CORE * DIGIT_PITCH + position / CORE;
+}
+
+// In global memory a piece of four points holds two rows of two columns, k and the conjugate of -k,
+// so that either sweep moves whole pieces. A pair of rows has `pitch` pieces.
+INLINE uint cell(uint row, uint piece, uint side, uint pitch)
+{
+    return (row / 2 * pitch + piece) * 4 + side * 2 + row % 2;
+}
+
+// A thread's first-stage butterflies, unrolled so that all their loads are under way at once.
+#define FIRST_LAPS ((2 * SPAN + THREADS - 1) / THREADS)
+#define EACH_FIRST(lap, id)                                                                        \
+    _Pragma("unroll") for (uint lap = 0, id = thread(); lap < FIRST_LAPS;                          \
+                           lap++,                                                                  \
+                           id += THREADS) if ((lap + 1) * THREADS <= 2 * SPAN || id < 2 * SPAN)
+
+// When the core stage's threads are the ones that ran the stage before it, a warp suffices.
+#if (THIRD > 1 ? THIRD : SECOND) == 2 * CORE && 16 % CORE == 0
+#define CORE_BARRIER() WARP_BARRIER()
+#else
+#define CORE_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
+
+// One middle stage. In a `folded` one, the upper half of the inputs is held conjugated.
+INLINE void middle_stage(local Z *tile, local const Z *twiddles, const bool second,
+                         const bool folded, const bool inverse)
+{
+    const int radix = second ? SECOND : THIRD, step = second ? THIRD : 1;
+    SHARE (id, 2 * LENGTH / radix) {
+        const uint rest = id / (2 * CORE), block = rest / step * radix;
+        local Z *at = tile + slot(id / CORE % 2, id % CORE) + block * step + rest % step;
+        local const Z *w = twiddles + (second ? 0 : THIRD_TWIDDLES) + block;
+        Z v[MIDDLE];
+        EACH (i, 0, MIDDLE)
+            if (i < radix) {
+                v[i] =
+                    !inverse && folded && 2 * i >= radix ? conjugate(at[i * step]) : at[i * step];
+                if (!inverse && i)
+                    v[i] = mul(v[i], w[i]);
+            }
+        if (second)
+            inverse ? inverse_second(v) : dft_second(v);
+        else
+            inverse ? inverse_third(v) : dft_third(v);
+        // All twiddles are read before any store, which a compiler must assume could change them.
+        EACH (i, 1, MIDDLE)
+            if (inverse && i < radix)
+                v[i] = mul(v[i], conjugate(w[i]));
+        EACH (i, 0, MIDDLE)
+            if (i < radix)
+                at[i * step] = inverse && folded && 2 * i >= radix ? conjugate(v[i]) : v[i];
+    }
+}
+
+INLINE void forward_middle(local Z *tile, local const Z *twiddles, const bool folded)
+{
+    middle_stage(tile, twiddles, true, folded, false);
+#if THIRD > 1
+    barrier(CLK_LOCAL_MEM_FENCE);
+    middle_stage(tile, twiddles, false, false, false);
+#endif
+    CORE_BARRIER();
+}
+
+INLINE void inverse_middle(local Z *tile, local const Z *twiddles, const bool folded, bool wanted)
+{
+    CORE_BARRIER();
+#if THIRD > 1
+    if (wanted)
+        middle_stage(tile, twiddles, false, false, true);
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    if (wanted)
+        middle_stage(tile, twiddles, true, folded, true);
+}
+
+// The core stage's twiddles are w^i. With DERIVE, only those for powers of two are read.
+#define IS_READ(i) (!DERIVE || ((i) & ((i)-1)) == 0)
+
+INLINE void complete_twiddles(Z *w)
+{
+    EACH (i, 3, CORE)
+        if (!IS_READ(i))
+            w[i] = mul(w[i & (i - 1)], w[i & -i]);
+}
+
+INLINE void enter_core(Z *v, local const Z *tile, uint line, uint place, const Z *w)
+{
+    EACH (i, 0, CORE)
+        v[i] = i ? mul(tile[slot(line, i) + place], w[i]) : tile[slot(line, 0) + place];
+    dft_core(v);
+}
+
+INLINE void leave_core(Z *v, local Z *tile, uint line, uint place, const Z *w)
+{
+    inverse_core(v);
+    EACH (i, 0, CORE)
+        tile[slot(line, i) + place] = i ? mul(v[i], conjugate(w[i])) : v[i];
+}

@@ -1,0 +1,54 @@
+// Carries on their way from one running group to another.
+//
+// Nothing orders two groups' accesses, so each 32-bit word has a tag in its lowest bit that flips
+// from launch to launch, and the receiver reads until all are fresh. A thread sends a word with the
+// low 31 bits of each of its CORE carries, and then their high parts, packed.
+
+#define HIGH_BITS (CARRY_BITS - 31)
+#define HIGHS_PER_WORD (31 / HIGH_BITS)
+#define HIGH_AT(j) (1 + (j) % HIGHS_PER_WORD * HIGH_BITS)
+
+INLINE volatile global uint *mailbox(volatile global uint *mail, uint tile, uint place)
+{
+    return mail + tile * (MAIL_WORDS * PLACES) + 2 * place;
+}
+
+INLINE void send_carries(volatile global uint *box, const ulong *carries, uint tag)
+{
+    uint words[MAIL_WORDS];
+    EACH (i, 0, MAIL_WORDS)
+        words[i] = i < CORE ? 2 * (uint)carries[i] + tag : tag;
+    EACH (j, 0, CORE)
+        words[CORE + j / HIGHS_PER_WORD] |= ((uint)(carries[j] >> 31) & ((1u << HIGH_BITS) - 1))
+                                            << HIGH_AT(j);
+    EACH (i, 0, MAIL_WORDS / 2)
+        post(box + 2 * i * PLACES, words[2 * i], words[2 * i + 1]);
+}
+
+// Also waits for the box `also` to be filled, unless that is null. If the wait runs out, it sets
+// `stalled`, which ends all other waits and makes the host discard the results.
+INLINE void receive_carries(long *carries, volatile global const uint *box,
+                            volatile global const uint *also, uint tag,
+                            volatile global uint *stalled)
+{
+    uint words[MAIL_WORDS];
+    for (uint spins = 0;; spins++) {
+        uint stale = also ? collect(also).x ^ tag : 0;
+        EACH (i, 0, MAIL_WORDS / 2) {
+            const uint2 got = collect(box + 2 * i * PLACES);
+            words[2 * i] = got.x, words[2 * i + 1] = got.y;
+            stale |= (got.x ^ tag) | (got.y ^ tag);
+        }
+        if (!(stale & 1))
+            break;
+        if (spins == SPINS || (spins % 1024 == 1023 && *stalled)) {
+            *stalled = 1;
+            break;
+        }
+    }
+    EACH (j, 0, CORE) {
+        const uint packed = words[CORE + j / HIGHS_PER_WORD];
+        const int high = (int)(packed << (32 - HIGH_BITS - HIGH_AT(j))) >> (32 - HIGH_BITS);
+        carries[j] = upsample(high, words[j]) >> 1;
+    }
+}

@@ -1,0 +1,204 @@
+// The row sweep: takes two rows of a product back to words, rounds and carries, and transforms the
+// rows again.
+//
+// Point g + HEIGHT m, made of words 2 (g + HEIGHT m) and the next, lies in row g and column m, so a
+// pair of rows has a cluster of four adjacent words in each column. The carries out of a pair's
+// clusters go to the next pair. They do not depend on the carries in, so nothing ripples.
+//
+// The pairs are cut into STRANDS runs, and successive tiles go to different strands, so that a
+// tile's carries were sent well before it needs them. A strand starts with a scout, which works out
+// the carries of the pair before the strand and stores nothing. Tiles are drawn by ticket, so any
+// tile that is waited for has started.
+
+enum { CARRY, CARRY_WATCHED, SUBTRACT, IMPORT, EXPORT };
+
+#define PAIRS (HEIGHT / 2)
+#define LINKS (PAIRS / STRANDS)
+#define ROW_STEP (2 * SPAN)
+
+typedef struct {
+    uint round_off; // a float's bits, which order as it does
+    uint stalled, ticket;
+} Status;
+
+typedef struct {
+    Weight at[CORE];
+} Steps;
+
+// What a watched sweep does to the product: multiply by `factor`, and add `addend` to one word.
+typedef struct {
+    long addend;
+    uint factor, pair, place, word;
+} Epilogue;
+
+// Pieces lie in the order of their classes but for two bits, swapped to spread the banks.
+INLINE uint piece_class(uint piece)
+{
+    return (piece & ~3) | (piece & 1) << 1 | (piece & 2) >> 1;
+}
+
+// A first-stage butterfly takes the columns c + SPAN i for 0 <= c < SPAN / 2 from side 0 of its
+// pieces, or the conjugates of the columns -c - SPAN i from side 1. (Side 1 of c = 0 holds the
+// class -SPAN / 2.) Its outputs are then conjugates too, which the second stage unfolds.
+INLINE uint first_slot(uint id)
+{
+    const uint c = piece_class(id / 4);
+    return slot(id % 2, id / 2 % 2 == 0 ? c : c ? SPAN - c : SPAN / 2);
+}
+
+// Output j of the core stage at `place` is column -(frequency(place) + PLACES j).
+INLINE uint frequency(uint place)
+{
+    return place / (SECOND * THIRD) + FIRST * (place / THIRD % SECOND + SECOND * (place % THIRD));
+}
+
+INLINE uint place_of(uint frequency)
+{
+    return (frequency % FIRST * SECOND + frequency / FIRST % SECOND) * THIRD +
+           frequency / (FIRST * SECOND);
+}
+
+INLINE void read_core_twiddles(Z *w, global const Z *roots, uint place)
+{
+    EACH (i, 1, CORE)
+        if (IS_READ(i))
+            w[i] = roots[MIDDLE_TWIDDLES + i * PLACES + place];
+    complete_twiddles(w);
+}
+
+INLINE void fetch_carries(long *carries, volatile global uint *mail, uint tile, uint place,
+                          uint tag, volatile global Status *status)
+{
+    // Past the last row a carry moves on a column, so pair 0 takes those of the next frequency.
+    const uint next = frequency(place) + 1;
+    const bool wraps = tile == STRANDS;
+    // A strand's last pair must not be overwritten before the next strand's scout has read it.
+    const bool last = tile >= PAIRS;
+    receive_carries(carries, mailbox(mail, tile - STRANDS, wraps ? place_of(next % PLACES) : place),
+                    last ? mailbox(mail, (tile + 1) % STRANDS, 0) : 0, tag, &status->stalled);
+    if (wraps && next == PLACES) {
+        const long first = carries[0];
+        EACH (j, 0, CORE)
+            carries[j] = j < CORE - 1 ? carries[j + 1] : first;
+    }
+}
+
+// One line's words, to or from their natural order in `clusters`.
+INLINE void transfer_words(Cluster *x, const int line, bool import, global long *clusters,
+                           uint place, local const Weight *row, Weight weight, const Weight *steps)
+{
+    EACH (j, 0, CORE) {
+        global long *words =
+            clusters + 4 * PAIRS * ((WIDTH - frequency(place) - PLACES * j) % WIDTH);
+        EACH (part, 0, 2) {
+            const int e = 2 * line + part;
+            if (import)
+                x[j][e] = import_word(words[e], row[e], weight, steps, j);
+            else
+                words[e] = export_word(x[j][e], row[e], weight, steps, j);
+        }
+    }
+}
+
+INLINE void add_to_word(Cluster *x, const int line, Epilogue then, local const Weight *row,
+                        Weight weight, const Weight *steps)
+{
+    EACH (j, 0, CORE)
+        EACH (part, 0, 2) {
+            const int e = 2 * line + part;
+            x[j][e] +=
+                import_word(then.word == 4 * j + e ? then.addend : 0, row[e], weight, steps, j);
+        }
+}
+
+// No reqd_work_group_size: with it, NVIDIA's compiler ignores the register limit.
+kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint mode,
+                  global const Z *roots, global const Weight *row_weights,
+                  global const Weight *place_weights, Steps steps, Epilogue then,
+                  volatile global uint *mail, uint first_ticket, uint tag,
+                  volatile global Status *status, global long *words)
+{
+    local Z points[TILE_POINTS], twiddles[MIDDLE_TWIDDLES];
+    local Weight row[5];
+    local uint ticket, known_round_off;
+    const bool watch = MODE != CARRY;
+
+    if (thread() == 0) {
+        const uint round_off = watch ? status->round_off : 0;
+        ticket = atomic_inc(&status->ticket) - first_ticket;
+        known_round_off = round_off;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint tile = ticket, pair = (tile % STRANDS * LINKS + tile / STRANDS + PAIRS - 1) % PAIRS;
+    const bool scout = tile < STRANDS;
+    const uint start = cell(2 * pair, 0, 0, WIDTH / 2);
+
+    Z inputs[FIRST_LAPS][FIRST];
+    EACH_FIRST (lap, id)
+        EACH (i, 0, FIRST)
+            inputs[lap][i] = load(in + start + id + i * ROW_STEP);
+    SHARE (id, MIDDLE_TWIDDLES)
+        twiddles[id] = roots[id];
+    SHARE (id, 5)
+        row[id] = row_weights[5 * pair + id];
+    EACH_FIRST (lap, id) {
+        Z *v = inputs[lap];
+        if (MODE == SUBTRACT)
+            EACH (i, 0, FIRST)
+                v[i] = sub(v[i], load(other + start + id + i * ROW_STEP));
+        dft_first(v);
+        EACH (i, 0, FIRST)
+            points[first_slot(id) + i * FIRST_STEP] = v[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    forward_middle(points, twiddles, true);
+    SHARE (place, PLACES) {
+        Z a[CORE], b[CORE], w[CORE];
+        read_core_twiddles(w, roots, place);
+        enter_core(a, points, 0, place, w);
+        enter_core(b, points, 1, place, w);
+
+        Cluster x[CORE];
+        EACH (j, 0, CORE)
+            to_cluster(x[j], a[j], b[j]);
+        ulong sent[CORE];
+        const Weight weight = place_weights[place];
+        const float error = split_words(x, sent, row, weight, steps.at, then.factor, watch);
+        send_carries(mailbox(mail, tile, place), sent, tag);
+        if (watch && MODE != IMPORT && as_uint(error) > known_round_off)
+            atomic_max(&status->round_off, as_uint(error));
+        if (scout)
+            continue;
+
+        // The second line takes no carry, so it is finished while those are on their way.
+        read_core_twiddles(w, roots, opaque(place));
+        EACH (step, 0, 2) {
+            const int line = 1 - step;
+            if (line == 0) {
+                long received[CORE];
+                fetch_carries(received, mail, tile, place, tag, status);
+                absorb_carries(x, received, row, weight, steps.at);
+            }
+            if (watch && pair == then.pair && place == then.place)
+                add_to_word(x, line, then, row, weight, steps.at);
+            if (MODE == IMPORT || MODE == EXPORT)
+                transfer_words(x, line, MODE == IMPORT, words + 4 * pair, place, row, weight,
+                               steps.at);
+            weigh_words(a, x, line, row, weight, steps.at);
+            leave_core(a, points, line, place, w);
+        }
+    }
+    inverse_middle(points, twiddles, true, !scout);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (!scout && MODE != EXPORT)
+        SHARE (id, 2 * SPAN) {
+            Z v[FIRST];
+            EACH (i, 0, FIRST)
+                v[i] = points[first_slot(id) + i * FIRST_STEP];
+            inverse_first(v);
+            EACH (i, 0, FIRST)
+                store(out + start + id + i * ROW_STEP, v[i], i < KEPT);
+        }
+}

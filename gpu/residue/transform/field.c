@@ -1,0 +1,3 @@
+#include "gpu/residue/transform/field.h"
+
+const struct field *const fields[FIELDS] = {&fp64_field};

@@ -1,0 +1,37 @@
+/* field.h: the numbers that a transform computes with, as the host sees them. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "gpu/residue/residue.h"
+#include "gpu/residue/transform/words.h"
+
+struct field {
+    const char *name;
+    enum transform_choice choice;
+    bool needs_fp64;
+    const char *source, *carry_source; /* OpenCL: points and their arithmetic; the carry step */
+    size_t point_size, weight_size;    /* of the kernels' Z and Weight */
+    unsigned carry_bits;               /* from 33 to 62 */
+
+    /* The k-th power of the n-th root of unity. */
+    void (*root)(void *point, uint64_t k, uint64_t n);
+
+    /* The weight of a word that is `offset` bits into its cluster. Its inverse also divides by
+     * `divisor`, which undoes the transform's gain. */
+    void (*weight)(void *weight, struct layout layout, uint64_t word, unsigned offset,
+                   uint64_t divisor);
+
+    /* Its lengths within an octave, in 128ths of the first, ending in 0. */
+    const unsigned *rungs;
+
+    /* The range of bits per word that a length carries. */
+    double (*min_bits)(uint64_t length);
+    double (*max_bits)(uint64_t length);
+};
+
+extern const struct field fp64_field;
+
+enum { FIELDS = 1 };
+extern const struct field *const fields[FIELDS];

@@ -1,0 +1,67 @@
+/* Tables for kernels/fp64.cl, computed in long double so that each entry is rounded once. */
+#include <math.h>
+#include <string.h>
+
+#include "gpu/residue/transform/field.h"
+
+extern const char fp64_cl[], fp64_carry_cl[];
+
+struct weight {
+    double weight, inverse;
+    uint32_t phase, rounder;
+};
+
+static void fp64_root(void *point, uint64_t k, uint64_t n)
+{
+    long double sine = 0, cosine = 0;
+    sincosl(2 * M_PIl * (long double)(k % n) / (long double)n, &sine, &cosine);
+    memcpy(point, (double[]){(double)cosine, (double)sine}, 2 * sizeof(double));
+}
+
+static long double weight_of(struct layout layout, uint64_t word)
+{
+    return exp2l((long double)word_phase(layout, word) / (long double)layout.length);
+}
+
+static void fp64_weight(void *out, struct layout layout, uint64_t word, unsigned offset,
+                        uint64_t divisor)
+{
+    const long double weight = ldexpl(weight_of(layout, word), -(int)offset);
+    const struct weight entry = {
+        .weight = (double)weight,
+        .inverse = (double)(1 / (weight * (long double)divisor)),
+        .phase = (uint32_t)(((word_phase(layout, word) << 32) + layout.length - 1) / layout.length),
+        .rounder = (1023 + 52 + offset) << 20 | 1 << 19,
+    };
+    memcpy(out, &entry, sizeof entry);
+}
+
+/* What a cluster's second word takes of a carry is about sqrt(N), and must be small beside it. */
+static double fp64_min_bits(uint64_t length)
+{
+    return log2((double)length) / 2 + 3;
+}
+
+/* Measured; docs/arithmetic.md has the method and the margin. */
+static double fp64_max_bits(uint64_t length)
+{
+    const double doublings = log2((double)length / (7680 << 10));
+    return 18.22 - (doublings < 0 ? 0.26 : 0.29) * doublings;
+}
+
+const struct field fp64_field = {
+    .name = "FP64",
+    .choice = TRANSFORM_FP64,
+    .needs_fp64 = true,
+    .source = fp64_cl,
+    .carry_source = fp64_carry_cl,
+    .point_size = 2 * sizeof(double),
+    .weight_size = sizeof(struct weight),
+    .carry_bits = 38,
+    .root = fp64_root,
+    .weight = fp64_weight,
+    .rungs = (const unsigned[]){128, 135, 140, 144, 150, 160, 168, 176, 180, 192, 200, 210, 224,
+                                231, 240, 0},
+    .min_bits = fp64_min_bits,
+    .max_bits = fp64_max_bits,
+};

@@ -1,0 +1,33 @@
+/* kernels.h: builds the sweeps of a shape from the sources in kernels/. */
+#pragma once
+
+#include "gpu/device/device.h"
+#include "gpu/residue/transform/shape.h"
+
+/* What a sweep does; these match the enums of rows.cl and columns.cl. */
+enum row_mode { ROWS_CARRY, ROWS_CARRY_WATCHED, ROWS_SUBTRACT, ROWS_IMPORT, ROWS_EXPORT };
+enum column_mode { COLUMNS_SQUARE, COLUMNS_PREPARE, COLUMNS_MULTIPLY, COLUMNS_MULTIPLY_DIFFERENCE };
+enum { ANY_MODE = 5, MODES };
+
+/* The mode to build for running `mode`: that, or ANY_MODE. */
+unsigned kernels_row_build(const struct shape *shape, enum row_mode mode);
+unsigned kernels_column_build(const struct shape *shape, enum column_mode mode);
+
+/* `sweep` is the shape's rows or its columns. The caller releases the program.
+ * Any thread may call this. */
+cl_program kernels_build(struct device *device, const struct shape *shape,
+                         const struct sweep_shape *sweep, unsigned mode, struct error *err);
+
+/* Builds, side by side, the programs that a test needs, so that they are in the device's cache.
+ * Any thread may call this. */
+int kernels_prepare(struct device *device, const struct shape *shape, struct error *err);
+
+/* The whole source of a program. The caller frees it. */
+char *kernels_source(const struct device_info *device, const struct shape *shape,
+                     const struct sweep_shape *sweep, unsigned mode);
+
+/* The 32-bit words in which a thread of the row sweep sends its carries. */
+unsigned kernels_mail_words(const struct shape *shape);
+
+/* All the sources, ending in NULL: what tuning depends on. */
+extern const char *const kernel_sources[];

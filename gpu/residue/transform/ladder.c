@@ -1,0 +1,34 @@
+#include "gpu/residue/transform/ladder.h"
+
+#include <math.h>
+
+/* Below FINE_FROM words, launches cost more than the words do, so two rungs an octave are enough.
+ */
+enum { SHORTEST = 1 << 10, FINE_FROM = 1 << 18, LONGEST = 1 << 28, OCTAVE = 128 };
+
+uint64_t ladder_next(const struct field *field, uint64_t length)
+{
+    static const unsigned coarse[] = {128, 192, 0};
+    for (uint64_t octave = SHORTEST; octave < LONGEST; octave *= 2)
+        for (const unsigned *rung = octave < FINE_FROM ? coarse : field->rungs; *rung; rung++)
+            if (octave / OCTAVE * *rung > length)
+                return octave / OCTAVE * *rung;
+    return 0;
+}
+
+bool ladder_serves(const struct field *field, uint64_t length, struct demand demand)
+{
+    /* A sum of products has the variance of half as many squares, and that grows as 16^bits. */
+    const double headroom = demand.terms > 2 ? log2(demand.terms / 2.0) / 4 : 0;
+    const double bits = (double)demand.exponent / (double)length;
+    return length >= demand.min_length && bits >= field->min_bits(length) &&
+           bits <= field->max_bits(length) - headroom;
+}
+
+uint64_t ladder_first(const struct field *field, struct demand demand)
+{
+    uint64_t length = ladder_next(field, 0);
+    while (length && !ladder_serves(field, length, demand))
+        length = ladder_next(field, length);
+    return length;
+}

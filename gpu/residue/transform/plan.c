@@ -1,0 +1,252 @@
+#include "gpu/residue/transform/plan.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { WARP = 32, MAX_THREADS = 512, LONGEST_LINE = 8192, MIN_PTX_CAPABILITY = 80 };
+
+/* Longer lengths than this many times the shortest are never the faster. */
+static const double LENGTH_SLACK = 1.15;
+
+/* What a device offers one compute unit's groups. */
+struct room {
+    const struct field *field;
+    uint64_t local_memory, cache;
+    unsigned max_threads, units;
+    bool is_gpu, ptx;
+};
+
+static struct room room_of(const struct device_info *device, const struct field *field, bool plain)
+{
+    struct room room = {
+        .field = field,
+        .local_memory = device->local_memory,
+        .cache = device->cache,
+        .max_threads =
+            device->max_group_size < MAX_THREADS ? (unsigned)device->max_group_size : MAX_THREADS,
+        .units = device->compute_units,
+        .is_gpu = device->is_gpu,
+        .ptx = !plain && device->nvidia_capability >= MIN_PTX_CAPABILITY,
+    };
+    /* NVIDIA's driver reports 48 KiB of local memory and no L2, yet lets a kernel use them all. */
+    if (room.ptx) {
+        const unsigned capability = device->nvidia_capability;
+        const unsigned kib = capability == 80                                ? 163
+                             : capability / 10 == 9 || capability / 10 == 10 ? 227
+                                                                             : 99;
+        room.local_memory = (uint64_t)kib << 10;
+        room.cache = (uint64_t)room.units * (384 << 10);
+    }
+    return room;
+}
+
+static unsigned round_up(uint64_t x, unsigned step)
+{
+    return (unsigned)((x + step - 1) / step * step);
+}
+
+/* The groups that fit a compute unit, when threads have at least 128 registers. */
+static unsigned residents_for(const struct room *room, const struct sweep_shape *sweep,
+                              unsigned threads)
+{
+    const uint64_t memory = sweep_local_memory(room->field, sweep);
+    const uint64_t by_memory = (room->local_memory + 1024) / (memory + 1024);
+    return (unsigned)fmin((double)by_memory, floor((double)MAX_THREADS / threads));
+}
+
+/* Floating-point operations a point, for a butterfly and its twiddles. */
+static double operations(unsigned radix)
+{
+    double count = radix > 1 ? 4 - 4.0 / radix : 0;
+    for (unsigned prime = 2; radix > 1; prime++)
+        for (; radix % prime == 0; radix /= prime)
+            count += prime == 2 ? 2.25 : prime + 1.5;
+    return count;
+}
+
+/* Sets the sweep's threads and residents, and returns its cost a point, or infinity. The weights
+ * are fitted to timings on an H100. */
+static double fit_threads(const struct room *room, struct sweep_shape *sweep)
+{
+    const unsigned *radix = sweep->radix;
+    const uint64_t length = line_length(sweep);
+    struct sweep_shape trial = *sweep;
+    double best = INFINITY;
+    for (unsigned laps = 1; laps <= 4; laps++) {
+        trial.threads = round_up((length / radix[CORE] + laps - 1) / laps, room->is_gpu ? WARP : 1);
+        trial.residents = residents_for(room, sweep, trial.threads);
+        if (trial.threads > room->max_threads || trial.residents == 0)
+            continue;
+
+        const unsigned running = round_up(trial.threads, WARP) * trial.residents;
+        const double registers = fmin(255, 65536.0 / round_up(running, 4 * WARP));
+        double cost = 40;
+        for (enum stage stage = FIRST; stage < STAGES; stage++) {
+            const uint64_t butterflies = (stage == CORE ? length : 2 * length) / radix[stage];
+            const unsigned slots = round_up(butterflies, trial.threads);
+            /* A first stage's inputs are all loaded at once. */
+            const double held = stage == FIRST  ? (double)slots / trial.threads * radix[stage]
+                                : stage == CORE ? 2 * radix[stage]
+                                                : radix[stage];
+            const double needed = held * (double)room->field->point_size / 4 + 56;
+            if (radix[stage] > 1)
+                cost +=
+                    (9 + operations(radix[stage])) * pow((double)slots / (double)butterflies, 0.3) +
+                    fmax(0, needed - registers);
+        }
+        const unsigned before_core = radix[THIRD] > 1 ? radix[THIRD] : radix[SECOND];
+        cost *= (before_core == 2 * radix[CORE] ? 1 : 1.04) *
+                (1 + 0.25 / trial.residents / trial.residents) *
+                pow((double)MAX_THREADS / running, 0.15);
+        if (cost < best)
+            best = cost, *sweep = trial;
+    }
+    return best;
+}
+
+/* The best radices for a line, and their cost a point, or infinity. */
+static double plan_line(const struct room *room, uint64_t length, bool rows,
+                        struct sweep_shape *best)
+{
+    double least = INFINITY;
+    for (unsigned core = 8; core >= 4; core /= 2)
+        for (unsigned first = 2; first <= MAX_LINE_RADIX; first++)
+            for (unsigned second = 2; second <= MAX_LINE_RADIX; second++) {
+                const unsigned outside = first * second * core;
+                if (length % outside != 0)
+                    continue;
+                struct sweep_shape sweep = {{first, second, (unsigned)(length / outside), core}};
+                if (!sweep_is_valid(&sweep, rows))
+                    continue;
+                const double cost = fit_threads(room, &sweep);
+                if (cost < least)
+                    least = cost, *best = sweep;
+            }
+    return least;
+}
+
+/* How much longer a sweep takes because its tiles do not share out evenly. */
+static double unevenness(const struct room *room, const struct sweep_shape *sweep, uint64_t tiles)
+{
+    const double each = (double)tiles / room->units, waves = each / sweep->residents;
+    const double even =
+        room->is_gpu ? pow(ceil(each) / each, 0.6) * pow(ceil(waves) / waves, 0.15) : 1;
+    return even;
+}
+
+/* Enough strands that a tile's carries come from a quarter of a wave before it. */
+static unsigned strands_near(const struct shape *shape, double wanted)
+{
+    const uint64_t pairs = shape_height(shape) / 2;
+    unsigned best = 1;
+    for (unsigned strands = 2; strands <= pairs / 2; strands++)
+        if (pairs % strands == 0 && fabs(log(strands / wanted)) < fabs(log(best / wanted)))
+            best = strands;
+    return best;
+}
+
+static void finish_shape(const struct room *room, struct shape *shape)
+{
+    const double wave = (double)room->units * shape->rows.residents;
+    const bool one_wave = (double)shape_height(shape) / 2 < wave;
+    shape->strands = strands_near(shape, !room->is_gpu ? room->units : one_wave ? 1 : wave / 4);
+    shape->ptx = room->ptx;
+    shape->specialise = room->is_gpu;
+
+    /* Half of L2 is all that data read from everywhere can count on; leave some of it for the rest.
+     */
+    const double bytes = (double)shape_length(shape) / 2 * (double)room->field->point_size;
+    const double share = room->ptx ? fmin(1, 0.37 * (double)room->cache / bytes) : 0;
+    shape->rows.kept = (unsigned)lround(share * shape->rows.radix[FIRST]);
+    shape->columns.kept = (unsigned)lround(share * shape->columns.radix[FIRST]);
+}
+
+static void offer(struct plans *plans, const struct shape *shape, double cost)
+{
+    size_t at = plans->count < MAX_PLANS ? plans->count++ : MAX_PLANS;
+    for (; at > 0 && cost < plans->costs[at - 1]; at--)
+        if (at < MAX_PLANS)
+            plans->shapes[at] = plans->shapes[at - 1], plans->costs[at] = plans->costs[at - 1];
+    if (at < MAX_PLANS)
+        plans->shapes[at] = *shape, plans->costs[at] = cost;
+}
+
+static void plan_length(struct plans *plans, const struct room *room, uint64_t length)
+{
+    const uint64_t points = length / 2;
+    for (uint64_t width = 16; width <= LONGEST_LINE; width += 16) {
+        struct shape shape = {.field = room->field};
+        const double rows = points % width ? INFINITY : plan_line(room, width, true, &shape.rows);
+        for (shape.outer = 1; isfinite(rows) && shape.outer <= MAX_RADIX; shape.outer++) {
+            const uint64_t line = points / width / shape.outer;
+            if (line * shape.outer * width != points || line > LONGEST_LINE)
+                continue;
+            const double columns = plan_line(room, line, false, &shape.columns);
+            if (!isfinite(columns))
+                continue;
+            finish_shape(room, &shape);
+            const uint64_t row_tiles = points / width / 2 + shape.strands;
+            const double outer = shape.outer > 1 ? 170 + 2 * shape.outer + 1e8 / (double)points : 0;
+            offer(plans, &shape,
+                  (double)points *
+                      (1.15 * rows * unevenness(room, &shape.rows, row_tiles) + outer +
+                       columns * unevenness(room, &shape.columns, (width / 2 + 1) * shape.outer)));
+        }
+    }
+}
+
+void plan_shapes(struct plans *plans, const struct device_info *device, const struct field *field,
+                 struct demand demand, bool plain)
+{
+    const struct room room = room_of(device, field, plain);
+    const uint64_t shortest = ladder_first(field, demand);
+    plans->count = 0;
+    for (uint64_t length = shortest; length && ladder_serves(field, length, demand);
+         length = ladder_next(field, length)) {
+        if (plans->count && (double)length > LENGTH_SLACK * (double)shortest)
+            break;
+        plan_length(plans, &room, length);
+    }
+}
+
+static bool change_threads(const struct room *room, struct sweep_shape *sweep)
+{
+    const unsigned places = (unsigned)(line_length(sweep) / sweep->radix[CORE]);
+    sweep->threads = round_up(sweep->threads >= places ? places / 2 : places, WARP);
+    sweep->residents =
+        sweep->threads <= room->max_threads ? residents_for(room, sweep, sweep->threads) : 0;
+    return sweep->residents > 0;
+}
+
+static bool change_kept(struct sweep_shape *sweep, int step)
+{
+    sweep->kept += (unsigned)step;
+    return sweep->kept <= sweep->radix[FIRST];
+}
+
+int plan_variant(struct shape *shape, const struct device_info *device, unsigned n)
+{
+    const struct room room = room_of(device, shape->field, !shape->ptx);
+    const struct shape_name before = shape_name(shape);
+    bool fits = true;
+    switch (n) {
+    case 0:
+    case 1:
+        fits = change_threads(&room, n ? &shape->rows : &shape->columns);
+        break;
+    case 2:
+    case 3:
+        shape->strands = strands_near(shape, n == 2 ? 2.0 * shape->strands : 0.5 * shape->strands);
+        break;
+    case 4:
+    case 5:
+        fits = shape->ptx && change_kept(&shape->rows, n == 4 ? 2 : -2) &&
+               change_kept(&shape->columns, n == 4 ? 2 : -2);
+        break;
+    default:
+        return -1;
+    }
+    return fits && strcmp(before.text, shape_name(shape).text) != 0;
+}

@@ -1,0 +1,23 @@
+/* plan.h: guesses good shapes for a device, from a model of their cost. */
+#pragma once
+
+#include "gpu/device/discover.h"
+#include "gpu/residue/transform/ladder.h"
+#include "gpu/residue/transform/shape.h"
+
+enum { MAX_PLANS = 6 };
+
+struct plans {
+    size_t count;
+    struct shape shapes[MAX_PLANS]; /* the cheapest first */
+    double costs[MAX_PLANS];
+};
+
+/* Shapes for the shortest few lengths that meet the demand; there may be none. A `plain` shape is
+ * portable OpenCL within the limits that the device reports. */
+void plan_shapes(struct plans *plans, const struct device_info *device, const struct field *field,
+                 struct demand demand, bool plain);
+
+/* Turns the shape into its n-th variant. Returns 1 if it did, 0 if that variant does not apply to
+ * this shape and device, and -1 once there are no more. */
+int plan_variant(struct shape *shape, const struct device_info *device, unsigned n);

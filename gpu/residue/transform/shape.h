@@ -1,0 +1,68 @@
+/* shape.h: one way to run a transform of one length: its radices and its kernel variant.
+ * docs/arithmetic.md explains the terms. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "gpu/residue/transform/field.h"
+
+enum stage { FIRST, SECOND, THIRD, CORE, STAGES };
+enum { MAX_LINE_RADIX = 24, MAX_RADIX = 64 };
+
+struct sweep_shape {
+    unsigned radix[STAGES]; /* THIRD may be 1. In the rows, SECOND is even */
+    unsigned threads;       /* in a group */
+    unsigned residents;     /* groups at once on a compute unit, which sets their registers */
+    unsigned kept;          /* of the last stage's outputs, how many to hold in L2 */
+    unsigned derive;        /* 1 to multiply core twiddles together rather than read them all */
+};
+
+struct shape {
+    const struct field *field;
+    struct sweep_shape rows, columns;
+    unsigned outer;      /* the radix of the columns' extra passes; 1 for none */
+    unsigned strands;    /* of the row sweep; it divides half the height */
+    unsigned ptx;        /* 1 to use NVIDIA's instructions, 0 for portable code */
+    unsigned specialise; /* 1 for a kernel for each frequent operation, 0 for one for all */
+};
+
+/* All of a shape as one word, such as
+ * FP64/16.16.1.8,256x2,4,0/15.16.1.8,256x2,4,0/1,64,1,1, with the fields in the order above. */
+struct shape_name {
+    char text[128];
+};
+
+struct shape_name shape_name(const struct shape *shape);
+bool shape_equal(const struct shape *a, const struct shape *b);
+
+/* False unless the text names a shape that the kernels can be built for. */
+bool shape_parse(const char *text, struct shape *shape);
+
+/* Whether the kernels take these radices. */
+bool sweep_is_valid(const struct sweep_shape *sweep, bool rows);
+
+/* The local memory that a group takes, in bytes. */
+uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep);
+
+static inline uint64_t line_length(const struct sweep_shape *sweep)
+{
+    return (uint64_t)sweep->radix[FIRST] * sweep->radix[SECOND] * sweep->radix[THIRD] *
+           sweep->radix[CORE];
+}
+
+static inline uint64_t shape_width(const struct shape *shape)
+{
+    return line_length(&shape->rows);
+}
+
+static inline uint64_t shape_height(const struct shape *shape)
+{
+    return line_length(&shape->columns) * shape->outer;
+}
+
+/* In words, of which a point holds two. */
+static inline uint64_t shape_length(const struct shape *shape)
+{
+    return 2 * shape_width(shape) * shape_height(shape);
+}

@@ -1,0 +1,342 @@
+#include "gpu/residue/transform/sweeps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "gpu/residue/transform/tables.h"
+
+enum buffer {
+    ROW_ROOTS,
+    COLUMN_ROOTS,
+    TWISTS,
+    OUTER_TWISTS,
+    ROW_WEIGHTS,
+    PRODUCT_WEIGHTS, /* the places' weights for a product, and for what skips the columns */
+    PLAIN_WEIGHTS,
+    MAIL,
+    STATUS,
+    WORDS, /* also where the outer passes keep their points */
+    BUFFERS,
+};
+
+/* The status buffer, as rows.cl has it. */
+struct status {
+    float round_off;
+    uint32_t stalled, ticket;
+};
+
+/* Drivers spin once their own queue is full, so we sleep before it is: at two batches. */
+enum { BATCH = 128, OUTER_THREADS = 128 };
+
+struct sweeps {
+    struct device *device;
+    struct shape shape;
+    struct layout layout;
+    cl_mem buffers[BUFFERS];
+    struct table steps;
+    cl_kernel rows[MODES], columns[MODES], outer;
+    uint32_t next_ticket, tag;
+    unsigned launches;
+    cl_event last_batch;
+};
+
+struct argument {
+    const void *value;
+    size_t size;
+};
+
+#define ARGUMENT(value)                                                                            \
+    {                                                                                              \
+        &(value), sizeof(value)                                                                    \
+    }
+#define BUFFER(buffer)                                                                             \
+    {                                                                                              \
+        &(buffer), sizeof(cl_mem)                                                                  \
+    }
+
+uint64_t sweeps_buffer_size(const struct shape *shape)
+{
+    return (shape_width(shape) + 2) * shape_height(shape) * shape->field->point_size;
+}
+
+static uint64_t row_tiles(const struct shape *shape)
+{
+    return shape_height(shape) / 2 + shape->strands;
+}
+
+static int upload(struct sweeps *sweeps, enum buffer which, struct table table, struct error *err)
+{
+    sweeps->buffers[which] = device_buffer(sweeps->device, table.size, table.data, err);
+    free(table.data);
+    return sweeps->buffers[which] ? 0 : -1;
+}
+
+struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uint64_t exponent,
+                           struct error *err)
+{
+    const struct layout layout = {exponent, shape_length(shape)};
+    struct sweeps *sweeps = memory_new(1, sizeof *sweeps);
+    *sweeps = (struct sweeps){.device = device, .shape = *shape, .layout = layout};
+    sweeps->steps = table_of_step_weights(shape, layout);
+
+    const uint64_t width = shape_width(shape), places = width / shape->rows.radix[CORE];
+    const uint64_t mail = row_tiles(shape) * places * kernels_mail_words(shape);
+    if (upload(sweeps, ROW_ROOTS, table_of_roots(shape, &shape->rows), err) < 0 ||
+        upload(sweeps, COLUMN_ROOTS, table_of_roots(shape, &shape->columns), err) < 0 ||
+        upload(sweeps, TWISTS, table_of_twists(shape), err) < 0 ||
+        upload(sweeps, OUTER_TWISTS, table_of_outer_twists(shape), err) < 0 ||
+        upload(sweeps, ROW_WEIGHTS, table_of_row_weights(shape, layout), err) < 0 ||
+        upload(sweeps, PRODUCT_WEIGHTS, table_of_place_weights(shape, layout, layout.length / 2),
+               err) < 0 ||
+        upload(sweeps, PLAIN_WEIGHTS, table_of_place_weights(shape, layout, width), err) < 0 ||
+        upload(sweeps, MAIL, (struct table){NULL, mail * sizeof(uint32_t)}, err) < 0 ||
+        upload(sweeps, STATUS, (struct table){NULL, sizeof(struct status)}, err) < 0 ||
+        upload(sweeps, WORDS, (struct table){NULL, sweeps_buffer_size(shape)}, err) < 0) {
+        sweeps_close(sweeps);
+        return NULL;
+    }
+    return sweeps;
+}
+
+static void release_kernel(cl_kernel kernel)
+{
+    if (kernel)
+        clReleaseKernel(kernel);
+}
+
+void sweeps_close(struct sweeps *sweeps)
+{
+    if (!sweeps)
+        return;
+    for (size_t i = 0; i < BUFFERS; i++)
+        if (sweeps->buffers[i])
+            clReleaseMemObject(sweeps->buffers[i]);
+    for (size_t i = 0; i < MODES; i++) {
+        release_kernel(sweeps->rows[i]);
+        release_kernel(sweeps->columns[i]);
+    }
+    release_kernel(sweeps->outer);
+    if (sweeps->last_batch)
+        clReleaseEvent(sweeps->last_batch);
+    free(sweeps->steps.data);
+    free(sweeps);
+}
+
+const struct shape *sweeps_shape(const struct sweeps *sweeps)
+{
+    return &sweeps->shape;
+}
+
+cl_mem sweeps_new_buffer(struct sweeps *sweeps, struct error *err)
+{
+    return device_buffer(sweeps->device, sweeps_buffer_size(&sweeps->shape), NULL, err);
+}
+
+int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err)
+{
+    return device_check(clEnqueueCopyBuffer(sweeps->device->queue, in, out, 0, 0,
+                                            sweeps_buffer_size(&sweeps->shape), 0, NULL, NULL),
+                        "copy a residue", err);
+}
+
+/* Kernels are built when first needed. */
+static cl_kernel get_kernel(struct sweeps *sweeps, cl_kernel *kernel, const char *name,
+                            const struct sweep_shape *sweep, unsigned mode, struct error *err)
+{
+    if (*kernel)
+        return *kernel;
+    cl_program program = kernels_build(sweeps->device, &sweeps->shape, sweep, mode, err);
+    if (!program)
+        return NULL;
+    cl_int status = CL_SUCCESS;
+    *kernel = clCreateKernel(program, name, &status);
+    clReleaseProgram(program);
+    device_check(status, "create a kernel", err);
+    return *kernel;
+}
+
+static int launch(struct sweeps *sweeps, cl_kernel kernel, size_t groups, size_t threads,
+                  const struct argument *arguments, size_t count, struct error *err)
+{
+    if (!kernel)
+        return -1;
+    cl_int status = CL_SUCCESS;
+    for (cl_uint i = 0; i < count && status == CL_SUCCESS; i++)
+        status = clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value);
+
+    cl_event batch = NULL;
+    const size_t all = groups * threads;
+    if (status == CL_SUCCESS)
+        status = clEnqueueNDRangeKernel(sweeps->device->queue, kernel, 1, NULL, &all, &threads, 0,
+                                        NULL, ++sweeps->launches % BATCH ? NULL : &batch);
+    if (device_check(status, "launch a sweep", err) < 0)
+        return -1;
+    if (!batch)
+        return 0;
+    cl_event before = sweeps->last_batch;
+    sweeps->last_batch = batch;
+    return before ? device_wait_for(sweeps->device, before, err) : 0;
+}
+
+static int run_outer(struct sweeps *sweeps, cl_mem residue, uint32_t inverse, struct error *err)
+{
+    const struct shape *shape = &sweeps->shape;
+    const struct argument arguments[] = {BUFFER(residue), BUFFER(sweeps->buffers[WORDS]),
+                                         BUFFER(sweeps->buffers[OUTER_TWISTS]), ARGUMENT(inverse)};
+    const uint64_t butterflies = (shape_width(shape) + 2) * line_length(&shape->columns);
+    return launch(sweeps,
+                  get_kernel(sweeps, &sweeps->outer, "outer", &shape->columns,
+                             kernels_column_build(shape, COLUMNS_SQUARE), err),
+                  (butterflies + OUTER_THREADS - 1) / OUTER_THREADS, OUTER_THREADS, arguments,
+                  COUNT_OF(arguments), err);
+}
+
+int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_mem in, cl_mem m,
+                   cl_mem n, struct error *err)
+{
+    const struct shape *shape = &sweeps->shape;
+    const bool outer = shape->outer > 1, comes_back = outer && mode != COLUMNS_PREPARE;
+    if (outer && run_outer(sweeps, in, false, err) < 0)
+        return -1;
+
+    const cl_mem *buffers = sweeps->buffers;
+    cl_mem from = outer ? buffers[WORDS] : in, to = comes_back ? from : out;
+    const struct argument arguments[] = {
+        BUFFER(to),
+        BUFFER(from),
+        BUFFER(m),
+        BUFFER(n),
+        ARGUMENT(mode),
+        BUFFER(buffers[COLUMN_ROOTS]),
+        BUFFER(buffers[TWISTS]),
+    };
+    const unsigned built = kernels_column_build(shape, mode);
+    cl_kernel kernel =
+        get_kernel(sweeps, &sweeps->columns[built], "sweep", &shape->columns, built, err);
+    if (launch(sweeps, kernel, (shape_width(shape) / 2 + 1) * shape->outer, shape->columns.threads,
+               arguments, COUNT_OF(arguments), err) < 0)
+        return -1;
+    return comes_back ? run_outer(sweeps, out, true, err) : 0;
+}
+
+static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_mem in, cl_mem other,
+                    struct epilogue then, struct error *err)
+{
+    const struct shape *shape = &sweeps->shape;
+    const struct layout layout = sweeps->layout;
+    struct {
+        int64_t addend;
+        uint32_t factor;
+        struct word_site site;
+    } epilogue = {.factor = then.factor, .site.pair = UINT32_MAX};
+    if (then.subtracts) {
+        const uint64_t word = then.bit * layout.length / layout.exponent;
+        epilogue.addend = -((int64_t)1 << (then.bit - word_start(layout, word)));
+        epilogue.site = find_word(shape, word);
+    }
+
+    const bool product = mode == ROWS_CARRY || mode == ROWS_CARRY_WATCHED;
+    const cl_mem *buffers = sweeps->buffers;
+    const uint32_t first_ticket = sweeps->next_ticket, tag = sweeps->tag ^= 1;
+    const struct argument arguments[] = {
+        BUFFER(out),
+        BUFFER(in),
+        BUFFER(other),
+        ARGUMENT(mode),
+        BUFFER(buffers[ROW_ROOTS]),
+        BUFFER(buffers[ROW_WEIGHTS]),
+        BUFFER(buffers[product ? PRODUCT_WEIGHTS : PLAIN_WEIGHTS]),
+        {sweeps->steps.data, sweeps->steps.size},
+        ARGUMENT(epilogue),
+        BUFFER(buffers[MAIL]),
+        ARGUMENT(first_ticket),
+        ARGUMENT(tag),
+        BUFFER(buffers[STATUS]),
+        BUFFER(buffers[WORDS]),
+    };
+    const unsigned built = kernels_row_build(shape, mode);
+    cl_kernel kernel = get_kernel(sweeps, &sweeps->rows[built], "sweep", &shape->rows, built, err);
+    sweeps->next_ticket += (uint32_t)row_tiles(shape);
+    return launch(sweeps, kernel, row_tiles(shape), shape->rows.threads, arguments,
+                  COUNT_OF(arguments), err);
+}
+
+int sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
+                 struct error *err)
+{
+    return run_rows(sweeps, watched ? ROWS_CARRY_WATCHED : ROWS_CARRY, x, x, x, then, err);
+}
+
+int sweeps_subtract(struct sweeps *sweeps, cl_mem out, cl_mem a, cl_mem b, struct error *err)
+{
+    return run_rows(sweeps, ROWS_SUBTRACT, out, a, b, NOTHING_MORE, err);
+}
+
+/* A blocking read would spin for as long as the queue takes, so the queue is drained first. */
+static int read_buffer(struct sweeps *sweeps, enum buffer which, void *data, size_t size,
+                       struct error *err)
+{
+    if (device_wait(sweeps->device, err) < 0)
+        return -1;
+    return device_check(clEnqueueReadBuffer(sweeps->device->queue, sweeps->buffers[which], CL_TRUE,
+                                            0, size, data, 0, NULL, NULL),
+                        "read from the device", err);
+}
+
+static int write_buffer(struct sweeps *sweeps, enum buffer which, const void *data, size_t size,
+                        struct error *err)
+{
+    if (device_wait(sweeps->device, err) < 0)
+        return -1;
+    return device_check(clEnqueueWriteBuffer(sweeps->device->queue, sweeps->buffers[which], CL_TRUE,
+                                             0, size, data, 0, NULL, NULL),
+                        "write to the device", err);
+}
+
+int sweeps_import(struct sweeps *sweeps, cl_mem x, const mpz_t value, struct error *err)
+{
+    int64_t *words = memory_new(sweeps->layout.length, sizeof *words);
+    words_from_number(words, sweeps->layout, value);
+    int rc = write_buffer(sweeps, WORDS, words, sweeps->layout.length * sizeof *words, err);
+    free(words);
+    return rc < 0 ? -1 : run_rows(sweeps, ROWS_IMPORT, x, x, x, NOTHING_MORE, err);
+}
+
+static int read_status(struct sweeps *sweeps, struct status *status, struct error *err)
+{
+    if (read_buffer(sweeps, STATUS, status, sizeof *status, err) < 0)
+        return -1;
+    if (status->stalled)
+        return error_set(err, ERROR_DEVICE, "a sweep stalled: a group never got its carries");
+    return 0;
+}
+
+int sweeps_export(struct sweeps *sweeps, mpz_t value, cl_mem x, struct error *err)
+{
+    struct status status;
+    if (run_rows(sweeps, ROWS_EXPORT, x, x, x, NOTHING_MORE, err) < 0 ||
+        read_status(sweeps, &status, err) < 0)
+        return -1;
+    int64_t *words = memory_new(sweeps->layout.length, sizeof *words);
+    int rc = read_buffer(sweeps, WORDS, words, sweeps->layout.length * sizeof *words, err);
+    if (rc == 0)
+        words_to_number(value, sweeps->layout, words);
+    free(words);
+    return rc;
+}
+
+int sweeps_finish(struct sweeps *sweeps, struct error *err)
+{
+    return device_check(clFinish(sweeps->device->queue), "wait for the device", err);
+}
+
+int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err)
+{
+    static const float zero = 0;
+    struct status status;
+    if (read_status(sweeps, &status, err) < 0)
+        return -1;
+    *round_off = status.round_off;
+    return write_buffer(sweeps, STATUS, &zero, sizeof zero, err);
+}

@@ -1,0 +1,43 @@
+/* sweeps.h: one shape's kernels and tables on a device, ready to launch.
+ * Launches are queued; the caller sleeps when too many wait. */
+#pragma once
+
+#include "gpu/residue/backend.h"
+#include "gpu/residue/transform/kernels.h"
+
+struct sweeps;
+
+struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uint64_t exponent,
+                           struct error *err);
+void sweeps_close(struct sweeps *sweeps);
+
+const struct shape *sweeps_shape(const struct sweeps *sweeps);
+
+/* The bytes that a residue or a multiplicand takes. */
+uint64_t sweeps_buffer_size(const struct shape *shape);
+
+/* One that holds zero. The caller releases it. */
+cl_mem sweeps_new_buffer(struct sweeps *sweeps, struct error *err);
+
+int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err);
+
+/* out = the product that `mode` names, of `in` with itself, m or m - n, still to be carried;
+ * or `in` as a multiplicand. */
+int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_mem in, cl_mem m,
+                   cl_mem n, struct error *err);
+
+/* Carries such a product in place. Only a watched sweep measures round-off and heeds `then`. */
+int sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
+                 struct error *err);
+
+int sweeps_subtract(struct sweeps *sweeps, cl_mem out, cl_mem a, cl_mem b, struct error *err);
+
+/* These two wait for the device. */
+int sweeps_import(struct sweeps *sweeps, cl_mem x, const mpz_t value, struct error *err);
+int sweeps_export(struct sweeps *sweeps, mpz_t value, cl_mem x, struct error *err);
+
+/* Spins until the device is idle, which is more exact for timing than to sleep. */
+int sweeps_finish(struct sweeps *sweeps, struct error *err);
+
+/* Waits for the device, and gives the largest round-off seen since the last call. */
+int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err);

@@ -1,0 +1,149 @@
+#include "gpu/residue/transform/tables.h"
+
+#include "base/memory.h"
+
+static struct table table_new(size_t count, size_t size)
+{
+    return (struct table){memory_new(count, size), 0};
+}
+
+static void *append(struct table *table, size_t size)
+{
+    table->size += size;
+    return table->data + table->size - size;
+}
+
+static void append_root(struct table *table, const struct field *field, uint64_t k, uint64_t n)
+{
+    field->root(append(table, field->point_size), k, n);
+}
+
+/* The frequency of a block that the stages before `stage` have made: its digits, reversed. */
+static uint64_t frequency(const struct sweep_shape *sweep, enum stage stage, uint64_t block)
+{
+    uint64_t reversed = 0;
+    for (int s = (int)stage - 1; s >= 0; block /= sweep->radix[s--])
+        reversed = reversed * sweep->radix[s] + block % sweep->radix[s];
+    return reversed;
+}
+
+/* From one input of a stage's butterfly to the next. */
+static uint64_t span(const struct sweep_shape *sweep, enum stage stage)
+{
+    uint64_t product = 1;
+    for (int s = (int)stage + 1; s < STAGES; s++)
+        product *= sweep->radix[s];
+    return product;
+}
+
+struct table table_of_roots(const struct shape *shape, const struct sweep_shape *sweep)
+{
+    const uint64_t length = line_length(sweep), places = length / sweep->radix[CORE];
+    struct table table = table_new(length + 2 * places, shape->field->point_size);
+    for (enum stage stage = SECOND; stage < CORE; stage++) {
+        const uint64_t radix = sweep->radix[stage], step = span(sweep, stage);
+        for (uint64_t at = 0; radix > 1 && at < length / step; at++) {
+            /* In the rows, the second stage's upper inputs stand for negative positions. */
+            const bool folded =
+                sweep == &shape->rows && stage == SECOND && 2 * (at % radix) >= radix;
+            const uint64_t position = length + at % radix * step - (folded ? radix * step : 0);
+            append_root(&table, shape->field, frequency(sweep, stage, at / radix) * position,
+                        length);
+        }
+    }
+    for (uint64_t at = 0; at < length; at++)
+        append_root(&table, shape->field, frequency(sweep, CORE, at % places) * (at / places),
+                    length);
+    return table;
+}
+
+/* The first column of a pair; kernels/rows.cl and find_column() in columns.cl set the order. */
+static uint64_t column_of(const struct shape *shape, uint64_t pair)
+{
+    const uint64_t classes = span(&shape->rows, FIRST) / 2, piece = pair % classes;
+    if (piece == 0)
+        return pair;
+    return pair / classes * 2 * classes + ((piece & ~3u) | (piece & 1) << 1 | (piece & 2) >> 1);
+}
+
+struct table table_of_twists(const struct shape *shape)
+{
+    const struct sweep_shape *sweep = &shape->columns;
+    const uint64_t width = shape_width(shape), pairs = width / 2 + 1,
+                   points = shape_length(shape) / 2;
+    uint64_t digits = 0;
+    for (enum stage stage = FIRST; stage < STAGES; stage++)
+        digits += sweep->radix[stage];
+
+    struct table table = table_new(pairs * shape->outer * digits, shape->field->point_size);
+    for (uint64_t tile = 0; tile < pairs * shape->outer; tile++) {
+        const uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
+        for (enum stage stage = FIRST; stage < STAGES; stage++)
+            for (uint64_t i = 0; i < sweep->radix[stage]; i++)
+                append_root(&table, shape->field, k * i * span(sweep, stage), points);
+    }
+    return table;
+}
+
+struct table table_of_outer_twists(const struct shape *shape)
+{
+    const uint64_t width = shape_width(shape), pairs = width / 2 + 1;
+    struct table table = table_new(pairs * shape->outer, shape->field->point_size);
+    for (uint64_t at = 0; at < pairs * shape->outer; at++)
+        append_root(&table, shape->field, column_of(shape, at % pairs) * (at / pairs),
+                    width * shape->outer);
+    return table;
+}
+
+struct table table_of_row_weights(const struct shape *shape, struct layout layout)
+{
+    /* A cluster's four words, and the first of the next, where its carry goes. */
+    const struct field *field = shape->field;
+    const uint64_t count = shape_height(shape) / 2 * 5;
+    struct table table = table_new(count, field->weight_size);
+    for (uint64_t at = 0; at < count; at++) {
+        const uint64_t first = at / 5 * 4, word = first + at % 5;
+        field->weight(append(&table, field->weight_size), layout, word,
+                      (unsigned)(word_start(layout, word) - word_start(layout, first)), 1);
+    }
+    return table;
+}
+
+/* The row sweep transforms forwards both ways, so its output at a frequency is column -frequency.
+ */
+static void append_column_weight(struct table *table, const struct shape *shape,
+                                 struct layout layout, uint64_t frequency, uint64_t gain)
+{
+    const uint64_t width = shape_width(shape), column = (width - frequency) % width;
+    shape->field->weight(append(table, shape->field->weight_size), layout,
+                         2 * shape_height(shape) * column, 0, gain);
+}
+
+struct table table_of_place_weights(const struct shape *shape, struct layout layout, uint64_t gain)
+{
+    const uint64_t places = shape_width(shape) / shape->rows.radix[CORE];
+    struct table table = table_new(places, shape->field->weight_size);
+    for (uint64_t place = 0; place < places; place++)
+        append_column_weight(&table, shape, layout, frequency(&shape->rows, CORE, place), gain);
+    return table;
+}
+
+struct table table_of_step_weights(const struct shape *shape, struct layout layout)
+{
+    const uint64_t steps = shape->rows.radix[CORE];
+    struct table table = table_new(steps, shape->field->weight_size);
+    for (uint64_t j = 0; j < steps; j++)
+        append_column_weight(&table, shape, layout, shape_width(shape) / steps * j, 1);
+    return table;
+}
+
+struct word_site find_word(const struct shape *shape, uint64_t word)
+{
+    const uint64_t width = shape_width(shape), height = shape_height(shape),
+                   row = word / 2 % height;
+    uint64_t rest = (width - word / 2 / height) % width, place = 0;
+    for (enum stage stage = FIRST; stage < CORE; rest /= shape->rows.radix[stage++])
+        place = place * shape->rows.radix[stage] + rest % shape->rows.radix[stage];
+    return (struct word_site){(uint32_t)(row / 2), (uint32_t)place,
+                              (uint32_t)(4 * rest + word % 4)};
+}

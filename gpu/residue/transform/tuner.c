@@ -1,0 +1,211 @@
+#include "gpu/residue/transform/tuner.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/task.h"
+#include "gpu/device/tuning.h"
+#include "gpu/residue/transform/trial.h"
+
+static const double TUNING_SECONDS = 60;
+
+/* A candidate must win by this much, so that noise does not choose. */
+static const double WINNING_RATIO = 0.995;
+
+struct tuner {
+    struct device *device;
+    struct demand demand;
+    struct ring_options options;
+    char topic[96];
+
+    bool tuning;
+    double deadline;
+    struct shape first, best;
+    double first_seconds, best_seconds;
+
+    /* The candidates: each field's plans in turn, and then variants of the best so far. */
+    struct plans plans[FIELDS];
+    unsigned next_plan, next_variant;
+    struct shape candidate;
+    struct task *building;
+    bool built;
+    struct error build_error;
+};
+
+static bool may_use(const struct tuner *tuner, const struct field *field)
+{
+    const enum transform_choice choice = tuner->options.transform;
+    return (choice == TRANSFORM_AUTO || choice == field->choice) &&
+           (!field->needs_fp64 || tuner->device->info.has_fp64);
+}
+
+struct tuner *tuner_new(struct device *device, uint64_t exponent,
+                        const struct ring_options *options)
+{
+    struct tuner *tuner = memory_new(1, sizeof *tuner);
+    tuner->device = device;
+    tuner->demand = (struct demand){exponent, options->min_length, options->terms};
+    tuner->options = *options;
+
+    /* Exponents with the same shortest lengths have the same candidates. */
+    strcpy(tuner->topic, "squaring");
+    for (size_t i = 0; i < FIELDS; i++) {
+        if (!may_use(tuner, fields[i]))
+            continue;
+        const size_t used = strlen(tuner->topic);
+        snprintf(tuner->topic + used, sizeof tuner->topic - used, " %s %" PRIu64, fields[i]->name,
+                 ladder_first(fields[i], tuner->demand));
+        plan_shapes(&tuner->plans[i], &device->info, fields[i], tuner->demand, false);
+    }
+    return tuner;
+}
+
+void tuner_free(struct tuner *tuner)
+{
+    if (tuner && tuner->building)
+        task_join(tuner->building);
+    free(tuner);
+}
+
+static bool parse_usable(const struct tuner *tuner, const char *name, struct shape *shape)
+{
+    return name && shape_parse(name, shape) && may_use(tuner, shape->field) &&
+           ladder_serves(shape->field, shape_length(shape), tuner->demand);
+}
+
+static bool recall(struct tuner *tuner, struct shape *shape)
+{
+    json_t *finding = tuning_recall(tuner->device, kernel_sources, tuner->topic);
+    const bool found = parse_usable(tuner, json_string_value(finding), shape);
+    json_decref(finding);
+    return found;
+}
+
+struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
+{
+    struct shape shapes[2 + 3 * FIELDS];
+    size_t count = parse_usable(tuner, tuner->options.shape, shapes);
+    count += recall(tuner, &shapes[count]);
+    const size_t settled = count;
+    for (size_t i = 0; i < FIELDS; i++) {
+        if (tuner->plans[i].count == 0)
+            continue;
+        shapes[count++] = tuner->plans[i].shapes[0];
+        struct plans plain;
+        plan_shapes(&plain, &tuner->device->info, fields[i], tuner->demand, true);
+        for (size_t j = 0; j < 2 && j < plain.count; j++)
+            if (!shape_equal(&plain.shapes[j], &tuner->plans[i].shapes[0]))
+                shapes[count++] = plain.shapes[j];
+    }
+
+    if (tuner->options.transform == TRANSFORM_FP64 && !tuner->device->info.has_fp64)
+        error_set(err, ERROR_DEVICE, "%s has no FP64 arithmetic", tuner->device->info.name);
+    else
+        error_set(err, ERROR_DEVICE, "no transform on %s serves exponent %" PRIu64,
+                  tuner->device->info.name, tuner->demand.exponent);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            log_warning("%s; trying another", err->text);
+        struct sweeps *sweeps = trial_open(tuner->device, &shapes[i], tuner->demand.exponent, err);
+        if (!sweeps && err->kind != ERROR_MEMORY)
+            continue;
+        tuner->first = tuner->best = shapes[i];
+        tuner->tuning = tuner->options.tune && i >= settled;
+        return sweeps;
+    }
+    return NULL;
+}
+
+static bool next_candidate(struct tuner *tuner)
+{
+    while (tuner->next_plan < FIELDS * MAX_PLANS) {
+        const struct plans *plans = &tuner->plans[tuner->next_plan % FIELDS];
+        const size_t rank = tuner->next_plan++ / FIELDS;
+        /* A field that has lost with its best guess gets no more tries. */
+        if (rank < plans->count && !shape_equal(&plans->shapes[rank], &tuner->first) &&
+            (rank == 0 || plans->shapes[rank].field == tuner->best.field)) {
+            tuner->candidate = plans->shapes[rank];
+            return true;
+        }
+    }
+    int found = 0;
+    while (found == 0) {
+        tuner->candidate = tuner->best;
+        found = plan_variant(&tuner->candidate, &tuner->device->info, tuner->next_variant++);
+    }
+    return found > 0;
+}
+
+static void build_candidate(void *data)
+{
+    struct tuner *tuner = data;
+    tuner->built = kernels_prepare(tuner->device, &tuner->candidate, &tuner->build_error) == 0;
+}
+
+static int try_candidate(struct tuner *tuner, struct error *err)
+{
+    const struct shape *candidate = &tuner->candidate;
+    *err = tuner->build_error;
+    const double seconds =
+        tuner->built ? trial_time(tuner->device, candidate, tuner->demand.exponent, err) : -1;
+    if (seconds < 0)
+        return -1;
+    log_debug("tuning: %s takes %.1f us", shape_name(candidate).text, seconds * 1e6);
+    if (seconds > WINNING_RATIO * tuner->best_seconds)
+        return 0;
+
+    struct sweeps *checked = trial_open(tuner->device, candidate, tuner->demand.exponent, err);
+    sweeps_close(checked);
+    if (checked)
+        tuner->best = *candidate, tuner->best_seconds = seconds;
+    return checked ? 0 : -1;
+}
+
+/* Returns false once there is nothing left to try. */
+static bool advance(struct tuner *tuner)
+{
+    struct error err;
+    if (tuner->building) {
+        task_join(tuner->building);
+        tuner->building = NULL;
+        if (try_candidate(tuner, &err) < 0) {
+            log_info("tuning passes over %s: %s", shape_name(&tuner->candidate).text, err.text);
+            /* Memory that is short now says nothing of the shape, so nothing is remembered. */
+            tuner->tuning = err.kind != ERROR_MEMORY;
+        }
+    } else {
+        tuner->deadline = clock_seconds() + TUNING_SECONDS;
+        tuner->first_seconds =
+            trial_time(tuner->device, &tuner->first, tuner->demand.exponent, &err);
+        tuner->best_seconds = tuner->first_seconds;
+        tuner->tuning = tuner->first_seconds > 0;
+    }
+    if (!tuner->tuning || clock_seconds() > tuner->deadline || !next_candidate(tuner))
+        return false;
+    tuner->building = task_start(build_candidate, tuner);
+    return true;
+}
+
+const struct shape *tuner_step(struct tuner *tuner, bool wait)
+{
+    do {
+        if (!tuner->tuning || (!wait && tuner->building && !task_is_done(tuner->building)))
+            return NULL;
+    } while (advance(tuner));
+    if (!tuner->tuning)
+        return NULL;
+
+    tuner->tuning = false;
+    json_t *finding = json_string(shape_name(&tuner->best).text);
+    tuning_remember(tuner->device, kernel_sources, tuner->topic, finding);
+    log_info("tuned M%" PRIu64 ": %s squares in %.1f us; the first guess took %.1f",
+             tuner->demand.exponent, json_string_value(finding), tuner->best_seconds * 1e6,
+             tuner->first_seconds * 1e6);
+    json_decref(finding);
+    return shape_equal(&tuner->best, &tuner->first) ? NULL : &tuner->best;
+}

@@ -1,0 +1,217 @@
+/* The transforms against GMP, and the plans for them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "gpu/residue/mersenne.h"
+#include "gpu/residue/transform/plan.h"
+#include "tests/support/support.h"
+
+static gmp_randstate_t seeded;
+
+static void assert_same(const struct residue *x, const struct residue *expected)
+{
+    struct error err;
+    mpz_t got, want;
+    mpz_inits(got, want, NULL);
+    assert_ok(residue_get(got, x, &err) == 0 && residue_get(want, expected, &err) == 0, &err);
+    const bool same = mpz_cmp(got, want) == 0;
+    mpz_clears(got, want, NULL);
+    assert_true(same);
+}
+
+enum { STEPS = 9 };
+
+/* One step of a program that uses every operation; its result is in x. */
+static void run_step(int step, uint64_t p, struct residue *x, struct residue *y,
+                     struct multiplicand *m, struct multiplicand *n)
+{
+    switch (step) {
+    case 0:
+        residue_square(x, y, 3);
+        break;
+    case 1:
+        residue_square_triple(x, x);
+        break;
+    case 2:
+        residue_square_minus_bit(x, x, p / 3);
+        residue_square_minus_bit(x, x, p - 1);
+        residue_square_minus_bit(x, x, 0);
+        break;
+    case 3:
+        residue_multiply(x, x, y);
+        break;
+    case 4:
+        multiplicand_set(m, y);
+        multiplicand_set(n, x);
+        residue_multiply_by_difference(x, x, m, n);
+        break;
+    case 5:
+        residue_subtract(x, y, x);
+        break;
+    case 6:
+        residue_multiply_by(y, x, m);
+        residue_copy(x, y);
+        break;
+    case 7:
+        residue_subtract(x, x, y);
+        break;
+    default: /* 0 - 1 borrows all the way round */
+        residue_square_minus_bit(x, x, 0);
+    }
+}
+
+/* Runs the program on `ring` and on GMP, from a random full-size value, and closes the ring. */
+static void assert_agrees_with_gmp(struct ring *ring, uint64_t p)
+{
+    struct error err;
+    struct ring *rings[] = {ring, ring_open(NULL, p, &(struct ring_options){0}, &err)};
+    struct residue *x[2], *y[2];
+    struct multiplicand *m[2], *n[2];
+    mpz_t start;
+    mpz_init(start);
+    mpz_urandomb(start, seeded, p);
+    for (int i = 0; i < 2; i++) {
+        x[i] = residue_new(rings[i], &err), y[i] = residue_new(rings[i], &err);
+        m[i] = multiplicand_new(rings[i], &err), n[i] = multiplicand_new(rings[i], &err);
+        assert_ok(x[i] && y[i] && m[i] && n[i], &err);
+        residue_set(y[i], start);
+    }
+    mpz_clear(start);
+
+    assert_same(y[0], y[1]);
+    for (int step = 0; step < STEPS; step++) {
+        for (int i = 0; i < 2; i++)
+            run_step(step, p, x[i], y[i], m[i], n[i]);
+        assert_same(x[0], x[1]);
+    }
+    assert_int_equal(residue_equal(x[0], x[0], &err), 1);
+    assert_int_equal(residue_equal(x[0], y[0], &err), 0);
+    assert_int_equal(ring_wait(ring, &err), RING_SOUND);
+    ring_close(rings[0]);
+    ring_close(rings[1]);
+}
+
+static void test_both_ends(const struct field *field, uint64_t length, const char *shape)
+{
+    const uint64_t ends[] = {(uint64_t)(field->min_bits(length) * (double)length) + 1,
+                             (uint64_t)(field->max_bits(length) * (double)length)};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct error err;
+        const struct ring_options options = {field->choice, .min_length = length, .shape = shape};
+        const uint64_t p = ends[i] < MIN_DEVICE_EXPONENT ? MIN_DEVICE_EXPONENT : ends[i];
+        struct ring *ring = ring_open(test_device(), p, &options, &err);
+        assert_ok(ring, &err);
+        if (shape)
+            assert_string_equal(ring_shape(ring), shape);
+        assert_agrees_with_gmp(ring, p);
+    }
+}
+
+static void short_lengths_agree_with_gmp(void **state)
+{
+    for (size_t i = 0; i < FIELDS; i++)
+        for (uint64_t length = 0; (length = ladder_next(fields[i], length)) <= 2048;)
+            test_both_ends(fields[i], length, NULL);
+}
+
+/* Between them: every prime radix, four stages, outer passes, strands, several laps, a thread count
+ * that divides nothing, derived twiddles and a kernel for each operation. */
+static void variants_agree_with_gmp(void **state)
+{
+    static const char *const names[] = {
+        "FP64/3.16.1.8,48x1,0,0/5.3.2.4,12x1,0,1/3,5,0,1",
+        "FP64/7.2.3.4,20x1,0,1/11.2.1.4,22x1,0,0/1,4,0,0",
+        "FP64/16.4.1.4,32x1,0,0/9.2.1.8,18x1,0,0/1,1,0,0",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct shape shape;
+        assert_true(shape_parse(names[i], &shape));
+        test_both_ends(shape.field, shape_length(&shape), names[i]);
+    }
+}
+
+static void regular_values_that_overflow_are_reported(void **state)
+{
+    /* Every digit near its largest makes a product sqrt(N) times the usual. */
+    const uint64_t length = 2048, bits = 21, p = length * bits;
+    struct error err;
+    struct ring *ring = ring_open(test_device(), p, &(struct ring_options){TRANSFORM_FP64}, &err);
+    assert_ok(ring, &err);
+    assert_int_equal(ring_length(ring), length);
+    mpz_t value;
+    mpz_init(value);
+    for (uint64_t word = 0; word < length; word++) {
+        mpz_mul_2exp(value, value, bits);
+        mpz_add_ui(value, value, (1u << (bits - 1)) - 1 - word % 3);
+    }
+    struct residue *x = residue_new(ring, &err);
+    residue_set(x, value);
+    residue_square(x, x, 1);
+    assert_int_equal(ring_wait(ring, &err), RING_INEXACT);
+    residue_set_ui(x, 3);
+    residue_square(x, x, 100);
+    assert_int_equal(ring_wait(ring, &err), RING_SOUND);
+    mpz_clear(value);
+    ring_close(ring);
+}
+
+static void every_exponent_has_a_plan_that_fits(void **state)
+{
+    const struct device_info devices[] = {
+        {.is_gpu = true, .compute_units = 8, .max_group_size = 256, .local_memory = 32 << 10},
+        {.is_gpu = true, .compute_units = 120, .max_group_size = 256, .local_memory = 64 << 10},
+    };
+    for (size_t d = 0; d < COUNT_OF(devices); d++)
+        for (uint64_t p = 1200000000; p >= MIN_DEVICE_EXPONENT; p -= p / 20) {
+            struct plans plans;
+            plan_shapes(&plans, &devices[d], &fp64_field, (struct demand){p}, false);
+            assert_true(plans.count > 0);
+            struct shape parsed, *shape = &plans.shapes[0];
+            assert_true(shape_parse(shape_name(shape).text, &parsed));
+            assert_true(ladder_serves(shape->field, shape_length(shape), (struct demand){p}));
+            assert_true(sweep_local_memory(shape->field, &shape->rows) <= devices[d].local_memory);
+            assert_true(sweep_local_memory(shape->field, &shape->columns) <=
+                        devices[d].local_memory);
+            assert_true(shape->rows.threads <= 256 && shape->columns.threads <= 256);
+        }
+}
+
+static void long_lengths_are_close_together(void **state)
+{
+    for (uint64_t length = 2 << 20, next = 0; (next = ladder_next(&fp64_field, length));
+         length = next)
+        assert_true((double)next < 1.07 * (double)length);
+}
+
+static void malformed_shapes_are_refused(void **state)
+{
+    static const char *const names[] = {
+        "",
+        "FP64",
+        "FP/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
+        "FP64/2.3.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
+        "FP64/2.4.1.4,0x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
+        "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,3,0,0",
+        "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/99,1,0,0",
+        "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0,",
+    };
+    struct shape shape;
+    assert_true(shape_parse("FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0", &shape));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_false(shape_parse(names[i], &shape));
+}
+
+int main(void)
+{
+    gmp_randinit_default(seeded);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(short_lengths_agree_with_gmp),
+        cmocka_unit_test(variants_agree_with_gmp),
+        cmocka_unit_test(regular_values_that_overflow_are_reported),
+        cmocka_unit_test(every_exponent_has_a_plan_that_fits),
+        cmocka_unit_test(long_lengths_are_close_together),
+        cmocka_unit_test(malformed_shapes_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
