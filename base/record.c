@@ -1,5 +1,6 @@
 #include "base/record.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +19,9 @@ static void seal(char text[SEAL_SIZE + 1], const struct iovec *parts, size_t cou
     snprintf(text, SEAL_SIZE + 1, "%08lx\n", crc);
 }
 
-int record_save(int dir, const char *name, const char *previous, const struct record_format *format,
-                const json_t *fields, const struct iovec *body, size_t count, struct error *err)
+static int write_record(int dir, const char *name, const char *previous, bool durably,
+                        const struct record_format *format, const json_t *fields,
+                        const struct iovec *body, size_t count, struct error *err)
 {
     char *json = json_dumps(fields, JSON_COMPACT);
     if (!json)
@@ -34,11 +36,24 @@ int record_save(int dir, const char *name, const char *previous, const struct re
     seal(trailer, parts, count + 1);
     parts[count + 1] = (struct iovec){trailer, SEAL_SIZE};
 
-    int rc = store_replace(dir, name, previous, parts, count + 2, err);
+    int rc = durably ? store_replace(dir, name, previous, parts, count + 2, err)
+                     : store_create(dir, name, parts, count + 2, err);
     free(parts);
     free(header);
     free(json);
     return rc;
+}
+
+int record_save(int dir, const char *name, const char *previous, const struct record_format *format,
+                const json_t *fields, const struct iovec *body, size_t count, struct error *err)
+{
+    return write_record(dir, name, previous, true, format, fields, body, count, err);
+}
+
+int record_create(int dir, const char *name, const struct record_format *format,
+                  const json_t *fields, struct error *err)
+{
+    return write_record(dir, name, NULL, false, format, fields, NULL, 0, err);
 }
 
 static int parse(struct record *record, size_t size, const struct record_format *format,

@@ -27,6 +27,10 @@ struct record {
 int record_save(int dir, const char *name, const char *previous, const struct record_format *format,
                 const json_t *fields, const struct iovec *body, size_t count, struct error *err);
 
+/* As store_create is: for one of many that are synced together. It has no body. */
+int record_create(int dir, const char *name, const struct record_format *format,
+                  const json_t *fields, struct error *err);
+
 /* Fails with ERROR_DAMAGED, ERROR_NEWER or ERROR_SYSTEM (code ENOENT if there is no such file). */
 int record_load(int dir, const char *name, const struct record_format *format,
                 struct record *record, struct error *err);

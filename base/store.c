@@ -32,6 +32,16 @@ static int write_parts(int fd, const struct iovec *parts, size_t count)
     return 0;
 }
 
+int store_create(int dir, const char *name, const struct iovec *parts, size_t count,
+                 struct error *err)
+{
+    int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+    if (fd < 0)
+        return error_sys(err, errno, "create %s", name);
+    int rc = write_parts(fd, parts, count) < 0 ? error_sys(err, errno, "write %s", name) : 0;
+    return close(fd) < 0 && rc == 0 ? error_sys(err, errno, "write %s", name) : rc;
+}
+
 int store_replace(int dir, const char *name, const char *previous, const struct iovec *parts,
                   size_t count, struct error *err)
 {

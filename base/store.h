@@ -13,6 +13,10 @@
 int store_replace(int dir, const char *name, const char *previous, const struct iovec *parts,
                   size_t count, struct error *err);
 
+/* Writes a new file, which is not durable until the caller syncs it. */
+int store_create(int dir, const char *name, const struct iovec *parts, size_t count,
+                 struct error *err);
+
 /* Reads a whole file, and adds a NUL that `size` does not count. The caller frees it.
  * One of more than `limit` bytes is ERROR_DAMAGED; a missing one has the code ENOENT. */
 char *store_read(int dir, const char *name, size_t limit, size_t *size, struct error *err);

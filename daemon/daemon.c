@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -162,6 +163,7 @@ static void run_timers(struct daemon *daemon)
     if (daemon->now >= daemon->next_retry) {
         daemon->next_retry = daemon->now + daemon->config.retry_seconds;
         queue_retry(daemon);
+        malloc_trim(0); /* or each thread's heap stays at its peak for good */
     }
     if (daemon->gpu_count && daemon->now >= daemon->next_roster_save) {
         daemon->next_roster_save = daemon->now + roster_interval;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -12,6 +13,9 @@
 #include "protocol/control.h"
 
 #define JOB_FILE "job"
+
+/* From this many new jobs on, one sync of the whole file system beats three for each job. */
+enum { BULK_JOBS = 200 };
 
 static const struct record_format job_format = {"job", 1, 1 << 20};
 static const struct record_format notice_format = {"notice", 1, 1 << 16};
@@ -211,13 +215,33 @@ int state_apply(const struct state *state, struct job_change *change, struct err
                : 0;
 }
 
+/* Makes the folder without waiting for the disk. */
+static int draft_folder(const struct state *state, const struct job_change *change,
+                        struct error *err)
+{
+    int scratch = state->places[PLACE_SCRATCH];
+    if (mkdirat(scratch, folder_name(change->id).chars, 0750) < 0 && errno != EEXIST)
+        return error_sys(err, errno, "create a job's folder");
+    return record_create(scratch, text_printf("%" PRIu64 "/" JOB_FILE, change->id).chars,
+                         &job_format, change->fields, err);
+}
+
+static int fill_folders(const struct state *state, const struct job_change *changes, size_t count,
+                        struct error *err)
+{
+    bool in_bulk = count >= BULK_JOBS;
+    for (const struct job_change *change = changes; change < changes + count; change++)
+        if ((in_bulk && !change->sweep && !change->notice ? draft_folder
+                                                          : update_folder)(state, change, err) < 0)
+            return -1;
+    return in_bulk && syncfs(state->dir) < 0 ? error_sys(err, errno, "write the new jobs") : 0;
+}
+
 int state_add(const struct state *state, struct job_change *changes, size_t count,
               struct error *err)
 {
-    int rc = 0;
-    bool touched[PLACE_COUNT] = {[PLACE_SCRATCH] = true};
-    for (size_t i = 0; i < count && rc == 0; i++)
-        rc = update_folder(state, &changes[i], err);
+    int rc = fill_folders(state, changes, count, err);
+    bool touched[PLACE_COUNT] = {[PLACE_SCRATCH] = count > 0};
     for (size_t i = 0; i < count && rc == 0; i++) {
         rc = move_folder(state, &changes[i], changes[i].to, err);
         touched[changes[i].to] = true;

@@ -27,6 +27,10 @@ target_compile_options(faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(faults PRIVATE -fno-sanitize=all)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS} Threads::Threads PkgConfig::gmp)
 
+if(OWLD_SANITIZE MATCHES thread)
+  target_sources(owld PRIVATE visible_close.c)
+endif()
+
 add_executable(proof_cost bench/proof_cost.c)
 target_link_libraries(proof_cost PRIVATE daemon)
 target_compile_options(proof_cost PRIVATE -Wno-missing-prototypes)

@@ -56,7 +56,8 @@ def soak(owld):
     forms = ["{}", "Test={}", "Pminus1=1,2,{},-1,200,5000", "Factor={},1,28"]
     for first in range(0, len(exponents), 100):
         owld.add(*(form.format(p) for p in exponents[first : first + 100] for form in forms))
-        done = len(owld.drain())
+        owld.wait_until_idle()
+        done = owld.status()["outbox"]["jobs"]
         descriptors = len(os.listdir(f"/proc/{owld.process.pid}/fd"))
         threads = len(owld.thread_names())
         print(
@@ -71,7 +72,7 @@ def busy(owld, bits=64):
     owld.start("--device", "0").add(lines.pop())  # builds the kernels
     owld.drain()
     before = owld.gpu()["busy_seconds"]
-    wall = seconds_for(lambda: (owld.add(*lines), owld.wait_until_idle()))
+    wall = seconds_for(lambda: (owld.add(*lines), owld.wait_until_idle(timeout=86400)))
     share = (owld.gpu()["busy_seconds"] - before) / wall
     print(f"{count} jobs of {wall / count * 1e3:.1f} ms: inside a job {share:.1%} of the time")
 

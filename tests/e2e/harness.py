@@ -238,8 +238,8 @@ class Owld:
     def results(self, unsent=False):
         return self._pages("results", "results", unsent=unsent)
 
-    def wait_until_idle(self):
-        wait_for(lambda: self.status()["queue"]["jobs"] == 0)
+    def wait_until_idle(self, timeout=PATIENCE):
+        wait_for(lambda: self.status()["queue"]["jobs"] == 0, timeout)
 
     def drain(self):
         """Waits for the queue to empty, and returns all results."""

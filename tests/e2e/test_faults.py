@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from harness import expected, read_record, verdict, wait_for, write_record
+from harness import expected, primes, read_record, verdict, wait_for, write_record
 
 UUID_A, UUID_B = ("-".join(letter * n for n in (8, 4, 4, 4, 12)) for letter in "ab")
 
@@ -162,6 +162,20 @@ def test_a_result_waits_in_memory_for_a_full_disk(owld):
     owld.fault("disk", None)
     assert [verdict(result) for result in owld.drain()] == [expected("LL", 2699)]
     assert owld.log().count("LL M2699: started") == 1
+
+
+def test_jobs_added_in_bulk_are_stored_all_or_not_at_all(owld):
+    lines = list(map(str, primes(1009, 300)))
+    owld.fault("disk", None)
+    owld.start().request("pause")
+    owld.fault("disk", "fsync")
+    owld.request("add", ok=False, lines=lines)
+    assert not list(owld.state.glob("*/*/job"))
+    owld.fault("disk", None)
+    owld.add(*lines)
+    owld.kill()
+    owld.configure(work="tf")
+    assert [str(job["exponent"]) for job in owld.start().queue()] == lines
 
 
 def test_short_writes_are_continued(owld):

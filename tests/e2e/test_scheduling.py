@@ -29,13 +29,13 @@ def test_a_worker_does_not_wait_for_the_disk_between_jobs(owld):
     owld.fault("gpu 0", "hang")
     owld.start().add(*(f"Factor={p},1,30" for p in primes(1009, 8)))
     wait_for(lambda: len(list(owld.state.glob("running/*"))) == 8 and owld.gpu()["job"])
-    owld.request("add", lines=[])  # a write that queues behind those moves
+    owld.add("Factor=2003,1,30")  # a write that queues behind those moves
     owld.fault("disk", "hang")
     owld.fault("gpu 0", None)
-    wait_for(lambda: owld.log().count("started") == 8)
+    wait_for(lambda: owld.log().count("started") >= 8)
     assert owld.status()["outbox"]["jobs"] == 0
     owld.fault("disk", None)
-    assert len(owld.drain()) == 8
+    assert len(owld.drain()) == 9
 
 
 def test_a_cert_interrupts_a_long_test(owld):
