@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <uv.h>
 
 #include "base/log.h"
@@ -262,8 +263,11 @@ int config_load(struct config *config, const char *path, struct error *err)
     char *name = path ? memory_printf("%s", path) : path_of_config();
     size_t size = 0;
     char *text = store_read(AT_FDCWD, name, CONFIG_FILE_MAX, &size, err);
+    struct stat status;
     int rc = -1;
-    if (text && strlen(text) < size)
+    if (text && stat(name, &status) == 0 && S_ISFIFO(status.st_mode))
+        error_set(err, ERROR_INPUT, "%s is a pipe; a reload needs a file to read again", name);
+    else if (text && strlen(text) < size)
         error_set(err, ERROR_INPUT, "%s holds zero bytes; save it as ASCII or UTF-8", name);
     else if (text || (!path && err->code == ENOENT))
         rc = config_parse(config, name, text ? text : "", err);

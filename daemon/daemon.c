@@ -19,8 +19,8 @@
 
 enum { TICK_MS = 200, HOPELESS_FAILURES = 5 };
 
-/* A stop waits this long for the GPUs, and a little longer for the disk and the hook. */
-static const double stop_seconds = 60, stop_grace_seconds = 15;
+/* The longest that a stop waits for the GPUs, the disk and the hook together. */
+static const double stop_seconds = 60;
 static const double roster_interval = 600;
 
 struct offloading {
@@ -134,19 +134,13 @@ static void stop_if_done(struct daemon *daemon, bool preparing)
 /* Returns whether all is saved, or it is time to leave without it. */
 static bool wind_down(struct daemon *daemon, bool hook_runs)
 {
-    double waited = daemon->now - daemon->stopped_at;
     bool working = false;
-    for (struct gpu *gpu = daemon->gpus; gpu < daemon->gpus + daemon->gpu_count; gpu++) {
-        if (gpu->worker && waited > stop_seconds) {
-            log_error("gpu %u: no answer; its last checkpoint stands", gpu->device.number);
-            gpu_abandon_worker(daemon, gpu);
-        }
-        working |= gpu->worker != NULL;
-    }
+    for (size_t i = 0; i < daemon->gpu_count; i++)
+        working |= daemon->gpus[i].worker != NULL;
     if (!working)
         roster_save(daemon);
     return (!working && !daemon->offloaded && !hook_runs) ||
-           waited > stop_seconds + stop_grace_seconds;
+           daemon->now > daemon->stopped_at + stop_seconds;
 }
 
 static void run_timers(struct daemon *daemon)

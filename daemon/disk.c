@@ -24,6 +24,7 @@ static const double survey_interval = 15;
 struct survey {
     struct daemon *daemon;
     bool try_writing;
+    struct id_list reserving;
     uint64_t oldest_id;
 
     uint64_t free, in_use;
@@ -78,18 +79,18 @@ static void take_survey(void *data)
     struct survey *survey = data;
     const struct state *state = survey->daemon->state;
     struct usage usage = {state->places[PLACE_RUNNING]};
-    struct error *err = &survey->err;
+    struct error *err = &survey->err, ignored;
 
     /* Before and after, so that a file deleted in between is not counted twice. */
     survey->free = UINT64_MAX;
+    survey->rc = measure_free(state->dir, &survey->free, err);
+    for (size_t i = 0; i < survey->reserving.count; i++)
+        add_usage(&usage, state_folder_name(survey->reserving.ids[i]).chars, &ignored);
     if (measure_free(state->dir, &survey->free, err) < 0 ||
-        store_list(usage.dir, add_usage, &usage, err) < 0 ||
-        measure_free(state->dir, &survey->free, err) < 0 ||
         (survey->try_writing && try_writing(state->dir, err) < 0))
         survey->rc = -1;
     survey->in_use = usage.bytes;
 
-    struct error ignored;
     struct job *oldest = survey->oldest_id
                              ? state_load_job(state, PLACE_FINISHED, survey->oldest_id, &ignored)
                              : NULL;
@@ -123,6 +124,7 @@ static void on_survey(void *data)
     disk->next_survey = daemon->now + fmin(survey_interval, daemon->config.retry_seconds);
     if ((disk->low || disk->failing) && !was_short)
         event_low_disk(daemon);
+    free(survey->reserving.ids);
     free(survey);
     daemon_changed(daemon);
 }
@@ -136,6 +138,9 @@ void disk_update(struct daemon *daemon)
     struct survey *survey = memory_new(1, sizeof *survey);
     survey->daemon = daemon;
     survey->try_writing = disk->trying = disk->suspect || disk->failing;
+    for (struct job *job = TAILQ_FIRST(&queue->waiting); job; job = TAILQ_NEXT(job, link))
+        if (job->reserved)
+            id_list_add(&survey->reserving, job->id);
     if (!TAILQ_EMPTY(&queue->outbox))
         survey->oldest_id = TAILQ_FIRST(&queue->outbox)->id;
     else if (queue->backlog_next < queue->backlog.count)

@@ -9,7 +9,7 @@
 #include "daemon/events.h"
 #include "daemon/scheduler.h"
 
-static const double first_log_seconds = 10;
+static const double first_log_seconds = 10, close_seconds = 2;
 
 /* A turn this long shows that neither the job nor the card fails every time. */
 static const double sound_turn_seconds = 1800;
@@ -82,14 +82,14 @@ static void collect(struct daemon *daemon, struct gpu *gpu)
         if (!job)
             continue;
         take_view(gpu, job, &ticket->view);
-        scheduler_release(daemon, job);
         if (ticket->seconds > sound_turn_seconds) {
             job->failed_once = 0;
             gpu->failures_in_a_row = 0;
         }
         if (ticket->outcome == TICKET_DONE)
             finish(daemon, gpu, job, ticket);
-        else if (ticket->outcome == TICKET_FAILED)
+        scheduler_release(daemon, job);
+        if (ticket->outcome == TICKET_FAILED)
             scheduler_blame(daemon, gpu, job, &ticket->err);
     }
 }
@@ -118,7 +118,8 @@ static void release_all(struct daemon *daemon, struct gpu *gpu)
         scheduler_cancel(daemon, gpu->jobs[gpu->job_count - 1]);
 }
 
-void gpu_abandon_worker(struct daemon *daemon, struct gpu *gpu)
+/* Stops waiting for the worker, and takes its jobs away. */
+static void abandon_worker(struct daemon *daemon, struct gpu *gpu)
 {
     worker_stop(gpu->worker);
     release_all(daemon, gpu);
@@ -131,10 +132,18 @@ static void give_up(struct daemon *daemon, struct gpu *gpu, struct job *culprit)
     struct error err;
     error_set(&err, ERROR_DEVICE, "it hangs: no answer for %s",
               text_duration(daemon->now - gpu->stepped_at).chars);
-    gpu_abandon_worker(daemon, gpu);
+    abandon_worker(daemon, gpu);
     if (culprit && !culprit->results)
         scheduler_blame(daemon, gpu, culprit, &err);
     set_aside(daemon, gpu, &err);
+}
+
+/* A stop is less patient, and hardly waits for a worker that is only building kernels. */
+static bool holds_up_stop(const struct daemon *daemon, const struct gpu *gpu, bool has_work)
+{
+    double silent =
+        daemon->now - (has_work ? gpu->stepped_at : fmax(gpu->stepped_at, daemon->stopped_at));
+    return daemon->stopping && silent > (has_work ? GPU_SAVE_SECONDS : close_seconds);
 }
 
 static void log_progress(const struct gpu *gpu, const struct job *job)
@@ -196,6 +205,10 @@ static void watch_worker(struct daemon *daemon, struct gpu *gpu)
         gpu->worker = NULL;
     } else if (daemon->now - gpu->stepped_at > daemon->config.hang_seconds) {
         give_up(daemon, gpu, view.in_call);
+    } else if (holds_up_stop(daemon, gpu, view.has_work)) {
+        if (view.has_work)
+            log_error("gpu %u: no answer; its last checkpoint stands", gpu->device.number);
+        abandon_worker(daemon, gpu);
     } else if (view.phase == WORKER_WORKING && !gpu->worker_stopping && gpu->state != GPU_READY) {
         if (gpu->failures_in_a_row)
             log_notice("gpu %u: back at work", gpu->device.number);

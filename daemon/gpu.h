@@ -11,6 +11,9 @@ enum gpu_state { GPU_STARTING, GPU_READY, GPU_PAUSED, GPU_FAILED };
 
 enum { GPU_JOBS_MAX = 64, GPU_STUCK_MAX = 3 };
 
+/* How long a stop or a pause waits for a worker that gives no answer. */
+enum { GPU_SAVE_SECONDS = 30 };
+
 struct gpu {
     struct chosen_device device;
     const struct gpu_config *config;
@@ -44,9 +47,6 @@ void gpu_pause(struct daemon *daemon, struct gpu *gpu);
 
 /* Retakes a paused card, or tries a failed one now. */
 void gpu_resume(struct daemon *daemon, struct gpu *gpu);
-
-/* Stops waiting for the worker, and takes its jobs away. */
-void gpu_abandon_worker(struct daemon *daemon, struct gpu *gpu);
 
 /* The job that the device works on, else one that finishes on the CPU, else NULL. */
 struct job *gpu_current_job(const struct gpu *gpu);

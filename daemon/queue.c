@@ -92,8 +92,7 @@ void queue_shelve(struct daemon *daemon, struct job *job)
     struct id_list *backlog = &daemon->queue.backlog;
     if (daemon->queue.backlog_next == backlog->count)
         backlog->count = daemon->queue.backlog_next = 0;
-    backlog->ids = memory_resize(backlog->ids, (backlog->count | 1023) + 1, sizeof *backlog->ids);
-    backlog->ids[backlog->count++] = job->id;
+    id_list_add(backlog, job->id);
     queue_forget(daemon, job);
 }
 
@@ -152,11 +151,7 @@ static void take_out(struct daemon *daemon, struct job *job, enum job_place plac
 
 void queue_drop(struct daemon *daemon, struct job *job, queue_done *done, void *data)
 {
-    /* No order from a server or an operator may cost a prime. */
-    if (job_found_prime(job)) {
-        queue_save(daemon, job, done, data);
-        return;
-    }
+
     take_out(daemon, job, PLACE_SCRATCH);
     queue_sync(daemon, job, done, data);
 }

@@ -72,7 +72,7 @@ void queue_save(struct daemon *daemon, struct job *job, queue_done *done, void *
 void queue_set_line(struct daemon *daemon, struct job *job, const struct workline *line,
                     queue_done *done, void *data);
 
-/* Stops the job if it runs, and deletes it with all its files. */
+/* Stops a job that has no results if it runs, and deletes it with all its files. */
 void queue_drop(struct daemon *daemon, struct job *job, queue_done *done, void *data);
 
 /* Stops a waiting job if it runs, deletes its work, and leaves it in the outbox to be given back.

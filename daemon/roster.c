@@ -118,7 +118,10 @@ int roster_update(struct daemon *daemon, struct error *err)
         roster_configure(daemon);
         if (*err->text)
             notice_set(daemon, "missing", "Running without a configured GPU: %s", err->text);
-        if (!*discovery->spec && !daemon->one_off)
+        /* Other cards in their place, as a batch scheduler deals them, are no loss. */
+        bool fewer = daemon->gpu_count < json_object_size(daemon->roster) ||
+                     !daemon->gpus[0].device.info.is_gpu;
+        if (fewer && !*discovery->spec && !daemon->one_off)
             report_missing(daemon, unclaimed);
         if (!*discovery->spec && !daemon->gpus[0].device.info.is_gpu)
             log_warning("no GPU was found, so the CPU does the work; `owld devices` says why");

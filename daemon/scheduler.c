@@ -49,7 +49,9 @@ void scheduler_release(struct daemon *daemon, struct job *job)
     job->ticket = NULL;
     job->begun = job->on_cpu = false;
     job->errors_counted = 0;
-    scheduler_look_again(daemon);
+    gpu->next_search = 0;
+    if (!job->results)
+        scheduler_look_again(daemon);
 }
 
 /* Takes a job back from its GPU, unless the worker has begun it. */

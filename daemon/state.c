@@ -23,7 +23,7 @@ static const struct record_format notice_format = {"notice", 1, 1 << 16};
 static const char *const place_names[PLACE_COUNT] = {"scratch",  "queued",   "running",
                                                      "finished", "reported", "refused"};
 
-static struct text folder_name(uint64_t id)
+struct text state_folder_name(uint64_t id)
 {
     return text_printf("%" PRIu64, id);
 }
@@ -50,7 +50,7 @@ static int clear_scratch(const struct state *state, struct error *err)
     struct id_list list;
     int rc = state_list(state, PLACE_SCRATCH, &list, err);
     for (size_t i = 0; i < list.count && rc == 0; i++)
-        rc = store_remove(state->places[PLACE_SCRATCH], folder_name(list.ids[i]).chars, err);
+        rc = store_remove(state->places[PLACE_SCRATCH], state_folder_name(list.ids[i]).chars, err);
     free(list.ids);
     return rc;
 }
@@ -97,6 +97,13 @@ char *state_path(const struct state *state, enum job_place place, uint64_t id, c
                          file ? "/" : "", file ? file : "");
 }
 
+void id_list_add(struct id_list *list, uint64_t id)
+{
+    if ((list->count & (list->count - 1)) == 0) /* full at each power of two */
+        list->ids = memory_resize(list->ids, 2 * list->count, sizeof *list->ids);
+    list->ids[list->count++] = id;
+}
+
 static int collect_id(void *data, const char *name, struct error *err)
 {
     (void)err;
@@ -104,9 +111,7 @@ static int collect_id(void *data, const char *name, struct error *err)
     size_t digits = strspn(name, "0123456789");
     if (name[digits] || *name == '0' || digits > 15)
         return 0;
-    if ((list->count & (list->count - 1)) == 0)
-        list->ids = memory_resize(list->ids, 2 * list->count, sizeof *list->ids);
-    list->ids[list->count++] = strtoull(name, NULL, 10);
+    id_list_add(list, strtoull(name, NULL, 10));
     return 0;
 }
 
@@ -147,12 +152,12 @@ struct job *state_load_job(const struct state *state, enum job_place place, uint
 
 int state_open_scratch(const struct state *state, uint64_t id, struct error *err)
 {
-    return store_open_directory(state->places[PLACE_SCRATCH], folder_name(id).chars, err);
+    return store_open_directory(state->places[PLACE_SCRATCH], state_folder_name(id).chars, err);
 }
 
 int state_open_running(const struct state *state, uint64_t id, struct error *err)
 {
-    return store_open_directory(state->places[PLACE_RUNNING], folder_name(id).chars, err);
+    return store_open_directory(state->places[PLACE_RUNNING], state_folder_name(id).chars, err);
 }
 
 struct sweeping {
@@ -172,7 +177,7 @@ static int sweep_entry(void *data, const char *name, struct error *err)
 static int update_folder(const struct state *state, const struct job_change *change,
                          struct error *err)
 {
-    struct text name = folder_name(change->id);
+    struct text name = state_folder_name(change->id);
     int dir = store_open_directory(state->places[change->from], name.chars, err), rc = 0;
     if (dir < 0)
         return -1;
@@ -190,7 +195,7 @@ static int update_folder(const struct state *state, const struct job_change *cha
 static int move_folder(const struct state *state, struct job_change *change, enum job_place to,
                        struct error *err)
 {
-    struct text name = folder_name(change->id);
+    struct text name = state_folder_name(change->id);
     if (renameat(state->places[change->from], name.chars, state->places[to], name.chars) < 0)
         return error_sys(err, errno, "move %s/%s to %s", place_names[change->from], name.chars,
                          place_names[to]);
@@ -210,9 +215,9 @@ int state_apply(const struct state *state, struct job_change *change, struct err
     if (update_folder(state, change, err) < 0 || move_folder(state, change, to, err) < 0 ||
         sync_place(state, to, err) < 0 || (from != to && sync_place(state, from, err) < 0))
         return -1;
-    return to == PLACE_SCRATCH
-               ? store_remove(state->places[PLACE_SCRATCH], folder_name(change->id).chars, err)
-               : 0;
+    return to == PLACE_SCRATCH ? store_remove(state->places[PLACE_SCRATCH],
+                                              state_folder_name(change->id).chars, err)
+                               : 0;
 }
 
 /* Makes the folder without waiting for the disk. */
@@ -220,7 +225,7 @@ static int draft_folder(const struct state *state, const struct job_change *chan
                         struct error *err)
 {
     int scratch = state->places[PLACE_SCRATCH];
-    if (mkdirat(scratch, folder_name(change->id).chars, 0750) < 0 && errno != EEXIST)
+    if (mkdirat(scratch, state_folder_name(change->id).chars, 0750) < 0 && errno != EEXIST)
         return error_sys(err, errno, "create a job's folder");
     return record_create(scratch, text_printf("%" PRIu64 "/" JOB_FILE, change->id).chars,
                          &job_format, change->fields, err);
@@ -252,7 +257,8 @@ int state_add(const struct state *state, struct job_change *changes, size_t coun
     struct error ignored;
     for (size_t i = 0; i < count && rc < 0; i++)
         if (move_folder(state, &changes[i], PLACE_SCRATCH, &ignored) == 0)
-            store_remove(state->places[PLACE_SCRATCH], folder_name(changes[i].id).chars, &ignored);
+            store_remove(state->places[PLACE_SCRATCH], state_folder_name(changes[i].id).chars,
+                         &ignored);
     return rc;
 }
 

@@ -17,6 +17,8 @@ struct id_list {
     size_t count;
 };
 
+void id_list_add(struct id_list *list, uint64_t id);
+
 /* What brings a job's folder up to date. Applying it again, as after a failure, does no harm. */
 struct job_change {
     uint64_t id;
@@ -29,6 +31,8 @@ struct job_change {
 /* Creates the directory if need be, and takes its lock, which dies with the process. */
 struct state *state_open(const char *path, struct error *err);
 void state_unlock(struct state *state);
+
+struct text state_folder_name(uint64_t id);
 
 /* The path of a job's folder, or of a file in it. The caller frees it. */
 char *state_path(const struct state *state, enum job_place place, uint64_t id, const char *file);

@@ -43,6 +43,7 @@ static bool begin_call(struct worker *worker, struct ticket *ticket)
 {
     pthread_mutex_lock(&worker->lock);
     worker->view.steps++;
+    worker->view.has_work = worker->active_count > 0;
     worker->in_call = ticket;
     bool wanted_back = worker->stop || (ticket && (ticket->recalled || ticket->cancelled));
     pthread_mutex_unlock(&worker->lock);

@@ -57,6 +57,7 @@ enum worker_phase { WORKER_OPENING, WORKER_WORKING, WORKER_ENDED };
 struct worker_view {
     enum worker_phase phase;
     bool idle;
+    bool has_work;       /* that a stop should wait to save */
     uint64_t steps;      /* rises whenever a call that may block returns */
     struct job *in_call; /* whose call it is in now, if any */
     bool failed;

@@ -2,6 +2,7 @@
  * server: jobs stay in the outbox until the last has been printed, so a run that is cut short and
  * repeated prints each result and computes none twice. */
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,9 @@ static json_t *earlier_jobs(struct daemon *daemon)
             next = TAILQ_NEXT(job, link);
             workline_format(&job->line, text);
             json_t *ids = json_object_get(by_line, text);
+            if (!ids && job->place == PLACE_RUNNING && is_ours(job))
+                log_info("%s, from an earlier run, lies unfinished in %s/running/%" PRIu64,
+                         workline_describe(&job->line).chars, daemon->state->path, job->id);
             if (ids && (job->place != PLACE_FINISHED || is_ours(job)))
                 json_array_append_new(ids, json_integer((json_int_t)job->id));
             else

@@ -48,6 +48,7 @@ static bool act_on_gpus(struct request *request, void (*act)(struct daemon *, st
 void request_pause(struct request *request)
 {
     if (act_on_gpus(request, gpu_pause)) {
+        request->deadline = request->daemon->now + GPU_SAVE_SECONDS;
         request->next = request->daemon->pause_requests;
         request->daemon->pause_requests = request;
     }
@@ -59,12 +60,15 @@ void requests_update(struct daemon *daemon)
         bool busy = false;
         for (const struct gpu *gpu = daemon->gpus; gpu < daemon->gpus + daemon->gpu_count; gpu++)
             busy |= names_gpu(request, gpu) && gpu->state == GPU_PAUSED && gpu->worker;
-        if (busy) {
+        if (busy && daemon->now < request->deadline) {
             link = &request->next;
-        } else {
-            *link = request->next;
-            request_conclude(request, NULL);
+            continue;
         }
+        struct error err;
+        error_set(&err, ERROR_DEVICE,
+                  "the GPU is paused, but has not answered yet, so the card is not free");
+        *link = request->next;
+        request_conclude(request, busy ? &err : NULL);
     }
 }
 

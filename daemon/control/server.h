@@ -9,6 +9,7 @@ struct request {
     json_t *fields;
     json_t *reply;        /* its handler's, to keep one that is not yet due */
     struct request *next; /* in a list of those that wait */
+    double deadline;      /* likewise */
     struct connection *connection;
 };
 

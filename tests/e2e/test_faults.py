@@ -116,6 +116,14 @@ def test_a_hung_gpu_blocks_neither_requests_nor_a_stop(owld):
     assert [verdict(result) for result in owld.start().drain()] == [expected("PRP", 4999)]
 
 
+def test_a_stop_does_not_wait_for_a_gpu_with_nothing_to_save(owld):
+    owld.fault("gpu 0", "hang")
+    owld.start().add(21701)  # which waits for the device as it opens
+    wait_for(lambda: owld.gpu()["job"])
+    owld.stop()
+    assert "no answer" not in owld.log()
+
+
 def test_a_hung_disk_does_not_block_status(owld):
     owld.fault("disk", None)
     owld.start()
@@ -250,6 +258,7 @@ def test_cards_are_known_by_uuid_and_pci_address(owld):
 
     assert [gpu["uuid"] for gpu in owld.start("--device", "c2:00.0").status()["gpus"]] == [UUID_A]
     owld.stop()
+    owld.start().stop()
     owld.use_devices(1)
     assert "is gone" in owld.start().notices()[f"missing-{UUID_A}"]
     owld.stop()
