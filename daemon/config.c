@@ -84,7 +84,7 @@ static const struct setting daemon_settings[] = {
     {"hook", FIELD(config, hook), setting_path, ""},
 
     {"user", FIELD(config, user), setting_primenet_name, ""},
-    {"computer", FIELD(config, computer), setting_primenet_name, ""},
+    {"computer", FIELD(config, computer), setting_computer, ""},
     {"days_of_work", FIELD(config, primenet.days_of_work), setting_number, "3", 0, 180},
     {"max_assignments", FIELD(config, primenet.max_assignments), setting_number, "0", 0, 10000},
     {"cert_percent", FIELD(config, primenet.cert_percent), setting_number, "10", 0, 100},

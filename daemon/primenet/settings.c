@@ -1,7 +1,9 @@
 #include "daemon/primenet/settings.h"
 
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "daemon/primenet/http.h"
 #include "protocol/primenet.h"
@@ -15,6 +17,18 @@ int setting_primenet_name(const struct setting *setting, const char *text, void 
                          "_@+,./:()<>=!-",
                          PRIMENET_NAME_MAX);
     return setting_text(setting, text, field, err);
+}
+
+int setting_computer(const struct setting *setting, const char *text, void *field,
+                     struct error *err)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    if (strcasecmp(text, "hostname") == 0) {
+        gethostname(host, sizeof host - 1);
+        host[strcspn(host, ".")] = host[PRIMENET_NAME_MAX] = 0;
+        text = host;
+    }
+    return setting_primenet_name(setting, text, field, err);
 }
 
 int setting_url(const struct setting *setting, const char *text, void *field, struct error *err)

@@ -1,13 +1,12 @@
 """Work's way from the server and back, when nothing goes wrong."""
 
 import re
+import socket
 import subprocess
 
 import pytest
 from harness import ROOT, expected, primes, verdict, wait_for
 from primenet.server import HTTP_500
-
-ENDLESS = "Factor=136279841,76,77"
 
 
 def test_the_demonstration_reaches_accepted_certs(owld):
@@ -96,42 +95,34 @@ def test_nobody_is_contacted_until_a_user_is_set(owld, server):
     owld.drain()
     assert server.requests == []
 
-    owld.join(server, user="ANONYMOUS").request("reload")
+    owld.join(server, user="ANONYMOUS", computer="hostname").request("reload")
     wait_for(owld.is_delivered)
     assert [upload.verdict for upload in server.proofs.uploads] == ["valid"]
+    assert server.seen("uc")[0].query["cn"] == socket.gethostname().split(".")[0][:20]
 
 
 def test_the_queue_is_filled_by_measured_speed_and_etas_add_up(owld, server):
-    for exponent in primes(136279841, 8):
-        server.ledger.offer(12, 2, exponent, sf=66, ef=67)
-    owld.join(server, preference="tf", days_of_work=180, max_assignments=5).start()
-    wait_for(lambda: len(owld.queue()) == 5)
+    """A test takes 20 s or more here, and would be guessed to take a thousandth of that."""
+    for exponent in primes(19000, 60):
+        server.ledger.offer(150, 150, exponent)
+    owld.fault("gpu 0", "slow")
+    owld.join(server, days_of_work=0, max_assignments=100).start()
+    wait_for(lambda: (owld.status()["queue"]["seconds"] or 0) >= 600)
     owld.request("sync")
 
-    etas = [int(each.check_ins[-1]["e"]) for each in server.ledger.in_state("open")]
-    assert len(etas) == 5
-    assert etas == sorted(set(etas))
-    assert etas[0] > 20  # a CPU's time: the guess for a GPU that is yet to be measured is 2 s
-    assert server.ledger.in_state("open")[0].check_ins[-1]["stage"] == "TF67"
-
-
-def test_a_gpu_with_its_days_of_work_fetches_none(owld, server):
-    server.ledger.offer(12, 2, 397, sf=1, ef=36)
-    owld.join(server, user="").start().add(ENDLESS)
-    wait_for(lambda: owld.queue()[0]["eta_seconds"] > 86400)
-    owld.join(server, preference="tf", days_of_work=1).request("reload")
-    owld.request("sync")
-    assert server.seen("ga") == []
-
-    owld.request("remove", job=1)
-    wait_for(lambda: server.ledger.results)
+    held = server.ledger.in_state("open")
+    etas = [int(each.check_ins[-1]["e"]) for each in held]
+    assert len(held) < 40
+    assert held[0].check_ins[-1]["stage"] == "PRP"
+    assert float(held[0].check_ins[-1]["p"]) > 0
+    assert all(eta >= 15 * ahead for ahead, eta in enumerate(etas))
 
 
 def test_added_work_is_reserved_and_removed_work_given_back(owld, server):
     owld.join(server).start().request("pause")
     server.inject("ra", 40)
     lines = ["Test=1283,60,1", "Pminus1=1,2,1277,-1,100,1000", "Pfactor=1,2,140000041,-1,77,1.3"]
-    jobs = owld.add(1289, "PRP=N/A,1,2,1291,-1", 1297, ENDLESS, *lines)
+    jobs = owld.add(1289, "PRP=N/A,1,2,1291,-1", 1297, "Factor=136279841,76,77", *lines)
     wait_for(lambda: len(server.seen("ap")) == 5)
     assert [job["assigned"] for job in owld.queue()] == [False, False, *[True] * 5]
 

@@ -8,7 +8,7 @@ import threading
 import time
 
 import pytest
-from harness import PATIENCE, expected, primes, verdict, wait_for
+from harness import PATIENCE, expected, primes, read_record, verdict, wait_for, write_record
 from primenet.server import HTTP_500, Reply, Server, make_certificate
 
 
@@ -191,12 +191,39 @@ def test_a_result_that_always_fails_holds_up_no_other(owld, server):
 def test_cancelled_work_is_dropped(owld, server, code, fetched, dropped):
     server.inject("ap", code)
     if fetched:
-        server.ledger.offer(12, 2, 136279841, sf=76, ef=77)
-    owld.join(server, preference="tf").start()
+        server.ledger.offer(150, 150, 19991)
+    owld.fault("gpu 0", "hang")
+    owld.join(server).start()
     if not fetched:
-        owld.add("Factor=136279841,76,77")
+        owld.add(19991)
     wait_for(lambda: server.seen("ap") and not any(job["assigned"] for job in owld.queue()))
     assert len(owld.queue()) == 1 - dropped
+
+
+def test_an_assignment_that_the_disk_refuses_is_taken_up_later(owld, server):
+    def fill_the_disk(reply):
+        owld.fault("disk", "full")
+        return reply
+
+    server.ledger.offer(150, 150, 1277)
+    server.inject("ga", fill_the_disk)
+    owld.fault("disk", None)
+    owld.join(server, retry_interval="0.1s").start()
+    wait_for(lambda: "No space" in (owld.status()["primenet"]["trouble"] or ""))
+    owld.fault("disk", None)
+    urge(owld, lambda: server.ledger.in_state("reported"))
+
+
+def test_a_damaged_identity_is_replaced_and_a_newer_one_left_alone(owld, server):
+    owld.join(server).start().request("sync")
+    owld.stop()
+    write_record(owld.state / "primenet", "primenet", {}, version=2)
+    assert "primenet" in owld.start().ctl("sync", check=1).stderr
+    assert read_record(owld.state / "primenet") == {}
+
+    (owld.state / "primenet").write_text("rubbish")
+    owld.request("sync")
+    assert len(server.ledger.computers) == 2
 
 
 def test_a_refused_preference_falls_back_or_raises_a_notice(owld, server):
