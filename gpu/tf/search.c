@@ -1,7 +1,6 @@
 #include "gpu/tf/search.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -9,7 +8,7 @@
 
 /* Launches take turns on two queues, so that one fills the device as the other drains. Each tests
  * a batch and sieves the next of its queue, so the device holds two batches a queue. The host also
- * keeps those whose launches are waiting. */
+ * keeps those whose launches are waiting. Serial numbers may wrap, so the rings are powers of 2. */
 enum { QUEUES = 2, HELD = 2 * QUEUES, WAITING = 2 * QUEUES, SLOTS = 8 };
 
 /* It only grows, so the many small levels of a short job share one allocation. */
@@ -71,12 +70,11 @@ static cl_int enqueue(struct tf_search *search, cl_command_queue queue, cl_kerne
     return clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
 }
 
-/* Queues the tests of the batch next in line, which is sieved already, with the sieve of another.
- */
+/* Queues the tests of the batch next in line, with the sieve of its successor on that queue. */
 static int launch(struct tf_search *search, struct error *err)
 {
-    const unsigned serial = search->launched++, held = serial % HELD,
-                   next_held = (serial + QUEUES) % HELD;
+    const unsigned serial = search->launched++;
+    const unsigned held = serial % HELD, next_held = (serial + QUEUES) % HELD;
     const struct tf_plan *plan = &search->plan;
     struct slot *now = slot_of(search, serial), *next = slot_of(search, serial + QUEUES);
     next->batch->serial = serial + QUEUES;
