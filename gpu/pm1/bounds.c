@@ -72,9 +72,9 @@ static double appraise(struct bounds *bounds, const struct search *search)
         value -= bits;
     }
     struct range range = bounds_range(bounds, line);
-    struct shape shape;
+    struct scheme scheme;
     if (range.start < range.end)
-        stage2 = shape_choose(&shape, costs, &range, range_origin(&range)) / costs->square;
+        stage2 = scheme_choose(&scheme, costs, &range, range_origin(&range)) / costs->square;
 
     bounds->stage1_work = (uint64_t)ceil(stage1);
     bounds->stage2_work = (uint64_t)ceil(stage2);

@@ -101,9 +101,7 @@ int costs_measure(struct costs *costs, struct ring *ring, const struct work_setu
      * is about a fourteenth of a transform. */
     bool transforms = ring_length(ring) > 0;
     costs->term = transforms ? costs->prepare / 14 : costs->multiply_by;
-    if (!ring_correlates(ring))
-        costs->term = INFINITY;
-    costs->new_ring = transforms ? 3 : 0;
+    costs->new_ring = transforms ? 1 : 0;
     costs->growth = transforms ? 1.2 : 1;
     costs->register_size = ring_register_size(ring);
     costs->memory = usable_memory(setup);

@@ -33,32 +33,32 @@ static double terms_cost(const struct costs *costs, unsigned stride, double rows
     return positions * (1 - paired / 2) * costs->difference + span / stride * walk_step_cost(costs);
 }
 
-static double pairing_seconds(const struct shape *shape, const struct costs *costs,
+static double pairing_seconds(const struct scheme *scheme, const struct costs *costs,
                               const struct range *range, uint64_t from, uint64_t to)
 {
-    double rows = 2.0 * (double)shape->entries / stride_classes(shape->stride);
-    return terms_cost(costs, shape->stride, rows, range_count(range, from, to),
+    double rows = 2.0 * (double)scheme->entries / stride_classes(scheme->stride);
+    return terms_cost(costs, scheme->stride, rows, range_count(range, from, to),
                       (double)(to - from) + 1);
 }
 
-static bool pairing_fit(struct shape *shape, const struct costs *costs, const struct range *range,
+static bool pairing_fit(struct scheme *scheme, const struct costs *costs, const struct range *range,
                         uint64_t from)
 {
-    size_t room = costs_room(costs, SWEEP_REGISTERS), length = stride_classes(shape->stride) / 2;
+    size_t room = costs_room(costs, SWEEP_REGISTERS), length = stride_classes(scheme->stride) / 2;
     double positions = range_count(range, from, range->end), span = (double)(range->end - from) + 1;
     double least = INFINITY;
     for (size_t row = 0; row < PLAN_MAX_ROWS && length <= room && row * length < room; row++) {
         size_t entries = (row + 1) * length < room ? (row + 1) * length : room;
         double rows = (double)entries / (double)length;
-        double setup = rows * row_cost(costs, shape->stride);
-        double seconds = setup + terms_cost(costs, shape->stride, rows, positions, span);
+        double setup = rows * row_cost(costs, scheme->stride);
+        double seconds = setup + terms_cost(costs, scheme->stride, rows, positions, span);
         if (seconds < least) {
             least = seconds;
-            shape->entries = entries;
-            shape->setup_seconds = setup;
+            scheme->entries = entries;
+            scheme->setup_seconds = setup;
         }
     }
-    return shape->entries > 0;
+    return scheme->entries > 0;
 }
 
 static void run_planner(void *plan)
@@ -76,7 +76,7 @@ static struct task *plan_ahead(const struct sweep *sweep, uint64_t from)
     if (from == sweep->range.end)
         return NULL;
     return task_start(run_planner,
-                      plan_new(&sweep->range, sweep->shape.stride, sweep->shape.entries, from));
+                      plan_new(&sweep->range, sweep->scheme.stride, sweep->scheme.entries, from));
 }
 
 static void pairing_open(struct sweep *sweep)
@@ -87,7 +87,7 @@ static void pairing_open(struct sweep *sweep)
 
 static int fill_entry(struct sweep *sweep, struct pairing *pairing, struct error *err)
 {
-    unsigned stride = sweep->shape.stride;
+    unsigned stride = sweep->scheme.stride;
     size_t length = stride_classes(stride) / 2;
     if (pairing->r == 0) {
         walk_start(sweep, 1, (uint64_t)plan_row_offset(pairing->filled / length) * stride + 1, 2);
@@ -98,7 +98,7 @@ static int fill_entry(struct sweep *sweep, struct pairing *pairing, struct error
     walk_step(sweep, sweep->table[pairing->filled++]);
     pairing->r += 2;
 
-    if (pairing->filled % length && pairing->filled < sweep->shape.entries)
+    if (pairing->filled % length && pairing->filled < sweep->scheme.entries)
         return 1;
     pairing->r = 0;
     return walk_check(sweep, err);
@@ -109,7 +109,7 @@ static void take_next_plan(struct sweep *sweep, struct pairing *pairing)
     pairing->plan = task_join(pairing->planner);
     pairing->planner = plan_ahead(sweep, pairing->plan->to);
     pairing->block = pairing->plan->first_block;
-    walk_start(sweep, 1, pairing->block * sweep->shape.stride, sweep->shape.stride);
+    walk_start(sweep, 1, pairing->block * sweep->scheme.stride, sweep->scheme.stride);
 }
 
 static int multiply_block(struct sweep *sweep, struct pairing *pairing, struct error *err)
@@ -134,7 +134,7 @@ static int multiply_block(struct sweep *sweep, struct pairing *pairing, struct e
 static int pairing_step(struct sweep *sweep, struct error *err)
 {
     struct pairing *pairing = sweep->state;
-    if (pairing->filled < sweep->shape.entries)
+    if (pairing->filled < sweep->scheme.entries)
         return fill_entry(sweep, pairing, err);
     if (!pairing->plan)
         take_next_plan(sweep, pairing);

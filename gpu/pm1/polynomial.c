@@ -33,28 +33,28 @@ struct polynomial {
     uint64_t checkable; /* the k whose value is still in values[0], or 0 */
 };
 
-static double polynomial_seconds(const struct shape *shape, const struct costs *costs,
+static double polynomial_seconds(const struct scheme *scheme, const struct costs *costs,
                                  const struct range *range, uint64_t from, uint64_t to)
 {
     (void)range;
-    double value = 2 * walk_step_cost(costs) + shape->terms * costs->term;
-    return costs->growth * value * (double)(to - from) / shape->stride;
+    double value = 2 * walk_step_cost(costs) + scheme->terms * costs->term;
+    return costs->growth * value * (double)(to - from) / scheme->stride;
 }
 
-static bool polynomial_fit(struct shape *shape, const struct costs *costs,
+static bool polynomial_fit(struct scheme *scheme, const struct costs *costs,
                            const struct range *range, uint64_t from)
 {
     (void)range, (void)from;
-    unsigned n = stride_classes(shape->stride);
+    unsigned n = stride_classes(scheme->stride);
     double tree = n * (log2(n) + 2) * (costs->multiply_by + costs->prepare) + costs->term * n * n;
-    double rest = 4 * n * walk_step_cost(costs) + shape->stride * costs->multiply_by;
-    shape->setup_seconds = costs->growth * (tree + rest) + costs->new_ring;
-    shape->terms = n + 1;
-    shape->entries = 2 * (n + BATCH) + 1;
+    double rest = 4 * n * walk_step_cost(costs) + scheme->stride * costs->multiply_by;
+    scheme->setup_seconds = costs->growth * (tree + rest) + costs->new_ring;
+    scheme->terms = n + 1;
+    scheme->entries = 2 * (n + BATCH) + 1;
 
     struct costs grown = *costs;
     grown.register_size = (uint64_t)ceil((double)costs->register_size * costs->growth);
-    return n >= MIN_DEGREE && shape->entries <= costs_room(&grown, SWEEP_REGISTERS);
+    return n >= MIN_DEGREE && scheme->entries <= costs_room(&grown, SWEEP_REGISTERS);
 }
 
 /* by_spare = x^2, which takes a root from one odd power to the next. */
@@ -67,11 +67,11 @@ static void prepare_root_step(struct sweep *sweep)
 static void polynomial_open(struct sweep *sweep)
 {
     struct polynomial *f = sweep->state = memory_new(1, sizeof *f);
-    f->degree = stride_classes(sweep->shape.stride);
+    f->degree = stride_classes(sweep->scheme.stride);
     f->coefficients = sweep->table;
     f->window = f->coefficients + f->degree + 1;
     f->values = f->window + f->degree + BATCH;
-    f->k = sweep->done / sweep->shape.stride + 1;
+    f->k = sweep->done / sweep->scheme.stride + 1;
 
     /* `other` is -x^j. */
     f->j = 1;
@@ -86,7 +86,7 @@ static void push_linear_factor(struct sweep *sweep, struct polynomial *f)
     while (f->at > 0) {
         residue_multiply_by(sweep->other, sweep->other, sweep->by_spare);
         f->j += 2;
-        if (stride_admits(sweep->shape.stride, f->j))
+        if (stride_admits(sweep->scheme.stride, f->j))
             break;
     }
     multiplicand_set(sweep->table[f->used++], sweep->other);
@@ -101,7 +101,7 @@ static void multiply_top_factors(struct sweep *sweep, struct polynomial *f)
     size_t short_degree = f->degrees[--f->factors], long_degree = f->degrees[f->factors - 1];
     size_t count = long_degree + short_degree + 1;
     struct multiplicand **pair = sweep->table + f->used - (count + 1);
-    struct multiplicand **sums = sweep->table + sweep->shape.entries - count;
+    struct multiplicand **sums = sweep->table + sweep->scheme.entries - count;
     struct multiplicand **reversed = memory_new(short_degree + 1, sizeof *reversed);
     struct multiplicand **padded = memory_new(count + short_degree, sizeof *padded);
     for (size_t i = 0; i <= short_degree; i++)
@@ -143,9 +143,9 @@ static void multiply_out(struct sweep *sweep, struct polynomial *f)
 static void list_weight(struct sweep *sweep, struct polynomial *f)
 {
     if (f->at == 0) {
-        sweep_power(sweep, sweep->other, sweep->shape.stride, 1);
+        sweep_power(sweep, sweep->other, sweep->scheme.stride, 1);
         multiplicand_set(sweep->by_spare, sweep->other);
-        sweep_power(sweep, sweep->other, sweep->shape.stride / 2, 1);
+        sweep_power(sweep, sweep->other, sweep->scheme.stride / 2, 1);
     }
     multiplicand_set(f->window[f->at], sweep->other);
     residue_multiply_by(sweep->other, sweep->other, sweep->by_spare);
@@ -162,7 +162,7 @@ static void weigh(struct sweep *sweep, struct polynomial *f)
     residue_multiply_by(sweep->spare, sweep->other, f->coefficients[i]);
     multiplicand_set(f->coefficients[i], sweep->spare);
     if (i == 0) {
-        walk_start(sweep, sweep->shape.stride / 2, f->k, 1);
+        walk_start(sweep, sweep->scheme.stride / 2, f->k, 1);
         begin_phase(f, EVALUATING);
     }
 }
@@ -170,7 +170,7 @@ static void weigh(struct sweep *sweep, struct polynomial *f)
 /* Fills the window by one entry, or uses it for a batch of values and slides it on. */
 static void evaluate(struct sweep *sweep, struct polynomial *f)
 {
-    uint64_t stride = sweep->shape.stride, end = sweep->range.end;
+    uint64_t stride = sweep->scheme.stride, end = sweep->range.end;
     uint64_t left = (end - 1) / stride + 2 - f->k;
     size_t count = left < BATCH ? left : BATCH;
     if (f->at < f->degree + count) {
@@ -211,7 +211,7 @@ static int polynomial_step(struct sweep *sweep, struct error *err)
 /* One wrong coefficient would void every value, so compute a recent value from its definition. */
 static int check_value(struct sweep *sweep, struct polynomial *f, struct error *err)
 {
-    unsigned stride = sweep->shape.stride;
+    unsigned stride = sweep->scheme.stride;
     struct multiplicand *point = f->values[1], *root = f->values[2];
     sweep_power(sweep, sweep->spare, f->checkable * stride, 1);
     multiplicand_set(point, sweep->spare);

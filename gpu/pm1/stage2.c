@@ -21,9 +21,9 @@ static void drop_sweep(struct stage2 *stage2)
 {
     struct sweep *sweep = &stage2->sweep;
     if (sweep->state)
-        sweep->shape.method->close(sweep);
+        sweep->scheme.method->close(sweep);
     free(sweep->table);
-    *sweep = (struct sweep){stage2->range, sweep->shape, stage2->done, stage2->done};
+    *sweep = (struct sweep){stage2->range, sweep->scheme, stage2->done, stage2->done};
     stage2->allocated = 0;
 }
 
@@ -43,9 +43,9 @@ void stage2_clear(struct stage2 *stage2)
 static void start_over(struct stage2 *stage2)
 {
     stage2_release(stage2);
-    struct shape *shape = &stage2->sweep.shape;
-    double seconds = shape_choose(shape, &stage2->costs, &stage2->range, stage2->done);
-    stage2->guard->options.terms = shape->terms;
+    struct scheme *scheme = &stage2->sweep.scheme;
+    double seconds = scheme_choose(scheme, &stage2->costs, &stage2->range, stage2->done);
+    stage2->guard->options.terms = scheme->terms;
     stage2->guard->options.tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
     stage2->began_at = stage2->timed_from = stage2->done;
     stage2->setup_seconds = stage2->sweep_seconds = 0;
@@ -68,15 +68,15 @@ static int open_sweep(struct stage2 *stage2, struct error *err)
 
     /* Only now is the size of a register certain. */
     double growth = (double)ring_register_size(guard->ring) / (double)costs->register_size;
-    if (sweep->shape.terms ? growth > costs->growth : growth > 1) {
-        if (sweep->shape.terms)
+    if (sweep->scheme.terms ? growth > costs->growth : growth > 1) {
+        if (sweep->scheme.terms)
             costs->growth = growth;
         else
             costs->register_size = ring_register_size(guard->ring);
         start_over(stage2);
         return 1;
     }
-    sweep->table = memory_new(sweep->shape.entries, sizeof *sweep->table);
+    sweep->table = memory_new(sweep->scheme.entries, sizeof *sweep->table);
     return sweep_prepare(sweep, guard->ring, stage2->y, stage2->product, err);
 }
 
@@ -84,13 +84,13 @@ static int open_sweep(struct stage2 *stage2, struct error *err)
 static int shrink(struct stage2 *stage2, struct error *err)
 {
     const struct sweep *sweep = &stage2->sweep;
-    if (err->kind != ERROR_MEMORY || (sweep->shape.entries == 1 && !sweep->shape.terms))
+    if (err->kind != ERROR_MEMORY || (sweep->scheme.entries == 1 && !sweep->scheme.terms))
         return -1;
     uint64_t held = (stage2->allocated + SWEEP_REGISTERS) * stage2->costs.register_size;
     stage2->costs.memory = held - held / 8;
     log_warning("M%" PRIu64 ": the device has room for only %zu of %zu table entries; "
                 "planning a smaller stage 2",
-                stage2->guard->exponent, stage2->allocated, sweep->shape.entries);
+                stage2->guard->exponent, stage2->allocated, sweep->scheme.entries);
     start_over(stage2);
     return 1;
 }
@@ -100,13 +100,13 @@ static int allocate_entry(struct stage2 *stage2, struct error *err)
     struct sweep *sweep = &stage2->sweep;
     if (!(sweep->table[stage2->allocated] = multiplicand_new(stage2->guard->ring, err)))
         return -1;
-    if (++stage2->allocated == sweep->shape.entries) {
+    if (++stage2->allocated == sweep->scheme.entries) {
         const struct ring *ring = stage2->guard->ring;
         log_info("M%" PRIu64 ": stage 2 by %s, with a stride of %u and a table of %s, on %s",
-                 stage2->guard->exponent, sweep->shape.method->name, sweep->shape.stride,
+                 stage2->guard->exponent, sweep->scheme.method->name, sweep->scheme.stride,
                  text_size((double)(stage2->allocated * ring_register_size(ring))).chars,
                  ring_describe(ring));
-        sweep->shape.method->open(sweep);
+        sweep->scheme.method->open(sweep);
     }
     return 1;
 }
@@ -116,7 +116,7 @@ static int step(struct stage2 *stage2, struct error *err)
 {
     struct sweep *sweep = &stage2->sweep;
     if (sweep->state)
-        return sweep->shape.method->step(sweep, err);
+        return sweep->scheme.method->step(sweep, err);
     int rc = sweep->table ? allocate_entry(stage2, err) : open_sweep(stage2, err);
     return rc < 0 ? shrink(stage2, err) : rc;
 }
@@ -157,7 +157,7 @@ int stage2_check(struct stage2 *stage2, struct error *err)
     mpz_t product;
     mpz_init(product);
     double began = clock_seconds();
-    int rc = sweep->shape.method->check(sweep, err);
+    int rc = sweep->scheme.method->check(sweep, err);
     stage2->setup_seconds += clock_seconds() - began;
     if (rc < 0 || residue_get(product, sweep->product, err) < 0 || guard_wait(guard, err) < 0)
         rc = -1;
@@ -217,26 +217,26 @@ double stage2_fraction(const struct stage2 *stage2)
 /* The time to sweep from here to the end: what the costs say, scaled by how they have held. */
 static double seconds_from(const struct stage2 *stage2, uint64_t from)
 {
-    const struct shape *shape = &stage2->sweep.shape;
+    const struct scheme *scheme = &stage2->sweep.scheme;
     const struct range *range = &stage2->range;
-    double expected = shape->method->seconds(shape, &stage2->costs, range, from, range->end);
+    double expected = scheme->method->seconds(scheme, &stage2->costs, range, from, range->end);
     if (stage2->sweep_seconds == 0 || position(stage2) <= stage2->timed_from)
         return expected;
     return expected * stage2->sweep_seconds /
-           shape->method->seconds(shape, &stage2->costs, range, stage2->timed_from,
-                                  position(stage2));
+           scheme->method->seconds(scheme, &stage2->costs, range, stage2->timed_from,
+                                   position(stage2));
 }
 
 double stage2_seconds_left(const struct stage2 *stage2)
 {
-    double setup = fmax(0, stage2->sweep.shape.setup_seconds - stage2->setup_seconds);
+    double setup = fmax(0, stage2->sweep.scheme.setup_seconds - stage2->setup_seconds);
     return (stage2_is_set_up(stage2) ? 0 : setup) + seconds_from(stage2, position(stage2));
 }
 
 double stage2_seconds_in_all(const struct stage2 *stage2)
 {
     double setup =
-        stage2_is_set_up(stage2) ? stage2->setup_seconds : stage2->sweep.shape.setup_seconds;
+        stage2_is_set_up(stage2) ? stage2->setup_seconds : stage2->sweep.scheme.setup_seconds;
     uint64_t skipped = stage2->timed_from - stage2->began_at;
     return setup + seconds_from(stage2, range_origin(&stage2->range) + skipped);
 }

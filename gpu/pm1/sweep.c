@@ -6,21 +6,21 @@
 
 typedef unsigned __int128 wide;
 
-double shape_choose(struct shape *shape, const struct costs *costs, const struct range *range,
-                    uint64_t from)
+double scheme_choose(struct scheme *scheme, const struct costs *costs, const struct range *range,
+                     uint64_t from)
 {
     static const struct method *const methods[] = {&pairing_method, &polynomial_method};
     double least = INFINITY;
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         for (unsigned stride = stride_after(0); stride; stride = stride_after(stride)) {
-            struct shape trial = {methods[i], stride};
+            struct scheme trial = {methods[i], stride};
             if (!methods[i]->fit(&trial, costs, range, from))
                 continue;
             double seconds =
                 trial.setup_seconds + methods[i]->seconds(&trial, costs, range, from, range->end);
             if (seconds < least) {
                 least = seconds;
-                *shape = trial;
+                *scheme = trial;
             }
         }
     }

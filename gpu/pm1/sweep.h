@@ -9,7 +9,7 @@
 
 enum { SWEEP_REGISTERS = 10 }; /* beside the table */
 
-struct shape {
+struct scheme {
     const struct method *method;
     unsigned stride;
     size_t entries;       /* of the table */
@@ -19,7 +19,7 @@ struct shape {
 
 struct sweep {
     struct range range;
-    struct shape shape;
+    struct scheme scheme;
     uint64_t done;    /* all positions up to here are in the product */
     uint64_t reached; /* where it works now, which may be a little further */
 
@@ -40,12 +40,12 @@ struct sweep {
 struct method {
     const char *name;
 
-    /* The quickest shape with this stride for the positions above `from`. False if none fits. */
-    bool (*fit)(struct shape *shape, const struct costs *costs, const struct range *range,
+    /* The quickest scheme with this stride for the positions above `from`. False if none fits. */
+    bool (*fit)(struct scheme *scheme, const struct costs *costs, const struct range *range,
                 uint64_t from);
 
     /* The expected time for the positions in (from, to], once set up. */
-    double (*seconds)(const struct shape *shape, const struct costs *costs,
+    double (*seconds)(const struct scheme *scheme, const struct costs *costs,
                       const struct range *range, uint64_t from, uint64_t to);
 
     void (*open)(struct sweep *sweep);
@@ -56,9 +56,9 @@ struct method {
 
 extern const struct method pairing_method, polynomial_method;
 
-/* The quickest method and shape for the positions above `from`. Returns the expected seconds. */
-double shape_choose(struct shape *shape, const struct costs *costs, const struct range *range,
-                    uint64_t from);
+/* The quickest method and scheme for the positions above `from`. Returns the expected seconds. */
+double scheme_choose(struct scheme *scheme, const struct costs *costs, const struct range *range,
+                     uint64_t from);
 
 /* Allocates all registers but the table, and puts y^STRIDE_PRIMES in `base`. The product starts as
  * `product` (base - 1), which covers the primes that have no position. It returns as `step` does.

@@ -44,7 +44,6 @@ struct backend {
     /* x = a (m - n), or x = a m if n is NULL. */
     void (*multiply)(struct residue *x, const struct residue *a, const struct residue *m,
                      const struct residue *n);
-    /* May be NULL. */
     void (*correlate)(struct multiplicand *const *sums, size_t count, struct multiplicand *const *a,
                       size_t terms, struct multiplicand *const *b);
 };

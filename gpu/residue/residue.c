@@ -186,11 +186,6 @@ void residue_multiply_by_difference(struct residue *x, const struct residue *a,
     x->ring->backend->multiply(x, a, &m->storage, &n->storage);
 }
 
-bool ring_correlates(const struct ring *ring)
-{
-    return ring->backend->correlate != NULL;
-}
-
 void multiplicand_correlate(struct multiplicand *const *sums, size_t count,
                             struct multiplicand *const *a, size_t terms,
                             struct multiplicand *const *b)

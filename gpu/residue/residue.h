@@ -103,12 +103,11 @@ void residue_multiply_by(struct residue *x, const struct residue *a, const struc
 void residue_multiply_by_difference(struct residue *x, const struct residue *a,
                                     const struct multiplicand *m, const struct multiplicand *n);
 
-enum { CORRELATE_BATCH = 24 }; /* a count that is a multiple of this is the most efficient */
+enum { CORRELATE_BATCH = 32 }; /* a count that is a multiple of this is the most efficient */
 
 /* sums[k] = a[0] b[k] + ... + a[terms - 1] b[k + terms - 1], for each k < count, at a small part of
  * a squaring for each product. A NULL in b stands for 0. No sum may be an input. A sum is too large
  * to multiply by: turn it into a residue with residue_multiply_by(x, one, sum). */
-bool ring_correlates(const struct ring *ring);
 void multiplicand_correlate(struct multiplicand *const *sums, size_t count,
                             struct multiplicand *const *a, size_t terms,
                             struct multiplicand *const *b);

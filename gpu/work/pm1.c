@@ -314,8 +314,6 @@ static int collect_gcd(struct pm1 *job, struct error *err)
     if (!*job->factors && job->phase != LAST_GCD)
         return 0;
 
-    if (*job->factors)
-        log_notice("M%" PRIu64 ": P-1 found %s", line_of(job)->exponent, job->factors);
     job->phase = FINISHED;
     mpz_set_ui(job->chain.verified.value, 1);
     mpz_set_ui(job->stage2.product, 1);

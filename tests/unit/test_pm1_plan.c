@@ -86,11 +86,11 @@ static uint64_t run_blocks(struct coverage *coverage, uint64_t done, size_t regi
                            uint64_t blocks)
 {
     struct costs costs = test_costs(registers, false);
-    struct shape shape;
-    shape_choose(&shape, &costs, &coverage->range, done);
-    assert_true(shape.entries <= costs_room(&costs, SWEEP_REGISTERS));
+    struct scheme scheme;
+    scheme_choose(&scheme, &costs, &coverage->range, done);
+    assert_true(scheme.entries <= costs_room(&costs, SWEEP_REGISTERS));
     while (blocks > 0 && done < coverage->range.end) {
-        struct plan *plan = plan_new(&coverage->range, shape.stride, shape.entries, done);
+        struct plan *plan = plan_new(&coverage->range, scheme.stride, scheme.entries, done);
         plan_match(plan);
         uint64_t block = plan->first_block;
         for (; blocks > 0 && block < plan->first_block + plan->blocks; blocks--)
@@ -142,11 +142,11 @@ static void over_90_percent_pair_given_memory(void **state)
 {
     struct range range = {1000000, 30000000};
     struct costs costs = test_costs(1200, false);
-    struct shape shape;
-    shape_choose(&shape, &costs, &range, range_origin(&range));
+    struct scheme scheme;
+    scheme_choose(&scheme, &costs, &range, range_origin(&range));
     uint64_t positions = 0, terms = 0;
     for (uint64_t done = range_origin(&range); done < range.end;) {
-        struct plan *plan = plan_new(&range, shape.stride, shape.entries, done);
+        struct plan *plan = plan_new(&range, scheme.stride, scheme.entries, done);
         plan_match(plan);
         positions += plan->positions;
         terms += plan->terms;

@@ -148,11 +148,11 @@ static void tiny_ranges_cover_the_primes_of_the_stride(void **state)
 
 static void each_method_covers_every_prime(void **state)
 {
-    const size_t registers[] = {1, 17, 90, 150, 400};
+    const size_t registers[] = {1, 17, 100, 150, 400};
     for (size_t i = 0; i < 2 * COUNT_OF(registers); i++) {
         world_open(3, 2000, 1);
         start(registers[i / 2], methods[i % 2]);
-        assert_ptr_equal(world.stage2.sweep.shape.method, methods[i % 2 && registers[i / 2] > 80]);
+        assert_ptr_equal(world.stage2.sweep.scheme.method, methods[i % 2 && registers[i / 2] > 80]);
         finish();
     }
 }
@@ -189,9 +189,9 @@ static void a_failed_allocation_shrinks_the_plan(void **state)
     for (size_t i = 0; i < 2; i++) {
         world_open(50, 60000, 100);
         start(2000, methods[i]);
-        faults.table_limit = world.stage2.sweep.shape.entries - 1;
+        faults.table_limit = world.stage2.sweep.scheme.entries - 1;
         finish();
-        assert_true(world.stage2.sweep.shape.entries <= faults.table_limit);
+        assert_true(world.stage2.sweep.scheme.entries <= faults.table_limit);
         faults.table_limit = 0;
     }
 }
@@ -200,7 +200,7 @@ static void a_zeroed_product_is_a_fault(void **state)
 {
     for (size_t i = 0; i < 2; i++) {
         world_open(50, 20000, 40);
-        start(100, methods[i]);
+        start(120, methods[i]);
         while (!stage2_is_set_up(&world.stage2))
             step();
         residue_set_ui(world.stage2.sweep.product, 0);
@@ -216,7 +216,7 @@ static void an_error_in_the_table_or_a_walk_is_caught(void **state)
         unsigned caught = 0;
         for (unsigned call = 1; call < 150; call += 2) {
             world_open(50, 6000, 60);
-            start(100, methods[i]);
+            start(120, methods[i]);
             faults.product_in = call;
             while (!stage2_is_set_up(&world.stage2))
                 step();

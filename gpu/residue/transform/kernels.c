@@ -7,6 +7,7 @@
 #include "base/task.h"
 #include "gpu/device/program.h"
 #include "gpu/residue/transform/codelet.h"
+#include "gpu/residue/transform/correlate.h"
 
 extern const char prelude_cl[], line_cl[], mail_cl[], rows_cl[], columns_cl[];
 extern const char fp64_cl[], fp64_carry_cl[];
@@ -78,6 +79,8 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
     } else {
         codelet_write(out, "outer", shape->outer);
         fputs(columns_cl, out);
+        if (mode == CORRELATE_MODE)
+            correlate_write(out, device, shape);
     }
     fclose(out);
     return source;

@@ -7,7 +7,7 @@
 /* What a sweep does; these match the enums of rows.cl and columns.cl. */
 enum row_mode { ROWS_CARRY, ROWS_CARRY_WATCHED, ROWS_SUBTRACT, ROWS_IMPORT, ROWS_EXPORT };
 enum column_mode { COLUMNS_SQUARE, COLUMNS_PREPARE, COLUMNS_MULTIPLY, COLUMNS_MULTIPLY_DIFFERENCE };
-enum { ANY_MODE = 5, MODES };
+enum { CORRELATE_MODE = 4, ANY_MODE, MODES }; /* the former adds correlate.cl to the columns */
 
 /* The mode to build for running `mode`: that, or ANY_MODE. */
 unsigned kernels_row_build(const struct shape *shape, enum row_mode mode);

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "gpu/residue/transform/correlate.h"
 #include "gpu/residue/transform/trial.h"
 #include "gpu/residue/transform/tuner.h"
 
@@ -190,6 +191,17 @@ static void transform_prepare(struct residue *m, const struct residue *a)
                                  a->buffer, &self->ring.failure));
 }
 
+static void transform_correlate(struct multiplicand *const *sums, size_t count,
+                                struct multiplicand *const *a, size_t terms,
+                                struct multiplicand *const *b)
+{
+    struct transform_ring *self = ring_of(&sums[0]->storage);
+    ATTEMPT(self, correlate_run(self->sweeps, &self->device->info, sums, count, a, terms, b,
+                                &self->ring.failure));
+    /* Sums have the largest round-off, and one comes next. */
+    self->unwatched = 0;
+}
+
 static const struct backend transform = {
     .close = transform_close,
     .wait = transform_wait,
@@ -202,6 +214,7 @@ static const struct backend transform = {
     .subtract = transform_subtract,
     .prepare = transform_prepare,
     .multiply = transform_multiply,
+    .correlate = transform_correlate,
 };
 
 struct ring *transform_ring_open(struct device *device, uint64_t exponent,

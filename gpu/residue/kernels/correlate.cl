@@ -1,0 +1,116 @@
+// Sums of products of multiplicands: sum[k] = a[0] b[k] + ... + a[TERMS - 1] b[k + TERMS - 1].
+// It follows columns.cl, whose multiplicands it reads.
+//
+// By multiply_points, a product needs three products at each frequency: of the first lines, of the
+// second, and of their gaps. Each is a correlation of plain numbers, which a third of the group
+// sums. The group reads a few frequencies of every input once, and uses each for up to SUMS
+// products.
+
+#define INPUTS (2 * TERMS + SUMS - 1)
+#define FREQUENCIES (COLUMN_PAIRS * OUTER * LENGTH)
+#define LANES 8                    // frequencies at a time
+#define OWN 8                      // sums for each thread; it divides TERMS
+#define READERS (3 * SUMS / LANES) // lines of the inputs that are read at a time
+#define IN_FLIGHT 14
+#define PARAMETER(n) , global Z *buffer##n
+#define NOTE(n) buffers[n] = buffer##n;
+
+enum { FIRST_LINES, SECOND_LINES, GAPS };
+
+INLINE Z zero_point(void)
+{
+    const union {
+        uchar bytes[sizeof(Z)];
+        Z point;
+    } zero = {{0}};
+    return zero.point;
+}
+
+INLINE Z operand(local const Z *point, uint part)
+{
+    return part == GAPS ? sub(point[0], point[LANES]) : point[part * LANES];
+}
+
+INLINE void sum_products(Z *sums, local const Z *a, local const Z *b, uint part)
+{
+    Z window[OWN];
+    EACH (k, 0, OWN - 1)
+        window[k] = operand(b + k * 2 * LANES, part);
+#pragma unroll 1
+    for (uint done = 0; done < TERMS; done += OWN, a += OWN * 2 * LANES, b += OWN * 2 * LANES)
+        EACH (i, 0, OWN) {
+            const Z coefficient = operand(a + i * 2 * LANES, part);
+            window[(i + OWN - 1) % OWN] = operand(b + (i + OWN - 1) * 2 * LANES, part);
+            EACH (k, 0, OWN)
+                sums[k] = mul_sub(coefficient, window[(i + k) % OWN], negate(sums[k]));
+        }
+}
+
+// Many loads are started before the first is stored, to hide their latency.
+INLINE void read_lines(local Z *to, global Z *local const *buffers, uint own, uint reader)
+{
+    for (uint from = reader; from < 2 * INPUTS; from += IN_FLIGHT * READERS) {
+        Z v[IN_FLIGHT];
+        EACH (i, 0, IN_FLIGHT) {
+            const uint line = from + i * READERS;
+            global const Z *input = line < 2 * INPUTS ? buffers[line / 2] : 0;
+            v[i] = input ? input[own + line % 2 * PLACES] : zero_point();
+        }
+        EACH (i, 0, IN_FLIGHT)
+            if (from + i * READERS < 2 * INPUTS)
+                to[(from + i * READERS) * LANES] = v[i];
+    }
+}
+
+// (1 + w) / 4, as the sweep has it at this frequency.
+INLINE Z gap_weight(uint frequency, global const Z *roots, global const Z *twists)
+{
+    Z w[CORE];
+    turns_core(w, mul(roots[MIDDLE_TWIDDLES + PLACES + frequency % PLACES],
+                      twists[(frequency / LENGTH + 1) * TWISTS - CORE + 1]));
+    EACH (j, 1, CORE)
+        w[0] = frequency % LENGTH / PLACES == j ? w[j] : w[0];
+    return quarter_of_one_plus(w[0]);
+}
+
+// The buffers are the a, the b and the sums; a null one is zero, or is not wanted.
+// With `adds`, the sums hold earlier terms.
+kernel void correlate(global const Z *roots, global const Z *twists, uint adds BUFFERS(PARAMETER))
+{
+    global Z *local buffers[INPUTS + SUMS];
+    local Z points[INPUTS * 2 * LANES];
+    const uint id = get_local_id(0), lane = id % LANES;
+    const uint part = id / SUMS, first = id % SUMS / LANES * OWN;
+    if (id == 0) {
+        BUFFERS(NOTE)
+    }
+
+    for (uint base = get_group_id(0) * LANES; base < FREQUENCIES;
+         base += get_num_groups(0) * LANES) {
+        const uint frequency = min(base + lane, FREQUENCIES - 1u);
+        const uint own = 2 * frequency - frequency % PLACES;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        read_lines(points + lane, buffers, own, id / LANES);
+        Z sums[OWN];
+        EACH (k, 0, OWN) {
+            global const Z *sum = buffers[INPUTS + first + k];
+            sums[k] = adds && sum && part != GAPS ? sum[own + part * PLACES] : zero_point();
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sum_products(sums, points + lane, points + (TERMS + first) * 2 * LANES + lane, part);
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        local Z *shared = points + first * LANES + lane;
+        if (part == GAPS) {
+            const Z weight = gap_weight(frequency, roots, twists);
+            EACH (k, 0, OWN)
+                shared[k * LANES] = mul(sums[k], weight);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        EACH (k, 0, OWN) {
+            global Z *sum = buffers[INPUTS + first + k];
+            if (sum && part != GAPS && base + lane < FREQUENCIES)
+                sum[own + part * PLACES] = sub(sums[k], shared[k * LANES]);
+        }
+    }
+}
