@@ -18,6 +18,7 @@ enum buffer {
     MAIL,
     STATUS,
     WORDS, /* also where the outer passes keep their points */
+    LIMBS,
     BUFFERS,
 };
 
@@ -28,7 +29,7 @@ struct status {
 };
 
 /* Drivers spin once their own queue is full, so we sleep before it is: at two batches. */
-enum { BATCH = 128, OUTER_THREADS = 128 };
+enum { BATCH = 128, OUTER_THREADS = 128, PACKING_THREADS = 64 };
 
 struct sweeps {
     struct device *device;
@@ -36,7 +37,7 @@ struct sweeps {
     struct layout layout;
     cl_mem buffers[BUFFERS];
     struct table steps;
-    cl_kernel rows[MODES], columns[MODES], outer;
+    cl_kernel rows[MODES], columns[MODES], outer, pack, unpack;
     uint32_t next_ticket, tag;
     unsigned launches;
     cl_event last_batch;
@@ -93,6 +94,7 @@ struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uin
         upload(sweeps, PLAIN_WEIGHTS, table_of_place_weights(shape, layout, width), err) < 0 ||
         upload(sweeps, MAIL, (struct table){NULL, mail * sizeof(uint32_t)}, err) < 0 ||
         upload(sweeps, STATUS, (struct table){NULL, sizeof(struct status)}, err) < 0 ||
+        upload(sweeps, LIMBS, (struct table){NULL, words_packed_size(layout)}, err) < 0 ||
         upload(sweeps, WORDS, (struct table){NULL, sweeps_buffer_size(shape)}, err) < 0) {
         sweeps_close(sweeps);
         return NULL;
@@ -118,6 +120,8 @@ void sweeps_close(struct sweeps *sweeps)
         release_kernel(sweeps->columns[i]);
     }
     release_kernel(sweeps->outer);
+    release_kernel(sweeps->pack);
+    release_kernel(sweeps->unpack);
     if (sweeps->last_batch)
         clReleaseEvent(sweeps->last_batch);
     free(sweeps->steps.data);
@@ -141,19 +145,25 @@ int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err)
                         "copy a residue", err);
 }
 
+/* Takes over the program, which may be NULL. */
+static cl_kernel create_kernel(cl_program program, const char *name, struct error *err)
+{
+    if (!program)
+        return NULL;
+    cl_int status = CL_SUCCESS;
+    cl_kernel kernel = clCreateKernel(program, name, &status);
+    clReleaseProgram(program);
+    device_check(status, "create a kernel", err);
+    return kernel;
+}
+
 /* Kernels are built when first needed. */
 static cl_kernel get_kernel(struct sweeps *sweeps, cl_kernel *kernel, const char *name,
                             const struct sweep_shape *sweep, unsigned mode, struct error *err)
 {
-    if (*kernel)
-        return *kernel;
-    cl_program program = kernels_build(sweeps->device, &sweeps->shape, sweep, mode, err);
-    if (!program)
-        return NULL;
-    cl_int status = CL_SUCCESS;
-    *kernel = clCreateKernel(program, name, &status);
-    clReleaseProgram(program);
-    device_check(status, "create a kernel", err);
+    if (!*kernel)
+        *kernel = create_kernel(kernels_build(sweeps->device, &sweeps->shape, sweep, mode, err),
+                                name, err);
     return *kernel;
 }
 
@@ -310,13 +320,29 @@ static int write_buffer(struct sweeps *sweeps, enum buffer which, const void *da
                         "write to the device", err);
 }
 
+static int run_packing(struct sweeps *sweeps, cl_kernel *kernel, const char *name, uint64_t threads,
+                       uint64_t count, struct error *err)
+{
+    if (!*kernel)
+        *kernel = create_kernel(words_program(sweeps->device, err), name, err);
+    const struct argument arguments[] = {
+        BUFFER(sweeps->buffers[WORDS]),
+        BUFFER(sweeps->buffers[LIMBS]),
+        ARGUMENT(sweeps->layout.exponent),
+        ARGUMENT(sweeps->layout.length),
+        ARGUMENT(count),
+    };
+    return launch(sweeps, *kernel, (threads + PACKING_THREADS - 1) / PACKING_THREADS,
+                  PACKING_THREADS, arguments, COUNT_OF(arguments), err);
+}
+
 int sweeps_import(struct sweeps *sweeps, cl_mem x, const mpz_t value, struct error *err)
 {
-    int64_t *words = memory_new(sweeps->layout.length, sizeof *words);
-    words_from_number(words, sweeps->layout, value);
-    int rc = write_buffer(sweeps, WORDS, words, sweeps->layout.length * sizeof *words, err);
-    free(words);
-    return rc < 0 ? -1 : run_rows(sweeps, ROWS_IMPORT, x, x, x, NOTHING_MORE, err);
+    const size_t count = mpz_size(value), size = count * sizeof(mp_limb_t);
+    if ((count && write_buffer(sweeps, LIMBS, mpz_limbs_read(value), size, err) < 0) ||
+        run_packing(sweeps, &sweeps->unpack, "unpack", sweeps->layout.length, count, err) < 0)
+        return -1;
+    return run_rows(sweeps, ROWS_IMPORT, x, x, x, NOTHING_MORE, err);
 }
 
 static int read_status(struct sweeps *sweeps, struct status *status, struct error *err)
@@ -330,16 +356,18 @@ static int read_status(struct sweeps *sweeps, struct status *status, struct erro
 
 int sweeps_export(struct sweeps *sweeps, mpz_t value, cl_mem x, struct error *err)
 {
+    const struct layout layout = sweeps->layout;
+    const uint64_t runs = words_runs(layout);
     struct status status;
     if (run_rows(sweeps, ROWS_EXPORT, x, x, x, NOTHING_MORE, err) < 0 ||
+        run_packing(sweeps, &sweeps->pack, "pack", runs, runs, err) < 0 ||
         read_status(sweeps, &status, err) < 0)
         return -1;
-    int64_t *words = memory_new(sweeps->layout.length, sizeof *words);
-    int rc = read_buffer(sweeps, WORDS, words, sweeps->layout.length * sizeof *words, err);
-    if (rc == 0)
-        words_to_number(value, sweeps->layout, words);
-    free(words);
-    return rc;
+    void *packed = words_packed_room(value, layout);
+    if (read_buffer(sweeps, LIMBS, packed, words_packed_size(layout), err) < 0)
+        return -1;
+    words_finish_number(value, layout, packed);
+    return 0;
 }
 
 int sweeps_finish(struct sweeps *sweeps, struct error *err)

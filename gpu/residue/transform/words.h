@@ -4,6 +4,8 @@
 #include <gmp.h>
 #include <stdint.h>
 
+#include "gpu/device/device.h"
+
 struct layout {
     uint64_t exponent, length; /* p and N */
 };
@@ -20,8 +22,12 @@ static inline uint64_t word_phase(struct layout layout, uint64_t word)
     return word_start(layout, word) * layout.length - layout.exponent * word;
 }
 
-/* Balanced digits, each within half its range of zero. 0 <= value < 2^p. */
-void words_from_number(int64_t *words, struct layout layout, const mpz_t value);
+/* The kernels of words.cl. `pack` takes a thread for each run, and writes so many bytes. */
+cl_program words_program(struct device *device, struct error *err);
+uint64_t words_runs(struct layout layout);
+uint64_t words_packed_size(struct layout layout);
 
-/* The sum of any words, mod 2^p - 1. */
-void words_to_number(mpz_t value, struct layout layout, const int64_t *words);
+/* To make a number of what `pack` wrote, read that into the room and then finish it. The number is
+ * the sum of the words, mod 2^p - 1. */
+void *words_packed_room(mpz_t value, struct layout layout);
+void words_finish_number(mpz_t value, struct layout layout, void *packed);
