@@ -108,6 +108,31 @@ static void test_both_ends(const struct field *field, uint64_t length, const cha
     }
 }
 
+/* Long runs of ones and zeros make carries that cross many words, limbs and runs of limbs. */
+static void values_come_back_as_they_were_set(void **state)
+{
+    mpz_t value, got;
+    mpz_inits(value, got, NULL);
+    for (uint64_t p = 20479; p <= 20481; p++) {
+        struct error err;
+        struct ring *ring = ring_open(test_device(), p, &(struct ring_options){0}, &err);
+        assert_ok(ring, &err);
+        struct residue *x = residue_new(ring, &err);
+        for (unsigned i = 0; i < 100; i++) {
+            if (i < 2)
+                mersenne_number(value, i * p);
+            else
+                mpz_rrandomb(value, seeded, i % 2 ? p : p * i / 100);
+            residue_set(x, value);
+            assert_ok(residue_get(got, x, &err) == 0, &err);
+            mersenne_reduce(value, p);
+            assert_int_equal(mpz_cmp(got, value), 0);
+        }
+        ring_close(ring);
+    }
+    mpz_clears(value, got, NULL);
+}
+
 static void short_lengths_agree_with_gmp(void **state)
 {
     for (size_t i = 0; i < FIELDS; i++)
@@ -206,6 +231,7 @@ int main(void)
 {
     gmp_randinit_default(seeded);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(values_come_back_as_they_were_set),
         cmocka_unit_test(short_lengths_agree_with_gmp),
         cmocka_unit_test(variants_agree_with_gmp),
         cmocka_unit_test(regular_values_that_overflow_are_reported),
