@@ -47,6 +47,13 @@ INLINE uint first_slot(uint id)
     return slot(id / 2 % 2, id / 4 * 2 + id % 2);
 }
 
+INLINE void load_batch(Z inputs[BATCH][FIRST], global const Z *in, uint tile, uint base)
+{
+    EACH_FIRST (lap, id, base)
+        EACH (i, 0, FIRST)
+            inputs[lap][i] = load(in + first_source(tile, id).cell + i * COLUMN_STEP);
+}
+
 // With w the root of this frequency, the product of (a, b) and (c, d) is (a c - u, b d - u), where
 // u = (1 + w)(a - b)(c - d) / 4. A multiplicand is c and d as they stand here.
 INLINE void multiply_points(Z *a, Z *b, Z root, uint mode, global Z *out, global const Z *m,
@@ -78,10 +85,8 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
     local Z points[TILE_POINTS], twiddles[MIDDLE_TWIDDLES], twist[TWISTS];
     const uint tile = get_group_id(0);
 
-    Z inputs[FIRST_LAPS][FIRST];
-    EACH_FIRST (lap, id)
-        EACH (i, 0, FIRST)
-            inputs[lap][i] = load(in + first_source(tile, id).cell + i * COLUMN_STEP);
+    Z inputs[BATCH][FIRST];
+    load_batch(inputs, in, tile, 0);
     twists += tile * TWISTS;
     SHARE (id, TWISTS)
         twist[id] = twists[id];
@@ -91,15 +96,19 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
         twiddles[id] = mul(roots[id], twists[FIRST + digit]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_FIRST (lap, id) {
-        Z *v = inputs[lap];
-        EACH (i, 0, FIRST) {
-            v[i] = conjugate_if(first_source(tile, id).flipped, v[i]);
-            v[i] = i ? mul(v[i], twist[i]) : v[i];
+    EACH_BATCH (base) {
+        if (base != 0)
+            load_batch(inputs, in, tile, base);
+        EACH_FIRST (lap, id, base) {
+            Z *v = inputs[lap];
+            EACH (i, 0, FIRST) {
+                v[i] = conjugate_if(first_source(tile, id).flipped, v[i]);
+                v[i] = i ? mul(v[i], twist[i]) : v[i];
+            }
+            dft_first(v);
+            EACH (i, 0, FIRST)
+                points[first_slot(id) + i * FIRST_STEP] = v[i];
         }
-        dft_first(v);
-        EACH (i, 0, FIRST)
-            points[first_slot(id) + i * FIRST_STEP] = v[i];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

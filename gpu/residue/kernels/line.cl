@@ -32,12 +32,15 @@ INLINE uint cell(uint row, uint piece, uint side, uint pitch)
     return (row / 2 * pitch + piece) * 4 + side * 2 + row % 2;
 }
 
-// A thread's first-stage butterflies, unrolled so that all their loads are under way at once.
+// A thread's first-stage butterflies go in batches, as large as its registers allow, so that many
+// loads are under way at once. The ids of a batch start at `base`.
 #define FIRST_LAPS ((2 * SPAN + THREADS - 1) / THREADS)
-#define EACH_FIRST(lap, id)                                                                        \
-    _Pragma("unroll") for (uint lap = 0, id = thread(); lap < FIRST_LAPS;                          \
-                           lap++,                                                                  \
-                           id += THREADS) if ((lap + 1) * THREADS <= 2 * SPAN || id < 2 * SPAN)
+#define BATCH (FIRST_LAPS * FIRST * sizeof(Z) <= 320 ? FIRST_LAPS : 1)
+#define EACH_BATCH(base)                                                                           \
+    _Pragma("unroll 1") for (uint base = 0; base < 2 * SPAN; base += BATCH * THREADS)
+#define EACH_FIRST(lap, id, base)                                                                  \
+    _Pragma("unroll") for (uint lap = 0, id = (base) + thread(); lap < BATCH;                      \
+                           lap++, id += THREADS) if (2 * SPAN % THREADS == 0 || id < 2 * SPAN)
 
 // When the core stage's threads are the ones that ran the stage before it, a warp suffices.
 #if (THIRD > 1 ? THIRD : SECOND) == 2 * CORE && 16 % CORE == 0

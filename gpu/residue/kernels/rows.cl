@@ -133,22 +133,26 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
     const bool scout = tile < STRANDS;
     const uint start = cell(2 * pair, 0, 0, WIDTH / 2);
 
-    Z inputs[FIRST_LAPS][FIRST];
-    EACH_FIRST (lap, id)
-        EACH (i, 0, FIRST)
-            inputs[lap][i] = load(in + start + id + i * ROW_STEP);
-    SHARE (id, MIDDLE_TWIDDLES)
-        twiddles[id] = roots[id];
-    SHARE (id, 5)
-        row[id] = row_weights[5 * pair + id];
-    EACH_FIRST (lap, id) {
-        Z *v = inputs[lap];
-        if (MODE == SUBTRACT)
+    EACH_BATCH (base) {
+        Z inputs[BATCH][FIRST];
+        EACH_FIRST (lap, id, base)
             EACH (i, 0, FIRST)
-                v[i] = sub(v[i], load(other + start + id + i * ROW_STEP));
-        dft_first(v);
-        EACH (i, 0, FIRST)
-            points[first_slot(id) + i * FIRST_STEP] = v[i];
+                inputs[lap][i] = load(in + start + id + i * ROW_STEP);
+        if (base == 0) {
+            SHARE (id, MIDDLE_TWIDDLES)
+                twiddles[id] = roots[id];
+            SHARE (id, 5)
+                row[id] = row_weights[5 * pair + id];
+        }
+        EACH_FIRST (lap, id, base) {
+            Z *v = inputs[lap];
+            if (MODE == SUBTRACT)
+                EACH (i, 0, FIRST)
+                    v[i] = sub(v[i], load(other + start + id + i * ROW_STEP));
+            dft_first(v);
+            EACH (i, 0, FIRST)
+                points[first_slot(id) + i * FIRST_STEP] = v[i];
+        }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
