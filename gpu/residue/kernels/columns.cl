@@ -47,6 +47,12 @@ INLINE uint first_slot(uint id)
     return slot(id / 2 % 2, id / 4 * 2 + id % 2);
 }
 
+// Whether the row sweep comes to this pair of rows early on.
+INLINE bool is_needed_soon(uint pair)
+{
+    return KEPT == FIRST || (pair + 1) % LINKS * FIRST < KEPT * LINKS;
+}
+
 INLINE void load_batch(Z inputs[BATCH][FIRST], global const Z *in, uint tile, uint base)
 {
     EACH_FIRST (lap, id, base)
@@ -149,7 +155,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
         EACH (i, 0, FIRST) {
             v[i] = i ? mul(v[i], conjugate(twist[i])) : v[i];
             store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, v[i]),
-                  i < KEPT);
+                  is_needed_soon(id / 4 + i * SPAN / 2));
         }
     }
 }

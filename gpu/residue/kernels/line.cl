@@ -32,6 +32,10 @@ INLINE uint cell(uint row, uint piece, uint side, uint pitch)
     return (row / 2 * pitch + piece) * 4 + side * 2 + row % 2;
 }
 
+// The row sweep takes the pairs of rows in STRANDS runs of LINKS each, side by side.
+#define PAIRS (HEIGHT / 2)
+#define LINKS (PAIRS / STRANDS)
+
 // A thread's first-stage butterflies go in batches, as large as its registers allow, so that many
 // loads are under way at once. The ids of a batch start at `base`.
 #define FIRST_LAPS ((2 * SPAN + THREADS - 1) / THREADS)

@@ -42,11 +42,15 @@ INLINE ulong2 load16(global const ulong2 *from)
     return (ulong2)(x, y);
 }
 
-INLINE void store16(global ulong2 *to, ulong2 value, const bool keep)
+// Two instructions, as all the threads of a warp share one's policy.
+INLINE void store16(global ulong2 *to, ulong2 value, bool keep)
 {
-    __asm__ volatile("st.global.L1::no_allocate.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;"
+    __asm__ volatile("{ .reg .pred keep; setp.ne.b32 keep, %3, 0;"
+                     "@keep st.global.L1::no_allocate.L2::cache_hint.v2.b64 [%0], {%1, %2}, %4;"
+                     "@!keep st.global.L1::no_allocate.L2::cache_hint.v2.b64 [%0], {%1, %2}, %5; }"
                      :
-                     : "l"(to), "l"(value.x), "l"(value.y), "l"(cache_policy(keep)));
+                     : "l"(to), "l"(value.x), "l"(value.y), "r"((uint)keep),
+                       "l"(cache_policy(true)), "l"(cache_policy(false)));
 }
 
 // Accesses that other running groups see.

@@ -12,8 +12,6 @@
 
 enum { CARRY, CARRY_WATCHED, SUBTRACT, IMPORT, EXPORT };
 
-#define PAIRS (HEIGHT / 2)
-#define LINKS (PAIRS / STRANDS)
 #define ROW_STEP (2 * SPAN)
 
 typedef struct {

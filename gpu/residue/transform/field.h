@@ -11,6 +11,7 @@ struct field {
     const char *name;
     enum transform_choice choice;
     bool needs_fp64;
+    bool derives; /* a product of two twiddles is cheaper than reading a third */
     const char *source, *carry_source; /* OpenCL: points and their arithmetic; the carry step */
     size_t point_size, weight_size;    /* of the kernels' Z and Weight */
     unsigned carry_bits;               /* from 33 to 62 */

@@ -53,6 +53,7 @@ const struct field fp64_field = {
     .name = "FP64",
     .choice = TRANSFORM_FP64,
     .needs_fp64 = true,
+    .derives = true,
     .source = fp64_cl,
     .carry_source = fp64_carry_cl,
     .point_size = 2 * sizeof(double),

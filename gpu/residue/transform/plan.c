@@ -66,40 +66,43 @@ static double operations(unsigned radix)
     return count;
 }
 
-/* Sets the sweep's threads and residents, and returns its cost a point, or infinity. The weights
- * are fitted to timings on an H100. */
-static double fit_threads(const struct room *room, struct sweep_shape *sweep)
+/* The cost a point of a sweep with its threads and residents set. The weights are fitted to timings
+ * on an H100, to within about 4%. */
+static double point_cost(const struct room *room, const struct sweep_shape *sweep, bool rows)
 {
-    const unsigned *radix = sweep->radix;
+    const unsigned *radix = sweep->radix, threads = sweep->threads;
     const uint64_t length = line_length(sweep);
+    const unsigned running = round_up(threads, WARP) * sweep->residents;
+    const double registers = fmin(255, 65536.0 / round_up(running, 4 * WARP));
+
+    double cost = 6.0 * round_up(length / radix[CORE], threads) / threads;
+    for (enum stage stage = FIRST; stage < STAGES; stage++) {
+        const unsigned held = stage == CORE ? 2 * radix[stage] : radix[stage];
+        const uint64_t butterflies = 2 * length / held;
+        const double slots = (double)round_up(butterflies, threads) / (double)butterflies;
+        const double needed = 1.375 * held * (double)room->field->point_size / 4 + 40;
+        if (held > 1)
+            cost += (4 + operations(radix[stage])) * pow(slots, 0.15) + fmax(0, needed - registers);
+    }
+    /* Other groups are what keeps a compute unit busy while one waits for memory. */
+    const double alone = rows ? 1.2 + 0.52 / sweep->residents : 1 + 0.82 / sweep->residents;
+    const unsigned before_core = radix[THIRD] > 1 ? radix[THIRD] : radix[SECOND];
+    return cost * alone * (before_core == 2 * radix[CORE] ? 1 : 1.02) *
+           pow((double)MAX_THREADS / running, 0.05);
+}
+
+/* Sets the sweep's threads and residents, and returns its cost a point, or infinity. */
+static double fit_threads(const struct room *room, struct sweep_shape *sweep, bool rows)
+{
+    const uint64_t places = line_length(sweep) / sweep->radix[CORE];
     struct sweep_shape trial = *sweep;
     double best = INFINITY;
     for (unsigned laps = 1; laps <= 4; laps++) {
-        trial.threads = round_up((length / radix[CORE] + laps - 1) / laps, room->is_gpu ? WARP : 1);
+        trial.threads = round_up((places + laps - 1) / laps, room->is_gpu ? WARP : 1);
         trial.residents = residents_for(room, sweep, trial.threads);
         if (trial.threads > room->max_threads || trial.residents == 0)
             continue;
-
-        const unsigned running = round_up(trial.threads, WARP) * trial.residents;
-        const double registers = fmin(255, 65536.0 / round_up(running, 4 * WARP));
-        double cost = 40;
-        for (enum stage stage = FIRST; stage < STAGES; stage++) {
-            const uint64_t butterflies = (stage == CORE ? length : 2 * length) / radix[stage];
-            const unsigned slots = round_up(butterflies, trial.threads);
-            /* A first stage's inputs are all loaded at once. */
-            const double held = stage == FIRST  ? (double)slots / trial.threads * radix[stage]
-                                : stage == CORE ? 2 * radix[stage]
-                                                : radix[stage];
-            const double needed = held * (double)room->field->point_size / 4 + 56;
-            if (radix[stage] > 1)
-                cost +=
-                    (9 + operations(radix[stage])) * pow((double)slots / (double)butterflies, 0.3) +
-                    fmax(0, needed - registers);
-        }
-        const unsigned before_core = radix[THIRD] > 1 ? radix[THIRD] : radix[SECOND];
-        cost *= (before_core == 2 * radix[CORE] ? 1 : 1.04) *
-                (1 + 0.25 / trial.residents / trial.residents) *
-                pow((double)MAX_THREADS / running, 0.15);
+        const double cost = point_cost(room, &trial, rows);
         if (cost < best)
             best = cost, *sweep = trial;
     }
@@ -111,7 +114,7 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
                         struct sweep_shape *best)
 {
     double least = INFINITY;
-    for (unsigned core = 8; core >= 4; core /= 2)
+    for (unsigned core = 16; core >= 4; core /= 2)
         for (unsigned first = 2; first <= MAX_LINE_RADIX; first++)
             for (unsigned second = 2; second <= MAX_LINE_RADIX; second++) {
                 const unsigned outside = first * second * core;
@@ -120,7 +123,7 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
                 struct sweep_shape sweep = {{first, second, (unsigned)(length / outside), core}};
                 if (!sweep_is_valid(&sweep, rows))
                     continue;
-                const double cost = fit_threads(room, &sweep);
+                const double cost = fit_threads(room, &sweep, rows);
                 if (cost < least)
                     least = cost, *best = sweep;
             }
@@ -131,12 +134,13 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
 static double unevenness(const struct room *room, const struct sweep_shape *sweep, uint64_t tiles)
 {
     const double each = (double)tiles / room->units, waves = each / sweep->residents;
-    const double even =
-        room->is_gpu ? pow(ceil(each) / each, 0.6) * pow(ceil(waves) / waves, 0.15) : 1;
-    return even;
+    if (!room->is_gpu)
+        return 1;
+    /* With less than a wave of tiles, a sweep takes as long as one tile does. */
+    return pow(ceil(each) / each, 0.2) * pow(ceil(waves) / waves, waves < 0.5 ? 0.6 : 0.1) *
+           (waves < 0.5 ? M_SQRT1_2 : 1);
 }
 
-/* Enough strands that a tile's carries come from a quarter of a wave before it. */
 static unsigned strands_near(const struct shape *shape, double wanted)
 {
     const uint64_t pairs = shape_height(shape) / 2;
@@ -150,15 +154,18 @@ static unsigned strands_near(const struct shape *shape, double wanted)
 static void finish_shape(const struct room *room, struct shape *shape)
 {
     const double wave = (double)room->units * shape->rows.residents;
-    const bool one_wave = (double)shape_height(shape) / 2 < wave;
-    shape->strands = strands_near(shape, !room->is_gpu ? room->units : one_wave ? 1 : wave / 4);
+    /* A tile's carries should be a third of a wave old, if the scouts for that are few enough. */
+    const double pairs = (double)shape_height(shape) / 2;
+    const double strands = pairs < wave ? 1 : fmin(0.3 * wave, pairs / 9);
+    shape->strands = strands_near(shape, room->is_gpu ? strands : room->units);
+    shape->rows.derive = shape->columns.derive = room->field->derives;
     shape->ptx = room->ptx;
     shape->specialise = room->is_gpu;
 
     /* Half of L2 is all that data read from everywhere can count on; leave some of it for the rest.
      */
     const double bytes = (double)shape_length(shape) / 2 * (double)room->field->point_size;
-    const double share = room->ptx ? fmin(1, 0.37 * (double)room->cache / bytes) : 0;
+    const double share = room->ptx ? fmin(1, 0.45 * (double)room->cache / bytes) : 0;
     shape->rows.kept = (unsigned)lround(share * shape->rows.radix[FIRST]);
     shape->columns.kept = (unsigned)lround(share * shape->columns.radix[FIRST]);
 }
@@ -188,10 +195,10 @@ static void plan_length(struct plans *plans, const struct room *room, uint64_t l
                 continue;
             finish_shape(room, &shape);
             const uint64_t row_tiles = points / width / 2 + shape.strands;
-            const double outer = shape.outer > 1 ? 170 + 2 * shape.outer + 1e8 / (double)points : 0;
+            const double outer = shape.outer > 1 ? 110 + shape.outer + 1e8 / (double)points : 0;
             offer(plans, &shape,
                   (double)points *
-                      (1.15 * rows * unevenness(room, &shape.rows, row_tiles) + outer +
+                      (rows * unevenness(room, &shape.rows, row_tiles) + outer +
                        columns * unevenness(room, &shape.columns, (width / 2 + 1) * shape.outer)));
         }
     }
@@ -238,7 +245,7 @@ int plan_variant(struct shape *shape, const struct device_info *device, unsigned
         break;
     case 2:
     case 3:
-        shape->strands = strands_near(shape, n == 2 ? 2.0 * shape->strands : 0.5 * shape->strands);
+        shape->strands = strands_near(shape, (n == 2 ? 1.6 : 0.6) * shape->strands);
         break;
     case 4:
     case 5:
