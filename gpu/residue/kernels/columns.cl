@@ -7,11 +7,16 @@
 //
 // Columns too long for local memory have their OUTER digit done first, and undone last, by passes
 // of their own, through a buffer whose pieces are all regular.
+//
+// The way back multiplies by conjugates. With DUAL those are not the inverses, so each table goes
+// on with the "duals" of its entries, whose conjugates are (see field.h).
 
 enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_DIFFERENCE };
 
 #define COLUMN_PAIRS (WIDTH / 2 + 1)
 #define TWISTS (FIRST + SECOND + THIRD + CORE)
+#define ALL_ROOTS (MIDDLE_TWIDDLES + LENGTH)
+#define ALL_TWISTS (COLUMN_PAIRS * OUTER * TWISTS)
 #define COLUMN_STEP (SPAN / 2 * 4 * (OUTER > 1 ? COLUMN_PAIRS : WIDTH / 2))
 
 // Where one line of a tile starts.
@@ -62,13 +67,14 @@ INLINE void load_batch(Z inputs[BATCH][FIRST], global const Z *in, uint tile, ui
 
 // With w the root of this frequency, the product of (a, b) and (c, d) is (a c - u, b d - u), where
 // u = (1 + w)(a - b)(c - d) / 4. A multiplicand is c and d as they stand here.
-INLINE void multiply_points(Z *a, Z *b, Z root, uint mode, global Z *out, global const Z *m,
+INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, global const Z *m,
                             global const Z *n)
 {
     Z w[CORE];
-    turns_core(w, root);
+    turns_core(w, turnable(root));
     EACH (j, 0, CORE) {
         const uint first = 2 * j * PLACES, second = first + PLACES;
+        a[j] = tighten(a[j]), b[j] = tighten(b[j]);
         if (MODE == PREPARE) {
             out[first] = a[j], out[second] = b[j];
             continue;
@@ -80,26 +86,39 @@ INLINE void multiply_points(Z *a, Z *b, Z root, uint mode, global Z *out, global
             c = sub(c, load(n + first)), d = sub(d, load(n + second));
         const Z gap = sub(a[j], b[j]);
         const Z u =
-            mul(MODE == SQUARE ? square(gap) : mul(gap, sub(c, d)), quarter_of_one_plus(w[j]));
+            mul(MODE == SQUARE ? square(gap) : product(gap, sub(c, d)), quarter_of_one_plus(w[j]));
         a[j] = mul_sub(a[j], c, u), b[j] = mul_sub(b[j], d, u);
     }
 }
 
-kernel void sweep(global Z *out, global const Z *in, global const Z *m, global const Z *n,
-                  uint mode, global const Z *roots, global const Z *twists)
+INLINE void make_core_twiddles(Root *w, global const Root *roots, local const Root *twist,
+                               uint place)
 {
-    local Z points[TILE_POINTS], twiddles[MIDDLE_TWIDDLES], twist[TWISTS];
+    EACH (i, 1, CORE)
+        if (IS_READ(i))
+            w[i] = compose(roots[MIDDLE_TWIDDLES + i * PLACES + place], twist[TWISTS - CORE + i]);
+    complete_twiddles(w);
+}
+
+kernel void sweep(global Z *out, global const Z *in, global const Z *m, global const Z *n,
+                  uint mode, global const Root *roots, global const Root *twists)
+{
+    local Z points[TILE_POINTS];
+    local Root twiddles[1 + DUAL][MIDDLE_TWIDDLES], twist[1 + DUAL][TWISTS];
     const uint tile = get_group_id(0);
 
     Z inputs[BATCH][FIRST];
     load_batch(inputs, in, tile, 0);
     twists += tile * TWISTS;
     SHARE (id, TWISTS)
-        twist[id] = twists[id];
+        EACH (way, 0, 1 + DUAL)
+            twist[way][id] = twists[way * ALL_TWISTS + id];
     SHARE (id, MIDDLE_TWIDDLES) {
         const uint digit =
             id < THIRD_TWIDDLES ? id % SECOND : SECOND + (id - THIRD_TWIDDLES) % THIRD;
-        twiddles[id] = mul(roots[id], twists[FIRST + digit]);
+        EACH (way, 0, 1 + DUAL)
+            twiddles[way][id] =
+                compose(roots[way * ALL_ROOTS + id], twists[way * ALL_TWISTS + FIRST + digit]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_BATCH (base) {
@@ -109,7 +128,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
             Z *v = inputs[lap];
             EACH (i, 0, FIRST) {
                 v[i] = conjugate_if(first_source(tile, id).flipped, v[i]);
-                v[i] = i ? mul(v[i], twist[i]) : v[i];
+                v[i] = TWIDDLED(v[i], twist[0], i);
             }
             dft_first(v);
             EACH (i, 0, FIRST)
@@ -125,23 +144,23 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
             if (MODE == MULTIPLY_DIFFERENCE)
                 prefetch_to_l2(n + spectrum + 4 * id);
         }
-    forward_middle(points, twiddles, false);
+    forward_middle(points, twiddles[0], false);
     SHARE (place, PLACES) {
-        Z a[CORE], b[CORE], w[CORE];
-        EACH (i, 1, CORE)
-            if (IS_READ(i))
-                w[i] = mul(roots[MIDDLE_TWIDDLES + i * PLACES + place], twist[TWISTS - CORE + i]);
-        complete_twiddles(w);
+        Z a[CORE], b[CORE];
+        Root w[CORE];
+        make_core_twiddles(w, roots, twist[0], place);
         enter_core(a, points, 0, place, w);
         enter_core(b, points, 1, place, w);
         const uint own = spectrum + place;
         multiply_points(a, b, w[1], mode, out + own, m + own, n + own);
         if (MODE != PREPARE) {
+            if (DUAL)
+                make_core_twiddles(w, roots + ALL_ROOTS, twist[DUAL], place);
             leave_core(a, points, 0, place, w);
             leave_core(b, points, 1, place, w);
         }
     }
-    inverse_middle(points, twiddles, false, MODE != PREPARE);
+    inverse_middle(points, twiddles[DUAL], false, MODE != PREPARE);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     SHARE (id, 2 * SPAN) {
@@ -153,7 +172,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
             v[i] = points[first_slot(id) + i * FIRST_STEP];
         inverse_first(v);
         EACH (i, 0, FIRST) {
-            v[i] = i ? mul(v[i], conjugate(twist[i])) : v[i];
+            v[i] = i || DUAL ? mul_conjugate(v[i], twist[DUAL][i]) : tighten(v[i]);
             store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, v[i]),
                   is_needed_soon(id / 4 + i * SPAN / 2));
         }
@@ -162,7 +181,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
 
 #if OUTER > 1
 // One thread for each butterfly. `twists` has the outer digit's, a row for each digit.
-kernel void outer(global Z *residue, global Z *regular, global const Z *twists, uint inverse)
+kernel void outer(global Z *residue, global Z *regular, global const Root *twists, uint inverse)
 {
     const uint id = get_global_id(0), pair = id / 4 % COLUMN_PAIRS, line = id / 2 % 2;
     const uint row = id / 4 / COLUMN_PAIRS * 2 + id % 2;
@@ -177,7 +196,7 @@ kernel void outer(global Z *residue, global Z *regular, global const Z *twists, 
             v[i] = residue[i * LENGTH * WIDTH];
         EACH (i, 0, OUTER) {
             v[i] = conjugate_if(source.flipped, v[i]);
-            v[i] = i ? mul(v[i], twists[i * COLUMN_PAIRS]) : v[i];
+            v[i] = TWIDDLED(v[i], twists, i * COLUMN_PAIRS);
         }
         dft_outer(v);
         EACH (i, 0, OUTER)
@@ -186,8 +205,8 @@ kernel void outer(global Z *residue, global Z *regular, global const Z *twists, 
         EACH (i, 0, OUTER)
             v[i] = regular[i * LENGTH * 2 * COLUMN_PAIRS];
         inverse_outer(v);
-        EACH (i, 1, OUTER)
-            v[i] = mul(v[i], conjugate(twists[i * COLUMN_PAIRS]));
+        EACH (i, 0, OUTER)
+            v[i] = UNTWIDDLED(v[i], twists + DUAL * OUTER * COLUMN_PAIRS, i * COLUMN_PAIRS);
         EACH (i, 0, OUTER)
             residue[i * LENGTH * WIDTH] = conjugate_if(source.flipped, v[i]);
     }

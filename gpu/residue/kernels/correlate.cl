@@ -63,11 +63,11 @@ INLINE void read_lines(local Z *to, global Z *local const *buffers, uint own, ui
 }
 
 // (1 + w) / 4, as the sweep has it at this frequency.
-INLINE Z gap_weight(uint frequency, global const Z *roots, global const Z *twists)
+INLINE Root gap_weight(uint frequency, global const Root *roots, global const Root *twists)
 {
     Z w[CORE];
-    turns_core(w, mul(roots[MIDDLE_TWIDDLES + PLACES + frequency % PLACES],
-                      twists[(frequency / LENGTH + 1) * TWISTS - CORE + 1]));
+    turns_core(w, turnable(compose(roots[MIDDLE_TWIDDLES + PLACES + frequency % PLACES],
+                                   twists[(frequency / LENGTH + 1) * TWISTS - CORE + 1])));
     EACH (j, 1, CORE)
         w[0] = frequency % LENGTH / PLACES == j ? w[j] : w[0];
     return quarter_of_one_plus(w[0]);
@@ -75,7 +75,8 @@ INLINE Z gap_weight(uint frequency, global const Z *roots, global const Z *twist
 
 // The buffers are the a, the b and the sums; a null one is zero, or is not wanted.
 // With `adds`, the sums hold earlier terms.
-kernel void correlate(global const Z *roots, global const Z *twists, uint adds BUFFERS(PARAMETER))
+kernel void correlate(global const Root *roots, global const Root *twists,
+                      uint adds BUFFERS(PARAMETER))
 {
     global Z *local buffers[INPUTS + SUMS];
     local Z points[INPUTS * 2 * LANES];
@@ -102,7 +103,7 @@ kernel void correlate(global const Z *roots, global const Z *twists, uint adds B
 
         local Z *shared = points + first * LANES + lane;
         if (part == GAPS) {
-            const Z weight = gap_weight(frequency, roots, twists);
+            const Root weight = gap_weight(frequency, roots, twists);
             EACH (k, 0, OWN)
                 shared[k * LANES] = mul(sums[k], weight);
         }

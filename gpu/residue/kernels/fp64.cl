@@ -1,10 +1,15 @@
 // Points as complex doubles: the Crandall-Fagin weighted transform in floating point.
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
-typedef double2 Z;
+typedef double2 Z, Root;
 
 #define load(from) as_double2(load16((global const ulong2 *)(from)))
 #define store(to, z, keep) store16((global ulong2 *)(to), as_ulong2(z), keep)
+
+#define tighten(z) (z)
+#define compose mul
+#define product mul
+#define turnable(root) (root)
 
 INLINE Z add(Z a, Z b)
 {
@@ -42,6 +47,11 @@ INLINE Z mul(Z a, Z b)
     return (Z)(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x));
 }
 
+INLINE Z mul_conjugate(Z a, Root w)
+{
+    return mul(a, conjugate(w));
+}
+
 // a + c b, for real c.
 INLINE Z add_scaled(Z a, double c, Z b)
 {
@@ -61,7 +71,7 @@ INLINE Z mul_sub(Z a, Z b, Z c)
 }
 
 // (1 + w) / 4.
-INLINE Z quarter_of_one_plus(Z w)
+INLINE Root quarter_of_one_plus(Z w)
 {
     return (Z)(fma(w.x, 0.25, 0.25), 0.25 * w.y);
 }

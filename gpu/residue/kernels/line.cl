@@ -4,6 +4,9 @@
 // on one digit of the position. Twiddles come before the butterflies and depend only on the
 // frequency digits already made. The core stage holds both lines in registers, so the sweep's own
 // step follows it directly, in digit-reversed order; then the stages are undone in reverse.
+//
+// A field's sums may outgrow what a butterfly takes. Multiplying by a twiddle makes a point "tight"
+// again, and a point that has no twiddle is tightened instead.
 
 #define LENGTH (FIRST * SECOND * THIRD * CORE)
 #define SPAN (LENGTH / FIRST)  // from one input of a first-stage butterfly to the next
@@ -53,38 +56,41 @@ INLINE uint cell(uint row, uint piece, uint side, uint pitch)
 #define CORE_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
+#define TWIDDLED(z, w, i) ((i) ? mul(z, (w)[i]) : tighten(z))
+#define UNTWIDDLED(z, w, i) ((i) ? mul_conjugate(z, (w)[i]) : tighten(z))
+
 // One middle stage. In a `folded` one, the upper half of the inputs is held conjugated.
-INLINE void middle_stage(local Z *tile, local const Z *twiddles, const bool second,
+INLINE void middle_stage(local Z *tile, local const Root *twiddles, const bool second,
                          const bool folded, const bool inverse)
 {
     const int radix = second ? SECOND : THIRD, step = second ? THIRD : 1;
     SHARE (id, 2 * LENGTH / radix) {
         const uint rest = id / (2 * CORE), block = rest / step * radix;
         local Z *at = tile + slot(id / CORE % 2, id % CORE) + block * step + rest % step;
-        local const Z *w = twiddles + (second ? 0 : THIRD_TWIDDLES) + block;
+        local const Root *w = twiddles + (second ? 0 : THIRD_TWIDDLES) + block;
         Z v[MIDDLE];
         EACH (i, 0, MIDDLE)
             if (i < radix) {
                 v[i] =
                     !inverse && folded && 2 * i >= radix ? conjugate(at[i * step]) : at[i * step];
-                if (!inverse && i)
-                    v[i] = mul(v[i], w[i]);
+                if (!inverse)
+                    v[i] = TWIDDLED(v[i], w, i);
             }
         if (second)
             inverse ? inverse_second(v) : dft_second(v);
         else
             inverse ? inverse_third(v) : dft_third(v);
         // All twiddles are read before any store, which a compiler must assume could change them.
-        EACH (i, 1, MIDDLE)
+        EACH (i, 0, MIDDLE)
             if (inverse && i < radix)
-                v[i] = mul(v[i], conjugate(w[i]));
+                v[i] = UNTWIDDLED(v[i], w, i);
         EACH (i, 0, MIDDLE)
             if (i < radix)
                 at[i * step] = inverse && folded && 2 * i >= radix ? conjugate(v[i]) : v[i];
     }
 }
 
-INLINE void forward_middle(local Z *tile, local const Z *twiddles, const bool folded)
+INLINE void forward_middle(local Z *tile, local const Root *twiddles, const bool folded)
 {
     middle_stage(tile, twiddles, true, folded, false);
 #if THIRD > 1
@@ -94,7 +100,8 @@ INLINE void forward_middle(local Z *tile, local const Z *twiddles, const bool fo
     CORE_BARRIER();
 }
 
-INLINE void inverse_middle(local Z *tile, local const Z *twiddles, const bool folded, bool wanted)
+INLINE void inverse_middle(local Z *tile, local const Root *twiddles, const bool folded,
+                           bool wanted)
 {
     CORE_BARRIER();
 #if THIRD > 1
@@ -109,23 +116,23 @@ INLINE void inverse_middle(local Z *tile, local const Z *twiddles, const bool fo
 // The core stage's twiddles are w^i. With DERIVE, only those for powers of two are read.
 #define IS_READ(i) (!DERIVE || ((i) & ((i)-1)) == 0)
 
-INLINE void complete_twiddles(Z *w)
+INLINE void complete_twiddles(Root *w)
 {
     EACH (i, 3, CORE)
         if (!IS_READ(i))
-            w[i] = mul(w[i & (i - 1)], w[i & -i]);
+            w[i] = compose(w[i & (i - 1)], w[i & -i]);
 }
 
-INLINE void enter_core(Z *v, local const Z *tile, uint line, uint place, const Z *w)
+INLINE void enter_core(Z *v, local const Z *tile, uint line, uint place, const Root *w)
 {
     EACH (i, 0, CORE)
-        v[i] = i ? mul(tile[slot(line, i) + place], w[i]) : tile[slot(line, 0) + place];
+        v[i] = TWIDDLED(tile[slot(line, i) + place], w, i);
     dft_core(v);
 }
 
-INLINE void leave_core(Z *v, local Z *tile, uint line, uint place, const Z *w)
+INLINE void leave_core(Z *v, local Z *tile, uint line, uint place, const Root *w)
 {
     inverse_core(v);
     EACH (i, 0, CORE)
-        tile[slot(line, i) + place] = i ? mul(v[i], conjugate(w[i])) : v[i];
+        tile[slot(line, i) + place] = UNTWIDDLED(v[i], w, i);
 }

@@ -56,7 +56,7 @@ INLINE uint place_of(uint frequency)
            frequency / (FIRST * SECOND);
 }
 
-INLINE void read_core_twiddles(Z *w, global const Z *roots, uint place)
+INLINE void read_core_twiddles(Root *w, global const Root *roots, uint place)
 {
     EACH (i, 1, CORE)
         if (IS_READ(i))
@@ -111,12 +111,13 @@ INLINE void add_to_word(Cluster *x, const int line, Epilogue then, local const W
 
 // No reqd_work_group_size: with it, NVIDIA's compiler ignores the register limit.
 kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint mode,
-                  global const Z *roots, global const Weight *row_weights,
+                  global const Root *roots, global const Weight *row_weights,
                   global const Weight *place_weights, Steps steps, Epilogue then,
                   volatile global uint *mail, uint first_ticket, uint tag,
                   volatile global Status *status, global long *words)
 {
-    local Z points[TILE_POINTS], twiddles[MIDDLE_TWIDDLES];
+    local Z points[TILE_POINTS];
+    local Root twiddles[MIDDLE_TWIDDLES];
     local Weight row[5];
     local uint ticket, known_round_off;
     const bool watch = MODE != CARRY;
@@ -146,7 +147,10 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
             Z *v = inputs[lap];
             if (MODE == SUBTRACT)
                 EACH (i, 0, FIRST)
-                    v[i] = sub(v[i], load(other + start + id + i * ROW_STEP));
+                    v[i] = sub(tighten(v[i]), tighten(load(other + start + id + i * ROW_STEP)));
+            if (MODE >= SUBTRACT)
+                EACH (i, 0, FIRST)
+                    v[i] = skip_columns(v[i]);
             dft_first(v);
             EACH (i, 0, FIRST)
                 points[first_slot(id) + i * FIRST_STEP] = v[i];
@@ -156,7 +160,8 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
 
     forward_middle(points, twiddles, true);
     SHARE (place, PLACES) {
-        Z a[CORE], b[CORE], w[CORE];
+        Z a[CORE], b[CORE];
+        Root w[CORE];
         read_core_twiddles(w, roots, place);
         enter_core(a, points, 0, place, w);
         enter_core(b, points, 1, place, w);

@@ -3,10 +3,35 @@
 
 #include <stdio.h>
 
+#include "base/error.h"
 #include "gpu/residue/transform/shape.h"
+
+enum { MAX_VALUES = MAX_RADIX * MAX_RADIX };
+
+/* Values are numbered, and each is assigned once. */
+struct writer {
+    FILE *out;
+    const struct butterflies *butterflies;
+    unsigned values;
+    unsigned char sizes[MAX_VALUES]; /* at most how many tight points each is the sum of */
+};
+
+/* The parts of a codelet that depend on the field. Here w is the n-th root of unity. */
+struct butterflies {
+    unsigned (*rotate)(struct writer *writer, unsigned a, unsigned k, unsigned n); /* a w^k */
+    void (*butterfly)(struct writer *writer, unsigned *v, unsigned n); /* n is a prime */
+    bool has_four;                                                     /* or 4 */
+};
+
+extern const struct butterflies fp64_butterflies, integer_butterflies;
+
+/* For those parts: a new value, taken to be tight; and the transform of any n values, in place. */
+PRINTF_LIKE(2) unsigned codelet_emit(struct writer *writer, const char *format, ...);
+void codelet_transform(struct writer *writer, unsigned *v, unsigned n);
 
 /* With w the radix-th root of unity, writes
  *     dft_<name>(Z *v)           v[j] = sum of v[i] w^(i j)
  *     inverse_<name>(Z *v)       the same with 1 / w, unscaled
  *     turns_<name>(Z *v, Z z)    v[j] = z w^j */
-void codelet_write(FILE *out, const char *name, unsigned radix);
+void codelet_write(FILE *out, const struct butterflies *butterflies, const char *name,
+                   unsigned radix);

@@ -16,8 +16,16 @@ struct field {
     size_t point_size, weight_size;    /* of the kernels' Z and Weight */
     unsigned carry_bits;               /* from 33 to 62 */
 
+    const struct butterflies *butterflies;
+
     /* The k-th power of the n-th root of unity. */
     void (*root)(void *point, uint64_t k, uint64_t n);
+
+    /* In a finite field, the roots of odd order are real: these are their orders' least common
+     * multiple, or 0 for no such limit. They can serve only in the columns, and as their conjugates
+     * are not their inverses, the way back needs each root's dual: conj(1 / root) / divisor. */
+    uint64_t odd_orders;
+    void (*dual)(void *dual, const void *root, uint64_t divisor);
 
     /* The weight of a word that is `offset` bits into its cluster. Its inverse also divides by
      * `divisor`, which undoes the transform's gain. */
@@ -32,7 +40,10 @@ struct field {
     double (*max_bits)(uint64_t length);
 };
 
-extern const struct field fp64_field;
+/* What a cluster's second word takes of a carry is about sqrt(N), and must be small beside it. */
+double field_min_bits(uint64_t length);
 
-enum { FIELDS = 1 };
+extern const struct field fp64_field, integer_field;
+
+enum { FIELDS = 2 };
 extern const struct field *const fields[FIELDS];

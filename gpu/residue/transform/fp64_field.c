@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "gpu/residue/transform/field.h"
+#include "gpu/residue/transform/codelet.h"
 
 extern const char fp64_cl[], fp64_carry_cl[];
 
@@ -30,16 +30,10 @@ static void fp64_weight(void *out, struct layout layout, uint64_t word, unsigned
     const struct weight entry = {
         .weight = (double)weight,
         .inverse = (double)(1 / (weight * (long double)divisor)),
-        .phase = (uint32_t)(((word_phase(layout, word) << 32) + layout.length - 1) / layout.length),
+        .phase = word_fraction(layout, word),
         .rounder = (1023 + 52 + offset) << 20 | 1 << 19,
     };
     memcpy(out, &entry, sizeof entry);
-}
-
-/* What a cluster's second word takes of a carry is about sqrt(N), and must be small beside it. */
-static double fp64_min_bits(uint64_t length)
-{
-    return log2((double)length) / 2 + 3;
 }
 
 /* Measured; docs/arithmetic.md has the method and the margin. */
@@ -59,10 +53,11 @@ const struct field fp64_field = {
     .point_size = 2 * sizeof(double),
     .weight_size = sizeof(struct weight),
     .carry_bits = 38,
+    .butterflies = &fp64_butterflies,
     .root = fp64_root,
     .weight = fp64_weight,
     .rungs = (const unsigned[]){128, 135, 140, 144, 150, 160, 168, 176, 180, 192, 200, 210, 224,
                                 231, 240, 0},
-    .min_bits = fp64_min_bits,
+    .min_bits = field_min_bits,
     .max_bits = fp64_max_bits,
 };

@@ -10,10 +10,11 @@
 #include "gpu/residue/transform/correlate.h"
 
 extern const char prelude_cl[], line_cl[], mail_cl[], rows_cl[], columns_cl[];
-extern const char fp64_cl[], fp64_carry_cl[];
+extern const char fp64_cl[], fp64_carry_cl[], integer_cl[], integer_carry_cl[];
 
-const char *const kernel_sources[] = {OWLD_VERSION, prelude_cl, line_cl,       mail_cl, rows_cl,
-                                      columns_cl,   fp64_cl,    fp64_carry_cl, NULL};
+const char *const kernel_sources[] = {OWLD_VERSION, prelude_cl,       line_cl, mail_cl,
+                                      rows_cl,      columns_cl,       fp64_cl, fp64_carry_cl,
+                                      integer_cl,   integer_carry_cl, NULL};
 
 unsigned kernels_mail_words(const struct shape *shape)
 {
@@ -66,18 +67,19 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
         define(out, "SPINS", device->is_gpu ? 1 << 21 : 2000000000);
     } else {
         define(out, "ROW_FIRST", shape->rows.radix[FIRST]);
+        define(out, "DUAL", shape_real_factor(shape) > 1);
         define(out, "OUTER", shape->outer);
     }
 
     fputs(prelude_cl, out);
     fputs(shape->field->source, out);
     for (enum stage stage = FIRST; stage < STAGES; stage++)
-        codelet_write(out, names[stage], sweep->radix[stage]);
+        codelet_write(out, shape->field->butterflies, names[stage], sweep->radix[stage]);
     fputs(line_cl, out);
     if (rows) {
         fprintf(out, "%s%s%s", shape->field->carry_source, mail_cl, rows_cl);
     } else {
-        codelet_write(out, "outer", shape->outer);
+        codelet_write(out, shape->field->butterflies, "outer", shape->outer);
         fputs(columns_cl, out);
         if (mode == CORRELATE_MODE)
             correlate_write(out, device, shape);

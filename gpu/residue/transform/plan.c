@@ -191,7 +191,7 @@ static void plan_length(struct plans *plans, const struct room *room, uint64_t l
             if (line * shape.outer * width != points || line > LONGEST_LINE)
                 continue;
             const double columns = plan_line(room, line, false, &shape.columns);
-            if (!isfinite(columns))
+            if (!isfinite(columns) || !shape_has_roots(&shape))
                 continue;
             finish_shape(room, &shape);
             const uint64_t row_tiles = points / width / 2 + shape.strands;

@@ -40,6 +40,12 @@ bool sweep_is_valid(const struct sweep_shape *sweep, bool rows)
     return radix[CORE] % 4 == 0 && (!rows || radix[SECOND] % 2 == 0);
 }
 
+bool shape_has_roots(const struct shape *shape)
+{
+    const uint64_t width = shape_width(shape), orders = shape->field->odd_orders;
+    return !orders || ((width & (width - 1)) == 0 && orders % shape_real_factor(shape) == 0);
+}
+
 bool shape_parse(const char *text, struct shape *shape)
 {
     *shape = (struct shape){0};
@@ -65,7 +71,8 @@ bool shape_parse(const char *text, struct shape *shape)
            sweep_is_valid(&shape->rows, true) && sweep_is_valid(&shape->columns, false) &&
            shape->rows.threads && shape->rows.residents && shape->columns.threads &&
            shape->columns.residents && shape->outer && shape->outer <= MAX_RADIX &&
-           shape->strands && shape_height(shape) / 2 % shape->strands == 0;
+           shape->strands && shape_height(shape) / 2 % shape->strands == 0 &&
+           shape_has_roots(shape);
 }
 
 uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep)
@@ -77,5 +84,6 @@ uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape 
     const uint64_t twiddles =
         (uint64_t)radix[FIRST] * radix[SECOND] + (radix[THIRD] > 1 ? places : 0);
     const uint64_t twists = (uint64_t)radix[FIRST] + radix[SECOND] + radix[THIRD] + radix[CORE];
-    return (2 * line + twiddles + twists) * field->point_size;
+    const uint64_t ways = field->odd_orders ? 2 : 1;
+    return (2 * line + ways * (twiddles + twists)) * field->point_size;
 }

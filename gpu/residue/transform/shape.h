@@ -42,6 +42,9 @@ bool shape_parse(const char *text, struct shape *shape);
 /* Whether the kernels take these radices. */
 bool sweep_is_valid(const struct sweep_shape *sweep, bool rows);
 
+/* Whether the field has the roots of unity for this width and height. */
+bool shape_has_roots(const struct shape *shape);
+
 /* The local memory that a group takes, in bytes. */
 uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep);
 
@@ -65,4 +68,11 @@ static inline uint64_t shape_height(const struct shape *shape)
 static inline uint64_t shape_length(const struct shape *shape)
 {
     return 2 * shape_width(shape) * shape_height(shape);
+}
+
+/* The factor of the height whose roots are real. If it is over 1, the columns need duals. */
+static inline uint64_t shape_real_factor(const struct shape *shape)
+{
+    const uint64_t height = shape_height(shape);
+    return shape->field->odd_orders ? height / (height & -height) : 1;
 }

@@ -1,5 +1,8 @@
 #include "gpu/residue/transform/tables.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/memory.h"
 
 static struct table table_new(size_t count, size_t size)
@@ -16,6 +19,24 @@ static void *append(struct table *table, size_t size)
 static void append_root(struct table *table, const struct field *field, uint64_t k, uint64_t n)
 {
     field->root(append(table, field->point_size), k, n);
+}
+
+/* Follows a table of the columns with its duals, if the shape needs them. The first `scaled` of
+ * each `period` entries also divide by the real factor, which no weight of such a field can. */
+static struct table with_duals(struct table table, const struct shape *shape, size_t scaled,
+                               size_t period)
+{
+    const uint64_t factor = shape_real_factor(shape);
+    if (factor == 1)
+        return table;
+    const size_t size = shape->field->point_size, count = table.size / size;
+    struct table both = table_new(2 * count, size);
+    memcpy(append(&both, table.size), table.data, table.size);
+    for (size_t i = 0; i < count; i++)
+        shape->field->dual(append(&both, size), table.data + i * size,
+                           i % period < scaled ? factor : 1);
+    free(table.data);
+    return both;
 }
 
 /* The frequency of a block that the stages before `stage` have made: its digits, reversed. */
@@ -54,7 +75,7 @@ struct table table_of_roots(const struct shape *shape, const struct sweep_shape 
     for (uint64_t at = 0; at < length; at++)
         append_root(&table, shape->field, frequency(sweep, CORE, at % places) * (at / places),
                     length);
-    return table;
+    return sweep == &shape->rows ? table : with_duals(table, shape, 0, 1);
 }
 
 /* The first column of a pair; kernels/rows.cl and find_column() in columns.cl set the order. */
@@ -82,7 +103,7 @@ struct table table_of_twists(const struct shape *shape)
             for (uint64_t i = 0; i < sweep->radix[stage]; i++)
                 append_root(&table, shape->field, k * i * span(sweep, stage), points);
     }
-    return table;
+    return with_duals(table, shape, sweep->radix[FIRST], digits);
 }
 
 struct table table_of_outer_twists(const struct shape *shape)
@@ -92,7 +113,7 @@ struct table table_of_outer_twists(const struct shape *shape)
     for (uint64_t at = 0; at < pairs * shape->outer; at++)
         append_root(&table, shape->field, column_of(shape, at % pairs) * (at / pairs),
                     width * shape->outer);
-    return table;
+    return with_duals(table, shape, 0, 1);
 }
 
 struct table table_of_row_weights(const struct shape *shape, struct layout layout)

@@ -22,6 +22,12 @@ static inline uint64_t word_phase(struct layout layout, uint64_t word)
     return word_start(layout, word) * layout.length - layout.exponent * word;
 }
 
+/* That phase in 32 bits, rounded up. */
+static inline uint32_t word_fraction(struct layout layout, uint64_t word)
+{
+    return (uint32_t)(((word_phase(layout, word) << 32) + layout.length - 1) / layout.length);
+}
+
 /* The kernels of words.cl. `pack` takes a thread for each run, and writes so many bytes. */
 cl_program words_program(struct device *device, struct error *err);
 uint64_t words_runs(struct layout layout);

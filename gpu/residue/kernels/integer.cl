@@ -1,0 +1,236 @@
+// Points as Gaussian integers mod M = 2^61 - 1, the field GF(M^2): an exact weighted transform.
+//
+// A part of a point is a signed 64-bit number. It is "tight" if it is within 2^60 + 2^34 of zero,
+// and "loose" if it is a sum of up to seven tight ones, which cannot overflow. So butterflies add
+// and subtract with no reduction; integer_codelet.c keeps count. Numbers are unsigned here only so
+// that they may wrap.
+//
+// Products are taken on signed limbs, x = low + 2^30 high, and each comes out four times too large.
+// Roots are held divided by four, and the weights see to the rest.
+
+typedef ulong2 Z;
+
+typedef struct {
+    int low, high;
+} Limbs;
+
+// For c + d i, the limbs of c - d and of d. Those of c and d are in [-2^29, 2^29) and [-2^30,
+// 2^30).
+typedef int4 Root;
+
+#define MODULUS 0x1fffffffffffffffUL
+#define BITS(n) ((1u << (n)) - 1)
+
+#define load(from) load16(from)
+#define store(to, z, keep) store16(to, z, keep)
+
+#if PTX
+
+// Left to itself, the compiler widens the factors and multiplies all 64 bits.
+INLINE ulong mad_wide(int a, int b, ulong c)
+{
+    __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
+    return c;
+}
+
+INLINE int extend_sign(int x, uint bits)
+{
+    __asm__("bfe.s32 %0, %0, 0, %1;" : "+r"(x) : "r"(bits));
+    return x;
+}
+
+INLINE ulong join(uint high, uint low)
+{
+    ulong x;
+    __asm__("mov.b64 %0, {%1, %2};" : "=l"(x) : "r"(low), "r"(high));
+    return x;
+}
+
+INLINE int high_half(ulong x)
+{
+    int high;
+    __asm__("{.reg .b32 low; mov.b64 {low, %0}, %1;}" : "=r"(high) : "l"(x));
+    return high;
+}
+
+#else
+
+#define mad_wide(a, b, c) ((ulong)((long)(a) * (b)) + (c))
+#define extend_sign(x, bits) ((int)((uint)(x) << (32 - (bits))) >> (32 - (bits)))
+#define join(high, low) upsample((uint)(high), (uint)(low))
+#define high_half(x) ((int)((x) >> 32))
+
+#endif
+
+// x mod 2^61, from -2^60 up.
+INLINE ulong centred(ulong x)
+{
+    return join(extend_sign(high_half(x), 29), (uint)x);
+}
+
+// Any number becomes one within 2^60 + 4 of zero, as 2^61 = 1.
+INLINE ulong fold(ulong x)
+{
+    return centred(x) + (((high_half(x) >> 28) + 1) >> 1);
+}
+
+INLINE Z tighten(Z a)
+{
+    return (Z)(fold(a.x), fold(a.y));
+}
+
+INLINE Z add(Z a, Z b)
+{
+    return a + b;
+}
+
+INLINE Z sub(Z a, Z b)
+{
+    return a - b;
+}
+
+INLINE Z negate(Z a)
+{
+    return -a;
+}
+
+INLINE Z conjugate(Z a)
+{
+    return (Z)(a.x, -a.y);
+}
+
+INLINE Z conjugate_if(bool wanted, Z a)
+{
+    return wanted ? conjugate(a) : a;
+}
+
+// i a.
+INLINE Z turn(Z a)
+{
+    return (Z)(-a.y, a.x);
+}
+
+// x / 2^n for n <= 60: a rotation. The low n bits give from 0 to 2^61, and the rest x >> n.
+INLINE ulong halve(ulong x, uint n)
+{
+    return (x << (61 - n) & MODULUS) + ((long)x >> n);
+}
+
+// a (1 + i) / 2^31, the eighth root of unity. It is the size of two tight points.
+INLINE Z eighth_turn(Z a)
+{
+    const ulong x = halve(a.x, 31), y = halve(a.y, 31);
+    return (Z)(x - y, x + y - MODULUS);
+}
+
+// Of any number: -4 <= low < 2^30 + 4 and 0 <= high < 2^31.
+INLINE Limbs split(ulong x)
+{
+    return (Limbs){((uint)x & BITS(30)) + (high_half(x) >> 29), (uint)(x >> 30) & BITS(31)};
+}
+
+// Of a tight number: |low| <= 2^29 and |high| <= 2^30 + 17.
+INLINE Limbs balance(ulong x)
+{
+    const int low = extend_sign((int)x, 30);
+    return (Limbs){low, (uint)(x >> 30) + ((uint)low >> 31)};
+}
+
+// Twice a sum of products, as low + 2^31 high. It may wrap on the way, if it ends in range.
+typedef struct {
+    ulong low, high;
+} Sum;
+
+// The 2^28 makes reduce() round to nearest.
+#define NO_SUM ((Sum){0, 1 << 28})
+
+// With y within a root's bounds, each product adds under 2^61.6 to `low` and 2^61.1 to `high`.
+INLINE Sum accumulate(Sum sum, Limbs x, Limbs y)
+{
+    return (Sum){mad_wide(x.high, y.high, mad_wide(x.low, 2 * y.low, sum.low)),
+                 mad_wide(x.high, y.low, mad_wide(x.low, y.high, sum.high))};
+}
+
+// Twice the sum, tight.
+INLINE ulong reduce(Sum sum)
+{
+    const long upper = sum.high + ((long)sum.low >> 31);
+    return join(((uint)upper & BITS(29)) - (1 << 28), 2 * (uint)sum.low) + (upper >> 29);
+}
+
+// (a + b i)(c + d i) in three products: d (a - b) + a (c - d), and d (a - b) + b (c + d).
+INLINE Z mul_either(Z z, Root w, const bool conjugated)
+{
+    const Limbs a = split(z.x), b = split(z.y);
+    const Limbs gap = {w.x, w.y}, d = {w.z, w.w}, sum = {w.x + 2 * w.z, w.y + 2 * w.w};
+    const Sum both = accumulate(NO_SUM,
+                                conjugated ? (Limbs){b.low - a.low, b.high - a.high}
+                                           : (Limbs){a.low - b.low, a.high - b.high},
+                                d);
+    return (Z)(reduce(accumulate(both, a, conjugated ? sum : gap)),
+               reduce(accumulate(both, b, conjugated ? gap : sum)));
+}
+
+#define mul(z, w) mul_either(z, w, false)
+#define mul_conjugate(z, w) mul_either(z, w, true)
+
+// By a real number, given as a root's limbs are.
+INLINE Z scale(Z z, int low, int high)
+{
+    const Limbs c = {low, high};
+    return (Z)(reduce(accumulate(NO_SUM, split(z.x), c)),
+               reduce(accumulate(NO_SUM, split(z.y), c)));
+}
+
+// Of a tight number, within a root's bounds exactly, which the sums in mul() have no room to pass.
+INLINE Limbs root_limbs(ulong x)
+{
+    x += (1UL << 60) + (1 << 29);
+    x = (x & MODULUS) + (high_half(x) >> 29);
+    return (Limbs){((uint)x & BITS(30)) - (1 << 29), (uint)(x >> 30) - (1 << 30)};
+}
+
+INLINE Root to_root(Z z)
+{
+    const Limbs c = root_limbs(z.x), d = root_limbs(z.y);
+    return (Root)(c.low - d.low, c.high - d.high, d.low, d.high);
+}
+
+INLINE Z from_root(Root w)
+{
+    return (Z)(mad_wide(w.y + w.w, 1 << 30, (long)(w.x + w.z)), mad_wide(w.w, 1 << 30, (long)w.z));
+}
+
+INLINE Root compose(Root v, Root w)
+{
+    return to_root(mul(from_root(v), w));
+}
+
+// w / 16, which is what quarter_of_one_plus() takes.
+INLINE Z turnable(Root w)
+{
+    const Z z = from_root(w);
+    return tighten((Z)(halve(z.x, 2), halve(z.y, 2)));
+}
+
+INLINE Root quarter_of_one_plus(Z w)
+{
+    return to_root(tighten((Z)(w.x + (1UL << 57), w.y)));
+}
+
+// Products of points, which may be loose.
+INLINE Z product(Z a, Z b)
+{
+    return mul(a, to_root(tighten(b)));
+}
+
+INLINE Z square(Z a)
+{
+    return product(a, a);
+}
+
+// a b - c, for c up to the size of six tight points.
+INLINE Z mul_sub(Z a, Z b, Z c)
+{
+    return tighten(product(a, b) - c);
+}

@@ -1,0 +1,71 @@
+/* Tables for kernels/integer.cl and integer_carry.cl. */
+#include <math.h>
+#include <string.h>
+
+#include "gpu/residue/transform/codelet.h"
+#include "gpu/residue/transform/gaussian.h"
+
+extern const char integer_cl[], integer_carry_cl[];
+
+struct weight {
+    uint32_t phase, shift, offset;
+};
+
+static void put_root(void *out, struct gaussian root)
+{
+    const struct gaussian_limbs limbs = gaussian_to_limbs(root);
+    memcpy(out, &limbs, sizeof limbs);
+}
+
+static void integer_root(void *point, uint64_t k, uint64_t n)
+{
+    put_root(point, gaussian_root(k, n));
+}
+
+/* conj(1 / z) is z over its norm. */
+static void integer_dual(void *dual, const void *root, uint64_t divisor)
+{
+    struct gaussian_limbs limbs;
+    memcpy(&limbs, root, sizeof limbs);
+    const struct gaussian z = gaussian_from_limbs(limbs), conjugate = {z.re, (M61 - z.im) % M61};
+    const struct gaussian norm = gaussian_mul(z, conjugate);
+    put_root(dual, gaussian_divide(z, gaussian_mul(norm, (struct gaussian){divisor}).re));
+}
+
+/* The N-th root of 2 is 2^step, with N step = 1 mod 61. The kernels divide the gain out. */
+static void integer_weight(void *out, struct layout layout, uint64_t word, unsigned offset,
+                           uint64_t divisor)
+{
+    (void)divisor;
+    uint64_t step = 1;
+    while (layout.length * step % 61 != 1)
+        step++;
+    const struct weight entry = {word_fraction(layout, word),
+                                 (uint32_t)(word_phase(layout, word) * step % 61), offset};
+    memcpy(out, &entry, sizeof entry);
+}
+
+/* The words of a random square have a deviation of at most sqrt(2 N 5.05) 4^bits / 12, and 7.5
+ * deviations are kept within 0.4 M. docs/integer-transform.md derives it. */
+static double integer_max_bits(uint64_t length)
+{
+    return 29.35 - log2((double)length) / 4;
+}
+
+const struct field integer_field = {
+    .name = "M61",
+    .choice = TRANSFORM_INTEGER,
+    .source = integer_cl,
+    .carry_source = integer_carry_cl,
+    .point_size = sizeof(struct gaussian),
+    .weight_size = sizeof(struct weight),
+    .carry_bits = 41,
+    .butterflies = &integer_butterflies,
+    .root = integer_root,
+    .odd_orders = GAUSSIAN_ODD_ORDERS,
+    .dual = integer_dual,
+    .weight = integer_weight,
+    .rungs = (const unsigned[]){128, 144, 160, 180, 192, 224, 240, 0},
+    .max_bits = integer_max_bits,
+    .min_bits = field_min_bits,
+};
