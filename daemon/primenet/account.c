@@ -28,7 +28,7 @@ static void forget_options(struct primenet *client)
 static void suspect_lost_assignment(struct lane *lane)
 {
     if (lane->client->reserving)
-        lane->client->workers[lane->worker].recover = true;
+        assignment_suspect_loss(lane);
 }
 
 /* Registers again, and then repeats the request. */
@@ -159,7 +159,9 @@ static bool begin_register(struct lane *lane)
 {
     struct primenet *client = lane->client;
     const struct daemon *daemon = lane->daemon;
-    if (identity_sync(lane))
+    /* A full disk must not hold up the results, once the GUID is safe. */
+    bool can_wait = client->identity.guid_is_saved && client->identity.save_failed;
+    if (!can_wait && identity_sync(lane))
         return true;
     if (client->identity.obsolete) {
         lane_halt(lane, "error 31, this version of owld is obsolete", ASK_TO_UPGRADE);

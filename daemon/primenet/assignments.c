@@ -17,7 +17,7 @@ enum { CERT_POLL_SECONDS = 4 * 3600, RECOVERED_MAX = 10000 };
 static void ask(struct lane *lane, json_t *request, transaction_answered *answered)
 {
     struct identity *identity = &lane->client->identity;
-    if (identity->asking) {
+    if (identity->asking && !identity->unsaved) {
         lane->client->reserving = true;
         transact(lane, request, answered);
     } else {
@@ -30,26 +30,29 @@ static void ask(struct lane *lane, json_t *request, transaction_answered *answer
 static bool begin_settle(struct lane *lane)
 {
     struct primenet *client = lane->client;
+    bool unsure = client->stray_id[0];
     for (size_t i = 0; i < lane->daemon->gpu_count; i++)
-        if (client->workers[i].recover)
-            return false;
-    if (!client->identity.asking || client->stray_id[0])
-        return false;
-    client->identity.asking = false;
-    client->identity.unsaved = true;
+        unsure |= client->workers[i].recover;
+    if (client->identity.asking && !unsure) {
+        client->identity.asking = false;
+        client->identity.unsaved = true;
+    }
     return identity_sync(lane);
 }
 
 const struct step step_settle = {"save the state", begin_settle};
 
+void assignment_suspect_loss(struct lane *lane)
+{
+    lane->client->workers[lane->worker].recover = true;
+    lane->client->workers[lane->worker].recover_index = 0;
+}
+
 static void assignment_stored(void *data, const struct error *err)
 {
-    struct lane *lane = data;
-    if (err) {
-        lane->client->workers[lane->worker].recover = true;
-        lane->client->workers[lane->worker].recover_index = 0;
-    }
-    lane_stored(lane, err);
+    if (err)
+        assignment_suspect_loss(data);
+    lane_stored(data, err);
 }
 
 void assignment_set_id(struct lane *lane, struct job *job, const char *id)
@@ -66,22 +69,23 @@ static double take(struct lane *lane, const struct primenet_reply *reply)
 {
     struct workline line;
     struct error err;
-    struct job *job = NULL;
-    if (primenet_parse_assignment(reply, &line, &err) == 0) {
-        job = supply_find(lane->daemon, &line);
-        if (job && !job->line.assignment_id[0]) {
-            assignment_set_id(lane, job, line.assignment_id);
-            return 0;
-        }
-        if (job || json_object_get(lane->client->identity.spent_ids, line.assignment_id)) {
-            lane_continue(lane);
-            return 0;
-        }
-        job = supply_take(lane, &line, &err);
+    bool parsed = primenet_parse_assignment(reply, &line, &err) == 0;
+    if (!parsed) { /* it may still be one that we hold */
+        line = (struct workline){0};
+        primenet_hex_field(reply, "k", line.assignment_id);
     }
-    if (!job) {
+    struct job *job = supply_find(lane->daemon, &line);
+    if (job && !job->line.assignment_id[0]) {
+        assignment_set_id(lane, job, line.assignment_id);
+        return 0;
+    }
+    if (job || json_object_get(lane->client->identity.spent_ids, line.assignment_id)) {
+        lane_continue(lane);
+        return 0;
+    }
+    if (!parsed || !(job = supply_take(lane, &line, &err))) {
         log_warning("PrimeNet sent work that cannot be used: %s", err.text);
-        primenet_hex_field(reply, "k", lane->client->stray_id);
+        memcpy(lane->client->stray_id, line.assignment_id, sizeof line.assignment_id);
         lane_continue(lane);
         return 0;
     }
@@ -133,7 +137,7 @@ static void reserved(struct lane *lane, const struct primenet_reply *reply)
     struct job *job = queue_find(lane->daemon, lane->job);
     char id[ASSIGNMENT_ID_DIGITS + 1] = "";
     if (reply->code == PRIMENET_OK && !primenet_hex_field(reply, "k", id)) {
-        lane->client->workers[lane->worker].recover = true;
+        assignment_suspect_loss(lane);
         lane_fail(lane, "the reply has no valid id");
     } else if (!job) {
         memcpy(lane->client->stray_id, id, sizeof id);

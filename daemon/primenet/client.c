@@ -142,7 +142,7 @@ void primenet_sync(struct daemon *daemon, queue_done *done, void *data)
     }
     client->identity.unsaved |= client->identity.obsolete;
     client->registered = client->options_sent = client->identity.obsolete = false;
-    client->cert_at = client->tf1g_submit_at = client->tf1g_refusals = 0;
+    client->forecast_at = client->cert_at = client->tf1g_submit_at = client->tf1g_refusals = 0;
     struct job *job;
     TAILQ_FOREACH (job, &daemon->queue.waiting, link)
         job->checked_in_at = 0;

@@ -5,7 +5,7 @@
 
 /* What the client stores for itself. */
 struct identity {
-    bool loaded, unsaved, guid_is_saved;
+    bool loaded, unsaved, save_failed, guid_is_saved;
     char guid[PRIMENET_HEX_DIGITS + 1], hardware_hash[PRIMENET_HEX_DIGITS + 1];
     bool asking;       /* the server may hold an assignment that the queue lacks */
     bool obsolete;     /* the server has ruled out this version */
@@ -40,8 +40,7 @@ struct primenet {
     uv_timer_t timer;
     struct lane lanes[LANE_COUNT];
     STAILQ_HEAD(, sync_waiter) waiters;
-
-    bool reopening;
+    bool reopening; /* refused jobs are on their way back to the outbox */
 
     struct identity identity;
     bool registered, options_sent, options_refused;
@@ -49,6 +48,7 @@ struct primenet {
     char account[PRIMENET_NAME_MAX + 1]; /* the user, as the server spells it */
     transaction_answered *on_answer;
     bool reserving;     /* the transaction in flight may make an assignment */
+    double forecast_at; /* when the finish times for check-ins were worked out */
     double promised_at; /* the end that the check-in in flight promises */
 
     struct remote_worker workers[DEVICES_MAX];
@@ -114,6 +114,9 @@ bool supply_knows_all(const struct daemon *daemon);
 
 /* assignments.c */
 extern const struct step step_recover, step_reserve, step_fetch_cert, step_fetch, step_settle;
+
+/* The server's list for the lane's worker is to be compared with the queue. */
+void assignment_suspect_loss(struct lane *lane);
 
 /* Gives the job this id, or none for good, and ends the step. */
 void assignment_set_id(struct lane *lane, struct job *job, const char *id);

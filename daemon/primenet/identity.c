@@ -111,6 +111,7 @@ static void save(void *data)
 static void saved(void *data)
 {
     struct errand *errand = data;
+    errand->lane->client->identity.save_failed = errand->rc < 0;
     if (errand->rc == 0) {
         errand->lane->client->identity.guid_is_saved = true;
         lane_continue(errand->lane);

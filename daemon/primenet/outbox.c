@@ -87,7 +87,6 @@ static void reported(struct lane *lane, const struct primenet_reply *reply)
     bool in_doubt = last && job->has_proof && reply->code != PRIMENET_OK &&
                     (taken || reply->code == PRIMENET_UNKNOWN_ASSIGNMENT);
 
-    json_t *reason = json_string(transaction_refusal(reply).text);
     if (taken)
         log_info("reported M%" PRIu64 ": %s", job->line.exponent, reply->detail);
     if (taken && job->accepted == index)
@@ -96,8 +95,7 @@ static void reported(struct lane *lane, const struct primenet_reply *reply)
     if (reply->code == PRIMENET_UNKNOWN_ASSIGNMENT)
         set_note(job, "expired", json_true());
     if (in_doubt || !taken)
-        set_note(job, in_doubt ? "doubt" : "refusal", json_incref(reason));
-    json_decref(reason);
+        set_note(job, in_doubt ? "doubt" : "refusal", json_string(transaction_refusal(reply).text));
     set_note(job, "answered", json_integer((json_int_t)index + 1));
     set_note(job, "account", json_string(lane->client->account));
     if (reply->code != PRIMENET_OK)

@@ -156,11 +156,11 @@ struct job *supply_take(struct lane *lane, const struct workline *line, struct e
 
 static bool is_same(const struct workline *a, const struct workline *b)
 {
-    if (a->exponent != b->exponent)
-        return false;
     if (a->assignment_id[0] && b->assignment_id[0])
         return strcasecmp(a->assignment_id, b->assignment_id) == 0;
-    return a->type == b->type && a->bit_hi == b->bit_hi;
+    return a->exponent == b->exponent && a->type == b->type && a->bit_lo == b->bit_lo &&
+           a->bit_hi == b->bit_hi && a->residue_type == b->residue_type &&
+           strcmp(workline_known_factors(a), workline_known_factors(b)) == 0;
 }
 
 struct job *supply_find(struct daemon *daemon, const struct workline *line)

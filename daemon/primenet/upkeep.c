@@ -65,11 +65,24 @@ static void checked_in(struct lane *lane, const struct primenet_reply *reply)
         queue_drop(lane->daemon, job, lane_stored, lane);
 }
 
+/* A forecast takes time in proportion to the queue, so one serves for a second of check-ins,
+ * unless a job has joined at either end. */
+static void refresh_forecast(struct primenet *client)
+{
+    const struct job *last = TAILQ_LAST(&client->daemon->queue.waiting, job_list);
+    const struct job *first = TAILQ_FIRST(&client->daemon->queue.waiting);
+    if (!first || (clock_seconds() < client->forecast_at + 1 && first->seconds_to_finish != 0 &&
+                   last->seconds_to_finish != 0))
+        return;
+    double busy[DEVICES_MAX];
+    scheduler_forecast(client->daemon, busy);
+    client->forecast_at = clock_seconds();
+}
+
 static bool begin_check_in(struct lane *lane)
 {
     struct daemon *daemon = lane->daemon;
-    double busy[DEVICES_MAX];
-    scheduler_forecast(daemon, busy);
+    refresh_forecast(lane->client);
     const struct job *job = lane_pick(lane, &daemon->queue.waiting, awaits_check_in);
     if (!job)
         return false;

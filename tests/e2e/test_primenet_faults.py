@@ -214,6 +214,26 @@ def test_an_assignment_that_the_disk_refuses_is_taken_up_later(owld, server):
     urge(owld, lambda: server.ledger.in_state("reported"))
 
 
+def test_results_leave_even_when_the_disk_is_full(owld, server):
+    owld.fault("disk", None)
+    server.inject("ar", Reply(status=503, headers={"Retry-After": "1000"}), 7)
+    owld.join(server).start().add(1277, 1283)
+    wait_for(lambda: server.seen("ar") and owld.status()["outbox"]["jobs"] == 2)
+    owld.fault("disk", "full")
+    urge(owld, lambda: server.ledger.results)
+
+
+def test_a_held_assignment_is_not_given_back_for_an_odd_listing(owld, server):
+    owld.fault("gpu 0", "hang")
+    server.ledger.offer(150, 150, 19991)
+    server.inject("ga", None, "lost")
+    server.inject("recover", None, lambda reply: Reply(reply.body.replace(b"w=150", b"w=9")))
+    owld.join(server).start()
+    urge(owld, lambda: len(server.seen("recover")) == 2)
+    owld.request("sync")
+    assert server.seen("au") == []
+
+
 def test_a_damaged_identity_is_replaced_and_a_newer_one_left_alone(owld, server):
     owld.join(server).start().request("sync")
     owld.stop()
