@@ -79,7 +79,7 @@ static void hand_back(struct worker *worker, struct ticket *ticket, enum ticket_
         set_failed(worker, &ticket->err);
     if (outcome == TICKET_DONE)
         ticket->result_count = ticket->kind->results(ticket->instance, ticket->results);
-    if (ticket->instance)
+    if (ticket->kind && ticket->instance)
         ticket->kind->close(ticket->instance);
 
     size_t kept = 0;

@@ -1,6 +1,7 @@
 /* The requests that add, list and remove jobs, and read their results. */
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@
 #include "daemon/scheduler.h"
 #include "protocol/control.h"
 
-enum { PAGE_SIZE = 2000, IDS_A_PAGE = 20000 };
+enum { PAGE_SIZE = 500, IDS_A_PAGE = 20000 };
 
 struct reading {
     struct request *request;
@@ -207,6 +208,8 @@ static void on_results_read(void *data)
         reading->request,
         json_pack("{so so*}", "results", reading->results, "next",
                   reading->id < reading->end ? json_integer((json_int_t)reading->id) : NULL));
+    if (reading->id >= reading->end)
+        malloc_trim(0); /* each thread of the pool has held a page */
     free(reading);
 }
 

@@ -45,7 +45,7 @@ def test_the_queue_has_finish_times_and_hides_ids(slow):
 
 
 def test_long_lists_come_in_pages(owld):
-    exponents = primes(3, 2100)
+    exponents = primes(3, 1100)
     for number, p in enumerate(exponents, 1):
         owld.place_job("reported", 2 * number, str(p), results=[{"exponent": p}], accepted=1)
         owld.place_job("queued", 2 * number + 1, str(p), held=True)

@@ -9,7 +9,7 @@ import subprocess
 import urllib.request
 
 import pytest
-from harness import PATIENCE, ROOT, expected, verdict, wait_for
+from harness import BUILD, PATIENCE, ROOT, expected, verdict, wait_for
 
 
 def test_with_no_configuration_it_says_how_to_give_it_work(owld):
@@ -133,3 +133,21 @@ def test_the_shipped_configuration_works_with_every_line_uncommented(owld):
     shipped = (ROOT / "conf" / "owld.conf").read_text()
     owld.configure(re.sub(r"(?m)^#(?=\w)", "", shipped))
     assert owld.start().status()["healthy"]
+
+
+def test_the_slurm_example_survives_preemption(owld, server):
+    for p in (9967, 9973):
+        server.ledger.offer(150, 150, p, sf=60, saved=0)
+    owld.join(server, preference="first-test", cert_percent=0).fault("gpu 0", "slow")
+    owld.env |= {"HOME": str(owld.home), "PATH": f"{BUILD}:{owld.env['PATH']}"}
+    script = ROOT / "conf" / "slurm.sh"
+    with owld.log_path.open("ab") as log:
+        owld.process = subprocess.Popen([script], env=owld.env, stderr=log)
+    wait_for(lambda: "2 jobs waiting" in owld.log())
+    owld.process.terminate()
+    assert owld.wait() == 0
+
+    owld.fault("gpu 0", None)
+    owld.env["SLURM_RESTART_COUNT"] = "1"
+    subprocess.run([script], env=owld.env, check=True, timeout=PATIENCE)
+    assert len(server.ledger.in_state("reported")) == 2
