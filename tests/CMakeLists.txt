@@ -27,9 +27,9 @@ target_compile_options(faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(faults PRIVATE -fno-sanitize=all)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS} Threads::Threads PkgConfig::gmp)
 
-add_library(visible_close OBJECT visible_close.c)
-if(OWLD_SANITIZE MATCHES thread)
-  target_sources(owld PRIVATE $<TARGET_OBJECTS:visible_close>)
+add_library(sanitizers OBJECT sanitizers.c)
+if(OWLD_SANITIZE)
+  target_sources(owld PRIVATE $<TARGET_OBJECTS:sanitizers>)
 endif()
 
 add_executable(proof_cost bench/proof_cost.c)

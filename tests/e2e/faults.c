@@ -5,7 +5,8 @@
  *   free    the free space to report, in bytes
  *   trace   a file that lists every change to those files
  *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
- *           does with GMP; hang or gone, in OpenCL
+ *           does with GMP; hang, gone or full, in OpenCL
+ *   jacobi  hang
  *   reads   wrong, to change what is read back from any device
  *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with
  *   clock   seconds to add to the date */
@@ -200,6 +201,21 @@ void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
     if (++squarings % (is(gpu.chars, "wrong") ? 7 : SQUARINGS_BETWEEN_ERRORS) == 0 &&
         (is(gpu.chars, "wrong") || is(gpu.chars, "errs")))
         mpz_combit(product, squarings % 61);
+}
+
+int mpz_jacobi(mpz_srcptr a, mpz_srcptr b)
+{
+    delay("jacobi", 0);
+    return ((__typeof__(mpz_jacobi) *)dlsym(RTLD_NEXT, "__gmpz_jacobi"))(a, b);
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                      cl_int *status)
+{
+    if (!is(thread_name().chars, "full"))
+        return REAL(clCreateBuffer)(context, flags, size, host, status);
+    *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return NULL;
 }
 
 cl_int clFlush(cl_command_queue queue)

@@ -77,6 +77,18 @@ def test_a_job_that_fails_on_every_card_is_parked(owld):
     assert verdict(owld.drain()[0]) == expected("PRP", 2699)
 
 
+def test_a_job_too_large_for_a_card_is_not_held_against_the_card(owld):
+    owld.use_devices(2)
+    owld.configure(retry_interval="0.5s")
+    owld.fault("gpu 0", "full")
+    owld.start().request("pause", gpu=1)
+    owld.add("Factor=397,1,36", 521)
+    wait_for(lambda: owld.results() and owld.log().count("out of memory") >= 2)
+    owld.request("resume", gpu=1)
+    assert "2383" in owld.drain()[0]["factors"]
+    assert owld.gpu(0)["failures"] == 0
+
+
 def test_owld_run_gives_up_on_a_failing_gpu(owld):
     owld.configure(retry_interval="0.1s")
     owld.fault("gpu 0", "wrong")

@@ -1,5 +1,6 @@
 """owld run, and the command line."""
 
+import contextlib
 import json
 import os
 import pty
@@ -76,8 +77,12 @@ def test_a_terminal_gets_a_bar_and_an_interrupt_saves(owld):
         shown += os.read(ours, 4096)
     assert b"PRP M216091 [" in shown
     owld.process.send_signal(signal.SIGINT)
-    assert owld.wait() == 1
+    with contextlib.suppress(OSError):  # the terminal's way to say that it has ended
+        while more := os.read(ours, 4096):
+            shown += more
     os.close(ours)
+    assert owld.wait() == 1
+    assert b"Sanitizer" not in shown, shown.decode()
 
     owld.spawn("run", "216091")
     wait_for(lambda: "resumed at" in owld.log())

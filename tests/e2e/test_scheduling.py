@@ -38,6 +38,22 @@ def test_a_worker_does_not_wait_for_the_disk_between_jobs(owld):
     assert len(owld.drain()) == 9
 
 
+def test_the_next_job_runs_while_one_finishes_on_the_cpu(owld):
+    owld.fault("jacobi", "hang")
+    owld.start().add("Test=2699", 4999)
+    assert [result["exponent"] for result in wait_for(owld.results)] == [4999]
+    owld.stop()
+    owld.fault("jacobi", None)
+    assert verdict(owld.start().drain()[0]) == expected("LL", 2699)
+
+
+def test_an_outbox_longer_than_its_window_is_worked_off(owld, server):
+    for number in range(1, 2101):
+        owld.place_job("finished", number, "127", finished=1)
+    owld.join(server, preference="none").owld("--until-done")
+    assert not list(owld.state.glob("finished/*"))
+
+
 def test_a_cert_interrupts_a_long_test(owld):
     owld.fault("gpu 0", "slow")
     owld.configure(work="prp")

@@ -1,10 +1,19 @@
-/* Linked into owld under ThreadSanitizer. libuv closes descriptors by a raw system call, which the
- * sanitizer cannot see: it would take the next file with that number for the old socket. */
+/* Linked into owld when it is built with a sanitizer, for libraries that would mislead it. */
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+const char *__asan_default_options(void);
+
+/* LLVM, inside PoCL, gives a thread its own signal stack, which ASan would try to unmap. */
+const char *__asan_default_options(void)
+{
+    return "use_sigaltstack=0";
+}
+
+/* libuv closes descriptors by a raw system call, which ThreadSanitizer cannot see: it would take
+ * the next file with that number for the old socket. */
 long syscall(long sysno, ...)
 {
     long a[6];
