@@ -58,7 +58,7 @@ def test_two_devices_deliver_everything_once_through_faults_and_kills(owld, serv
 def test_work_goes_on_while_the_server_is_down_and_is_delivered_afterwards(owld, server):
     for exponent in primes(1500, 5):
         server.ledger.offer(150, 150, exponent)
-    server.inject("ar", *[HTTP_500] * 1000)
+    server.inject("ar", *[HTTP_500] * 1_000_000)
     owld.join(server).start()
     urge(owld, lambda: not server.ledger.stock)
     server.stop()

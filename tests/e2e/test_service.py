@@ -1,5 +1,6 @@
 """The daemon as a process: its start, its end, systemd and Prometheus."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -97,7 +98,10 @@ def test_the_journal_gets_priorities(owld):
 
 
 def listening_ports(pid):
-    sockets = {os.readlink(fd.path) for fd in os.scandir(f"/proc/{pid}/fd")}
+    sockets = set()
+    for fd in os.scandir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+            sockets.add(os.readlink(fd.path))
     with open("/proc/net/tcp") as table:
         return [row[1] for row in map(str.split, table) if f"socket:[{row[9]}]" in sockets]
 
