@@ -145,8 +145,7 @@ static int read_residue(const struct place *place, mpz_t value, struct error *er
 {
     struct record record;
     if (record_load(place->job_dir, place->path, &format, &record, err) < 0) {
-        /* Other errors, such as a lack of descriptors, pass and leave the file as good as it was.
-         */
+        /* Other errors, such as a lack of descriptors, say nothing about the file. */
         if (err->kind == ERROR_SYSTEM && (err->code == ENOENT || err->code == EIO))
             err->kind = ERROR_DAMAGED;
         return -1;

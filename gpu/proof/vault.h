@@ -33,8 +33,7 @@ int vault_flush(struct vault *vault, struct error *err);
 int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                struct error *err);
 
-/* Starts to read the point that will be loaded next. Nothing may be in the course of being stored.
- */
+/* Starts to read the point that will be loaded next. No store may be under way. */
 void vault_prefetch(struct vault *vault, uint64_t iteration);
 
 bool vault_has_point(const struct vault *vault, uint64_t iteration);

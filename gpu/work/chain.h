@@ -46,8 +46,7 @@ struct chain {
     uint64_t first_shift;      /* the device holds x_k 2^(first_shift 2^k) */
     double period;             /* the usual seconds between checks */
 
-    /* If not NULL, the squarings are tripled by its bits, from the top: that takes 1 to 3^exponent.
-     */
+    /* If not NULL, its bits triple the squarings, from the top: that takes 1 to 3^exponent. */
     mpz_srcptr exponent;
 
     struct mark verified;
