@@ -11,6 +11,9 @@
 
 static const double first_log_seconds = 10, close_seconds = 2;
 
+/* Before this, a job's own estimate is mostly the cost of starting. */
+static const double settling_seconds = 2;
+
 /* A turn this long shows that neither the job nor the card fails every time. */
 static const double sound_turn_seconds = 1800;
 
@@ -49,9 +52,6 @@ static void take_view(struct gpu *gpu, struct job *job, const struct ticket_view
     if (!job->progress)
         job->progress = memory_new(1, sizeof *job->progress);
     *job->progress = view->progress;
-    if (view->progress.seconds_left > 0 && view->progress.fraction < 0.95 && !view->on_cpu)
-        speeds_learn(&gpu->speeds, &job->line,
-                     view->progress.seconds_left / (1 - view->progress.fraction));
 }
 
 static void finish(struct daemon *daemon, struct gpu *gpu, struct job *job,
@@ -176,6 +176,10 @@ static void follow_jobs(struct daemon *daemon, struct gpu *gpu)
         if (!job->begun)
             gpu->next_log = daemon->now + fmin(first_log_seconds, daemon->config.log_seconds);
         take_view(gpu, job, &view);
+        const struct work_progress *at = &view.progress;
+        if (view.seconds_working > settling_seconds && at->seconds_left > 0 &&
+            at->fraction < 0.95 && !view.on_cpu)
+            speeds_learn(&gpu->speeds, &job->line, at->seconds_left / (1 - at->fraction));
     }
     const struct job *job = gpu_current_job(gpu);
     if (job && job->progress && daemon->now >= gpu->next_log) {

@@ -55,8 +55,9 @@ static double pace_near(const double pace[SPEED_SIZES], int size)
 void speeds_learn(struct speeds *speeds, const struct workline *line, double seconds)
 {
     double nominal = nominal_seconds(line), *pace = &speeds->pace[kind_of(line)][size_of(nominal)];
+    /* A geometric mean soon forgets one job that also built and tuned the kernels. */
     if (isfinite(seconds) && seconds > 0)
-        *pace += (seconds / nominal - *pace) / (*pace > 0 ? 4 : 1);
+        *pace = *pace > 0 ? sqrt(*pace * seconds / nominal) : seconds / nominal;
 }
 
 double speeds_estimate(const struct speeds *speeds, const struct workline *line)

@@ -62,6 +62,8 @@ static void set_failed(struct worker *worker, const struct error *err)
 static void publish(struct worker *worker, struct ticket *ticket, bool on_cpu)
 {
     struct ticket_view view = {.begun = true, .on_cpu = on_cpu};
+    view.seconds_working =
+        ticket->first_step_ended ? clock_seconds() - ticket->first_step_ended : 0;
     ticket->kind->progress(ticket->instance, &view.progress);
     pthread_mutex_lock(&worker->lock);
     bool frees_device = on_cpu && !ticket->view.on_cpu;
@@ -159,6 +161,8 @@ static bool advance_all(struct worker *worker)
             suspend(worker, ticket);
         } else if (ticket->view.on_cpu || !device_taken) {
             enum work_state state = ticket->kind->advance(ticket->instance, &ticket->err);
+            if (!ticket->first_step_ended)
+                ticket->first_step_ended = clock_seconds();
             publish(worker, ticket, state == WORK_WAITING);
             device_taken |= state == WORK_RUNNING;
             if (state == WORK_DONE || state == WORK_FAILED)

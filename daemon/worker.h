@@ -19,7 +19,8 @@ enum ticket_outcome {
 /* How far a ticket has come. */
 struct ticket_view {
     bool begun;
-    bool on_cpu; /* the device is free for the next */
+    bool on_cpu;            /* the device is free for the next */
+    double seconds_working; /* since its first step, which may have built kernels */
     struct work_progress progress;
     struct error_counts first_errors; /* those that it came with */
 };
@@ -41,6 +42,7 @@ struct ticket {
     TAILQ_ENTRY(ticket) link;
     const struct work_kind *kind;
     void *instance;
+    double first_step_ended;
     bool taken, recalled, cancelled;
 };
 

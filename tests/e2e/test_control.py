@@ -33,12 +33,11 @@ def test_each_line_gets_its_own_answer(owld):
 def test_the_queue_has_finish_times_and_hides_ids(slow):
     slow.configure(log_interval="0.2s")
     slow.start().add(f"PRP={AID},1,2,19991,-1", 19993, 19997)
-    wait_for(lambda: slow.wait_running()["us_per_iteration"])
+    wait_for(lambda: slow.status()["queue"]["seconds"] > 55)  # 20 s each, once that is measured
     jobs = slow.queue()
     assert [job["state"] for job in jobs] == ["running", "queued", "queued"]
     assert jobs[0]["assigned"]
-    assert 10 < jobs[0]["eta_seconds"] < jobs[1]["eta_seconds"] < jobs[2]["eta_seconds"]
-    assert jobs[2]["eta_seconds"] > 40
+    assert 5 < jobs[0]["eta_seconds"] < jobs[1]["eta_seconds"] < jobs[2]["eta_seconds"]
     wait_for(lambda: "us/it, ETA" in slow.log())
     seen = json.dumps([jobs, slow.status(), slow.request("metrics")]) + slow.log()
     assert AID not in seen

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from harness import expected, primes, verdict, wait_for
+from harness import expected, primes, read_record, verdict, wait_for
 
 AID = "0123456789ABCDEF0123456789ABCDEF"
 
@@ -52,6 +52,13 @@ def test_an_outbox_longer_than_its_window_is_worked_off(owld, server):
         owld.place_job("finished", number, "127", finished=1)
     owld.join(server, preference="none").owld("--until-done")
     assert not list(owld.state.glob("finished/*"))
+
+
+def test_jobs_that_end_early_do_not_spoil_the_forecast(owld):
+    owld.start().add(*(f"Factor={p},1,60" for p in (1000000871, 1000001759)))
+    assert all(result["status"] == "F" for result in owld.drain())
+    owld.stop()
+    assert [gpu["speeds"] for gpu in read_record(owld.state / "gpus").values()] == [[]]
 
 
 def test_a_cert_interrupts_a_long_test(owld):
