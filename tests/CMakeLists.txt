@@ -51,3 +51,7 @@ else()
   add_library(harnesses OBJECT ${harnesses})
   target_link_libraries(harnesses PRIVATE daemon)
 endif()
+
+# Too slow for a CPU, so run by hand on a GPU.
+add_executable(check_lengths gpu/check_lengths.c)
+target_link_libraries(check_lengths PRIVATE gpu)

@@ -5,8 +5,10 @@
 
 #include "base/memory.h"
 #include "daemon/commands/commands.h"
+#include "daemon/commands/survey.h"
 #include "daemon/commands/trial.h"
 #include "daemon/devices.h"
+#include "gpu/residue/survey.h"
 #include "protocol/control.h"
 
 enum { DEFAULT_SECONDS = 5 };
@@ -33,7 +35,7 @@ static const char *const usual_cpu_work[] = {
 
 struct bench {
     struct work_setup setup;
-    bool json;
+    bool json, kernels, lengths;
 };
 
 static void set_speed(json_t *json, const char *key, double speed)
@@ -57,6 +59,10 @@ static json_t *describe(const struct work_setup *setup, const struct trial *tria
         trial->run_seconds, "errors", trial->errors);
     if (progress->fft_length)
         json_object_set_new(json, "fft_length", json_integer((json_int_t)progress->fft_length));
+    if (*progress->shape) {
+        json_object_set_new(json, "shape", json_string(progress->shape));
+        json_object_set_new(json, "round_off", json_real(progress->round_off));
+    }
     if (has_res64(setup)) {
         json_object_set_new(json, "iterations",
                             json_integer((json_int_t)progress->res64_iteration));
@@ -98,6 +104,9 @@ static int time_line(const struct bench *bench, const struct workline *line, str
     if (has_res64(&setup))
         setup.line.tests_saved = 0; /* time the test, and not the P-1 before it */
 
+    if (bench->kernels)
+        return print_kernels(&setup, bench->json, err);
+
     struct trial trial;
     if (trial_run(&setup, &trial, err) < 0)
         return error_context(err, "%s", workline_describe(line).chars);
@@ -119,7 +128,7 @@ static int parse_line(const char *text, struct workline *line, struct error *err
 
 static int time_lines(const struct bench *bench, const char *const *lines, size_t count)
 {
-    if (!bench->json)
+    if (!bench->json && !bench->kernels)
         printf("%s, driver %s\n\n%-21s %14s  DETAIL\n", bench->setup.device->info.name,
                bench->setup.device->info.driver, "WORK", "SPEED");
     int status = EXIT_DONE;
@@ -153,12 +162,19 @@ static enum transform_choice transform_named(const char *name)
 
 int command_bench(int argc, char **argv)
 {
-    const char *device = NULL, *iterations = NULL, *seconds = NULL, *transform = "auto";
+    const char *device = NULL, *iterations = NULL, *seconds = NULL, *transform = "auto",
+               *shape = NULL;
     struct bench bench = {.setup = {.dir = -1, .settings.bench = true}};
     const struct option_spec options[] = {
         {"iterations", "N", "for PRP and LL, do exactly N squarings from the start", &iterations},
         {"seconds", "S", "stop after about S seconds", &seconds},
         {"transform", "KIND", "force the arithmetic: fp64 or integer", &transform},
+        {"tune", NULL, "first try the transform's variants, as a long job does",
+         .flag = &bench.setup.settings.tune_first},
+        {"shape", "SHAPE", "force one variant, named as --lengths names them", &shape},
+        {"kernels", NULL, "time each kernel of the transform instead", .flag = &bench.kernels},
+        {"lengths", NULL, "list the transform lengths and their ranges instead",
+         .flag = &bench.lengths},
         {"device", "SPEC", "the device's number, PCI address or UUID", &device},
         {"json", NULL, "print a JSON object for each line", .flag = &bench.json},
         {0},
@@ -176,14 +192,22 @@ int command_bench(int argc, char **argv)
     struct error err;
     struct workline line;
     for (int i = 0; i < count; i++)
-        if (parse_line(argv[i], &line, &err) < 0)
+        if (parse_line(argv[i], &line, &err) < 0 ||
+            (shape && survey_check_shape(shape, line.exponent, &err) < 0))
             return exit_status_for(&err);
+    if (count == 0 && (shape || bench.kernels))
+        options_fail("--%s needs a line or an exponent", shape ? "shape" : "kernels");
+    snprintf(settings->shape, sizeof settings->shape, "%s", shape ? shape : "");
 
     bench.setup.device = devices_open_first(device, &err);
     if (!bench.setup.device)
         return exit_status_for(&err);
-    int status =
-        count ? time_lines(&bench, (const char *const *)argv, count) : time_usual_work(&bench);
+    int status = EXIT_DONE;
+    if (bench.lengths)
+        print_lengths(&bench.setup.device->info, settings->transform, bench.json);
+    else
+        status =
+            count ? time_lines(&bench, (const char *const *)argv, count) : time_usual_work(&bench);
     device_close(bench.setup.device);
     return status;
 }

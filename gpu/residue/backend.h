@@ -52,7 +52,7 @@ struct backend {
 struct ring {
     const struct backend *backend;
     uint64_t exponent, length, register_size;
-    char description[48], shape[128];
+    char description[48], shape[RING_SHAPE_MAX];
     float round_off; /* the largest seen */
     bool failed;
     struct error failure;

@@ -13,6 +13,8 @@
 #define RING_MAX_EXPONENT 2200000000u
 #define MIN_DEVICE_EXPONENT 20000u
 
+enum { RING_SHAPE_MAX = 128 };
+
 enum transform_choice { TRANSFORM_AUTO, TRANSFORM_FP64, TRANSFORM_INTEGER };
 
 /* Trying variants takes up to a minute, once for each device and length. */

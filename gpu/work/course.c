@@ -34,18 +34,11 @@ void course_init(struct course *course, const char *kind, const struct work_setu
                  uint64_t squarings)
 {
     uint64_t p = setup->line.exponent;
-    bool worth_tuning = !setup->settings.bench && (double)squarings * (double)p > WORTH_TUNING;
-    enum tuning tune = setup->settings.tune_first ? TUNE_FIRST
-                       : worth_tuning             ? TUNE_MEANWHILE
-                                                  : TUNE_NEVER;
+    bool worth_tuning = (double)squarings * (double)p > WORTH_TUNING;
     *course = (struct course){
         .kind = kind,
         .setup = *setup,
-        .guard = {setup->device,
-                  p,
-                  {.transform = setup->settings.transform,
-                   .tune = tune,
-                   .shape = setup->settings.shape}},
+        .guard = {setup->device, p, work_ring_options(&course->setup.settings, worth_tuning)},
         .checkpoint = {setup->dir, "checkpoint"},
         .first_shift = random_shift(p),
     };
@@ -165,6 +158,7 @@ void course_progress(const struct course *course, const struct course_position *
         .fraction = total > 0 ? done / total : 1,
         .seconds_left = (total - done) * position->seconds_each,
         .fft_length = ring ? ring_length(ring) : 0,
+        .round_off = ring ? ring_round_off(ring) : 0,
         .iteration = position->iteration,
         .iterations = position->end,
         .res64_iteration = position->last_read->iteration,
@@ -172,6 +166,7 @@ void course_progress(const struct course *course, const struct course_position *
         .us_per_iteration = 1e6 * position->seconds_each,
         .errors = course->guard.errors,
     };
+    snprintf(progress->shape, sizeof progress->shape, "%s", ring ? ring_shape(ring) : "");
     snprintf(progress->stage, sizeof progress->stage, "%s", course->kind);
     snprintf(progress->detail, sizeof progress->detail, "%s", ring ? ring_describe(ring) : "");
 }

@@ -19,3 +19,11 @@ const struct work_kind *work_kind_for(const struct workline *line, struct error 
         error_set(err, ERROR_INPUT, "owld does not run %s work", names[line->type]);
     return kind && kind->accepts(line, err) == 0 ? kind : NULL;
 }
+
+struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning)
+{
+    const enum tuning unasked = worth_tuning && !settings->bench ? TUNE_MEANWHILE : TUNE_NEVER;
+    return (struct ring_options){.transform = settings->transform,
+                                 .tune = settings->tune_first ? TUNE_FIRST : unasked,
+                                 .shape = settings->shape};
+}

@@ -16,7 +16,7 @@ enum { WORK_MAX_RESULTS = 2 };
 
 struct work_settings {
     enum transform_choice transform;
-    const char *shape; /* as in ring_options; it outlives the job */
+    char shape[RING_SHAPE_MAX]; /* as in ring_options; empty for none */
     double checkpoint_seconds;
     unsigned proof_power; /* 0 for no proof. The disk space has been reserved */
     uint64_t memory;      /* the most device memory to use, in bytes; 0 for what the card has */
@@ -50,6 +50,8 @@ struct work_progress {
     double fraction;     /* of the whole job */
     double seconds_left; /* 0 until a speed is known */
     uint64_t fft_length;
+    char shape[RING_SHAPE_MAX]; /* PRP, LL and CERT: as ring_shape and ring_round_off give them */
+    double round_off;
 
     uint64_t iteration, iterations;
     uint64_t res64_iteration, res64; /* the last residue read, unshifted */
@@ -82,6 +84,9 @@ struct work_kind {
     /* Saves nothing, and does not wait for CPU work. */
     void (*close)(void *job);
 };
+
+/* What the settings ask of a ring. The options point into the settings. */
+struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning);
 
 /* The kind that runs this line, or NULL with the reason why owld declines it. It does no I/O. */
 const struct work_kind *work_kind_for(const struct workline *line, struct error *err);

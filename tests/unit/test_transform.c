@@ -94,12 +94,12 @@ static void assert_agrees_with_gmp(struct ring *ring, uint64_t p)
 
 static void test_both_ends(const struct field *field, uint64_t length, const char *shape)
 {
-    const uint64_t ends[] = {(uint64_t)(field->min_bits(length) * (double)length) + 1,
-                             (uint64_t)(field->max_bits(length) * (double)length)};
+    const struct range range = ladder_range(field, length);
+    const uint64_t ends[] = {range.least, range.most};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         struct error err;
         const struct ring_options options = {field->choice, .min_length = length, .shape = shape};
-        const uint64_t p = ends[i] < MIN_DEVICE_EXPONENT ? MIN_DEVICE_EXPONENT : ends[i];
+        const uint64_t p = ends[i];
         struct ring *ring = ring_open(test_device(), p, &options, &err);
         assert_ok(ring, &err);
         if (shape)

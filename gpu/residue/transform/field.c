@@ -8,3 +8,10 @@ double field_min_bits(uint64_t length)
 {
     return log2((double)length) / 2 + 3;
 }
+
+bool field_is_allowed(const struct field *field, const struct device_info *device,
+                      enum transform_choice choice)
+{
+    return (choice == TRANSFORM_AUTO || choice == field->choice) &&
+           (!field->needs_fp64 || device->has_fp64);
+}

@@ -43,6 +43,10 @@ struct field {
 /* What a cluster's second word takes of a carry is about sqrt(N), and must be small beside it. */
 double field_min_bits(uint64_t length);
 
+/* Whether the device can compute in the field, and the choice lets it. */
+bool field_is_allowed(const struct field *field, const struct device_info *device,
+                      enum transform_choice choice);
+
 extern const struct field fp64_field, integer_field;
 
 enum { FIELDS = 2 };

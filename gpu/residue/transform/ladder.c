@@ -16,13 +16,19 @@ uint64_t ladder_next(const struct field *field, uint64_t length)
     return 0;
 }
 
+struct range ladder_range(const struct field *field, uint64_t length)
+{
+    return (struct range){
+        (uint64_t)fmax(MIN_DEVICE_EXPONENT, ceil(field->min_bits(length) * (double)length)),
+        (uint64_t)fmin(RING_MAX_EXPONENT, field->max_bits(length) * (double)length)};
+}
+
 bool ladder_serves(const struct field *field, uint64_t length, struct demand demand)
 {
     /* A sum of products has the variance of half as many squares, and that grows as 16^bits. */
     const double headroom = demand.terms > 2 ? log2(demand.terms / 2.0) / 4 : 0;
-    const double bits = (double)demand.exponent / (double)length;
-    return length >= demand.min_length && bits >= field->min_bits(length) &&
-           bits <= field->max_bits(length) - headroom;
+    return length >= demand.min_length && demand.exponent >= ladder_range(field, length).least &&
+           (double)demand.exponent <= (field->max_bits(length) - headroom) * (double)length;
 }
 
 uint64_t ladder_first(const struct field *field, struct demand demand)

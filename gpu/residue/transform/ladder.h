@@ -14,6 +14,13 @@ struct demand {
 /* The shortest length above `length`, or 0 if there is none. */
 uint64_t ladder_next(const struct field *field, uint64_t length);
 
+/* The exponents that a length serves; it may be empty. */
+struct range {
+    uint64_t least, most;
+};
+
+struct range ladder_range(const struct field *field, uint64_t length);
+
 bool ladder_serves(const struct field *field, uint64_t length, struct demand demand);
 
 /* The shortest length that serves, or 0. */

@@ -218,6 +218,16 @@ void plan_shapes(struct plans *plans, const struct device_info *device, const st
     }
 }
 
+bool plan_exact_length(struct shape *shape, const struct device_info *device,
+                       const struct field *field, uint64_t length)
+{
+    const struct room room = room_of(device, field, false);
+    struct plans plans = {0};
+    plan_length(&plans, &room, length);
+    *shape = plans.shapes[0];
+    return plans.count > 0;
+}
+
 static bool change_threads(const struct room *room, struct sweep_shape *sweep)
 {
     const unsigned places = (unsigned)(line_length(sweep) / sweep->radix[CORE]);

@@ -30,7 +30,7 @@ struct shape {
 /* All of a shape as one word, such as
  * FP64/16.16.1.8,256x2,4,0/15.16.1.8,256x2,4,0/1,64,1,1, with the fields in the order above. */
 struct shape_name {
-    char text[128];
+    char text[RING_SHAPE_MAX];
 };
 
 struct shape_name shape_name(const struct shape *shape);

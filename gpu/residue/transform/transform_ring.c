@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "gpu/residue/transform/correlate.h"
-#include "gpu/residue/transform/trial.h"
+#include "gpu/residue/transform/probe.h"
 #include "gpu/residue/transform/tuner.h"
 
 /* Watching round-off slows a sweep, so plain products are sampled. An LL step, which has no
@@ -39,8 +39,8 @@ static void adopt(struct transform_ring *self, struct sweeps *sweeps)
     self->sweeps = sweeps;
     self->ring.length = shape_length(shape);
     self->ring.register_size = sweeps_buffer_size(shape);
-    snprintf(self->ring.description, sizeof self->ring.description, "%s %" PRIu64 "K",
-             shape->field->name, self->ring.length >> 10);
+    snprintf(self->ring.description, sizeof self->ring.description, "%s %gK", shape->field->name,
+             (double)self->ring.length / 1024);
     snprintf(self->ring.shape, sizeof self->ring.shape, "%s", shape_name(shape).text);
 }
 

@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/device/tuning.h"
-#include "gpu/residue/transform/trial.h"
+#include "gpu/residue/transform/probe.h"
 
 static const double TUNING_SECONDS = 60;
 
@@ -39,9 +39,7 @@ struct tuner {
 
 static bool may_use(const struct tuner *tuner, const struct field *field)
 {
-    const enum transform_choice choice = tuner->options.transform;
-    return (choice == TRANSFORM_AUTO || choice == field->choice) &&
-           (!field->needs_fp64 || tuner->device->info.has_fp64);
+    return field_is_allowed(field, &tuner->device->info, tuner->options.transform);
 }
 
 struct tuner *tuner_new(struct device *device, uint64_t exponent,
@@ -111,7 +109,7 @@ struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             log_warning("%s; trying another", err->text);
-        struct sweeps *sweeps = trial_open(tuner->device, &shapes[i], tuner->demand.exponent, err);
+        struct sweeps *sweeps = probe_open(tuner->device, &shapes[i], tuner->demand.exponent, err);
         if (!sweeps && err->kind != ERROR_MEMORY)
             continue;
         tuner->first = tuner->best = shapes[i];
@@ -152,14 +150,14 @@ static int try_candidate(struct tuner *tuner, struct error *err)
     const struct shape *candidate = &tuner->candidate;
     *err = tuner->build_error;
     const double seconds =
-        tuner->built ? trial_time(tuner->device, candidate, tuner->demand.exponent, err) : -1;
+        tuner->built ? probe_time(tuner->device, candidate, tuner->demand.exponent, err) : -1;
     if (seconds < 0)
         return -1;
     log_debug("tuning: %s takes %.1f us", shape_name(candidate).text, seconds * 1e6);
     if (seconds > WINNING_RATIO * tuner->best_seconds)
         return 0;
 
-    struct sweeps *checked = trial_open(tuner->device, candidate, tuner->demand.exponent, err);
+    struct sweeps *checked = probe_open(tuner->device, candidate, tuner->demand.exponent, err);
     sweeps_close(checked);
     if (checked)
         tuner->best = *candidate, tuner->best_seconds = seconds;
@@ -174,14 +172,14 @@ static bool advance(struct tuner *tuner)
         task_join(tuner->building);
         tuner->building = NULL;
         if (try_candidate(tuner, &err) < 0) {
-            log_info("tuning passes over %s: %s", shape_name(&tuner->candidate).text, err.text);
+            log_info("tuning passes over a candidate: %s", err.text);
             /* Memory that is short now says nothing of the shape, so nothing is remembered. */
             tuner->tuning = err.kind != ERROR_MEMORY;
         }
     } else {
         tuner->deadline = clock_seconds() + TUNING_SECONDS;
         tuner->first_seconds =
-            trial_time(tuner->device, &tuner->first, tuner->demand.exponent, &err);
+            probe_time(tuner->device, &tuner->first, tuner->demand.exponent, &err);
         tuner->best_seconds = tuner->first_seconds;
         tuner->tuning = tuner->first_seconds > 0;
     }

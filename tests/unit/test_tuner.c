@@ -1,0 +1,172 @@
+/* Choosing a shape: falling back from kernels that fail, and tuning beside the work. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "gpu/device/program.h"
+#include "gpu/residue/mersenne.h"
+#include "gpu/residue/transform/plan.h"
+#include "tests/support/support.h"
+
+enum { EXPONENT = 21701 };
+
+/* The plans that the tuner is given, and what goes wrong with the first. */
+#define GUESS "FP64/2.2.1.4,4x1,0,1/2.4.1.4,8x1,0,1/1,1,0,0"
+#define OTHER "FP64/2.4.1.4,8x1,0,1/2.3.1.4,6x1,0,1/1,1,0,0"
+static const char *guess, *other;
+static enum { SOUND, WONT_BUILD, MISCOMPILED, NEVER_SENDS } fault;
+static const char *faulty; /* the faulty shape's width, as its source defines it */
+static unsigned timings;
+
+void __wrap_plan_shapes(struct plans *plans, const struct device_info *device,
+                        const struct field *field, struct demand demand, bool plain)
+{
+    plans->count = field == &fp64_field ? 2 : 0;
+    assert_true(shape_parse(guess, &plans->shapes[0]) && shape_parse(other, &plans->shapes[1]));
+}
+
+int __wrap_plan_variant(struct shape *shape, const struct device_info *device, unsigned n)
+{
+    return -1;
+}
+
+/* No test may depend on a real timing, so the second plan is declared the faster. */
+double __wrap_probe_time(struct device *device, const struct shape *shape, uint64_t exponent,
+                         struct error *err)
+{
+    timings++;
+    return strcmp(shape_name(shape).text, other) == 0 ? 1 : 2;
+}
+
+static void overwrite(char *source, const char *old, const char *new)
+{
+    char *at = strstr(source, old);
+    for (size_t i = 0; at && new[i]; i++)
+        at[i] = new[i];
+}
+
+cl_program __real_program_build(struct device *device, const char *const *sources,
+                                const char *options, struct error *err);
+
+cl_program __wrap_program_build(struct device *device, const char *const *sources,
+                                const char *options, struct error *err)
+{
+    if (fault == SOUND || !strstr(sources[0], faulty))
+        return __real_program_build(device, sources, options, err);
+    char *source = memory_printf("%s", sources[0]);
+    if (fault == WONT_BUILD)
+        overwrite(source, "kernel void", "kernel junk");
+    if (fault == MISCOMPILED)
+        overwrite(source, "x[j][1] += carry", "x[j][1] -= carry");
+    if (fault == NEVER_SENDS) {
+        overwrite(source, "[i] + tag : tag", "[i] + 0   : tag");
+        overwrite(source, "SPINS 2000000000", "SPINS 20        ");
+    }
+    cl_program program =
+        __real_program_build(device, (const char *const[]){source, NULL}, options, err);
+    free(source);
+    return program;
+}
+
+/* A device of its own, which has tuned nothing yet. */
+static int set_up(void **state)
+{
+    struct error err;
+    guess = GUESS, other = OTHER, fault = SOUND, timings = 0;
+    *state = device_open(&test_device()->info, NULL, &err);
+    return *state ? 0 : -1;
+}
+
+static int tear_down(void **state)
+{
+    device_close(*state);
+    return 0;
+}
+
+static void assert_opens_as(struct device *device, enum tuning tune, const char *shape)
+{
+    struct error err;
+    struct ring *ring = ring_open(device, EXPONENT, &(struct ring_options){.tune = tune}, &err);
+    assert_ok(ring, &err);
+    assert_string_equal(ring_shape(ring), shape);
+    ring_close(ring);
+}
+
+static void a_guess_that_fails_gives_way_to_another(void **state)
+{
+    faulty = "#define WIDTH 16\n";
+    for (fault = WONT_BUILD; fault <= NEVER_SENDS; fault++)
+        assert_opens_as(*state, TUNE_NEVER, OTHER);
+}
+
+static void a_stalled_sweep_is_an_error(void **state)
+{
+    struct error err;
+    faulty = "#define WIDTH 16\n", fault = NEVER_SENDS, other = GUESS;
+    assert_null(ring_open(*state, EXPONENT, &(struct ring_options){0}, &err));
+    assert_int_equal(err.kind, ERROR_DEVICE);
+    assert_non_null(strstr(err.text, "stalled"));
+}
+
+static void a_faster_shape_that_is_wrong_does_not_win(void **state)
+{
+    guess = OTHER, other = GUESS, faulty = "#define WIDTH 16\n", fault = MISCOMPILED;
+    assert_opens_as(*state, TUNE_FIRST, OTHER);
+    assert_int_equal(timings, 2);
+}
+
+static void work_moves_to_the_winner_which_is_remembered(void **state)
+{
+    struct error err;
+    struct ring *ring =
+        ring_open(*state, EXPONENT, &(struct ring_options){.tune = TUNE_MEANWHILE}, &err);
+    assert_ok(ring, &err);
+    struct residue *x = residue_new(ring, &err);
+    struct multiplicand *m = multiplicand_new(ring, &err);
+    residue_set_ui(x, 3);
+
+    /* A multiplicand cannot move, so the ring stays until it is freed. */
+    unsigned squarings = 0;
+    for (; strcmp(ring_shape(ring), OTHER) != 0; squarings++) {
+        assert_true(squarings < 10000);
+        if (timings == 2) {
+            multiplicand_free(m);
+            m = NULL;
+        }
+        residue_square(x, x, 1);
+        assert_int_equal(ring_wait(ring, &err), RING_SOUND);
+        clock_sleep(0.02);
+    }
+    assert_null(m);
+    assert_int_equal(ring_length(ring), 1536);
+    residue_square(x, x, 30);
+
+    mpz_t got, want;
+    mpz_init(got);
+    mpz_init_set_ui(want, 3);
+    for (unsigned i = 0; i < squarings + 30; i++) {
+        mpz_mul(want, want, want);
+        mersenne_reduce(want, EXPONENT);
+    }
+    assert_ok(residue_get(got, x, &err) == 0, &err);
+    assert_int_equal(mpz_cmp(got, want), 0);
+    mpz_clears(got, want, NULL);
+    ring_close(ring);
+
+    assert_opens_as(*state, TUNE_FIRST, OTHER);
+    assert_int_equal(timings, 2);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_guess_that_fails_gives_way_to_another),
+        TEST(a_stalled_sweep_is_an_error),
+        TEST(a_faster_shape_that_is_wrong_does_not_win),
+        TEST(work_moves_to_the_winner_which_is_remembered),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
