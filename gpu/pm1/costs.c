@@ -7,9 +7,9 @@
 #define SAMPLE_SECONDS 0.02
 #define CPU_MEMORY (1ull << 30) /* a CPU device's memory is the host's */
 
-enum { SAMPLE_MAX = 256, RING_OWN_REGISTERS = 4 };
+enum { ROUNDS = 4, SAMPLE_MAX = 64, SAMPLE_TERMS = 48, RING_OWN_REGISTERS = 4 };
 
-enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE };
+enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, CORRELATE };
 
 struct operands {
     struct ring *ring;
@@ -19,6 +19,7 @@ struct operands {
 
 static void perform(const struct operands *o, enum operation operation)
 {
+    struct multiplicand *inputs[SAMPLE_TERMS];
     switch (operation) {
     case SQUARE:
         residue_square_triple(o->x, o->x);
@@ -32,22 +33,34 @@ static void perform(const struct operands *o, enum operation operation)
     case PREPARE:
         multiplicand_set(o->m, o->x);
         break;
+    case CORRELATE:
+        for (size_t i = 0; i < SAMPLE_TERMS; i++)
+            inputs[i] = o->n;
+        multiplicand_correlate(&o->m, 1, inputs, SAMPLE_TERMS, inputs);
+        break;
     }
 }
 
-/* The first round is never the one that counts, as a kernel's first launch can be slow.
- * A failure sticks to the ring, so it can wait for the caller's last call. */
+/* A failure sticks to the ring, so it can wait for the caller's last call. */
+static double time_round(const struct operands *o, enum operation operation, unsigned count,
+                         struct error *err)
+{
+    double began = clock_seconds();
+    for (unsigned i = 0; i < count; i++)
+        perform(o, operation);
+    ring_wait(o->ring, err);
+    return fmax(clock_seconds() - began, 1e-9) / count;
+}
+
+/* The best of several rounds: one can be held up by a kernel's first launch, or by the tuner. */
 static double time_operation(const struct operands *o, enum operation operation, struct error *err)
 {
-    for (unsigned count = 1;; count *= 4) {
-        double began = clock_seconds();
-        for (unsigned i = 0; i < count; i++)
-            perform(o, operation);
-        ring_wait(o->ring, err);
-        double seconds = clock_seconds() - began;
-        if (count == SAMPLE_MAX || (count > 1 && seconds > SAMPLE_SECONDS))
-            return fmax(seconds / count, 1e-9);
+    double each = INFINITY;
+    for (int round = 0; round < ROUNDS; round++) {
+        unsigned count = (unsigned)fmin(1 + SAMPLE_SECONDS / each, SAMPLE_MAX);
+        each = fmin(each, time_round(o, operation, count, err));
     }
+    return each;
 }
 
 static int time_operations(struct costs *costs, const struct operands *o, struct error *err)
@@ -71,6 +84,16 @@ static int time_operations(struct costs *costs, const struct operands *o, struct
     return rc;
 }
 
+/* A transform takes as long over one sum as over a batch. With all inputs the same, that times the
+ * arithmetic alone; real ones also move an eighteenth of what a multiplicand_set does. */
+static double time_term(const struct costs *costs, const struct operands *o, struct error *err)
+{
+    if (ring_length(o->ring) == 0)
+        return costs->multiply_by;
+    double each = time_operation(o, CORRELATE, err) / (SAMPLE_TERMS * CORRELATE_BATCH);
+    return ring_wait(o->ring, err) < 0 ? INFINITY : fmax(each, costs->prepare / 18);
+}
+
 static uint64_t usable_memory(const struct work_setup *setup)
 {
     const struct device *device = setup->device;
@@ -85,26 +108,30 @@ static uint64_t usable_memory(const struct work_setup *setup)
     return limit < card ? limit : card;
 }
 
-int costs_measure(struct costs *costs, struct ring *ring, const struct work_setup *setup,
+int costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                   struct error *err)
 {
+    struct ring *ring = guard->ring;
     struct operands o = {ring};
     int rc = -1;
     if ((o.x = residue_new(ring, err)) && (o.m = multiplicand_new(ring, err)) &&
         (o.n = multiplicand_new(ring, err)))
         rc = time_operations(costs, &o, err);
+    if (rc == 0)
+        costs->term = time_term(costs, &o, err);
     residue_free(o.x);
     multiplicand_free(o.m);
     multiplicand_free(o.n);
 
-    /* Timing a term would take a hundred registers. Whether memory or arithmetic is the limit, it
-     * is about a fourteenth of a transform. */
     bool transforms = ring_length(ring) > 0;
-    costs->term = transforms ? costs->prepare / 14 : costs->multiply_by;
-    costs->new_ring = transforms ? 1 : 0;
-    costs->growth = transforms ? 1.2 : 1;
+    costs->new_ring = transforms ? 0.5 : 0;
+    costs->growth = transforms ? 1.15 : 1;
     costs->register_size = ring_register_size(ring);
     costs->memory = usable_memory(setup);
+
+    /* P-1 can do without sums, but not with a ring that has failed over them. */
+    if (costs->term == INFINITY)
+        guard_close(guard);
     return rc;
 }
 

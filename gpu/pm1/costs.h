@@ -1,7 +1,7 @@
 /* costs.h: what the operations of P-1 take on this device, and the memory that it may use. */
 #pragma once
 
-#include "gpu/work/work.h"
+#include "gpu/work/guard.h"
 
 struct costs {
     /* In seconds. `term` is one product of multiplicand_correlate. */
@@ -12,8 +12,8 @@ struct costs {
     double growth;                  /* of time and size, in a ring with room for long sums */
 };
 
-/* Times the ring for a fraction of a second. */
-int costs_measure(struct costs *costs, struct ring *ring, const struct work_setup *setup,
+/* Times the guard's ring for a fraction of a second. The ring may be closed afterwards. */
+int costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                   struct error *err);
 
 /* How many registers fit beside `taken` others; at least 1, as no job is given up for a limit. */

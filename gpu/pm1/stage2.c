@@ -95,6 +95,13 @@ static int shrink(struct stage2 *stage2, struct error *err)
     return 1;
 }
 
+/* Pairs need neither the polynomial's kernel nor its transform, should either be what fails. */
+static void give_up_polynomial(struct stage2 *stage2, const char *why)
+{
+    log_warning("M%" PRIu64 ": %s; stage 2 goes on by pairs", stage2->guard->exponent, why);
+    stage2->costs.term = INFINITY;
+}
+
 static int allocate_entry(struct stage2 *stage2, struct error *err)
 {
     struct sweep *sweep = &stage2->sweep;
@@ -126,6 +133,8 @@ static int roll_back(struct stage2 *stage2, enum fault fault, struct error *err)
     if (guard_wait(stage2->guard, err) < 0 ||
         guard_fail(stage2->guard, fault, stage2->sweep.reached, err) < 0)
         return -1;
+    if (stage2->sweep.scheme.terms && stage2->guard->failures > 1)
+        give_up_polynomial(stage2, "the polynomial has failed twice");
     start_over(stage2);
     return 0;
 }
@@ -186,8 +195,13 @@ int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
         rc = step(stage2, err);
     while (rc > 0 && stage2->sweep.done < stage2->range.end &&
            stage2_is_set_up(stage2) == was_set_up && clock_seconds() < began + seconds);
-    if (rc < 0 || (guard->ring && guard_wait(guard, err) < 0))
-        return -1;
+    if (rc < 0 || (guard->ring && guard_wait(guard, err) < 0)) {
+        if (!stage2->sweep.scheme.terms)
+            return -1;
+        give_up_polynomial(stage2, err->text);
+        start_over(stage2);
+        return 0;
+    }
     if (was_set_up) {
         stage2->sweep_seconds += clock_seconds() - began;
     } else {

@@ -31,6 +31,7 @@ struct pm1 {
     struct costs costs;
     struct bounds bounds; /* b1 is 0 if P-1 is skipped */
     double chance;
+    uint64_t fft_length;
     enum phase phase;
 
     mpz_t exponent;
@@ -41,7 +42,7 @@ struct pm1 {
 
     struct task *gcd;
     double gcd_began;
-    uint64_t covered, fft_length; /* the B2 that the GCD answers for */
+    uint64_t covered; /* the B2 that the GCD answers for */
     char factors[RESULT_FACTORS_MAX];
 };
 
@@ -71,13 +72,13 @@ static int save(struct pm1 *job, struct error *err)
 {
     const struct bounds *bounds = &job->bounds;
     struct snapshot *snapshot = course_snapshot(&job->course, &job->chain.verified);
-    json_object_update_new(
-        snapshot->fields,
-        json_pack("{si sI sI sI sI sI sI sI ss}", "phase", job->phase, "b1", (json_int_t)bounds->b1,
-                  "b2", (json_int_t)bounds->b2, "stage1_work", (json_int_t)bounds->stage1_work,
-                  "stage2_work", (json_int_t)bounds->stage2_work, "done",
-                  (json_int_t)job->stage2.done, "covered", (json_int_t)job->covered, "fft_length",
-                  (json_int_t)job->fft_length, "factors", job->factors));
+    json_object_update_new(snapshot->fields,
+                           json_pack("{si sI sI sI sI sI sI ss}", "phase", job->phase, "b1",
+                                     (json_int_t)bounds->b1, "b2", (json_int_t)bounds->b2,
+                                     "stage1_work", (json_int_t)bounds->stage1_work, "stage2_work",
+                                     (json_int_t)bounds->stage2_work, "done",
+                                     (json_int_t)job->stage2.done, "covered",
+                                     (json_int_t)job->covered, "factors", job->factors));
     mpz_set(snapshot->numbers[1], job->stage2.product);
     return course_save(&job->course, snapshot, err);
 }
@@ -120,7 +121,6 @@ static int restore(void *data, const struct snapshot *snapshot, struct error *er
     job->stage2.done = done;
     mpz_set(job->stage2.product, snapshot->numbers[1]);
     job->covered = checkpoint_field(fields, "covered");
-    job->fft_length = checkpoint_field(fields, "fft_length");
     snprintf(job->factors, sizeof job->factors, "%s", factors);
     return 0;
 }
@@ -201,16 +201,17 @@ static int start(struct pm1 *job, struct error *err)
     struct course *course = &job->course;
     struct costs *costs = &job->costs;
     int loaded = course_open(course, restore, job, err);
-    if (loaded < 0 || costs_measure(costs, course->guard.ring, &course->setup, err) < 0)
+    if (loaded < 0)
+        return -1;
+    job->fft_length = ring_length(course->guard.ring);
+    if (costs_measure(costs, &course->guard, &course->setup, err) < 0)
         return -1;
     if (line_of(job)->type != WORK_PM1) {
         uint64_t held = TEST_REGISTERS * costs->register_size;
         costs->memory = costs->memory > held ? costs->memory - held : 0;
     }
-    if (!loaded) {
-        job->fft_length = ring_length(course->guard.ring);
+    if (!loaded)
         choose_bounds(job, line_of(job)->type == WORK_PRP);
-    }
     return (!loaded && save(job, err) < 0) ? -1 : begin_phase(job, err);
 }
 

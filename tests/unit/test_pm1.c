@@ -47,7 +47,7 @@ double __wrap_clock_seconds(void)
     return world.now += world.tick;
 }
 
-int __wrap_costs_measure(struct costs *costs, struct ring *ring, const struct work_setup *setup,
+int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                          struct error *err)
 {
     *costs = test_costs(world.registers, false);

@@ -26,6 +26,7 @@ static struct {
 static struct {
     size_t table_limit;
     unsigned product_in; /* calls until one goes wrong */
+    bool sums_are_wrong, sums_have_no_ring;
 } faults;
 
 void __wrap_mersenne_reduce(mpz_t x, uint64_t p)
@@ -50,6 +51,27 @@ void __wrap_residue_multiply_by(struct residue *x, const struct residue *a,
     __real_residue_multiply_by(x, a, m);
     if (faults.product_in && --faults.product_in == 0)
         residue_square_minus_bit(x, x, 0);
+}
+
+void __real_multiplicand_correlate(struct multiplicand *const *sums, size_t count,
+                                   struct multiplicand *const *a, size_t terms,
+                                   struct multiplicand *const *b);
+void __wrap_multiplicand_correlate(struct multiplicand *const *sums, size_t count,
+                                   struct multiplicand *const *a, size_t terms,
+                                   struct multiplicand *const *b)
+{
+    __real_multiplicand_correlate(sums, count, a, terms - faults.sums_are_wrong, b);
+}
+
+struct ring *__real_ring_open(struct device *device, uint64_t exponent,
+                              const struct ring_options *options, struct error *err);
+struct ring *__wrap_ring_open(struct device *device, uint64_t exponent,
+                              const struct ring_options *options, struct error *err)
+{
+    if (!faults.sums_have_no_ring || !options->terms)
+        return __real_ring_open(device, exponent, options, err);
+    error_set(err, ERROR_INPUT, "no transform is long enough");
+    return NULL;
 }
 
 static void add_prime(uint64_t q)
@@ -228,6 +250,19 @@ static void an_error_in_the_table_or_a_walk_is_caught(void **state)
     }
 }
 
+static void pairs_take_over_from_a_polynomial_that_cannot_work(void **state)
+{
+    bool *const troubles[] = {&faults.sums_are_wrong, &faults.sums_have_no_ring};
+    for (size_t i = 0; i < COUNT_OF(troubles); i++) {
+        world_open(50, 6000, 60);
+        start(120, &polynomial_method);
+        *troubles[i] = true;
+        finish();
+        *troubles[i] = false;
+        assert_ptr_equal(world.stage2.sweep.scheme.method, &pairing_method);
+    }
+}
+
 int main(void)
 {
     log_set_level(LOG_ERR);
@@ -239,6 +274,7 @@ int main(void)
         cmocka_unit_test(a_failed_allocation_shrinks_the_plan),
         cmocka_unit_test(a_zeroed_product_is_a_fault),
         cmocka_unit_test(an_error_in_the_table_or_a_walk_is_caught),
+        cmocka_unit_test(pairs_take_over_from_a_polynomial_that_cannot_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,19 +31,26 @@ INLINE Z operand(local const Z *point, uint part)
     return part == GAPS ? sub(point[0], point[LANES]) : point[part * LANES];
 }
 
-INLINE void sum_products(Z *sums, local const Z *a, local const Z *b, uint part)
+INLINE void sum_products(Z *sums, local const Z *a, local const Z *b, uint terms, uint part)
 {
     Z window[OWN];
+    EACH (k, 0, OWN)
+        sums[k] = zero_point();
     EACH (k, 0, OWN - 1)
         window[k] = operand(b + k * 2 * LANES, part);
 #pragma unroll 1
-    for (uint done = 0; done < TERMS; done += OWN, a += OWN * 2 * LANES, b += OWN * 2 * LANES)
+    for (uint done = 0; done < terms; done += OWN, a += OWN * 2 * LANES, b += OWN * 2 * LANES) {
+        Z few[OWN]; // summed apart, as small sums lose less to round-off
         EACH (i, 0, OWN) {
             const Z coefficient = operand(a + i * 2 * LANES, part);
             window[(i + OWN - 1) % OWN] = operand(b + (i + OWN - 1) * 2 * LANES, part);
             EACH (k, 0, OWN)
-                sums[k] = mul_sub(coefficient, window[(i + k) % OWN], negate(sums[k]));
+                few[k] = i ? mul_sub(coefficient, window[(i + k) % OWN], negate(few[k]))
+                           : mul(coefficient, window[k]);
         }
+        EACH (k, 0, OWN)
+            sums[k] = add(sums[k], few[k]);
+    }
 }
 
 // Many loads are started before the first is stored, to hide their latency.
@@ -73,9 +80,23 @@ INLINE Root gap_weight(uint frequency, global const Root *roots, global const Ro
     return quarter_of_one_plus(w[0]);
 }
 
+// Earlier terms come in last, as each addition to a larger sum would lose more to round-off.
+INLINE void write_sums(global Z *local const *buffers, uint at, Z *sums, local const Z *gaps,
+                       bool adds)
+{
+    EACH (k, 0, OWN) {
+        sums[k] = sub(sums[k], gaps[k * LANES]);
+        if (adds && buffers[k])
+            sums[k] = add(sums[k], buffers[k][at]);
+    }
+    EACH (k, 0, OWN)
+        if (buffers[k])
+            buffers[k][at] = sums[k];
+}
+
 // The buffers are the a, the b and the sums; a null one is zero, or is not wanted.
-// With `adds`, the sums hold earlier terms.
-kernel void correlate(global const Root *roots, global const Root *twists,
+// Only the first `terms` of the a count. With `adds`, the sums hold earlier terms.
+kernel void correlate(global const Root *roots, global const Root *twists, uint terms,
                       uint adds BUFFERS(PARAMETER))
 {
     global Z *local buffers[INPUTS + SUMS];
@@ -92,13 +113,9 @@ kernel void correlate(global const Root *roots, global const Root *twists,
         const uint own = 2 * frequency - frequency % PLACES;
         barrier(CLK_LOCAL_MEM_FENCE);
         read_lines(points + lane, buffers, own, id / LANES);
-        Z sums[OWN];
-        EACH (k, 0, OWN) {
-            global const Z *sum = buffers[INPUTS + first + k];
-            sums[k] = adds && sum && part != GAPS ? sum[own + part * PLACES] : zero_point();
-        }
         barrier(CLK_LOCAL_MEM_FENCE);
-        sum_products(sums, points + lane, points + (TERMS + first) * 2 * LANES + lane, part);
+        Z sums[OWN];
+        sum_products(sums, points + lane, points + (TERMS + first) * 2 * LANES + lane, terms, part);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         local Z *shared = points + first * LANES + lane;
@@ -108,10 +125,7 @@ kernel void correlate(global const Root *roots, global const Root *twists,
                 shared[k * LANES] = mul(sums[k], weight);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        EACH (k, 0, OWN) {
-            global Z *sum = buffers[INPUTS + first + k];
-            if (sum && part != GAPS && base + lane < FREQUENCIES)
-                sum[own + part * PLACES] = sub(sums[k], shared[k * LANES]);
-        }
+        if (part != GAPS && base + lane < FREQUENCIES)
+            write_sums(buffers + INPUTS + first, own + part * PLACES, sums, shared, adds);
     }
 }

@@ -51,12 +51,13 @@ int correlate_run(struct sweeps *sweeps, const struct device_info *device,
         list_buffers(buffers + inputs, SUMS, sums + k, count - k);
         bool adds = false;
         for (size_t i = 0; i < terms; i += step) {
-            const size_t reach = smaller(step, terms - i) + smaller(SUMS, count - k) - 1;
-            list_buffers(buffers, step, a + i, terms - i);
+            const size_t these = smaller(step, terms - i),
+                         reach = these + smaller(SUMS, count - k) - 1;
+            list_buffers(buffers, step, a + i, these);
             const bool counts = list_buffers(buffers + step, inputs - step, b + k + i, reach);
             if (!counts && (adds || i + step < terms))
                 continue;
-            if (sweeps_correlate(sweeps, buffers, inputs + SUMS, adds, err) < 0)
+            if (sweeps_correlate(sweeps, buffers, inputs + SUMS, (uint32_t)these, adds, err) < 0)
                 return -1;
             adds = true;
         }

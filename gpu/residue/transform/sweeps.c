@@ -231,19 +231,20 @@ int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_
     return comes_back ? run_outer(sweeps, out, true, err) : 0;
 }
 
-int sweeps_correlate(struct sweeps *sweeps, const cl_mem *buffers, size_t count, uint32_t adds,
-                     struct error *err)
+int sweeps_correlate(struct sweeps *sweeps, const cl_mem *buffers, size_t count, uint32_t terms,
+                     uint32_t adds, struct error *err)
 {
-    struct argument arguments[3 + CORRELATE_MAX_BUFFERS] = {
-        BUFFER(sweeps->buffers[COLUMN_ROOTS]), BUFFER(sweeps->buffers[TWISTS]), ARGUMENT(adds)};
+    struct argument arguments[4 + CORRELATE_MAX_BUFFERS] = {BUFFER(sweeps->buffers[COLUMN_ROOTS]),
+                                                            BUFFER(sweeps->buffers[TWISTS]),
+                                                            ARGUMENT(terms), ARGUMENT(adds)};
     for (size_t i = 0; i < count; i++)
-        arguments[3 + i] = (struct argument)BUFFER(buffers[i]);
+        arguments[4 + i] = (struct argument)BUFFER(buffers[i]);
     cl_kernel kernel = get_kernel(sweeps, &sweeps->columns[CORRELATE_MODE], "correlate",
                                   &sweeps->shape.columns, CORRELATE_MODE, err);
 
     /* Enough groups to even out, and few enough that listing the buffers costs them little. */
     const size_t groups = shape_length(&sweeps->shape) / 1024;
-    return launch(sweeps, kernel, groups, CORRELATE_THREADS, arguments, 3 + count, err);
+    return launch(sweeps, kernel, groups, CORRELATE_THREADS, arguments, 4 + count, err);
 }
 
 static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_mem in, cl_mem other,

@@ -27,8 +27,8 @@ int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_
                    cl_mem n, struct error *err);
 
 /* One launch of correlate.cl. */
-int sweeps_correlate(struct sweeps *sweeps, const cl_mem *buffers, size_t count, uint32_t adds,
-                     struct error *err);
+int sweeps_correlate(struct sweeps *sweeps, const cl_mem *buffers, size_t count, uint32_t terms,
+                     uint32_t adds, struct error *err);
 
 /* Carries such a product in place. Only a watched sweep measures round-off and heeds `then`. */
 int sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
