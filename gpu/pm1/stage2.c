@@ -225,7 +225,8 @@ static uint64_t position(const struct stage2 *stage2)
 double stage2_fraction(const struct stage2 *stage2)
 {
     uint64_t origin = range_origin(&stage2->range);
-    return (double)(position(stage2) - origin) / (double)(stage2->range.end - origin);
+    uint64_t done = stage2->sweep.done > stage2->done ? stage2->sweep.done : stage2->done;
+    return (double)(done - origin) / (double)(stage2->range.end - origin);
 }
 
 /* The time to sweep from here to the end: what the costs say, scaled by how they have held. */

@@ -40,6 +40,8 @@ int stage2_check(struct stage2 *stage2, struct error *err);
 void stage2_release(struct stage2 *stage2);
 
 bool stage2_is_set_up(const struct stage2 *stage2);
+
+/* Counts only what a stop would keep. */
 double stage2_fraction(const struct stage2 *stage2);
 
 /* From the speed so far, or the costs until there is one: what is left, and the whole range. */

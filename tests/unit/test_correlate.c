@@ -62,7 +62,7 @@ static void assert_agrees_with_gmp(const struct field *field, uint64_t length, c
 static void each_field_agrees_with_gmp(void **state)
 {
     for (size_t i = 0; i < FIELDS; i++)
-        assert_agrees_with_gmp(fields[i], 2048, NULL);
+        assert_agrees_with_gmp(fields[i], 3072, NULL);
 }
 
 static void four_stages_and_outer_passes_agree_with_gmp(void **state)

@@ -26,30 +26,45 @@ INLINE Z zero_point(void)
     return zero.point;
 }
 
-INLINE Z operand(local const Z *point, uint part)
+// A part's factors from one input to the next: a line, less the other line or less zero.
+// That keeps branches on the part away from the barriers, where PoCL 3 miscompiles them.
+typedef struct {
+    local const Z *plus, *minus;
+    uint minus_step;
+} Factors;
+
+INLINE Factors factors_at(local const Z *input, local const Z *zero, uint part)
 {
-    return part == GAPS ? sub(point[0], point[LANES]) : point[part * LANES];
+    return (Factors){input + part % GAPS * LANES, part == GAPS ? input + LANES : zero,
+                     part / GAPS * 2 * LANES};
 }
 
-INLINE void sum_products(Z *sums, local const Z *a, local const Z *b, uint terms, uint part)
+INLINE Z next_factor(Factors *from)
+{
+    const Z z = sub(*from->plus, *from->minus);
+    from->plus += 2 * LANES, from->minus += from->minus_step;
+    return z;
+}
+
+INLINE void sum_products(Z *sums, Factors a, Factors b, uint terms)
 {
     Z window[OWN];
     EACH (k, 0, OWN)
         sums[k] = zero_point();
     EACH (k, 0, OWN - 1)
-        window[k] = operand(b + k * 2 * LANES, part);
+        window[k] = next_factor(&b);
 #pragma unroll 1
-    for (uint done = 0; done < terms; done += OWN, a += OWN * 2 * LANES, b += OWN * 2 * LANES) {
+    for (uint done = 0; done < terms; done += OWN) {
         Z few[OWN]; // summed apart, as small sums lose less to round-off
         EACH (i, 0, OWN) {
-            const Z coefficient = operand(a + i * 2 * LANES, part);
-            window[(i + OWN - 1) % OWN] = operand(b + (i + OWN - 1) * 2 * LANES, part);
+            const Z coefficient = next_factor(&a);
+            window[(i + OWN - 1) % OWN] = next_factor(&b);
             EACH (k, 0, OWN)
-                few[k] = i ? mul_sub(coefficient, window[(i + k) % OWN], negate(few[k]))
-                           : mul(coefficient, window[k]);
+                few[k] =
+                    mul_sub(window[(i + k) % OWN], coefficient, negate(i ? few[k] : zero_point()));
         }
         EACH (k, 0, OWN)
-            sums[k] = add(sums[k], few[k]);
+            sums[k] = add_up(sums[k], few[k]);
     }
 }
 
@@ -85,9 +100,9 @@ INLINE void write_sums(global Z *local const *buffers, uint at, Z *sums, local c
                        bool adds)
 {
     EACH (k, 0, OWN) {
-        sums[k] = sub(sums[k], gaps[k * LANES]);
+        sums[k] = as_factor(sub(sums[k], gaps[k * LANES]), WIDTH * LENGTH * OUTER);
         if (adds && buffers[k])
-            sums[k] = add(sums[k], buffers[k][at]);
+            sums[k] = add_up(sums[k], buffers[k][at]);
     }
     EACH (k, 0, OWN)
         if (buffers[k])
@@ -100,10 +115,11 @@ kernel void correlate(global const Root *roots, global const Root *twists, uint 
                       uint adds BUFFERS(PARAMETER))
 {
     global Z *local buffers[INPUTS + SUMS];
-    local Z points[INPUTS * 2 * LANES];
+    local Z points[INPUTS * 2 * LANES], zero;
     const uint id = get_local_id(0), lane = id % LANES;
     const uint part = id / SUMS, first = id % SUMS / LANES * OWN;
     if (id == 0) {
+        zero = zero_point();
         BUFFERS(NOTE)
     }
 
@@ -115,17 +131,18 @@ kernel void correlate(global const Root *roots, global const Root *twists, uint 
         read_lines(points + lane, buffers, own, id / LANES);
         barrier(CLK_LOCAL_MEM_FENCE);
         Z sums[OWN];
-        sum_products(sums, points + lane, points + (TERMS + first) * 2 * LANES + lane, terms, part);
+        sum_products(sums, factors_at(points + lane, &zero, part),
+                     factors_at(points + (TERMS + first) * 2 * LANES + lane, &zero, part), terms);
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        local Z *shared = points + first * LANES + lane;
-        if (part == GAPS) {
-            const Root weight = gap_weight(frequency, roots, twists);
-            EACH (k, 0, OWN)
-                shared[k * LANES] = mul(sums[k], weight);
-        }
+        // All three parts are weighted, again to spare a branch, but only the gaps are read.
+        local Z *weighted = points + first * LANES + lane;
+        const Root weight = gap_weight(frequency, roots, twists);
+        EACH (k, 0, OWN)
+            weighted[(part * SUMS + k) * LANES] = mul(sums[k], weight);
         barrier(CLK_LOCAL_MEM_FENCE);
         if (part != GAPS && base + lane < FREQUENCIES)
-            write_sums(buffers + INPUTS + first, own + part * PLACES, sums, shared, adds);
+            write_sums(buffers + INPUTS + first, own + part * PLACES, sums,
+                       weighted + GAPS * SUMS * LANES, adds);
     }
 }

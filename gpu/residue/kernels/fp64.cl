@@ -80,3 +80,9 @@ INLINE Z square(Z a)
 {
     return (Z)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y);
 }
+
+// a + b, in a sum of any length.
+#define add_up(a, b) add(a, b)
+
+// A sum of products, made fit to be a factor of another.
+#define as_factor(z, points) (z)

@@ -234,3 +234,14 @@ INLINE Z mul_sub(Z a, Z b, Z c)
 {
     return tighten(product(a, b) - c);
 }
+
+// a + b, in a sum of any length.
+#define add_up(a, b) tighten(add(a, b))
+
+// A sum of products, made fit to be a factor of another. It skips the inverse transform, so it is
+// given here the power of two that it would gain there.
+INLINE Z as_factor(Z z, uint points)
+{
+    const uint n = 61 - popcount((points & -points) - 1);
+    return tighten((Z)(halve(fold(z.x), n), halve(fold(z.y), n)));
+}
