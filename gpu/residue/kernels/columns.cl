@@ -84,10 +84,11 @@ INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, glo
             c = load(m + first), d = load(m + second);
         if (MODE == MULTIPLY_DIFFERENCE)
             c = sub(c, load(n + first)), d = sub(d, load(n + second));
-        const Z gap = sub(a[j], b[j]);
+        const Z gap = tighten(sub(a[j], b[j]));
         const Z u =
             mul(MODE == SQUARE ? square(gap) : product(gap, sub(c, d)), quarter_of_one_plus(w[j]));
-        a[j] = mul_sub(a[j], c, u), b[j] = mul_sub(b[j], d, u);
+        a[j] = MODE == SQUARE ? square_sub(a[j], u) : mul_sub(a[j], c, u);
+        b[j] = MODE == SQUARE ? square_sub(b[j], u) : mul_sub(b[j], d, u);
     }
 }
 
@@ -132,7 +133,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
             }
             dft_first(v);
             EACH (i, 0, FIRST)
-                points[first_slot(id) + i * FIRST_STEP] = v[i];
+                points[first_slot(id) + i * FIRST_STEP] = storable(v[i]);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -57,14 +57,14 @@ INLINE void sum_products(Z *sums, Factors a, Factors b, uint terms)
     for (uint done = 0; done < terms; done += OWN) {
         Z few[OWN]; // summed apart, as small sums lose less to round-off
         EACH (i, 0, OWN) {
-            const Z coefficient = next_factor(&a);
+            const Z coefficient = tighten(next_factor(&a));
             window[(i + OWN - 1) % OWN] = next_factor(&b);
             EACH (k, 0, OWN)
                 few[k] =
-                    mul_sub(window[(i + k) % OWN], coefficient, negate(i ? few[k] : zero_point()));
+                    mul_sub(coefficient, window[(i + k) % OWN], negate(i ? few[k] : zero_point()));
         }
         EACH (k, 0, OWN)
-            sums[k] = add_up(sums[k], few[k]);
+            sums[k] = tighten(add(sums[k], few[k]));
     }
 }
 
@@ -100,9 +100,9 @@ INLINE void write_sums(global Z *local const *buffers, uint at, Z *sums, local c
                        bool adds)
 {
     EACH (k, 0, OWN) {
-        sums[k] = as_factor(sub(sums[k], gaps[k * LANES]), WIDTH * LENGTH * OUTER);
+        sums[k] = tighten(sub(sums[k], gaps[k * LANES]));
         if (adds && buffers[k])
-            sums[k] = add_up(sums[k], buffers[k][at]);
+            sums[k] = tighten(add(sums[k], buffers[k][at]));
     }
     EACH (k, 0, OWN)
         if (buffers[k])

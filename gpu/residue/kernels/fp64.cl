@@ -7,8 +7,10 @@ typedef double2 Z, Root;
 #define store(to, z, keep) store16((global ulong2 *)(to), as_ulong2(z), keep)
 
 #define tighten(z) (z)
+#define storable(z) (z)
 #define compose mul
 #define product mul
+#define square_sub(a, c) mul_sub(a, a, c)
 #define turnable(root) (root)
 
 INLINE Z add(Z a, Z b)
@@ -80,9 +82,3 @@ INLINE Z square(Z a)
 {
     return (Z)(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y);
 }
-
-// a + b, in a sum of any length.
-#define add_up(a, b) add(a, b)
-
-// A sum of products, made fit to be a factor of another.
-#define as_factor(z, points) (z)

@@ -48,9 +48,6 @@ INLINE double rounder_at(Weight base, const Weight *steps, int j)
         (uint2)(0, j ? wrapped(base.rounder, base.phase, steps[j].phase) : base.rounder));
 }
 
-// The weights see to the gain of a residue that goes from one row sweep straight into another.
-#define skip_columns(z) (z)
-
 // A cluster's words are the parts of its two points.
 typedef double Cluster[4];
 

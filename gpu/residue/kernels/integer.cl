@@ -6,7 +6,7 @@
 // that they may wrap.
 //
 // Products are taken on signed limbs, x = low + 2^30 high, and each comes out four times too large.
-// Roots are held divided by four, and the weights see to the rest.
+// So all points and roots are held divided by four, and then so are their products.
 
 typedef ulong2 Z;
 
@@ -26,16 +26,56 @@ typedef int4 Root;
 
 #if PTX
 
-// Left to itself, the compiler widens the factors and multiplies all 64 bits.
+// Spelt in halves, as the assembler splits a mad.wide into a multiply and two additions.
 INLINE ulong mad_wide(int a, int b, ulong c)
 {
-    __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
+    __asm__("{.reg .b32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.s32 low, %1, %2, low;"
+            "madc.hi.s32 high, %1, %2, high; mov.b64 %0, {low, high};}"
+            : "+l"(c)
+            : "r"(a), "r"(b));
     return c;
+}
+
+// a + (b >> n), for a constant n < 32.
+INLINE ulong add_shifted(ulong a, ulong b, const uint n)
+{
+    __asm__("{.reg .b32 a0, a1, b0, b1; mov.b64 {a0, a1}, %0; mov.b64 {b0, b1}, %1;"
+            "shf.r.wrap.b32 b0, b0, b1, %2; shr.s32 b1, b1, %2;"
+            "add.cc.u32 a0, a0, b0; addc.u32 a1, a1, b1; mov.b64 %0, {a0, a1};}"
+            : "+l"(a)
+            : "l"(b), "r"(n));
+    return a;
+}
+
+// The compiler would mask each count, and extend a sign by two shifts.
+INLINE ulong shift_left(ulong x, uint n)
+{
+    __asm__("shl.b64 %0, %0, %1;" : "+l"(x) : "r"(n));
+    return x;
+}
+
+INLINE long shift_right(long x, uint n)
+{
+    __asm__("shr.s64 %0, %0, %1;" : "+l"(x) : "r"(n));
+    return x;
 }
 
 INLINE int extend_sign(int x, uint bits)
 {
-    __asm__("bfe.s32 %0, %0, 0, %1;" : "+r"(x) : "r"(bits));
+    __asm__("szext.clamp.s32 %0, %0, %1;" : "+r"(x) : "r"(bits));
+    return x;
+}
+
+// A negation that the assembler sees would make it split the multiply that follows.
+INLINE int minus(int x)
+{
+    __asm__("not.b32 %0, %0; add.s32 %0, %0, 1;" : "+r"(x));
+    return x;
+}
+
+INLINE uint low_bits(uint x, uint bits)
+{
+    __asm__("and.b32 %0, %0, %1;" : "+r"(x) : "r"(BITS(bits)));
     return x;
 }
 
@@ -56,11 +96,22 @@ INLINE int high_half(ulong x)
 #else
 
 #define mad_wide(a, b, c) ((ulong)((long)(a) * (b)) + (c))
+#define add_shifted(a, b, n) ((a) + ((long)(b) >> (n)))
+#define shift_left(x, n) ((ulong)(x) << (n))
+#define shift_right(x, n) ((long)(x) >> (n))
 #define extend_sign(x, bits) ((int)((uint)(x) << (32 - (bits))) >> (32 - (bits)))
+#define minus(x) (-(x))
+#define low_bits(x, bits) ((uint)(x)&BITS(bits))
 #define join(high, low) upsample((uint)(high), (uint)(low))
 #define high_half(x) ((int)((x) >> 32))
 
 #endif
+
+// A point that is stored in 32-bit parts needs no moves between registers first.
+INLINE Z storable(Z a)
+{
+    return as_ulong2((uint4)((uint)a.x, high_half(a.x), (uint)a.y, high_half(a.y)));
+}
 
 // x mod 2^61, from -2^60 up.
 INLINE ulong centred(ulong x)
@@ -113,13 +164,14 @@ INLINE Z turn(Z a)
 // x / 2^n for n <= 60: a rotation. The low n bits give from 0 to 2^61, and the rest x >> n.
 INLINE ulong halve(ulong x, uint n)
 {
-    return (x << (61 - n) & MODULUS) + ((long)x >> n);
+    return (shift_left(x, 61 - n) & MODULUS) + shift_right(x, n);
 }
 
 // a (1 + i) / 2^31, the eighth root of unity. It is the size of two tight points.
 INLINE Z eighth_turn(Z a)
 {
-    const ulong x = halve(a.x, 31), y = halve(a.y, 31);
+    const ulong x = ((ulong)low_bits(a.x, 31) << 30) + ((long)a.x >> 31);
+    const ulong y = ((ulong)low_bits(a.y, 31) << 30) + ((long)a.y >> 31);
     return (Z)(x - y, x + y - MODULUS);
 }
 
@@ -154,8 +206,8 @@ INLINE Sum accumulate(Sum sum, Limbs x, Limbs y)
 // Twice the sum, tight.
 INLINE ulong reduce(Sum sum)
 {
-    const long upper = sum.high + ((long)sum.low >> 31);
-    return join(((uint)upper & BITS(29)) - (1 << 28), 2 * (uint)sum.low) + (upper >> 29);
+    const long upper = add_shifted(sum.high, sum.low, 31);
+    return add_shifted(join(((uint)upper & BITS(29)) - (1 << 28), 2 * (uint)sum.low), upper, 29);
 }
 
 // (a + b i)(c + d i) in three products: d (a - b) + a (c - d), and d (a - b) + b (c + d).
@@ -218,30 +270,35 @@ INLINE Root quarter_of_one_plus(Z w)
     return to_root(tighten((Z)(w.x + (1UL << 57), w.y)));
 }
 
-// Products of points, which may be loose.
-INLINE Z product(Z a, Z b)
+// Where a product starts from, for c to be taken from it.
+INLINE Sum start_at_minus(ulong c)
 {
-    return mul(a, to_root(tighten(b)));
+    return (Sum){halve(-c, 1), NO_SUM.high};
 }
 
-INLINE Z square(Z a)
-{
-    return product(a, a);
-}
-
-// a b - c, for c up to the size of six tight points.
+// a b - c, where only b may be loose.
 INLINE Z mul_sub(Z a, Z b, Z c)
 {
-    return tighten(product(a, b) - c);
+    const Limbs ax = balance(a.x), ay = balance(a.y), bx = split(b.x), by = split(b.y);
+    return (Z)(reduce(accumulate(accumulate(start_at_minus(c.x), bx, ax), by,
+                                 (Limbs){minus(ay.low), minus(ay.high)})),
+               reduce(accumulate(accumulate(start_at_minus(c.y), bx, ay), by, ax)));
 }
 
-// a + b, in a sum of any length.
-#define add_up(a, b) tighten(add(a, b))
-
-// A sum of products, made fit to be a factor of another. It skips the inverse transform, so it is
-// given here the power of two that it would gain there.
-INLINE Z as_factor(Z z, uint points)
+// a^2 - c, of tight points.
+INLINE Z square_sub(Z a, Z c)
 {
-    const uint n = 61 - popcount((points & -points) - 1);
-    return tighten((Z)(halve(fold(z.x), n), halve(fold(z.y), n)));
+    const Limbs x = balance(a.x), y = balance(a.y);
+    const int twice_x = 2 * x.low, twice_y = 2 * y.low;
+    Sum re = start_at_minus(c.x), im = start_at_minus(c.y);
+    re.low = mad_wide(x.high, x.high, mad_wide(twice_x, x.low, re.low));
+    re.low = mad_wide(minus(y.high), y.high, mad_wide(minus(twice_y), y.low, re.low));
+    re.high = mad_wide(minus(twice_y), y.high, mad_wide(twice_x, x.high, re.high));
+    im.low = mad_wide(x.high, y.high, mad_wide(twice_x, twice_y, im.low));
+    im.low = mad_wide(x.high, y.high, im.low);
+    im.high = mad_wide(twice_y, x.high, mad_wide(twice_x, y.high, im.high));
+    return (Z)(reduce(re), reduce(im));
 }
+
+#define product(a, b) mul_sub(a, b, (Z)0)
+#define square(a) square_sub(a, (Z)0)

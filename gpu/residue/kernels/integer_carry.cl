@@ -5,41 +5,52 @@
 // add, and so do the shifts and starts, less one each time that the phases wrap.
 
 typedef struct {
-    uint phase;  // f 2^32, rounded up; a sum of three is off by less than 1 / N
-    uint shift;  // below 61
-    uint offset; // in bits, from the cluster's start
+    uint phase;        // f 2^32, rounded up; a sum of three is off by less than 1 / N
+    uint weight, gain; // shifts below 61: the weight, and all that a word comes back multiplied by
+    uint offset;       // in bits, from the cluster's start
 } Weight;
 
-// A product gains 4, and the number of points, whose odd part the columns divide out. Every weight
-// is divided by the rest, so that a product comes back with the weight that its factors had.
-#define LOG2(n) popcount(((n) & -(n)) - 1)
-#define GAIN (2 + LOG2(WIDTH) + LOG2(HEIGHT))
+// The steps within a place are of N / CORE words, so their phases are whole CORE-ths, and only as
+// much of a phase can make them wrap. With that part of it below a shift or an offset, a wrap is a
+// borrow.
+typedef struct {
+    uint weight, gain, offset; // CORE times each, plus the CORE-ths that the phase has left to go
+} Base;
 
-// A residue that goes from one row sweep straight into another gains the width.
-INLINE Z skip_columns(Z z)
+#define CORE_PART(phase) ((phase) / (0x80000000u / CORE * 2))
+
+// For x < 2 m.
+INLINE uint mod(uint x, uint m)
 {
-    return tighten((Z)(halve(z.x, LOG2(WIDTH)), halve(z.y, LOG2(WIDTH))));
+    return min(x, x - m);
 }
 
-// For x < 122.
-INLINE uint mod61(uint x)
+// Two less than the sum, as points are held divided by four; from 1 to 61, to be borrowed from.
+INLINE uint add_shifts(uint a, uint b, uint wraps)
 {
-    return min(x, x - 61);
+    return mod(mod(a + b, 61) + 58 - wraps, 61) + 1;
 }
 
-// Its shift is from 1 to 61, so that step_to() may take one off.
-INLINE Weight combine(Weight row, Weight place)
+INLINE Base combine(Weight row, Weight place)
 {
-    const uint wraps = row.phase > ~place.phase;
-    return (Weight){row.phase + place.phase,
-                    mod61(mod61(row.shift + place.shift) + (60 - GAIN) - wraps) + 1,
-                    row.offset - wraps};
+    const uint wraps = row.phase > ~place.phase, left = CORE_PART(~(row.phase + place.phase));
+    return (Base){add_shifts(row.weight, place.weight, wraps) * CORE + left,
+                  add_shifts(row.gain, place.gain, wraps) * CORE + left,
+                  (row.offset + 2 - wraps) * CORE + left};
 }
 
-INLINE Weight step_to(Weight base, const Weight *steps, int j)
+// A step's gain is its weight.
+INLINE uint shift_at(uint base, const Weight *steps, int j)
 {
-    const uint wraps = j && base.phase > ~steps[j].phase;
-    return (Weight){0, mod61(base.shift + (j ? steps[j].shift : 0) - wraps), base.offset - wraps};
+    const uint step = j ? steps[j].weight * CORE - CORE_PART(steps[j].phase) : 0;
+    return mod(base + step, 61 * CORE) / CORE;
+}
+
+// The size of the word that starts at `own`.
+INLINE uint bits_at(Base own, Base next, const Weight *steps, int j)
+{
+    const uint step = j ? CORE_PART(steps[j].phase) : 0;
+    return (next.offset - step) / CORE - (own.offset - step) / CORE;
 }
 
 // A cluster's words are the parts of its two points.
@@ -54,7 +65,7 @@ INLINE void to_cluster(Cluster x, Z a, Z b)
 INLINE long split_digit(long *word, uint bits)
 {
     const int digit = extend_sign((int)*word, bits);
-    const long carry = (*word >> bits) + ((uint)digit >> 31);
+    const long carry = shift_right(*word, bits) + ((uint)digit >> 31);
     *word = digit;
     return carry;
 }
@@ -66,21 +77,20 @@ INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, We
                          const Weight *steps, uint factor, const bool watch)
 {
     uint largest = 0, carry_range = 0;
-    Weight base[5];
+    Base base[5];
     EACH (e, 0, 5)
         base[e] = combine(row[e], place);
 
     EACH (j, 0, CORE) {
         long carry = 0;
         EACH (e, 0, 4) {
-            const Weight own = step_to(base[e], steps, j);
-            ulong word = fold(halve(x[j][e], own.shift));
+            ulong word = fold(halve(x[j][e], shift_at(base[e].gain, steps, j)));
             if (watch) {
                 largest = max(largest, abs(high_half(word)));
                 word *= factor;
             }
             x[j][e] = word + carry;
-            carry = split_digit(&x[j][e], step_to(base[e + 1], steps, j).offset - own.offset);
+            carry = split_digit(&x[j][e], bits_at(base[e], base[e + 1], steps, j));
         }
         carries[j] = carry;
         carry_range |= high_half(carry) + (1 << (CARRY_BITS - 33));
@@ -95,27 +105,26 @@ INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, We
 INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *row, Weight place,
                            const Weight *steps)
 {
-    const Weight first = combine(row[0], place), second = combine(row[1], place);
+    const Base first = combine(row[0], place), second = combine(row[1], place);
     EACH (j, 0, CORE) {
         x[j][0] += carries[j];
-        x[j][1] += split_digit(&x[j][0],
-                               step_to(second, steps, j).offset - step_to(first, steps, j).offset);
+        x[j][1] += split_digit(&x[j][0], bits_at(first, second, steps, j));
     }
 }
 
 // word 2^shift, tight.
 INLINE ulong weigh(int word, uint shift)
 {
-    return centred((ulong)word << shift) + (((int)((long)word >> (60 - shift)) + 1) >> 1);
+    const ulong low = centred(shift_left(word, shift));
+    return low + ((int)shift_right(word, 61 - shift) + (int)((uint)high_half(low) >> 31));
 }
 
 // The points of one line: the first two words of each cluster, or the last two.
 INLINE void weigh_words(Z *v, Cluster *x, int line, local const Weight *row, Weight place,
                         const Weight *steps)
 {
-    const Weight real = combine(row[2 * line], place),
-                 imaginary = combine(row[2 * line + 1], place);
+    const Base real = combine(row[2 * line], place), imaginary = combine(row[2 * line + 1], place);
     EACH (j, 0, CORE)
-        v[j] = (Z)(weigh((int)x[j][2 * line], step_to(real, steps, j).shift),
-                   weigh((int)x[j][2 * line + 1], step_to(imaginary, steps, j).shift));
+        v[j] = (Z)(weigh((int)x[j][2 * line], shift_at(real.weight, steps, j)),
+                   weigh((int)x[j][2 * line + 1], shift_at(imaginary.weight, steps, j)));
 }

@@ -86,7 +86,8 @@ INLINE void middle_stage(local Z *tile, local const Root *twiddles, const bool s
                 v[i] = UNTWIDDLED(v[i], w, i);
         EACH (i, 0, MIDDLE)
             if (i < radix)
-                at[i * step] = inverse && folded && 2 * i >= radix ? conjugate(v[i]) : v[i];
+                at[i * step] =
+                    storable(inverse && folded && 2 * i >= radix ? conjugate(v[i]) : v[i]);
     }
 }
 
@@ -134,5 +135,5 @@ INLINE void leave_core(Z *v, local Z *tile, uint line, uint place, const Root *w
 {
     inverse_core(v);
     EACH (i, 0, CORE)
-        tile[slot(line, i) + place] = UNTWIDDLED(v[i], w, i);
+        tile[slot(line, i) + place] = storable(UNTWIDDLED(v[i], w, i));
 }

@@ -148,12 +148,12 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
             if (MODE == SUBTRACT)
                 EACH (i, 0, FIRST)
                     v[i] = sub(tighten(v[i]), tighten(load(other + start + id + i * ROW_STEP)));
-            if (MODE >= SUBTRACT)
+            if (MODE >= SUBTRACT) // only the column sweep stores tight points
                 EACH (i, 0, FIRST)
-                    v[i] = skip_columns(v[i]);
+                    v[i] = tighten(v[i]);
             dft_first(v);
             EACH (i, 0, FIRST)
-                points[first_slot(id) + i * FIRST_STEP] = v[i];
+                points[first_slot(id) + i * FIRST_STEP] = storable(v[i]);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
