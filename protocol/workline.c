@@ -15,6 +15,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "protocol/divisor.h"
 
 #define DIGITS "0123456789"
 #define BLANKS " \t\r\n\f\v"
@@ -342,16 +343,6 @@ static void take_known_factors(struct fields *f, char *text, char factors[KNOWN_
             used +=
                 snprintf(factors + used, KNOWN_FACTORS_MAX - used, "%s%s", used ? "," : "", digits);
     }
-}
-
-static bool divides_mersenne(const mpz_t divisor, uint64_t exponent)
-{
-    mpz_t power;
-    mpz_init_set_ui(power, 2);
-    mpz_powm_ui(power, power, exponent, divisor);
-    bool divides = mpz_cmp_ui(power, 1) == 0;
-    mpz_clear(power);
-    return divides;
 }
 
 static void check_known_factors(struct fields *f, const struct workline *line)

@@ -67,6 +67,9 @@ static bool describe(cl_device_id id, struct device_info *info)
         !QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, info->local_memory))
         return false;
     info->is_gpu = !(type & CL_DEVICE_TYPE_CPU);
+    cl_bool unified = CL_FALSE;
+    info->shares_memory =
+        !info->is_gpu || (QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified) && unified);
 
     cl_device_fp_config fp64 = 0;
     info->has_fp64 = QUERY(id, CL_DEVICE_DOUBLE_FP_CONFIG, fp64) && fp64;

@@ -1,6 +1,7 @@
 #include "gpu/pm1/bounds.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "gpu/pm1/chance.h"
@@ -34,7 +35,7 @@ static uint64_t round_number(unsigned index)
 
 struct range bounds_range(const struct bounds *bounds, const struct workline *line)
 {
-    return (struct range){line->b2_start > bounds->b1 ? line->b2_start : bounds->b1, bounds->b2};
+    return (struct range){MAX(line->b2_start, bounds->b1), bounds->b2};
 }
 
 static double chance(const struct workline *line, uint64_t b1, uint64_t b2)
@@ -87,8 +88,8 @@ static void try_bounds(struct search *search, unsigned b1_index, unsigned ratio_
     struct bounds bounds = {line->b1 ? line->b1 : round_number(b1_index), line->b2};
     if (!line->b2)
         bounds.b2 = bounds_range(&bounds, line).start * round_number(ratio_index);
-    bounds.b2 = bounds.b2 < PM1_MAX_B2 ? bounds.b2 : PM1_MAX_B2;
-    bounds.b1 = bounds.b1 < bounds.b2 ? bounds.b1 : bounds.b2;
+    bounds.b2 = MIN(bounds.b2, PM1_MAX_B2);
+    bounds.b1 = MIN(bounds.b1, bounds.b2);
 
     double gain = appraise(&bounds, search);
     if (gain > search->best_gain) {

@@ -1,11 +1,12 @@
 #include "gpu/pm1/costs.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 
 #define SAMPLE_SECONDS 0.02
-#define CPU_MEMORY (1ull << 30) /* a CPU device's memory is the host's */
+#define HOST_MEMORY (1ull << 30) /* the default where the device's memory is the host's */
 
 enum { ROUNDS = 4, SAMPLE_MAX = 64, SAMPLE_TERMS = 48, RING_OWN_REGISTERS = 4 };
 
@@ -94,18 +95,13 @@ static double time_term(const struct costs *costs, const struct operands *o, str
     return ring_wait(o->ring, err) < 0 ? INFINITY : fmax(each, costs->prepare / 18);
 }
 
-static uint64_t usable_memory(const struct work_setup *setup)
+static uint64_t usable_memory(const struct device *device, uint64_t limit)
 {
-    const struct device *device = setup->device;
-    if (!device)
-        return setup->settings.memory ? setup->settings.memory : CPU_MEMORY;
+    if (!limit)
+        limit = !device || device->info.shares_memory ? HOST_MEMORY : UINT64_MAX;
 
     /* The rest is for the driver, a display, and the ends of allocations. */
-    uint64_t card = device->info.memory - device->info.memory / 12;
-    uint64_t limit = setup->settings.memory ? setup->settings.memory
-                     : device->info.is_gpu  ? card
-                                            : CPU_MEMORY;
-    return limit < card ? limit : card;
+    return device ? MIN(limit, device->info.memory - device->info.memory / 12) : limit;
 }
 
 int costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
@@ -127,7 +123,7 @@ int costs_measure(struct costs *costs, struct guard *guard, const struct work_se
     costs->new_ring = transforms ? 0.5 : 0;
     costs->growth = transforms ? 1.15 : 1;
     costs->register_size = ring_register_size(ring);
-    costs->memory = usable_memory(setup);
+    costs->memory = usable_memory(transforms ? setup->device : NULL, setup->settings.memory);
 
     /* P-1 can do without sums, but not with a ring that has failed over them. */
     if (costs->term == INFINITY)

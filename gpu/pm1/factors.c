@@ -3,10 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "gpu/pm1/primes.h"
 #include "gpu/residue/mersenne.h"
+#include "protocol/divisor.h"
 
 /* Splitting costs a few microseconds a prime, and is given up past this one. */
 enum { SPLIT_LIMIT = 100000000, PARTS_MAX = 64 };
@@ -49,25 +51,14 @@ bool factors_next(mpz_t n, const char **list)
     return true;
 }
 
-static bool is_factor(const mpz_t f, uint64_t p)
-{
-    if (mpz_cmp_ui(f, 1) <= 0 || mpz_sizeinbase(f, 2) >= p)
-        return false;
-    mpz_t power;
-    mpz_init_set_ui(power, 2);
-    mpz_powm_ui(power, power, p, f);
-    bool divides = mpz_cmp_ui(power, 1) == 0;
-    mpz_clear(power);
-    return divides;
-}
-
 bool factors_hold(const char *list, uint64_t p)
 {
     mpz_t f;
     mpz_init(f);
     bool hold = true;
     while (hold && *list)
-        hold = factors_next(f, &list) && is_factor(f, p);
+        hold = factors_next(f, &list) && mpz_cmp_ui(f, 1) > 0 && mpz_sizeinbase(f, 2) < p &&
+               divides_mersenne(f, p);
     mpz_clear(f);
     return hold;
 }
@@ -87,8 +78,8 @@ static uint64_t first_divisor(mpz_t divisor, const mpz_t n, const mpz_t base, co
     mpz_init_set(y, base);
     mpz_init_set_ui(power, 1);
     mpz_init(gap);
-    uint64_t last = gcd->b2 < 11 ? 11 : gcd->b2, q = 0, previous = 0;
-    struct primes *primes = primes_open(0, last < SPLIT_LIMIT ? last : SPLIT_LIMIT);
+    uint64_t q = 0, previous = 0;
+    struct primes *primes = primes_open(0, MIN(MAX(gcd->b2, 11), SPLIT_LIMIT));
     for (bool found = false; !found && (q = primes_next(primes));) {
         uint64_t limit = q <= 11 ? gcd->b1 * q : gcd->b1;
         for (uint64_t reach = q; reach <= limit && !found; reach *= q) {

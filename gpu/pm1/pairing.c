@@ -2,6 +2,7 @@
  * x^(kD + j) - 1. The table holds the x^(j^2), and plan.h says which terms to take. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/task.h"
@@ -48,7 +49,7 @@ static bool pairing_fit(struct scheme *scheme, const struct costs *costs, const 
     double positions = range_count(range, from, range->end), span = (double)(range->end - from) + 1;
     double least = INFINITY;
     for (size_t row = 0; row < PLAN_MAX_ROWS && length <= room && row * length < room; row++) {
-        size_t entries = (row + 1) * length < room ? (row + 1) * length : room;
+        size_t entries = MIN((row + 1) * length, room);
         double rows = (double)entries / (double)length;
         double setup = rows * row_cost(costs, scheme->stride);
         double seconds = setup + terms_cost(costs, scheme->stride, rows, positions, span);
@@ -122,7 +123,7 @@ static int multiply_block(struct sweep *sweep, struct pairing *pairing, struct e
                                            sweep->table[entry]);
 
     uint64_t reached = pairing->block++ * plan->stride + plan->stride / 2;
-    sweep->reached = reached < plan->to ? reached : plan->to;
+    sweep->reached = MIN(reached, plan->to);
     sweep->done = plan_covered(plan, pairing->block);
     if (pairing->block < plan->first_block + plan->blocks)
         return 1;

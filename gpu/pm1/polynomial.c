@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "gpu/pm1/sweep.h"
@@ -172,7 +173,7 @@ static void evaluate(struct sweep *sweep, struct polynomial *f)
 {
     uint64_t stride = sweep->scheme.stride, end = sweep->range.end;
     uint64_t left = (end - 1) / stride + 2 - f->k;
-    size_t count = left < BATCH ? left : BATCH;
+    size_t count = MIN(left, BATCH);
     if (f->at < f->degree + count) {
         walk_step(sweep, f->window[f->at++]);
         return;

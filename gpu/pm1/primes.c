@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -41,13 +42,13 @@ static bool sieve_next_window(struct primes *primes)
     if (primes->first > primes->last)
         return false;
     uint64_t left = (primes->last - primes->first) / 2 + 1;
-    primes->count = left < WINDOW ? left : WINDOW;
+    primes->count = MIN(left, WINDOW);
 
     memset(primes->composite, 0, primes->count);
     for (size_t s = 0; s < primes->siever_count; s++) {
         uint64_t q = primes->sievers[s];
         uint64_t cofactor = ((primes->first + q - 1) / q) | 1;
-        uint64_t multiple = q * (cofactor < q ? q : cofactor);
+        uint64_t multiple = q * MAX(cofactor, q);
         for (uint64_t i = (multiple - primes->first) / 2; i < primes->count; i += q)
             primes->composite[i] = true;
     }

@@ -1,25 +1,22 @@
 #include "gpu/pm1/range.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "gpu/pm1/primes.h"
 
 enum { MULTIPLIER = 13 };
 static const unsigned stride_primes[] = {2, 3, 5, 7, 11};
 
-static uint64_t larger(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* The primes with a position that, times `multiplier`, lie above `from` are those above this. */
 static uint64_t primes_start(const struct range *range, uint64_t from, uint64_t multiplier)
 {
-    return larger(from / multiplier, larger(range->start, MULTIPLIER - 1));
+    return MAX(from / multiplier, MAX(range->start, MULTIPLIER - 1));
 }
 
 uint64_t range_origin(const struct range *range)
 {
-    return larger(range->start, range->end / MULTIPLIER);
+    return MAX(range->start, range->end / MULTIPLIER);
 }
 
 void range_visit(const struct range *range, uint64_t from, uint64_t to,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -67,12 +68,13 @@ static int open_sweep(struct stage2 *stage2, struct error *err)
         return -1;
 
     /* Only now is the size of a register certain. */
-    double growth = (double)ring_register_size(guard->ring) / (double)costs->register_size;
-    if (sweep->scheme.terms ? growth > costs->growth : growth > 1) {
+    uint64_t size = ring_register_size(guard->ring);
+    double growth = (double)size / (double)costs->register_size;
+    if (growth > (sweep->scheme.terms ? costs->growth : 1)) {
         if (sweep->scheme.terms)
             costs->growth = growth;
         else
-            costs->register_size = ring_register_size(guard->ring);
+            costs->register_size = size;
         start_over(stage2);
         return 1;
     }
@@ -219,13 +221,13 @@ int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
 
 static uint64_t position(const struct stage2 *stage2)
 {
-    return stage2->sweep.reached > stage2->done ? stage2->sweep.reached : stage2->done;
+    return MAX(stage2->sweep.reached, stage2->done);
 }
 
 double stage2_fraction(const struct stage2 *stage2)
 {
     uint64_t origin = range_origin(&stage2->range);
-    uint64_t done = stage2->sweep.done > stage2->done ? stage2->sweep.done : stage2->done;
+    uint64_t done = MAX(stage2->sweep.done, stage2->done);
     return (double)(done - origin) / (double)(stage2->range.end - origin);
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -260,7 +261,7 @@ static int advance_stage1(struct pm1 *job, struct error *err)
     struct chain *chain = &job->chain;
     uint64_t bits = mpz_sizeinbase(job->exponent, 2);
     uint64_t end = course_end(course, chain->iteration, bits);
-    int rc = chain_advance(chain, end < bits ? end : bits, course_step_seconds(course), err);
+    int rc = chain_advance(chain, MIN(end, bits), course_step_seconds(course), err);
     job->stage1_seconds = (double)bits * chain_seconds_each(chain) + chain->check_seconds;
     if (rc != 0)
         return rc < 0 ? -1 : end_stage1(job, err);

@@ -1,5 +1,7 @@
 #include "gpu/residue/transform/correlate.h"
 
+#include <sys/param.h>
+
 extern const char correlate_cl[];
 
 enum { SUMS = CORRELATE_BATCH };
@@ -11,7 +13,7 @@ static size_t terms_at_once(const struct device_info *device, const struct shape
     const size_t by_arguments = device->nvidia_capability ? CORRELATE_MAX_TERMS : 24;
     const size_t inputs = (device->local_memory - 2048) / (16 * shape->field->point_size);
     const size_t by_memory = (inputs + 1 - SUMS) / 16 * 8;
-    return by_memory < by_arguments ? by_memory : by_arguments;
+    return MIN(by_memory, by_arguments);
 }
 
 void correlate_write(FILE *out, const struct device_info *device, const struct shape *shape)
@@ -36,11 +38,6 @@ static bool list_buffers(cl_mem *buffers, size_t room, struct multiplicand *cons
     return any;
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 int correlate_run(struct sweeps *sweeps, const struct device_info *device,
                   struct multiplicand *const *sums, size_t count, struct multiplicand *const *a,
                   size_t terms, struct multiplicand *const *b, struct error *err)
@@ -51,8 +48,7 @@ int correlate_run(struct sweeps *sweeps, const struct device_info *device,
         list_buffers(buffers + inputs, SUMS, sums + k, count - k);
         bool adds = false;
         for (size_t i = 0; i < terms; i += step) {
-            const size_t these = smaller(step, terms - i),
-                         reach = these + smaller(SUMS, count - k) - 1;
+            const size_t these = MIN(step, terms - i), reach = these + MIN(SUMS, count - k) - 1;
             list_buffers(buffers, step, a + i, these);
             const bool counts = list_buffers(buffers + step, inputs - step, b + k + i, reach);
             if (!counts && (adds || i + step < terms))
