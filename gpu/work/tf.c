@@ -13,6 +13,9 @@
 
 enum { MAX_FAULTS = 3, LEAST_MEMORY = 1 << 22 };
 
+/* The time taken by fewer candidates than this is all overhead, and forecasts nothing. */
+static const double telling_candidates = 1 << 20;
+
 /* Candidates over time, with older ones fading so that the speed stays current. */
 struct meter {
     double candidates, seconds, last;
@@ -92,6 +95,11 @@ static bool is_done(const struct tf_job *job)
     return is_level_complete(job) && (stops || job->state.bits == job->setup.line.bit_hi);
 }
 
+static bool has_speed(const struct tf_job *job)
+{
+    return job->meter.candidates > (job->setup.settings.bench ? 0 : telling_candidates);
+}
+
 static int begin_level(struct tf_job *job, struct error *err)
 {
     const struct tf_range range = tf_state_range(&job->state, &job->setup.line);
@@ -110,6 +118,8 @@ static int begin_level(struct tf_job *job, struct error *err)
     if (tf_search_begin(job->search, &range, job->state.place, &job->method, err) < 0)
         return -1;
     job->searching = true;
+    if (!has_speed(job))
+        job->meter = (struct meter){0};
     job->meter.last = clock_seconds();
     return 0;
 }
@@ -220,7 +230,7 @@ static void report_progress(const void *data, struct work_progress *progress)
     if (job->method.tester)
         snprintf(progress->detail, sizeof progress->detail, "%s kernel, %u to %u bits",
                  job->method.tester->name, bits - 1, bits);
-    if (job->meter.seconds > 0) {
+    if (has_speed(job)) {
         double levels_per_second = job->meter.candidates / job->meter.seconds / size;
         progress->seconds_left = left / levels_per_second;
         progress->ghz_days_per_day = levels_per_second * ghz_days(line->exponent, bits) * 86400;

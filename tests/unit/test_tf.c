@@ -409,6 +409,17 @@ static void a_device_is_timed_once_and_only_on_arithmetic_that_it_has(void **sta
     json_decref(device.findings);
 }
 
+static void tiny_levels_give_no_forecast(void **state)
+{
+    struct rig rig = tf_rig("Factor=136279841,1,77");
+    rig.setup.settings.checkpoint_seconds = 0;
+    while (strcmp(rig_progress(&rig).stage, "TF45") != 0) {
+        assert_int_equal(rig_step(&rig), WORK_RUNNING);
+        assert_true(rig_progress(&rig).seconds_left == 0);
+    }
+    rig_free(&rig);
+}
+
 /* The level is worth 112.3 GHz-days, and the next twice that. */
 static void progress_and_speed_agree(void **state)
 {
@@ -446,6 +457,7 @@ int main(void)
         cmocka_unit_test_setup(launches_shrink_to_the_memory_that_is_free, reset),
         cmocka_unit_test_setup(the_arithmetic_can_be_forced, reset),
         cmocka_unit_test_setup(a_device_is_timed_once_and_only_on_arithmetic_that_it_has, reset),
+        cmocka_unit_test_setup(tiny_levels_give_no_forecast, reset),
         cmocka_unit_test_setup(progress_and_speed_agree, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
