@@ -70,6 +70,12 @@ struct ring *__wrap_ring_open(struct device *device, uint64_t p, const struct ri
     return __real_ring_open(device, p, options, err);
 }
 
+/* Thousands of tiny jobs would spend most of their time on this. */
+int __wrap_fsync(int fd)
+{
+    return 0;
+}
+
 uint64_t __wrap_ring_length(const struct ring *ring)
 {
     return faults.length;
