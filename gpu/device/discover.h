@@ -13,7 +13,7 @@ struct device_info {
     char name[128], driver[128];
     char uuid[40], pci[16]; /* empty where the driver does not tell */
     bool is_gpu, has_fp64;
-    bool shares_memory; /* with the host, as a CPU or an integrated GPU does */
+    bool shares_memory;         /* with the host, as a CPU or an integrated GPU does */
     unsigned nvidia_capability; /* 90 for compute capability 9.0; 0 for other vendors */
     unsigned compute_units, clock_mhz;
     size_t max_group_size;

@@ -138,13 +138,6 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint spectrum = tile * 2 * LENGTH;
-    if (MODE == MULTIPLY || MODE == MULTIPLY_DIFFERENCE)
-        SHARE (id, LENGTH / 2) {
-            prefetch_to_l2(m + spectrum + 4 * id);
-            if (MODE == MULTIPLY_DIFFERENCE)
-                prefetch_to_l2(n + spectrum + 4 * id);
-        }
     forward_middle(points, twiddles[0], false);
     SHARE (place, PLACES) {
         Z a[CORE], b[CORE];
@@ -152,7 +145,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
         make_core_twiddles(w, roots, twist[0], place);
         enter_core(a, points, 0, place, w);
         enter_core(b, points, 1, place, w);
-        const uint own = spectrum + place;
+        const uint own = tile * 2 * LENGTH + place;
         multiply_points(a, b, w[1], mode, out + own, m + own, n + own);
         if (MODE != PREPARE) {
             if (DUAL)

@@ -70,11 +70,6 @@ INLINE uint2 collect(volatile global const uint *from)
     return (uint2)(x, y);
 }
 
-INLINE void prefetch_to_l2(global const void *from)
-{
-    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(from));
-}
-
 #define WARP_BARRIER() __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
 #else
@@ -84,7 +79,6 @@ INLINE void prefetch_to_l2(global const void *from)
 #define store16(to, value, keep) (*(to) = (value))
 #define post(to, x, y) ((to)[0] = (x), (to)[1] = (y))
 #define collect(from) ((uint2)((from)[0], (from)[1]))
-#define prefetch_to_l2(from)
 #define WARP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 
 #endif

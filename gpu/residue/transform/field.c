@@ -6,7 +6,7 @@ const struct field *const fields[FIELDS] = {&fp64_field, &integer_field};
 
 double field_min_bits(uint64_t length)
 {
-    return log2((double)length) / 2 + 3;
+    return log2((double)length) / 2 + 2;
 }
 
 bool field_is_allowed(const struct field *field, const struct device_info *device,

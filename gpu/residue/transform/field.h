@@ -32,8 +32,11 @@ struct field {
     void (*weight)(void *weight, struct layout layout, uint64_t word, unsigned offset,
                    uint64_t divisor);
 
-    /* Its lengths within an octave, in 128ths of the first, ending in 0. */
+    /* Its lengths within an octave, in 256ths of the first, ending in 0. */
     const unsigned *rungs;
+
+    /* Lines known to be fast, ending in zeros; may be NULL. */
+    const struct timed_line *timed_lines;
 
     /* The range of bits per word that a length carries. */
     double (*min_bits)(uint64_t length);

@@ -5,6 +5,7 @@
 #include "gpu/residue/transform/codelet.h"
 
 extern const char fp64_cl[], fp64_carry_cl[];
+extern const struct timed_line fp64_lines[];
 
 struct weight {
     double weight, inverse;
@@ -40,7 +41,9 @@ static void fp64_weight(void *out, struct layout layout, uint64_t word, unsigned
 static double fp64_max_bits(uint64_t length)
 {
     const double doublings = log2((double)length / (7680 << 10));
-    return 18.22 - (doublings < 0 ? 0.26 : 0.29) * doublings;
+    /* Where all butterflies share the same few constants, those constants' errors add up. */
+    const bool power_of_two = (length & (length - 1)) == 0;
+    return 18.21 - (doublings < 0 ? 0.265 : 0.28) * doublings - (power_of_two ? 0.05 : 0);
 }
 
 const struct field fp64_field = {
@@ -56,8 +59,9 @@ const struct field fp64_field = {
     .butterflies = &fp64_butterflies,
     .root = fp64_root,
     .weight = fp64_weight,
-    .rungs = (const unsigned[]){128, 135, 140, 144, 150, 160, 168, 176, 180, 192, 200, 210, 224,
-                                231, 240, 0},
+    .rungs = (const unsigned[]){256, 270, 280, 288, 300, 320, 336, 352, 360, 384, 400, 420, 441,
+                                448, 462, 480, 0},
+    .timed_lines = fp64_lines,
     .min_bits = field_min_bits,
     .max_bits = fp64_max_bits,
 };

@@ -66,7 +66,7 @@ const struct field integer_field = {
     .odd_orders = GAUSSIAN_ODD_ORDERS,
     .dual = integer_dual,
     .weight = integer_weight,
-    .rungs = (const unsigned[]){128, 144, 160, 180, 192, 224, 240, 0},
+    .rungs = (const unsigned[]){256, 288, 320, 360, 384, 448, 480, 0},
     .max_bits = integer_max_bits,
     .min_bits = field_min_bits,
 };

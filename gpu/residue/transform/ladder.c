@@ -4,11 +4,11 @@
 
 /* Below FINE_FROM words, launches cost more than the words do, so two rungs an octave are enough.
  */
-enum { SHORTEST = 1 << 10, FINE_FROM = 1 << 18, LONGEST = 1 << 28, OCTAVE = 128 };
+enum { SHORTEST = 1 << 10, FINE_FROM = 1 << 18, LONGEST = 1 << 28, OCTAVE = 256 };
 
 uint64_t ladder_next(const struct field *field, uint64_t length)
 {
-    static const unsigned coarse[] = {128, 192, 0};
+    static const unsigned coarse[] = {256, 384, 0};
     for (uint64_t octave = SHORTEST; octave < LONGEST; octave *= 2)
         for (const unsigned *rung = octave < FINE_FROM ? coarse : field->rungs; *rung; rung++)
             if (octave / OCTAVE * *rung > length)

@@ -10,6 +10,10 @@ enum { WARP = 32, MAX_THREADS = 512, LONGEST_LINE = 8192, MIN_PTX_CAPABILITY = 8
 /* Longer lengths than this many times the shortest are never the faster. */
 static const double LENGTH_SLACK = 1.15;
 
+/* A timed line's microseconds in the model's units. The model's own rate is nearer 11.5; this puts
+ * what was measured ahead of what is guessed. */
+static const double TIMED_COST = 9;
+
 /* What a device offers one compute unit's groups. */
 struct room {
     const struct field *field;
@@ -71,24 +75,27 @@ static double operations(unsigned radix)
 static double point_cost(const struct room *room, const struct sweep_shape *sweep, bool rows)
 {
     const unsigned *radix = sweep->radix, threads = sweep->threads;
-    const uint64_t length = line_length(sweep);
+    const uint64_t length = line_length(sweep), places = length / radix[CORE];
     const unsigned running = round_up(threads, WARP) * sweep->residents;
     const double registers = fmin(255, 65536.0 / round_up(running, 4 * WARP));
 
-    double cost = 6.0 * round_up(length / radix[CORE], threads) / threads;
+    /* Each lap, and each batch of the first stage, waits for its loads afresh. */
+    double cost = 6.0 * round_up(places, threads) / threads + (radix[FIRST] < 4 ? 4 : 0);
     for (enum stage stage = FIRST; stage < STAGES; stage++) {
         const unsigned held = stage == CORE ? 2 * radix[stage] : radix[stage];
         const uint64_t butterflies = 2 * length / held;
         const double slots = (double)round_up(butterflies, threads) / (double)butterflies;
         const double needed = 1.375 * held * (double)room->field->point_size / 4 + 40;
         if (held > 1)
-            cost += (4 + operations(radix[stage])) * pow(slots, 0.15) + fmax(0, needed - registers);
+            cost +=
+                (4 + operations(radix[stage])) * pow(slots, 0.2) + 2 * fmax(0, needed - registers);
     }
-    /* Other groups are what keeps a compute unit busy while one waits for memory. */
+    /* Other groups and warps are what keep a compute unit busy while one waits for memory. */
     const double alone = rows ? 1.2 + 0.52 / sweep->residents : 1 + 0.82 / sweep->residents;
+    const double few =
+        pow((double)MAX_THREADS / running, 0.08) * pow(fmax(1, 256.0 / running), 0.2);
     const unsigned before_core = radix[THIRD] > 1 ? radix[THIRD] : radix[SECOND];
-    return cost * alone * (before_core == 2 * radix[CORE] ? 1 : 1.02) *
-           pow((double)MAX_THREADS / running, 0.05);
+    return cost * alone * few * (before_core == 2 * radix[CORE] ? 1 : 1.02);
 }
 
 /* Sets the sweep's threads and residents, and returns its cost a point, or infinity. */
@@ -114,7 +121,7 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
                         struct sweep_shape *best)
 {
     double least = INFINITY;
-    for (unsigned core = 16; core >= 4; core /= 2)
+    for (unsigned core = length > 3072 ? 16 : 8; core >= 4; core /= 2)
         for (unsigned first = 2; first <= MAX_LINE_RADIX; first++)
             for (unsigned second = 2; second <= MAX_LINE_RADIX; second++) {
                 const unsigned outside = first * second * core;
@@ -127,6 +134,16 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
                 if (cost < least)
                     least = cost, *best = sweep;
             }
+
+    const struct timed_line *line = room->is_gpu ? room->field->timed_lines : NULL;
+    for (; line && line->sweep.threads; line++) {
+        const struct sweep_shape *sweep = &line->sweep;
+        const double cost = TIMED_COST * (rows ? line->rows : line->columns);
+        if (line_length(sweep) == length && cost > 0 && cost < least &&
+            sweep->threads <= room->max_threads &&
+            residents_for(room, sweep, sweep->threads) >= sweep->residents)
+            least = cost, *best = *sweep;
+    }
     return least;
 }
 
@@ -134,11 +151,8 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
 static double unevenness(const struct room *room, const struct sweep_shape *sweep, uint64_t tiles)
 {
     const double each = (double)tiles / room->units, waves = each / sweep->residents;
-    if (!room->is_gpu)
-        return 1;
-    /* With less than a wave of tiles, a sweep takes as long as one tile does. */
-    return pow(ceil(each) / each, 0.2) * pow(ceil(waves) / waves, waves < 0.5 ? 0.6 : 0.1) *
-           (waves < 0.5 ? M_SQRT1_2 : 1);
+    /* With well under a wave of tiles, much of each compute unit is idle. */
+    return room->is_gpu ? pow(ceil(each) / each, 0.1) * pow(fmax(1, 0.5 / waves), 0.5) : 1;
 }
 
 static unsigned strands_near(const struct shape *shape, double wanted)
@@ -162,8 +176,7 @@ static void finish_shape(const struct room *room, struct shape *shape)
     shape->ptx = room->ptx;
     shape->specialise = room->is_gpu;
 
-    /* Half of L2 is all that data read from everywhere can count on; leave some of it for the rest.
-     */
+    /* Data that every unit reads is held twice, so a little under half of L2 can be kept. */
     const double bytes = (double)shape_length(shape) / 2 * (double)room->field->point_size;
     const double share = room->ptx ? fmin(1, 0.45 * (double)room->cache / bytes) : 0;
     shape->rows.kept = (unsigned)lround(share * shape->rows.radix[FIRST]);
@@ -195,7 +208,7 @@ static void plan_length(struct plans *plans, const struct room *room, uint64_t l
                 continue;
             finish_shape(room, &shape);
             const uint64_t row_tiles = points / width / 2 + shape.strands;
-            const double outer = shape.outer > 1 ? 110 + shape.outer + 1e8 / (double)points : 0;
+            const double outer = shape.outer > 1 ? 130 + shape.outer + 1e8 / (double)points : 0;
             offer(plans, &shape,
                   (double)points *
                       (rows * unevenness(room, &shape.rows, row_tiles) + outer +
