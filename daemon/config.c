@@ -209,6 +209,8 @@ static char *next_line(char *buffer, int size, void *data)
         return NULL;
     }
     snprintf(buffer, (size_t)size, "%.*s", (int)length, reading->rest);
+    for (char *at; (at = strstr(buffer, "\u00a0"));) /* no-break spaces, pasted from a web page */
+        at[0] = at[1] = ' ';
     reading->rest += length;
     reading->rest += *reading->rest == '\r';
     reading->rest += *reading->rest == '\n';

@@ -32,6 +32,7 @@ static void a_file_as_people_save_it_reads_like_a_clean_one(void **state)
     static const char *const variants[] = {
         "\xEF\xBB\xBFuser = owl\r\nwork = tf\r\n[gpu 1]\r\nmemory = 8 GiB\r\n",
         "user = owl\rwork = tf\r[gpu 1]\rmemory = 8 GiB",
+        "user\u00a0=\u00a0owl\nwork = tf\n[gpu 1]\nmemory = 8\u00a0GiB\n",
         "[PrimeNet]\nUSER=owl\n[OWLD]\nWork=TF\n[GPU 1]\nMemory=8gib\n",
         "\n\n  user\t=\towl  \n\twork = tf\n\n  [ gpu  1 ]  \n    memory = 8 G\n\n",
         "; mine\nuser = 'owl' # me\n[gpu 1] ; slow\nmemory = 8 GiB\n[gpu]\nwork = tf ; all\n",
