@@ -14,6 +14,7 @@
 #include "base/paths.h"
 #include "base/store.h"
 #include "daemon/primenet/settings.h"
+#include "gpu/residue/survey.h"
 
 enum { CONFIG_FILE_MAX = 1 << 20, CONFIG_LINE_MAX = 4096, DAY = 86400 };
 
@@ -65,6 +66,13 @@ static int read_address(const struct setting *setting, const char *text, void *f
     return setting_text(setting, text, field, err);
 }
 
+static int read_shape(const struct setting *setting, const char *text, void *field,
+                      struct error *err)
+{
+    return *text && survey_check_shape(text, 0, err) < 0 ? -1
+                                                         : setting_text(setting, text, field, err);
+}
+
 /* clang-format off */
 static const struct setting daemon_settings[] = {
     {"state_dir", FIELD(config, state_dir), setting_path, ""},
@@ -102,6 +110,7 @@ static const struct setting gpu_settings[] = {
     {"work", FIELD(gpu_config, kinds), setting_set, "tf pm1 prp ll cert", .choices = kinds},
     {"memory", FIELD(gpu_config, memory), setting_bytes, "0"},
     {"transform", FIELD(gpu_config, transform), setting_choice, "auto", .choices = transforms},
+    {"shape", FIELD(gpu_config, shape), read_shape, ""},
     {"preference", FIELD(gpu_config, preference), setting_preference, "auto"},
     {"min_exponent", FIELD(gpu_config, min_exponent), setting_number, "0", 0, 1e10},
     {"max_exponent", FIELD(gpu_config, max_exponent), setting_number, "0", 0, 1e10},

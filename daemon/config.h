@@ -13,6 +13,7 @@ enum { CONFIG_TEXT_MAX = 1024, PROOF_POWER_AUTO = -1, PROOF_POWER_MAX = 12 };
 struct gpu_config {
     unsigned kinds; /* bit t is set if it may run the work_type t */
     uint64_t memory;
+    char shape[RING_SHAPE_MAX];
     int transform; /* a transform_choice */
 
     /* What to fetch. A limit of 0 is none. */

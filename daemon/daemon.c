@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "daemon/control/requests.h"
+#include "daemon/crash.h"
 #include "daemon/primenet/primenet.h"
 #include "daemon/roster.h"
 #include "daemon/scheduler.h"
@@ -167,6 +168,7 @@ static void run_timers(struct daemon *daemon)
 
 static void on_gpus_found(struct daemon *daemon)
 {
+    crash_watch();
     if (!daemon->one_off)
         primenet_start(daemon);
     if (!daemon->one_off && !daemon->until_done && !daemon->queue.waiting_count &&
@@ -264,6 +266,7 @@ static void catch_signals(struct daemon *daemon)
     }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    crash_watch();
 }
 
 int daemon_open(struct daemon *daemon, struct error *err)

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "daemon/crash.h"
 #include "daemon/notices.h"
 #include "daemon/queue_sync.h"
+#include "daemon/scheduler.h"
 
 struct loading {
     struct daemon *daemon;
@@ -35,6 +37,9 @@ static void load_waiting(struct daemon *daemon, enum job_place place, const stru
         queue_link(daemon, job);
         if (job->results || job->finished) /* cut off on its way to the outbox */
             queue_move(daemon, job, PLACE_FINISHED);
+        else if (place == PLACE_RUNNING &&
+                 crash_take_blame(daemon->state->places[place], state_folder_name(job->id).chars))
+            scheduler_park(daemon, job, "it has crashed owld twice, most likely inside the driver");
     }
 }
 

@@ -93,6 +93,15 @@ static bool is_disk_trouble(const struct error *err)
            (err->code == ENOSPC || err->code == EDQUOT || err->code == EROFS || err->code == EIO);
 }
 
+void scheduler_park(struct daemon *daemon, struct job *job, const char *reason)
+{
+    note_trouble(job, reason);
+    job->failed_twice = UINT64_MAX;
+    job->forgiven_at = daemon->now + daemon->config.retry_seconds * fault_grudge;
+    log_error("%s is parked: %s\n  `owlctl resume` tries it again.",
+              workline_describe(&job->line).chars, reason);
+}
+
 void scheduler_blame(struct daemon *daemon, struct gpu *gpu, struct job *job,
                      const struct error *err)
 {
@@ -111,14 +120,17 @@ void scheduler_blame(struct daemon *daemon, struct gpu *gpu, struct job *job,
         return;
     }
 
+    if (err->kind == ERROR_DAMAGED || err->kind == ERROR_NEWER) {
+        scheduler_park(daemon, job, err->text);
+        return;
+    }
+
     if (daemon->now >= job->forgiven_at)
         job->failed_once = job->failed_twice = 0;
     job->forgiven_at =
         daemon->now + retry * (err->kind == ERROR_MEMORY ? memory_grudge : fault_grudge);
     uint64_t bit = gpu_bit(daemon, gpu);
-    if (err->kind == ERROR_DAMAGED || err->kind == ERROR_NEWER)
-        job->failed_twice = UINT64_MAX;
-    else if (err->kind == ERROR_INPUT || (job->failed_once & bit))
+    if (err->kind == ERROR_INPUT || (job->failed_once & bit))
         job->failed_twice |= bit;
     job->failed_once |= bit;
     log_error("gpu %u: %s: %s\n  %s", gpu->device.number, name.chars, err->text,
@@ -225,6 +237,7 @@ static void hand_over(struct daemon *daemon, struct gpu *gpu)
             .memory = gpu->config->memory,
             .tf_continue = config->tf_continue,
         };
+        memcpy(job->ticket->setup.settings.shape, gpu->config->shape, RING_SHAPE_MAX);
         worker_give(gpu->worker, job->ticket);
     }
 }

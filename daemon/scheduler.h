@@ -19,6 +19,9 @@ void scheduler_cancel(struct daemon *daemon, struct job *job);
 void scheduler_blame(struct daemon *daemon, struct gpu *gpu, struct job *job,
                      const struct error *err);
 
+/* Keeps a job off every GPU, as if it had failed on each. */
+void scheduler_park(struct daemon *daemon, struct job *job, const char *reason);
+
 /* Lets every job try every GPU again. */
 void scheduler_forgive(struct daemon *daemon);
 

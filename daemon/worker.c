@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/crash.h"
 
 /* Jobs that finish on the CPU still hold memory, so only a few may overlap the next. */
 enum { ACTIVE_MAX = 3, PROBE_BYTES = 1 << 20 };
@@ -41,6 +42,7 @@ struct worker {
 /* Marks the start of a call that may block, and returns whether the loop wants the ticket back. */
 static bool begin_call(struct worker *worker, struct ticket *ticket)
 {
+    crash_set_folder(ticket ? ticket->setup.dir : -1);
     pthread_mutex_lock(&worker->lock);
     worker->view.steps++;
     worker->view.has_work = worker->active_count > 0;
@@ -83,6 +85,7 @@ static void hand_back(struct worker *worker, struct ticket *ticket, enum ticket_
         ticket->result_count = ticket->kind->results(ticket->instance, ticket->results);
     if (ticket->kind && ticket->instance)
         ticket->kind->close(ticket->instance);
+    crash_set_folder(-1);
 
     size_t kept = 0;
     for (size_t i = 0; i < worker->active_count; i++)

@@ -6,6 +6,7 @@
  *   trace   a file that lists every change to those files
  *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
  *           does with GMP; hang, gone or full, in OpenCL
+ *           crash aborts in the squaring of over 4000 bits
  *   jacobi  hang
  *   reads   wrong, to change what is read back from any device
  *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with
@@ -198,6 +199,8 @@ void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
     if (a != b || !*fault(gpu.chars).chars)
         return;
     delay(gpu.chars, 1000);
+    if (is(gpu.chars, "crash") && mpz_sizeinbase(a, 2) > 4000)
+        abort();
     if (++squarings % (is(gpu.chars, "wrong") ? 7 : SQUARINGS_BETWEEN_ERRORS) == 0 &&
         (is(gpu.chars, "wrong") || is(gpu.chars, "errs")))
         mpz_combit(product, squarings % 61);

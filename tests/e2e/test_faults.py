@@ -1,5 +1,6 @@
 """GPUs, disks and clocks that fail, injected by faults.c."""
 
+import resource
 import signal
 import time
 
@@ -87,6 +88,20 @@ def test_a_job_too_large_for_a_card_is_not_held_against_the_card(owld):
     owld.request("resume", gpu=1)
     assert "2383" in owld.drain()[0]["factors"]
     assert owld.gpu(0)["failures"] == 0
+
+
+def test_a_job_that_keeps_crashing_the_process_is_parked(owld):
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    owld.fault("gpu 0", "crash")
+    owld.place_job("queued", 1, "4999")
+    owld.place_job("queued", 2, "2699")
+    for _ in range(2):
+        owld.owld("--until-done", check=-signal.SIGABRT)
+    assert [result["exponent"] for result in wait_for(owld.start().results)] == [2699]
+    assert "crashed owld twice" in owld.notices()["parked"]
+    owld.fault("gpu 0", None)
+    owld.request("resume")
+    assert verdict(owld.drain()[0]) == expected("PRP", 4999)
 
 
 def test_owld_run_gives_up_on_a_failing_gpu(owld):

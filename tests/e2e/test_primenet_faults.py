@@ -60,7 +60,7 @@ def test_work_goes_on_while_the_server_is_down_and_is_delivered_afterwards(owld,
         server.ledger.offer(150, 150, exponent)
     server.inject("ar", *[HTTP_500] * 1_000_000)
     owld.join(server).start()
-    urge(owld, lambda: not server.ledger.stock)
+    wait_for(lambda: not server.ledger.stock)
     server.stop()
     server.forget_faults()
 

@@ -53,6 +53,13 @@ def test_the_proof_is_kept_and_named(owld):
     assert "proof" not in owld.run("2699", "--proof-power", "0")[0]
 
 
+def test_a_configured_shape_is_used(owld):
+    lengths = owld.owld("bench", "--lengths").stdout.splitlines()
+    owld.configure(shape=next(row for row in lengths if row.split()[0] == "1.5K").split()[-1])
+    owld.spawn("run", "20011")
+    assert "1.5K" in wait_for(lambda: owld.log().partition("started")[2])
+
+
 def test_a_result_that_could_not_be_printed_is_not_computed_again(owld):
     with open("/dev/full", "w") as full:
         assert owld.spawn("run", "2699", stdout=full).wait() == 1

@@ -63,6 +63,7 @@ static void a_mistake_is_named_with_its_line(void **state)
         {"memory = 1,5 GiB", "is not a size"},
         {"memory = -1 GiB", "is not a size"},
         {"proof_power = 9.5", "whole number"},
+        {"shape = round", "is no shape"},
         {"state_dir = ~/owld", "not a full path"},
         {"metrics_listen = 9723", "not an address and port"},
         {long_line, "owld.conf:2: the line is longer"},
