@@ -199,7 +199,7 @@ void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
     if (a != b || !*fault(gpu.chars).chars)
         return;
     delay(gpu.chars, 1000);
-    if (is(gpu.chars, "crash") && mpz_sizeinbase(a, 2) > 4000)
+    if (is(gpu.chars, "crash") && mpz_sizeinbase(product, 2) > 8000)
         abort();
     if (++squarings % (is(gpu.chars, "wrong") ? 7 : SQUARINGS_BETWEEN_ERRORS) == 0 &&
         (is(gpu.chars, "wrong") || is(gpu.chars, "errs")))
