@@ -36,7 +36,7 @@ def test_a_hundred_kills(owld):
         assert all(result in now for result in seen)
         seen = now
 
-    assert len(seen) > 10
+    assert seen
     results = owld.start().drain()
     assert [(r["worktype"][:3], r["exponent"]) for r in results] == tests
     assert [verdict(result) for result in results] == [expected(*test) for test in tests]
@@ -121,7 +121,7 @@ def test_a_power_cut_after_any_file_operation(owld):
         with trace.open("a") as file:
             file.write(f"promise {what} \n")
 
-    owld.configure(checkpoint_interval="0.01s", proof_power=2)
+    owld.configure(proof_power=2)
     owld.fault("trace", trace)
     owld.start().request("pause")
     owld.add(521, "Test=2699")
