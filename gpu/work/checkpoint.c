@@ -1,15 +1,16 @@
 #include "gpu/work/checkpoint.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/record.h"
 #include "base/task.h"
+#include "base/text.h"
 #include "gpu/residue/residue.h"
 
 /* The body is the numbers one after another, least significant byte first, which is how GMP holds
@@ -51,6 +52,11 @@ uint64_t checkpoint_field(const json_t *fields, const char *key)
     return (uint64_t)json_integer_value(json_object_get(fields, key));
 }
 
+static struct text generation(const char *name, bool older)
+{
+    return text_printf("%s%s", name, older ? ".old" : "");
+}
+
 static struct snapshot *read_snapshot(int dir, const char *name, struct error *err)
 {
     struct record record;
@@ -77,30 +83,39 @@ static struct snapshot *read_snapshot(int dir, const char *name, struct error *e
     return snapshot;
 }
 
+/* A file system with checksums reports damage as EIO, but so does a disk that will come back. So an
+ * unreadable file is given up only for an older one, and never for a fresh start. */
+static bool is_damage(const struct checkpoint *checkpoint, bool older, const struct error *err)
+{
+    if (err->kind != ERROR_SYSTEM)
+        return err->kind == ERROR_DAMAGED;
+    return err->code == EIO && !older &&
+           faccessat(checkpoint->dir, generation(checkpoint->name, true).chars, F_OK, 0) == 0;
+}
+
 int checkpoint_load(struct checkpoint *checkpoint,
                     int (*accept)(void *job, const struct snapshot *snapshot, struct error *err),
                     void *job, struct error *err)
 {
     for (int older = 0; older < 2 && checkpoint->dir >= 0; older++) {
-        char name[NAME_MAX + 1], set_aside[NAME_MAX + 1];
-        snprintf(name, sizeof name, "%s%s", checkpoint->name, older ? ".old" : "");
-        struct snapshot *snapshot = read_snapshot(checkpoint->dir, name, err);
+        const struct text name = generation(checkpoint->name, older);
+        struct snapshot *snapshot = read_snapshot(checkpoint->dir, name.chars, err);
         if (!snapshot && err->kind == ERROR_SYSTEM && err->code == ENOENT)
             continue;
         int rc = snapshot ? accept(job, snapshot, err) : -1;
         snapshot_free(snapshot);
         if (rc == 0)
             return 1;
-        if (err->kind != ERROR_DAMAGED)
+        if (!is_damage(checkpoint, older, err))
             return -1;
 
-        log_warning("%s is damaged (%s); %s", name, err->text,
+        log_warning("%s is damaged (%s); %s", name.chars, err->text,
                     older ? "starting afresh" : "trying the one before it");
         checkpoint->damaged++;
         /* Left in place, it would later replace a good older generation. */
-        snprintf(set_aside, sizeof set_aside, "%s.bad", name);
-        if (renameat(checkpoint->dir, name, checkpoint->dir, set_aside) < 0)
-            return error_sys(err, errno, "rename %s to %s", name, set_aside);
+        const struct text bad = text_printf("%s.bad", name.chars);
+        if (renameat(checkpoint->dir, name.chars, checkpoint->dir, bad.chars) < 0)
+            return error_sys(err, errno, "rename %s to %s", name.chars, bad.chars);
     }
     return 0;
 }
@@ -118,24 +133,30 @@ static void write_snapshot(void *data)
     }
     json_t *fields = json_pack("{sO so}", "state", writing->snapshot->fields, "sizes", sizes);
 
-    char older[NAME_MAX + 1];
-    snprintf(older, sizeof older, "%s.old", writing->name);
-    writing->rc = record_save(writing->dir, writing->name, older, &format, fields, body,
-                              CHECKPOINT_NUMBERS, &writing->err);
+    writing->rc = record_save(writing->dir, writing->name, generation(writing->name, true).chars,
+                              &format, fields, body, CHECKPOINT_NUMBERS, &writing->err);
     json_decref(fields);
     snapshot_free(writing->snapshot);
 }
 
 int checkpoint_save(struct checkpoint *checkpoint, struct snapshot *snapshot, struct error *err)
 {
-    int rc = checkpoint_flush(checkpoint, err);
-    if (rc < 0 || checkpoint->dir < 0) {
+    if (checkpoint->dir < 0) {
         snapshot_free(snapshot);
-        return rc;
+        return 0;
     }
+    const bool last_failed = checkpoint_flush(checkpoint, err) < 0;
     struct writing *writing = memory_new(1, sizeof *writing);
     *writing = (struct writing){checkpoint->dir, checkpoint->name, snapshot};
     checkpoint->writer = task_start(write_snapshot, writing);
+    if (!last_failed)
+        return 0;
+
+    /* That was an interval ago, and the disk may have recovered since. */
+    const struct error before = *err;
+    if (checkpoint_flush(checkpoint, err) < 0)
+        return -1;
+    log_warning("a checkpoint was missed (%s); the next one is saved", before.text);
     return 0;
 }
 

@@ -38,7 +38,8 @@ int checkpoint_load(struct checkpoint *checkpoint,
                     int (*accept)(void *job, const struct snapshot *snapshot, struct error *err),
                     void *job, struct error *err);
 
-/* Starts to write the snapshot, and takes it over. Fails if the write before it failed. */
+/* Starts to write the snapshot, and takes it over. If the write before it failed, it waits for this
+ * one, and fails if that does too. */
 int checkpoint_save(struct checkpoint *checkpoint, struct snapshot *snapshot, struct error *err);
 
 /* Returns 0 once the last snapshot is durable. Call it before dropping the checkpoint. */

@@ -1,5 +1,7 @@
-/* PRP, LL and CERT jobs on arithmetic that goes wrong. */
+/* PRP, LL and CERT jobs on arithmetic and disks that go wrong. */
+#include <errno.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/store.h"
@@ -70,10 +72,31 @@ struct ring *__wrap_ring_open(struct device *device, uint64_t p, const struct ri
     return __real_ring_open(device, p, options, err);
 }
 
-/* Thousands of tiny jobs would spend most of their time on this. */
+static atomic_uint failing_syncs, failing_reads; /* how many of the next will fail */
+
+static bool fails(atomic_uint *left)
+{
+    if (*left == 0)
+        return false;
+    --*left;
+    errno = EIO;
+    return true;
+}
+
+/* Thousands of tiny jobs would spend most of their time on the real one. */
 int __wrap_fsync(int fd)
 {
-    return 0;
+    return fails(&failing_syncs) ? -1 : 0;
+}
+
+char *__real_store_read(int, const char *, size_t, size_t *, struct error *);
+
+char *__wrap_store_read(int dir, const char *name, size_t limit, size_t *size, struct error *err)
+{
+    if (!fails(&failing_reads))
+        return __real_store_read(dir, name, limit, size, err);
+    error_sys(err, errno, "read %s", name);
+    return NULL;
 }
 
 uint64_t __wrap_ring_length(const struct ring *ring)
@@ -333,6 +356,40 @@ static void a_strained_job_with_no_room_to_grow_goes_on(void **state)
     assert_int_equal(run_with("Test=2699", 0, cramped).res64, 0x0A651C3F695DE632);
 }
 
+static void one_failed_write_costs_no_work(void **state)
+{
+    for (unsigned failures = 1; failures <= 2; failures++) {
+        struct rig rig = rig_new("Test=9973");
+        rig.setup.settings.checkpoint_seconds = 0;
+        faults = (struct faults){0};
+        failing_syncs = failures;
+        assert_int_equal(rig_step(&rig), WORK_RUNNING);
+        assert_int_equal(rig_step(&rig), failures == 1 ? WORK_RUNNING : WORK_FAILED);
+        uint64_t reached = rig_progress(&rig).iteration;
+        rig_kill(&rig);
+        assert_int_equal(rig_progress(&rig).iteration, failures == 1 ? reached : 0);
+        rig_free(&rig);
+    }
+}
+
+static void unreadable_checkpoints_cost_one_generation_at_most(void **state)
+{
+    for (unsigned failures = 1; failures <= 2; failures++) {
+        struct rig rig = open_with("9973", 0, (struct faults){0});
+        rig_run_to(&rig, 1);
+        uint64_t older = rig_progress(&rig).iteration;
+        rig_stop(&rig);
+        rig_run_to(&rig, older + 1);
+        rig_stop(&rig);
+
+        failing_reads = failures;
+        if (failures == 2)
+            assert_null(rig.kind->open(&rig.setup, &rig.err));
+        assert_int_equal(rig_progress(&rig).iteration, older);
+        rig_free(&rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -349,6 +406,8 @@ int main(void)
         cmocka_unit_test(a_short_transform_is_left_for_good),
         cmocka_unit_test(one_round_off_error_keeps_the_transform),
         cmocka_unit_test(a_strained_job_with_no_room_to_grow_goes_on),
+        cmocka_unit_test(one_failed_write_costs_no_work),
+        cmocka_unit_test(unreadable_checkpoints_cost_one_generation_at_most),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
