@@ -1,6 +1,7 @@
 #include "tests/support/primality.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -20,6 +21,15 @@ struct rig rig_new(const char *format, ...)
     assert_ok(workline_parse(text, &rig.setup.line, &rig.err) == 1, &rig.err);
     assert_ok(rig.kind = work_kind_for(&rig.setup.line, &rig.err), &rig.err);
     rig.setup.dir = test_directory(NULL);
+    return rig;
+}
+
+struct rig rig_new_benchmark(const char *keyword, uint64_t p, uint64_t iterations)
+{
+    struct rig rig = rig_new("%s=%" PRIu64, keyword, p);
+    rig_free(&rig);
+    rig.setup.dir = -1;
+    rig.setup.settings = (struct work_settings){.bench = true, .bench_iterations = iterations};
     return rig;
 }
 
@@ -65,10 +75,25 @@ void rig_stop(struct rig *rig)
     rig_kill(rig);
 }
 
-struct result rig_finish(struct rig *rig)
+static void run_to_end(struct rig *rig)
 {
     for (enum work_state state; (state = rig_step(rig)) != WORK_DONE;)
         assert_ok(state != WORK_FAILED, &rig->err);
+}
+
+struct work_progress rig_finish_benchmark(struct rig *rig)
+{
+    run_to_end(rig);
+    struct work_progress progress = rig_progress(rig);
+    rig_kill(rig);
+    assert_int_equal(progress.res64_iteration, progress.iteration);
+    assert_true(progress.us_per_iteration > 0);
+    return progress;
+}
+
+struct result rig_finish(struct rig *rig)
+{
+    run_to_end(rig);
     struct result results[WORK_MAX_RESULTS];
     assert_int_equal(rig->kind->results(rig->job, results), 1);
     rig_kill(rig);

@@ -15,6 +15,9 @@ struct rig {
  * it opens when it is first advanced. */
 PRINTF_LIKE(1) struct rig rig_new(const char *format, ...);
 
+/* A benchmark of so many squarings, with no folder. The keyword is "PRP" or "Test". */
+struct rig rig_new_benchmark(const char *keyword, uint64_t p, uint64_t iterations);
+
 void rig_open(struct rig *rig);
 enum work_state rig_step(struct rig *rig);
 struct work_progress rig_progress(struct rig *rig);
@@ -29,6 +32,9 @@ void rig_stop(struct rig *rig);
 /* Runs the job to its end and closes it. The folder stays open until rig_free. */
 struct result rig_finish(struct rig *rig);
 void rig_free(struct rig *rig);
+
+/* Runs a benchmark to its end and closes it. */
+struct work_progress rig_finish_benchmark(struct rig *rig);
 
 /* rig_finish and rig_free. */
 struct result rig_result(struct rig *rig);

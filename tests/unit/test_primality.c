@@ -1,5 +1,4 @@
 /* PRP, LL and CERT jobs on sound arithmetic, against known answers and plain GMP. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -162,25 +161,6 @@ static void checkpoints_come_by_elapsed_time(void **state)
     }
 }
 
-static struct work_progress benchmark(const char *keyword, uint64_t p, uint64_t iterations,
-                                      double seconds, struct device *device)
-{
-    struct rig rig = rig_new("%s=%" PRIu64, keyword, p);
-    rig_free(&rig);
-    rig.setup.dir = -1;
-    rig.setup.device = device;
-    rig.setup.settings = (struct work_settings){
-        .bench = true, .bench_iterations = iterations, .bench_seconds = seconds};
-    for (enum work_state state; (state = rig_step(&rig)) != WORK_DONE;)
-        assert_ok(state != WORK_FAILED, &rig.err);
-    struct work_progress progress = rig_progress(&rig);
-    rig_kill(&rig);
-    assert_int_equal(progress.res64_iteration, progress.iteration);
-    assert_true(progress.us_per_iteration > 0);
-    assert_int_equal(error_total(&progress.errors), 0);
-    return progress;
-}
-
 static void a_benchmark_does_exactly_its_squarings(void **state)
 {
     static const uint64_t counts[] = {1, 2, 3, 100, 1276, 1277, 1279, 3000, 0};
@@ -188,8 +168,10 @@ static void a_benchmark_does_exactly_its_squarings(void **state)
     mpz_init(expected);
     for (int is_ll = 0; is_ll < 2; is_ll++)
         for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
-            struct work_progress progress =
-                benchmark(is_ll ? "Test" : "PRP", 1279, counts[i], counts[i] ? 0 : 0.02, NULL);
+            struct rig rig = rig_new_benchmark(is_ll ? "Test" : "PRP", 1279, counts[i]);
+            rig.setup.settings.bench_seconds = counts[i] ? 0 : 0.02;
+            struct work_progress progress = rig_finish_benchmark(&rig);
+            assert_int_equal(error_total(&progress.errors), 0);
             if (counts[i])
                 assert_int_equal(progress.iteration, counts[i]);
             (is_ll ? reference_s : reference_x)(expected, 1279, progress.iteration);
@@ -230,6 +212,7 @@ static void tests_on_the_device_match_known_answers(void **state)
     prp.setup.settings.proof_power = 4;
     struct result by_prp = rig_result(&prp), by_ll = rig_result(&ll);
     assert_true(by_prp.is_prime && by_ll.is_prime);
+    assert_true(by_prp.fft_length && by_ll.fft_length);
     assert_int_equal(by_prp.proof_power, 4);
     assert_int_equal(error_total(&by_prp.errors) + error_total(&by_ll.errors), 0);
 }
@@ -244,43 +227,59 @@ static bool read_row(FILE *table, char row[1024], char *columns[5])
     return true;
 }
 
-static void shared_residues_match(void **state)
+/* The rows up to an exponent, and up to so many squarings times bits. Returns how many of them ran
+ * on a transform. */
+static unsigned match_residues(enum transform_choice transform, uint64_t largest, uint64_t work)
 {
     FILE *table = test_shared_file("vectors/residues.tsv");
     char row[1024], *columns[5];
-    unsigned matched = 0;
+    unsigned transformed = 0;
     for (read_row(table, row, columns); read_row(table, row, columns);) {
         uint64_t p = strtoull(columns[1], NULL, 10), n = strtoull(columns[2], NULL, 10);
-        if (p * n > 40000000)
+        if (p > largest || p * n > work)
             continue;
-        const char *keyword = strcmp(columns[0], "ll") == 0 ? "Test" : "PRP";
-        assert_int_equal(benchmark(keyword, p, n, 0, NULL).res64, strtoull(columns[3], NULL, 16));
-        matched++;
+        struct rig rig = rig_new_benchmark(strcmp(columns[0], "ll") == 0 ? "Test" : "PRP", p, n);
+        rig.setup.device = test_device();
+        rig.setup.settings.transform = transform;
+        struct work_progress progress = rig_finish_benchmark(&rig);
+        assert_int_equal(progress.res64, strtoull(columns[3], NULL, 16));
+        assert_int_equal(error_total(&progress.errors), 0);
+        transformed += progress.fft_length > 0;
     }
     fclose(table);
-    assert_true(matched > 100);
+    return transformed;
+}
+
+static void shared_residues_match(void **state)
+{
+    assert_true(match_residues(TRANSFORM_FP64, 120000, 70000000) >= 40);
+    assert_true(match_residues(TRANSFORM_INTEGER, 48000, 32000000) >= 18);
 }
 
 static void shared_whole_tests_match(void **state)
 {
     FILE *table = test_shared_file("vectors/final.tsv");
     char row[1024], *columns[5];
-    unsigned matched = 0;
+    unsigned matched = 0, transformed = 0;
     for (read_row(table, row, columns); read_row(table, row, columns);) {
-        const char *kind = columns[0], *p = columns[1];
+        const char *kind = columns[0];
+        const unsigned p = (unsigned)strtoul(columns[1], NULL, 10);
         bool both = strcmp(kind, "prime") == 0;
-        for (int i = 0; i <= both && strtoull(p, NULL, 10) < 30000; i++, matched++) {
+        for (int i = 0; i <= both && p < 30000; i++, matched++) {
             struct rig rig = strcmp(kind, "cofactor") == 0
-                                 ? rig_new("PRP=1,2,%s,-1,\"%s\"", p, columns[2])
-                                 : rig_new(i || *kind == 'l' ? "Test=%s" : "%s", p);
+                                 ? rig_new("PRP=1,2,%u,-1,\"%s\"", p, columns[2])
+                                 : rig_new(i || *kind == 'l' ? "Test=%u" : "%u", p);
+            /* Each takes a second there. The primes have a test of their own. */
+            rig.setup.device = p < 24000 && !both ? test_device() : NULL;
             struct result result = rig_result(&rig);
             assert_int_equal(result.is_prime, *columns[3] == 'P');
             assert_true(both || result.res64 == strtoull(columns[4], NULL, 16));
             assert_int_equal(error_total(&result.errors), 0);
+            transformed += result.fft_length > 0;
         }
     }
     fclose(table);
-    assert_true(matched > 100);
+    assert_true(matched > 100 && transformed >= 5);
 }
 
 int main(void)

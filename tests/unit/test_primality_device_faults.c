@@ -1,0 +1,137 @@
+/* PRP and LL jobs on the transform kernels, with faults in the device's memory. */
+#include "gpu/residue/transform/sweeps.h"
+#include "tests/support/primality.h"
+
+enum { EXPONENT = 20011, SQUARINGS = 300 };
+
+enum harm { FLIP, ZERO };
+
+static struct faults {
+    enum harm harm;
+    unsigned every, left; /* harms each product whose number is a multiple, so many times */
+    unsigned products;
+    uint64_t short_length; /* every wait on it reports this round-off */
+    float round_off;
+} faults;
+
+static void harm_buffer(cl_mem x, size_t size)
+{
+    cl_command_queue queue = test_device()->queue;
+    uint64_t *words = clEnqueueMapBuffer(queue, x, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0,
+                                         NULL, NULL, NULL);
+    assert_non_null(words);
+    words[0] ^= UINT64_C(1) << 50;
+    for (size_t i = 0; faults.harm == ZERO && i < size / sizeof *words; i++)
+        words[i] = 0;
+    assert_int_equal(clEnqueueUnmapMemObject(queue, x, words, 0, NULL, NULL), CL_SUCCESS);
+}
+
+int __real_sweeps_carry(struct sweeps *, cl_mem, bool, struct epilogue, struct error *);
+int __real_sweeps_wait(struct sweeps *, float *, struct error *);
+
+int __wrap_sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
+                        struct error *err)
+{
+    int rc = __real_sweeps_carry(sweeps, x, watched, then, err);
+    if (faults.left && ++faults.products % faults.every == 0) {
+        faults.left--;
+        harm_buffer(x, sweeps_buffer_size(sweeps_shape(sweeps)));
+    }
+    return rc;
+}
+
+int __wrap_sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err)
+{
+    int rc = __real_sweeps_wait(sweeps, round_off, err);
+    if (shape_length(sweeps_shape(sweeps)) == faults.short_length)
+        *round_off = faults.round_off;
+    return rc;
+}
+
+static void open_on_device(struct rig *rig, enum transform_choice transform)
+{
+    faults = (struct faults){0};
+    rig->setup.device = test_device();
+    rig->setup.settings.transform = transform;
+    assert_true(rig_progress(rig).fft_length > 0);
+}
+
+static uint64_t right_res64(bool is_ll)
+{
+    mpz_t value;
+    mpz_init(value);
+    (is_ll ? reference_s : reference_x)(value, EXPONENT, SQUARINGS);
+    const uint64_t res64 = mpz_get_ui(value);
+    mpz_clear(value);
+    return res64;
+}
+
+static void assert_caught(bool is_ll, enum transform_choice transform, enum harm harm,
+                          unsigned product)
+{
+    struct rig rig = rig_new_benchmark(is_ll ? "Test" : "PRP", EXPONENT, SQUARINGS);
+    open_on_device(&rig, transform);
+    faults = (struct faults){harm, product, 1};
+    const struct work_progress progress = rig_finish_benchmark(&rig);
+    assert_int_equal(faults.left, 0);
+    assert_int_equal(progress.res64, right_res64(is_ll));
+    assert_int_equal(error_total(&progress.errors), 1);
+}
+
+/* The products past SQUARINGS are those of PRP's last block and of its check. In LL it is the
+ * watched step after a flip that sees it. */
+static void a_flipped_bit_or_a_zeroed_register_is_caught(void **state)
+{
+    for (enum transform_choice transform = TRANSFORM_FP64; transform <= TRANSFORM_INTEGER;
+         transform++) {
+        for (enum harm harm = FLIP; harm <= ZERO; harm++) {
+            for (unsigned product = 60; product <= SQUARINGS + 15;
+                 product += product < SQUARINGS ? 80 : 5)
+                assert_caught(false, transform, harm, product);
+            assert_caught(true, transform, harm, 60);
+            assert_caught(true, transform, harm, harm == ZERO ? SQUARINGS : SQUARINGS - 1);
+        }
+    }
+}
+
+static void whole_tests_come_through_faults_and_a_stop(void **state)
+{
+    for (int is_ll = 0; is_ll < 2; is_ll++) {
+        struct rig rig = rig_new(is_ll ? "Test=21649" : "21649");
+        rig.setup.settings.checkpoint_seconds = 0.1;
+        open_on_device(&rig, TRANSFORM_FP64);
+        faults = (struct faults){FLIP, 3000, 2};
+        while (faults.left)
+            assert_ok(rig_step(&rig) == WORK_RUNNING, &rig.err);
+        rig_stop(&rig);
+        const struct result result = rig_result(&rig);
+        assert_int_equal(result.res64, is_ll ? 0xA762B28A95EA7FCB : 0x4FD309110A979B61);
+        assert_in_range(error_total(&result.errors), 1, 2); /* one check may catch both */
+    }
+}
+
+static void round_off_moves_a_job_to_a_longer_transform(void **state)
+{
+    for (int is_ll = 0; is_ll < 2; is_ll++)
+        for (unsigned inexact = 0; inexact < 2; inexact++) {
+            struct rig rig = rig_new_benchmark(is_ll ? "Test" : "PRP", EXPONENT, SQUARINGS);
+            open_on_device(&rig, TRANSFORM_FP64);
+            rig_run_to(&rig, 1);
+            faults.short_length = rig_progress(&rig).fft_length;
+            faults.round_off = inexact ? 0.47f : 0.42f;
+            const struct work_progress progress = rig_finish_benchmark(&rig);
+            assert_int_equal(progress.res64, right_res64(is_ll));
+            assert_true(progress.fft_length > faults.short_length);
+            assert_int_equal(progress.errors.roundoff, 2 * inexact);
+        }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_flipped_bit_or_a_zeroed_register_is_caught),
+        cmocka_unit_test(whole_tests_come_through_faults_and_a_stop),
+        cmocka_unit_test(round_off_moves_a_job_to_a_longer_transform),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
