@@ -2,13 +2,16 @@
 
 import signal
 
+import pytest
 from harness import expected, verdict, wait_for
 
 # M21313 has the factors 2 * 21313 * k + 1 for k = 5 * 11 * 29 and k = 3 * 11 * 17 * 571.
 FACTORS = ["67988471", "13654429207"]
 
 
-def test_both_stages_find_factors_alone_and_before_a_test(owld):
+@pytest.mark.parametrize("transform", ["fp64", "integer"])
+def test_both_stages_find_factors_alone_and_before_a_test(owld, transform):
+    owld.configure(transform=transform)
     alone, riding, before_ll = owld.run(
         "Pminus1=1,2,21313,-1,17,571",
         "B1=2000,B2=2000;PRP=1,2,21313,-1,0,1",

@@ -1,6 +1,6 @@
 /* Checks every transform length against GMP, at both ends of its range, on a real GPU.
  *
- *     check_lengths reference fp64|integer >FILE     slow, and needs no GPU
+ *     check_lengths reference fp64|m61 >FILE     slow, and needs no GPU
  *     check_lengths <FILE                            quick; any subset of the lines will do
  *
  * A line has a transform, a length, an exponent, and the CRC-32 of the square of a seeded random
@@ -34,7 +34,7 @@ static const struct field *field_named(const char *name)
     for (size_t i = 0; i < FIELDS; i++)
         if (name && strcasecmp(name, fields[i]->name) == 0)
             return fields[i];
-    fputs("usage: check_lengths reference fp64|integer >FILE, or check_lengths <FILE\n", stderr);
+    fputs("usage: check_lengths reference fp64|m61 >FILE, or check_lengths <FILE\n", stderr);
     exit(2);
 }
 

@@ -205,12 +205,28 @@ static void a_cert_hashes_its_last_residue(void **state)
                         "bca149da97471465d60032d7adfa3dac473152934f53913b46b333608ed6f73f");
 }
 
+/* Each takes over from the other's checkpoint twice or more. */
+static struct result result_by_both_transforms(struct rig *rig)
+{
+    rig->setup.device = test_device();
+    for (uint64_t leg = 1; leg <= 4; leg++) {
+        rig->setup.settings.transform = leg % 2 ? TRANSFORM_INTEGER : TRANSFORM_FP64;
+        const struct work_progress start = rig_progress(rig);
+        assert_true(start.iteration >= 50 * (leg - 1));
+        rig_run_to(rig, start.iteration + 50);
+        const struct work_progress end = rig_progress(rig);
+        assert_non_null(strstr(end.detail, leg % 2 ? "M61" : "FP64"));
+        rig_stop(rig);
+    }
+    rig->setup.settings.transform = TRANSFORM_INTEGER;
+    return rig_result(rig);
+}
+
 static void tests_on_the_device_match_known_answers(void **state)
 {
     struct rig prp = rig_new("21701"), ll = rig_new("Test=21701");
-    prp.setup.device = ll.setup.device = test_device();
     prp.setup.settings.proof_power = 4;
-    struct result by_prp = rig_result(&prp), by_ll = rig_result(&ll);
+    struct result by_prp = result_by_both_transforms(&prp), by_ll = result_by_both_transforms(&ll);
     assert_true(by_prp.is_prime && by_ll.is_prime);
     assert_true(by_prp.fft_length && by_ll.fft_length);
     assert_int_equal(by_prp.proof_power, 4);

@@ -141,13 +141,16 @@ static void short_lengths_agree_with_gmp(void **state)
 }
 
 /* Between them: every prime radix, four stages, outer passes, strands, several laps, a thread count
- * that divides nothing, derived twiddles and a kernel for each operation. */
+ * that divides nothing, derived twiddles and a kernel for each operation; and real roots before
+ * the core and within it. */
 static void variants_agree_with_gmp(void **state)
 {
     static const char *const names[] = {
         "FP64/3.16.1.8,48x1,0,0/5.3.2.4,12x1,0,1/3,5,0,1",
         "FP64/7.2.3.4,20x1,0,1/11.2.1.4,22x1,0,0/1,4,0,0",
         "FP64/16.4.1.4,32x1,0,0/9.2.1.8,18x1,0,0/1,1,0,0",
+        "M61/4.2.2.4,8x1,0,1/5.3.2.4,12x1,0,1/2,5,0,1",
+        "M61/2.2.1.8,4x1,0,0/16.2.1.7,20x1,0,0/2,4,0,0",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct shape shape;
@@ -156,12 +159,12 @@ static void variants_agree_with_gmp(void **state)
     }
 }
 
-static void regular_values_that_overflow_are_reported(void **state)
+static void assert_overflow_is_reported(const struct field *field)
 {
     /* Every digit near its largest makes a product sqrt(N) times the usual. */
-    const uint64_t length = 2048, bits = 21, p = length * bits;
+    const uint64_t length = 2048, bits = (uint64_t)field->max_bits(length), p = length * bits + 1;
     struct error err;
-    struct ring *ring = ring_open(test_device(), p, &(struct ring_options){TRANSFORM_FP64}, &err);
+    struct ring *ring = ring_open(test_device(), p, &(struct ring_options){field->choice}, &err);
     assert_ok(ring, &err);
     assert_int_equal(ring_length(ring), length);
     mpz_t value;
@@ -170,6 +173,7 @@ static void regular_values_that_overflow_are_reported(void **state)
         mpz_mul_2exp(value, value, bits);
         mpz_add_ui(value, value, (1u << (bits - 1)) - 1 - word % 3);
     }
+    mpz_mul_2exp(value, value, 1); /* the first word has the odd bit */
     struct residue *x = residue_new(ring, &err);
     residue_set(x, value);
     residue_square(x, x, 1);
@@ -181,16 +185,23 @@ static void regular_values_that_overflow_are_reported(void **state)
     ring_close(ring);
 }
 
+static void regular_values_that_overflow_are_reported(void **state)
+{
+    for (size_t i = 0; i < FIELDS; i++)
+        assert_overflow_is_reported(fields[i]);
+}
+
 static void every_exponent_has_a_plan_that_fits(void **state)
 {
     const struct device_info devices[] = {
         {.is_gpu = true, .compute_units = 8, .max_group_size = 256, .local_memory = 32 << 10},
         {.is_gpu = true, .compute_units = 120, .max_group_size = 256, .local_memory = 64 << 10},
     };
-    for (size_t d = 0; d < COUNT_OF(devices); d++)
+    for (size_t i = 0; i < FIELDS * COUNT_OF(devices); i++)
         for (uint64_t p = 1200000000; p >= MIN_DEVICE_EXPONENT; p -= p / 20) {
+            const size_t d = i / FIELDS;
             struct plans plans;
-            plan_shapes(&plans, &devices[d], &fp64_field, (struct demand){p}, false);
+            plan_shapes(&plans, &devices[d], fields[i % FIELDS], (struct demand){p}, false);
             assert_true(plans.count > 0);
             struct shape parsed, *shape = &plans.shapes[0];
             assert_true(shape_parse(shape_name(shape).text, &parsed));
@@ -220,6 +231,8 @@ static void malformed_shapes_are_refused(void **state)
         "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,3,0,0",
         "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/99,1,0,0",
         "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0,",
+        "M61/3.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
+        "M61/2.4.1.4,8x1,0,0/9.3.1.4,8x1,0,0/1,1,0,0",
     };
     struct shape shape;
     assert_true(shape_parse("FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0", &shape));

@@ -14,6 +14,7 @@ enum { EXPONENT = 21701 };
 /* The plans that the tuner is given, and what goes wrong with the first. */
 #define GUESS "FP64/2.2.1.4,4x1,0,1/2.4.1.4,8x1,0,1/1,1,0,0"
 #define OTHER "FP64/2.4.1.4,8x1,0,1/2.3.1.4,6x1,0,1/1,1,0,0"
+#define INTEGER "M61/2.2.1.4,4x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0"
 static const char *guess, *other;
 static enum { SOUND, WONT_BUILD, MISCOMPILED, NEVER_SENDS } fault;
 static const char *faulty; /* the faulty shape's width, as its source defines it */
@@ -22,8 +23,12 @@ static unsigned timings;
 void __wrap_plan_shapes(struct plans *plans, const struct device_info *device,
                         const struct field *field, struct demand demand, bool plain)
 {
-    plans->count = field == &fp64_field ? 2 : 0;
-    assert_true(shape_parse(guess, &plans->shapes[0]) && shape_parse(other, &plans->shapes[1]));
+    plans->count = 0;
+    for (int i = 0; i < 2; i++) {
+        struct shape *shape = &plans->shapes[plans->count];
+        assert_true(shape_parse(i ? other : guess, shape));
+        plans->count += shape->field == field;
+    }
 }
 
 int __wrap_plan_variant(struct shape *shape, const struct device_info *device, unsigned n)
@@ -116,6 +121,27 @@ static void a_faster_shape_that_is_wrong_does_not_win(void **state)
     assert_int_equal(timings, 2);
 }
 
+static void a_card_with_slow_fp64_or_none_starts_on_integers(void **state)
+{
+    struct device *device = *state;
+    other = INTEGER;
+    assert_opens_as(device, TUNE_NEVER, GUESS);
+    device->info.has_fp64 = false;
+    assert_opens_as(device, TUNE_NEVER, INTEGER);
+    device->info.has_fp64 = device->info.is_gpu = true;
+    strcpy(device->info.name, "AMD Radeon RX 7900 XTX");
+    assert_opens_as(device, TUNE_NEVER, INTEGER);
+    strcpy(device->info.name, "AMD Instinct MI300X");
+    assert_opens_as(device, TUNE_NEVER, GUESS);
+}
+
+static void timing_picks_between_the_transforms(void **state)
+{
+    other = INTEGER;
+    assert_opens_as(*state, TUNE_FIRST, INTEGER);
+    assert_int_equal(timings, 2);
+}
+
 static void work_moves_to_the_winner_which_is_remembered(void **state)
 {
     struct error err;
@@ -166,6 +192,8 @@ int main(void)
         TEST(a_guess_that_fails_gives_way_to_another),
         TEST(a_stalled_sweep_is_an_error),
         TEST(a_faster_shape_that_is_wrong_does_not_win),
+        TEST(a_card_with_slow_fp64_or_none_starts_on_integers),
+        TEST(timing_picks_between_the_transforms),
         TEST(work_moves_to_the_winner_which_is_remembered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,8 +8,9 @@
 // Columns too long for local memory have their OUTER digit done first, and undone last, by passes
 // of their own, through a buffer whose pieces are all regular.
 //
-// The way back multiplies by conjugates. With DUAL those are not the inverses, so each table goes
-// on with the "duals" of its entries, whose conjugates are (see field.h).
+// The way back multiplies by conjugates. With DUAL those are not the inverses, and it takes them of
+// the "duals" that follow each table (see field.h). With SCALED it does so in the first stage,
+// whose duals also divide by a part of the gain.
 
 enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_DIFFERENCE };
 
@@ -83,10 +84,10 @@ INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, glo
         if (MODE != SQUARE)
             c = load(m + first), d = load(m + second);
         if (MODE == MULTIPLY_DIFFERENCE)
-            c = sub(c, load(n + first)), d = sub(d, load(n + second));
+            c = tighten(sub(c, load(n + first))), d = tighten(sub(d, load(n + second)));
         const Z gap = tighten(sub(a[j], b[j]));
-        const Z u =
-            mul(MODE == SQUARE ? square(gap) : product(gap, sub(c, d)), quarter_of_one_plus(w[j]));
+        const Z u = mul(MODE == SQUARE ? square(gap) : product(gap, tighten(sub(c, d))),
+                        quarter_of_one_plus(w[j]));
         a[j] = MODE == SQUARE ? square_sub(a[j], u) : mul_sub(a[j], c, u);
         b[j] = MODE == SQUARE ? square_sub(b[j], u) : mul_sub(b[j], d, u);
     }
@@ -105,14 +106,14 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
                   uint mode, global const Root *roots, global const Root *twists)
 {
     local Z points[TILE_POINTS];
-    local Root twiddles[1 + DUAL][MIDDLE_TWIDDLES], twist[1 + DUAL][TWISTS];
+    local Root twiddles[1 + DUAL][MIDDLE_TWIDDLES], twist[1 + SCALED][TWISTS];
     const uint tile = get_group_id(0);
 
     Z inputs[BATCH][FIRST];
     load_batch(inputs, in, tile, 0);
     twists += tile * TWISTS;
     SHARE (id, TWISTS)
-        EACH (way, 0, 1 + DUAL)
+        EACH (way, 0, 1 + SCALED)
             twist[way][id] = twists[way * ALL_TWISTS + id];
     SHARE (id, MIDDLE_TWIDDLES) {
         const uint digit =
@@ -166,7 +167,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
             v[i] = points[first_slot(id) + i * FIRST_STEP];
         inverse_first(v);
         EACH (i, 0, FIRST) {
-            v[i] = i || DUAL ? mul_conjugate(v[i], twist[DUAL][i]) : tighten(v[i]);
+            v[i] = i || SCALED ? mul_conjugate(v[i], twist[SCALED][i]) : tighten(v[i]);
             store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, v[i]),
                   is_needed_soon(id / 4 + i * SPAN / 2));
         }
@@ -200,7 +201,7 @@ kernel void outer(global Z *residue, global Z *regular, global const Root *twist
             v[i] = regular[i * LENGTH * 2 * COLUMN_PAIRS];
         inverse_outer(v);
         EACH (i, 0, OUTER)
-            v[i] = UNTWIDDLED(v[i], twists + DUAL * OUTER * COLUMN_PAIRS, i * COLUMN_PAIRS);
+            v[i] = UNTWIDDLED(v[i], twists, i * COLUMN_PAIRS);
         EACH (i, 0, OUTER)
             residue[i * LENGTH * WIDTH] = conjugate_if(source.flipped, v[i]);
     }

@@ -41,7 +41,7 @@ INLINE Factors factors_at(local const Z *input, local const Z *zero, uint part)
 
 INLINE Z next_factor(Factors *from)
 {
-    const Z z = sub(*from->plus, *from->minus);
+    const Z z = tighten(sub(*from->plus, *from->minus));
     from->plus += 2 * LANES, from->minus += from->minus_step;
     return z;
 }
@@ -57,7 +57,7 @@ INLINE void sum_products(Z *sums, Factors a, Factors b, uint terms)
     for (uint done = 0; done < terms; done += OWN) {
         Z few[OWN]; // summed apart, as small sums lose less to round-off
         EACH (i, 0, OWN) {
-            const Z coefficient = tighten(next_factor(&a));
+            const Z coefficient = next_factor(&a);
             window[(i + OWN - 1) % OWN] = next_factor(&b);
             EACH (k, 0, OWN)
                 few[k] =

@@ -1,12 +1,12 @@
 // Points as Gaussian integers mod M = 2^61 - 1, the field GF(M^2): an exact weighted transform.
 //
 // A part of a point is a signed 64-bit number. It is "tight" if it is within 2^60 + 2^34 of zero,
-// and "loose" if it is a sum of up to seven tight ones, which cannot overflow. So butterflies add
+// and "loose" if it is a sum of up to six tight ones, which cannot overflow. So butterflies add
 // and subtract with no reduction; integer_codelet.c keeps count. Numbers are unsigned here only so
 // that they may wrap.
 //
-// Products are taken on signed limbs, x = low + 2^30 high, and each comes out four times too large.
-// So all points and roots are held divided by four, and then so are their products.
+// Products are taken on signed limbs, x = low + 2^30 high, and each comes out 2^30 times too small.
+// So all points and roots are held times 2^30, and then so are their products.
 
 typedef ulong2 Z;
 
@@ -36,15 +36,30 @@ INLINE ulong mad_wide(int a, int b, ulong c)
     return c;
 }
 
-// a + (b >> n), for a constant n < 32.
-INLINE ulong add_shifted(ulong a, ulong b, const uint n)
+// a + b 2^n, which the compiler would spell with masks.
+INLINE ulong add_shifted(ulong a, uint b, const uint n)
 {
-    __asm__("{.reg .b32 a0, a1, b0, b1; mov.b64 {a0, a1}, %0; mov.b64 {b0, b1}, %1;"
-            "shf.r.wrap.b32 b0, b0, b1, %2; shr.s32 b1, b1, %2;"
-            "add.cc.u32 a0, a0, b0; addc.u32 a1, a1, b1; mov.b64 %0, {a0, a1};}"
+    __asm__("{.reg .b64 b; cvt.u64.u32 b, %1; shl.b64 b, b, %2; add.u64 %0, %0, b;}"
             : "+l"(a)
-            : "l"(b), "r"(n));
+            : "r"(b), "r"(n));
     return a;
+}
+
+// x + (high << 32) + low, where the sum of the low halves is the only one to carry.
+INLINE ulong add_halves(ulong x, uint high, uint low)
+{
+    __asm__("{.reg .b32 low, high; mov.b64 {low, high}, %0; add.cc.u32 low, low, %2;"
+            "madc.lo.u32 high, high, %3, %1; mov.b64 %0, {low, high};}"
+            : "+l"(x)
+            : "r"(high), "r"(low), "r"((uint)get_num_groups(1)));
+    return x;
+}
+
+// a b + c, which the compiler would turn into shifts and masks. The adder has enough to do.
+INLINE int mad_narrow(int a, int b, int c)
+{
+    __asm__("mad.lo.s32 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+    return c;
 }
 
 // The compiler would mask each count, and extend a sign by two shifts.
@@ -73,9 +88,12 @@ INLINE int minus(int x)
     return x;
 }
 
-INLINE uint low_bits(uint x, uint bits)
+INLINE ulong negate_if(bool wanted, ulong x)
 {
-    __asm__("and.b32 %0, %0, %1;" : "+r"(x) : "r"(BITS(bits)));
+    __asm__("{.reg .pred p; .reg .b32 low, high; setp.ne.u32 p, %1, 0; mov.b64 {low, high}, %0;"
+            "@p sub.cc.u32 low, 0, low; @p subc.u32 high, 0, high; mov.b64 %0, {low, high};}"
+            : "+l"(x)
+            : "r"((uint)wanted));
     return x;
 }
 
@@ -96,12 +114,14 @@ INLINE int high_half(ulong x)
 #else
 
 #define mad_wide(a, b, c) ((ulong)((long)(a) * (b)) + (c))
-#define add_shifted(a, b, n) ((a) + ((long)(b) >> (n)))
+#define add_shifted(a, b, n) ((a) + ((ulong)(uint)(b) << (n)))
+#define add_halves(x, high, low) ((x) + join(high, low))
+#define mad_narrow(a, b, c) ((int)((uint)(a) * (b) + (c)))
 #define shift_left(x, n) ((ulong)(x) << (n))
 #define shift_right(x, n) ((long)(x) >> (n))
 #define extend_sign(x, bits) ((int)((uint)(x) << (32 - (bits))) >> (32 - (bits)))
 #define minus(x) (-(x))
-#define low_bits(x, bits) ((uint)(x)&BITS(bits))
+#define negate_if(wanted, x) ((wanted) ? -(x) : (x))
 #define join(high, low) upsample((uint)(high), (uint)(low))
 #define high_half(x) ((int)((x) >> 32))
 
@@ -119,10 +139,19 @@ INLINE ulong centred(ulong x)
     return join(extend_sign(high_half(x), 29), (uint)x);
 }
 
-// Any number becomes one within 2^60 + 4 of zero, as 2^61 = 1.
+// Adding this to a loose number makes it positive, and 2^60 too large mod M.
+#define LIFT (3 * MODULUS + (1UL << 60))
+
+// Takes that off again, and as 2^61 = 1, leaves a number within 2^60 + 7 of zero.
+INLINE ulong fold_lifted(ulong x)
+{
+    const uint high = high_half(x);
+    return add_halves(join(high & BITS(29), (uint)x), -(1 << 28), high >> 29);
+}
+
 INLINE ulong fold(ulong x)
 {
-    return centred(x) + (((high_half(x) >> 28) + 1) >> 1);
+    return fold_lifted(x + LIFT);
 }
 
 INLINE Z tighten(Z a)
@@ -152,7 +181,7 @@ INLINE Z conjugate(Z a)
 
 INLINE Z conjugate_if(bool wanted, Z a)
 {
-    return wanted ? conjugate(a) : a;
+    return (Z)(a.x, negate_if(wanted, a.y));
 }
 
 // i a.
@@ -170,15 +199,16 @@ INLINE ulong halve(ulong x, uint n)
 // a (1 + i) / 2^31, the eighth root of unity. It is the size of two tight points.
 INLINE Z eighth_turn(Z a)
 {
-    const ulong x = ((ulong)low_bits(a.x, 31) << 30) + ((long)a.x >> 31);
-    const ulong y = ((ulong)low_bits(a.y, 31) << 30) + ((long)a.y >> 31);
+    const ulong x = add_shifted((long)a.x >> 31, a.x & BITS(31), 30);
+    const ulong y = add_shifted((long)a.y >> 31, a.y & BITS(31), 30);
     return (Z)(x - y, x + y - MODULUS);
 }
 
 // Of any number: -4 <= low < 2^30 + 4 and 0 <= high < 2^31.
 INLINE Limbs split(ulong x)
 {
-    return (Limbs){((uint)x & BITS(30)) + (high_half(x) >> 29), (uint)(x >> 30) & BITS(31)};
+    const uint high = x >> 30;
+    return (Limbs){mad_narrow(high, -(1 << 30), x) + (high_half(x) >> 29), high & BITS(31)};
 }
 
 // Of a tight number: |low| <= 2^29 and |high| <= 2^30 + 17.
@@ -193,8 +223,8 @@ typedef struct {
     ulong low, high;
 } Sum;
 
-// The 2^28 makes reduce() round to nearest.
-#define NO_SUM ((Sum){0, 1 << 28})
+#define SUM_FROM(high) ((Sum){4 * MODULUS, high})
+#define NO_SUM SUM_FROM(LIFT)
 
 // With y within a root's bounds, each product adds under 2^61.6 to `low` and 2^61.1 to `high`.
 INLINE Sum accumulate(Sum sum, Limbs x, Limbs y)
@@ -203,28 +233,30 @@ INLINE Sum accumulate(Sum sum, Limbs x, Limbs y)
                  mad_wide(x.high, y.low, mad_wide(x.low, y.high, sum.high))};
 }
 
-// Twice the sum, tight.
+// The sum times 2^30, which is high + 2^30 low; tight, and less the 2^60 of LIFT. It takes `low` to
+// be positive, and `high` to be positive and below 3 2^62.
 INLINE ulong reduce(Sum sum)
 {
-    const long upper = add_shifted(sum.high, sum.low, 31);
-    return add_shifted(join(((uint)upper & BITS(29)) - (1 << 28), 2 * (uint)sum.low), upper, 29);
+    return add_shifted(fold_lifted(add_shifted(sum.high, sum.low, 30)), high_half(sum.low), 1);
+}
+
+INLINE Limbs difference(Limbs a, Limbs b)
+{
+    return (Limbs){a.low - b.low, a.high - b.high};
 }
 
 // (a + b i)(c + d i) in three products: d (a - b) + a (c - d), and d (a - b) + b (c + d).
-INLINE Z mul_either(Z z, Root w, const bool conjugated)
+// By the conjugate, it is d (b - a) + a (c + d), and d (b - a) + b (c - d).
+INLINE Z three_products(Limbs a, Limbs b, Root w, const bool conjugated)
 {
-    const Limbs a = split(z.x), b = split(z.y);
     const Limbs gap = {w.x, w.y}, d = {w.z, w.w}, sum = {w.x + 2 * w.z, w.y + 2 * w.w};
-    const Sum both = accumulate(NO_SUM,
-                                conjugated ? (Limbs){b.low - a.low, b.high - a.high}
-                                           : (Limbs){a.low - b.low, a.high - b.high},
-                                d);
+    const Sum both = accumulate(NO_SUM, conjugated ? difference(b, a) : difference(a, b), d);
     return (Z)(reduce(accumulate(both, a, conjugated ? sum : gap)),
                reduce(accumulate(both, b, conjugated ? gap : sum)));
 }
 
-#define mul(z, w) mul_either(z, w, false)
-#define mul_conjugate(z, w) mul_either(z, w, true)
+#define mul(z, w) three_products(split((z).x), split((z).y), w, false)
+#define mul_conjugate(z, w) three_products(split((z).x), split((z).y), w, true)
 
 // By a real number, given as a root's limbs are.
 INLINE Z scale(Z z, int low, int high)
@@ -234,7 +266,7 @@ INLINE Z scale(Z z, int low, int high)
                reduce(accumulate(NO_SUM, split(z.y), c)));
 }
 
-// Of a tight number, within a root's bounds exactly, which the sums in mul() have no room to pass.
+// Of a tight number. It is folded once more, as the sums of a root's limbs have no room to spare.
 INLINE Limbs root_limbs(ulong x)
 {
     x += (1UL << 60) + (1 << 29);
@@ -244,42 +276,39 @@ INLINE Limbs root_limbs(ulong x)
 
 INLINE Root to_root(Z z)
 {
-    const Limbs c = root_limbs(z.x), d = root_limbs(z.y);
-    return (Root)(c.low - d.low, c.high - d.high, d.low, d.high);
-}
-
-INLINE Z from_root(Root w)
-{
-    return (Z)(mad_wide(w.y + w.w, 1 << 30, (long)(w.x + w.z)), mad_wide(w.w, 1 << 30, (long)w.z));
+    const Limbs d = root_limbs(z.y), gap = difference(root_limbs(z.x), d);
+    return (Root)(gap.low, gap.high, d.low, d.high);
 }
 
 INLINE Root compose(Root v, Root w)
 {
-    return to_root(mul(from_root(v), w));
+    const Limbs a = {v.x + v.z, v.y + v.w}, b = {v.z, v.w};
+    return to_root(three_products(a, b, w, false));
 }
 
-// w / 16, which is what quarter_of_one_plus() takes.
+// w / 4, which is what quarter_of_one_plus() takes.
 INLINE Z turnable(Root w)
 {
-    const Z z = from_root(w);
+    const Z z =
+        (Z)(mad_wide(w.y + w.w, 1 << 30, (long)(w.x + w.z)), mad_wide(w.w, 1 << 30, (long)w.z));
     return tighten((Z)(halve(z.x, 2), halve(z.y, 2)));
 }
 
 INLINE Root quarter_of_one_plus(Z w)
 {
-    return to_root(tighten((Z)(w.x + (1UL << 57), w.y)));
+    return to_root(tighten((Z)(w.x + (1 << 28), w.y)));
 }
 
 // Where a product starts from, for c to be taken from it.
 INLINE Sum start_at_minus(ulong c)
 {
-    return (Sum){halve(-c, 1), NO_SUM.high};
+    return SUM_FROM(LIFT - c);
 }
 
-// a b - c, where only b may be loose.
+// a b - c, of tight points.
 INLINE Z mul_sub(Z a, Z b, Z c)
 {
-    const Limbs ax = balance(a.x), ay = balance(a.y), bx = split(b.x), by = split(b.y);
+    const Limbs ax = balance(a.x), ay = balance(a.y), bx = balance(b.x), by = balance(b.y);
     return (Z)(reduce(accumulate(accumulate(start_at_minus(c.x), bx, ax), by,
                                  (Limbs){minus(ay.low), minus(ay.high)})),
                reduce(accumulate(accumulate(start_at_minus(c.y), bx, ay), by, ax)));

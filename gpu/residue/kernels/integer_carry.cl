@@ -25,10 +25,10 @@ INLINE uint mod(uint x, uint m)
     return min(x, x - m);
 }
 
-// Two less than the sum, as points are held divided by four; from 1 to 61, to be borrowed from.
+// The sum and 30, as points are held times 2^30; from 1 to 61, to be borrowed from.
 INLINE uint add_shifts(uint a, uint b, uint wraps)
 {
-    return mod(mod(a + b, 61) + 58 - wraps, 61) + 1;
+    return mod(mod(a + b, 61) + 29 - wraps, 61) + 1;
 }
 
 INLINE Base combine(Weight row, Weight place)

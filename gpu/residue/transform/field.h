@@ -22,8 +22,9 @@ struct field {
     void (*root)(void *point, uint64_t k, uint64_t n);
 
     /* In a finite field, the roots of odd order are real: these are their orders' least common
-     * multiple, or 0 for no such limit. They can serve only in the columns, and as their conjugates
-     * are not their inverses, the way back needs each root's dual: conj(1 / root) / divisor. */
+     * multiple, or 0 for no such limit. They can serve only in the columns' lines, and as their
+     * conjugates are not their inverses, the way back needs each root's dual: conj(1 / root) /
+     * divisor. */
     uint64_t odd_orders;
     void (*dual)(void *dual, const void *root, uint64_t divisor);
 
@@ -34,6 +35,9 @@ struct field {
 
     /* Its lengths within an octave, in 256ths of the first, ending in 0. */
     const unsigned *rungs;
+
+    /* The radices that a core stage may have, ending in 0. */
+    const unsigned *cores;
 
     /* Lines known to be fast, ending in zeros; may be NULL. */
     const struct timed_line *timed_lines;

@@ -61,6 +61,7 @@ const struct field fp64_field = {
     .weight = fp64_weight,
     .rungs = (const unsigned[]){256, 270, 280, 288, 300, 320, 336, 352, 360, 384, 400, 420, 441,
                                 448, 462, 480, 0},
+    .cores = (const unsigned[]){16, 8, 4, 0},
     .timed_lines = fp64_lines,
     .min_bits = field_min_bits,
     .max_bits = fp64_max_bits,

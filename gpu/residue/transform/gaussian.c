@@ -66,11 +66,11 @@ struct gaussian gaussian_root(uint64_t k, uint64_t n)
 
 /* Adding this makes both limbs of a number start from zero. */
 static const int32_t LOW_BIAS = 1 << 29, HIGH_BIAS = 1 << 30;
-static const uint64_t BIAS = (UINT64_C(1) << 60) + (1 << 29), QUARTER = UINT64_C(1) << 59;
+static const uint64_t BIAS = (UINT64_C(1) << 60) + (1 << 29);
 
 struct gaussian_limbs gaussian_to_limbs(struct gaussian a)
 {
-    a = gaussian_add(scaled(a, QUARTER), (struct gaussian){BIAS, BIAS});
+    a = gaussian_add(scaled(a, 1 << 30), (struct gaussian){BIAS, BIAS});
     const int32_t re_low = (int32_t)(a.re % (1 << 30)), re_high = (int32_t)(a.re >> 30);
     const int32_t im_low = (int32_t)(a.im % (1 << 30)), im_high = (int32_t)(a.im >> 30);
     return (struct gaussian_limbs){re_low - im_low, re_high - im_high, im_low - LOW_BIAS,
@@ -85,5 +85,5 @@ static uint64_t from_limbs(int64_t low, int64_t high)
 struct gaussian gaussian_from_limbs(struct gaussian_limbs limbs)
 {
     const uint64_t re = from_limbs(limbs.gap_low + limbs.im_low, limbs.gap_high + limbs.im_high);
-    return scaled((struct gaussian){re, from_limbs(limbs.im_low, limbs.im_high)}, 4);
+    return scaled((struct gaussian){re, from_limbs(limbs.im_low, limbs.im_high)}, UINT64_C(1) << 31);
 }

@@ -2,7 +2,7 @@
 #include "gpu/residue/transform/codelet.h"
 #include "gpu/residue/transform/gaussian.h"
 
-enum { LOOSE = 7 }; /* the size of the largest sum that fits */
+enum { LOOSE = 6 }; /* the size of the largest sum that fits */
 
 static unsigned sized(struct writer *writer, unsigned value, unsigned size)
 {

@@ -46,11 +46,11 @@ static void integer_weight(void *out, struct layout layout, uint64_t word, unsig
     memcpy(out, &entry, sizeof entry);
 }
 
-/* The words of a random square have a deviation of at most sqrt(2 N 5.05) 4^bits / 12, and 7.5
- * deviations are kept within 0.4 M. docs/integer-transform.md derives it. */
+/* The words of a random square have a deviation of at most sqrt(10.1 N) 4^bits / 12, and enough
+ * deviations for a whole test stay within 0.4 M. docs/integer-transform.md derives it. */
 static double integer_max_bits(uint64_t length)
 {
-    return 29.35 - log2((double)length) / 4;
+    return 23.85 - 0.26 * log2((double)length / (4 << 20));
 }
 
 const struct field integer_field = {
@@ -67,6 +67,7 @@ const struct field integer_field = {
     .dual = integer_dual,
     .weight = integer_weight,
     .rungs = (const unsigned[]){256, 288, 320, 360, 384, 448, 480, 0},
+    .cores = (const unsigned[]){4, 3, 5, 6, 7, 0},
     .max_bits = integer_max_bits,
     .min_bits = field_min_bits,
 };

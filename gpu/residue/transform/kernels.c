@@ -67,7 +67,8 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
         define(out, "SPINS", device->is_gpu ? 1 << 21 : 2000000000);
     } else {
         define(out, "ROW_FIRST", shape->rows.radix[FIRST]);
-        define(out, "DUAL", shape_real_factor(shape) > 1);
+        define(out, "SCALED", line_real_factor(shape->field, &shape->columns) > 1);
+        define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
         define(out, "OUTER", shape->outer);
     }
 

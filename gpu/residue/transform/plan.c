@@ -121,13 +121,13 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
                         struct sweep_shape *best)
 {
     double least = INFINITY;
-    for (unsigned core = length > 3072 ? 16 : 8; core >= 4; core /= 2)
+    for (const unsigned *core = room->field->cores; *core; core++)
         for (unsigned first = 2; first <= MAX_LINE_RADIX; first++)
             for (unsigned second = 2; second <= MAX_LINE_RADIX; second++) {
-                const unsigned outside = first * second * core;
-                if (length % outside != 0)
+                const unsigned outside = first * second * *core;
+                if (length % outside != 0 || (*core > 8 && length <= 3072))
                     continue;
-                struct sweep_shape sweep = {{first, second, (unsigned)(length / outside), core}};
+                struct sweep_shape sweep = {{first, second, (unsigned)(length / outside), *core}};
                 if (!sweep_is_valid(&sweep, rows))
                     continue;
                 const double cost = fit_threads(room, &sweep, rows);

@@ -37,13 +37,14 @@ bool sweep_is_valid(const struct sweep_shape *sweep, bool rows)
     for (enum stage stage = FIRST; stage < STAGES; stage++)
         if (radix[stage] < (stage == THIRD ? 1 : 2) || radix[stage] > MAX_LINE_RADIX)
             return false;
-    return radix[CORE] % 4 == 0 && (!rows || radix[SECOND] % 2 == 0);
+    return !rows || (radix[CORE] % 4 == 0 && radix[SECOND] % 2 == 0);
 }
 
 bool shape_has_roots(const struct shape *shape)
 {
-    const uint64_t width = shape_width(shape), orders = shape->field->odd_orders;
-    return !orders || ((width & (width - 1)) == 0 && orders % shape_real_factor(shape) == 0);
+    const uint64_t orders = shape->field->odd_orders, rest = shape_width(shape) * shape->outer;
+    return !orders || ((rest & (rest - 1)) == 0 &&
+                       orders % line_real_factor(shape->field, &shape->columns) == 0);
 }
 
 bool shape_parse(const char *text, struct shape *shape)
@@ -84,6 +85,7 @@ uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape 
     const uint64_t twiddles =
         (uint64_t)radix[FIRST] * radix[SECOND] + (radix[THIRD] > 1 ? places : 0);
     const uint64_t twists = (uint64_t)radix[FIRST] + radix[SECOND] + radix[THIRD] + radix[CORE];
-    const uint64_t ways = field->odd_orders ? 2 : 1;
-    return (2 * line + ways * (twiddles + twists)) * field->point_size;
+    const uint64_t duals = (line_needs_duals(field, sweep) ? twiddles : 0) +
+                           (line_real_factor(field, sweep) > 1 ? twists : 0);
+    return (2 * line + twiddles + twists + duals) * field->point_size;
 }

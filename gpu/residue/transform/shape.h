@@ -77,9 +77,15 @@ static inline uint64_t shape_length(const struct shape *shape)
     return 2 * shape_width(shape) * shape_height(shape);
 }
 
-/* The factor of the height whose roots are real. If it is over 1, the columns need duals. */
-static inline uint64_t shape_real_factor(const struct shape *shape)
+/* The factor of a line whose roots of unity are real; see field.h. */
+static inline uint64_t line_real_factor(const struct field *field, const struct sweep_shape *sweep)
 {
-    const uint64_t height = shape_height(shape);
-    return shape->field->odd_orders ? height / (height & -height) : 1;
+    const uint64_t length = line_length(sweep);
+    return field->odd_orders ? length / (length & -length) : 1;
+}
+
+/* Twiddles take on real factors only after a stage of that radix, so not if it is the last. */
+static inline bool line_needs_duals(const struct field *field, const struct sweep_shape *sweep)
+{
+    return sweep->radix[CORE] % line_real_factor(field, sweep) != 0;
 }

@@ -16,9 +16,15 @@ static void *append(struct table *table, size_t size)
     return table->data + table->size - size;
 }
 
-static void append_root(struct table *table, const struct field *field, uint64_t k, uint64_t n)
+/* A stage may take any root of its twiddles' power, which only shifts its outputs round. So a core
+ * that holds the whole real factor takes the one whose order is a power of two. */
+static void append_root(struct table *table, const struct shape *shape, uint64_t k, uint64_t n)
 {
-    field->root(append(table, field->point_size), k, n);
+    const uint64_t factor = line_real_factor(shape->field, &shape->columns);
+    if (!line_needs_duals(shape->field, &shape->columns) && n % factor == 0)
+        while (k % factor != 0)
+            k += n / factor;
+    shape->field->root(append(table, shape->field->point_size), k, n);
 }
 
 /* Follows a table of the columns with its duals, if the shape needs them. The first `scaled` of
@@ -26,7 +32,7 @@ static void append_root(struct table *table, const struct field *field, uint64_t
 static struct table with_duals(struct table table, const struct shape *shape, size_t scaled,
                                size_t period)
 {
-    const uint64_t factor = shape_real_factor(shape);
+    const uint64_t factor = line_real_factor(shape->field, &shape->columns);
     if (factor == 1)
         return table;
     const size_t size = shape->field->point_size, count = table.size / size;
@@ -68,13 +74,11 @@ struct table table_of_roots(const struct shape *shape, const struct sweep_shape 
             const bool folded =
                 sweep == &shape->rows && stage == SECOND && 2 * (at % radix) >= radix;
             const uint64_t position = length + at % radix * step - (folded ? radix * step : 0);
-            append_root(&table, shape->field, frequency(sweep, stage, at / radix) * position,
-                        length);
+            append_root(&table, shape, frequency(sweep, stage, at / radix) * position, length);
         }
     }
     for (uint64_t at = 0; at < length; at++)
-        append_root(&table, shape->field, frequency(sweep, CORE, at % places) * (at / places),
-                    length);
+        append_root(&table, shape, frequency(sweep, CORE, at % places) * (at / places), length);
     return sweep == &shape->rows ? table : with_duals(table, shape, 0, 1);
 }
 
@@ -101,7 +105,7 @@ struct table table_of_twists(const struct shape *shape)
         const uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
         for (enum stage stage = FIRST; stage < STAGES; stage++)
             for (uint64_t i = 0; i < sweep->radix[stage]; i++)
-                append_root(&table, shape->field, k * i * span(sweep, stage), points);
+                append_root(&table, shape, k * i * span(sweep, stage), points);
     }
     return with_duals(table, shape, sweep->radix[FIRST], digits);
 }
@@ -111,9 +115,9 @@ struct table table_of_outer_twists(const struct shape *shape)
     const uint64_t width = shape_width(shape), pairs = width / 2 + 1;
     struct table table = table_new(pairs * shape->outer, shape->field->point_size);
     for (uint64_t at = 0; at < pairs * shape->outer; at++)
-        append_root(&table, shape->field, column_of(shape, at % pairs) * (at / pairs),
+        append_root(&table, shape, column_of(shape, at % pairs) * (at / pairs),
                     width * shape->outer);
-    return with_duals(table, shape, 0, 1);
+    return table;
 }
 
 struct table table_of_row_weights(const struct shape *shape, struct layout layout)

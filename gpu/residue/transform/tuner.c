@@ -84,13 +84,24 @@ static bool recall(struct tuner *tuner, struct shape *shape)
     return found;
 }
 
+/* Only cards made for data centres run FP64 at full speed. This just orders the first guesses. */
+static bool has_fast_fp64(const struct device_info *device)
+{
+    const unsigned capability = device->nvidia_capability;
+    if (capability)
+        return capability >= 60 && capability <= 100 && capability % 10 == 0;
+    return !device->is_gpu || strstr(device->name, "Instinct") || strstr(device->name, "Radeon VII") ||
+           strstr(device->name, "GPU Max");
+}
+
 struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
 {
     struct shape shapes[2 + 3 * FIELDS];
     size_t count = parse_usable(tuner, tuner->options.shape, shapes);
     count += recall(tuner, &shapes[count]);
     const size_t settled = count;
-    for (size_t i = 0; i < FIELDS; i++) {
+    for (size_t n = 0; n < FIELDS; n++) {
+        const size_t i = has_fast_fp64(&tuner->device->info) ? n : FIELDS - 1 - n;
         if (tuner->plans[i].count == 0)
             continue;
         shapes[count++] = tuner->plans[i].shapes[0];

@@ -1,0 +1,171 @@
+/* The integer transform's arithmetic at the edges of its bounds, which random residues never reach,
+ * against the host's. On NVIDIA's cards this tests the PTX forms. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "gpu/device/program.h"
+#include "gpu/residue/transform/codelet.h"
+#include "gpu/residue/transform/gaussian.h"
+#include "tests/support/support.h"
+
+extern const char prelude_cl[], integer_cl[];
+
+enum { CASES = 2048, SLOTS = 24 };
+static const int64_t TIGHT = (INT64_C(1) << 60) + (INT64_C(1) << 34), LOOSE = 6 * TIGHT;
+
+/* Each case has SLOTS points, which a kernel works on in place. */
+union point {
+    struct {
+        int64_t re, im;
+    };
+    struct gaussian_limbs root;
+};
+
+static union point before[CASES][SLOTS], after[CASES][SLOTS];
+static gmp_randstate_t seeded;
+
+/* Mostly at or near the bound, or where a limb is at an end of its range. */
+static int64_t edgy(int64_t bound)
+{
+    static const int edges[] = {0, 28, 29, 30, 31, 32, 59, 60, 61, 62};
+    int64_t x = (int64_t)gmp_urandomm_ui(seeded, 9) - 4;
+    const unsigned long kind = gmp_urandomm_ui(seeded, 4);
+    for (int i = 0; kind == 0 && i < 2; i++)
+        x += (INT64_C(1) << edges[gmp_urandomm_ui(seeded, COUNT_OF(edges))]) * (i ? -1 : 1);
+    if (kind == 1)
+        x = (int64_t)gmp_urandomm_ui(seeded, (unsigned long)bound);
+    if (kind > 1 || llabs(x) > bound)
+        x = bound - llabs(x % 5);
+    return gmp_urandomb_ui(seeded, 1) ? x : -x;
+}
+
+static void fill(size_t from, size_t to, int64_t bound)
+{
+    for (size_t i = 0; i < CASES; i++)
+        for (size_t slot = from; slot < to; slot++)
+            before[i][slot].re = edgy(bound), before[i][slot].im = edgy(bound);
+}
+
+/* What a point stands for, as it is held times 2^30. */
+static struct gaussian value(union point z)
+{
+    const int64_t m = M61;
+    return gaussian_mul(
+        (struct gaussian){(uint64_t)(z.re % m + m) % M61, (uint64_t)(z.im % m + m) % M61},
+        (struct gaussian){UINT64_C(1) << 31});
+}
+
+static void assert_same(struct gaussian a, struct gaussian b)
+{
+    assert_int_equal(a.re, b.re);
+    assert_int_equal(a.im, b.im);
+}
+
+static void assert_point(union point z, struct gaussian expected, int64_t bound)
+{
+    assert_same(value(z), expected);
+    assert_true(llabs(z.re) <= bound && llabs(z.im) <= bound);
+}
+
+/* Runs `statements` on each case's points, v, with the codelets of `radix`. */
+static void run(unsigned radix, const char *statements)
+{
+    struct device *device = test_device();
+    char *source = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&source, &size);
+    fprintf(out, "#define THREADS 1\n#define PTX %d\n%s%s", device->info.nvidia_capability >= 80,
+            prelude_cl, integer_cl);
+    codelet_write(out, &integer_butterflies, "test", radix);
+    fprintf(out,
+            "kernel void test(global Z *all) { Z v[%d]; all += %d * get_global_id(0);"
+            "EACH (i, 0, %d) v[i] = all[i]; %s; EACH (i, 0, %d) all[i] = v[i]; }",
+            SLOTS, SLOTS, SLOTS, statements, SLOTS);
+    fclose(out);
+
+    struct error err;
+    cl_program program = program_build(device, (const char *const[]){source, NULL}, "-w", &err);
+    free(source);
+    cl_mem buffer = program ? device_buffer(device, sizeof before, before, &err) : NULL;
+    assert_ok(buffer, &err);
+    cl_kernel kernel = clCreateKernel(program, "test", NULL);
+    assert_false(
+        clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer) ||
+        clEnqueueNDRangeKernel(device->queue, kernel, 1, NULL, &(size_t){CASES}, &(size_t){1}, 0,
+                               NULL, NULL) ||
+        clEnqueueReadBuffer(device->queue, buffer, CL_TRUE, 0, sizeof after, after, 0, NULL, NULL));
+    clReleaseKernel(kernel);
+    clReleaseMemObject(buffer);
+    clReleaseProgram(program);
+}
+
+static void roots_have_their_orders(void **state)
+{
+    const uint64_t order = (uint64_t)GAUSSIAN_ODD_ORDERS << 32;
+    assert_same(gaussian_mul(gaussian_root(order - 1, order), gaussian_root(1, order)),
+                (struct gaussian){1});
+    assert_same(gaussian_root(1, 8), (struct gaussian){1 << 30, 1 << 30});
+    for (uint64_t prime = 3; prime <= 7; prime += 2) {
+        assert_int_not_equal(gaussian_root(1, prime).re, 1);
+        assert_int_equal(gaussian_root(1, prime).im, 0);
+    }
+}
+
+static void products_are_exact_and_tight(void **state)
+{
+    fill(0, 1, LOOSE);
+    fill(1, 4, TIGHT);
+    for (size_t i = 0; i < CASES; i++)
+        for (size_t k = 0; k < 2; k++)
+            before[i][4 + k].root = gaussian_to_limbs(value(before[i][2 + k]));
+    run(2, "const Root w = as_int4(v[4]); v[6] = tighten(v[0]); v[7] = mul(v[0], w);"
+           "v[8] = mul_conjugate(v[0], w); v[9] = mul_sub(v[1], v[3], v[2]);"
+           "v[10] = square_sub(v[1], v[2]); v[11] = eighth_turn(v[0]);"
+           "v[12] = mul(v[0], compose(w, as_int4(v[5]))); v[13] = mul(v[0], to_root(v[1]));"
+           "v[14] = mul(v[0], quarter_of_one_plus(turnable(w)))");
+
+    for (size_t i = 0; i < CASES; i++) {
+        const union point *v = after[i];
+        const struct gaussian z = value(v[0]), a = value(v[1]), w = value(v[2]);
+        const struct gaussian zw = gaussian_mul(z, w),
+                              minus_w = gaussian_mul(w, gaussian_root(1, 2));
+        assert_point(v[6], z, TIGHT);
+        assert_point(v[7], zw, TIGHT);
+        assert_point(v[8], gaussian_mul(z, (struct gaussian){w.re, minus_w.im}), TIGHT);
+        assert_point(v[9], gaussian_add(gaussian_mul(a, value(v[3])), minus_w), TIGHT);
+        assert_point(v[10], gaussian_add(gaussian_mul(a, a), minus_w), TIGHT);
+        assert_point(v[11], gaussian_mul(z, gaussian_root(1, 8)), 2 * TIGHT);
+        assert_point(v[12], gaussian_mul(zw, value(v[3])), TIGHT);
+        assert_point(v[13], gaussian_mul(z, a), TIGHT);
+        assert_point(v[14], gaussian_divide(gaussian_add(z, zw), 4), TIGHT);
+    }
+}
+
+static void butterflies_do_not_overflow(void **state)
+{
+    static const unsigned radices[] = {7, 8, 9, 16, 20, 24};
+    fill(0, SLOTS, TIGHT);
+    for (size_t r = 0; r < COUNT_OF(radices); r++) {
+        const unsigned radix = radices[r];
+        run(radix, "dft_test(v)");
+        for (size_t j = 0; j < radix; j++)
+            for (size_t i = 0; i < CASES; i++) {
+                const struct gaussian w = gaussian_root(j, radix);
+                struct gaussian sum = {0};
+                for (size_t k = radix; k-- > 0;)
+                    sum = gaussian_add(gaussian_mul(sum, w), value(before[i][k]));
+                assert_point(after[i][j], sum, LOOSE);
+            }
+    }
+}
+
+int main(void)
+{
+    gmp_randinit_default(seeded);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(roots_have_their_orders),
+        cmocka_unit_test(products_are_exact_and_tight),
+        cmocka_unit_test(butterflies_do_not_overflow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
