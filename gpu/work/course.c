@@ -38,10 +38,12 @@ void course_init(struct course *course, const char *kind, const struct work_setu
     *course = (struct course){
         .kind = kind,
         .setup = *setup,
-        .guard = {setup->device, p, work_ring_options(&course->setup.settings, worth_tuning)},
+        .guard = {setup->device, p},
         .checkpoint = {setup->dir, "checkpoint"},
         .first_shift = random_shift(p),
     };
+    /* The options point into the settings, so they are made from the copy. */
+    course->guard.options = work_ring_options(&course->setup.settings, worth_tuning);
 }
 
 int course_open(struct course *course,
