@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -55,4 +56,9 @@ struct text text_speed(double ghz_days_per_day, double us_per_iteration, double 
     if (us_per_iteration > 0)
         return rate(us_per_iteration, "us/it");
     return us_per_prime > 0 ? rate(us_per_prime, "us/prime") : text_printf("-");
+}
+
+bool text_is_made_of(const char *text, const char *characters)
+{
+    return *text && !text[strspn(text, characters)];
 }

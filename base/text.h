@@ -2,6 +2,8 @@
  * The text is returned by value, so `printf("%s", text_size(n).chars)` needs no buffer. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 struct text {
@@ -22,3 +24,6 @@ struct text text_count(long long count, const char *noun);
 
 /* "203 us/it", "11800 GHzd/d" or "83 us/prime", by the first that is above 0; otherwise "-". */
 struct text text_speed(double ghz_days_per_day, double us_per_iteration, double us_per_prime);
+
+/* Whether the text has at least one character, and only these. */
+bool text_is_made_of(const char *text, const char *characters);

@@ -7,13 +7,14 @@
 
 #include <jansson.h>
 
+#include "protocol/md5.h"
 #include "protocol/workline.h"
 
 enum {
     PRIMENET_REPLY_MAX = 1 << 20,       /* bytes, for all but a CERT's start value */
     PRIMENET_EXPONENT_END = 1000000000, /* mersenne.ca serves the exponents from here up */
     PRIMENET_NAME_MAX = 20,             /* of a user or a computer */
-    PRIMENET_HEX_DIGITS = 32,           /* of a GUID or an MD5 */
+    PRIMENET_HEX_DIGITS = 32,           /* of a GUID or an assignment's id */
     PRIMENET_DETAIL_MAX = 200,
 };
 
@@ -143,12 +144,6 @@ size_t primenet_cert_reply_size(uint64_t exponent);
 
 /* Checks the reply's length and MD5. The start value is all but its first 32 bytes. */
 int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, struct error *err);
-
-void primenet_md5(const void *data, size_t size, char hex[PRIMENET_HEX_DIGITS + 1]);
-
-/* The MD5 and the size of all that is left in the stream. Returns -1, with errno, if reading fails.
- */
-int primenet_md5_stream(FILE *stream, char hex[PRIMENET_HEX_DIGITS + 1], uint64_t *size);
 
 /* mersenne.ca. */
 

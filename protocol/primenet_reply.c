@@ -1,18 +1,13 @@
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "protocol/primenet.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "ABCDEFabcdef"
-
-static bool is_made_of(const char *text, const char *characters)
-{
-    return *text && !text[strspn(text, characters)];
-}
 
 static char printable(char c)
 {
@@ -45,14 +40,14 @@ const char *primenet_field(const struct primenet_reply *reply, const char *name)
 long primenet_number(const struct primenet_reply *reply, const char *name)
 {
     const char *text = primenet_field(reply, name);
-    return is_made_of(text, DIGITS) && strlen(text) <= 9 ? strtol(text, NULL, 10) : -1;
+    return text_is_made_of(text, DIGITS) && strlen(text) <= 9 ? strtol(text, NULL, 10) : -1;
 }
 
 bool primenet_hex_field(const struct primenet_reply *reply, const char *name,
                         char hex[PRIMENET_HEX_DIGITS + 1])
 {
     const char *text = primenet_field(reply, name);
-    if (strlen(text) != PRIMENET_HEX_DIGITS || !is_made_of(text, HEX_DIGITS))
+    if (strlen(text) != PRIMENET_HEX_DIGITS || !text_is_made_of(text, HEX_DIGITS))
         return false;
     memcpy(hex, text, PRIMENET_HEX_DIGITS + 1);
     return true;
@@ -143,10 +138,11 @@ static char *plain_number(const struct primenet_reply *reply, const char *name)
     for (size_t i = 0; i < COUNT_OF(defaults) && !*text; i++)
         if (strcmp(name, defaults[i].name) == 0)
             text = defaults[i].value;
-    if (!is_made_of(text, DIGITS ".-") || strlen(text) > 32)
+    if (!text_is_made_of(text, DIGITS ".-") || strlen(text) > 32)
         return NULL;
     const char *point = strchr(text, '.');
-    size_t length = point && is_made_of(point + 1, "0") ? (size_t)(point - text) : strlen(text);
+    size_t length =
+        point && text_is_made_of(point + 1, "0") ? (size_t)(point - text) : strlen(text);
     return memory_printf("%.*s", (int)length, text);
 }
 
@@ -179,7 +175,7 @@ int primenet_parse_assignment(const struct primenet_reply *reply, struct worklin
     }
 
     const char *factors = primenet_field(reply, "kf");
-    if (*factors && (!is_made_of(factors, DIGITS ",") || strlen(factors) >= KNOWN_FACTORS_MAX))
+    if (*factors && (!text_is_made_of(factors, DIGITS ",") || strlen(factors) >= KNOWN_FACTORS_MAX))
         return error_set(err, ERROR_INPUT, "the assignment's known factors are malformed");
     if (*factors)
         snprintf(text + length, sizeof text - length, ",\"%s\"", factors);
@@ -198,7 +194,7 @@ static int find_lowest_range(json_t *need, uint64_t file_size, struct primenet_u
     json_t *value;
     upload->first = file_size;
     json_object_foreach (need, key, value) {
-        uint64_t first = is_made_of(key, DIGITS) ? strtoull(key, NULL, 10) : UINT64_MAX;
+        uint64_t first = text_is_made_of(key, DIGITS) ? strtoull(key, NULL, 10) : UINT64_MAX;
         uint64_t last = json_is_integer(value) ? (uint64_t)json_integer_value(value) : UINT64_MAX;
         if (first > last || last >= file_size)
             return error_set(err, ERROR_INPUT, "the server asks for bytes outside the proof");
@@ -236,43 +232,9 @@ int primenet_parse_upload(const char *body, size_t size, uint64_t file_size,
     return rc;
 }
 
-static EVP_MD_CTX *md5_start(void)
-{
-    EVP_MD_CTX *md5 = EVP_MD_CTX_new();
-    EVP_DigestInit_ex(md5, EVP_md5(), NULL);
-    return md5;
-}
-
-static void md5_finish(EVP_MD_CTX *md5, char hex[PRIMENET_HEX_DIGITS + 1])
-{
-    unsigned char digest[PRIMENET_HEX_DIGITS / 2] = {0};
-    EVP_DigestFinal_ex(md5, digest, NULL);
-    EVP_MD_CTX_free(md5);
-    for (size_t i = 0; i < sizeof digest; i++)
-        snprintf(hex + 2 * i, 3, "%02x", digest[i]);
-}
-
-void primenet_md5(const void *data, size_t size, char hex[PRIMENET_HEX_DIGITS + 1])
-{
-    EVP_MD_CTX *md5 = md5_start();
-    EVP_DigestUpdate(md5, data, size);
-    md5_finish(md5, hex);
-}
-
-int primenet_md5_stream(FILE *stream, char hex[PRIMENET_HEX_DIGITS + 1], uint64_t *size)
-{
-    EVP_MD_CTX *md5 = md5_start();
-    char block[1 << 16];
-    *size = 0;
-    for (size_t count; (count = fread(block, 1, sizeof block, stream)); *size += count)
-        EVP_DigestUpdate(md5, block, count);
-    md5_finish(md5, hex);
-    return ferror(stream) ? -1 : 0;
-}
-
 size_t primenet_cert_reply_size(uint64_t exponent)
 {
-    return PRIMENET_HEX_DIGITS + (exponent + 7) / 8;
+    return MD5_DIGITS + (exponent + 7) / 8;
 }
 
 int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, struct error *err)
@@ -280,9 +242,9 @@ int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, 
     if (size != primenet_cert_reply_size(exponent))
         return error_set(err, ERROR_INPUT, "the reply has %zu bytes instead of %zu", size,
                          primenet_cert_reply_size(exponent));
-    char md5[PRIMENET_HEX_DIGITS + 1];
-    primenet_md5(body + PRIMENET_HEX_DIGITS, size - PRIMENET_HEX_DIGITS, md5);
-    if (strncasecmp(body, md5, PRIMENET_HEX_DIGITS) != 0)
+    char md5[MD5_DIGITS + 1];
+    md5_of_bytes(body + MD5_DIGITS, size - MD5_DIGITS, md5);
+    if (strncasecmp(body, md5, MD5_DIGITS) != 0)
         return error_set(err, ERROR_INPUT, "the reply does not match its MD5");
     return 0;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 unsigned proof_best_power(uint64_t p)
 {
@@ -136,15 +137,10 @@ static char *take_line(char **text, const char *key)
     return line + strlen(key);
 }
 
-static bool consists_of(const char *text, const char *characters)
-{
-    return text && *text && text[strspn(text, characters)] == '\0';
-}
-
 /* A work line makes the same claims: that p is prime and that the factors divide M. */
 static int parse_number(char *number, struct workline *test, struct error *err)
 {
-    if (!consists_of(number, "0123456789/"))
+    if (!number || !text_is_made_of(number, "0123456789/"))
         return error_set(err, ERROR_INPUT, "its NUMBER is not a Mersenne number or a cofactor");
     replace_all(number, '/', ',');
     const char *exponent = strsep(&number, ",");
@@ -167,7 +163,7 @@ static int parse_lines(char *text, struct proof_header *header, struct error *er
     const char *power = take_line(&text, "POWER=");
     if (power && strchr(power, 'x'))
         return error_set(err, ERROR_INPUT, "it is a chain of partial proofs, which cannot be read");
-    unsigned long n = consists_of(power, "0123456789") ? strtoul(power, NULL, 10) : 0;
+    unsigned long n = power && text_is_made_of(power, "0123456789") ? strtoul(power, NULL, 10) : 0;
     if (n < 1 || n > PROOF_MAX_POWER)
         return error_set(err, ERROR_INPUT, "its POWER is not from 1 to %d", PROOF_MAX_POWER);
     header->power = (unsigned)n;

@@ -15,6 +15,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "protocol/divisor.h"
 
 #define DIGITS "0123456789"
@@ -73,11 +74,6 @@ static char *trim(char *text)
     return text;
 }
 
-static bool is_made_of(const char *text, const char *characters)
-{
-    return *text && !text[strspn(text, characters)];
-}
-
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncasecmp(text, prefix, strlen(prefix)) == 0;
@@ -87,7 +83,7 @@ static double parse_real(struct fields *f, const char *text, const char *name)
 {
     char *end = NULL;
     double value = strtod(text, &end);
-    if (is_made_of(text, DIGITS ".eE+-") && !*end && *text != '-' && isfinite(value))
+    if (text_is_made_of(text, DIGITS ".eE+-") && !*end && *text != '-' && isfinite(value))
         return value;
     refuse_text(f, name, text, *text == '-' ? "is negative" : "is not a number");
     return 0;
@@ -98,7 +94,7 @@ static uint64_t parse_whole(struct fields *f, const char *text, const char *name
 {
     uint64_t value = 0;
     bool fits = false;
-    if (is_made_of(text, DIGITS)) {
+    if (text_is_made_of(text, DIGITS)) {
         errno = 0;
         value = strtoull(text, NULL, 10);
         fits = errno == 0;
@@ -146,7 +142,7 @@ static uint64_t exponent_at(struct fields *f, size_t i)
     if (f->failed)
         return 0;
     const char *text = without_m(f->field[i]);
-    if (!is_made_of(text, DIGITS))
+    if (!text_is_made_of(text, DIGITS))
         refuse_text(f, "exponent", f->field[i], "is not a positive whole number");
     uint64_t exponent = parse_whole(f, text, "exponent", UINT64_MAX);
 
@@ -334,7 +330,7 @@ static void take_known_factors(struct fields *f, char *text, char factors[KNOWN_
     for (list = *trim(list) ? list : NULL; list && !f->failed;) {
         const char *factor = trim(strsep(&list, ","));
         const char *digits = factor + strspn(factor, "0");
-        if (!is_made_of(digits, DIGITS) || strcmp(digits, "1") == 0)
+        if (!text_is_made_of(digits, DIGITS) || strcmp(digits, "1") == 0)
             refuse_text(f, "known factor", factor, "is not a whole number above 1");
         else if (used + strlen(digits) + 1 >= KNOWN_FACTORS_MAX)
             refuse(f, "the known factors are above the limit of %d characters",
@@ -407,7 +403,7 @@ static void take_id(struct fields *f, struct workline *line)
     bool is_label =
         line->type == WORK_TF && f->count == 4 && !isdigit((unsigned char)*without_m(id));
 
-    if (length == ASSIGNMENT_ID_DIGITS && is_made_of(id, DIGITS "abcdefABCDEF"))
+    if (length == ASSIGNMENT_ID_DIGITS && text_is_made_of(id, DIGITS "abcdefABCDEF"))
         memcpy(line->assignment_id, id, length);
     else if (is_long && length == ASSIGNMENT_ID_DIGITS)
         refuse(f, "the assignment id holds a character that is not a hex digit");
@@ -443,7 +439,7 @@ static void read_job(struct fields *f, char *text, struct workline *line)
             refuse(f, "character %td is not printable ASCII", c - text + 1);
 
     text = read_prefix(f, text, line);
-    bool is_bare = is_made_of(without_m(text), DIGITS);
+    bool is_bare = text_is_made_of(without_m(text), DIGITS);
     if (!is_bare && !strchr(text, '='))
         refuse(f, "there is no \"=\"; expected an exponent, or a line such as PRP=1,2,86243,-1");
     const struct keyword *keyword = find_keyword(f, is_bare ? "PRP" : trim(strsep(&text, "=")));

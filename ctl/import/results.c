@@ -114,10 +114,10 @@ static int send_proof(struct import *import, const char *path, const json_t *res
     if (!stream)
         return error_sys(err, errno, "open %s", path);
 
-    char md5[PRIMENET_HEX_DIGITS + 1];
+    char md5[MD5_DIGITS + 1];
     uint64_t size = 0;
     int rc = 1;
-    if (primenet_md5_stream(stream, md5, &size) < 0 || fseek(stream, 0, SEEK_SET) < 0) {
+    if (md5_of_stream(stream, md5, &size) < 0 || fseek(stream, 0, SEEK_SET) < 0) {
         rc = error_sys(err, errno, "read %s", path);
     } else if (strcasecmp(md5, field_text(json_object_get(result, "proof"), "md5")) != 0) {
         import_problem(import, "%s: its MD5 is not the one in its result", path);

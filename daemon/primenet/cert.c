@@ -82,11 +82,11 @@ static void downloaded(struct lane *lane, const struct http_reply *reply)
     } else if (primenet_check_cert_start(reply->body, reply->size, job->line.exponent, &err) < 0) {
         refuse(lane, job, err.text);
     } else {
-        size_t size = reply->size - PRIMENET_HEX_DIGITS;
+        size_t size = reply->size - MD5_DIGITS;
         struct saving *saving = memory_new(1, sizeof *saving);
         *saving =
             (struct saving){lane, queue_path(lane->daemon, job, "."), {memory_new(size, 1), size}};
-        memcpy(saving->start.iov_base, reply->body + PRIMENET_HEX_DIGITS, size);
+        memcpy(saving->start.iov_base, reply->body + MD5_DIGITS, size);
         daemon_offload(lane->daemon, save, saved, saving);
     }
 }

@@ -24,7 +24,7 @@ struct remote_worker {
 /* The proof on its way out. */
 struct upload {
     uint64_t job; /* whose file has been checked */
-    char md5[PRIMENET_HEX_DIGITS + 1];
+    char md5[MD5_DIGITS + 1];
     uint64_t size, first, last;
     char *url;
     bool flowing; /* the server is waiting for the bytes from first to last */

@@ -27,7 +27,7 @@ static void random_hex(char hex[PRIMENET_HEX_DIGITS + 1])
     char bytes[PRIMENET_HEX_DIGITS];
     if (uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL) < 0)
         abort();
-    primenet_md5(bytes, sizeof bytes, hex);
+    md5_of_bytes(bytes, sizeof bytes, hex);
 }
 
 /* The state directory is the computer, whichever hardware it is moved to. */

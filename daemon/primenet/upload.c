@@ -26,7 +26,7 @@ struct reading {
     char *path;
     uint64_t offset, size;
     char *bytes;
-    char md5[PRIMENET_HEX_DIGITS + 1];
+    char md5[MD5_DIGITS + 1];
     struct error err;
     int rc;
 };
@@ -37,7 +37,7 @@ static void read_chunk(void *data)
     int fd = open(reading->path, O_RDONLY | O_CLOEXEC);
     ssize_t count = fd < 0 ? -1 : pread(fd, reading->bytes, reading->size, (off_t)reading->offset);
     if (count == (ssize_t)reading->size)
-        primenet_md5(reading->bytes, reading->size, reading->md5);
+        md5_of_bytes(reading->bytes, reading->size, reading->md5);
     else
         reading->rc = error_sys(&reading->err, count < 0 ? errno : EIO, "read the proof");
     if (fd >= 0)
@@ -48,7 +48,7 @@ static void read_whole(void *data)
 {
     struct reading *reading = data;
     FILE *file = fopen(reading->path, "re");
-    if (!file || primenet_md5_stream(file, reading->md5, &reading->size) < 0)
+    if (!file || md5_of_stream(file, reading->md5, &reading->size) < 0)
         reading->rc = error_sys(&reading->err, errno, "read the proof");
     if (file)
         fclose(file);

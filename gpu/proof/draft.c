@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/evp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -49,22 +47,14 @@ static int put_proof(struct output *out, const struct proof_header *header, cons
 }
 
 int draft_write(const struct proof_header *header, const mpz_t final, struct vault *vault,
-                char md5[33], struct error *err)
+                char md5[MD5_DIGITS + 1], struct error *err)
 {
     int fd = openat(vault->job_dir, DRAFT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
     if (fd < 0)
         return error_sys(err, errno, "create " DRAFT_FILE);
-    struct output out = {fd, EVP_MD_CTX_new()};
-    int rc = out.md5 && EVP_DigestInit_ex(out.md5, EVP_md5(), NULL)
-                 ? put_proof(&out, header, final, vault, err)
-                 : error_sys(err, ENOTSUP, "start an MD5 digest");
-    if (rc == 0) {
-        unsigned char digest[16];
-        EVP_DigestFinal_ex(out.md5, digest, NULL);
-        for (size_t i = 0; i < sizeof digest; i++)
-            snprintf(md5 + 2 * i, 3, "%02x", digest[i]);
-    }
-    EVP_MD_CTX_free(out.md5);
+    struct output out = {fd, md5_start()};
+    int rc = put_proof(&out, header, final, vault, err);
+    md5_finish(out.md5, md5);
     close(fd);
     return rc;
 }

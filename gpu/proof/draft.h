@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/proof/vault.h"
+#include "protocol/md5.h"
 #include "protocol/proof.h"
 
 #define DRAFT_FILE "proof.draft"
@@ -9,4 +10,4 @@
 /* Writes DRAFT_FILE in the job's folder, from x_p and the vault's middles, holding one residue at
  * a time. Its bytes are durable on return. */
 int draft_write(const struct proof_header *header, const mpz_t final, struct vault *vault,
-                char md5[33], struct error *err);
+                char md5[MD5_DIGITS + 1], struct error *err);

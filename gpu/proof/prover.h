@@ -5,10 +5,11 @@
 #include "gpu/proof/middles.h"
 #include "gpu/proof/verifier.h"
 #include "gpu/work/course.h"
+#include "protocol/md5.h"
 
 struct prover {
-    unsigned power; /* 0 if there is to be no proof */
-    char md5[33];   /* empty until WORK_PROOF_FILE is durable */
+    unsigned power;           /* 0 if there is to be no proof */
+    char md5[MD5_DIGITS + 1]; /* empty until WORK_PROOF_FILE is durable */
 
     /* Private. */
     struct course *course;
@@ -20,7 +21,7 @@ struct prover {
     uint64_t repairing, repaired; /* iterations; 0 for none */
 
     struct verifier *verifier; /* of the draft, once that is written */
-    char draft_md5[33];
+    char draft_md5[MD5_DIGITS + 1];
     struct mark verified; /* how far the verifier had come when the job was last open */
     unsigned refusals;
 };
