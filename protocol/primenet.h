@@ -142,7 +142,7 @@ int primenet_parse_upload(const char *body, size_t size, uint64_t file_size,
 
 size_t primenet_cert_reply_size(uint64_t exponent);
 
-/* Checks the reply's length and MD5. The start value is all but its first 32 bytes. */
+/* Checks the reply's length, its MD5, and that the start value which follows that is a residue. */
 int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, struct error *err);
 
 /* mersenne.ca. */

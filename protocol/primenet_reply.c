@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "protocol/primenet.h"
+#include "protocol/proof.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "ABCDEFabcdef"
@@ -184,6 +185,9 @@ int primenet_parse_assignment(const struct primenet_reply *reply, struct worklin
         return -1;
     if (line->exponent >= PRIMENET_EXPONENT_END)
         return error_set(err, ERROR_INPUT, "the exponent is beyond PrimeNet's range");
+    /* A CERT interrupts all other work, so it must be short. */
+    if (line->type == WORK_CERT && line->squarings > line->exponent)
+        return error_set(err, ERROR_INPUT, "the CERT is longer than the test that it certifies");
     return 0;
 }
 
@@ -234,7 +238,7 @@ int primenet_parse_upload(const char *body, size_t size, uint64_t file_size,
 
 size_t primenet_cert_reply_size(uint64_t exponent)
 {
-    return MD5_DIGITS + (exponent + 7) / 8;
+    return MD5_DIGITS + proof_residue_size(exponent);
 }
 
 int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, struct error *err)
@@ -246,7 +250,12 @@ int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, 
     md5_of_bytes(body + MD5_DIGITS, size - MD5_DIGITS, md5);
     if (strncasecmp(body, md5, MD5_DIGITS) != 0)
         return error_set(err, ERROR_INPUT, "the reply does not match its MD5");
-    return 0;
+
+    mpz_t start;
+    mpz_init(start);
+    bool is_residue = proof_decode(start, body + MD5_DIGITS, exponent);
+    mpz_clear(start);
+    return is_residue ? 0 : error_set(err, ERROR_INPUT, "the start value is zero or too large");
 }
 
 int tf1g_parse_line(const char *text, struct workline *line, struct error *err)

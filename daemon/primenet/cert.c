@@ -13,42 +13,32 @@
 
 enum { BAD_REPLIES_MAX = 8, ERROR_PAGE_MAX = 1 << 16 };
 
+/* A reply on the thread pool: its MD5 alone takes tens of milliseconds. */
 struct saving {
     struct lane *lane;
     char *folder;
-    struct iovec start;
+    uint64_t exponent;
+    char *body;
+    size_t size;
     struct error err;
     int rc;
 };
 
-static void save(void *data)
+static void check_and_save(void *data)
 {
     struct saving *saving = data;
+    saving->rc =
+        primenet_check_cert_start(saving->body, saving->size, saving->exponent, &saving->err);
+    if (saving->rc < 0)
+        return;
     int dir = open(saving->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir < 0) {
         saving->rc = error_sys(&saving->err, errno, "open %s", saving->folder);
         return;
     }
-    saving->rc = store_replace(dir, WORK_CERT_START_FILE, NULL, &saving->start, 1, &saving->err);
+    struct iovec start = {saving->body + MD5_DIGITS, saving->size - MD5_DIGITS};
+    saving->rc = store_replace(dir, WORK_CERT_START_FILE, NULL, &start, 1, &saving->err);
     close(dir);
-}
-
-static void saved(void *data)
-{
-    struct saving *saving = data;
-    struct lane *lane = saving->lane;
-    struct job *job = queue_find(lane->daemon, lane->job);
-    if (!job) {
-        lane_done(lane);
-    } else if (saving->rc < 0) {
-        lane_fail(lane, "%s", saving->err.text);
-    } else {
-        job->held = false;
-        queue_save(lane->daemon, job, lane_stored, lane);
-    }
-    free(saving->folder);
-    free(saving->start.iov_base);
-    free(saving);
 }
 
 static bool awaits_start(const struct lane *lane, const struct job *job)
@@ -69,25 +59,41 @@ static void refuse(struct lane *lane, struct job *job, const char *reason)
     queue_give_back(lane->daemon, job, lane_stored, lane);
 }
 
+static void saved(void *data)
+{
+    struct saving *saving = data;
+    struct lane *lane = saving->lane;
+    struct job *job = queue_find(lane->daemon, lane->job);
+    if (!job || !awaits_start(lane, job)) {
+        lane_done(lane);
+    } else if (saving->rc == 0) {
+        job->held = false;
+        queue_save(lane->daemon, job, lane_stored, lane);
+    } else if (saving->err.kind == ERROR_INPUT) {
+        refuse(lane, job, saving->err.text);
+    } else {
+        lane_fail(lane, "%s", saving->err.text);
+    }
+    free(saving->folder);
+    free(saving->body);
+    free(saving);
+}
+
 static void downloaded(struct lane *lane, const struct http_reply *reply)
 {
     struct job *job = queue_find(lane->daemon, lane->job);
-    struct error err;
     if (!job || !awaits_start(lane, job)) {
         lane_done(lane);
     } else if (reply->status == 0 || reply->status >= 500) {
         lane_accepts(lane, reply); /* an outage says nothing about this job */
     } else if (reply->failure) {
         refuse(lane, job, reply->failure);
-    } else if (primenet_check_cert_start(reply->body, reply->size, job->line.exponent, &err) < 0) {
-        refuse(lane, job, err.text);
     } else {
-        size_t size = reply->size - MD5_DIGITS;
         struct saving *saving = memory_new(1, sizeof *saving);
-        *saving =
-            (struct saving){lane, queue_path(lane->daemon, job, "."), {memory_new(size, 1), size}};
-        memcpy(saving->start.iov_base, reply->body + MD5_DIGITS, size);
-        daemon_offload(lane->daemon, save, saved, saving);
+        *saving = (struct saving){lane, queue_path(lane->daemon, job, "."), job->line.exponent,
+                                  memory_new(reply->size + 1, 1), reply->size};
+        memcpy(saving->body, reply->body, reply->size);
+        daemon_offload(lane->daemon, check_and_save, saved, saving);
     }
 }
 

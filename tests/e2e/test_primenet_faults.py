@@ -264,6 +264,13 @@ def test_a_cert_with_no_good_start_value_is_given_back(owld, server):
     assert len(server.seen("start")) == 8
 
 
+def test_a_cert_longer_than_its_test_is_given_back(owld, server):
+    server.ledger.offer(200, 200, 1277, A=1, b=2, c=-1, ns=10**18)
+    owld.join(server, cert_percent=10).start()
+    wait_for(lambda: server.ledger.in_state("returned"))
+    assert server.seen("start") == []
+
+
 def test_an_upload_resumes_where_it_broke_off(owld, server):
     data = random.Random(1).randbytes((6 << 20) + 10)
     proof = owld.place_proof(data)

@@ -175,6 +175,10 @@ static void checks_a_start_value(void **state)
     assert_int_equal(primenet_check_cert_start(body, sizeof body - 1, 127, &err), -1);
     body[40] = 1;
     assert_int_equal(primenet_check_cert_start(body, sizeof body, 127, &err), -1);
+
+    char zero[32 + 16] = "4ae71336e44bf9bf79d2752e234818a5";
+    assert_int_equal(primenet_check_cert_start(zero, sizeof zero, 127, &err), -1);
+    assert_non_null(strstr(err.text, "zero"));
 }
 
 static void takes_no_result_for_accepted_unless_it_is_counted(void **state)
