@@ -178,8 +178,21 @@ static void submitted(struct lane *lane, const struct http_reply *reply)
     json_decref(verdicts);
 }
 
+/* A crash can fall between noting a job's last acceptance and retiring it. */
+static bool is_accepted(const struct lane *lane, const struct job *job)
+{
+    (void)lane;
+    return is_tf1g(job) && job->results && job->accepted >= json_array_size(job->results);
+}
+
 static bool begin_submit(struct lane *lane)
 {
+    struct job *accepted = lane_pick(lane, &lane->daemon->queue.outbox, is_accepted);
+    if (accepted) {
+        queue_retire(lane->daemon, accepted, NULL, lane_stored, lane);
+        return true;
+    }
+
     struct primenet *client = lane->client;
     json_array_clear(client->tf1g_jobs);
     json_array_clear(client->tf1g_lines);

@@ -256,6 +256,16 @@ def test_a_refused_preference_falls_back_or_raises_a_notice(owld, server):
     assert {request.query["c"] for request in server.seen("ga")} == {"0"}
 
 
+def test_a_job_that_mersenne_ca_took_before_a_crash_shifts_no_verdict(owld, server):
+    results = owld.run("Factor=1000000007,1,40", "Factor=1000000009,1,40")
+    for number, result in enumerate(results, 1):
+        job = {"results": [result], "accepted": int(number == 1), "finished": 1}
+        owld.place_job("finished", number, f"Factor=N/A,{result['exponent']},1,40", **job)
+    server.tf1g.rejection = "unknown program"
+    wait_for(owld.join(server).start().is_delivered)
+    assert owld.results(unsent=True) == results[1:]
+
+
 def test_a_cert_with_no_good_start_value_is_given_back(owld, server):
     server.ledger.offer(150, 150, 1277)
     server.inject("start", *[lambda reply: Reply(reply.body[:-1] + b"\xff")] * 7, Reply(b"No", 404))
