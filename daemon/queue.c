@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "daemon/queue_sync.h"
 #include "daemon/scheduler.h"
+#include "protocol/primenet.h"
 
 static int compare_jobs(const void *a, const void *b)
 {
@@ -172,7 +173,7 @@ void queue_retire(struct daemon *daemon, struct job *job, const char *refusal, q
     job->refusal = refusal ? memory_printf("%s", refusal) : NULL;
     if (!refusal) {
         job->accepted = json_array_size(job->results);
-        job->has_proof &= daemon->one_off != NULL;
+        job->has_proof &= daemon->one_off || job->line.exponent >= PRIMENET_EXPONENT_END;
     }
     queue_save(daemon, job, done, data);
 }

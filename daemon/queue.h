@@ -80,8 +80,8 @@ void queue_drop(struct daemon *daemon, struct job *job, queue_done *done, void *
 void queue_give_back(struct daemon *daemon, struct job *job, queue_done *done, void *data);
 
 /* Takes a job out of the outbox for good; its result lines stay. With a NULL `refusal` the server
- * has all it needs, and the proof is deleted unless the number is prime. Otherwise every file is
- * kept, status shows the reason, and the hook runs. */
+ * has all it needs, and the proof is deleted unless the number is prime or beyond PrimeNet's range.
+ * Otherwise every file is kept, status shows the reason, and the hook runs. */
 void queue_retire(struct daemon *daemon, struct job *job, const char *refusal, queue_done *done,
                   void *data);
 

@@ -314,6 +314,13 @@ def test_a_proof_that_is_refused_again_and_again_is_left_to_the_operator(owld, s
     assert len(server.seen("ar")) == 1
 
 
+def test_a_proof_that_no_server_takes_is_kept(owld, server):
+    owld.place_proof(b"weeks of work", exponent=1000000007)
+    owld.join(server).start()
+    wait_for(lambda: (owld.state / "reported/1").exists())
+    assert (owld.state / "reported/1/proof").exists()
+
+
 def test_a_damaged_proof_is_kept_and_not_sent(owld, server):
     owld.place_proof(b"rotten", md5="0" * 32)
     owld.join(server).start()
