@@ -14,6 +14,9 @@
 /* Time alone makes check-ins and fetches due. */
 enum { LOOK_SECONDS = 1, SYNC_WAIT_SECONDS = 20 };
 
+/* Enough for a GPU to build its kernels and open the job that it had. */
+enum { OPENING_SECONDS = 300 };
+
 struct sync_waiter {
     STAILQ_ENTRY(sync_waiter) link;
     queue_done *done;
@@ -97,6 +100,8 @@ void primenet_start(struct daemon *daemon)
         .lanes[LANE_CERTS] = {daemon, client, "PrimeNet's proof server", certs},
         .lanes[LANE_TF1G] = {daemon, client, "mersenne.ca", tf1g},
         .identity.spent_ids = json_object(),
+        .first_new_job = daemon->queue.next_id,
+        .opened_by = clock_seconds() + OPENING_SECONDS,
         .tf1g_jobs = json_array(),
         .tf1g_lines = json_array(),
     };
@@ -143,6 +148,7 @@ void primenet_sync(struct daemon *daemon, queue_done *done, void *data)
     client->identity.unsaved |= client->identity.obsolete;
     client->registered = client->options_sent = client->identity.obsolete = false;
     client->forecast_at = client->cert_at = client->tf1g_submit_at = client->tf1g_refusals = 0;
+    client->opened_by = 0;
     struct job *job;
     TAILQ_FOREACH (job, &daemon->queue.waiting, link)
         job->checked_in_at = 0;

@@ -47,9 +47,11 @@ struct primenet {
     long options_counter;
     char account[PRIMENET_NAME_MAX + 1]; /* the user, as the server spells it */
     transaction_answered *on_answer;
-    bool reserving;     /* the transaction in flight may make an assignment */
-    double forecast_at; /* when the finish times for check-ins were worked out */
-    double promised_at; /* the end that the check-in in flight promises */
+    bool reserving;         /* the transaction in flight may make an assignment */
+    double forecast_at;     /* when the finish times for check-ins were worked out */
+    double promised_at;     /* the end that the check-in in flight promises */
+    uint64_t first_new_job; /* the lowest id given since start-up */
+    double opened_by;       /* until then, a check-in waits for a resumed job's progress */
 
     struct remote_worker workers[DEVICES_MAX];
     bool recovery_failed;

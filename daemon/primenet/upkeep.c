@@ -27,14 +27,29 @@ static double seconds_left(const struct job *job)
     return job->seconds_to_finish < 0 ? STALLED_SECONDS : job->seconds_to_finish;
 }
 
+/* Whether the job was begun before this start-up, and has yet to tell how far it is. */
+static bool is_unopened(const struct primenet *client, const struct job *job)
+{
+    return job->place == PLACE_RUNNING && !job->progress && job->id < client->first_new_job;
+}
+
 static bool awaits_check_in(const struct lane *lane, const struct job *job)
 {
     if (!is_assigned(job) || job->place == PLACE_FINISHED)
         return false;
     double now = clock_seconds(), left = seconds_left(job);
+    if (is_unopened(lane->client, job) && now < lane->client->opened_by)
+        return false;
     return job->checked_in_at == 0 ||
            now - job->checked_in_at >= lane->daemon->config.primenet.check_in_seconds ||
            fabs(now + left - job->promised_at) > fmax(SLACK_SECONDS, left / 10);
+}
+
+/* A mistyped or expired id undoes neither the operator's wish nor the greater part of a job. */
+static bool outlives_its_id(const struct primenet *client, const struct job *job)
+{
+    bool is_well_on = job->progress ? job->progress->fraction >= 0.5 : is_unopened(client, job);
+    return job->line.type != WORK_CERT && (job->gpu == ANY_GPU || is_well_on);
 }
 
 static void checked_in(struct lane *lane, const struct primenet_reply *reply)
@@ -56,10 +71,7 @@ static void checked_in(struct lane *lane, const struct primenet_reply *reply)
         return;
     }
     identity_spend_id(&lane->client->identity, job->line.assignment_id);
-
-    /* A mistyped or expired id does not undo the operator's wish to run the job. */
-    bool added_by_hand = job->gpu == ANY_GPU && job->line.type != WORK_CERT;
-    if (added_by_hand && reply->code == PRIMENET_UNKNOWN_ASSIGNMENT)
+    if (reply->code == PRIMENET_UNKNOWN_ASSIGNMENT && outlives_its_id(lane->client, job))
         assignment_set_id(lane, job, "");
     else
         queue_drop(lane->daemon, job, lane_stored, lane);

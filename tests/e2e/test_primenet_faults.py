@@ -200,6 +200,24 @@ def test_cancelled_work_is_dropped(owld, server, code, fetched, dropped):
     assert len(owld.queue()) == 1 - dropped
 
 
+def test_a_resumed_test_checks_in_with_its_progress_and_outlives_its_assignment(owld, server):
+    server.ledger.offer(150, 150, 2203)
+    owld.fault("gpu 0", "slow")
+    owld.join(server).start()
+    wait_for(lambda: owld.wait_running()["fraction"] > 0.5)
+    owld.stop()
+    (assignment,) = server.ledger.in_state("open")
+    assignment.state = "cancelled"
+    before = len(server.seen("ap"))
+
+    owld.start()
+    wait_for(lambda: server.seen("ap")[before:] and not owld.queue()[0]["assigned"])
+    assert float(server.seen("ap")[before].query["p"]) > 50
+    owld.fault("gpu 0", None)
+    wait_for(lambda: server.ledger.results)
+    assert server.seen("ar")[0].query["k"] == "0"
+
+
 def test_an_assignment_that_the_disk_refuses_is_taken_up_later(owld, server):
     def fill_the_disk(reply):
         owld.fault("disk", "full")
