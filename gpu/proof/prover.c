@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -297,15 +298,19 @@ int prover_check(struct prover *prover, struct error *err)
     return prover->verifier && chain_check(&prover->verifier->chain, err) < 0 ? -1 : 0;
 }
 
-void prover_cost(const struct prover *prover, double *total, double *done)
+double prover_cost(const struct prover *prover)
 {
     uint64_t points = ((uint64_t)1 << prover->power) - 1;
     uint64_t span = prover->power ? proof_span(prover->vault.exponent, prover->power) : 0;
+    return (double)(points * POINT_COST + span);
+}
+
+double prover_cost_done(const struct prover *prover)
+{
     uint64_t squared =
         prover->verifier ? prover->verifier->chain.iteration : prover->verified.iteration;
-    *total = (double)(points * POINT_COST + span);
-    *done = *prover->md5 ? *total
-                         : (double)(middles_points_used(&prover->middles) * POINT_COST + squared);
+    double done = (double)(middles_points_used(&prover->middles) * POINT_COST + squared);
+    return *prover->md5 ? prover_cost(prover) : fmin(done, prover_cost(prover));
 }
 
 int prover_tidy(struct prover *prover, struct error *err)

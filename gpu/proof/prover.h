@@ -53,7 +53,8 @@ int prover_advance(struct prover *prover, const mpz_t final, struct error *err);
 int prover_check(struct prover *prover, struct error *err);
 
 /* The cost of building and verifying, in squarings, and how much of that is done. */
-void prover_cost(const struct prover *prover, double *total, double *done);
+double prover_cost(const struct prover *prover);
+double prover_cost_done(const struct prover *prover);
 
 /* Deletes the stored residues. Call it once a checkpoint says that the proof is done. */
 int prover_tidy(struct prover *prover, struct error *err);

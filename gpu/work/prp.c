@@ -1,9 +1,11 @@
 /* The PRP test: p squarings of 3 under the Gerbicz-Li check, a verdict, and then the proof. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "gpu/pm1/ride.h"
@@ -16,7 +18,8 @@ struct prp {
     struct course course;
     struct chain chain;
     struct prover prover;
-    struct ride *ride; /* NULL for none */
+    struct pace proof_pace; /* for a job that is opened after its test, and so times no squaring */
+    struct ride *ride;      /* NULL for none */
     struct verdict verdict;
     struct verdict claim; /* from a run that awaits its recomputation */
 };
@@ -221,7 +224,10 @@ static int advance_proof(struct prp *prp, struct error *err)
 {
     struct prover *prover = &prp->prover;
     unsigned power = prover->power;
+    double began = clock_seconds(), done = prover_cost_done(prover);
     int rc = prover_advance(prover, prp->chain.verified.value, err);
+    pace_record(&prp->proof_pace, (uint64_t)fmax(prover_cost_done(prover) - done, 0),
+                clock_seconds() - began);
     if (rc == 0 && course_save_is_due(&prp->course))
         return prover_check(prover, err) < 0 ? -1 : save(prp, err);
     if (rc <= 0)
@@ -268,10 +274,13 @@ static int prp_checkpoint(void *job, struct error *err)
 static void prp_progress(const void *job, struct work_progress *progress)
 {
     const struct prp *prp = job;
-    struct course_position position = {prp->chain.iteration, prp->course.guard.exponent,
-                                       &prp->chain.verified, chain_seconds_each(&prp->chain)};
-    prover_cost(&prp->prover, &position.extra, &position.extra_done);
+    struct course_position position = {prp->chain.iteration,      prp->course.guard.exponent,
+                                       &prp->chain.verified,      chain_seconds_each(&prp->chain),
+                                       prover_cost(&prp->prover), prover_cost_done(&prp->prover)};
     course_progress(&prp->course, &position, progress);
+    if (progress->seconds_left == 0)
+        progress->seconds_left =
+            (position.extra - position.extra_done) * pace_seconds_each(&prp->proof_pace);
     size_t length = strlen(progress->detail);
     if (prp->prover.power)
         snprintf(progress->detail + length, sizeof progress->detail - length, ", %s power %u",

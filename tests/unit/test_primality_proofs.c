@@ -181,6 +181,17 @@ static void a_proof_outlasts_stops_and_crashes(void **state)
     }
 }
 
+static void a_job_reopened_in_its_proof_has_an_eta(void **state)
+{
+    struct rig rig = proving("2699", 6);
+    rig_run_to(&rig, 2699);
+    rig_stop(&rig);
+    for (double reached = rig_progress(&rig).fraction; rig_progress(&rig).fraction <= reached;)
+        assert_int_equal(rig_step(&rig), WORK_RUNNING);
+    assert_true(rig_progress(&rig).seconds_left > 0);
+    rig_result(&rig);
+}
+
 static void assert_finishes_with_power(struct rig *rig, unsigned power)
 {
     struct result result = rig_finish(rig);
@@ -326,6 +337,7 @@ int main(void)
         cmocka_unit_test(any_change_to_a_proof_is_refused),
         cmocka_unit_test(other_kinds_of_proof_are_declined_by_name),
         cmocka_unit_test(a_proof_outlasts_stops_and_crashes),
+        cmocka_unit_test(a_job_reopened_in_its_proof_has_an_eta),
         cmocka_unit_test(damage_lowers_the_power_a_little_or_is_mended),
         cmocka_unit_test(losing_all_residues_costs_only_the_proof),
         cmocka_unit_test(a_damaged_middle_is_made_again),
