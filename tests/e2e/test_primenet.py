@@ -53,16 +53,23 @@ def test_each_gpu_gets_the_work_it_prefers(owld, server):
 
 def test_factoring_flows(owld, server):
     ledger = server.ledger
-    ledger.offer(12, 2, 397, sf=1, ef=36)
+    ledger.offer(12, 2, 397, sf=13, ef=36, kf="50023")
     ledger.offer(12, 2, 136279841, sf=1, ef=54)
     ledger.offer(4, 3, 2699, B1=100, B2=1000, kf="5399")
     ledger.offer(4, 3, 1277, B1=100, B2=1000)
+    ledger.offer(4, 4, 19997, sf=20, saved=1.3)
     owld.use_devices(2)
     owld.join(server, "[gpu 1]\npreference = pm1\n", preference="tf").start()
 
-    wait_for(lambda: len(ledger.in_state("reported")) == 4)
-    sent = {int(request.query["n"]): int(request.query["r"]) for request in server.seen("ar")}
-    assert sent == {397: 1, 136279841: 4, 2699: 2, 1277: 5}
+    wait_for(lambda: len(ledger.in_state("reported")) == 5 and owld.is_delivered())
+    sent = {int(request.query["n"]): request.query for request in server.seen("ar")}
+    assert [sent[397][name] for name in ("r", "f", "sf", "ef")] == ["1", "53993", "13", "16"]
+    assert [sent[136279841][name] for name in ("r", "sf", "ef")] == ["4", "1", "54"]
+    assert [sent[1277][name] for name in ("r", "B1", "B2")] == ["5", "100", "1000"]
+    assert sent[2699]["r"] == "2"
+    assert int(sent[2699]["f"]) % 5399
+    assert int(sent[19997]["B1"]) > 0
+    assert owld.results(unsent=True) == []
 
 
 def test_only_the_last_result_closes_an_assignment_and_one_refused_holds_up_no_other(owld, server):

@@ -74,6 +74,29 @@ def test_work_goes_on_while_the_server_is_down_and_is_delivered_afterwards(owld,
     assert owld.status()["healthy"]
 
 
+@pytest.mark.parametrize("code", [3, 11, 13, 99])
+def test_a_result_is_repeated_after_a_fault_of_the_server(owld, server, code):
+    server.inject("ar", code)
+    owld.place_proof(bytes(1000))
+    wait_for(owld.join(server).start().is_delivered)
+    first, second = server.seen("ar")
+    assert (first.code, second.code, second.query) == (code, 0, first.query)
+    assert second.time - first.time >= 0.5
+    assert owld.notices() == {}
+
+
+@pytest.mark.parametrize("code", [7, 40, 44])
+def test_work_that_the_server_does_not_reserve_runs_without_an_id(owld, server, code):
+    server.inject("ra", code)
+    owld.join(server).start().request("pause")
+    owld.add(1277)
+    wait_for(lambda: "N/A" in owld.queue()[0]["line"])
+    owld.request("resume")
+    wait_for(owld.is_delivered)
+    assert [request.query["k"] for request in server.seen("ar")] == ["0"]
+    assert len(server.seen("ra")) == len(server.ledger.results) == 1
+
+
 def test_retries_back_off_and_honour_retry_after(owld, server):
     server.inject("uc", 3, 11, Reply(status=503, headers={"Retry-After": "1000"}))
     owld.join(server).start()
