@@ -10,8 +10,9 @@
 #define FREQUENCIES (COLUMN_PAIRS * OUTER * LENGTH)
 #define LANES 8                    // frequencies at a time
 #define OWN 8                      // sums for each thread; it divides TERMS
-#define READERS (3 * SUMS / LANES) // lines of the inputs that are read at a time
-#define IN_FLIGHT 14
+#define READERS (3 * SUMS / LANES) // inputs that are read at a time
+#define PITCH (3 * LANES)          // from one input to the next, in local memory
+#define IN_FLIGHT 10
 #define PARAMETER(n) , global Z *buffer##n
 #define NOTE(n) buffers[n] = buffer##n;
 
@@ -26,39 +27,19 @@ INLINE Z zero_point(void)
     return zero.point;
 }
 
-// A part's factors from one input to the next: a line, less the other line or less zero.
-// That keeps branches on the part away from the barriers, where PoCL 3 miscompiles them.
-typedef struct {
-    local const Z *plus, *minus;
-    uint minus_step;
-} Factors;
-
-INLINE Factors factors_at(local const Z *input, local const Z *zero, uint part)
-{
-    return (Factors){input + part % GAPS * LANES, part == GAPS ? input + LANES : zero,
-                     part / GAPS * 2 * LANES};
-}
-
-INLINE Z next_factor(Factors *from)
-{
-    const Z z = tighten(sub(*from->plus, *from->minus));
-    from->plus += 2 * LANES, from->minus += from->minus_step;
-    return z;
-}
-
-INLINE void sum_products(Z *sums, Factors a, Factors b, uint terms)
+INLINE void sum_products(Z *sums, local const Z *a, local const Z *b, uint terms)
 {
     Z window[OWN];
     EACH (k, 0, OWN)
         sums[k] = zero_point();
     EACH (k, 0, OWN - 1)
-        window[k] = next_factor(&b);
+        window[k] = b[k * PITCH];
 #pragma unroll 1
     for (uint done = 0; done < terms; done += OWN) {
         Z few[OWN]; // summed apart, as small sums lose less to round-off
         EACH (i, 0, OWN) {
-            const Z coefficient = next_factor(&a);
-            window[(i + OWN - 1) % OWN] = next_factor(&b);
+            const Z coefficient = a[(done + i) * PITCH];
+            window[(i + OWN - 1) % OWN] = b[(done + i + OWN - 1) * PITCH];
             EACH (k, 0, OWN)
                 few[k] =
                     mul_sub(coefficient, window[(i + k) % OWN], negate(i ? few[k] : zero_point()));
@@ -69,18 +50,22 @@ INLINE void sum_products(Z *sums, Factors a, Factors b, uint terms)
 }
 
 // Many loads are started before the first is stored, to hide their latency.
-INLINE void read_lines(local Z *to, global Z *local const *buffers, uint own, uint reader)
+INLINE void gather(local Z *to, global Z *local const *buffers, uint own, uint reader)
 {
-    for (uint from = reader; from < 2 * INPUTS; from += IN_FLIGHT * READERS) {
-        Z v[IN_FLIGHT];
+    for (uint from = reader; from < INPUTS; from += IN_FLIGHT * READERS) {
+        Z c[IN_FLIGHT], d[IN_FLIGHT];
         EACH (i, 0, IN_FLIGHT) {
-            const uint line = from + i * READERS;
-            global const Z *input = line < 2 * INPUTS ? buffers[line / 2] : 0;
-            v[i] = input ? input[own + line % 2 * PLACES] : zero_point();
+            global const Z *input = from + i * READERS < INPUTS ? buffers[from + i * READERS] : 0;
+            c[i] = input ? input[own] : zero_point();
+            d[i] = input ? input[own + PLACES] : zero_point();
         }
         EACH (i, 0, IN_FLIGHT)
-            if (from + i * READERS < 2 * INPUTS)
-                to[(from + i * READERS) * LANES] = v[i];
+            if (from + i * READERS < INPUTS) {
+                local Z *parts = to + (from + i * READERS) * PITCH;
+                parts[FIRST_LINES * LANES] = c[i];
+                parts[SECOND_LINES * LANES] = d[i];
+                parts[GAPS * LANES] = tighten(sub(c[i], d[i]));
+            }
     }
 }
 
@@ -115,11 +100,10 @@ kernel void correlate(global const Root *roots, global const Root *twists, uint 
                       uint adds BUFFERS(PARAMETER))
 {
     global Z *local buffers[INPUTS + SUMS];
-    local Z points[INPUTS * 2 * LANES], zero;
+    local Z points[INPUTS * PITCH];
     const uint id = get_local_id(0), lane = id % LANES;
     const uint part = id / SUMS, first = id % SUMS / LANES * OWN;
     if (id == 0) {
-        zero = zero_point();
         BUFFERS(NOTE)
     }
 
@@ -128,14 +112,15 @@ kernel void correlate(global const Root *roots, global const Root *twists, uint 
         const uint frequency = min(base + lane, FREQUENCIES - 1u);
         const uint own = 2 * frequency - frequency % PLACES;
         barrier(CLK_LOCAL_MEM_FENCE);
-        read_lines(points + lane, buffers, own, id / LANES);
+        gather(points + lane, buffers, own, id / LANES);
         barrier(CLK_LOCAL_MEM_FENCE);
         Z sums[OWN];
-        sum_products(sums, factors_at(points + lane, &zero, part),
-                     factors_at(points + (TERMS + first) * 2 * LANES + lane, &zero, part), terms);
+        local const Z *factors = points + part * LANES + lane;
+        sum_products(sums, factors, factors + (TERMS + first) * PITCH, terms);
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        // All three parts are weighted, again to spare a branch, but only the gaps are read.
+        // Only the gaps need weighting, but PoCL 3 miscompiles a branch on the part between
+        // barriers.
         local Z *weighted = points + first * LANES + lane;
         const Root weight = gap_weight(frequency, roots, twists);
         EACH (k, 0, OWN)

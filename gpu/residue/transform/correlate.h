@@ -4,7 +4,7 @@
 
 #include "gpu/residue/transform/sweeps.h"
 
-enum { CORRELATE_THREADS = 3 * CORRELATE_BATCH, CORRELATE_MAX_TERMS = 64 };
+enum { CORRELATE_THREADS = 3 * CORRELATE_BATCH, CORRELATE_MAX_TERMS = 40 };
 enum { CORRELATE_MAX_BUFFERS = 2 * (CORRELATE_MAX_TERMS + CORRELATE_BATCH) - 1 };
 
 /* Writes the kernel, which must follow the source of the column sweep. */
