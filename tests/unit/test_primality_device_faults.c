@@ -12,7 +12,44 @@ static struct faults {
     unsigned products;
     uint64_t short_length; /* every wait on it reports this round-off */
     float round_off;
+    unsigned calls_to_failure; /* of those that allocate or launch; 0 for no failure */
 } faults;
+
+static int live_buffers;
+
+static bool call_fails(void)
+{
+    return faults.calls_to_failure && --faults.calls_to_failure == 0;
+}
+
+__typeof__(clCreateBuffer) __real_clCreateBuffer;
+__typeof__(clReleaseMemObject) __real_clReleaseMemObject;
+__typeof__(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel;
+
+cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                             cl_int *status)
+{
+    *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    if (call_fails())
+        return NULL;
+    live_buffers++;
+    return __real_clCreateBuffer(context, flags, size, host, status);
+}
+
+cl_int __wrap_clReleaseMemObject(cl_mem buffer)
+{
+    live_buffers--;
+    return __real_clReleaseMemObject(buffer);
+}
+
+cl_int __wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                     const size_t *offset, const size_t *all, const size_t *group,
+                                     cl_uint count, const cl_event *after, cl_event *event)
+{
+    return call_fails() ? CL_OUT_OF_RESOURCES
+                        : __real_clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, all,
+                                                        group, count, after, event);
+}
 
 static void harm_buffer(cl_mem x, size_t size)
 {
@@ -56,11 +93,11 @@ static void open_on_device(struct rig *rig, enum transform_choice transform)
     assert_true(rig_progress(rig).fft_length > 0);
 }
 
-static uint64_t right_res64(bool is_ll)
+static uint64_t right_res64(bool is_ll, uint64_t squarings)
 {
     mpz_t value;
     mpz_init(value);
-    (is_ll ? reference_s : reference_x)(value, EXPONENT, SQUARINGS);
+    (is_ll ? reference_s : reference_x)(value, EXPONENT, squarings);
     const uint64_t res64 = mpz_get_ui(value);
     mpz_clear(value);
     return res64;
@@ -74,7 +111,7 @@ static void assert_caught(bool is_ll, enum transform_choice transform, enum harm
     faults = (struct faults){harm, product, 1};
     const struct work_progress progress = rig_finish_benchmark(&rig);
     assert_int_equal(faults.left, 0);
-    assert_int_equal(progress.res64, right_res64(is_ll));
+    assert_int_equal(progress.res64, right_res64(is_ll, SQUARINGS));
     assert_int_equal(error_total(&progress.errors), 1);
 }
 
@@ -120,10 +157,36 @@ static void round_off_moves_a_job_to_a_longer_transform(void **state)
             faults.short_length = rig_progress(&rig).fft_length;
             faults.round_off = inexact ? 0.47f : 0.42f;
             const struct work_progress progress = rig_finish_benchmark(&rig);
-            assert_int_equal(progress.res64, right_res64(is_ll));
+            assert_int_equal(progress.res64, right_res64(is_ll, SQUARINGS));
             assert_true(progress.fft_length > faults.short_length);
             assert_int_equal(progress.errors.roundoff, 2 * inexact);
         }
+}
+
+/* Each job opens one ring, moves to a longer one, and closes that. */
+static void any_call_may_fail_and_no_buffer_leaks(void **state)
+{
+    const uint64_t squarings = 3;
+    for (int is_ll = 0; is_ll < 2; is_ll++) {
+        unsigned call = 0, failed = 0;
+        do {
+            struct rig rig = rig_new_benchmark(is_ll ? "Test" : "PRP", EXPONENT, squarings);
+            rig.setup.device = test_device();
+            faults = (struct faults){
+                .short_length = 1024, .round_off = 0.42f, .calls_to_failure = ++call};
+            rig.job = rig.kind->open(&rig.setup, &rig.err);
+            enum work_state outcome = rig.job ? WORK_RUNNING : WORK_FAILED;
+            while (outcome == WORK_RUNNING)
+                outcome = rig_step(&rig);
+            const uint64_t res64 = rig.job ? rig_progress(&rig).res64 : 0;
+            if (outcome == WORK_DONE)
+                assert_int_equal(res64, right_res64(is_ll, squarings));
+            failed += outcome == WORK_FAILED;
+            rig_kill(&rig);
+            assert_int_equal(live_buffers, 0);
+        } while (faults.calls_to_failure == 0);
+        assert_in_range(failed, 20, call - 1);
+    }
 }
 
 int main(void)
@@ -132,6 +195,7 @@ int main(void)
         cmocka_unit_test(a_flipped_bit_or_a_zeroed_register_is_caught),
         cmocka_unit_test(whole_tests_come_through_faults_and_a_stop),
         cmocka_unit_test(round_off_moves_a_job_to_a_longer_transform),
+        cmocka_unit_test(any_call_may_fail_and_no_buffer_leaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
