@@ -18,6 +18,7 @@ enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_DIFFERENCE };
 #define TWISTS (FIRST + SECOND + THIRD + CORE)
 #define ALL_ROOTS (MIDDLE_TWIDDLES + LENGTH)
 #define ALL_TWISTS (COLUMN_PAIRS * OUTER * TWISTS)
+#define TABLE_LAPS ((MIDDLE_TWIDDLES > TWISTS ? MIDDLE_TWIDDLES - 1 : TWISTS - 1) / THREADS + 1)
 #define COLUMN_STEP (SPAN / 2 * 4 * (OUTER > 1 ? COLUMN_PAIRS : WIDTH / 2))
 
 // Where one line of a tile starts.
@@ -51,12 +52,6 @@ INLINE Source first_source(uint tile, uint id)
 INLINE uint first_slot(uint id)
 {
     return slot(id / 2 % 2, id / 4 * 2 + id % 2);
-}
-
-// Whether the row sweep comes to this pair of rows early on.
-INLINE bool is_needed_soon(uint pair)
-{
-    return KEPT == FIRST || (pair + 1) % LINKS * FIRST < KEPT * LINKS;
 }
 
 INLINE void load_batch(Z inputs[BATCH][FIRST], global const Z *in, uint tile, uint base)
@@ -109,19 +104,29 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
     local Root twiddles[1 + DUAL][MIDDLE_TWIDDLES], twist[1 + SCALED][TWISTS];
     const uint tile = get_group_id(0);
 
+    // Loads return in order, so the tables are asked for first and the barrier does not wait for
+    // the points. Spare threads read the last entry again.
+    Root own[TABLE_LAPS][1 + SCALED], root[TABLE_LAPS][1 + SCALED], factor[TABLE_LAPS][1 + SCALED];
+    EACH (lap, 0, TABLE_LAPS)
+        EACH (way, 0, 1 + SCALED) {
+            const uint id = thread() + lap * THREADS, at = min(id, MIDDLE_TWIDDLES - 1u);
+            const uint digit =
+                at < THIRD_TWIDDLES ? at % SECOND : SECOND + (at - THIRD_TWIDDLES) % THIRD;
+            global const Root *of_tile = twists + way * ALL_TWISTS + tile * TWISTS;
+            root[lap][way] = roots[way * ALL_ROOTS + at];
+            factor[lap][way] = of_tile[FIRST + digit];
+            own[lap][way] = of_tile[min(id, TWISTS - 1u)];
+        }
     Z inputs[BATCH][FIRST];
     load_batch(inputs, in, tile, 0);
-    twists += tile * TWISTS;
-    SHARE (id, TWISTS)
-        EACH (way, 0, 1 + SCALED)
-            twist[way][id] = twists[way * ALL_TWISTS + id];
-    SHARE (id, MIDDLE_TWIDDLES) {
-        const uint digit =
-            id < THIRD_TWIDDLES ? id % SECOND : SECOND + (id - THIRD_TWIDDLES) % THIRD;
-        EACH (way, 0, 1 + DUAL)
-            twiddles[way][id] =
-                compose(roots[way * ALL_ROOTS + id], twists[way * ALL_TWISTS + FIRST + digit]);
-    }
+    EACH (lap, 0, TABLE_LAPS)
+        EACH (way, 0, 1 + SCALED) {
+            const uint id = thread() + lap * THREADS;
+            if (lap * THREADS < TWISTS && id < TWISTS)
+                twist[way][id] = own[lap][way];
+            if (way <= DUAL && id < MIDDLE_TWIDDLES)
+                twiddles[way][id] = compose(root[lap][way], factor[lap][way]);
+        }
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_BATCH (base) {
         if (base != 0)
@@ -169,7 +174,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
         EACH (i, 0, FIRST) {
             v[i] = i || SCALED ? mul_conjugate(v[i], twist[SCALED][i]) : tighten(v[i]);
             store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, v[i]),
-                  is_needed_soon(id / 4 + i * SPAN / 2));
+                  i < KEPT);
         }
     }
 }

@@ -35,10 +35,6 @@ INLINE uint cell(uint row, uint piece, uint side, uint pitch)
     return (row / 2 * pitch + piece) * 4 + side * 2 + row % 2;
 }
 
-// The row sweep takes the pairs of rows in STRANDS runs of LINKS each, side by side.
-#define PAIRS (HEIGHT / 2)
-#define LINKS (PAIRS / STRANDS)
-
 // A thread's first-stage butterflies go in batches, as large as its registers allow, so that many
 // loads are under way at once. The ids of a batch start at `base`.
 #define FIRST_LAPS ((2 * SPAN + THREADS - 1) / THREADS)
@@ -50,7 +46,7 @@ INLINE uint cell(uint row, uint piece, uint side, uint pitch)
                            lap++, id += THREADS) if (2 * SPAN % THREADS == 0 || id < 2 * SPAN)
 
 // When the core stage's threads are the ones that ran the stage before it, a warp suffices.
-#if (THIRD > 1 ? THIRD : SECOND) == 2 * CORE && 16 % CORE == 0
+#if (THIRD > 1 ? THIRD : SECOND) == 2 * CORE && 16 % CORE == 0 && THREADS % 32 == 0
 #define CORE_BARRIER() WARP_BARRIER()
 #else
 #define CORE_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)

@@ -21,8 +21,8 @@ INLINE uint opaque(uint x)
     return x;
 }
 
-// A sweep of more data than L2 holds would evict every line before its next use. So what the next
-// sweep needs first is kept, and the rest passes through.
+// A sweep of more data than L2 holds would evict every line before its next use. So a part is kept
+// for the next sweep, and the rest passes through.
 INLINE ulong cache_policy(const bool keep)
 {
     ulong policy;
@@ -42,15 +42,11 @@ INLINE ulong2 load16(global const ulong2 *from)
     return (ulong2)(x, y);
 }
 
-// Two instructions, as all the threads of a warp share one's policy.
-INLINE void store16(global ulong2 *to, ulong2 value, bool keep)
+INLINE void store16(global ulong2 *to, ulong2 value, const bool keep)
 {
-    __asm__ volatile("{ .reg .pred keep; setp.ne.b32 keep, %3, 0;"
-                     "@keep st.global.L1::no_allocate.L2::cache_hint.v2.b64 [%0], {%1, %2}, %4;"
-                     "@!keep st.global.L1::no_allocate.L2::cache_hint.v2.b64 [%0], {%1, %2}, %5; }"
+    __asm__ volatile("st.global.L1::no_allocate.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;"
                      :
-                     : "l"(to), "l"(value.x), "l"(value.y), "r"((uint)keep),
-                       "l"(cache_policy(true)), "l"(cache_policy(false)));
+                     : "l"(to), "l"(value.x), "l"(value.y), "l"(cache_policy(keep)));
 }
 
 // Accesses that other running groups see.

@@ -12,6 +12,8 @@
 
 enum { CARRY, CARRY_WATCHED, SUBTRACT, IMPORT, EXPORT };
 
+#define PAIRS (HEIGHT / 2)
+#define LINKS (PAIRS / STRANDS)
 #define ROW_STEP (2 * SPAN)
 
 typedef struct {

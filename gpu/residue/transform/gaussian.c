@@ -85,5 +85,6 @@ static uint64_t from_limbs(int64_t low, int64_t high)
 struct gaussian gaussian_from_limbs(struct gaussian_limbs limbs)
 {
     const uint64_t re = from_limbs(limbs.gap_low + limbs.im_low, limbs.gap_high + limbs.im_high);
-    return scaled((struct gaussian){re, from_limbs(limbs.im_low, limbs.im_high)}, UINT64_C(1) << 31);
+    return scaled((struct gaussian){re, from_limbs(limbs.im_low, limbs.im_high)}, UINT64_C(1)
+                                                                                      << 31);
 }

@@ -50,8 +50,6 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
     for (enum stage stage = FIRST; stage < STAGES; stage++)
         define(out, macros[stage], sweep->radix[stage]);
     define(out, "WIDTH", shape_width(shape));
-    define(out, "HEIGHT", shape_height(shape));
-    define(out, "STRANDS", shape->strands);
     define(out, "PTX", shape->ptx);
     define(out, "THREADS", sweep->threads);
     define(out, "KEPT", sweep->kept);
@@ -61,6 +59,8 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
     else
         define(out, "MODE", mode);
     if (rows) {
+        define(out, "HEIGHT", shape_height(shape));
+        define(out, "STRANDS", shape->strands);
         define(out, "CARRY_BITS", shape->field->carry_bits);
         define(out, "MAIL_WORDS", kernels_mail_words(shape));
         /* Seconds, either way. A CPU's thread may be descheduled for that long. */

@@ -34,13 +34,13 @@ static int square(struct sweeps *sweeps, cl_mem x, cl_mem a, struct error *err)
     return sweeps_carry(sweeps, x, false, NOTHING_MORE, err);
 }
 
-/* x = 3 a a - a^2, by the kernels for squaring and those for multiplying. */
-static int compute(struct sweeps *sweeps, cl_mem x, cl_mem a, struct error *err)
+/* x = (3 a a - 2^bit) - a^2, by the kernels for squaring and those for multiplying. */
+static int compute(struct sweeps *sweeps, cl_mem x, cl_mem a, uint64_t bit, struct error *err)
 {
     cl_mem product = sweeps_new_buffer(sweeps, err);
     int rc = !product || sweeps_columns(sweeps, COLUMNS_PREPARE, x, a, a, a, err) < 0 ||
              sweeps_columns(sweeps, COLUMNS_MULTIPLY, product, a, x, x, err) < 0 ||
-             sweeps_carry(sweeps, product, true, (struct epilogue){.factor = 3}, err) < 0 ||
+             sweeps_carry(sweeps, product, true, (struct epilogue){3, true, bit}, err) < 0 ||
              square(sweeps, x, a, err) < 0 || sweeps_subtract(sweeps, x, product, x, err) < 0;
     release(product);
     return -rc;
@@ -60,11 +60,12 @@ static int check(struct sweeps *sweeps, uint64_t exponent, struct error *err)
     cl_mem a = sweeps_new_buffer(sweeps, err), x = a ? sweeps_new_buffer(sweeps, err) : NULL;
     float round_off = 0;
     int rc =
-        -(!x || sweeps_import(sweeps, a, number, err) < 0 || compute(sweeps, x, a, err) < 0 ||
+        -(!x || sweeps_import(sweeps, a, number, err) < 0 ||
+          compute(sweeps, x, a, 2 * rotation, err) < 0 ||
           sweeps_export(sweeps, number, x, err) < 0 || sweeps_wait(sweeps, &round_off, err) < 0);
     mersenne_shift(number, exponent - 2 * rotation, exponent);
-    if (rc == 0 &&
-        mpz_fdiv_ui(number, CHECK_PRIME) != remainder * remainder % CHECK_PRIME * 2 % CHECK_PRIME)
+    if (rc == 0 && (mpz_fdiv_ui(number, CHECK_PRIME) + 1) % CHECK_PRIME !=
+                       remainder * remainder % CHECK_PRIME * 2 % CHECK_PRIME)
         rc = error_set(err, ERROR_DEVICE, "it gives a wrong answer");
 
     mpz_clear(number);

@@ -53,9 +53,12 @@ static int move_register(struct transform_ring *self, struct residue *x, struct 
         return 0;
     mpz_t value;
     mpz_init(value);
-    int rc = sweeps_export(self->sweeps, value, x->buffer, err) < 0
-                 ? -1
-                 : sweeps_import(to, *moved, value, err);
+    /* The present sweeps cannot go on after a failure, as a launch may be missing. */
+    const bool failed =
+        ATTEMPT(self, sweeps_export(self->sweeps, value, x->buffer, &self->ring.failure));
+    if (failed)
+        *err = self->ring.failure;
+    int rc = failed ? -1 : sweeps_import(to, *moved, value, err);
     mpz_clear(value);
     return rc;
 }

@@ -90,8 +90,8 @@ static bool has_fast_fp64(const struct device_info *device)
     const unsigned capability = device->nvidia_capability;
     if (capability)
         return capability >= 60 && capability <= 100 && capability % 10 == 0;
-    return !device->is_gpu || strstr(device->name, "Instinct") || strstr(device->name, "Radeon VII") ||
-           strstr(device->name, "GPU Max");
+    return !device->is_gpu || strstr(device->name, "Instinct") ||
+           strstr(device->name, "Radeon VII") || strstr(device->name, "GPU Max");
 }
 
 struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
@@ -113,9 +113,9 @@ struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
     }
 
     if (tuner->options.transform == TRANSFORM_FP64 && !tuner->device->info.has_fp64)
-        error_set(err, ERROR_DEVICE, "%s has no FP64 arithmetic", tuner->device->info.name);
+        error_set(err, ERROR_INPUT, "%s has no FP64 arithmetic", tuner->device->info.name);
     else
-        error_set(err, ERROR_DEVICE, "no transform on %s serves exponent %" PRIu64,
+        error_set(err, ERROR_INPUT, "no transform on %s serves exponent %" PRIu64,
                   tuner->device->info.name, tuner->demand.exponent);
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
