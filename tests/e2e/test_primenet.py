@@ -41,7 +41,8 @@ def test_each_gpu_gets_the_work_it_prefers(owld, server):
     assert [upload.verdict for upload in server.proofs.uploads] == ["valid"] * 3
     assert len(ledger.stock) == 1 + 3  # the first test, and a CERT for each proof
     assert owld.results(unsent=True) == []
-    assert len(list(owld.state.glob("*/*/proof"))) == 1  # a prime keeps its own
+    wait_for(lambda: not any((owld.state / "finished").iterdir()))
+    wait_for(lambda: len(list(owld.state.glob("reported/*/proof"))) == 1)  # a prime keeps its own
 
     (computer,) = ledger.computers.values()
     assert re.fullmatch(r"Linux64,owld,v[\d.]+", computer.fields["a"])

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -80,7 +81,7 @@ def test_a_terminal_gets_a_bar_and_an_interrupt_saves(owld):
     owld.spawn("run", "216091", stderr=theirs, stdout=subprocess.DEVNULL)
     os.close(theirs)
     shown = b""
-    while b"us/it" not in shown:
+    while not re.search(rb"[1-9]\d*\.\d% .*us/it", shown):  # far enough to be worth resuming
         shown += os.read(ours, 4096)
     assert b"PRP M216091 [" in shown
     owld.process.send_signal(signal.SIGINT)
