@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "gpu/residue/transform/shape.h"
 
 struct rig rig_new(const char *format, ...)
 {
@@ -157,6 +158,12 @@ void reference_x(mpz_t x, uint64_t p, uint64_t k)
 void reference_s(mpz_t s, uint64_t p, uint64_t k)
 {
     iterate(s, 4, 2, p, k);
+}
+
+bool runs_on(const struct work_progress *progress, enum transform_choice transform)
+{
+    struct shape shape;
+    return shape_parse(progress->shape, &shape) && shape.field->choice == transform;
 }
 
 unsigned error_total(const struct error_counts *errors)

@@ -244,7 +244,7 @@ static bool read_row(FILE *table, char row[1024], char *columns[5])
 }
 
 /* The rows up to an exponent, and up to so many squarings times bits. Returns how many of them ran
- * on a transform. */
+ * on that transform. */
 static unsigned match_residues(enum transform_choice transform, uint64_t largest, uint64_t work)
 {
     FILE *table = test_shared_file("vectors/residues.tsv");
@@ -260,7 +260,7 @@ static unsigned match_residues(enum transform_choice transform, uint64_t largest
         struct work_progress progress = rig_finish_benchmark(&rig);
         assert_int_equal(progress.res64, strtoull(columns[3], NULL, 16));
         assert_int_equal(error_total(&progress.errors), 0);
-        transformed += progress.fft_length > 0;
+        transformed += runs_on(&progress, transform);
     }
     fclose(table);
     return transformed;

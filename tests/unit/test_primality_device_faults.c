@@ -90,7 +90,8 @@ static void open_on_device(struct rig *rig, enum transform_choice transform)
     faults = (struct faults){0};
     rig->setup.device = test_device();
     rig->setup.settings.transform = transform;
-    assert_true(rig_progress(rig).fft_length > 0);
+    const struct work_progress progress = rig_progress(rig);
+    assert_true(runs_on(&progress, transform));
 }
 
 static uint64_t right_res64(bool is_ll, uint64_t squarings)
