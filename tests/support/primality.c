@@ -165,9 +165,3 @@ bool runs_on(const struct work_progress *progress, enum transform_choice transfo
     struct shape shape;
     return shape_parse(progress->shape, &shape) && shape.field->choice == transform;
 }
-
-unsigned error_total(const struct error_counts *errors)
-{
-    return errors->gerbicz + errors->jacobi + errors->roundoff + errors->zeroed +
-           errors->corrupt_state;
-}

@@ -49,5 +49,3 @@ void reference_x(mpz_t x, uint64_t p, uint64_t k);
 void reference_s(mpz_t s, uint64_t p, uint64_t k);
 
 bool runs_on(const struct work_progress *progress, enum transform_choice transform);
-
-unsigned error_total(const struct error_counts *errors);

@@ -222,7 +222,7 @@ static void a_run_without_a_factor_reports_its_bounds(void **state)
     assert_only_factors(outcome, "");
     assert_int_equal(outcome.results[0].b1, 500);
     assert_int_equal(outcome.results[0].b2, 21163);
-    assert_int_equal(error_total(&outcome.results[0].errors), 0);
+    assert_int_equal(result_error_total(&outcome.results[0].errors), 0);
     assert_only_factors(run("Pminus1=" STAGE1_LINE ",462,462"), "");
 }
 
@@ -370,7 +370,7 @@ static void assert_same_test(const struct result *result, const char *plain_line
     struct result plain = run(plain_line).results[0];
     assert_int_equal(result->type, plain.type);
     assert_int_equal(result->res64, plain.res64);
-    assert_int_equal(error_total(&result->errors), 0);
+    assert_int_equal(result_error_total(&result->errors), 0);
 }
 
 static void without_a_factor_the_test_follows(void **state)

@@ -32,7 +32,7 @@ static void both_tests_find_just_the_mersenne_primes(void **state)
         assert_int_equal(by_prp.res64 == 1, expected);
         assert_int_equal(by_ll.res64 == 0, expected);
         assert_int_equal(by_prp.proof_power > 0, p > 2);
-        assert_int_equal(error_total(&by_prp.errors) + error_total(&by_ll.errors), 0);
+        assert_int_equal(result_error_total(&by_prp.errors) + result_error_total(&by_ll.errors), 0);
     }
 }
 
@@ -129,7 +129,7 @@ static void a_stop_loses_nothing_and_damage_one_generation(void **state)
         struct result result = rig_result(&rig);
         assert_int_equal(result.res64, is_ll ? 0x0A651C3F695DE632 : 0x52500F9A3DD786FC);
         assert_int_equal(result.errors.corrupt_state, 1);
-        assert_int_equal(error_total(&result.errors), 1);
+        assert_int_equal(result_error_total(&result.errors), 1);
     }
 }
 
@@ -171,7 +171,7 @@ static void a_benchmark_does_exactly_its_squarings(void **state)
             struct rig rig = rig_new_benchmark(is_ll ? "Test" : "PRP", 1279, counts[i]);
             rig.setup.settings.bench_seconds = counts[i] ? 0 : 0.02;
             struct work_progress progress = rig_finish_benchmark(&rig);
-            assert_int_equal(error_total(&progress.errors), 0);
+            assert_int_equal(result_error_total(&progress.errors), 0);
             if (counts[i])
                 assert_int_equal(progress.iteration, counts[i]);
             (is_ll ? reference_s : reference_x)(expected, 1279, progress.iteration);
@@ -230,7 +230,7 @@ static void tests_on_the_device_match_known_answers(void **state)
     assert_true(by_prp.is_prime && by_ll.is_prime);
     assert_true(by_prp.fft_length && by_ll.fft_length);
     assert_int_equal(by_prp.proof_power, 4);
-    assert_int_equal(error_total(&by_prp.errors) + error_total(&by_ll.errors), 0);
+    assert_int_equal(result_error_total(&by_prp.errors) + result_error_total(&by_ll.errors), 0);
 }
 
 /* Splits the next row of a table of vectors into its first five columns. */
@@ -259,7 +259,7 @@ static unsigned match_residues(enum transform_choice transform, uint64_t largest
         rig.setup.settings.transform = transform;
         struct work_progress progress = rig_finish_benchmark(&rig);
         assert_int_equal(progress.res64, strtoull(columns[3], NULL, 16));
-        assert_int_equal(error_total(&progress.errors), 0);
+        assert_int_equal(result_error_total(&progress.errors), 0);
         transformed += runs_on(&progress, transform);
     }
     fclose(table);
@@ -290,7 +290,7 @@ static void shared_whole_tests_match(void **state)
             struct result result = rig_result(&rig);
             assert_int_equal(result.is_prime, *columns[3] == 'P');
             assert_true(both || result.res64 == strtoull(columns[4], NULL, 16));
-            assert_int_equal(error_total(&result.errors), 0);
+            assert_int_equal(result_error_total(&result.errors), 0);
             transformed += result.fft_length > 0;
         }
     }

@@ -113,7 +113,7 @@ static void assert_caught(bool is_ll, enum transform_choice transform, enum harm
     const struct work_progress progress = rig_finish_benchmark(&rig);
     assert_int_equal(faults.left, 0);
     assert_int_equal(progress.res64, right_res64(is_ll, SQUARINGS));
-    assert_int_equal(error_total(&progress.errors), 1);
+    assert_int_equal(result_error_total(&progress.errors), 1);
 }
 
 /* The products past SQUARINGS are those of PRP's last block and of its check. In LL it is the
@@ -144,7 +144,7 @@ static void whole_tests_come_through_faults_and_a_stop(void **state)
         rig_stop(&rig);
         const struct result result = rig_result(&rig);
         assert_int_equal(result.res64, is_ll ? 0xA762B28A95EA7FCB : 0x4FD309110A979B61);
-        assert_in_range(error_total(&result.errors), 1, 2); /* one check may catch both */
+        assert_in_range(result_error_total(&result.errors), 1, 2); /* one check may catch both */
     }
 }
 

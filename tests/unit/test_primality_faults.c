@@ -196,7 +196,7 @@ static struct error_counts sweep(const char *line, enum harm harm)
         if (!faults.harmed)
             return sum;
         assert_same_answer(&result, &right);
-        assert_in_range(error_total(&result.errors), 0, 1);
+        assert_in_range(result_error_total(&result.errors), 0, 1);
         sum.gerbicz += result.errors.gerbicz;
         sum.zeroed += result.errors.zeroed;
         sum.roundoff += result.errors.roundoff;
@@ -271,7 +271,7 @@ static void a_fault_in_the_recomputation_does_not_lose_a_prime(void **state)
     for (unsigned step = 200; step < 230; step++) {
         struct result result = run_with("Test=127", 0, once(FLIP, step));
         assert_true(result.is_prime);
-        assert_true(error_total(&result.errors) > 0);
+        assert_true(result_error_total(&result.errors) > 0);
     }
 }
 
@@ -334,7 +334,7 @@ static void a_short_transform_is_left_for_good(void **state)
                 assert_ok(rig_step(&rig) != WORK_FAILED, &rig.err);
             struct result result = rig_finish(&rig);
             assert_int_equal(result.errors.roundoff, health == RING_INEXACT ? 2 : 0);
-            assert_int_equal(error_total(&result.errors), result.errors.roundoff);
+            assert_int_equal(result_error_total(&result.errors), result.errors.roundoff);
 
             faults = (struct faults){0};
             assert_int_equal(rig_progress(&rig).fft_length, 200);

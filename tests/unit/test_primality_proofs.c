@@ -177,7 +177,7 @@ static void a_proof_outlasts_stops_and_crashes(void **state)
         assert_true(stops_in_proof > 10);
         struct result result = rig_result(&rig);
         assert_string_equal(result.proof_md5, right.proof_md5);
-        assert_int_equal(error_total(&result.errors), 0);
+        assert_int_equal(result_error_total(&result.errors), 0);
     }
 }
 
