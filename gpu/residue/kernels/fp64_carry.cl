@@ -42,14 +42,14 @@ INLINE Weight combine(Weight row, Weight place)
                     wrapped(row.rounder, row.phase, place.phase)};
 }
 
-INLINE double rounder_at(Weight base, const Weight *steps, int j)
+INLINE double rounder_at(Weight base, Weight step)
 {
-    return as_double(
-        (uint2)(0, j ? wrapped(base.rounder, base.phase, steps[j].phase) : base.rounder));
+    return as_double((uint2)(0, wrapped(base.rounder, base.phase, step.phase)));
 }
 
 // A cluster's words are the parts of its two points.
-typedef double Cluster[4];
+typedef double Word;
+typedef Word Cluster[4];
 
 INLINE void to_cluster(Cluster x, Z a, Z b)
 {
@@ -70,7 +70,7 @@ INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, We
     double carry[CORE], raised[CORE], rounder[CORE]; // raised = rounder + carry
     Weight base = combine(row[0], place);
     EACH (j, 0, CORE)
-        raised[j] = rounder[j] = rounder_at(base, steps, j), carry[j] = 0;
+        raised[j] = rounder[j] = rounder_at(base, steps[j]), carry[j] = 0;
 
     EACH (e, 0, 4) {
         const Weight next = combine(row[e + 1], place);
@@ -84,7 +84,7 @@ INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, We
                 out_of_range = opaque(out_of_range | (high_half(sum) ^ high_half(rounder[j])));
                 word = fma(word, (double)factor, carry[j]);
             }
-            rounder[j] = rounder_at(next, steps, j);
+            rounder[j] = rounder_at(next, steps[j]);
             raised[j] = word + rounder[j];
             carry[j] = raised[j] - rounder[j];
             x[j][e] = settle(word - carry[j]);
@@ -101,15 +101,15 @@ INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, We
     return fits ? as_float((error - least) << 3) : 0.5f;
 }
 
-INLINE double import_word(long word, Weight row, Weight place, const Weight *steps, int j)
+INLINE double import_word(long word, Weight row, Weight place, Weight step)
 {
-    const double rounder = rounder_at(combine(row, place), steps, j);
+    const double rounder = rounder_at(combine(row, place), step);
     return as_double(as_long(rounder) + word) - rounder;
 }
 
-INLINE long export_word(double x, Weight row, Weight place, const Weight *steps, int j)
+INLINE long export_word(double x, Weight row, Weight place, Weight step)
 {
-    const double rounder = rounder_at(combine(row, place), steps, j);
+    const double rounder = rounder_at(combine(row, place), step);
     return as_long(x + rounder) - as_long(rounder);
 }
 
@@ -118,8 +118,8 @@ INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *
                            const Weight *steps)
 {
     EACH (j, 0, CORE) {
-        const double word = x[j][0] + import_word(carries[j], row[0], place, steps, j);
-        const double rounder = rounder_at(combine(row[1], place), steps, j);
+        const double word = x[j][0] + import_word(carries[j], row[0], place, steps[j]);
+        const double rounder = rounder_at(combine(row[1], place), steps[j]);
         const double carry = (word + rounder) - rounder;
         x[j][0] = word - carry;
         x[j][1] += carry;

@@ -54,7 +54,8 @@ INLINE uint bits_at(Base own, Base next, const Weight *steps, int j)
 }
 
 // A cluster's words are the parts of its two points.
-typedef long Cluster[4];
+typedef long Word;
+typedef Word Cluster[4];
 
 INLINE void to_cluster(Cluster x, Z a, Z b)
 {
@@ -98,8 +99,8 @@ INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, We
     return carry_range >> (CARRY_BITS - 32) ? 0.5f : largest * 0x1p-29f;
 }
 
-#define import_word(word, row, place, steps, j) (word)
-#define export_word(word, row, place, steps, j) (word)
+#define import_word(word, row, place, step) (word)
+#define export_word(word, row, place, step) (word)
 
 // The first word stays balanced; the second takes the rest, which is small beside it.
 INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *row, Weight place,

@@ -93,22 +93,26 @@ INLINE void transfer_words(Cluster *x, const int line, bool import, global long 
         EACH (part, 0, 2) {
             const int e = 2 * line + part;
             if (import)
-                x[j][e] = import_word(words[e], row[e], weight, steps, j);
+                x[j][e] = import_word(words[e], row[e], weight, steps[j]);
             else
-                words[e] = export_word(x[j][e], row[e], weight, steps, j);
+                words[e] = export_word(x[j][e], row[e], weight, steps[j]);
         }
     }
 }
 
+// Registers cannot be indexed, so the step and the word are picked out by comparisons.
 INLINE void add_to_word(Cluster *x, const int line, Epilogue then, local const Weight *row,
                         Weight weight, const Weight *steps)
 {
+    Weight step = steps[0];
+    EACH (j, 1, CORE)
+        if (then.word / 4 == j)
+            step = steps[j];
+    const Word addend = import_word(then.addend, row[then.word % 4], weight, step);
     EACH (j, 0, CORE)
-        EACH (part, 0, 2) {
-            const int e = 2 * line + part;
-            x[j][e] +=
-                import_word(then.word == 4 * j + e ? then.addend : 0, row[e], weight, steps, j);
-        }
+        EACH (part, 0, 2)
+            if (then.word == 4 * j + 2 * line + part)
+                x[j][2 * line + part] += addend;
 }
 
 // No reqd_work_group_size: with it, NVIDIA's compiler ignores the register limit.
