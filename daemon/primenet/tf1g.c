@@ -239,10 +239,14 @@ static void released(struct lane *lane, const struct http_reply *reply)
     struct job *job = queue_find(lane->daemon, lane->job);
     if (!lane_accepts(lane, reply))
         return;
-    if (job)
-        queue_drop(lane->daemon, job, lane_stored, lane);
-    else
+    if (!job) {
         lane_done(lane);
+        return;
+    }
+    /* A job that the service still lists would come back with the next recovery. */
+    if (!strstr(reply->body, "\"unreserved_count\""))
+        identity_spend_id(&lane->client->identity, workline_describe(&job->line).chars);
+    queue_drop(lane->daemon, job, lane_stored, lane);
 }
 
 static bool awaits_release(const struct lane *lane, const struct job *job)

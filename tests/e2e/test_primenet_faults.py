@@ -307,6 +307,18 @@ def test_a_job_that_mersenne_ca_took_before_a_crash_shifts_no_verdict(owld, serv
     assert owld.results(unsent=True) == results[1:]
 
 
+def test_a_removed_job_that_mersenne_ca_does_not_release_stays_removed(owld, server):
+    server.tf1g.stock = [(1000000007, 80, 81)]
+    owld.fault("gpu 0", "hang")
+    owld.join(server, preference="tf1g", max_assignments=1).start()
+    (job,) = wait_for(owld.queue)
+    server.inject("tf1g", Reply(b'{"error": "not now"}'), "lost")
+    owld.request("remove", job=job["job"])
+    urge(owld, lambda: sum("myassignments" in each.query for each in server.seen("tf1g")) == 2)
+    owld.ctl("sync", check=None)
+    assert owld.queue() == []
+
+
 def test_a_cert_with_no_good_start_value_is_given_back(owld, server):
     server.ledger.offer(150, 150, 1277)
     server.inject("start", *[lambda reply: Reply(reply.body[:-1] + b"\xff")] * 7, Reply(b"No", 404))
