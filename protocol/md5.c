@@ -2,11 +2,15 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
+
 EVP_MD_CTX *md5_start(void)
 {
     EVP_MD_CTX *md5 = EVP_MD_CTX_new();
-    if (!md5 || !EVP_DigestInit_ex(md5, EVP_md5(), NULL))
-        abort(); /* out of memory */
+    if (!md5 || !EVP_DigestInit_ex(md5, EVP_md5(), NULL)) {
+        log_error("OpenSSL provides no MD5, which proofs and PrimeNet need; is it in FIPS mode?");
+        abort();
+    }
     return md5;
 }
 
