@@ -218,6 +218,7 @@ int command_run(int argc, char **argv)
         {"device", "SPEC", "use only these: numbers, PCI addresses or UUIDs", &options->devices},
         {"proof-power", "N", "make proofs of this power; 0 for none", &power},
         {"config", "FILE", "read the configuration from FILE", &options->config},
+        {"json", NULL, "changes nothing, as results are always JSON", .flag = &(bool){false}},
         {0},
     };
     int count =

@@ -14,7 +14,7 @@ from harness import expected, verdict, wait_for
 
 def test_results_come_in_the_order_of_the_lines(owld):
     owld.use_devices(2)
-    results = owld.run("4423", "Test=2699", "127", "2699", "127")
+    results = owld.run("--json", "4423", "Test=2699", "127", "2699", "127")
     tests = [("PRP", 4423), ("LL", 2699), ("PRP", 127), ("PRP", 2699), ("PRP", 127)]
     assert [verdict(result) for result in results] == [expected(*test) for test in tests]
 
