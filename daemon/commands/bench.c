@@ -101,8 +101,9 @@ static int time_line(const struct bench *bench, const struct workline *line, str
         settings->bench_iterations = 0;
     if (!settings->bench_iterations && settings->bench_seconds == 0 && line->type != WORK_PM1)
         settings->bench_seconds = DEFAULT_SECONDS;
-    if (has_res64(&setup))
-        setup.line.tests_saved = 0; /* time the test, and not the P-1 before it */
+    /* Time the test alone, unless the line names a B1 for P-1 to ride on it. */
+    if (line->type == WORK_LL || (line->type == WORK_PRP && !line->b1))
+        setup.line.tests_saved = 0;
 
     if (bench->kernels)
         return print_kernels(&setup, bench->json, err);

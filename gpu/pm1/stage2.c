@@ -88,7 +88,8 @@ static int shrink(struct stage2 *stage2, struct error *err)
     const struct sweep *sweep = &stage2->sweep;
     if (err->kind != ERROR_MEMORY || (sweep->scheme.entries == 1 && !sweep->scheme.terms))
         return -1;
-    uint64_t held = (stage2->allocated + SWEEP_REGISTERS) * stage2->costs.register_size;
+    const struct ring *ring = stage2->guard->ring;
+    uint64_t held = ring ? (stage2->allocated + SWEEP_REGISTERS) * ring_register_size(ring) : 0;
     stage2->costs.memory = held - held / 8;
     log_warning("M%" PRIu64 ": the device has room for only %zu of %zu table entries; "
                 "planning a smaller stage 2",
