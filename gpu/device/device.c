@@ -81,7 +81,7 @@ cl_mem device_buffer(struct device *device, size_t size, const void *data, struc
     return NULL;
 }
 
-int device_wait_for(struct device *device, cl_event event, struct error *err)
+int device_wait_for(struct device *device, cl_event event, double slack, struct error *err)
 {
     const double start = clock_seconds();
     cl_int state = CL_QUEUED, status = clFlush(device->queue);
@@ -91,7 +91,7 @@ int device_wait_for(struct device *device, cl_event event, struct error *err)
         if (state <= CL_COMPLETE)
             break;
         /* Oversleeping costs an eighth of a short wait, and a millisecond of a long one. */
-        clock_sleep(fmin((clock_seconds() - start) / 8, 1e-3));
+        clock_sleep(fmax(slack, fmin((clock_seconds() - start) / 8, 1e-3)));
     }
     clReleaseEvent(event);
     return device_check(status == CL_SUCCESS ? state : status, "wait for the device", err);
@@ -103,5 +103,5 @@ int device_wait(struct device *device, struct error *err)
     if (device_check(clEnqueueMarkerWithWaitList(device->queue, 0, NULL, &event),
                      "wait for the device", err) < 0)
         return -1;
-    return device_wait_for(device, event, err);
+    return device_wait_for(device, event, 0, err);
 }

@@ -28,6 +28,7 @@ int device_check(cl_int status, const char *action, struct error *err);
 cl_mem device_buffer(struct device *device, size_t size, const void *data, struct error *err);
 
 /* Wait for one event, which is released, or for all that is queued. They sleep between polls,
- * because clFinish spins on a whole core under some drivers. */
-int device_wait_for(struct device *device, cl_event event, struct error *err);
+ * because clFinish spins on a whole core under some drivers. With other work queued behind the
+ * event, the caller can afford to oversleep by `slack` seconds, which saves polls. */
+int device_wait_for(struct device *device, cl_event event, double slack, struct error *err);
 int device_wait(struct device *device, struct error *err);

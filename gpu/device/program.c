@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "gpu/device/cache.h"
 
@@ -113,17 +112,14 @@ static cl_program compile(struct device *device, const char *const *sources, con
         return NULL;
 
     status = clBuildProgram(program, 1, &device->info.id, options, NULL, NULL);
+    if (status == CL_SUCCESS)
+        return program;
     char *log = build_log(device, program);
-    if (status == CL_SUCCESS) {
-        log_debug("built %s\n%s", options, log);
-    } else {
-        error_set(err, ERROR_DEVICE, "driver %s cannot build a kernel (OpenCL error %d): %s",
-                  device->info.driver, status, log);
-        clReleaseProgram(program);
-        program = NULL;
-    }
+    error_set(err, ERROR_DEVICE, "driver %s cannot build a kernel (OpenCL error %d): %s",
+              device->info.driver, status, log);
     free(log);
-    return program;
+    clReleaseProgram(program);
+    return NULL;
 }
 
 cl_program program_build(struct device *device, const char *const *sources, const char *options,

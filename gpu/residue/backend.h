@@ -54,7 +54,7 @@ struct ring {
     uint64_t exponent, length, register_size;
     char description[48], shape[RING_SHAPE_MAX];
     float round_off; /* the largest seen */
-    bool failed;
+    bool was_tuning, failed;
     struct error failure;
     LIST_HEAD(, residue) registers;
     struct multiplicand *scratch;

@@ -59,6 +59,11 @@ double ring_round_off(const struct ring *ring)
     return ring->round_off;
 }
 
+bool ring_was_tuning(const struct ring *ring)
+{
+    return ring->was_tuning;
+}
+
 static int report(const struct ring *ring, struct error *err)
 {
     if (ring->failed)

@@ -68,6 +68,10 @@ enum ring_health {
  * To move to a longer transform, open a ring whose min_length is ring_length() + 1. */
 int ring_wait(struct ring *ring, struct error *err);
 
+/* Whether tuning took some of the time up to the last ring_wait, which then tells nothing of the
+ * speed of the work. */
+bool ring_was_tuning(const struct ring *ring);
+
 /* Both start as zero. ERROR_MEMORY from these leaves the ring usable. Freeing NULL does nothing. */
 struct residue *residue_new(struct ring *ring, struct error *err);
 struct multiplicand *multiplicand_new(struct ring *ring, struct error *err);

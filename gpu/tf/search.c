@@ -123,7 +123,7 @@ static void drain(struct tf_search *search)
         cl_event idle = NULL;
         if (clEnqueueMarkerWithWaitList(search->queues[i], 0, NULL, &idle) == CL_SUCCESS &&
             clFlush(search->queues[i]) == CL_SUCCESS)
-            device_wait_for(search->device, idle, &ignored);
+            device_wait_for(search->device, idle, 0, &ignored);
     }
     clReleaseKernel(search->kernel);
     search->kernel = NULL;
@@ -264,7 +264,7 @@ int tf_search_step(struct tf_search *search, struct tf_step *step, struct error 
     cl_event read = slot->read;
     slot->read = NULL;
     const struct tf_batch *batch = slot->batch;
-    if (device_wait_for(search->device, read, err) < 0 ||
+    if (device_wait_for(search->device, read, 0, err) < 0 ||
         tf_audit(&search->plan, batch, slot->run_count, err) < 0)
         return -1;
     search->audited++;

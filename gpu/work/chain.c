@@ -196,7 +196,8 @@ int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds,
     }
     if (guard_wait(chain->guard, err) < 0)
         return -1;
-    pace_record(&chain->pace, chain->iteration - from, clock_seconds() - began);
+    if (!ring_was_tuning(chain->guard->ring))
+        pace_record(&chain->pace, chain->iteration - from, clock_seconds() - began);
     return 0;
 }
 

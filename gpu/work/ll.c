@@ -141,7 +141,8 @@ static int run(struct ll *ll, uint64_t end, struct error *err)
     ll->iteration += count;
     if (guard_wait(&ll->course.guard, err) < 0)
         return -1;
-    pace_record(&ll->pace, count, clock_seconds() - began);
+    if (!ring_was_tuning(ll->course.guard.ring))
+        pace_record(&ll->pace, count, clock_seconds() - began);
     return 0;
 }
 

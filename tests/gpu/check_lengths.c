@@ -1,10 +1,11 @@
 /* Checks every transform length against GMP, at both ends of its range, on a real GPU.
  *
  *     check_lengths reference fp64|m61 >FILE     slow, and needs no GPU
- *     check_lengths <FILE                            quick; any subset of the lines will do
+ *     check_lengths [general] <FILE              quick; any subset of the lines will do
  *
  * A line has a transform, a length, an exponent, and the CRC-32 of the square of a seeded random
- * residue. The device makes that square both by squaring and by multiplying. */
+ * residue. The device makes that square both by squaring and by multiplying. With `general` it
+ * builds one kernel for all of a sweep's operations, which takes a third of the time. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,7 +80,7 @@ static int check(struct ring *ring, uint64_t exponent, unsigned long expected, s
                : error_set(err, ERROR_DEVICE, "WRONG");
 }
 
-static bool check_line(struct device *device, char *line)
+static bool check_line(struct device *device, char *line, bool general)
 {
     char *rest = NULL;
     const struct field *field = field_named(strtok_r(line, " ", &rest));
@@ -92,6 +93,7 @@ static bool check_line(struct device *device, char *line)
         printf("%s %" PRIu64 ": too long for this device\n", field->name, length);
         return true;
     }
+    shape.specialise = shape.specialise && !general;
     const struct shape_name name = shape_name(&shape);
     ring = ring_open(device, exponent, &(struct ring_options){field->choice, .shape = name.text},
                      &err);
@@ -107,7 +109,8 @@ static bool check_line(struct device *device, char *line)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1) {
+    const bool general = argc == 2 && strcmp(argv[1], "general") == 0;
+    if (argc > 1 && !general) {
         write_references(field_named(strcmp(argv[1], "reference") == 0 ? argv[2] : NULL));
         return 0;
     }
@@ -122,7 +125,7 @@ int main(int argc, char **argv)
     }
     bool good = true;
     for (char line[128]; fgets(line, sizeof line, stdin);)
-        good &= check_line(device, line);
+        good &= check_line(device, line, general);
     device_close(device);
     return !good;
 }

@@ -153,7 +153,7 @@ static void work_moves_to_the_winner_which_is_remembered(void **state)
     residue_set_ui(x, 3);
 
     /* A multiplicand cannot move, so the ring stays until it is freed. */
-    unsigned squarings = 0;
+    unsigned squarings = 0, disturbed = 0;
     for (; strcmp(ring_shape(ring), OTHER) != 0; squarings++) {
         assert_true(squarings < 10000);
         if (timings == 2) {
@@ -162,9 +162,11 @@ static void work_moves_to_the_winner_which_is_remembered(void **state)
         }
         residue_square(x, x, 1);
         assert_int_equal(ring_wait(ring, &err), RING_SOUND);
+        disturbed += ring_was_tuning(ring);
         clock_sleep(0.02);
     }
     assert_null(m);
+    assert_in_range(disturbed, 2, squarings - 8);
     assert_int_equal(ring_length(ring), 1536);
     residue_square(x, x, 30);
 

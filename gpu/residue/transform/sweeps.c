@@ -1,8 +1,10 @@
 #include "gpu/residue/transform/sweeps.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/residue/transform/correlate.h"
 #include "gpu/residue/transform/tables.h"
@@ -31,6 +33,8 @@ struct status {
 /* Drivers spin once their own queue is full, so we sleep before it is: at two batches. */
 enum { BATCH = 128, OUTER_THREADS = 128, PACKING_THREADS = 64 };
 
+static const double MAX_BATCH_SECONDS = 0.006; /* longer may be idle time, not work */
+
 struct sweeps {
     struct device *device;
     struct shape shape;
@@ -41,6 +45,7 @@ struct sweeps {
     uint32_t next_ticket, tag;
     unsigned launches;
     cl_event last_batch;
+    double last_batch_at;
 };
 
 struct argument {
@@ -187,7 +192,11 @@ static int launch(struct sweeps *sweeps, cl_kernel kernel, size_t groups, size_t
         return 0;
     cl_event before = sweeps->last_batch;
     sweeps->last_batch = batch;
-    return before ? device_wait_for(sweeps->device, before, err) : 0;
+    /* A whole batch stands behind the one waited for, so a third of that can be overslept. */
+    const double now = clock_seconds(),
+                 slack = fmin(now - sweeps->last_batch_at, MAX_BATCH_SECONDS) / 3;
+    sweeps->last_batch_at = now;
+    return before ? device_wait_for(sweeps->device, before, slack, err) : 0;
 }
 
 static int run_outer(struct sweeps *sweeps, cl_mem residue, uint32_t inverse, struct error *err)

@@ -108,8 +108,10 @@ static enum ring_health transform_wait(struct ring *ring)
 {
     struct transform_ring *self = (struct transform_ring *)ring;
     float round_off = 0;
+    ring->was_tuning = tuner_is_busy(self->tuner);
     if (!ATTEMPT(self, sweeps_wait(self->sweeps, &round_off, &ring->failure)))
         tune(self, false);
+    ring->was_tuning |= tuner_is_busy(self->tuner);
     ring->round_off = round_off > ring->round_off ? round_off : ring->round_off;
     return round_off < STRAINED_ROUND_OFF  ? RING_SOUND
            : round_off < INEXACT_ROUND_OFF ? RING_STRAINED

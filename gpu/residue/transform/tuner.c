@@ -14,6 +14,9 @@
 
 static const double TUNING_SECONDS = 60;
 
+/* Before tuning starts, the job gets these steps to itself, in which to find its speed. */
+enum { UNDISTURBED_STEPS = 8 };
+
 /* A candidate must win by this much, so that noise does not choose. */
 static const double WINNING_RATIO = 0.995;
 
@@ -24,6 +27,7 @@ struct tuner {
     char topic[96];
 
     bool tuning;
+    uint64_t steps;
     double deadline;
     struct shape first, best;
     double first_seconds, best_seconds;
@@ -200,8 +204,15 @@ static bool advance(struct tuner *tuner)
     return true;
 }
 
+bool tuner_is_busy(const struct tuner *tuner)
+{
+    return tuner->building;
+}
+
 const struct shape *tuner_step(struct tuner *tuner, bool wait)
 {
+    if (!wait && tuner->steps++ < UNDISTURBED_STEPS)
+        return NULL;
     do {
         if (!tuner->tuning || (!wait && tuner->building && !task_is_done(tuner->building)))
             return NULL;

@@ -16,6 +16,9 @@ void tuner_free(struct tuner *tuner);
  * of an earlier tuning, the best guess, and plainer guesses. */
 struct sweeps *tuner_start(struct tuner *tuner, struct error *err);
 
+/* Whether candidates are being built and timed. */
+bool tuner_is_busy(const struct tuner *tuner);
+
 /* Times one more candidate if its kernels are built, for which the device must be idle. With `wait`
  * it goes through them all. Returns the winner, just once, if that is not what the tuner started
  * with; otherwise NULL. */
