@@ -15,11 +15,10 @@ enum { DEFAULT_SECONDS = 5 };
 
 static const char usage[] =
     "Usage: owld bench [LINE]... [OPTION]...\n\n"
-    "Times real work on one device, checks included, and stores no job. LINE is a work line, or "
-    "an\n"
-    "exponent for a PRP test; with none, it times the usual kinds of work. Each runs for 5 "
-    "seconds\n"
-    "unless an option says otherwise, but a P-1 line runs to its end unless --seconds is given.";
+    "Times real work on one device, checks included, and stores no job. LINE is a\n"
+    "work line, or an exponent for a PRP test; with none, it times the usual kinds\n"
+    "of work. Each runs for 5 seconds unless an option says otherwise, but a P-1\n"
+    "line runs to its end unless --seconds is given.";
 
 static const char *const usual_gpu_work[] = {
     "Test=82589933", "PRP=136279841",          "PRP=147800021",
