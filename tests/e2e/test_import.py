@@ -6,7 +6,7 @@ import struct
 import zlib
 
 import pytest
-from harness import expected, shared, verdict, wait_for
+from harness import PATIENCE, expected, shared, verdict, wait_for
 
 P, BLOCK = 2699, 200
 M = 2**P - 1
@@ -240,7 +240,7 @@ def test_steps_out_of_turn_are_refused_and_leave_nothing(owld):
 
 def test_prplls_own_folder_ends_as_prpll_ended_it(owld):
     owld.start().ctl("import", shared("samples/prpll"))
-    (result,) = owld.drain()
+    (result,) = wait_for(owld.results, 5 * PATIENCE)  # checking the proof takes 28,126 squarings
     assert verdict(result) == ("C", "53402ECFE98DC0E4")
-    (proof,) = owld.state.glob("*/*/proof")
+    (proof,) = owld.state.glob("finished/*/proof")
     assert proof.read_bytes() == shared("samples/900001-5.proof").read_bytes()
