@@ -29,6 +29,7 @@ struct ring_options {
     uint64_t min_length; /* in words; 0 for the shortest that is safe */
     unsigned terms;      /* of the longest sum that multiplicand_correlate will make, or 0 */
     enum tuning tune;
+    bool plain;        /* portable kernels only, whatever was tuned or asked for */
     const char *shape; /* as `owld bench` names one, used wherever it serves; may be NULL */
 };
 

@@ -5,13 +5,15 @@
 #include "base/log.h"
 #include "gpu/work/checkpoint.h"
 
-/* Failures in a row. Another length means other kernels, in case a compiler got these wrong. */
-enum { FAILURES_TO_LENGTHEN = 3, FAILURES_TO_GIVE_UP = 5 };
+/* Failures in a row. Another length means other kernels, in case a compiler got these wrong, and
+ * plain ones ask the least of the driver. */
+enum { FAILURES_TO_LENGTHEN = 3, FAILURES_TO_GO_PLAIN = 4, FAILURES_TO_GIVE_UP = 5 };
 
 void guard_save(const struct guard *guard, json_t *fields)
 {
     const struct error_counts *errors = &guard->errors;
     json_object_set_new(fields, "min_length", json_integer((json_int_t)guard->proven_length));
+    json_object_set_new(fields, "plain", json_boolean(guard->proven_plain));
     json_object_set_new(fields, "errors",
                         json_pack("{si si si si si}", "gerbicz", errors->gerbicz, "jacobi",
                                   errors->jacobi, "roundoff", errors->roundoff, "zeroed",
@@ -22,6 +24,7 @@ void guard_load(struct guard *guard, const json_t *fields)
 {
     const json_t *errors = json_object_get(fields, "errors");
     guard->options.min_length = guard->proven_length = checkpoint_field(fields, "min_length");
+    guard->options.plain = guard->proven_plain = json_is_true(json_object_get(fields, "plain"));
     guard->errors = (struct error_counts){
         .gerbicz = (unsigned)checkpoint_field(errors, "gerbicz"),
         .jacobi = (unsigned)checkpoint_field(errors, "jacobi"),
@@ -75,6 +78,16 @@ static int lengthen(struct guard *guard, struct error *err)
     return guard_open(guard, err);
 }
 
+static int go_plain(struct guard *guard, struct error *err)
+{
+    if (ring_length(guard->ring) == 0 || guard->options.plain)
+        return 0;
+    log_notice("M%" PRIu64 " moves to portable kernels", guard->exponent);
+    guard_close(guard);
+    guard->options.plain = true;
+    return guard_open(guard, err);
+}
+
 bool guard_is_strained(const struct guard *guard)
 {
     return guard->health == RING_STRAINED && !guard->at_longest;
@@ -90,8 +103,9 @@ int guard_pass(struct guard *guard, uint64_t position, struct error *err)
     if (strained && lengthen(guard, err) < 0)
         return -1;
 
-    /* Only now, lest a failing card leave the job on a long transform for good. */
+    /* Only now, lest a failing card leave the job on a slow transform for good. */
     guard->proven_length = guard->options.min_length;
+    guard->proven_plain = guard->options.plain;
     return 0;
 }
 
@@ -121,6 +135,8 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct 
     bool repeated = fault == FAULT_ROUNDOFF && guard->inexact_before;
     if (fault == FAULT_ROUNDOFF)
         guard->inexact_before = position + 1;
+    if (guard->failures == FAILURES_TO_GO_PLAIN)
+        return go_plain(guard, err);
     return repeated || guard->failures == FAILURES_TO_LENGTHEN ? lengthen(guard, err) : 0;
 }
 

@@ -1,8 +1,9 @@
 /* guard.h: a job's ring, and what is done when its arithmetic goes wrong.
  *
  * The job checks its own work and tells the guard how each check went. The guard counts faults,
- * moves to a longer transform when that may help, and gives up on a device that keeps failing.
- * A `position` is any measure of progress that a rollback takes back, such as an iteration. */
+ * moves to a longer or plainer transform when that may help, and gives up on a device that keeps
+ * failing. A `position` is any measure of progress that a rollback takes back, such as an
+ * iteration. */
 #pragma once
 
 #include "gpu/work/work.h"
@@ -25,10 +26,10 @@ struct guard {
     unsigned failures;       /* in a row */
     uint64_t inexact_before; /* round-off went wrong before this position; 0 once that is passed */
     uint64_t proven_length;  /* the min_length to remember */
-    bool at_longest;
+    bool proven_plain, at_longest;
 };
 
-/* The error counts and the transform's length, to and from a checkpoint's fields.
+/* The error counts and the choice of transform, to and from a checkpoint's fields.
  * Load them before the ring is opened. */
 void guard_save(const struct guard *guard, json_t *fields);
 void guard_load(struct guard *guard, const json_t *fields);

@@ -7,6 +7,7 @@
 #include "gpu/device/program.h"
 #include "gpu/residue/mersenne.h"
 #include "gpu/residue/transform/plan.h"
+#include "gpu/work/guard.h"
 #include "tests/support/support.h"
 
 enum { EXPONENT = 21701 };
@@ -26,7 +27,7 @@ void __wrap_plan_shapes(struct plans *plans, const struct device_info *device,
     plans->count = 0;
     for (int i = 0; i < 2; i++) {
         struct shape *shape = &plans->shapes[plans->count];
-        assert_true(shape_parse(i ? other : guess, shape));
+        assert_true(shape_parse(i != plain ? other : guess, shape));
         plans->count += shape->field == field;
     }
 }
@@ -186,12 +187,36 @@ static void work_moves_to_the_winner_which_is_remembered(void **state)
     assert_int_equal(timings, 2);
 }
 
+static void a_job_that_keeps_failing_moves_to_plain_kernels_for_good(void **state)
+{
+    struct error err;
+    struct guard guard = {*state, EXPONENT, {.shape = GUESS}, .at_longest = true};
+    assert_ok(guard_open(&guard, &err) == 0, &err);
+    for (int failures = 0; failures < 4; failures++) {
+        assert_string_equal(ring_shape(guard.ring), GUESS);
+        assert_ok(guard_fail(&guard, FAULT_GERBICZ, 1, &err) == 0, &err);
+    }
+    assert_string_equal(ring_shape(guard.ring), OTHER);
+
+    for (int passed = 0; passed < 2; passed++) {
+        json_t *saved = json_object();
+        struct guard resumed = {0};
+        guard_save(&guard, saved);
+        guard_load(&resumed, saved);
+        json_decref(saved);
+        assert_int_equal(resumed.options.plain, passed);
+        assert_ok(guard_pass(&guard, 2, &err) == 0, &err);
+    }
+    guard_close(&guard);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_guess_that_fails_gives_way_to_another),
+        TEST(a_job_that_keeps_failing_moves_to_plain_kernels_for_good),
         TEST(a_stalled_sweep_is_an_error),
         TEST(a_faster_shape_that_is_wrong_does_not_win),
         TEST(a_card_with_slow_fp64_or_none_starts_on_integers),

@@ -62,7 +62,7 @@ struct tuner *tuner_new(struct device *device, uint64_t exponent,
         const size_t used = strlen(tuner->topic);
         snprintf(tuner->topic + used, sizeof tuner->topic - used, " %s %" PRIu64, fields[i]->name,
                  ladder_first(fields[i], tuner->demand));
-        plan_shapes(&tuner->plans[i], &device->info, fields[i], tuner->demand, false);
+        plan_shapes(&tuner->plans[i], &device->info, fields[i], tuner->demand, options->plain);
     }
     return tuner;
 }
@@ -76,7 +76,8 @@ void tuner_free(struct tuner *tuner)
 
 static bool parse_usable(const struct tuner *tuner, const char *name, struct shape *shape)
 {
-    return name && shape_parse(name, shape) && may_use(tuner, shape->field) &&
+    return name && !tuner->options.plain && shape_parse(name, shape) &&
+           may_use(tuner, shape->field) &&
            ladder_serves(shape->field, shape_length(shape), tuner->demand);
 }
 
@@ -128,7 +129,7 @@ struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
         if (!sweeps && err->kind != ERROR_MEMORY)
             continue;
         tuner->first = tuner->best = shapes[i];
-        tuner->tuning = tuner->options.tune && i >= settled;
+        tuner->tuning = tuner->options.tune && !tuner->options.plain && i >= settled;
         return sweeps;
     }
     return NULL;
