@@ -27,7 +27,10 @@ cl_program __wrap_program_build(struct device *device, const char *const *source
         fputs(*sources, file);
     assert_int_equal(fclose(file), 0);
 
-    char *command = memory_printf("clang -cl-std=CL1.2 --target=amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -Xclang -cl-ext=-cl_khr_fp64 -O1 -ferror-limit=1 -S -o /dev/null %s", options);
+    char *command =
+        memory_printf("clang -cl-std=CL1.2 --target=amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib "
+                      "-Xclang -cl-ext=-cl_khr_fp64 -O1 -ferror-limit=1 -S -o /dev/null %s",
+                      options);
     char *arguments[32] = {0};
     size_t count = 0;
     for (char *rest = command; rest;)
