@@ -14,8 +14,8 @@ typedef struct {
     int low, high;
 } Limbs;
 
-// For c + d i, the limbs of c - d and of d. Those of c and d are in [-2^29, 2^29) and [-2^30,
-// 2^30).
+// For c + d i, the limbs of c - d and of d.
+// Those of c and of d are in [-2^29, 2^29) and [-2^30, 2^30).
 typedef int4 Root;
 
 #define MODULUS 0x1fffffffffffffffUL
@@ -24,6 +24,8 @@ typedef int4 Root;
 #define load(from) load16(from)
 #define store(to, z, keep) store16(to, z, keep)
 
+// Small steps, whose meanings are their portable forms below. In PTX they are spelt so as to get
+// the fewest instructions, and to move some from the adder, which is the busier, to the multiplier.
 #if PTX
 
 // Spelt in halves, as the assembler splits a mad.wide into a multiply and two additions.
@@ -36,7 +38,6 @@ INLINE ulong mad_wide(int a, int b, ulong c)
     return c;
 }
 
-// a + b 2^n, which the compiler would spell with masks.
 INLINE ulong add_shifted(ulong a, uint b, const uint n)
 {
     __asm__("{.reg .b64 b; cvt.u64.u32 b, %1; shl.b64 b, b, %2; add.u64 %0, %0, b;}"
@@ -45,7 +46,7 @@ INLINE ulong add_shifted(ulong a, uint b, const uint n)
     return a;
 }
 
-// x + (high << 32) + low, where the sum of the low halves is the only one to carry.
+// It multiplies by a 1 that the assembler cannot see.
 INLINE ulong add_halves(ulong x, uint high, uint low)
 {
     __asm__("{.reg .b32 low, high; mov.b64 {low, high}, %0; add.cc.u32 low, low, %2;"
@@ -55,14 +56,12 @@ INLINE ulong add_halves(ulong x, uint high, uint low)
     return x;
 }
 
-// a b + c, which the compiler would turn into shifts and masks. The adder has enough to do.
 INLINE int mad_narrow(int a, int b, int c)
 {
     __asm__("mad.lo.s32 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
     return c;
 }
 
-// The compiler would mask each count, and extend a sign by two shifts.
 INLINE ulong shift_left(ulong x, uint n)
 {
     __asm__("shl.b64 %0, %0, %1;" : "+l"(x) : "r"(n));
@@ -223,18 +222,21 @@ typedef struct {
     ulong low, high;
 } Sum;
 
-#define SUM_FROM(high) ((Sum){4 * MODULUS, high})
-#define NO_SUM SUM_FROM(LIFT)
+// A sum that starts at -c, for tight c, and is lifted so that both its parts stay positive.
+INLINE Sum start_at_minus(ulong c)
+{
+    return (Sum){4 * MODULUS, LIFT - c};
+}
 
-// With y within a root's bounds, each product adds under 2^61.6 to `low` and 2^61.1 to `high`.
+// A sum takes two products. Of a split number and a root's limbs, each is under 2^61.6 in `low` and
+// 2^61.1 in `high`; of two balanced numbers, half that, which leaves room for a start.
 INLINE Sum accumulate(Sum sum, Limbs x, Limbs y)
 {
     return (Sum){mad_wide(x.high, y.high, mad_wide(x.low, 2 * y.low, sum.low)),
                  mad_wide(x.high, y.low, mad_wide(x.low, y.high, sum.high))};
 }
 
-// The sum times 2^30, which is high + 2^30 low; tight, and less the 2^60 of LIFT. It takes `low` to
-// be positive, and `high` to be positive and below 3 2^62.
+// The sum times 2^30, tight. That is high + 2^30 low, in which 2^62 = 2.
 INLINE ulong reduce(Sum sum)
 {
     return add_shifted(fold_lifted(add_shifted(sum.high, sum.low, 30)), high_half(sum.low), 1);
@@ -250,7 +252,8 @@ INLINE Limbs difference(Limbs a, Limbs b)
 INLINE Z three_products(Limbs a, Limbs b, Root w, const bool conjugated)
 {
     const Limbs gap = {w.x, w.y}, d = {w.z, w.w}, sum = {w.x + 2 * w.z, w.y + 2 * w.w};
-    const Sum both = accumulate(NO_SUM, conjugated ? difference(b, a) : difference(a, b), d);
+    const Sum both =
+        accumulate(start_at_minus(0), conjugated ? difference(b, a) : difference(a, b), d);
     return (Z)(reduce(accumulate(both, a, conjugated ? sum : gap)),
                reduce(accumulate(both, b, conjugated ? gap : sum)));
 }
@@ -262,8 +265,8 @@ INLINE Z three_products(Limbs a, Limbs b, Root w, const bool conjugated)
 INLINE Z scale(Z z, int low, int high)
 {
     const Limbs c = {low, high};
-    return (Z)(reduce(accumulate(NO_SUM, split(z.x), c)),
-               reduce(accumulate(NO_SUM, split(z.y), c)));
+    return (Z)(reduce(accumulate(start_at_minus(0), split(z.x), c)),
+               reduce(accumulate(start_at_minus(0), split(z.y), c)));
 }
 
 // Of a tight number. It is folded once more, as the sums of a root's limbs have no room to spare.
@@ -297,12 +300,6 @@ INLINE Z turnable(Root w)
 INLINE Root quarter_of_one_plus(Z w)
 {
     return to_root(tighten((Z)(w.x + (1 << 28), w.y)));
-}
-
-// Where a product starts from, for c to be taken from it.
-INLINE Sum start_at_minus(ulong c)
-{
-    return SUM_FROM(LIFT - c);
 }
 
 // a b - c, of tight points.
