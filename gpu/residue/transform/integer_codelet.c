@@ -34,10 +34,22 @@ static unsigned times(struct writer *writer, unsigned a, struct gaussian factor)
                         w.im_low, w.im_high);
 }
 
+/* The cube root w is real, and w^2 = -1 - w, so one product serves for all the sixth roots. */
+static unsigned turn_by_sixths(struct writer *writer, unsigned a, unsigned sixths)
+{
+    unsigned turned = times(writer, a, gaussian_root(1, 3)), size = 1;
+    if (sixths % 3 == 1) {
+        unsigned terms[] = {a, turned};
+        size = make_room(writer, terms, 2);
+        turned = codelet_emit(writer, "t%u + t%u", terms[0], terms[1]);
+    }
+    return sized(writer, sixths > 3 ? codelet_emit(writer, "negate(t%u)", turned) : turned, size);
+}
+
 static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n)
 {
     if (8 * k % n != 0)
-        return times(writer, a, gaussian_root(k, n));
+        return 6 * k % n ? times(writer, a, gaussian_root(k, n)) : turn_by_sixths(writer, a, 6 * k / n);
     const unsigned eighths = 8 * k / n;
     if (eighths & 1)
         a = sized(writer, codelet_emit(writer, "eighth_turn(t%u)", a), 2);
@@ -54,7 +66,6 @@ static void two(struct writer *writer, unsigned *v)
     v[0] = sum;
 }
 
-/* The cube root w is real, and w^2 = -1 - w. */
 static void three(struct writer *writer, unsigned *v)
 {
     const unsigned a = v[0], b = v[1], c = v[2];
