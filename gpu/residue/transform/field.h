@@ -7,6 +7,17 @@
 #include "gpu/residue/residue.h"
 #include "gpu/residue/transform/words.h"
 
+struct sweep_shape;
+
+/* What the planner needs to know of a field's speed. */
+struct field_costs {
+    /* A line's cost, as a multiple of the planner's model; infinite if it is of no use. */
+    double (*line_factor)(const struct sweep_shape *sweep, bool rows);
+    double outer;     /* of the outer passes, a point, in the model's units */
+    double imbalance; /* 1 if a sweep takes as long as its busiest compute unit would alone */
+    unsigned shortest_strand; /* the fewest pairs of rows for which a scout pays */
+};
+
 struct field {
     const char *name;
     enum transform_choice choice;
@@ -36,8 +47,7 @@ struct field {
     /* Its lengths within an octave, in 256ths of the first, ending in 0. */
     const unsigned *rungs;
 
-    /* The radices that a core stage may have, ending in 0. */
-    const unsigned *cores;
+    struct field_costs costs;
 
     /* Lines known to be fast, ending in zeros; may be NULL. */
     const struct timed_line *timed_lines;

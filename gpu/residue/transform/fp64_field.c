@@ -46,6 +46,13 @@ static double fp64_max_bits(uint64_t length)
     return 18.21 - (doublings < 0 ? 0.265 : 0.28) * doublings - (power_of_two ? 0.05 : 0);
 }
 
+static double fp64_line_factor(const struct sweep_shape *sweep, bool rows)
+{
+    (void)rows;
+    const unsigned core = sweep->radix[CORE];
+    return core == 4 || core == 8 || (core == 16 && line_length(sweep) > 3072) ? 1 : INFINITY;
+}
+
 const struct field fp64_field = {
     .name = "FP64",
     .choice = TRANSFORM_FP64,
@@ -61,7 +68,7 @@ const struct field fp64_field = {
     .weight = fp64_weight,
     .rungs = (const unsigned[]){256, 270, 280, 288, 300, 320, 336, 352, 360, 384, 400, 420, 441,
                                 448, 462, 480, 0},
-    .cores = (const unsigned[]){16, 8, 4, 0},
+    .costs = {fp64_line_factor, .outer = 130, .imbalance = 0.1, .shortest_strand = 9},
     .timed_lines = fp64_lines,
     .min_bits = field_min_bits,
     .max_bits = fp64_max_bits,

@@ -53,6 +53,30 @@ static double integer_max_bits(uint64_t length)
     return 23.85 - 0.26 * log2((double)length / (4 << 20));
 }
 
+/* A kernel of more than 8,192 instructions outgrows NVIDIA's instruction cache, and takes up to
+ * twice as long. The estimate is of a squaring's, and leaves room for the longer operations. */
+static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
+{
+    double instructions = 0;
+    for (enum stage stage = FIRST; stage < STAGES; stage++) {
+        const unsigned radix = sweep->radix[stage];
+        const double each = stage != CORE ? 125 : rows ? 360 : 780;
+        instructions += radix > 1 ? radix * each * (radix % 5 && radix % 7 ? 1 : 1.25) : 0;
+    }
+    return sweep->radix[CORE] > 8 ? INFINITY : instructions < 7300 ? 2.4 : 4;
+}
+
+/* The lines that timed best on an H100. */
+static const struct timed_line integer_lines[] = {
+    {{{8, 8, 1, 8}, 64, 8}, 13.2, 0},
+    {{{8, 8, 4, 4}, 256, 4}, 14.0, 0},
+    {{{8, 8, 4, 8}, 256, 2}, 15.3, 0},
+    {{{16, 16, 1, 4}, 128, 4}, 0, 16.7},
+    {{{8, 8, 6, 4}, 384, 2}, 0, 19.1},
+    {{{8, 8, 8, 4}, 256, 2}, 0, 18.6},
+    {{{0}}},
+};
+
 const struct field integer_field = {
     .name = "M61",
     .choice = TRANSFORM_INTEGER,
@@ -67,7 +91,8 @@ const struct field integer_field = {
     .dual = integer_dual,
     .weight = integer_weight,
     .rungs = (const unsigned[]){256, 288, 320, 384, 448, 0},
-    .cores = (const unsigned[]){4, 3, 5, 6, 7, 0},
+    .costs = {integer_line_factor, .outer = 330, .imbalance = 0.8, .shortest_strand = 32},
+    .timed_lines = integer_lines,
     .max_bits = integer_max_bits,
     .min_bits = field_min_bits,
 };

@@ -51,13 +51,17 @@ static unsigned round_up(uint64_t x, unsigned step)
     return (unsigned)((x + step - 1) / step * step);
 }
 
+static unsigned residents_by_memory(const struct room *room, const struct sweep_shape *sweep)
+{
+    return (unsigned)((room->local_memory + 1024) /
+                      (sweep_local_memory(room->field, sweep) + 1024));
+}
+
 /* The groups that fit a compute unit, when threads have at least 128 registers. */
 static unsigned residents_for(const struct room *room, const struct sweep_shape *sweep,
                               unsigned threads)
 {
-    const uint64_t memory = sweep_local_memory(room->field, sweep);
-    const uint64_t by_memory = (room->local_memory + 1024) / (memory + 1024);
-    return (unsigned)fmin((double)by_memory, floor((double)MAX_THREADS / threads));
+    return (unsigned)fmin(residents_by_memory(room, sweep), floor((double)MAX_THREADS / threads));
 }
 
 /* Floating-point operations a point, for a butterfly and its twiddles. */
@@ -121,16 +125,17 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
                         struct sweep_shape *best)
 {
     double least = INFINITY;
-    for (const unsigned *core = room->field->cores; *core; core++)
+    for (unsigned core = 16; core >= 3; core--)
         for (unsigned first = 2; first <= MAX_LINE_RADIX; first++)
             for (unsigned second = 2; second <= MAX_LINE_RADIX; second++) {
-                const unsigned outside = first * second * *core;
-                if (length % outside != 0 || (*core > 8 && length <= 3072))
+                const unsigned outside = first * second * core;
+                if (length % outside != 0)
                     continue;
-                struct sweep_shape sweep = {{first, second, (unsigned)(length / outside), *core}};
-                if (!sweep_is_valid(&sweep, rows))
+                struct sweep_shape sweep = {{first, second, (unsigned)(length / outside), core}};
+                const double factor = room->field->costs.line_factor(&sweep, rows);
+                if (!sweep_is_valid(&sweep, rows) || isinf(factor))
                     continue;
-                const double cost = fit_threads(room, &sweep, rows);
+                const double cost = factor * fit_threads(room, &sweep, rows);
                 if (cost < least)
                     least = cost, *best = sweep;
             }
@@ -141,7 +146,7 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
         const double cost = TIMED_COST * (rows ? line->rows : line->columns);
         if (line_length(sweep) == length && cost > 0 && cost < least &&
             sweep->threads <= room->max_threads &&
-            residents_for(room, sweep, sweep->threads) >= sweep->residents)
+            residents_by_memory(room, sweep) >= sweep->residents)
             least = cost, *best = *sweep;
     }
     return least;
@@ -152,7 +157,9 @@ static double unevenness(const struct room *room, const struct sweep_shape *swee
 {
     const double each = (double)tiles / room->units, waves = each / sweep->residents;
     /* With well under a wave of tiles, much of each compute unit is idle. */
-    return room->is_gpu ? pow(ceil(each) / each, 0.1) * pow(fmax(1, 0.5 / waves), 0.5) : 1;
+    return room->is_gpu ? pow(ceil(each) / each, room->field->costs.imbalance) *
+                              pow(fmax(1, 0.5 / waves), 0.5)
+                        : 1;
 }
 
 static unsigned strands_near(const struct shape *shape, double wanted)
@@ -170,7 +177,8 @@ static void finish_shape(const struct room *room, struct shape *shape)
     const double wave = (double)room->units * shape->rows.residents;
     /* A tile's carries should be a third of a wave old, if the scouts for that are few enough. */
     const double pairs = (double)shape_height(shape) / 2;
-    const double strands = pairs < wave ? 1 : fmin(0.3 * wave, pairs / 9);
+    const double strands =
+        pairs < wave ? 1 : fmin(0.3 * wave, pairs / room->field->costs.shortest_strand);
     shape->strands = strands_near(shape, room->is_gpu ? strands : room->units);
     shape->rows.derive = shape->columns.derive = room->field->derives;
     shape->ptx = room->ptx;
@@ -208,7 +216,10 @@ static void plan_length(struct plans *plans, const struct room *room, uint64_t l
                 continue;
             finish_shape(room, &shape);
             const uint64_t row_tiles = points / width / 2 + shape.strands;
-            const double outer = shape.outer > 1 ? 130 + shape.outer + 1e8 / (double)points : 0;
+            const double outer =
+                shape.outer > 1
+                    ? room->field->costs.outer * (1 + shape.outer / 130.0) + 1e8 / (double)points
+                    : 0;
             offer(plans, &shape,
                   (double)points *
                       (rows * unevenness(room, &shape.rows, row_tiles) + outer +

@@ -18,8 +18,8 @@ struct sweep_shape {
     unsigned derive;        /* 1 to multiply core twiddles together rather than read them all */
 };
 
-/* A line's measured cost as rows (0 if it cannot serve) and as columns, in microseconds for 2^20
- * words. */
+/* A line's measured cost as rows and as columns (0 where it is not to serve), in microseconds for
+ * 2^20 words. */
 struct timed_line {
     struct sweep_shape sweep;
     float rows, columns;
