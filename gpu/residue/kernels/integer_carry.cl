@@ -36,7 +36,7 @@ INLINE Base combine(Weight row, Weight place)
     const uint wraps = row.phase > ~place.phase, left = CORE_PART(~(row.phase + place.phase));
     return (Base){add_shifts(row.weight, place.weight, wraps) * CORE + left,
                   add_shifts(row.gain, place.gain, wraps) * CORE + left,
-                  (row.offset + 2 - wraps) * CORE + left};
+                  (row.offset + 2 - wraps) * CORE + left}; // only offsets' differences count
 }
 
 // A step's gain is its weight.
