@@ -53,8 +53,9 @@ static double integer_max_bits(uint64_t length)
     return 23.85 - 0.26 * log2((double)length / (4 << 20));
 }
 
-/* A kernel of more than 8,192 instructions outgrows NVIDIA's instruction cache, and takes up to
- * twice as long. The estimate is of a squaring's, and leaves room for the longer operations. */
+/* Odd radices cost more than in FP64. A kernel of more than 8,192 instructions outgrows NVIDIA's
+ * instruction cache, and takes up to twice as long. The estimate is of a squaring's, and leaves
+ * room for the longer operations. */
 static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
 {
     double instructions = 0;
@@ -63,18 +64,18 @@ static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
         const double each = stage != CORE ? 125 : rows ? 360 : 780;
         instructions += radix > 1 ? radix * each * (radix % 5 && radix % 7 ? 1 : 1.25) : 0;
     }
-    return sweep->radix[CORE] > 8 ? INFINITY : instructions < 7300 ? 2.4 : 4;
+    const double odd = 1 + 0.1 * log2((double)line_real_factor(&integer_field, sweep));
+    return sweep->radix[CORE] > 8 ? INFINITY : odd * (instructions < 7300 ? 2.4 : 4);
 }
 
 /* The lines that timed best on an H100. */
 static const struct timed_line integer_lines[] = {
-    {{{8, 8, 1, 8}, 64, 8}, 13.2, 0},
-    {{{8, 8, 4, 4}, 256, 4}, 14.0, 0},
-    {{{8, 8, 4, 8}, 256, 2}, 15.3, 0},
-    {{{16, 16, 1, 4}, 128, 4}, 0, 16.7},
-    {{{8, 8, 6, 4}, 384, 2}, 0, 19.1},
-    {{{8, 8, 8, 4}, 256, 2}, 0, 18.6},
-    {{{0}}},
+    {{{8, 8, 1, 8}, 64, 8}, 13.2, 0},  {{{8, 8, 4, 4}, 256, 4}, 14.2, 0},
+    {{{8, 8, 4, 8}, 256, 2}, 15.4, 0}, {{{8, 8, 8, 8}, 512, 1}, 18.4, 0},
+    {{{8, 8, 4, 3}, 192, 4}, 0, 19.3}, {{{8, 4, 8, 4}, 128, 4}, 0, 16.4},
+    {{{8, 6, 6, 4}, 288, 2}, 0, 23.2}, {{{8, 8, 5, 4}, 320, 2}, 0, 22.3},
+    {{{8, 8, 6, 4}, 384, 2}, 0, 19.1}, {{{8, 8, 4, 7}, 256, 2}, 0, 24.9},
+    {{{8, 8, 8, 4}, 256, 2}, 0, 18.4}, {{{0}}},
 };
 
 const struct field integer_field = {
