@@ -49,7 +49,8 @@ static unsigned turn_by_sixths(struct writer *writer, unsigned a, unsigned sixth
 static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n)
 {
     if (8 * k % n != 0)
-        return 6 * k % n ? times(writer, a, gaussian_root(k, n)) : turn_by_sixths(writer, a, 6 * k / n);
+        return 6 * k % n ? times(writer, a, gaussian_root(k, n))
+                         : turn_by_sixths(writer, a, 6 * k / n);
     const unsigned eighths = 8 * k / n;
     if (eighths & 1)
         a = sized(writer, codelet_emit(writer, "eighth_turn(t%u)", a), 2);

@@ -97,7 +97,7 @@ cl_program kernels_build(struct device *device, const struct shape *shape,
         /* Each quarter of a multiprocessor has 512 registers a lane, given out in eights. */
         const unsigned warps = ((sweep->threads + 31) / 32 * sweep->residents + 3) / 4;
         const unsigned registers = 512 / warps / 8 * 8;
-        snprintf(options, sizeof options, "-w -cl-nv-verbose -cl-nv-maxrregcount=%u",
+        snprintf(options, sizeof options, "-w -cl-nv-maxrregcount=%u",
                  registers > 255 ? 255 : registers);
     }
     char *source = kernels_source(&device->info, shape, sweep, mode);

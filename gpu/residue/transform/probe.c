@@ -29,7 +29,7 @@ static void release(cl_mem buffer)
 
 static int square(struct sweeps *sweeps, cl_mem x, cl_mem a, struct error *err)
 {
-    if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, a, a, a, err) < 0)
+    if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, a, NULL, NULL, err) < 0)
         return -1;
     return sweeps_carry(sweeps, x, false, NOTHING_MORE, err);
 }
@@ -38,8 +38,8 @@ static int square(struct sweeps *sweeps, cl_mem x, cl_mem a, struct error *err)
 static int compute(struct sweeps *sweeps, cl_mem x, cl_mem a, uint64_t bit, struct error *err)
 {
     cl_mem product = sweeps_new_buffer(sweeps, err);
-    int rc = !product || sweeps_columns(sweeps, COLUMNS_PREPARE, x, a, a, a, err) < 0 ||
-             sweeps_columns(sweeps, COLUMNS_MULTIPLY, product, a, x, x, err) < 0 ||
+    int rc = !product || sweeps_columns(sweeps, COLUMNS_PREPARE, x, a, NULL, NULL, err) < 0 ||
+             sweeps_columns(sweeps, COLUMNS_MULTIPLY, product, a, x, NULL, err) < 0 ||
              sweeps_carry(sweeps, product, true, (struct epilogue){3, true, bit}, err) < 0 ||
              square(sweeps, x, a, err) < 0 || sweeps_subtract(sweeps, x, product, x, err) < 0;
     release(product);

@@ -274,6 +274,7 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_me
 
     const bool product = mode == ROWS_CARRY || mode == ROWS_CARRY_WATCHED;
     const cl_mem *buffers = sweeps->buffers;
+    cl_mem words = product ? NULL : buffers[WORDS]; /* drivers spend time on each buffer passed */
     const uint32_t first_ticket = sweeps->next_ticket, tag = sweeps->tag ^= 1;
     const struct argument arguments[] = {
         BUFFER(out),
@@ -289,7 +290,7 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_me
         ARGUMENT(first_ticket),
         ARGUMENT(tag),
         BUFFER(buffers[STATUS]),
-        BUFFER(buffers[WORDS]),
+        BUFFER(words),
     };
     const unsigned built = kernels_row_build(shape, mode);
     cl_kernel kernel = get_kernel(sweeps, &sweeps->rows[built], "sweep", &shape->rows, built, err);
@@ -301,7 +302,7 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_me
 int sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
                  struct error *err)
 {
-    return run_rows(sweeps, watched ? ROWS_CARRY_WATCHED : ROWS_CARRY, x, x, x, then, err);
+    return run_rows(sweeps, watched ? ROWS_CARRY_WATCHED : ROWS_CARRY, x, x, NULL, then, err);
 }
 
 int sweeps_subtract(struct sweeps *sweeps, cl_mem out, cl_mem a, cl_mem b, struct error *err)
@@ -352,7 +353,7 @@ int sweeps_import(struct sweeps *sweeps, cl_mem x, const mpz_t value, struct err
     if ((count && write_buffer(sweeps, LIMBS, mpz_limbs_read(value), size, err) < 0) ||
         run_packing(sweeps, &sweeps->unpack, "unpack", sweeps->layout.length, count, err) < 0)
         return -1;
-    return run_rows(sweeps, ROWS_IMPORT, x, x, x, NOTHING_MORE, err);
+    return run_rows(sweeps, ROWS_IMPORT, x, x, NULL, NOTHING_MORE, err);
 }
 
 static int read_status(struct sweeps *sweeps, struct status *status, struct error *err)
@@ -369,7 +370,7 @@ int sweeps_export(struct sweeps *sweeps, mpz_t value, cl_mem x, struct error *er
     const struct layout layout = sweeps->layout;
     const uint64_t runs = words_runs(layout);
     struct status status;
-    if (run_rows(sweeps, ROWS_EXPORT, x, x, x, NOTHING_MORE, err) < 0 ||
+    if (run_rows(sweeps, ROWS_EXPORT, x, x, NULL, NOTHING_MORE, err) < 0 ||
         run_packing(sweeps, &sweeps->pack, "pack", runs, runs, err) < 0 ||
         read_status(sweeps, &status, err) < 0)
         return -1;

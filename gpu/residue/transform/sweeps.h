@@ -22,7 +22,7 @@ cl_mem sweeps_new_buffer(struct sweeps *sweeps, struct error *err);
 int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err);
 
 /* out = the product that `mode` names, of `in` with itself, m or m - n, still to be carried;
- * or `in` as a multiplicand. */
+ * or `in` as a multiplicand. What the mode does not use may be NULL. */
 int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_mem in, cl_mem m,
                    cl_mem n, struct error *err);
 

@@ -157,15 +157,14 @@ static void transform_copy(struct residue *x, const struct residue *a)
     ATTEMPT(self, sweeps_copy(self->sweeps, x->buffer, a->buffer, &self->ring.failure));
 }
 
-static void product(enum column_mode mode, struct residue *x, const struct residue *a,
-                    const struct residue *m, const struct residue *n, struct epilogue then)
+static void product(enum column_mode mode, struct residue *x, const struct residue *a, cl_mem m,
+                    cl_mem n, struct epilogue then)
 {
     struct transform_ring *self = ring_of(x);
     struct error *failure = &self->ring.failure;
     const bool watched = self->unwatched == 0 || then.factor != 1 || then.subtracts;
     self->unwatched = watched ? WATCH_EVERY - 1 : self->unwatched - 1;
-    ATTEMPT(self, sweeps_columns(self->sweeps, mode, x->buffer, a->buffer, m->buffer, n->buffer,
-                                 failure));
+    ATTEMPT(self, sweeps_columns(self->sweeps, mode, x->buffer, a->buffer, m, n, failure));
     ATTEMPT(self, sweeps_carry(self->sweeps, x->buffer, watched, then, failure));
 }
 
@@ -173,13 +172,14 @@ static void transform_square(struct residue *x, const struct residue *a, uint64_
                              struct epilogue then)
 {
     for (; n > 0 && !x->ring->failed; n--, a = x)
-        product(COLUMNS_SQUARE, x, a, a, a, then);
+        product(COLUMNS_SQUARE, x, a, NULL, NULL, then);
 }
 
 static void transform_multiply(struct residue *x, const struct residue *a, const struct residue *m,
                                const struct residue *n)
 {
-    product(n ? COLUMNS_MULTIPLY_DIFFERENCE : COLUMNS_MULTIPLY, x, a, m, n ? n : m, NOTHING_MORE);
+    product(n ? COLUMNS_MULTIPLY_DIFFERENCE : COLUMNS_MULTIPLY, x, a, m->buffer,
+            n ? n->buffer : NULL, NOTHING_MORE);
 }
 
 static void transform_subtract(struct residue *x, const struct residue *a, const struct residue *b)
@@ -192,8 +192,8 @@ static void transform_subtract(struct residue *x, const struct residue *a, const
 static void transform_prepare(struct residue *m, const struct residue *a)
 {
     struct transform_ring *self = ring_of(m);
-    ATTEMPT(self, sweeps_columns(self->sweeps, COLUMNS_PREPARE, m->buffer, a->buffer, a->buffer,
-                                 a->buffer, &self->ring.failure));
+    ATTEMPT(self, sweeps_columns(self->sweeps, COLUMNS_PREPARE, m->buffer, a->buffer, NULL, NULL,
+                                 &self->ring.failure));
 }
 
 static void transform_correlate(struct multiplicand *const *sums, size_t count,
