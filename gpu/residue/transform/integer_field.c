@@ -53,9 +53,8 @@ static double integer_max_bits(uint64_t length)
     return 23.85 - 0.26 * log2((double)length / (4 << 20));
 }
 
-/* Odd radices cost more than in FP64. A kernel of more than 8,192 instructions outgrows NVIDIA's
- * instruction cache, and takes up to twice as long. The estimate is of a squaring's, and leaves
- * room for the longer operations. */
+/* Odd radices cost more than in FP64. So do lines whose kernel would pass about 7,300 instructions:
+ * those tend to spill, and on an H100 took from 10% to 80% longer. */
 static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
 {
     double instructions = 0;
