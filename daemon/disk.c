@@ -89,7 +89,7 @@ static void take_survey(void *data)
     if (measure_free(state->dir, &survey->free, err) < 0 ||
         (survey->try_writing && try_writing(state->dir, err) < 0))
         survey->rc = -1;
-    survey->in_use = usage.bytes;
+    survey->in_use += usage.bytes;
 
     struct job *oldest = survey->oldest_id
                              ? state_load_job(state, PLACE_FINISHED, survey->oldest_id, &ignored)
@@ -138,9 +138,12 @@ void disk_update(struct daemon *daemon)
     struct survey *survey = memory_new(1, sizeof *survey);
     survey->daemon = daemon;
     survey->try_writing = disk->trying = disk->suspect || disk->failing;
-    for (struct job *job = TAILQ_FIRST(&queue->waiting); job; job = TAILQ_NEXT(job, link))
-        if (job->reserved)
+    for (struct job *job = TAILQ_FIRST(&queue->waiting); job; job = TAILQ_NEXT(job, link)) {
+        if (job->sync.stored == PLACE_QUEUED)
+            survey->in_use += job->imported;
+        else if (job->reserved)
             id_list_add(&survey->reserving, job->id);
+    }
     if (!TAILQ_EMPTY(&queue->outbox))
         survey->oldest_id = TAILQ_FIRST(&queue->outbox)->id;
     else if (queue->backlog_next < queue->backlog.count)
@@ -204,7 +207,7 @@ static int wanted_power(const struct daemon *daemon, const struct job *job)
 int disk_admit(struct daemon *daemon, struct job *job, struct error *err)
 {
     struct disk *disk = &daemon->disk;
-    uint64_t unreserved = capacity(daemon) - MIN(disk->reserved, capacity(daemon));
+    uint64_t unreserved = capacity(daemon) - MIN(disk->reserved - job->reserved, capacity(daemon));
     int wanted = wanted_power(daemon, job), power = wanted;
     while (power > 1 && space_for(&job->line, power) > MIN(unreserved, disk_share(daemon)))
         power--;
@@ -233,6 +236,8 @@ int disk_admit(struct daemon *daemon, struct job *job, struct error *err)
 void disk_reserve(struct daemon *daemon, struct job *job)
 {
     daemon->disk.reserved -= job->reserved;
-    job->reserved = job->place == PLACE_RUNNING ? space_for(&job->line, job->proof_power) : 0;
+    job->reserved = job->place == PLACE_RUNNING  ? space_for(&job->line, job->proof_power)
+                    : job->place == PLACE_QUEUED ? job->imported
+                                                 : 0;
     daemon->disk.reserved += job->reserved;
 }

@@ -2,7 +2,7 @@
  *
  * A job reserves all the space that it will need when it first starts. The reservations are set
  * against the free space plus what those jobs hold already, a sum that their progress leaves as it
- * is. */
+ * is. Until it starts, an imported job reserves the proof residues that it holds. */
 #pragma once
 
 #include "daemon/job.h"
@@ -10,7 +10,7 @@
 struct daemon;
 
 struct disk {
-    uint64_t free, in_use; /* at the last survey; the second by started jobs */
+    uint64_t free, in_use; /* at the last survey; the second by jobs that reserve */
     uint64_t reserved;
     time_t oldest_unsent; /* 0 if the outbox is empty */
 

@@ -24,13 +24,14 @@ struct job {
     enum job_place place;
 
     /* Stored. After changing any, call queue_save. */
-    int gpu;         /* the index in daemon.gpus that it was fetched for, or ANY_GPU */
-    bool held;       /* not to be run yet, as a CERT without its start value */
-    int proof_power; /* PROOF_POWER_AUTO until it starts */
-    json_t *results; /* its result lines; NULL until it finishes, and for work to give back */
-    size_t accepted; /* how many of them, from the first, the server has taken */
-    bool has_proof;  /* WORK_PROOF_FILE is in its folder, waiting for upload */
-    json_t *notes;   /* an object that belongs to whoever added the job; may be NULL */
+    int gpu;           /* the index in daemon.gpus that it was fetched for, or ANY_GPU */
+    bool held;         /* not to be run yet, as a CERT without its start value */
+    int proof_power;   /* PROOF_POWER_AUTO until it starts */
+    uint64_t imported; /* bytes of proof residues that it came with */
+    json_t *results;   /* its result lines; NULL until it finishes, and for work to give back */
+    size_t accepted;   /* how many of them, from the first, the server has taken */
+    bool has_proof;    /* WORK_PROOF_FILE is in its folder, waiting for upload */
+    json_t *notes;     /* an object that belongs to whoever added the job; may be NULL */
     time_t finished;
 
     char *refusal; /* why the server would not take it */

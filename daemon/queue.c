@@ -83,7 +83,7 @@ void queue_unlink(struct daemon *daemon, struct job *job)
 void queue_forget(struct daemon *daemon, struct job *job)
 {
     queue_unlink(daemon, job);
-    job->place = PLACE_QUEUED;
+    job->place = PLACE_SCRATCH;
     disk_reserve(daemon, job);
     job_free(job);
 }

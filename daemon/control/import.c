@@ -23,7 +23,7 @@ struct import {
     uint64_t id, abandoned_id; /* 0 if there is none */
     struct workline line;
     bool is_finished, has_proof, has_cert_start;
-    uint64_t uploaded;
+    uint64_t uploaded, residues; /* bytes of the file in hand; proof residues taken */
 
     int (*step)(struct import *import, int dir, json_t *fields, struct error *err);
     int rc;
@@ -129,7 +129,7 @@ static int adopt(const struct workline *line, int dir, json_t *fields, bool is_c
                          : adopt_proof_residue(dir, line->exponent, iteration, value, err);
 }
 
-static int take_residue(const struct import *import, int dir, json_t *fields, bool is_checkpoint,
+static int take_residue(struct import *import, int dir, json_t *fields, bool is_checkpoint,
                         struct error *err)
 {
     size_t size = foreign_residue_size(import->line.exponent);
@@ -144,6 +144,7 @@ static int take_residue(const struct import *import, int dir, json_t *fields, bo
     free(bytes);
     int rc = adopt(&import->line, dir, fields, is_checkpoint, value, err);
     mpz_clear(value);
+    import->residues += rc == 0 && !is_checkpoint;
     return rc;
 }
 
@@ -251,6 +252,7 @@ static int end(struct import *import, struct request *request, struct error *err
         job->finished = time(NULL);
     } else {
         job->held = job->line.type == WORK_CERT && !import->has_cert_start;
+        job->imported = import->residues * proof_residue_size(job->line.exponent);
     }
     import->id = 0;
     request->reply = json_pack("{sI ss}", "job", (json_int_t)job->id, "work",

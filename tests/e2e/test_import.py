@@ -124,6 +124,21 @@ def test_bad_checkpoints_give_way_to_a_good_one_and_the_proof_is_whole(owld, tmp
     assert result["proof"]["md5"] == "7f1db5a62bf6a38c0fcbcb5cc1a9b432"
 
 
+def test_imported_residues_count_as_room_for_their_own_proof(owld, tmp_path):
+    put(tmp_path, "worktodo.txt", f"PRP={P}\n")
+    put(tmp_path, f"{P}/{P}-000002400.prp", prp_checkpoint(2400))
+    for k in (338, 675, 1013, 1350, 1688, 2025, 2363):
+        data = words(pow(3, 2**k, M))
+        put(tmp_path, f"{P}/proof/{k}", data + crc(data))
+    owld.configure(proof_power=3, disk_keep_free=0)
+    owld.fault("free", 196_608)  # power 3 needs 197,542 bytes, and these residues are 2,366
+    owld.start().request("pause")
+    owld.ctl("import", tmp_path)
+    owld.stop()
+    assert [result["proof"]["power"] for result in owld.start().drain()] == [3]
+    assert owld.status()["disk"]["reserved"] == 0
+
+
 @pytest.mark.parametrize(
     ("name", "line", "checksum", "from_start"),
     [
