@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/events.h"
+#include "daemon/notices.h"
 #include "daemon/scheduler.h"
 
 static const double first_log_seconds = 10, close_seconds = 2;
@@ -19,6 +20,9 @@ static const double sound_turn_seconds = 1800;
 
 /* The wait before a failed card is tried again doubles, up to this many retry intervals. */
 static const double longest_rest = 60;
+
+/* Beyond what two exponents of about one size, or a warm day, would explain. */
+static const double notable_slowdown = 1.2;
 
 uint64_t gpu_bit(const struct daemon *daemon, const struct gpu *gpu)
 {
@@ -54,6 +58,24 @@ static void take_view(struct gpu *gpu, struct job *job, const struct ticket_view
     *job->progress = view->progress;
 }
 
+/* The comparison waits for a checkpoint interval of work, in which the kernels are tuned again. */
+static void compare_drivers(struct daemon *daemon, struct gpu *gpu, const struct workline *line,
+                            double turn_seconds)
+{
+    double slowdown = speeds_slowdown(&gpu->speeds, &gpu->old_driver_speeds, line);
+    if (slowdown == 0 || gpu->busy_seconds + turn_seconds < daemon->config.checkpoint_seconds)
+        return;
+    gpu->old_driver_speeds = (struct speeds){0};
+    const struct text finding =
+        text_printf("takes %.2f times as long as with the driver before", slowdown);
+    if (slowdown > notable_slowdown)
+        notice_set(daemon, text_printf("driver-%u", gpu->device.number).chars,
+                   "With driver %s, work on GPU %u %s.", gpu->device.info.driver,
+                   gpu->device.number, finding.chars);
+    else
+        log_notice("gpu %u: its work %s", gpu->device.number, finding.chars);
+}
+
 static void finish(struct daemon *daemon, struct gpu *gpu, struct job *job,
                    const struct ticket *ticket)
 {
@@ -68,8 +90,10 @@ static void finish(struct daemon *daemon, struct gpu *gpu, struct job *job,
         job->has_proof |= result->proof_power > 0;
         ended_early |= *result->factors != '\0';
     }
-    if (ticket->first_fraction < 0.01 && !ended_early)
+    if (ticket->first_fraction < 0.01 && !ended_early) {
         speeds_learn(&gpu->speeds, &job->line, ticket->seconds);
+        compare_drivers(daemon, gpu, &job->line, 0);
+    }
     gpu->failures_in_a_row = 0;
     queue_move(daemon, job, PLACE_FINISHED);
 }
@@ -178,8 +202,10 @@ static void follow_jobs(struct daemon *daemon, struct gpu *gpu)
         take_view(gpu, job, &view);
         const struct work_progress *at = &view.progress;
         if (view.seconds_working > settling_seconds && at->seconds_left > 0 &&
-            at->fraction < 0.95 && !view.on_cpu)
+            at->fraction < 0.95 && !view.on_cpu) {
             speeds_learn(&gpu->speeds, &job->line, at->seconds_left / (1 - at->fraction));
+            compare_drivers(daemon, gpu, &job->line, view.seconds_working);
+        }
     }
     const struct job *job = gpu_current_job(gpu);
     if (job && job->progress && daemon->now >= gpu->next_log) {

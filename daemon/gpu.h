@@ -19,6 +19,7 @@ struct gpu {
     const struct gpu_config *config;
     enum gpu_state state;
     struct speeds speeds;
+    struct speeds old_driver_speeds; /* after a change of driver, until they have been compared */
 
     struct job *jobs[GPU_JOBS_MAX]; /* those that it runs now or next, in order */
     size_t job_count;

@@ -77,10 +77,12 @@ static void introduce(struct gpu *gpu, json_t *unclaimed)
     if (strcmp(text_of(entry, "name"), info->name) != 0)
         return;
     speeds_from_json(&gpu->speeds, json_object_get(entry, "speeds"));
-    if (strcmp(text_of(entry, "driver"), info->driver) != 0)
+    if (strcmp(text_of(entry, "driver"), info->driver) != 0) {
         log_warning("gpu %u: its driver has changed from %s to %s; kernels will be built and tuned "
-                    "again, and its speed may differ",
+                    "again, and its speed compared",
                     gpu->device.number, text_of(entry, "driver"), info->driver);
+        gpu->old_driver_speeds = gpu->speeds;
+    }
     json_object_del(unclaimed, id);
 }
 

@@ -72,6 +72,13 @@ bool speeds_know(const struct speeds *speeds, const struct workline *line)
     return pace_near(speeds->pace[kind_of(line)], size_of(nominal_seconds(line))) > 0;
 }
 
+double speeds_slowdown(const struct speeds *now, const struct speeds *before,
+                       const struct workline *line)
+{
+    int kind = kind_of(line), size = size_of(nominal_seconds(line));
+    return before->pace[kind][size] > 0 ? now->pace[kind][size] / before->pace[kind][size] : 0;
+}
+
 json_t *speeds_to_json(const struct speeds *speeds)
 {
     json_t *entries = json_array();

@@ -21,5 +21,9 @@ double speeds_estimate(const struct speeds *speeds, const struct workline *line)
 /* Whether the estimate rests on a measurement. */
 bool speeds_know(const struct speeds *speeds, const struct workline *line);
 
+/* The time for such a line over what it was before, or 0 unless both have been measured. */
+double speeds_slowdown(const struct speeds *now, const struct speeds *before,
+                       const struct workline *line);
+
 json_t *speeds_to_json(const struct speeds *speeds);
 void speeds_from_json(struct speeds *speeds, const json_t *json);

@@ -292,3 +292,21 @@ def test_cards_are_known_by_uuid_and_pci_address(owld):
     owld.configure(devices=f"{UUID_A}, {UUID_B}")
     assert UUID_A in owld.start().notices()["missing"]
     assert owld.gpu()["uuid"] == UUID_B
+
+
+@pytest.mark.parametrize(("old_pace", "is_slower"), [(1e-6, True), (1e6, False)])
+def test_a_new_driver_is_compared_with_the_old(owld, old_pace, is_slower):
+    owld.configure(checkpoint_interval="0.01s")
+    owld.start().add("Test=9967")
+    owld.drain()
+    owld.stop()
+    gpus = read_record(owld.state / "gpus")
+    for gpu in gpus.values():
+        speeds = [[kind, size, pace * old_pace] for kind, size, pace in gpu["speeds"]]
+        gpu |= {"driver": "0.1", "speeds": speeds}
+    write_record(owld.state / "gpus", "gpus", gpus)
+
+    owld.start().add("Test=9973")
+    owld.drain()
+    assert owld.log().count("as long as with the driver before") == 1
+    assert ("driver-0" in owld.notices()) == is_slower
