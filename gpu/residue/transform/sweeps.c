@@ -1,11 +1,9 @@
 #include "gpu/residue/transform/sweeps.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "gpu/device/launcher.h"
 #include "gpu/residue/transform/correlate.h"
 #include "gpu/residue/transform/tables.h"
 
@@ -30,10 +28,7 @@ struct status {
     uint32_t stalled, ticket;
 };
 
-/* Drivers spin once their own queue is full, so we sleep before it is: at two batches. */
-enum { BATCH = 128, OUTER_THREADS = 128, PACKING_THREADS = 64 };
-
-static const double MAX_BATCH_SECONDS = 0.006; /* longer may be idle time, not work */
+enum { OUTER_THREADS = 128, PACKING_THREADS = 64 };
 
 struct sweeps {
     struct device *device;
@@ -41,26 +36,10 @@ struct sweeps {
     struct layout layout;
     cl_mem buffers[BUFFERS];
     struct table steps;
-    cl_kernel rows[MODES], columns[MODES], outer, pack, unpack;
+    struct launcher launcher;
+    struct kernel rows[MODES], columns[MODES], outer, pack, unpack;
     uint32_t next_ticket, tag;
-    unsigned launches;
-    cl_event last_batch;
-    double last_batch_at;
 };
-
-struct argument {
-    const void *value;
-    size_t size;
-};
-
-#define ARGUMENT(value)                                                                            \
-    {                                                                                              \
-        &(value), sizeof(value)                                                                    \
-    }
-#define BUFFER(buffer)                                                                             \
-    {                                                                                              \
-        &(buffer), sizeof(cl_mem)                                                                  \
-    }
 
 uint64_t sweeps_buffer_size(const struct shape *shape)
 {
@@ -74,7 +53,7 @@ static uint64_t row_tiles(const struct shape *shape)
 
 static int upload(struct sweeps *sweeps, enum buffer which, struct table table, struct error *err)
 {
-    sweeps->buffers[which] = device_buffer(sweeps->device, table.size, table.data, err);
+    sweeps->buffers[which] = launcher_buffer(&sweeps->launcher, table.size, table.data, err);
     free(table.data);
     return sweeps->buffers[which] ? 0 : -1;
 }
@@ -84,7 +63,8 @@ struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uin
 {
     const struct layout layout = {exponent, shape_length(shape)};
     struct sweeps *sweeps = memory_new(1, sizeof *sweeps);
-    *sweeps = (struct sweeps){.device = device, .shape = *shape, .layout = layout};
+    *sweeps =
+        (struct sweeps){.device = device, .shape = *shape, .layout = layout, .launcher = {device}};
     sweeps->steps = table_of_step_weights(shape, layout);
 
     const uint64_t width = shape_width(shape), places = width / shape->rows.radix[CORE];
@@ -107,12 +87,6 @@ struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uin
     return sweeps;
 }
 
-static void release_kernel(cl_kernel kernel)
-{
-    if (kernel)
-        clReleaseKernel(kernel);
-}
-
 void sweeps_close(struct sweeps *sweeps)
 {
     if (!sweeps)
@@ -121,14 +95,13 @@ void sweeps_close(struct sweeps *sweeps)
         if (sweeps->buffers[i])
             clReleaseMemObject(sweeps->buffers[i]);
     for (size_t i = 0; i < MODES; i++) {
-        release_kernel(sweeps->rows[i]);
-        release_kernel(sweeps->columns[i]);
+        kernel_release(&sweeps->rows[i]);
+        kernel_release(&sweeps->columns[i]);
     }
-    release_kernel(sweeps->outer);
-    release_kernel(sweeps->pack);
-    release_kernel(sweeps->unpack);
-    if (sweeps->last_batch)
-        clReleaseEvent(sweeps->last_batch);
+    kernel_release(&sweeps->outer);
+    kernel_release(&sweeps->pack);
+    kernel_release(&sweeps->unpack);
+    launcher_clear(&sweeps->launcher);
     free(sweeps->steps.data);
     free(sweeps);
 }
@@ -140,7 +113,7 @@ const struct shape *sweeps_shape(const struct sweeps *sweeps)
 
 cl_mem sweeps_new_buffer(struct sweeps *sweeps, struct error *err)
 {
-    return device_buffer(sweeps->device, sweeps_buffer_size(&sweeps->shape), NULL, err);
+    return launcher_buffer(&sweeps->launcher, sweeps_buffer_size(&sweeps->shape), NULL, err);
 }
 
 int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err)
@@ -150,53 +123,14 @@ int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err)
                         "copy a residue", err);
 }
 
-/* Takes over the program, which may be NULL. */
-static cl_kernel create_kernel(cl_program program, const char *name, struct error *err)
-{
-    if (!program)
-        return NULL;
-    cl_int status = CL_SUCCESS;
-    cl_kernel kernel = clCreateKernel(program, name, &status);
-    clReleaseProgram(program);
-    device_check(status, "create a kernel", err);
-    return kernel;
-}
-
 /* Kernels are built when first needed. */
-static cl_kernel get_kernel(struct sweeps *sweeps, cl_kernel *kernel, const char *name,
-                            const struct sweep_shape *sweep, unsigned mode, struct error *err)
+static int build(struct sweeps *sweeps, struct kernel *kernel, const char *name,
+                 const struct sweep_shape *sweep, unsigned mode, struct error *err)
 {
-    if (!*kernel)
-        *kernel = create_kernel(kernels_build(sweeps->device, &sweeps->shape, sweep, mode, err),
-                                name, err);
-    return *kernel;
-}
-
-static int launch(struct sweeps *sweeps, cl_kernel kernel, size_t groups, size_t threads,
-                  const struct argument *arguments, size_t count, struct error *err)
-{
-    if (!kernel)
-        return -1;
-    cl_int status = CL_SUCCESS;
-    for (cl_uint i = 0; i < count && status == CL_SUCCESS; i++)
-        status = clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value);
-
-    cl_event batch = NULL;
-    const size_t all = groups * threads;
-    if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(sweeps->device->queue, kernel, 1, NULL, &all, &threads, 0,
-                                        NULL, ++sweeps->launches % BATCH ? NULL : &batch);
-    if (device_check(status, "launch a sweep", err) < 0)
-        return -1;
-    if (!batch)
+    if (kernel->handle)
         return 0;
-    cl_event before = sweeps->last_batch;
-    sweeps->last_batch = batch;
-    /* A whole batch stands behind the one waited for, so a third of that can be overslept. */
-    const double now = clock_seconds(),
-                 slack = fmin(now - sweeps->last_batch_at, MAX_BATCH_SECONDS) / 3;
-    sweeps->last_batch_at = now;
-    return before ? device_wait_for(sweeps->device, before, slack, err) : 0;
+    return kernel_create(kernel, kernels_build(sweeps->device, &sweeps->shape, sweep, mode, err),
+                         name, err);
 }
 
 static int run_outer(struct sweeps *sweeps, cl_mem residue, uint32_t inverse, struct error *err)
@@ -205,11 +139,12 @@ static int run_outer(struct sweeps *sweeps, cl_mem residue, uint32_t inverse, st
     const struct argument arguments[] = {BUFFER(residue), BUFFER(sweeps->buffers[WORDS]),
                                          BUFFER(sweeps->buffers[OUTER_TWISTS]), ARGUMENT(inverse)};
     const uint64_t butterflies = (shape_width(shape) + 2) * line_length(&shape->columns);
-    return launch(sweeps,
-                  get_kernel(sweeps, &sweeps->outer, "outer", &shape->columns,
-                             kernels_column_build(shape, COLUMNS_SQUARE), err),
-                  (butterflies + OUTER_THREADS - 1) / OUTER_THREADS, OUTER_THREADS, arguments,
-                  COUNT_OF(arguments), err);
+    if (build(sweeps, &sweeps->outer, "outer", &shape->columns,
+              kernels_column_build(shape, COLUMNS_SQUARE), err) < 0)
+        return -1;
+    return launcher_run(&sweeps->launcher, &sweeps->outer,
+                        (butterflies + OUTER_THREADS - 1) / OUTER_THREADS, OUTER_THREADS, arguments,
+                        COUNT_OF(arguments), err);
 }
 
 int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_mem in, cl_mem m,
@@ -232,10 +167,11 @@ int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_
         BUFFER(buffers[TWISTS]),
     };
     const unsigned built = kernels_column_build(shape, mode);
-    cl_kernel kernel =
-        get_kernel(sweeps, &sweeps->columns[built], "sweep", &shape->columns, built, err);
-    if (launch(sweeps, kernel, (shape_width(shape) / 2 + 1) * shape->outer, shape->columns.threads,
-               arguments, COUNT_OF(arguments), err) < 0)
+    struct kernel *kernel = &sweeps->columns[built];
+    if (build(sweeps, kernel, "sweep", &shape->columns, built, err) < 0)
+        return -1;
+    if (launcher_run(&sweeps->launcher, kernel, (shape_width(shape) / 2 + 1) * shape->outer,
+                     shape->columns.threads, arguments, COUNT_OF(arguments), err) < 0)
         return -1;
     return comes_back ? run_outer(sweeps, out, true, err) : 0;
 }
@@ -247,13 +183,15 @@ int sweeps_correlate(struct sweeps *sweeps, const cl_mem *buffers, size_t count,
                                                             BUFFER(sweeps->buffers[TWISTS]),
                                                             ARGUMENT(terms), ARGUMENT(adds)};
     for (size_t i = 0; i < count; i++)
-        arguments[4 + i] = (struct argument)BUFFER(buffers[i]);
-    cl_kernel kernel = get_kernel(sweeps, &sweeps->columns[CORRELATE_MODE], "correlate",
-                                  &sweeps->shape.columns, CORRELATE_MODE, err);
+        arguments[4 + i] = BUFFER(buffers[i]);
+    struct kernel *kernel = &sweeps->columns[CORRELATE_MODE];
+    if (build(sweeps, kernel, "correlate", &sweeps->shape.columns, CORRELATE_MODE, err) < 0)
+        return -1;
 
     /* Enough groups to even out, and few enough that listing the buffers costs them little. */
     const size_t groups = shape_length(&sweeps->shape) / 1024;
-    return launch(sweeps, kernel, groups, CORRELATE_THREADS, arguments, 4 + count, err);
+    return launcher_run(&sweeps->launcher, kernel, groups, CORRELATE_THREADS, arguments, 4 + count,
+                        err);
 }
 
 static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_mem in, cl_mem other,
@@ -293,10 +231,12 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_me
         BUFFER(words),
     };
     const unsigned built = kernels_row_build(shape, mode);
-    cl_kernel kernel = get_kernel(sweeps, &sweeps->rows[built], "sweep", &shape->rows, built, err);
+    struct kernel *kernel = &sweeps->rows[built];
+    if (build(sweeps, kernel, "sweep", &shape->rows, built, err) < 0)
+        return -1;
     sweeps->next_ticket += (uint32_t)row_tiles(shape);
-    return launch(sweeps, kernel, row_tiles(shape), shape->rows.threads, arguments,
-                  COUNT_OF(arguments), err);
+    return launcher_run(&sweeps->launcher, kernel, row_tiles(shape), shape->rows.threads, arguments,
+                        COUNT_OF(arguments), err);
 }
 
 int sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
@@ -331,11 +271,11 @@ static int write_buffer(struct sweeps *sweeps, enum buffer which, const void *da
                         "write to the device", err);
 }
 
-static int run_packing(struct sweeps *sweeps, cl_kernel *kernel, const char *name, uint64_t threads,
-                       uint64_t count, struct error *err)
+static int run_packing(struct sweeps *sweeps, struct kernel *kernel, const char *name,
+                       uint64_t threads, uint64_t count, struct error *err)
 {
-    if (!*kernel)
-        *kernel = create_kernel(words_program(sweeps->device, err), name, err);
+    if (!kernel->handle && kernel_create(kernel, words_program(sweeps->device, err), name, err) < 0)
+        return -1;
     const struct argument arguments[] = {
         BUFFER(sweeps->buffers[WORDS]),
         BUFFER(sweeps->buffers[LIMBS]),
@@ -343,8 +283,9 @@ static int run_packing(struct sweeps *sweeps, cl_kernel *kernel, const char *nam
         ARGUMENT(sweeps->layout.length),
         ARGUMENT(count),
     };
-    return launch(sweeps, *kernel, (threads + PACKING_THREADS - 1) / PACKING_THREADS,
-                  PACKING_THREADS, arguments, COUNT_OF(arguments), err);
+    return launcher_run(&sweeps->launcher, kernel,
+                        (threads + PACKING_THREADS - 1) / PACKING_THREADS, PACKING_THREADS,
+                        arguments, COUNT_OF(arguments), err);
 }
 
 int sweeps_import(struct sweeps *sweeps, cl_mem x, const mpz_t value, struct error *err)
