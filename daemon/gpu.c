@@ -9,6 +9,7 @@
 #include "daemon/events.h"
 #include "daemon/notices.h"
 #include "daemon/scheduler.h"
+#include "gpu/pm1/factors.h"
 
 static const double first_log_seconds = 10, close_seconds = 2;
 
@@ -20,6 +21,9 @@ static const double sound_turn_seconds = 1800;
 
 /* The wait before a failed card is tried again doubles, up to this many retry intervals. */
 static const double longest_rest = 60;
+
+/* A job ends on the CPU with a GCD or a Jacobi symbol, which may take this many times the usual. */
+static const double cpu_patience = 20;
 
 /* Beyond what two exponents of about one size, or a warm day, would explain. */
 static const double notable_slowdown = 1.2;
@@ -199,6 +203,9 @@ static void follow_jobs(struct daemon *daemon, struct gpu *gpu)
             break;
         if (!job->begun)
             gpu->next_log = daemon->now + fmin(first_log_seconds, daemon->config.log_seconds);
+        if (!job->on_cpu)
+            job->cpu_deadline = daemon->now + daemon->config.hang_seconds +
+                                cpu_patience * gcd_seconds(job->line.exponent);
         take_view(gpu, job, &view);
         const struct work_progress *at = &view.progress;
         if (view.seconds_working > settling_seconds && at->seconds_left > 0 &&
@@ -214,10 +221,25 @@ static void follow_jobs(struct daemon *daemon, struct gpu *gpu)
     }
 }
 
+/* The worker still answers while such a job waits, so this is no fault of the card. */
+static void take_back_overdue(struct daemon *daemon, struct gpu *gpu)
+{
+    for (size_t i = gpu->job_count; i-- > 0;) {
+        struct job *job = gpu->jobs[i];
+        if (!job->on_cpu || daemon->now <= job->cpu_deadline)
+            continue;
+        struct error err;
+        error_set(&err, ERROR_SYSTEM, "its last step, on the CPU, does not end");
+        scheduler_cancel(daemon, job);
+        scheduler_blame(daemon, gpu, job, &err);
+    }
+}
+
 static void watch_worker(struct daemon *daemon, struct gpu *gpu)
 {
     collect(daemon, gpu);
     follow_jobs(daemon, gpu);
+    take_back_overdue(daemon, gpu);
 
     struct worker_view view;
     worker_look(gpu->worker, &view);

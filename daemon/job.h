@@ -44,6 +44,7 @@ struct job {
     struct gpu *runner;                 /* which runs it now or next */
     struct ticket *ticket;              /* once its runner's worker has it */
     bool begun, on_cpu;                 /* as that worker last told */
+    double cpu_deadline;                /* while on_cpu */
     unsigned errors_counted;            /* in this turn */
     uint64_t failed_once, failed_twice; /* a bit for each GPU */
     double not_before, forgiven_at;

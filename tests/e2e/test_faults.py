@@ -151,6 +151,16 @@ def test_a_stop_does_not_wait_for_a_gpu_with_nothing_to_save(owld):
     assert "no answer" not in owld.log()
 
 
+def test_a_last_step_that_hangs_on_the_cpu_is_tried_again(owld):
+    owld.configure(hang_timeout="2s", retry_interval="0.2s")
+    owld.fault("jacobi", "hang")
+    owld.start().add("Test=2699")
+    wait_for(lambda: "on the CPU, does not end" in owld.log())
+    owld.fault("jacobi", None)
+    owld.request("resume")  # in case it has hung twice by now
+    assert verdict(owld.drain()[0]) == expected("LL", 2699)
+
+
 def test_a_hung_disk_does_not_block_status(owld):
     owld.fault("disk", None)
     owld.start()
