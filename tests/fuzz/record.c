@@ -6,6 +6,7 @@
 
 #include "base/record.h"
 #include "base/text.h"
+#include "daemon/job.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The input is given a true checksum, so that the fields behind it are reached. */
@@ -21,6 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                     &(struct record_format){"job", 1, 1 << 20}, &record, &err) == 0) {
         require(record.body_size <= size && record.version <= 1);
         require(memcmp(record.body, data + size - record.body_size, record.body_size) == 0);
+        job_free(job_from_json(record.fields, &err));
         record_free(&record);
     }
     close(fd);
