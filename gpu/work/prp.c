@@ -124,7 +124,11 @@ static int start(struct prp *prp, struct error *err)
     }
     chain->first_shift = prp->course.first_shift;
     chain->iteration = chain->verified.iteration;
-    return test_is_over(prp) ? 0 : chain_start(chain, chain->iteration, chain->verified.value, err);
+
+    /* Only from the chain's start does a ride learn that it has come too late. */
+    if (test_is_over(prp) && !prp->ride)
+        return 0;
+    return chain_start(chain, chain->iteration, chain->verified.value, err);
 }
 
 void *prp_open_with_ride(const struct work_setup *setup, struct ride *ride, struct error *err)

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -408,6 +409,20 @@ static void a_factor_that_comes_after_the_test_still_ends_it(void **state)
     assert_only_factors(finish(&rig), STAGE2_FACTOR);
 }
 
+static void a_finished_test_that_has_lost_its_p_minus_1_does_that_again(void **state)
+{
+    world.gcds_hang = true;
+    struct rig rig = rig_new(PREFIX "PRP=" STAGE2_LINE ",0,1");
+    while (rig_step(&rig) == WORK_RUNNING)
+        continue;
+    rig_stop(&rig);
+    assert_int_equal(unlinkat(rig.setup.dir, "pm1", 0), 0);
+    assert_int_equal(unlinkat(rig.setup.dir, "pm1.old", 0), 0);
+    world.gcds_hang = false;
+    assert_int_equal(rig_step(&rig), WORK_RUNNING);
+    assert_only_factors(finish(&rig), STAGE2_FACTOR);
+}
+
 static void a_test_that_began_alone_gets_stage_1_on_its_own(void **state)
 {
     struct rig alone = rig_new("PRP=2239"), rig = rig_new(PREFIX "PRP=" STAGE2_LINE ",0,1");
@@ -475,6 +490,7 @@ int main(void)
         TEST(a_ride_makes_do_with_the_memory_there_is),
         TEST(without_a_factor_the_test_follows),
         TEST(a_factor_that_comes_after_the_test_still_ends_it),
+        TEST(a_finished_test_that_has_lost_its_p_minus_1_does_that_again),
         TEST(a_test_that_began_alone_gets_stage_1_on_its_own),
         TEST(p_minus_1_is_skipped_where_it_saves_nothing),
         TEST(a_damaged_checkpoint_falls_back),
