@@ -155,7 +155,9 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
 /* How much longer a sweep takes because its tiles do not share out evenly. */
 static double unevenness(const struct room *room, const struct sweep_shape *sweep, uint64_t tiles)
 {
-    const double each = (double)tiles / room->units, waves = each / sweep->residents;
+    const double each = (double)tiles / room->units;
+    const double busy = fmin(sweep->threads, (double)line_length(sweep) / sweep->radix[CORE]);
+    const double waves = each * busy / MAX_THREADS;
     /* With well under a wave of tiles, much of each compute unit is idle. */
     return room->is_gpu ? pow(ceil(each) / each, room->field->costs.imbalance) *
                               pow(fmax(1, 0.5 / waves), 0.5)
