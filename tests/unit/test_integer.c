@@ -1,14 +1,16 @@
 /* The integer transform's arithmetic at the edges of its bounds, which random residues never reach,
  * against the host's. On NVIDIA's cards this tests the PTX forms. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "gpu/device/program.h"
 #include "gpu/residue/transform/codelet.h"
+#include "gpu/residue/transform/field.h"
 #include "gpu/residue/transform/gaussian.h"
 #include "tests/support/support.h"
 
-extern const char prelude_cl[], integer_cl[];
+extern const char prelude_cl[], integer_cl[], integer_carry_cl[];
 
 enum { CASES = 2048, SLOTS = 24 };
 static const int64_t TIGHT = (INT64_C(1) << 60) + (INT64_C(1) << 34), LOOSE = 6 * TIGHT;
@@ -74,8 +76,9 @@ static void run(unsigned radix, const char *statements)
     char *source = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&source, &size);
-    fprintf(out, "#define THREADS 1\n#define PTX %d\n%s%s", device->info.nvidia_capability >= 80,
-            prelude_cl, integer_cl);
+    fprintf(out, "#define THREADS 1\n#define CORE 4\n#define CARRY_BITS %u\n#define PTX %d\n%s%s%s",
+            integer_field.carry_bits, device->info.nvidia_capability >= 80, prelude_cl, integer_cl,
+            integer_carry_cl);
     codelet_write(out, &integer_butterflies, "test", radix);
     fprintf(out,
             "kernel void test(global Z *all) { Z v[%d]; all += %d * get_global_id(0);"
@@ -159,6 +162,59 @@ static void butterflies_do_not_overflow(void **state)
     }
 }
 
+static void weights_are_exact_at_every_shift(void **state)
+{
+    fill(0, 1, LOOSE);
+    fill(1, 2, INT32_MAX);
+    run(2, "const uint n = get_global_id(0) % 61;"
+           "v[2] = tighten((Z)(halve(v[0].x, n), halve(v[0].y, n)));"
+           "v[3] = (Z)(weigh((int)v[1].x, n), weigh((int)v[1].y, n))");
+
+    for (size_t i = 0; i < CASES; i++) {
+        const union point *v = after[i];
+        const uint64_t weight = UINT64_C(1) << i % 61;
+        assert_point(v[2], gaussian_divide(value(v[0]), weight), TIGHT);
+        assert_point(v[3], gaussian_mul(value(v[1]), (struct gaussian){weight}), TIGHT);
+    }
+}
+
+/* Each case is a cluster of unweighted words, of 19 to 27 bits, that a watched sweep triples. */
+static void carries_are_exact_or_reported(void **state)
+{
+    const int64_t m = M61, longest = INT64_C(1) << (integer_field.carry_bits - 1);
+    for (size_t i = 0; i < CASES; i++)
+        for (size_t e = 0; e < 4; e++) {
+            before[i][e].im = edgy(m / 2 - 8) / (i % 2 ? 1 : 8);
+            const struct gaussian word = {(uint64_t)(before[i][e].im + m) % M61};
+            before[i][e].re = (int64_t)gaussian_mul(word, (struct gaussian){1 << 30}).re;
+        }
+    run(2, "local Weight row[5]; Weight steps[CORE] = {0}; Cluster x[CORE] = {0}; ulong out[CORE];"
+           "EACH (e, 0, 5) row[e] = (Weight){0, 0, 0, e * (19 + get_global_id(0) % 9)};"
+           "EACH (e, 0, 4) x[0][e] = v[e].x;"
+           "v[4].y = 1000 * split_words(x, out, row, steps[0], steps, 3, true); v[4].x = out[0];"
+           "EACH (e, 0, 4) v[e].x = x[0][e]");
+
+    size_t reported = 0;
+    for (size_t i = 0; i < CASES; i++) {
+        const union point *v = after[i];
+        const int64_t base = INT64_C(1) << (19 + i % 9);
+        int64_t carry = 0;
+        double largest = 0;
+        for (size_t e = 0; e < 4; e++) {
+            const int64_t word = v[e].im, digit = v[e].re, rest = 3 * word + carry - digit;
+            assert_true(-base / 2 <= digit && digit < base / 2 && rest % base == 0);
+            carry = rest / base;
+            largest = fmax(largest, fabs((double)word / (double)m));
+        }
+        const bool fits = -longest <= carry && carry < longest;
+        assert_int_equal(v[4].re, carry);
+        assert_true(fits || base < 1 << 22);
+        assert_float_equal(v[4].im, fits ? 1000 * largest : 500, 1.01);
+        reported += !fits;
+    }
+    assert_true(reported > 0);
+}
+
 int main(void)
 {
     gmp_randinit_default(seeded);
@@ -166,6 +222,8 @@ int main(void)
         cmocka_unit_test(roots_have_their_orders),
         cmocka_unit_test(products_are_exact_and_tight),
         cmocka_unit_test(butterflies_do_not_overflow),
+        cmocka_unit_test(weights_are_exact_at_every_shift),
+        cmocka_unit_test(carries_are_exact_or_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
