@@ -110,7 +110,8 @@ static int restore(void *data, const struct snapshot *snapshot, struct error *er
     struct range range = bounds_range(&bounds, line);
     bool product_is_possible = course_is_residue(&job->course, snapshot->numbers[1]) ||
                                line->exponent < STAGE2_ZERO_IS_TRUE_BELOW;
-    if (phase > FINISHED || bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2 ||
+    if (phase > FINISHED || (phase < FINISHED && !(bounds.b1 && bounds.stage1_work)) ||
+        bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2 ||
         (phase == STAGE2 && (done < range_origin(&range) || done >= range.end)) ||
         !product_is_possible || !factors || !factors_hold(factors, line->exponent))
         return error_set(err, ERROR_DAMAGED, "its bounds, product or factors are out of range");
