@@ -91,21 +91,21 @@ int residue_equal(const struct residue *a, const struct residue *b, struct error
 
 void residue_copy(struct residue *x, const struct residue *a);
 
-/* x = a^(2^n), for n >= 1. One call for many squarings is a little quicker than many calls. */
+/* x = a^(2^n), for n >= 1. */
 void residue_square(struct residue *x, const struct residue *a, uint64_t n);
 
 /* x = 3 a^2, and x = a^2 - 2^bit for bit < p. Each costs one squaring. */
 void residue_square_triple(struct residue *x, const struct residue *a);
 void residue_square_minus_bit(struct residue *x, const struct residue *a, uint64_t bit);
 
-/* x = a b, at about 1.7 squarings, and x = a - b, at about 1. */
+/* x = a b, at about 1.8 squarings, and x = a - b, at about 1. */
 void residue_multiply(struct residue *x, const struct residue *a, const struct residue *b);
 void residue_subtract(struct residue *x, const struct residue *a, const struct residue *b);
 
-/* m = a, at about 0.4 squarings. */
+/* m = a, at about 0.5 squarings. */
 void multiplicand_set(struct multiplicand *m, const struct residue *a);
 
-/* x = a m, at about 1.2 squarings, and x = a (m - n), at about 1.35. */
+/* x = a m, at about 1.3 squarings, and x = a (m - n), at about 1.5. */
 void residue_multiply_by(struct residue *x, const struct residue *a, const struct multiplicand *m);
 void residue_multiply_by_difference(struct residue *x, const struct residue *a,
                                     const struct multiplicand *m, const struct multiplicand *n);

@@ -113,7 +113,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
             const uint digit =
                 at < THIRD_TWIDDLES ? at % SECOND : SECOND + (at - THIRD_TWIDDLES) % THIRD;
             global const Root *of_tile = twists + way * ALL_TWISTS + tile * TWISTS;
-            root[lap][way] = roots[way * ALL_ROOTS + at];
+            root[lap][way] = roots[(way && DUAL) * ALL_ROOTS + at];
             factor[lap][way] = of_tile[FIRST + digit];
             own[lap][way] = of_tile[min(id, TWISTS - 1u)];
         }
