@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "gpu/residue/transform/correlate.h"
-#include "gpu/residue/transform/probe.h"
 #include "gpu/residue/transform/tuner.h"
 
 /* Watching round-off slows a sweep, so plain products are sampled. An LL step, which has no
