@@ -37,7 +37,7 @@ endfunction()
 
 owld_library(base Threads::Threads PkgConfig::jansson PkgConfig::zlib m)
 owld_library(protocol base PkgConfig::gmp PkgConfig::libb2 PkgConfig::libcrypto)
-owld_library(gpu protocol PkgConfig::OpenCL)
+owld_library(gpu protocol PkgConfig::OpenCL ${CMAKE_DL_LIBS})
 owld_library(daemon gpu PkgConfig::inih PkgConfig::libcurl PkgConfig::libsystemd PkgConfig::libuv)
 owld_library(ctl protocol)
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/device/cache.h"
+#include "gpu/device/launcher.h"
 #include "gpu/device/program.h"
 
 struct device *device_open(const struct device_info *info, const char *cache_path,
@@ -16,6 +17,7 @@ struct device *device_open(const struct device_info *info, const char *cache_pat
     device->info = *info;
     device->cache_dir = cache_path ? cache_open(cache_path) : -1;
     device->programs = program_cache_new();
+    device->opencl = opencl_launcher_new(device);
     device->findings = json_object();
 
     cl_int status = CL_SUCCESS;
@@ -32,6 +34,9 @@ void device_close(struct device *device)
 {
     if (!device)
         return;
+    if (device->cuda)
+        device->cuda->close(device->cuda);
+    device->opencl->close(device->opencl);
     program_cache_free(device->programs);
     json_decref(device->findings);
     if (device->queue)

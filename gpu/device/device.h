@@ -11,7 +11,8 @@ struct device {
     cl_command_queue queue; /* in order */
     int cache_dir;          /* -1 if nothing is kept between runs */
     struct program_cache *programs;
-    json_t *findings; /* the tuning made or recalled so far, by cache key */
+    struct launcher *opencl, *cuda; /* the latter is NULL until it is first needed */
+    json_t *findings;               /* the tuning made or recalled so far, by cache key */
 };
 
 /* Built programs and tuning are kept under `cache_path`, which is created if need be, and may be

@@ -27,14 +27,11 @@ static void query_text(cl_device_id id, cl_device_info what, char *text, size_t 
         snprintf(text, size, "%s", whole);
 }
 
-static void query_uuid(struct device_info *info)
+void uuid_spell(char text[UUID_TEXT], const unsigned char bytes[UUID_BYTES])
 {
-    unsigned char bytes[16];
-    if (!QUERY(info->id, QUERY_UUID, bytes))
-        return;
-    char *at = info->uuid;
-    for (size_t i = 0; i < sizeof bytes; i++)
-        at += snprintf(at, 4, i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", bytes[i]);
+    for (size_t i = 0; i < UUID_BYTES; i++)
+        text +=
+            snprintf(text, 4, i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", bytes[i]);
 }
 
 static void query_pci(struct device_info *info)
@@ -80,7 +77,9 @@ static bool describe(cl_device_id id, struct device_info *info)
     query_text(id, CL_DEVICE_NAME, info->name, sizeof info->name);
     query_text(id, QUERY_AMD_BOARD_NAME, info->name, sizeof info->name);
     query_text(id, CL_DRIVER_VERSION, info->driver, sizeof info->driver);
-    query_uuid(info);
+    unsigned char uuid[UUID_BYTES];
+    if (QUERY(id, QUERY_UUID, uuid))
+        uuid_spell(info->uuid, uuid);
     query_pci(info);
     return true;
 }

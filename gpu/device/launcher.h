@@ -1,23 +1,11 @@
-/* launcher.h: queues many short kernels at little cost to the CPU. */
+/* launcher.h: queues many short kernels at little cost to the CPU, through one of two drivers.
+ * Both take OpenCL C. A buffer or a kernel serves only the launcher that made it. */
 #pragma once
 
 #include "gpu/device/device.h"
 
-/* Both start as zeros, but for the launcher's device. */
-struct launcher {
-    struct device *device;
-    unsigned launches, buffers_made;
-    cl_event last_batch;
-    double last_batch_at;
-};
-
-struct kernel {
-    cl_kernel handle;
-    /* The bytes of the arguments last set, as far as they fit. */
-    char arguments[640];
-    bool has_arguments;
-    unsigned buffers_made;
-};
+struct buffer;
+struct kernel;
 
 struct argument {
     const void *value;
@@ -25,17 +13,51 @@ struct argument {
 };
 
 #define ARGUMENT(value) ((struct argument){&(value), sizeof(value)})
-#define BUFFER(buffer) ((struct argument){&(buffer), sizeof(cl_mem)})
+#define BUFFER(buffer) ((struct argument){&(buffer), sizeof(void *)})
 
-/* Takes over the program. If that is NULL, `err` is already set. */
-int kernel_create(struct kernel *kernel, cl_program program, const char *name, struct error *err);
-void kernel_release(struct kernel *kernel);
+enum { MAX_ARGUMENTS = 256, MAX_REGISTERS = 255 };
 
-/* As device_buffer. Every buffer that is passed to a kernel must come from here. */
-cl_mem launcher_buffer(struct launcher *launcher, size_t size, const void *data, struct error *err);
+struct launch {
+    struct kernel *kernel;
+    size_t groups, threads;
+    const struct argument *arguments;
+    size_t count;
+    /* It may start as soon as the launch before it allows, as it waits for its inputs itself. */
+    bool overlaps;
+};
 
-/* Queues the kernel, and sleeps while too many launches wait. */
-int launcher_run(struct launcher *launcher, struct kernel *kernel, size_t groups, size_t threads,
-                 const struct argument *arguments, size_t count, struct error *err);
+/* Work runs in the order that it is queued. */
+struct launcher {
+    struct device *device;
 
-void launcher_clear(struct launcher *launcher);
+    /* As device_buffer. */
+    struct buffer *(*allocate)(struct launcher *, size_t size, const void *data, struct error *);
+    /* The buffer may be NULL, or in use by queued work. */
+    void (*release)(struct launcher *, struct buffer *);
+    int (*copy)(struct launcher *, struct buffer *out, struct buffer *in, size_t size,
+                struct error *);
+    /* These two sleep until the queue is empty. */
+    int (*read)(struct launcher *, void *out, struct buffer *in, size_t size, struct error *);
+    int (*write)(struct launcher *, struct buffer *out, const void *in, size_t size,
+                 struct error *);
+
+    /* Any thread may call these two. `registers` limits a thread's on NVIDIA's cards. */
+    struct kernel *(*build)(struct launcher *, const char *source, const char *name,
+                            unsigned registers, struct error *);
+    void (*discard)(struct launcher *, struct kernel *);
+
+    /* Sleeps while too many launches wait. */
+    int (*launch)(struct launcher *, const struct launch *, struct error *);
+    /* Returns as soon as the queue is empty, for which it may spin. */
+    int (*finish)(struct launcher *, struct error *);
+
+    void (*close)(struct launcher *);
+};
+
+/* Drivers spin once their own queue is full, so a launcher sleeps before it is: at two batches. */
+enum { LAUNCH_BATCH = 256 };
+
+struct launcher *opencl_launcher_new(struct device *device);
+
+/* NVIDIA's own driver, which alone lets launches overlap. Its library is loaded only now. */
+struct launcher *cuda_launcher_new(struct device *device, struct error *err);

@@ -76,15 +76,23 @@ static cl_program load_binary(struct device *device, const struct cache_key *key
     return program;
 }
 
-static void save_binary(struct device *device, const struct cache_key *key, cl_program program)
+struct iovec program_binary(cl_program program)
 {
     struct iovec binary = {0};
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary.iov_len, &binary.iov_len,
                      NULL);
-    binary.iov_base = memory_new(binary.iov_len, 1);
+    binary.iov_base = memory_new(binary.iov_len + 1, 1);
+    if (clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary.iov_base,
+                         (void *)&binary.iov_base, NULL) != CL_SUCCESS)
+        binary.iov_len = 0;
+    return binary;
+}
+
+static void save_binary(struct device *device, const struct cache_key *key, cl_program program)
+{
+    const struct iovec binary = program_binary(program);
     json_t *fields = json_pack("{ss}", "device", device->info.name);
-    if (binary.iov_len && clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary.iov_base,
-                                           (void *)&binary.iov_base, NULL) == CL_SUCCESS)
+    if (binary.iov_len)
         cache_save(device, key, fields, &binary);
     json_decref(fields);
     free(binary.iov_base);

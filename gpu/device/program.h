@@ -1,12 +1,17 @@
 /* program.h: OpenCL programs, compiled once and then found in memory or on the disk. */
 #pragma once
 
+#include <sys/uio.h>
+
 #include "gpu/device/device.h"
 
 /* The program made of `sources`, a list that ends in NULL. The caller releases it.
  * Any thread may call this, so a program can be built while the device works. */
 cl_program program_build(struct device *device, const char *const *sources, const char *options,
                          struct error *err);
+
+/* Empty if the driver gives none. A zero byte follows it. The caller frees it. */
+struct iovec program_binary(cl_program program);
 
 struct program_cache *program_cache_new(void);
 void program_cache_free(struct program_cache *cache);

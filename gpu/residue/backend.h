@@ -12,7 +12,7 @@ struct residue {
     bool is_multiplicand;
     union {
         mpz_t number;
-        cl_mem buffer;
+        struct buffer *buffer;
     };
 };
 

@@ -67,7 +67,7 @@ static void each_field_agrees_with_gmp(void **state)
 
 static void four_stages_and_outer_passes_agree_with_gmp(void **state)
 {
-    const char *name = "FP64/3.2.1.4,12x1,0,1/3.2.2.4,12x1,0,1/3,1,0,0";
+    const char *name = "FP64/3.2.1.4,12x1,0,1,0/3.2.2.4,12x1,0,1,0/3,1,0,0,0,0";
     struct shape shape;
     assert_true(shape_parse(name, &shape));
     assert_agrees_with_gmp(shape.field, shape_length(&shape), name);

@@ -56,16 +56,16 @@ static unsigned compile_sweeps(const struct field *field)
     plan_shapes(&plans, &radeon.info, field, (struct demand){.exponent = 136279841}, true);
     const struct shape *shape = &plans.shapes[0];
     compiled = 0;
-    kernels_build(&radeon, shape, &shape->rows, ANY_MODE, &err);
-    kernels_build(&radeon, shape, &shape->columns, ANY_MODE, &err);
-    kernels_build(&radeon, shape, &shape->columns, CORRELATE_MODE, &err);
+    kernels_build(radeon.opencl, shape, &shape->rows, ANY_MODE, "sweep", &err);
+    kernels_build(radeon.opencl, shape, &shape->columns, ANY_MODE, "sweep", &err);
+    kernels_build(radeon.opencl, shape, &shape->columns, CORRELATE_MODE, "sweep", &err);
     return compiled;
 }
 
 static void integer_kernels_compile(void **state)
 {
     assert_int_equal(compile_sweeps(&integer_field), 3);
-    words_program(&radeon, &(struct error){0});
+    words_build(radeon.opencl, "pack", &(struct error){0});
     assert_int_equal(compiled, 4);
 }
 
@@ -76,6 +76,7 @@ static void fp64_kernels_do_not(void **state)
 
 int main(void)
 {
+    radeon.opencl = opencl_launcher_new(&radeon);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integer_kernels_compile),
         cmocka_unit_test(fp64_kernels_do_not),

@@ -141,16 +141,16 @@ static void short_lengths_agree_with_gmp(void **state)
 }
 
 /* Between them: every prime radix, four stages, outer passes, strands, several laps, a thread count
- * that divides nothing, derived twiddles and a kernel for each operation; and real roots before
- * the core and within it. */
+ * that divides nothing, derived twiddles, marked points, fetching ahead, twiddles left in global
+ * memory and a kernel for each operation; and real roots before the core and within it. */
 static void variants_agree_with_gmp(void **state)
 {
     static const char *const names[] = {
-        "FP64/3.16.1.8,48x1,0,0/5.3.2.4,12x1,0,1/3,5,0,1",
-        "FP64/7.2.3.4,20x1,0,1/11.2.1.4,22x1,0,0/1,4,0,0",
-        "FP64/16.4.1.4,32x1,0,0/9.2.1.8,18x1,0,0/1,1,0,0",
-        "M61/4.2.2.4,8x1,0,1/5.3.2.4,12x1,0,1/2,5,0,1",
-        "M61/2.2.1.8,4x1,0,0/16.2.1.7,20x1,0,0/2,4,0,0",
+        "FP64/3.16.1.8,48x1,0,0,0/5.3.2.4,12x1,0,1,0/3,5,0,1,0,0",
+        "FP64/7.2.3.4,20x1,0,1,0/11.2.1.4,22x1,0,0,0/1,4,0,0,0,0",
+        "FP64/16.4.1.4,32x1,0,0,3/9.2.1.8,18x1,0,0,4/1,1,0,0,1,1",
+        "M61/4.2.2.4,8x1,0,1,0/5.3.2.4,12x1,0,1,0/2,5,0,1,0,0",
+        "M61/2.2.1.8,4x1,0,0,0/16.2.1.7,20x1,0,0,0/2,4,0,0,0,0",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct shape shape;
@@ -191,26 +191,40 @@ static void regular_values_that_overflow_are_reported(void **state)
         assert_overflow_is_reported(fields[i]);
 }
 
+static void assert_has_a_plan(const struct device_info *device, uint64_t local_memory,
+                              const struct field *field, uint64_t p)
+{
+    struct plans plans;
+    plan_shapes(&plans, device, field, (struct demand){p}, false);
+    assert_true(plans.count > 0);
+    struct shape parsed, *shape = &plans.shapes[0];
+    assert_true(shape_parse(shape_name(shape).text, &parsed));
+    assert_true(ladder_serves(field, shape_length(shape), (struct demand){p}));
+    assert_true(sweep_local_memory(field, &shape->rows) <= local_memory);
+    assert_true(sweep_local_memory(field, &shape->columns) <= local_memory);
+    assert_true(shape->rows.threads <= device->max_group_size);
+    assert_true(shape->columns.threads <= device->max_group_size);
+    assert_int_equal(shape->overlap,
+                     device->nvidia_capability == 90 && field == &fp64_field && shape->outer == 1);
+}
+
 static void every_exponent_has_a_plan_that_fits(void **state)
 {
-    const struct device_info devices[] = {
-        {.is_gpu = true, .compute_units = 8, .max_group_size = 256, .local_memory = 32 << 10},
-        {.is_gpu = true, .compute_units = 120, .max_group_size = 256, .local_memory = 64 << 10},
-    };
-    for (size_t i = 0; i < FIELDS * COUNT_OF(devices); i++)
-        for (uint64_t p = 1200000000; p >= MIN_DEVICE_EXPONENT; p -= p / 20) {
-            const size_t d = i / FIELDS;
-            struct plans plans;
-            plan_shapes(&plans, &devices[d], fields[i % FIELDS], (struct demand){p}, false);
-            assert_true(plans.count > 0);
-            struct shape parsed, *shape = &plans.shapes[0];
-            assert_true(shape_parse(shape_name(shape).text, &parsed));
-            assert_true(ladder_serves(shape->field, shape_length(shape), (struct demand){p}));
-            assert_true(sweep_local_memory(shape->field, &shape->rows) <= devices[d].local_memory);
-            assert_true(sweep_local_memory(shape->field, &shape->columns) <=
-                        devices[d].local_memory);
-            assert_true(shape->rows.threads <= 256 && shape->columns.threads <= 256);
-        }
+    const struct {
+        unsigned units, threads, local_kib, nvidia_capability;
+    } cards[] = {{8, 256, 32}, {120, 256, 64}, {108, 1024, 163, 80}, {132, 1024, 227, 90}};
+    for (size_t i = 0; i < COUNT_OF(cards); i++) {
+        const uint64_t local_memory = (uint64_t)cards[i].local_kib << 10;
+        const struct device_info device = {.is_gpu = true,
+                                           .compute_units = cards[i].units,
+                                           .max_group_size = cards[i].threads,
+                                           .local_memory =
+                                               cards[i].nvidia_capability ? 48 << 10 : local_memory,
+                                           .nvidia_capability = cards[i].nvidia_capability};
+        for (size_t f = 0; f < FIELDS; f++)
+            for (uint64_t p = 1200000000; p >= MIN_DEVICE_EXPONENT; p -= p / 20)
+                assert_has_a_plan(&device, local_memory, fields[f], p);
+    }
 }
 
 static void long_lengths_are_close_together(void **state)
@@ -225,17 +239,19 @@ static void malformed_shapes_are_refused(void **state)
     static const char *const names[] = {
         "",
         "FP64",
-        "FP/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
-        "FP64/2.3.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
-        "FP64/2.4.1.4,0x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
-        "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,3,0,0",
-        "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/99,1,0,0",
-        "FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0,",
-        "M61/3.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0",
-        "M61/2.4.1.4,8x1,0,0/9.3.1.4,8x1,0,0/1,1,0,0",
+        "FP/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
+        "FP64/2.3.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
+        "FP64/2.4.1.4,0x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
+        "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,3,0,0,0,0",
+        "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/99,1,0,0,0,0",
+        "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0,",
+        "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/2,1,0,0,1,0",
+        "M61/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,1,0",
+        "M61/3.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
+        "M61/2.4.1.4,8x1,0,0,0/9.3.1.4,8x1,0,0,0/1,1,0,0,0,0",
     };
     struct shape shape;
-    assert_true(shape_parse("FP64/2.4.1.4,8x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0", &shape));
+    assert_true(shape_parse("FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0", &shape));
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_false(shape_parse(names[i], &shape));
 }

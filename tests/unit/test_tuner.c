@@ -13,13 +13,15 @@
 enum { EXPONENT = 21701 };
 
 /* The plans that the tuner is given, and what goes wrong with the first. */
-#define GUESS "FP64/2.2.1.4,4x1,0,1/2.4.1.4,8x1,0,1/1,1,0,0"
-#define OTHER "FP64/2.4.1.4,8x1,0,1/2.3.1.4,6x1,0,1/1,1,0,0"
-#define INTEGER "M61/2.2.1.4,4x1,0,0/2.4.1.4,8x1,0,0/1,1,0,0"
+#define GUESS "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,0,0,0,0"
+#define OTHER "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,0,0"
+#define OTHER_OVERLAPPED "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,1,0"
+#define INTEGER "M61/2.2.1.4,4x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0"
 static const char *guess, *other;
 static enum { SOUND, WONT_BUILD, MISCOMPILED, NEVER_SENDS } fault;
-static const char *faulty; /* the faulty shape's width, as its source defines it */
+static const char *faulty; /* a line that only the faulty shape's source has */
 static unsigned timings;
+static bool device_overlaps;
 
 void __wrap_plan_shapes(struct plans *plans, const struct device_info *device,
                         const struct field *field, struct demand demand, bool plain)
@@ -30,6 +32,11 @@ void __wrap_plan_shapes(struct plans *plans, const struct device_info *device,
         assert_true(shape_parse(i != plain ? other : guess, shape));
         plans->count += shape->field == field;
     }
+}
+
+bool __wrap_plan_overlaps(const struct device_info *device, const struct shape *shape)
+{
+    return device_overlaps;
 }
 
 int __wrap_plan_variant(struct shape *shape, const struct device_info *device, unsigned n)
@@ -79,7 +86,7 @@ cl_program __wrap_program_build(struct device *device, const char *const *source
 static int set_up(void **state)
 {
     struct error err;
-    guess = GUESS, other = OTHER, fault = SOUND, timings = 0;
+    guess = GUESS, other = OTHER, fault = SOUND, timings = 0, device_overlaps = false;
     *state = device_open(&test_device()->info, NULL, &err);
     return *state ? 0 : -1;
 }
@@ -104,6 +111,17 @@ static void a_guess_that_fails_gives_way_to_another(void **state)
     faulty = "#define WIDTH 16\n";
     for (fault = WONT_BUILD; fault <= NEVER_SENDS; fault++)
         assert_opens_as(*state, TUNE_NEVER, OTHER);
+}
+
+static void overlapping_is_tried_afresh_at_each_start(void **state)
+{
+    device_overlaps = true, faulty = "#define OVERLAP 1\n", fault = WONT_BUILD;
+    assert_opens_as(*state, TUNE_NEVER, GUESS);
+    assert_opens_as(*state, TUNE_FIRST, OTHER);
+    assert_opens_as(*state, TUNE_FIRST, OTHER);
+    fault = SOUND;
+    assert_opens_as(*state, TUNE_FIRST, OTHER_OVERLAPPED);
+    assert_int_equal(timings, 2);
 }
 
 static void a_stalled_sweep_is_an_error(void **state)
@@ -217,6 +235,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_guess_that_fails_gives_way_to_another),
         TEST(a_job_that_keeps_failing_moves_to_plain_kernels_for_good),
+        TEST(overlapping_is_tried_afresh_at_each_start),
         TEST(a_stalled_sweep_is_an_error),
         TEST(a_faster_shape_that_is_wrong_does_not_win),
         TEST(a_card_with_slow_fp64_or_none_starts_on_integers),

@@ -61,10 +61,19 @@ INLINE void load_batch(Z inputs[BATCH][FIRST], global const Z *in, uint tile, ui
             inputs[lap][i] = load(in + first_source(tile, id).cell + i * COLUMN_STEP);
 }
 
+// Two neighbouring tiles share their cache lines, and memory gives whole lines much faster than
+// halves. So each asks for every other line whole, unless the row sweep has kept them.
+INLINE void fetch_ahead(global const Z *in, uint tile)
+{
+    if (AHEAD && OUTER == 1 && tile < WIDTH / 2 && tile >= WIDTH / 2 / ROW_FIRST * ROW_KEPT)
+        SHARE (id, LENGTH / 4)
+            fetch_to_cache(in + cell(4 * id + tile % 2 * 2, tile & ~1, 0, WIDTH / 2));
+}
+
 // With w the root of this frequency, the product of (a, b) and (c, d) is (a c - u, b d - u), where
 // u = (1 + w)(a - b)(c - d) / 4. A multiplicand is c and d as they stand here.
 INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, global const Z *m,
-                            global const Z *n)
+                            local const Z *room, global const Z *n)
 {
     Z w[CORE];
     turns_core(w, turnable(root));
@@ -77,7 +86,7 @@ INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, glo
         }
         Z c = a[j], d = b[j];
         if (MODE != SQUARE)
-            c = load(m + first), d = load(m + second);
+            c = loaded(room + slot(0, j), m + first), d = loaded(room + slot(1, j), m + second);
         if (MODE == MULTIPLY_DIFFERENCE)
             c = tighten(sub(c, load(n + first))), d = tighten(sub(d, load(n + second)));
         const Z gap = tighten(sub(a[j], b[j]));
@@ -88,17 +97,17 @@ INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, glo
     }
 }
 
-INLINE void make_core_twiddles(Root *w, global const Root *roots, local const Root *twist,
-                               uint place)
+INLINE void twist_core_roots(Root *w, local const Root *twist)
 {
     EACH (i, 1, CORE)
         if (IS_READ(i))
-            w[i] = compose(roots[MIDDLE_TWIDDLES + i * PLACES + place], twist[TWISTS - CORE + i]);
+            w[i] = compose(w[i], twist[TWISTS - CORE + i]);
     complete_twiddles(w);
 }
 
 kernel void sweep(global Z *out, global const Z *in, global const Z *m, global const Z *n,
-                  uint mode, global const Root *roots, global const Root *twists)
+                  uint mode, global const Root *roots, global const Root *twists,
+                  volatile global Status *status)
 {
     local Z points[TILE_POINTS];
     local Root twiddles[1 + DUAL][MIDDLE_TWIDDLES], twist[1 + SCALED][TWISTS];
@@ -133,6 +142,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
             load_batch(inputs, in, tile, base);
         EACH_FIRST (lap, id, base) {
             Z *v = inputs[lap];
+            await_points(v, in + first_source(tile, id).cell, COLUMN_STEP, false, status);
             EACH (i, 0, FIRST) {
                 v[i] = conjugate_if(first_source(tile, id).flipped, v[i]);
                 v[i] = TWIDDLED(v[i], twist[0], i);
@@ -143,19 +153,34 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    let_next_sweep_start();
+    fetch_ahead(in, tile + AHEAD);
 
+    Root w[CORE];
+    if (READS_EARLY)
+        read_core_roots(w, roots, OWN_PLACE);
     forward_middle(points, twiddles[0], false);
     SHARE (place, PLACES) {
         Z a[CORE], b[CORE];
-        Root w[CORE];
-        make_core_twiddles(w, roots, twist[0], place);
-        enter_core(a, points, 0, place, w);
-        enter_core(b, points, 1, place, w);
+        if (!READS_EARLY)
+            read_core_roots(w, roots, place);
+        twist_core_roots(w, twist[0]);
         const uint own = tile * 2 * LENGTH + place;
-        multiply_points(a, b, w[1], mode, out + own, m + own, n + own);
+        EACH (line, 0, 2) {
+            enter_core(line ? b : a, points, line, place, w);
+            // The multiplicand waits where these points were.
+            EACH (j, 0, CORE)
+                if (MODE >= MULTIPLY)
+                    start_load(points + slot(line, j) + place, m + own + (2 * j + line) * PLACES);
+        }
+        if (MODE >= MULTIPLY)
+            finish_loads();
+        multiply_points(a, b, w[1], mode, out + own, m + own, points + place, n + own);
         if (MODE != PREPARE) {
-            if (DUAL)
-                make_core_twiddles(w, roots + ALL_ROOTS, twist[DUAL], place);
+            if (DUAL) {
+                read_core_roots(w, roots + ALL_ROOTS, place);
+                twist_core_roots(w, twist[DUAL]);
+            }
             leave_core(a, points, 0, place, w);
             leave_core(b, points, 1, place, w);
         }
@@ -173,7 +198,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
         inverse_first(v);
         EACH (i, 0, FIRST) {
             v[i] = i || SCALED ? mul_conjugate(v[i], twist[SCALED][i]) : tighten(v[i]);
-            store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, v[i]),
+            store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, marked(v[i])),
                   i < KEPT);
         }
     }

@@ -85,7 +85,7 @@ INLINE void write_sums(global Z *local const *buffers, uint at, Z *sums, local c
                        bool adds)
 {
     EACH (k, 0, OWN) {
-        sums[k] = tighten(sub(sums[k], gaps[k * LANES]));
+        sums[k] = rescale(tighten(sub(sums[k], gaps[k * LANES])));
         if (adds && buffers[k])
             sums[k] = tighten(add(sums[k], buffers[k][at]));
     }

@@ -2,16 +2,53 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 typedef double2 Z, Root;
-
-#define load(from) as_double2(load16((global const ulong2 *)(from)))
-#define store(to, z, keep) store16((global ulong2 *)(to), as_ulong2(z), keep)
+typedef double Part;
+#define PART "d" // its kind of register in PTX
 
 #define tighten(z) (z)
 #define storable(z) (z)
 #define compose mul
 #define product mul
 #define square_sub(a, c) mul_sub(a, a, c)
+#define rescale(product) ((product)*as_double((1023ul + SCALE_BITS) << 52))
 #define turnable(root) (root)
+
+// The scale keeps all points below 2, so the top bit of an exponent is free for overlap.cl.
+#define MARK (1u << 30)
+
+// Spelt in PTX, as the compiler would otherwise move each point to other registers and back.
+INLINE uint high_half(double x)
+{
+#if PTX
+    uint high;
+    __asm__("{.reg .b32 low; mov.b64 {low, %0}, %1;}" : "=r"(high) : "d"(x));
+    return high;
+#else
+    return as_uint2(x).y;
+#endif
+}
+
+INLINE Z flip_mark(Z z)
+{
+    double x = z.x;
+#if PTX
+    __asm__("xor.b64 %0, %0, %1;" : "+d"(x) : "n"((ulong)MARK << 32));
+#else
+    x = as_double(as_ulong(x) ^ (ulong)MARK << 32);
+#endif
+    return (Z)(x, z.y);
+}
+
+// As opaque().
+INLINE double settle(double x)
+{
+#if PTX
+    __asm__ volatile("" : "+d"(x));
+#endif
+    return x;
+}
+
+#define settle_root(w) (Root)(settle((w).x), settle((w).y))
 
 INLINE Z add(Z a, Z b)
 {

@@ -17,20 +17,6 @@ typedef struct {
 
 enum { EXPONENT_ONE = 1 << 20 };
 
-INLINE uint high_half(double x)
-{
-    return as_uint2(x).y;
-}
-
-// As opaque().
-INLINE double settle(double x)
-{
-#if PTX
-    __asm__ volatile("" : "+d"(x));
-#endif
-    return x;
-}
-
 INLINE uint wrapped(uint rounder, uint phase, uint step)
 {
     return phase > ~step ? rounder - EXPONENT_ONE : rounder;

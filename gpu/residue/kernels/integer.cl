@@ -9,6 +9,8 @@
 // So all points and roots are held times 2^30, and then so are their products.
 
 typedef ulong2 Z;
+typedef ulong Part;
+#define PART "l" // its kind of register in PTX
 
 typedef struct {
     int low, high;
@@ -18,11 +20,11 @@ typedef struct {
 // Those of c and of d are in [-2^29, 2^29) and [-2^30, 2^30).
 typedef int4 Root;
 
+#define rescale(product) (product)
+#define settle_root(w) (w)
+
 #define MODULUS 0x1fffffffffffffffUL
 #define BITS(n) ((1u << (n)) - 1)
-
-#define load(from) load16(from)
-#define store(to, z, keep) store16(to, z, keep)
 
 // Small steps, whose meanings are their portable forms below. In PTX they are spelt so as to get
 // the fewest instructions, and to move some from the adder, which is the busier, to the multiplier.

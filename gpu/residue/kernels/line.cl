@@ -13,7 +13,12 @@
 #define PLACES (LENGTH / CORE) // butterflies in a line's core stage
 #define MIDDLE (SECOND > THIRD ? SECOND : THIRD)
 
-// The twiddles of the middle stages, which are kept in local memory.
+// The twiddles of the middle stages, which a STAGED sweep copies to local memory.
+#if STAGED
+typedef local const Root *Twiddles;
+#else
+typedef global const Root *Twiddles;
+#endif
 #define THIRD_TWIDDLES (FIRST * SECOND)
 #define MIDDLE_TWIDDLES (FIRST * SECOND + (THIRD > 1 ? PLACES : 0))
 
@@ -55,22 +60,24 @@ INLINE uint cell(uint row, uint piece, uint side, uint pitch)
 #define TWIDDLED(z, w, i) ((i) ? mul(z, (w)[i]) : tighten(z))
 #define UNTWIDDLED(z, w, i) ((i) ? mul_conjugate(z, (w)[i]) : tighten(z))
 
-// One middle stage. In a `folded` one, the upper half of the inputs is held conjugated.
-INLINE void middle_stage(local Z *tile, local const Root *twiddles, const bool second,
-                         const bool folded, const bool inverse)
+// One middle stage. In a `folded` one, the upper half of the inputs is held conjugated. They stand
+// for negative positions, so their twiddles are the conjugates of the lower half's.
+INLINE void middle_stage(local Z *tile, Twiddles twiddles, const bool second, const bool folded,
+                         const bool inverse)
 {
     const int radix = second ? SECOND : THIRD, step = second ? THIRD : 1;
     SHARE (id, 2 * LENGTH / radix) {
         const uint rest = id / (2 * CORE), block = rest / step * radix;
         local Z *at = tile + slot(id / CORE % 2, id % CORE) + block * step + rest % step;
-        local const Root *w = twiddles + (second ? 0 : THIRD_TWIDDLES) + block;
+        Twiddles w = twiddles + (second ? 0 : THIRD_TWIDDLES) + block;
         Z v[MIDDLE];
         EACH (i, 0, MIDDLE)
             if (i < radix) {
                 v[i] =
                     !inverse && folded && 2 * i >= radix ? conjugate(at[i * step]) : at[i * step];
                 if (!inverse)
-                    v[i] = TWIDDLED(v[i], w, i);
+                    v[i] = folded && 2 * i > radix ? UNTWIDDLED(v[i], w, radix - i)
+                                                   : TWIDDLED(v[i], w, i);
             }
         if (second)
             inverse ? inverse_second(v) : dft_second(v);
@@ -79,7 +86,8 @@ INLINE void middle_stage(local Z *tile, local const Root *twiddles, const bool s
         // All twiddles are read before any store, which a compiler must assume could change them.
         EACH (i, 0, MIDDLE)
             if (inverse && i < radix)
-                v[i] = UNTWIDDLED(v[i], w, i);
+                v[i] =
+                    folded && 2 * i > radix ? TWIDDLED(v[i], w, radix - i) : UNTWIDDLED(v[i], w, i);
         EACH (i, 0, MIDDLE)
             if (i < radix)
                 at[i * step] =
@@ -87,7 +95,7 @@ INLINE void middle_stage(local Z *tile, local const Root *twiddles, const bool s
     }
 }
 
-INLINE void forward_middle(local Z *tile, local const Root *twiddles, const bool folded)
+INLINE void forward_middle(local Z *tile, Twiddles twiddles, const bool folded)
 {
     middle_stage(tile, twiddles, true, folded, false);
 #if THIRD > 1
@@ -97,8 +105,7 @@ INLINE void forward_middle(local Z *tile, local const Root *twiddles, const bool
     CORE_BARRIER();
 }
 
-INLINE void inverse_middle(local Z *tile, local const Root *twiddles, const bool folded,
-                           bool wanted)
+INLINE void inverse_middle(local Z *tile, Twiddles twiddles, const bool folded, bool wanted)
 {
     CORE_BARRIER();
 #if THIRD > 1
@@ -112,6 +119,18 @@ INLINE void inverse_middle(local Z *tile, local const Root *twiddles, const bool
 
 // The core stage's twiddles are w^i. With DERIVE, only those for powers of two are read.
 #define IS_READ(i) (!DERIVE || ((i) & ((i)-1)) == 0)
+
+INLINE void read_core_roots(Root *w, global const Root *roots, uint place)
+{
+    EACH (i, 1, CORE)
+        if (IS_READ(i))
+            w[i] = roots[MIDDLE_TWIDDLES + i * PLACES + place];
+}
+
+// A load returns only after all those before it, even another group's and even from L1. So where
+// registers allow, the core stage's tables are asked for a whole stage early.
+#define READS_EARLY (DERIVE && PLACES <= THREADS)
+#define OWN_PLACE min(thread(), PLACES - 1u)
 
 INLINE void complete_twiddles(Root *w)
 {

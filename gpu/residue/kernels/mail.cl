@@ -25,11 +25,10 @@ INLINE void send_carries(volatile global uint *box, const ulong *carries, uint t
         post(box + 2 * i * PLACES, words[2 * i], words[2 * i + 1]);
 }
 
-// Also waits for the box `also` to be filled, unless that is null. If the wait runs out, it sets
-// `stalled`, which ends all other waits and makes the host discard the results.
+// Also waits for the box `also` to be filled, unless that is null.
 INLINE void receive_carries(long *carries, volatile global const uint *box,
                             volatile global const uint *also, uint tag,
-                            volatile global uint *stalled)
+                            volatile global Status *status)
 {
     uint words[MAIL_WORDS];
     for (uint spins = 0;; spins++) {
@@ -39,12 +38,8 @@ INLINE void receive_carries(long *carries, volatile global const uint *box,
             words[2 * i] = got.x, words[2 * i + 1] = got.y;
             stale |= (got.x ^ tag) | (got.y ^ tag);
         }
-        if (!(stale & 1))
+        if (!(opaque(stale) & 1) || gives_up(spins, status))
             break;
-        if (spins == SPINS || (spins % 1024 == 1023 && *stalled)) {
-            *stalled = 1;
-            break;
-        }
     }
     EACH (j, 0, CORE) {
         const uint packed = words[CORE + j / HIGHS_PER_WORD];

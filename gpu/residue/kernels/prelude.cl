@@ -21,60 +21,11 @@ INLINE uint opaque(uint x)
     return x;
 }
 
-// A sweep of more data than L2 holds would evict every line before its next use. So a part is kept
-// for the next sweep, and the rest passes through.
-INLINE ulong cache_policy(const bool keep)
-{
-    ulong policy;
-    if (keep)
-        __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
-    else
-        __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-    return policy;
-}
-
-INLINE ulong2 load16(global const ulong2 *from)
-{
-    ulong x, y;
-    __asm__ volatile("ld.global.L1::no_allocate.L2::cache_hint.v2.b64 {%0, %1}, [%2], %3;"
-                     : "=l"(x), "=l"(y)
-                     : "l"(from), "l"(cache_policy(false)));
-    return (ulong2)(x, y);
-}
-
-INLINE void store16(global ulong2 *to, ulong2 value, const bool keep)
-{
-    __asm__ volatile("st.global.L1::no_allocate.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;"
-                     :
-                     : "l"(to), "l"(value.x), "l"(value.y), "l"(cache_policy(keep)));
-}
-
-// Accesses that other running groups see.
-INLINE void post(volatile global uint *to, uint x, uint y)
-{
-    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.v2.b32 [%0], {%1, %2}, %3;"
-                     :
-                     : "l"(to), "r"(x), "r"(y), "l"(cache_policy(false)));
-}
-
-INLINE uint2 collect(volatile global const uint *from)
-{
-    uint x, y;
-    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.v2.b32 {%0, %1}, [%2], %3;"
-                     : "=r"(x), "=r"(y)
-                     : "l"(from), "l"(cache_policy(false)));
-    return (uint2)(x, y);
-}
-
 #define WARP_BARRIER() __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
 #else
 
 #define opaque(x) ((uint)(x))
-#define load16(from) (*(from))
-#define store16(to, value, keep) (*(to) = (value))
-#define post(to, x, y) ((to)[0] = (x), (to)[1] = (y))
-#define collect(from) ((uint2)((from)[0], (from)[1]))
 #define WARP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 
 #endif

@@ -17,11 +17,6 @@ enum { CARRY, CARRY_WATCHED, SUBTRACT, IMPORT, EXPORT };
 #define ROW_STEP (2 * SPAN)
 
 typedef struct {
-    uint round_off; // a float's bits, which order as it does
-    uint stalled, ticket;
-} Status;
-
-typedef struct {
     Weight at[CORE];
 } Steps;
 
@@ -58,12 +53,16 @@ INLINE uint place_of(uint frequency)
            frequency / (FIRST * SECOND);
 }
 
-INLINE void read_core_twiddles(Root *w, global const Root *roots, uint place)
+INLINE uint pair_of(uint tile)
 {
-    EACH (i, 1, CORE)
-        if (IS_READ(i))
-            w[i] = roots[MIDDLE_TWIDDLES + i * PLACES + place];
-    complete_twiddles(w);
+    return (tile % STRANDS * LINKS + tile / STRANDS + PAIRS - 1) % PAIRS;
+}
+
+INLINE void fetch_ahead(global const Z *in, uint tile)
+{
+    if (AHEAD && tile < PAIRS + STRANDS)
+        SHARE (id, WIDTH / 4)
+            fetch_to_cache(in + cell(2 * pair_of(tile), 2 * id, 0, WIDTH / 2));
 }
 
 INLINE void fetch_carries(long *carries, volatile global uint *mail, uint tile, uint place,
@@ -75,7 +74,7 @@ INLINE void fetch_carries(long *carries, volatile global uint *mail, uint tile, 
     // A strand's last pair must not be overwritten before the next strand's scout has read it.
     const bool last = tile >= PAIRS;
     receive_carries(carries, mailbox(mail, tile - STRANDS, wraps ? place_of(next % PLACES) : place),
-                    last ? mailbox(mail, (tile + 1) % STRANDS, 0) : 0, tag, &status->stalled);
+                    last ? mailbox(mail, (tile + 1) % STRANDS, 0) : 0, tag, status);
     if (wraps && next == PLACES) {
         const long first = carries[0];
         EACH (j, 0, CORE)
@@ -123,7 +122,11 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
                   volatile global Status *status, global long *words)
 {
     local Z points[TILE_POINTS];
+#if STAGED
     local Root twiddles[MIDDLE_TWIDDLES];
+#else
+    Twiddles twiddles = roots;
+#endif
     local Weight row[5];
     local uint ticket, known_round_off;
     const bool watch = MODE != CARRY;
@@ -134,7 +137,7 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
         known_round_off = round_off;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    const uint tile = ticket, pair = (tile % STRANDS * LINKS + tile / STRANDS + PAIRS - 1) % PAIRS;
+    const uint tile = ticket, pair = pair_of(tile);
     const bool scout = tile < STRANDS;
     const uint start = cell(2 * pair, 0, 0, WIDTH / 2);
 
@@ -144,13 +147,17 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
             EACH (i, 0, FIRST)
                 inputs[lap][i] = load(in + start + id + i * ROW_STEP);
         if (base == 0) {
+#if STAGED
             SHARE (id, MIDDLE_TWIDDLES)
                 twiddles[id] = roots[id];
+#endif
             SHARE (id, 5)
                 row[id] = row_weights[5 * pair + id];
         }
         EACH_FIRST (lap, id, base) {
             Z *v = inputs[lap];
+            if (MODE < SUBTRACT)
+                await_points(v, in + start + id, ROW_STEP, true, status);
             if (MODE == SUBTRACT)
                 EACH (i, 0, FIRST)
                     v[i] = sub(tighten(v[i]), tighten(load(other + start + id + i * ROW_STEP)));
@@ -163,12 +170,19 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    let_next_sweep_start();
+    fetch_ahead(in, tile + AHEAD);
 
+    Root w[CORE];
+    Weight weight;
+    if (READS_EARLY)
+        read_core_roots(w, roots, OWN_PLACE), weight = place_weights[OWN_PLACE];
     forward_middle(points, twiddles, true);
     SHARE (place, PLACES) {
         Z a[CORE], b[CORE];
-        Root w[CORE];
-        read_core_twiddles(w, roots, place);
+        if (!READS_EARLY)
+            read_core_roots(w, roots, place), weight = place_weights[place];
+        complete_twiddles(w);
         enter_core(a, points, 0, place, w);
         enter_core(b, points, 1, place, w);
 
@@ -176,7 +190,6 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
         EACH (j, 0, CORE)
             to_cluster(x[j], a[j], b[j]);
         ulong sent[CORE];
-        const Weight weight = place_weights[place];
         const float error = split_words(x, sent, row, weight, steps.at, then.factor, watch);
         send_carries(mailbox(mail, tile, place), sent, tag);
         if (watch && MODE != IMPORT && as_uint(error) > known_round_off)
@@ -184,8 +197,15 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint
         if (scout)
             continue;
 
+        // There were no registers for all the twiddles meanwhile.
+        if (!DERIVE)
+            read_core_roots(w, roots, opaque(place));
+        EACH (i, 1, CORE)
+            if (DERIVE && IS_READ(i))
+                w[i] = settle_root(w[i]);
+        complete_twiddles(w);
+
         // The second line takes no carry, so it is finished while those are on their way.
-        read_core_twiddles(w, roots, opaque(place));
         EACH (step, 0, 2) {
             const int line = 1 - step;
             if (line == 0) {

@@ -27,7 +27,7 @@ void correlate_write(FILE *out, const struct device_info *device, const struct s
 
 /* Lists `room` buffers: the first of the `count` multiplicands, and nulls after them.
  * Returns whether any is not null. */
-static bool list_buffers(cl_mem *buffers, size_t room, struct multiplicand *const *from,
+static bool list_buffers(struct buffer **buffers, size_t room, struct multiplicand *const *from,
                          size_t count)
 {
     bool any = false;
@@ -43,7 +43,7 @@ int correlate_run(struct sweeps *sweeps, const struct device_info *device,
                   size_t terms, struct multiplicand *const *b, struct error *err)
 {
     const size_t step = terms_at_once(device, sweeps_shape(sweeps)), inputs = 2 * step + SUMS - 1;
-    cl_mem buffers[CORRELATE_MAX_BUFFERS];
+    struct buffer *buffers[CORRELATE_MAX_BUFFERS];
     for (size_t k = 0; k < count; k += SUMS) {
         list_buffers(buffers + inputs, SUMS, sums + k, count - k);
         bool adds = false;

@@ -18,6 +18,15 @@ struct field_costs {
     unsigned shortest_strand; /* the fewest pairs of rows for which a scout pays */
 };
 
+/* What a word gains on its way through the sweeps: the transform's factor, and the field's scale,
+ * which a product has twice. Of a weight's three parts, only one takes these on. */
+struct gain {
+    uint64_t factor;
+    int scales;
+};
+
+#define NO_GAIN ((struct gain){1, 0})
+
 struct field {
     const char *name;
     enum transform_choice choice;
@@ -26,6 +35,10 @@ struct field {
     const char *source, *carry_source; /* OpenCL: points and their arithmetic; the carry step */
     size_t point_size, weight_size;    /* of the kernels' Z and Weight */
     unsigned carry_bits;               /* from 33 to 62 */
+
+    /* Points are held times 2^-scale_bits. Unless that is 0, it leaves a bit of each unused, which
+     * kernels/overlap.cl needs. */
+    unsigned scale_bits;
 
     const struct butterflies *butterflies;
 
@@ -39,10 +52,10 @@ struct field {
     uint64_t odd_orders;
     void (*dual)(void *dual, const void *root, uint64_t divisor);
 
-    /* The weight of a word that is `offset` bits into its cluster. Its inverse also divides by
-     * `divisor`, which undoes the transform's gain. */
+    /* The weight of a word that is `offset` bits into its cluster. Its inverse also undoes
+     * `gain`. */
     void (*weight)(void *weight, struct layout layout, uint64_t word, unsigned offset,
-                   uint64_t divisor);
+                   struct gain gain);
 
     /* Its lengths within an octave, in 256ths of the first, ending in 0. */
     const unsigned *rungs;

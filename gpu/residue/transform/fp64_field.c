@@ -7,6 +7,10 @@
 extern const char fp64_cl[], fp64_carry_cl[];
 extern const struct timed_line fp64_lines[];
 
+/* The scale changes no rounding, and keeps every point below 2. Unscaled, a row's points are below
+ * 2^64 and a product's below 2^180, whatever the words. */
+enum { SCALE_BITS = 100 };
+
 struct weight {
     double weight, inverse;
     uint32_t phase, rounder;
@@ -25,12 +29,13 @@ static long double weight_of(struct layout layout, uint64_t word)
 }
 
 static void fp64_weight(void *out, struct layout layout, uint64_t word, unsigned offset,
-                        uint64_t divisor)
+                        struct gain gain)
 {
     const long double weight = ldexpl(weight_of(layout, word), -(int)offset);
     const struct weight entry = {
-        .weight = (double)weight,
-        .inverse = (double)(1 / (weight * (long double)divisor)),
+        .weight = (double)ldexpl(weight, gain.scales ? -SCALE_BITS : 0),
+        .inverse =
+            (double)ldexpl(1 / (weight * (long double)gain.factor), gain.scales * SCALE_BITS),
         .phase = word_fraction(layout, word),
         .rounder = (1023 + 52 + offset) << 20 | 1 << 19,
     };
@@ -50,7 +55,10 @@ static double fp64_line_factor(const struct sweep_shape *sweep, bool rows)
 {
     (void)rows;
     const unsigned core = sweep->radix[CORE];
-    return core == 4 || core == 8 || (core == 16 && line_length(sweep) > 3072) ? 1 : INFINITY;
+    const double length = (double)line_length(sweep);
+    /* Short lines save arithmetic, but their many small groups lose more than that. */
+    const double shortness = pow(fmax(1, 1024 / length), 0.3);
+    return core == 4 || core == 8 || (core == 16 && length > 3072) ? shortness : INFINITY;
 }
 
 const struct field fp64_field = {
@@ -63,6 +71,7 @@ const struct field fp64_field = {
     .point_size = 2 * sizeof(double),
     .weight_size = sizeof(struct weight),
     .carry_bits = 38,
+    .scale_bits = SCALE_BITS,
     .butterflies = &fp64_butterflies,
     .root = fp64_root,
     .weight = fp64_weight,

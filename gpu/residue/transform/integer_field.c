@@ -32,17 +32,17 @@ static void integer_dual(void *dual, const void *root, uint64_t divisor)
     put_root(dual, gaussian_divide(z, gaussian_mul(norm, (struct gaussian){divisor}).re));
 }
 
-/* The N-th root of 2 is 2^step, with N step = 1 mod 61. The divisor's odd part is left to the
+/* The N-th root of 2 is 2^step, with N step = 1 mod 61. The gain's odd part is left to the
  * duals. */
 static void integer_weight(void *out, struct layout layout, uint64_t word, unsigned offset,
-                           uint64_t divisor)
+                           struct gain gain)
 {
     uint64_t step = 1;
     while (layout.length * step % 61 != 1)
         step++;
     const uint32_t weight = (uint32_t)(word_phase(layout, word) * step % 61);
     const struct weight entry = {word_fraction(layout, word), weight,
-                                 (weight + (uint32_t)__builtin_ctzll(divisor)) % 61, offset};
+                                 (weight + (uint32_t)__builtin_ctzll(gain.factor)) % 61, offset};
     memcpy(out, &entry, sizeof entry);
 }
 

@@ -2,19 +2,20 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/task.h"
-#include "gpu/device/program.h"
 #include "gpu/residue/transform/codelet.h"
 #include "gpu/residue/transform/correlate.h"
 
-extern const char prelude_cl[], line_cl[], mail_cl[], rows_cl[], columns_cl[];
+extern const char prelude_cl[], memory_cl[], line_cl[], overlap_cl[], mail_cl[], rows_cl[],
+    columns_cl[];
 extern const char fp64_cl[], fp64_carry_cl[], integer_cl[], integer_carry_cl[];
 
-const char *const kernel_sources[] = {OWLD_VERSION, prelude_cl,       line_cl, mail_cl,
-                                      rows_cl,      columns_cl,       fp64_cl, fp64_carry_cl,
-                                      integer_cl,   integer_carry_cl, NULL};
+const char *const kernel_sources[] = {
+    OWLD_VERSION, memory_cl, prelude_cl,    line_cl,    overlap_cl,       mail_cl, rows_cl,
+    columns_cl,   fp64_cl,   fp64_carry_cl, integer_cl, integer_carry_cl, NULL};
 
 unsigned kernels_mail_words(const struct shape *shape)
 {
@@ -51,8 +52,14 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
         define(out, macros[stage], sweep->radix[stage]);
     define(out, "WIDTH", shape_width(shape));
     define(out, "PTX", shape->ptx);
+    define(out, "SCALE_BITS", shape->field->scale_bits);
+    define(out, "OVERLAP", shape->overlap);
+    /* Seconds, either way. A CPU's thread may be descheduled for that long. */
+    define(out, "SPINS", device->is_gpu ? 1 << 21 : 2000000000);
     define(out, "THREADS", sweep->threads);
     define(out, "KEPT", sweep->kept);
+    define(out, "STAGED", !rows || !shape->spares_l1);
+    define(out, "AHEAD", sweep->ahead);
     define(out, "DERIVE", sweep->derive);
     if (mode == ANY_MODE)
         fputs("#define MODE mode\n", out);
@@ -63,10 +70,9 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
         define(out, "STRANDS", shape->strands);
         define(out, "CARRY_BITS", shape->field->carry_bits);
         define(out, "MAIL_WORDS", kernels_mail_words(shape));
-        /* Seconds, either way. A CPU's thread may be descheduled for that long. */
-        define(out, "SPINS", device->is_gpu ? 1 << 21 : 2000000000);
     } else {
         define(out, "ROW_FIRST", shape->rows.radix[FIRST]);
+        define(out, "ROW_KEPT", shape->rows.kept);
         define(out, "SCALED", line_real_factor(shape->field, &shape->columns) > 1);
         define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
         define(out, "OUTER", shape->outer);
@@ -74,9 +80,11 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
 
     fputs(prelude_cl, out);
     fputs(shape->field->source, out);
+    fputs(memory_cl, out);
     for (enum stage stage = FIRST; stage < STAGES; stage++)
         codelet_write(out, shape->field->butterflies, names[stage], sweep->radix[stage]);
     fputs(line_cl, out);
+    fputs(overlap_cl, out);
     if (rows) {
         fprintf(out, "%s%s%s", shape->field->carry_source, mail_cl, rows_cl);
     } else {
@@ -89,25 +97,31 @@ char *kernels_source(const struct device_info *device, const struct shape *shape
     return source;
 }
 
-cl_program kernels_build(struct device *device, const struct shape *shape,
-                         const struct sweep_shape *sweep, unsigned mode, struct error *err)
+struct launcher *kernels_launcher(struct device *device, const struct shape *shape,
+                                  struct error *err)
 {
-    char options[64] = "-w";
-    if (device->info.nvidia_capability) {
-        /* Each quarter of a multiprocessor has 512 registers a lane, given out in eights. */
-        const unsigned warps = ((sweep->threads + 31) / 32 * sweep->residents + 3) / 4;
-        const unsigned registers = 512 / warps / 8 * 8;
-        snprintf(options, sizeof options, "-w -cl-nv-maxrregcount=%u",
-                 registers > 255 ? 255 : registers);
-    }
-    char *source = kernels_source(&device->info, shape, sweep, mode);
-    cl_program program = program_build(device, (const char *const[]){source, NULL}, options, err);
+    if (!shape->overlap || !shape->ptx)
+        return device->opencl;
+    if (!device->cuda)
+        device->cuda = cuda_launcher_new(device, err);
+    return device->cuda;
+}
+
+struct kernel *kernels_build(struct launcher *launcher, const struct shape *shape,
+                             const struct sweep_shape *sweep, unsigned mode, const char *name,
+                             struct error *err)
+{
+    /* Each quarter of a multiprocessor has 512 registers a lane, given out in eights. */
+    const unsigned warps = ((sweep->threads + 31) / 32 * sweep->residents + 3) / 4;
+    const unsigned registers = MIN(512 / warps / 8 * 8, MAX_REGISTERS);
+    char *source = kernels_source(&launcher->device->info, shape, sweep, mode);
+    struct kernel *kernel = launcher->build(launcher, source, name, registers, err);
     free(source);
-    return program;
+    return kernel;
 }
 
 struct build {
-    struct device *device;
+    struct launcher *launcher;
     const struct shape *shape;
     const struct sweep_shape *sweep;
     unsigned mode;
@@ -119,22 +133,25 @@ struct build {
 static void run_build(void *data)
 {
     struct build *build = data;
-    cl_program program =
-        kernels_build(build->device, build->shape, build->sweep, build->mode, &build->err);
-    build->failed = !program;
-    if (program)
-        clReleaseProgram(program);
+    struct kernel *kernel = kernels_build(build->launcher, build->shape, build->sweep, build->mode,
+                                          "sweep", &build->err);
+    build->failed = !kernel;
+    if (kernel)
+        build->launcher->discard(build->launcher, kernel);
 }
 
 int kernels_prepare(struct device *device, const struct shape *shape, struct error *err)
 {
+    struct launcher *launcher = kernels_launcher(device, shape, err);
+    if (!launcher)
+        return -1;
     struct build builds[] = {
-        {device, shape, &shape->rows, ANY_MODE},
-        {device, shape, &shape->columns, kernels_column_build(shape, COLUMNS_SQUARE)},
-        {device, shape, &shape->rows, ROWS_CARRY},
-        {device, shape, &shape->rows, ROWS_CARRY_WATCHED},
-        {device, shape, &shape->columns, COLUMNS_PREPARE},
-        {device, shape, &shape->columns, COLUMNS_MULTIPLY},
+        {launcher, shape, &shape->rows, ANY_MODE},
+        {launcher, shape, &shape->columns, kernels_column_build(shape, COLUMNS_SQUARE)},
+        {launcher, shape, &shape->rows, ROWS_CARRY},
+        {launcher, shape, &shape->rows, ROWS_CARRY_WATCHED},
+        {launcher, shape, &shape->columns, COLUMNS_PREPARE},
+        {launcher, shape, &shape->columns, COLUMNS_MULTIPLY},
     };
     const size_t count = shape->specialise ? COUNT_OF(builds) : 2;
     for (size_t i = 0; i < count; i++)

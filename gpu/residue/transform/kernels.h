@@ -1,7 +1,7 @@
 /* kernels.h: builds the sweeps of a shape from the sources in kernels/. */
 #pragma once
 
-#include "gpu/device/device.h"
+#include "gpu/device/launcher.h"
 #include "gpu/residue/transform/shape.h"
 
 /* What a sweep does; these match the enums of rows.cl and columns.cl. */
@@ -13,13 +13,17 @@ enum { CORRELATE_MODE = 4, ANY_MODE, MODES }; /* the former adds correlate.cl to
 unsigned kernels_row_build(const struct shape *shape, enum row_mode mode);
 unsigned kernels_column_build(const struct shape *shape, enum column_mode mode);
 
-/* `sweep` is the shape's rows or its columns. The caller releases the program.
- * Any thread may call this. */
-cl_program kernels_build(struct device *device, const struct shape *shape,
-                         const struct sweep_shape *sweep, unsigned mode, struct error *err);
+/* The launcher that runs the shape. The first call for a shape must come from the device's own
+ * thread; after that, any thread may call this and the next two. */
+struct launcher *kernels_launcher(struct device *device, const struct shape *shape,
+                                  struct error *err);
 
-/* Builds, side by side, the programs that a test needs, so that they are in the device's cache.
- * Any thread may call this. */
+/* `sweep` is the shape's rows or its columns. The caller discards the kernel. */
+struct kernel *kernels_build(struct launcher *launcher, const struct shape *shape,
+                             const struct sweep_shape *sweep, unsigned mode, const char *name,
+                             struct error *err);
+
+/* Builds, side by side, the kernels that a test needs, so that they are in the caches. */
 int kernels_prepare(struct device *device, const struct shape *shape, struct error *err);
 
 /* The whole source of a program. The caller frees it. */

@@ -5,7 +5,8 @@
 
 #include "base/memory.h"
 
-enum { WARP = 32, MAX_THREADS = 512, LONGEST_LINE = 8192, MIN_PTX_CAPABILITY = 80 };
+enum { WARP = 32, MAX_THREADS = 512, LONGEST_LINE = 8192 };
+enum { MIN_PTX_CAPABILITY = 80, MIN_OVERLAP_CAPABILITY = 90 };
 
 /* Longer lengths than this many times the shortest are never the faster. */
 static const double LENGTH_SLACK = 1.15;
@@ -16,6 +17,7 @@ static const double TIMED_COST = 9;
 
 /* What a device offers one compute unit's groups. */
 struct room {
+    const struct device_info *device;
     const struct field *field;
     uint64_t local_memory, cache;
     unsigned max_threads, units;
@@ -25,6 +27,7 @@ struct room {
 static struct room room_of(const struct device_info *device, const struct field *field, bool plain)
 {
     struct room room = {
+        .device = device,
         .field = field,
         .local_memory = device->local_memory,
         .cache = device->cache,
@@ -44,6 +47,12 @@ static struct room room_of(const struct device_info *device, const struct field 
         room.cache = (uint64_t)room.units * (384 << 10);
     }
     return room;
+}
+
+bool plan_overlaps(const struct device_info *device, const struct shape *shape)
+{
+    return shape->ptx && device->nvidia_capability >= MIN_OVERLAP_CAPABILITY &&
+           shape_can_overlap(shape);
 }
 
 static unsigned round_up(uint64_t x, unsigned step)
@@ -159,38 +168,70 @@ static double unevenness(const struct room *room, const struct sweep_shape *swee
     const double busy = fmin(sweep->threads, (double)line_length(sweep) / sweep->radix[CORE]);
     const double waves = each * busy / MAX_THREADS;
     /* With well under a wave of tiles, much of each compute unit is idle. */
-    return room->is_gpu ? pow(ceil(each) / each, room->field->costs.imbalance) *
-                              pow(fmax(1, 0.5 / waves), 0.5)
-                        : 1;
+    const double idle = pow(fmax(1, 0.5 / waves), 0.5);
+    /* The groups of a single wave all wait for memory at once, and large ones for longer. */
+    const double in_step = each <= sweep->residents ? pow(fmax(1, 4.0 / sweep->residents), 0.3) : 1;
+    return room->is_gpu ? pow(ceil(each) / each, room->field->costs.imbalance) * idle * in_step : 1;
 }
 
+/* Where sweeps overlap, a multiple of the columns' first radix is best: then most of their threads
+ * need nothing from the last tiles of the rows. */
 static unsigned strands_near(const struct shape *shape, double wanted)
 {
     const uint64_t pairs = shape_height(shape) / 2;
+    const unsigned step = shape->overlap ? shape->columns.radix[FIRST] : 1;
     unsigned best = 1;
-    for (unsigned strands = 2; strands <= pairs / 2; strands++)
+    for (unsigned strands = step; strands <= pairs / 2; strands += step)
         if (pairs % strands == 0 && fabs(log(strands / wanted)) < fabs(log(best / wanted)))
             best = strands;
     return best;
 }
 
+/* What local memory leaves of a multiprocessor's 256 KiB is L1, and 132 KiB is one of its steps. */
+static bool leaves_large_l1(const struct sweep_shape *sweep, uint64_t local_memory)
+{
+    return (local_memory + 1024) * sweep->residents <= 132 << 10;
+}
+
+static void plan_caching(const struct room *room, struct shape *shape)
+{
+    /* Data that every unit reads is held twice, so a little under half of L2 can be kept. */
+    struct sweep_shape *rows = &shape->rows, *columns = &shape->columns;
+    const double bytes = (double)shape_length(shape) / 2 * (double)room->field->point_size;
+    const double share = fmin(1, 0.45 * (double)room->cache / bytes);
+    rows->kept = (unsigned)lround(share * rows->radix[FIRST]);
+    columns->kept = (unsigned)lround(share * columns->radix[FIRST]);
+
+    /* The rest is best asked for just before it is loaded, or L2 would lose what it keeps. */
+    const unsigned wave = room->units * columns->residents;
+    const bool spills = share < 0.55;
+    rows->ahead = spills && rows->residents == 1 ? room->units / 4 : 0;
+    columns->ahead = !spills || shape->outer > 1 ? 0
+                     : columns->residents == 1   ? wave / 3
+                                                 : wave * 2 / 3;
+
+    /* Each load in flight takes a line of L1, and a column's loads use only half of each. */
+    shape->spares_l1 = spills && shape->overlap &&
+                       leaves_large_l1(columns, sweep_local_memory(room->field, columns)) &&
+                       leaves_large_l1(rows, sweep_tile_memory(room->field, rows)) &&
+                       !leaves_large_l1(rows, sweep_local_memory(room->field, rows));
+}
+
 static void finish_shape(const struct room *room, struct shape *shape)
 {
+    shape->rows.derive = shape->columns.derive = room->field->derives;
+    shape->ptx = room->ptx;
+    shape->specialise = room->is_gpu;
+    shape->overlap = plan_overlaps(room->device, shape);
+
     const double wave = (double)room->units * shape->rows.residents;
     /* A tile's carries should be a third of a wave old, if the scouts for that are few enough. */
     const double pairs = (double)shape_height(shape) / 2;
     const double strands =
         pairs < wave ? 1 : fmin(0.3 * wave, pairs / room->field->costs.shortest_strand);
     shape->strands = strands_near(shape, room->is_gpu ? strands : room->units);
-    shape->rows.derive = shape->columns.derive = room->field->derives;
-    shape->ptx = room->ptx;
-    shape->specialise = room->is_gpu;
-
-    /* Data that every unit reads is held twice, so a little under half of L2 can be kept. */
-    const double bytes = (double)shape_length(shape) / 2 * (double)room->field->point_size;
-    const double share = room->ptx ? fmin(1, 0.45 * (double)room->cache / bytes) : 0;
-    shape->rows.kept = (unsigned)lround(share * shape->rows.radix[FIRST]);
-    shape->columns.kept = (unsigned)lround(share * shape->columns.radix[FIRST]);
+    if (room->ptx)
+        plan_caching(room, shape);
 }
 
 static void offer(struct plans *plans, const struct shape *shape, double cost)
@@ -287,6 +328,9 @@ int plan_variant(struct shape *shape, const struct device_info *device, unsigned
     case 5:
         fits = shape->ptx && change_kept(&shape->rows, n == 4 ? 2 : -2) &&
                change_kept(&shape->columns, n == 4 ? 2 : -2);
+        break;
+    case 6:
+        shape->rows.ahead = shape->columns.ahead = shape->spares_l1 = 0;
         break;
     default:
         return -1;

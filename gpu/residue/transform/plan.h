@@ -22,6 +22,9 @@ void plan_shapes(struct plans *plans, const struct device_info *device, const st
 bool plan_exact_length(struct shape *shape, const struct device_info *device,
                        const struct field *field, uint64_t length);
 
+/* Whether the device can overlap the sweeps of this shape. */
+bool plan_overlaps(const struct device_info *device, const struct shape *shape);
+
 /* Turns the shape into its n-th variant. Returns 1 if it did, 0 if that variant does not apply to
  * this shape and device, and -1 once there are no more. */
 int plan_variant(struct shape *shape, const struct device_info *device, unsigned n);

@@ -21,13 +21,7 @@ static void scramble(mpz_t number, uint64_t bits)
     mpz_limbs_finish(number, count);
 }
 
-static void release(cl_mem buffer)
-{
-    if (buffer)
-        clReleaseMemObject(buffer);
-}
-
-static int square(struct sweeps *sweeps, cl_mem x, cl_mem a, struct error *err)
+static int square(struct sweeps *sweeps, struct buffer *x, struct buffer *a, struct error *err)
 {
     if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, a, NULL, NULL, err) < 0)
         return -1;
@@ -35,14 +29,15 @@ static int square(struct sweeps *sweeps, cl_mem x, cl_mem a, struct error *err)
 }
 
 /* x = (3 a a - 2^bit) - a^2, by the kernels for squaring and those for multiplying. */
-static int compute(struct sweeps *sweeps, cl_mem x, cl_mem a, uint64_t bit, struct error *err)
+static int compute(struct sweeps *sweeps, struct buffer *x, struct buffer *a, uint64_t bit,
+                   struct error *err)
 {
-    cl_mem product = sweeps_new_buffer(sweeps, err);
+    struct buffer *product = sweeps_new_buffer(sweeps, err);
     int rc = !product || sweeps_columns(sweeps, COLUMNS_PREPARE, x, a, NULL, NULL, err) < 0 ||
              sweeps_columns(sweeps, COLUMNS_MULTIPLY, product, a, x, NULL, err) < 0 ||
              sweeps_carry(sweeps, product, true, (struct epilogue){3, true, bit}, err) < 0 ||
              square(sweeps, x, a, err) < 0 || sweeps_subtract(sweeps, x, product, x, err) < 0;
-    release(product);
+    sweeps_release(sweeps, product);
     return -rc;
 }
 
@@ -57,7 +52,8 @@ static int check(struct sweeps *sweeps, uint64_t exponent, struct error *err)
     const uint64_t remainder = mpz_fdiv_ui(number, CHECK_PRIME);
     mersenne_shift(number, rotation, exponent);
 
-    cl_mem a = sweeps_new_buffer(sweeps, err), x = a ? sweeps_new_buffer(sweeps, err) : NULL;
+    struct buffer *a = sweeps_new_buffer(sweeps, err),
+                  *x = a ? sweeps_new_buffer(sweeps, err) : NULL;
     float round_off = 0;
     int rc =
         -(!x || sweeps_import(sweeps, a, number, err) < 0 ||
@@ -69,8 +65,8 @@ static int check(struct sweeps *sweeps, uint64_t exponent, struct error *err)
         rc = error_set(err, ERROR_DEVICE, "it gives a wrong answer");
 
     mpz_clear(number);
-    release(a);
-    release(x);
+    sweeps_release(sweeps, a);
+    sweeps_release(sweeps, x);
     return rc;
 }
 
@@ -89,7 +85,7 @@ struct sweeps *probe_open(struct device *device, const struct shape *shape, uint
 /* A shape's sweeps, with something to work on. */
 struct rig {
     struct sweeps *sweeps;
-    cl_mem x, m, n;
+    struct buffer *x, *m, *n;
     mpz_t value;
 };
 
@@ -107,7 +103,7 @@ static int run_step(struct rig *rig, const struct step *step, struct error *err)
     if (step->gets || step->sets)
         return step->gets ? sweeps_export(rig->sweeps, rig->value, rig->x, err)
                           : sweeps_import(rig->sweeps, rig->x, rig->value, err);
-    cl_mem out = step->columns == COLUMNS_PREPARE ? rig->m : rig->x;
+    struct buffer *out = step->columns == COLUMNS_PREPARE ? rig->m : rig->x;
     if (step->has_columns &&
         sweeps_columns(rig->sweeps, step->columns, out, rig->x, rig->m, rig->n, err) < 0)
         return -1;
@@ -149,9 +145,11 @@ static int rig_open(struct rig *rig, struct device *device, const struct shape *
 
 static void rig_close(struct rig *rig)
 {
-    release(rig->x);
-    release(rig->m);
-    release(rig->n);
+    if (rig->sweeps) {
+        sweeps_release(rig->sweeps, rig->x);
+        sweeps_release(rig->sweeps, rig->m);
+        sweeps_release(rig->sweeps, rig->n);
+    }
     mpz_clear(rig->value);
     sweeps_close(rig->sweeps);
 }
@@ -181,7 +179,9 @@ json_t *probe_kernels(struct device *device, const struct shape *shape, uint64_t
         {"read a residue", .gets = true},
     };
     struct rig rig;
-    bool failed = rig_open(&rig, device, shape, exponent, err) < 0 ||
+    struct shape apart = *shape; /* sweeps that overlap have no times of their own */
+    apart.overlap = 0;
+    bool failed = rig_open(&rig, device, &apart, exponent, err) < 0 ||
                   !(rig.m = sweeps_new_buffer(rig.sweeps, err)) ||
                   !(rig.n = sweeps_new_buffer(rig.sweeps, err));
     json_t *times = json_object();
@@ -193,7 +193,9 @@ json_t *probe_kernels(struct device *device, const struct shape *shape, uint64_t
         json_object_set_new(times, steps[i].name, json_real(1e6 * (seconds[i] - rows)));
     }
     rig_close(&rig);
-    if (failed)
+    const double whole = failed ? -1 : probe_time(device, shape, exponent, err);
+    json_object_set_new(times, "a whole squaring", json_real(1e6 * whole));
+    if (whole < 0)
         json_decref(times);
-    return failed ? NULL : times;
+    return whole < 0 ? NULL : times;
 }

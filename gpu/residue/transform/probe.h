@@ -11,6 +11,6 @@ struct sweeps *probe_open(struct device *device, const struct shape *shape, uint
 double probe_time(struct device *device, const struct shape *shape, uint64_t exponent,
                   struct error *err);
 
-/* An object with the microseconds that each kernel takes, by name. */
+/* An object with the microseconds that each kernel takes alone, by name, and a squaring. */
 json_t *probe_kernels(struct device *device, const struct shape *shape, uint64_t exponent,
                       struct error *err);

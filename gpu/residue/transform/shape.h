@@ -16,6 +16,7 @@ struct sweep_shape {
     unsigned residents;     /* groups at once on a compute unit, which sets their registers */
     unsigned kept;          /* of the last stage's outputs, how many to hold in L2 */
     unsigned derive;        /* 1 to multiply core twiddles together rather than read them all */
+    unsigned ahead;         /* a tile asks L2 for the one so many after it; 0 for none */
 };
 
 /* A line's measured cost as rows and as columns (0 where it is not to serve), in microseconds for
@@ -32,10 +33,14 @@ struct shape {
     unsigned strands;    /* of the row sweep; it divides half the height */
     unsigned ptx;        /* 1 to use NVIDIA's instructions, 0 for portable code */
     unsigned specialise; /* 1 for a kernel for each frequent operation, 0 for one for all */
+    unsigned overlap;    /* 1 to start each sweep before the last ends; with PTX, through CUDA */
+    unsigned spares_l1;  /* 1 if the rows leave their twiddles in global memory */
 };
 
 /* All of a shape as one word, such as
- * FP64/16.16.1.8,256x2,4,0/15.16.1.8,256x2,4,0/1,64,1,1, with the fields in the order above. */
+ * FP64/16.16.1.8,256x2,4,1,0/15.16.1.8,256x2,4,1,96/1,64,1,1,1,0, with the fields in the order
+ * above.
+ */
 struct shape_name {
     char text[RING_SHAPE_MAX];
 };
@@ -52,7 +57,14 @@ bool sweep_is_valid(const struct sweep_shape *sweep, bool rows);
 /* Whether the field has the roots of unity for this width and height. */
 bool shape_has_roots(const struct shape *shape);
 
-/* The local memory that a group takes, in bytes. */
+/* Whether its sweeps could overlap, given a device that lets them. */
+static inline bool shape_can_overlap(const struct shape *shape)
+{
+    return shape->field->scale_bits > 0 && shape->outer == 1;
+}
+
+/* The local memory that a group takes, in bytes: for its points, and in all. */
+uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep);
 uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep);
 
 static inline uint64_t line_length(const struct sweep_shape *sweep)

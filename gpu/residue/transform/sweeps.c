@@ -3,11 +3,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "gpu/device/launcher.h"
 #include "gpu/residue/transform/correlate.h"
 #include "gpu/residue/transform/tables.h"
 
-enum buffer {
+enum own_buffer {
     ROW_ROOTS,
     COLUMN_ROOTS,
     TWISTS,
@@ -22,7 +21,7 @@ enum buffer {
     BUFFERS,
 };
 
-/* The status buffer, as rows.cl has it. */
+/* The status buffer, as overlap.cl has it. */
 struct status {
     float round_off;
     uint32_t stalled, ticket;
@@ -31,13 +30,13 @@ struct status {
 enum { OUTER_THREADS = 128, PACKING_THREADS = 64 };
 
 struct sweeps {
-    struct device *device;
+    struct launcher *launcher;
     struct shape shape;
     struct layout layout;
-    cl_mem buffers[BUFFERS];
+    struct buffer *buffers[BUFFERS];
     struct table steps;
-    struct launcher launcher;
-    struct kernel rows[MODES], columns[MODES], outer, pack, unpack;
+    struct kernel *rows[MODES], *columns[MODES], *outer, *pack, *unpack;
+    struct buffer *just_swept; /* in place, by the last thing queued; else NULL */
     uint32_t next_ticket, tag;
 };
 
@@ -51,9 +50,11 @@ static uint64_t row_tiles(const struct shape *shape)
     return shape_height(shape) / 2 + shape->strands;
 }
 
-static int upload(struct sweeps *sweeps, enum buffer which, struct table table, struct error *err)
+static int upload(struct sweeps *sweeps, enum own_buffer which, struct table table,
+                  struct error *err)
 {
-    sweeps->buffers[which] = launcher_buffer(&sweeps->launcher, table.size, table.data, err);
+    sweeps->buffers[which] =
+        sweeps->launcher->allocate(sweeps->launcher, table.size, table.data, err);
     free(table.data);
     return sweeps->buffers[which] ? 0 : -1;
 }
@@ -61,22 +62,25 @@ static int upload(struct sweeps *sweeps, enum buffer which, struct table table, 
 struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uint64_t exponent,
                            struct error *err)
 {
+    struct launcher *launcher = kernels_launcher(device, shape, err);
+    if (!launcher)
+        return NULL;
     const struct layout layout = {exponent, shape_length(shape)};
     struct sweeps *sweeps = memory_new(1, sizeof *sweeps);
-    *sweeps =
-        (struct sweeps){.device = device, .shape = *shape, .layout = layout, .launcher = {device}};
+    *sweeps = (struct sweeps){.launcher = launcher, .shape = *shape, .layout = layout};
     sweeps->steps = table_of_step_weights(shape, layout);
 
     const uint64_t width = shape_width(shape), places = width / shape->rows.radix[CORE];
     const uint64_t mail = row_tiles(shape) * places * kernels_mail_words(shape);
+    const struct gain of_product = {layout.length / 2, 2}, plain = {width, 1};
     if (upload(sweeps, ROW_ROOTS, table_of_roots(shape, &shape->rows), err) < 0 ||
         upload(sweeps, COLUMN_ROOTS, table_of_roots(shape, &shape->columns), err) < 0 ||
         upload(sweeps, TWISTS, table_of_twists(shape), err) < 0 ||
         upload(sweeps, OUTER_TWISTS, table_of_outer_twists(shape), err) < 0 ||
         upload(sweeps, ROW_WEIGHTS, table_of_row_weights(shape, layout), err) < 0 ||
-        upload(sweeps, PRODUCT_WEIGHTS, table_of_place_weights(shape, layout, layout.length / 2),
-               err) < 0 ||
-        upload(sweeps, PLAIN_WEIGHTS, table_of_place_weights(shape, layout, width), err) < 0 ||
+        upload(sweeps, PRODUCT_WEIGHTS, table_of_place_weights(shape, layout, of_product), err) <
+            0 ||
+        upload(sweeps, PLAIN_WEIGHTS, table_of_place_weights(shape, layout, plain), err) < 0 ||
         upload(sweeps, MAIL, (struct table){NULL, mail * sizeof(uint32_t)}, err) < 0 ||
         upload(sweeps, STATUS, (struct table){NULL, sizeof(struct status)}, err) < 0 ||
         upload(sweeps, LIMBS, (struct table){NULL, words_packed_size(layout)}, err) < 0 ||
@@ -87,21 +91,25 @@ struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uin
     return sweeps;
 }
 
+static void discard(struct sweeps *sweeps, struct kernel *kernel)
+{
+    if (kernel)
+        sweeps->launcher->discard(sweeps->launcher, kernel);
+}
+
 void sweeps_close(struct sweeps *sweeps)
 {
     if (!sweeps)
         return;
     for (size_t i = 0; i < BUFFERS; i++)
-        if (sweeps->buffers[i])
-            clReleaseMemObject(sweeps->buffers[i]);
+        sweeps_release(sweeps, sweeps->buffers[i]);
     for (size_t i = 0; i < MODES; i++) {
-        kernel_release(&sweeps->rows[i]);
-        kernel_release(&sweeps->columns[i]);
+        discard(sweeps, sweeps->rows[i]);
+        discard(sweeps, sweeps->columns[i]);
     }
-    kernel_release(&sweeps->outer);
-    kernel_release(&sweeps->pack);
-    kernel_release(&sweeps->unpack);
-    launcher_clear(&sweeps->launcher);
+    discard(sweeps, sweeps->outer);
+    discard(sweeps, sweeps->pack);
+    discard(sweeps, sweeps->unpack);
     free(sweeps->steps.data);
     free(sweeps);
 }
@@ -111,29 +119,46 @@ const struct shape *sweeps_shape(const struct sweeps *sweeps)
     return &sweeps->shape;
 }
 
-cl_mem sweeps_new_buffer(struct sweeps *sweeps, struct error *err)
+struct buffer *sweeps_new_buffer(struct sweeps *sweeps, struct error *err)
 {
-    return launcher_buffer(&sweeps->launcher, sweeps_buffer_size(&sweeps->shape), NULL, err);
+    sweeps->just_swept = NULL;
+    return sweeps->launcher->allocate(sweeps->launcher, sweeps_buffer_size(&sweeps->shape), NULL,
+                                      err);
 }
 
-int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err)
+void sweeps_release(struct sweeps *sweeps, struct buffer *buffer)
 {
-    return device_check(clEnqueueCopyBuffer(sweeps->device->queue, in, out, 0, 0,
-                                            sweeps_buffer_size(&sweeps->shape), 0, NULL, NULL),
-                        "copy a residue", err);
+    sweeps->launcher->release(sweeps->launcher, buffer);
+}
+
+int sweeps_copy(struct sweeps *sweeps, struct buffer *out, struct buffer *in, struct error *err)
+{
+    sweeps->just_swept = NULL;
+    return sweeps->launcher->copy(sweeps->launcher, out, in, sweeps_buffer_size(&sweeps->shape),
+                                  err);
 }
 
 /* Kernels are built when first needed. */
-static int build(struct sweeps *sweeps, struct kernel *kernel, const char *name,
+static int build(struct sweeps *sweeps, struct kernel **kernel, const char *name,
                  const struct sweep_shape *sweep, unsigned mode, struct error *err)
 {
-    if (kernel->handle)
-        return 0;
-    return kernel_create(kernel, kernels_build(sweeps->device, &sweeps->shape, sweep, mode, err),
-                         name, err);
+    if (!*kernel)
+        *kernel = kernels_build(sweeps->launcher, &sweeps->shape, sweep, mode, name, err);
+    return *kernel ? 0 : -1;
 }
 
-static int run_outer(struct sweeps *sweeps, cl_mem residue, uint32_t inverse, struct error *err)
+/* `in_place` is the buffer of a sweep that changes the mark of each point in it, or else NULL. Only
+ * after another such sweep of that buffer does a mark tell a new point from an old. */
+static int run(struct sweeps *sweeps, struct launch launch, struct buffer *in_place,
+               struct error *err)
+{
+    launch.overlaps = sweeps->shape.overlap && in_place && in_place == sweeps->just_swept;
+    sweeps->just_swept = in_place;
+    return sweeps->launcher->launch(sweeps->launcher, &launch, err);
+}
+
+static int run_outer(struct sweeps *sweeps, struct buffer *residue, uint32_t inverse,
+                     struct error *err)
 {
     const struct shape *shape = &sweeps->shape;
     const struct argument arguments[] = {BUFFER(residue), BUFFER(sweeps->buffers[WORDS]),
@@ -142,21 +167,23 @@ static int run_outer(struct sweeps *sweeps, cl_mem residue, uint32_t inverse, st
     if (build(sweeps, &sweeps->outer, "outer", &shape->columns,
               kernels_column_build(shape, COLUMNS_SQUARE), err) < 0)
         return -1;
-    return launcher_run(&sweeps->launcher, &sweeps->outer,
-                        (butterflies + OUTER_THREADS - 1) / OUTER_THREADS, OUTER_THREADS, arguments,
-                        COUNT_OF(arguments), err);
+    const size_t groups = (butterflies + OUTER_THREADS - 1) / OUTER_THREADS;
+    return run(
+        sweeps,
+        (struct launch){sweeps->outer, groups, OUTER_THREADS, arguments, COUNT_OF(arguments)}, NULL,
+        err);
 }
 
-int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_mem in, cl_mem m,
-                   cl_mem n, struct error *err)
+int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *out,
+                   struct buffer *in, struct buffer *m, struct buffer *n, struct error *err)
 {
     const struct shape *shape = &sweeps->shape;
     const bool outer = shape->outer > 1, comes_back = outer && mode != COLUMNS_PREPARE;
     if (outer && run_outer(sweeps, in, false, err) < 0)
         return -1;
 
-    const cl_mem *buffers = sweeps->buffers;
-    cl_mem from = outer ? buffers[WORDS] : in, to = comes_back ? from : out;
+    struct buffer *const *buffers = sweeps->buffers;
+    struct buffer *from = outer ? buffers[WORDS] : in, *to = comes_back ? from : out;
     const struct argument arguments[] = {
         BUFFER(to),
         BUFFER(from),
@@ -165,37 +192,40 @@ int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_
         ARGUMENT(mode),
         BUFFER(buffers[COLUMN_ROOTS]),
         BUFFER(buffers[TWISTS]),
+        BUFFER(buffers[STATUS]),
     };
     const unsigned built = kernels_column_build(shape, mode);
-    struct kernel *kernel = &sweeps->columns[built];
+    struct kernel **kernel = &sweeps->columns[built];
     if (build(sweeps, kernel, "sweep", &shape->columns, built, err) < 0)
         return -1;
-    if (launcher_run(&sweeps->launcher, kernel, (shape_width(shape) / 2 + 1) * shape->outer,
-                     shape->columns.threads, arguments, COUNT_OF(arguments), err) < 0)
+    const struct launch launch = {*kernel, (shape_width(shape) / 2 + 1) * shape->outer,
+                                  shape->columns.threads, arguments, COUNT_OF(arguments)};
+    if (run(sweeps, launch, to == from ? to : NULL, err) < 0)
         return -1;
     return comes_back ? run_outer(sweeps, out, true, err) : 0;
 }
 
-int sweeps_correlate(struct sweeps *sweeps, const cl_mem *buffers, size_t count, uint32_t terms,
-                     uint32_t adds, struct error *err)
+int sweeps_correlate(struct sweeps *sweeps, struct buffer *const *buffers, size_t count,
+                     uint32_t terms, uint32_t adds, struct error *err)
 {
     struct argument arguments[4 + CORRELATE_MAX_BUFFERS] = {BUFFER(sweeps->buffers[COLUMN_ROOTS]),
                                                             BUFFER(sweeps->buffers[TWISTS]),
                                                             ARGUMENT(terms), ARGUMENT(adds)};
     for (size_t i = 0; i < count; i++)
         arguments[4 + i] = BUFFER(buffers[i]);
-    struct kernel *kernel = &sweeps->columns[CORRELATE_MODE];
+    struct kernel **kernel = &sweeps->columns[CORRELATE_MODE];
     if (build(sweeps, kernel, "correlate", &sweeps->shape.columns, CORRELATE_MODE, err) < 0)
         return -1;
 
     /* Enough groups to even out, and few enough that listing the buffers costs them little. */
     const size_t groups = shape_length(&sweeps->shape) / 1024;
-    return launcher_run(&sweeps->launcher, kernel, groups, CORRELATE_THREADS, arguments, 4 + count,
-                        err);
+    return run(sweeps, (struct launch){*kernel, groups, CORRELATE_THREADS, arguments, 4 + count},
+               NULL, err);
 }
 
-static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_mem in, cl_mem other,
-                    struct epilogue then, struct error *err)
+static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *out,
+                    struct buffer *in, struct buffer *other, struct epilogue then,
+                    struct error *err)
 {
     const struct shape *shape = &sweeps->shape;
     const struct layout layout = sweeps->layout;
@@ -211,8 +241,9 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_me
     }
 
     const bool product = mode == ROWS_CARRY || mode == ROWS_CARRY_WATCHED;
-    const cl_mem *buffers = sweeps->buffers;
-    cl_mem words = product ? NULL : buffers[WORDS]; /* drivers spend time on each buffer passed */
+    struct buffer *const *buffers = sweeps->buffers;
+    struct buffer *words =
+        product ? NULL : buffers[WORDS]; /* drivers spend time on each buffer passed */
     const uint32_t first_ticket = sweeps->next_ticket, tag = sweeps->tag ^= 1;
     const struct argument arguments[] = {
         BUFFER(out),
@@ -231,50 +262,44 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, cl_mem out, cl_me
         BUFFER(words),
     };
     const unsigned built = kernels_row_build(shape, mode);
-    struct kernel *kernel = &sweeps->rows[built];
+    struct kernel **kernel = &sweeps->rows[built];
     if (build(sweeps, kernel, "sweep", &shape->rows, built, err) < 0)
         return -1;
     sweeps->next_ticket += (uint32_t)row_tiles(shape);
-    return launcher_run(&sweeps->launcher, kernel, row_tiles(shape), shape->rows.threads, arguments,
-                        COUNT_OF(arguments), err);
+    const struct launch launch = {*kernel, row_tiles(shape), shape->rows.threads, arguments,
+                                  COUNT_OF(arguments)};
+    return run(sweeps, launch, product ? out : NULL, err);
 }
 
-int sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
+int sweeps_carry(struct sweeps *sweeps, struct buffer *x, bool watched, struct epilogue then,
                  struct error *err)
 {
     return run_rows(sweeps, watched ? ROWS_CARRY_WATCHED : ROWS_CARRY, x, x, NULL, then, err);
 }
 
-int sweeps_subtract(struct sweeps *sweeps, cl_mem out, cl_mem a, cl_mem b, struct error *err)
+int sweeps_subtract(struct sweeps *sweeps, struct buffer *out, struct buffer *a, struct buffer *b,
+                    struct error *err)
 {
     return run_rows(sweeps, ROWS_SUBTRACT, out, a, b, NOTHING_MORE, err);
 }
 
-/* A blocking read would spin for as long as the queue takes, so the queue is drained first. */
-static int read_buffer(struct sweeps *sweeps, enum buffer which, void *data, size_t size,
+static int read_buffer(struct sweeps *sweeps, enum own_buffer which, void *data, size_t size,
                        struct error *err)
 {
-    if (device_wait(sweeps->device, err) < 0)
-        return -1;
-    return device_check(clEnqueueReadBuffer(sweeps->device->queue, sweeps->buffers[which], CL_TRUE,
-                                            0, size, data, 0, NULL, NULL),
-                        "read from the device", err);
+    return sweeps->launcher->read(sweeps->launcher, data, sweeps->buffers[which], size, err);
 }
 
-static int write_buffer(struct sweeps *sweeps, enum buffer which, const void *data, size_t size,
+static int write_buffer(struct sweeps *sweeps, enum own_buffer which, const void *data, size_t size,
                         struct error *err)
 {
-    if (device_wait(sweeps->device, err) < 0)
-        return -1;
-    return device_check(clEnqueueWriteBuffer(sweeps->device->queue, sweeps->buffers[which], CL_TRUE,
-                                             0, size, data, 0, NULL, NULL),
-                        "write to the device", err);
+    sweeps->just_swept = NULL;
+    return sweeps->launcher->write(sweeps->launcher, sweeps->buffers[which], data, size, err);
 }
 
-static int run_packing(struct sweeps *sweeps, struct kernel *kernel, const char *name,
+static int run_packing(struct sweeps *sweeps, struct kernel **kernel, const char *name,
                        uint64_t threads, uint64_t count, struct error *err)
 {
-    if (!kernel->handle && kernel_create(kernel, words_program(sweeps->device, err), name, err) < 0)
+    if (!*kernel && !(*kernel = words_build(sweeps->launcher, name, err)))
         return -1;
     const struct argument arguments[] = {
         BUFFER(sweeps->buffers[WORDS]),
@@ -283,12 +308,13 @@ static int run_packing(struct sweeps *sweeps, struct kernel *kernel, const char 
         ARGUMENT(sweeps->layout.length),
         ARGUMENT(count),
     };
-    return launcher_run(&sweeps->launcher, kernel,
-                        (threads + PACKING_THREADS - 1) / PACKING_THREADS, PACKING_THREADS,
-                        arguments, COUNT_OF(arguments), err);
+    const size_t groups = (threads + PACKING_THREADS - 1) / PACKING_THREADS;
+    return run(sweeps,
+               (struct launch){*kernel, groups, PACKING_THREADS, arguments, COUNT_OF(arguments)},
+               NULL, err);
 }
 
-int sweeps_import(struct sweeps *sweeps, cl_mem x, const mpz_t value, struct error *err)
+int sweeps_import(struct sweeps *sweeps, struct buffer *x, const mpz_t value, struct error *err)
 {
     const size_t count = mpz_size(value), size = count * sizeof(mp_limb_t);
     if ((count && write_buffer(sweeps, LIMBS, mpz_limbs_read(value), size, err) < 0) ||
@@ -302,11 +328,11 @@ static int read_status(struct sweeps *sweeps, struct status *status, struct erro
     if (read_buffer(sweeps, STATUS, status, sizeof *status, err) < 0)
         return -1;
     if (status->stalled)
-        return error_set(err, ERROR_DEVICE, "a sweep stalled: a group never got its carries");
+        return error_set(err, ERROR_DEVICE, "a sweep stalled: a group waited in vain for another");
     return 0;
 }
 
-int sweeps_export(struct sweeps *sweeps, mpz_t value, cl_mem x, struct error *err)
+int sweeps_export(struct sweeps *sweeps, mpz_t value, struct buffer *x, struct error *err)
 {
     const struct layout layout = sweeps->layout;
     const uint64_t runs = words_runs(layout);
@@ -324,7 +350,7 @@ int sweeps_export(struct sweeps *sweeps, mpz_t value, cl_mem x, struct error *er
 
 int sweeps_finish(struct sweeps *sweeps, struct error *err)
 {
-    return device_check(clFinish(sweeps->device->queue), "wait for the device", err);
+    return sweeps->launcher->finish(sweeps->launcher, err);
 }
 
 int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err)

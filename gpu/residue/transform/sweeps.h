@@ -17,30 +17,32 @@ const struct shape *sweeps_shape(const struct sweeps *sweeps);
 uint64_t sweeps_buffer_size(const struct shape *shape);
 
 /* One that holds zero. The caller releases it. */
-cl_mem sweeps_new_buffer(struct sweeps *sweeps, struct error *err);
+struct buffer *sweeps_new_buffer(struct sweeps *sweeps, struct error *err);
+void sweeps_release(struct sweeps *sweeps, struct buffer *buffer);
 
-int sweeps_copy(struct sweeps *sweeps, cl_mem out, cl_mem in, struct error *err);
+int sweeps_copy(struct sweeps *sweeps, struct buffer *out, struct buffer *in, struct error *err);
 
 /* out = the product that `mode` names, of `in` with itself, m or m - n, still to be carried;
  * or `in` as a multiplicand. What the mode does not use may be NULL. */
-int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, cl_mem out, cl_mem in, cl_mem m,
-                   cl_mem n, struct error *err);
+int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *out,
+                   struct buffer *in, struct buffer *m, struct buffer *n, struct error *err);
 
 /* One launch of correlate.cl. */
-int sweeps_correlate(struct sweeps *sweeps, const cl_mem *buffers, size_t count, uint32_t terms,
-                     uint32_t adds, struct error *err);
+int sweeps_correlate(struct sweeps *sweeps, struct buffer *const *buffers, size_t count,
+                     uint32_t terms, uint32_t adds, struct error *err);
 
 /* Carries such a product in place. Only a watched sweep measures round-off and heeds `then`. */
-int sweeps_carry(struct sweeps *sweeps, cl_mem x, bool watched, struct epilogue then,
+int sweeps_carry(struct sweeps *sweeps, struct buffer *x, bool watched, struct epilogue then,
                  struct error *err);
 
-int sweeps_subtract(struct sweeps *sweeps, cl_mem out, cl_mem a, cl_mem b, struct error *err);
+int sweeps_subtract(struct sweeps *sweeps, struct buffer *out, struct buffer *a, struct buffer *b,
+                    struct error *err);
 
 /* These two wait for the device. */
-int sweeps_import(struct sweeps *sweeps, cl_mem x, const mpz_t value, struct error *err);
-int sweeps_export(struct sweeps *sweeps, mpz_t value, cl_mem x, struct error *err);
+int sweeps_import(struct sweeps *sweeps, struct buffer *x, const mpz_t value, struct error *err);
+int sweeps_export(struct sweeps *sweeps, mpz_t value, struct buffer *x, struct error *err);
 
-/* Spins until the device is idle, which is more exact for timing than to sleep. */
+/* Waits for the device as briefly as can be, for timing. */
 int sweeps_finish(struct sweeps *sweeps, struct error *err);
 
 /* Waits for the device, and gives the largest round-off seen since the last call. */

@@ -129,7 +129,7 @@ struct table table_of_row_weights(const struct shape *shape, struct layout layou
     for (uint64_t at = 0; at < count; at++) {
         const uint64_t first = at / 5 * 4, word = first + at % 5;
         field->weight(append(&table, field->weight_size), layout, word,
-                      (unsigned)(word_start(layout, word) - word_start(layout, first)), 1);
+                      (unsigned)(word_start(layout, word) - word_start(layout, first)), NO_GAIN);
     }
     return table;
 }
@@ -137,14 +137,15 @@ struct table table_of_row_weights(const struct shape *shape, struct layout layou
 /* The row sweep transforms forwards both ways, so its output at a frequency is column -frequency.
  */
 static void append_column_weight(struct table *table, const struct shape *shape,
-                                 struct layout layout, uint64_t frequency, uint64_t gain)
+                                 struct layout layout, uint64_t frequency, struct gain gain)
 {
     const uint64_t width = shape_width(shape), column = (width - frequency) % width;
     shape->field->weight(append(table, shape->field->weight_size), layout,
                          2 * shape_height(shape) * column, 0, gain);
 }
 
-struct table table_of_place_weights(const struct shape *shape, struct layout layout, uint64_t gain)
+struct table table_of_place_weights(const struct shape *shape, struct layout layout,
+                                    struct gain gain)
 {
     const uint64_t places = shape_width(shape) / shape->rows.radix[CORE];
     struct table table = table_new(places, shape->field->weight_size);
@@ -158,7 +159,7 @@ struct table table_of_step_weights(const struct shape *shape, struct layout layo
     const uint64_t steps = shape->rows.radix[CORE];
     struct table table = table_new(steps, shape->field->weight_size);
     for (uint64_t j = 0; j < steps; j++)
-        append_column_weight(&table, shape, layout, shape_width(shape) / steps * j, 1);
+        append_column_weight(&table, shape, layout, shape_width(shape) / steps * j, NO_GAIN);
     return table;
 }
 

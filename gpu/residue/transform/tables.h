@@ -18,7 +18,8 @@ struct table table_of_outer_twists(const struct shape *shape);
 
 /* The three factors of a word's weight. The transform's `gain` is divided out with the second. */
 struct table table_of_row_weights(const struct shape *shape, struct layout layout);
-struct table table_of_place_weights(const struct shape *shape, struct layout layout, uint64_t gain);
+struct table table_of_place_weights(const struct shape *shape, struct layout layout,
+                                    struct gain gain);
 struct table table_of_step_weights(const struct shape *shape, struct layout layout);
 
 /* Where the row sweep holds a word: `word` counts through the clusters of one place. */

@@ -44,7 +44,7 @@ static void adopt(struct transform_ring *self, struct sweeps *sweeps)
 }
 
 static int move_register(struct transform_ring *self, struct residue *x, struct sweeps *to,
-                         cl_mem *moved, struct error *err)
+                         struct buffer **moved, struct error *err)
 {
     if (!(*moved = sweeps_new_buffer(to, err)))
         return -1;
@@ -78,7 +78,7 @@ static void move_to_winner(struct transform_ring *self)
 
     struct error err;
     struct sweeps *sweeps = sweeps_open(self->device, self->winner, self->ring.exponent, &err);
-    cl_mem moved[MAX_MOVED_REGISTERS] = {0};
+    struct buffer *moved[MAX_MOVED_REGISTERS] = {0};
     bool all = sweeps;
     for (size_t i = 0; all && i < count; i++)
         all = move_register(self, registers[i], sweeps, &moved[i], &err) == 0;
@@ -86,7 +86,7 @@ static void move_to_winner(struct transform_ring *self)
         log_warning("the tuned transform has to wait for the next job: %s", err.text);
 
     for (size_t i = 0; i < count && moved[i]; i++) {
-        clReleaseMemObject(all ? registers[i]->buffer : moved[i]);
+        sweeps_release(all ? self->sweeps : sweeps, all ? registers[i]->buffer : moved[i]);
         registers[i]->buffer = all ? moved[i] : registers[i]->buffer;
     }
     sweeps_close(all ? self->sweeps : sweeps);
@@ -133,7 +133,7 @@ static int transform_allocate(struct residue *x, struct error *err)
 
 static void transform_release(struct residue *x)
 {
-    clReleaseMemObject(x->buffer);
+    sweeps_release(ring_of(x)->sweeps, x->buffer);
 }
 
 static void transform_set(struct residue *x, const mpz_t value)
@@ -156,8 +156,8 @@ static void transform_copy(struct residue *x, const struct residue *a)
     ATTEMPT(self, sweeps_copy(self->sweeps, x->buffer, a->buffer, &self->ring.failure));
 }
 
-static void product(enum column_mode mode, struct residue *x, const struct residue *a, cl_mem m,
-                    cl_mem n, struct epilogue then)
+static void product(enum column_mode mode, struct residue *x, const struct residue *a,
+                    struct buffer *m, struct buffer *n, struct epilogue then)
 {
     struct transform_ring *self = ring_of(x);
     struct error *failure = &self->ring.failure;

@@ -99,17 +99,32 @@ static bool has_fast_fp64(const struct device_info *device)
            strstr(device->name, "Radeon VII") || strstr(device->name, "GPU Max");
 }
 
+/* Overlapping needs a second driver, which may be missing or refuse the card today and not
+ * tomorrow. So a shape is tried with it and then without, whichever way it was tuned. */
+static size_t list_ways(const struct tuner *tuner, struct shape shape, struct shape *list)
+{
+    size_t count = 0;
+    shape.overlap = 1;
+    if (plan_overlaps(&tuner->device->info, &shape))
+        list[count++] = shape;
+    shape.overlap = 0;
+    list[count++] = shape;
+    return count;
+}
+
 struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
 {
-    struct shape shapes[2 + 3 * FIELDS];
+    struct shape shapes[3 + 4 * FIELDS];
     size_t count = parse_usable(tuner, tuner->options.shape, shapes);
-    count += recall(tuner, &shapes[count]);
+    struct shape recalled;
+    if (recall(tuner, &recalled))
+        count += list_ways(tuner, recalled, shapes + count);
     const size_t settled = count;
     for (size_t n = 0; n < FIELDS; n++) {
         const size_t i = has_fast_fp64(&tuner->device->info) ? n : FIELDS - 1 - n;
         if (tuner->plans[i].count == 0)
             continue;
-        shapes[count++] = tuner->plans[i].shapes[0];
+        count += list_ways(tuner, tuner->plans[i].shapes[0], shapes + count);
         struct plans plain;
         plan_shapes(&plain, &tuner->device->info, fields[i], tuner->demand, true);
         for (size_t j = 0; j < 2 && j < plain.count; j++)
@@ -141,11 +156,12 @@ static bool next_candidate(struct tuner *tuner)
         const struct plans *plans = &tuner->plans[tuner->next_plan % FIELDS];
         const size_t rank = tuner->next_plan++ / FIELDS;
         /* A field that has lost with its best guess gets no more tries. */
-        if (rank < plans->count && !shape_equal(&plans->shapes[rank], &tuner->first) &&
-            (rank == 0 || plans->shapes[rank].field == tuner->best.field)) {
-            tuner->candidate = plans->shapes[rank];
+        if (rank >= plans->count || (rank > 0 && plans->shapes[rank].field != tuner->best.field))
+            continue;
+        tuner->candidate = plans->shapes[rank];
+        tuner->candidate.overlap &= tuner->first.overlap;
+        if (!shape_equal(&tuner->candidate, &tuner->first))
             return true;
-        }
     }
     int found = 0;
     while (found == 0) {

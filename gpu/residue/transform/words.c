@@ -1,6 +1,8 @@
 #include "gpu/residue/transform/words.h"
 
-#include "gpu/device/program.h"
+#include <stdlib.h>
+
+#include "base/memory.h"
 #include "gpu/residue/mersenne.h"
 
 _Static_assert(GMP_NUMB_BITS == 64, "limbs have 64 bits");
@@ -9,11 +11,12 @@ extern const char words_cl[];
 
 enum { RUN = 16 };
 
-cl_program words_program(struct device *device, struct error *err)
+struct kernel *words_build(struct launcher *launcher, const char *name, struct error *err)
 {
-    char options[32];
-    snprintf(options, sizeof options, "-DRUN=%d", RUN);
-    return program_build(device, (const char *const[]){words_cl, NULL}, options, err);
+    char *source = memory_printf("#define RUN %d\n%s", RUN, words_cl);
+    struct kernel *kernel = launcher->build(launcher, source, name, MAX_REGISTERS, err);
+    free(source);
+    return kernel;
 }
 
 uint64_t words_runs(struct layout layout)

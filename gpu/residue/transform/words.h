@@ -4,7 +4,7 @@
 #include <gmp.h>
 #include <stdint.h>
 
-#include "gpu/device/device.h"
+#include "gpu/device/launcher.h"
 
 struct layout {
     uint64_t exponent, length; /* p and N */
@@ -29,7 +29,7 @@ static inline uint32_t word_fraction(struct layout layout, uint64_t word)
 }
 
 /* The kernels of words.cl. `pack` takes a thread for each run, and writes so many bytes. */
-cl_program words_program(struct device *device, struct error *err);
+struct kernel *words_build(struct launcher *launcher, const char *name, struct error *err);
 uint64_t words_runs(struct layout layout);
 uint64_t words_packed_size(struct layout layout);
 

@@ -1,0 +1,324 @@
+/* The CUDA launcher, against a stand-in for the driver that has three cards and runs no kernels. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/device/cuda_api.h"
+#include "gpu/device/launcher.h"
+#include "tests/support/support.h"
+
+enum { CARDS = 3, UNITS = 132, UNIT_MEMORY = 228 << 10, RESERVED = 1 << 10, USED = 20000 };
+enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, ILLEGAL_ADDRESS = 700 };
+
+static struct driver {
+    int card, fault, contexts, buffers, modules, events[2], events_made, most_dynamic;
+    unsigned registers, queued, finished;
+    bool is_taken, is_current;
+    struct cu_launch_config config;
+    int first_argument;
+    bool overlaps;
+} driver;
+
+static int outcome(void)
+{
+    return driver.is_current ? driver.fault : INVALID_CONTEXT;
+}
+
+static int cuInit(unsigned flags)
+{
+    return 0;
+}
+
+static int cuGetErrorString(int status, const char **text)
+{
+    *text = status == ILLEGAL_ADDRESS ? "an illegal memory access was encountered" : NULL;
+    return *text ? 0 : INVALID_VALUE;
+}
+
+static int cuDeviceGet(int *card, int ordinal)
+{
+    *card = ordinal;
+    return ordinal < CARDS ? 0 : INVALID_DEVICE;
+}
+
+static int cuDeviceGetAttribute(int *value, int attribute, int card)
+{
+    *value = UNIT_MEMORY - RESERVED;
+    return 0;
+}
+
+static int cuDeviceGetUuid_v2(unsigned char *uuid, int card)
+{
+    memset(uuid, 0xa0 + card, UUID_BYTES);
+    return 0;
+}
+
+static int cuCtxCreate_v2(void **context, unsigned flags, int card)
+{
+    if (driver.is_taken)
+        return INVALID_DEVICE;
+    driver.card = card, driver.contexts++, driver.is_current = true;
+    *context = &driver;
+    return 0;
+}
+
+static int cuCtxDestroy_v2(void *context)
+{
+    driver.contexts--;
+    return 0;
+}
+
+static int cuCtxSetCurrent(void *context)
+{
+    driver.is_current = context == &driver;
+    return 0;
+}
+
+static int cuCtxSynchronize(void)
+{
+    driver.finished = driver.queued;
+    return outcome();
+}
+
+static int cuMemAlloc_v2(void **buffer, size_t size)
+{
+    if (size > 1000)
+        return CU_ERROR_OUT_OF_MEMORY;
+    driver.buffers++;
+    *buffer = memset(malloc(size), 0xff, size);
+    return 0;
+}
+
+static int cuMemFree_v2(void *buffer)
+{
+    assert_int_equal(driver.finished, driver.queued);
+    driver.buffers--;
+    free(buffer);
+    return 0;
+}
+
+static int cuMemsetD8_v2(void *buffer, unsigned char value, size_t size)
+{
+    memset(buffer, value, size);
+    return outcome();
+}
+
+static int cuMemcpyHtoD_v2(void *out, const void *in, size_t size)
+{
+    memcpy(out, in, size);
+    return outcome();
+}
+
+static int cuMemcpyDtoD_v2(void *out, void *in, size_t size)
+{
+    return cuMemcpyHtoD_v2(out, in, size);
+}
+
+#define cuMemcpyDtoH_v2 cuMemcpyDtoD_v2
+
+static int cuModuleLoadDataEx(void **module, const void *ptx, unsigned count,
+                              int *options, /* NOLINT(readability-non-const-parameter) */
+                              void **values)
+{
+    assert_int_equal(options[0], CU_JIT_MAX_REGISTERS);
+    driver.registers = (unsigned)(uintptr_t)values[0], driver.modules++;
+    *module = &driver;
+    return 0;
+}
+
+static int cuModuleGetFunction(void **function, void *module, const char *name)
+{
+    return strcmp(name, "idle") == 0 ? outcome() : INVALID_VALUE;
+}
+
+static int cuFuncGetAttribute(int *value, int attribute, void *function)
+{
+    *value = USED;
+    return 0;
+}
+
+static int cuFuncSetAttribute(void *function, int attribute, int value)
+{
+    driver.most_dynamic = value;
+    return 0;
+}
+
+static int fitting(size_t dynamic)
+{
+    return (int)(UNIT_MEMORY / (USED + dynamic + RESERVED));
+}
+
+static int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *groups, void *function, int threads,
+                                                       size_t shared_bytes)
+{
+    *groups = fitting(shared_bytes);
+    return 0;
+}
+
+static int cuModuleUnload(void *module)
+{
+    assert_int_equal(driver.finished, driver.queued);
+    driver.modules--;
+    return 0;
+}
+
+static int cuLaunchKernelEx(const struct cu_launch_config *config, void *function, void **arguments,
+                            void **extra)
+{
+    driver.config = *config, driver.queued++;
+    driver.first_argument = *(int *)arguments[0];
+    driver.overlaps = config->attribute_count == 1 && config->attributes->value[0] == 1;
+    return (int)config->shared_bytes > driver.most_dynamic ? INVALID_VALUE : outcome();
+}
+
+static int cuEventCreate(void **event, unsigned flags)
+{
+    *event = &driver.events[driver.events_made++];
+    return 0;
+}
+
+static int cuEventRecord(void *event, void *stream)
+{
+    *(int *)event = (int)driver.queued;
+    return 0;
+}
+
+static int cuEventSynchronize(void *event)
+{
+    driver.finished = (unsigned)*(int *)event;
+    return 0;
+}
+
+int __wrap_cuda_api_load(struct cuda_api *api, struct error *err)
+{
+#define STAND_IN(name, ...) name,
+    *api = (struct cuda_api){CUDA_FUNCTIONS(STAND_IN)};
+    return 0;
+}
+
+static struct launcher *open_card(const char *uuid, struct error *err)
+{
+    struct device *device = test_device();
+    snprintf(device->info.uuid, sizeof device->info.uuid, "%s", uuid);
+    device->info.compute_units = UNITS;
+    return cuda_launcher_new(device, err);
+}
+
+static int set_up(void **state)
+{
+    driver = (struct driver){0};
+    *state = open_card("a1a1a1a1-a1a1-a1a1-a1a1-a1a1a1a1a1a1", &(struct error){0});
+    driver.is_current = false; /* as if another thread were to use it */
+    return *state ? 0 : -1;
+}
+
+static int tear_down(void **state)
+{
+    struct launcher *launcher = *state;
+    launcher->close(launcher);
+    return driver.contexts || driver.buffers || driver.modules;
+}
+
+static struct kernel *build(struct launcher *launcher, const char *name, struct error *err)
+{
+    return launcher->build(launcher, "kernel void idle(int unused) {}", name, 168, err);
+}
+
+static int launch(struct launcher *launcher, struct kernel *kernel, size_t groups, bool overlaps,
+                  struct error *err)
+{
+    const int seven = 7;
+    return launcher->launch(
+        launcher, &(struct launch){kernel, groups, 64, &ARGUMENT(seven), 1, overlaps}, err);
+}
+
+static void the_card_is_found_by_its_uuid(void **state)
+{
+    struct error err;
+    assert_int_equal(driver.card, 1);
+    assert_null(open_card("a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", &err));
+    assert_non_null(strstr(err.text, "no card with the UUID 'a3a3"));
+    driver.is_taken = true;
+    assert_null(open_card("a2a2a2a2-a2a2-a2a2-a2a2-a2a2a2a2a2a2", &err));
+    assert_int_equal(err.kind, ERROR_DEVICE);
+    assert_non_null(strstr(err.text, "open the device in CUDA: CUDA error 101"));
+}
+
+static void buffers_hold_what_they_are_given(void **state)
+{
+    struct launcher *launcher = *state;
+    struct error err;
+    char got[4];
+    struct buffer *a = launcher->allocate(launcher, 4, "abc", &err);
+    struct buffer *b = launcher->allocate(launcher, 4, NULL, &err);
+    assert_ok(a && b && launcher->copy(launcher, b, a, 2, &err) == 0, &err);
+    assert_ok(launcher->write(launcher, b, "x", 1, &err) == 0, &err);
+    assert_ok(launcher->read(launcher, got, b, 4, &err) == 0, &err);
+    assert_memory_equal(got, "xb\0", 4);
+
+    assert_null(launcher->allocate(launcher, 2000, NULL, &err));
+    assert_int_equal(err.kind, ERROR_MEMORY);
+    launcher->release(launcher, a);
+    launcher->release(launcher, b);
+}
+
+static void launches_are_passed_on_and_paced(void **state)
+{
+    struct launcher *launcher = *state;
+    struct error err;
+    struct kernel *kernel = build(launcher, "idle", &err);
+    assert_ok(kernel, &err);
+    assert_int_equal(driver.registers, 168);
+    for (unsigned i = 0; i < 5 * LAUNCH_BATCH; i++) {
+        assert_ok(launch(launcher, kernel, 5000, i % 2, &err) == 0, &err);
+        assert_int_equal(driver.overlaps, i % 2);
+        assert_in_range(driver.queued - driver.finished, i < LAUNCH_BATCH ? 1 : LAUNCH_BATCH,
+                        2 * LAUNCH_BATCH);
+    }
+    assert_int_equal(driver.config.grid[0], 5000);
+    assert_int_equal(driver.config.block[0], 64);
+    assert_int_equal(driver.first_argument, 7);
+    launcher->discard(launcher, kernel);
+}
+
+static void few_groups_are_spread_over_all_units(void **state)
+{
+    struct launcher *launcher = *state;
+    struct error err;
+    struct kernel *kernel = build(launcher, "idle", &err);
+    for (int groups = 1; groups < 20 * UNITS; groups += 33) {
+        const int share = (groups + UNITS - 1) / UNITS;
+        assert_ok(launch(launcher, kernel, (size_t)groups, true, &err) == 0, &err);
+        assert_int_equal(fitting(driver.config.shared_bytes),
+                         share < fitting(0) ? share : fitting(0));
+    }
+    launcher->discard(launcher, kernel);
+}
+
+static void faults_are_named_and_leak_nothing(void **state)
+{
+    struct launcher *launcher = *state;
+    struct error err;
+    assert_null(build(launcher, "missing", &err));
+    assert_non_null(strstr(err.text, "load a kernel"));
+
+    struct kernel *kernel = build(launcher, "idle", &err);
+    driver.fault = ILLEGAL_ADDRESS;
+    assert_int_equal(launch(launcher, kernel, 5000, true, &err), -1);
+    assert_int_equal(err.kind, ERROR_DEVICE);
+    assert_non_null(strstr(err.text, "CUDA error 700, an illegal memory access"));
+    assert_null(launcher->allocate(launcher, 4, NULL, &err));
+    assert_int_equal(launcher->finish(launcher, &err), -1);
+    launcher->discard(launcher, kernel);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(the_card_is_found_by_its_uuid),     TEST(buffers_hold_what_they_are_given),
+        TEST(launches_are_passed_on_and_paced),  TEST(few_groups_are_spread_over_all_units),
+        TEST(faults_are_named_and_leak_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
