@@ -105,7 +105,7 @@ void residue_subtract(struct residue *x, const struct residue *a, const struct r
 /* m = a, at about 0.5 squarings. */
 void multiplicand_set(struct multiplicand *m, const struct residue *a);
 
-/* x = a m, at about 1.3 squarings, and x = a (m - n), at about 1.5. */
+/* x = a m, at about 1.25 squarings, and x = a (m - n), at about 1.5. */
 void residue_multiply_by(struct residue *x, const struct residue *a, const struct multiplicand *m);
 void residue_multiply_by_difference(struct residue *x, const struct residue *a,
                                     const struct multiplicand *m, const struct multiplicand *n);

@@ -85,10 +85,12 @@ INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, glo
             continue;
         }
         Z c = a[j], d = b[j];
-        if (MODE != SQUARE)
+        if (MODE == MULTIPLY)
             c = loaded(room + slot(0, j), m + first), d = loaded(room + slot(1, j), m + second);
-        if (MODE == MULTIPLY_DIFFERENCE)
-            c = tighten(sub(c, load(n + first))), d = tighten(sub(d, load(n + second)));
+        if (MODE == MULTIPLY_DIFFERENCE) {
+            c = tighten(sub(load(m + first), load(n + first)));
+            d = tighten(sub(load(m + second), load(n + second)));
+        }
         const Z gap = tighten(sub(a[j], b[j]));
         const Z u = mul(MODE == SQUARE ? square(gap) : product(gap, tighten(sub(c, d))),
                         quarter_of_one_plus(w[j]));
@@ -168,12 +170,12 @@ kernel void sweep(global Z *out, global const Z *in, global const Z *m, global c
         const uint own = tile * 2 * LENGTH + place;
         EACH (line, 0, 2) {
             enter_core(line ? b : a, points, line, place, w);
-            // The multiplicand waits where these points were.
+            // A multiplicand can wait where these points were, though two cannot.
             EACH (j, 0, CORE)
-                if (MODE >= MULTIPLY)
+                if (MODE == MULTIPLY)
                     start_load(points + slot(line, j) + place, m + own + (2 * j + line) * PLACES);
         }
-        if (MODE >= MULTIPLY)
+        if (MODE == MULTIPLY)
             finish_loads();
         multiply_points(a, b, w[1], mode, out + own, m + own, points + place, n + own);
         if (MODE != PREPARE) {

@@ -14,7 +14,7 @@ typedef struct {
 // results.
 INLINE bool gives_up(uint spins, volatile global Status *status)
 {
-    const bool over = spins == SPINS || (spins % 1024 == 1023 && status->stalled);
+    const bool over = spins == SPINS || (spins % 16 == 15 && status->stalled);
     if (over)
         status->stalled = 1;
     return over;

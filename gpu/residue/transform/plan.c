@@ -244,7 +244,14 @@ static void offer(struct plans *plans, const struct shape *shape, double cost)
         plans->shapes[at] = *shape, plans->costs[at] = cost;
 }
 
-static void plan_length(struct plans *plans, const struct room *room, uint64_t length)
+/* correlate.cl reads eight places at a time, which is slower if they straddle cache lines. */
+static double misalignment(const struct sweep_shape *columns, bool correlates)
+{
+    return correlates && line_length(columns) / columns->radix[CORE] % 8 != 0 ? 1.15 : 1;
+}
+
+static void plan_length(struct plans *plans, const struct room *room, uint64_t length,
+                        bool correlates)
 {
     const uint64_t points = length / 2;
     for (uint64_t width = 16; width <= LONGEST_LINE; width += 16) {
@@ -266,7 +273,8 @@ static void plan_length(struct plans *plans, const struct room *room, uint64_t l
             offer(plans, &shape,
                   (double)points *
                       (rows * unevenness(room, &shape.rows, row_tiles) + outer +
-                       columns * unevenness(room, &shape.columns, (width / 2 + 1) * shape.outer)));
+                       columns * misalignment(&shape.columns, correlates) *
+                           unevenness(room, &shape.columns, (width / 2 + 1) * shape.outer)));
         }
     }
 }
@@ -281,7 +289,7 @@ void plan_shapes(struct plans *plans, const struct device_info *device, const st
          length = ladder_next(field, length)) {
         if (plans->count && (double)length > LENGTH_SLACK * (double)shortest)
             break;
-        plan_length(plans, &room, length);
+        plan_length(plans, &room, length, demand.terms > 0);
     }
 }
 
@@ -290,7 +298,7 @@ bool plan_exact_length(struct shape *shape, const struct device_info *device,
 {
     const struct room room = room_of(device, field, false);
     struct plans plans = {0};
-    plan_length(&plans, &room, length);
+    plan_length(&plans, &room, length, false);
     *shape = plans.shapes[0];
     return plans.count > 0;
 }

@@ -168,10 +168,9 @@ static int run_outer(struct sweeps *sweeps, struct buffer *residue, uint32_t inv
               kernels_column_build(shape, COLUMNS_SQUARE), err) < 0)
         return -1;
     const size_t groups = (butterflies + OUTER_THREADS - 1) / OUTER_THREADS;
-    return run(
-        sweeps,
-        (struct launch){sweeps->outer, groups, OUTER_THREADS, arguments, COUNT_OF(arguments)}, NULL,
-        err);
+    const struct launch launch = {sweeps->outer, groups, OUTER_THREADS, arguments,
+                                  COUNT_OF(arguments)};
+    return run(sweeps, launch, NULL, err);
 }
 
 int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *out,
@@ -219,8 +218,8 @@ int sweeps_correlate(struct sweeps *sweeps, struct buffer *const *buffers, size_
 
     /* Enough groups to even out, and few enough that listing the buffers costs them little. */
     const size_t groups = shape_length(&sweeps->shape) / 1024;
-    return run(sweeps, (struct launch){*kernel, groups, CORRELATE_THREADS, arguments, 4 + count},
-               NULL, err);
+    const struct launch launch = {*kernel, groups, CORRELATE_THREADS, arguments, 4 + count};
+    return run(sweeps, launch, NULL, err);
 }
 
 static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *out,
@@ -242,8 +241,8 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *ou
 
     const bool product = mode == ROWS_CARRY || mode == ROWS_CARRY_WATCHED;
     struct buffer *const *buffers = sweeps->buffers;
-    struct buffer *words =
-        product ? NULL : buffers[WORDS]; /* drivers spend time on each buffer passed */
+    /* Drivers spend time on each buffer that is passed. */
+    struct buffer *words = product ? NULL : buffers[WORDS];
     const uint32_t first_ticket = sweeps->next_ticket, tag = sweeps->tag ^= 1;
     const struct argument arguments[] = {
         BUFFER(out),
@@ -309,9 +308,8 @@ static int run_packing(struct sweeps *sweeps, struct kernel **kernel, const char
         ARGUMENT(count),
     };
     const size_t groups = (threads + PACKING_THREADS - 1) / PACKING_THREADS;
-    return run(sweeps,
-               (struct launch){*kernel, groups, PACKING_THREADS, arguments, COUNT_OF(arguments)},
-               NULL, err);
+    const struct launch launch = {*kernel, groups, PACKING_THREADS, arguments, COUNT_OF(arguments)};
+    return run(sweeps, launch, NULL, err);
 }
 
 int sweeps_import(struct sweeps *sweeps, struct buffer *x, const mpz_t value, struct error *err)
