@@ -218,6 +218,7 @@ static int open_device(struct worker *worker, struct error *err)
         return -1;
     if (!setup->after_failure)
         return 0;
+    worker->device->has_failed = true;
     cl_mem probe = device_buffer(worker->device, PROBE_BYTES, NULL, err);
     return probe ? device_check(clReleaseMemObject(probe), "free a buffer", err) : -1;
 }

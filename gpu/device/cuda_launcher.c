@@ -20,7 +20,7 @@ struct cuda {
 
 struct cuda_kernel {
     void *module, *function;
-    size_t groups; /* of the launch that `padding` was found for */
+    size_t groups; /* of the last launch, which `padding` is for; 0 before the first */
     int padding;
 };
 
@@ -101,12 +101,12 @@ static int cuda_write(struct launcher *launcher, struct buffer *out, const void 
 
 static void cuda_discard(struct launcher *launcher, struct kernel *kernel)
 {
-    void *module = ((struct cuda_kernel *)kernel)->module;
+    const struct cuda_kernel *loaded = (struct cuda_kernel *)kernel;
     const struct cuda *self = enter(launcher);
-    if (module) {
+    if (loaded->groups)
         self->api.cuCtxSynchronize();
-        self->api.cuModuleUnload(module);
-    }
+    if (loaded->module)
+        self->api.cuModuleUnload(loaded->module);
     free(kernel);
 }
 
@@ -243,6 +243,7 @@ struct launcher *cuda_launcher_new(struct device *device, struct error *err)
     };
     if (open_context(self, err) == 0)
         return &self->launcher;
+    err->kind = ERROR_DEVICE; /* a card with no room for this context may have room for the work */
     cuda_close(&self->launcher);
     return NULL;
 }

@@ -12,6 +12,7 @@ struct device {
     int cache_dir;          /* -1 if nothing is kept between runs */
     struct program_cache *programs;
     struct launcher *opencl, *cuda; /* the latter is NULL until it is first needed */
+    bool has_failed;                /* earlier in this process, for its owner to set */
     json_t *findings;               /* the tuning made or recalled so far, by cache key */
 };
 

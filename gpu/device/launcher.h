@@ -26,7 +26,7 @@ struct launch {
     bool overlaps;
 };
 
-/* Work runs in the order that it is queued. */
+/* Each thing queued starts once those before it have ended, unless it is a launch that overlaps. */
 struct launcher {
     struct device *device;
 

@@ -4,7 +4,8 @@
  *     check_lengths [general] <FILE              quick; any subset of the lines will do
  *
  * A line has a transform, a length, an exponent, and the CRC-32 of the square of a seeded random
- * residue. The device makes that square both by squaring and by multiplying. With `general` it
+ * residue. The device makes that square both by multiplying and by squaring, the latter amid
+ * multiplications by 1 so that sweeps overlap if they can. With `general` it
  * builds one kernel for all of a sweep's operations, which takes a third of the time. */
 #include <inttypes.h>
 #include <stdio.h>
@@ -61,14 +62,21 @@ static void write_references(const struct field *field)
 static int check(struct ring *ring, uint64_t exponent, unsigned long expected, struct error *err)
 {
     struct residue *a = residue_new(ring, err), *x = a ? residue_new(ring, err) : NULL;
-    if (!x)
+    struct multiplicand *one = x ? multiplicand_new(ring, err) : NULL;
+    if (!one)
         return -1;
     mpz_t value;
     mpz_init(value);
     seeded_residue(value, exponent);
+    residue_set_ui(x, 1);
+    multiplicand_set(one, x);
     residue_set(a, value);
     residue_multiply(x, a, a); /* watched, as the first product after a set is */
-    residue_square(a, a, 1);
+    for (int i = 0; i < 20; i++) {
+        residue_multiply_by(a, a, one);
+        if (i == 10)
+            residue_square(a, a, 1);
+    }
     const int same = residue_get(value, x, err) < 0 ? -1 : residue_equal(a, x, err);
     const unsigned long found = checksum(value);
     mpz_clear(value);

@@ -4,6 +4,7 @@
 
 #include "gpu/device/cuda_api.h"
 #include "gpu/device/launcher.h"
+#include "gpu/residue/residue.h"
 #include "tests/support/support.h"
 
 enum { CARDS = 3, UNITS = 132, UNIT_MEMORY = 228 << 10, RESERVED = 1 << 10, USED = 20000 };
@@ -12,7 +13,8 @@ enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, ILLEGAL_A
 static struct driver {
     int card, fault, contexts, buffers, modules, events[2], events_made, most_dynamic;
     unsigned registers, queued, finished;
-    bool is_taken, is_current;
+    int refusal;
+    bool is_current;
     struct cu_launch_config config;
     int first_argument;
     bool overlaps;
@@ -54,8 +56,8 @@ static int cuDeviceGetUuid_v2(unsigned char *uuid, int card)
 
 static int cuCtxCreate_v2(void **context, unsigned flags, int card)
 {
-    if (driver.is_taken)
-        return INVALID_DEVICE;
+    if (driver.refusal)
+        return driver.refusal;
     driver.card = card, driver.contexts++, driver.is_current = true;
     *context = &driver;
     return 0;
@@ -166,7 +168,9 @@ static int cuLaunchKernelEx(const struct cu_launch_config *config, void *functio
 {
     driver.config = *config, driver.queued++;
     driver.first_argument = *(int *)arguments[0];
-    driver.overlaps = config->attribute_count == 1 && config->attributes->value[0] == 1;
+    driver.overlaps =
+        config->attribute_count == 1 && config->attributes->value[0] == 1 &&
+        config->attributes->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     return (int)config->shared_bytes > driver.most_dynamic ? INVALID_VALUE : outcome();
 }
 
@@ -237,10 +241,22 @@ static void the_card_is_found_by_its_uuid(void **state)
     assert_int_equal(driver.card, 1);
     assert_null(open_card("a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", &err));
     assert_non_null(strstr(err.text, "no card with the UUID 'a3a3"));
-    driver.is_taken = true;
+    driver.refusal = INVALID_DEVICE;
     assert_null(open_card("a2a2a2a2-a2a2-a2a2-a2a2-a2a2a2a2a2a2", &err));
     assert_int_equal(err.kind, ERROR_DEVICE);
     assert_non_null(strstr(err.text, "open the device in CUDA: CUDA error 101"));
+}
+
+static void a_job_runs_without_a_context_that_has_no_room(void **state)
+{
+    const struct ring_options options = {
+        .shape = "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,1,0,1,0"};
+    struct error err;
+    driver.refusal = CU_ERROR_OUT_OF_MEMORY;
+    struct ring *ring = ring_open(test_device(), 21701, &options, &err);
+    assert_ok(ring, &err);
+    assert_string_not_equal(ring_shape(ring), options.shape);
+    ring_close(ring);
 }
 
 static void buffers_hold_what_they_are_given(void **state)
@@ -316,8 +332,11 @@ static void faults_are_named_and_leak_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(the_card_is_found_by_its_uuid),     TEST(buffers_hold_what_they_are_given),
-        TEST(launches_are_passed_on_and_paced),  TEST(few_groups_are_spread_over_all_units),
+        TEST(the_card_is_found_by_its_uuid),
+        TEST(a_job_runs_without_a_context_that_has_no_room),
+        TEST(buffers_hold_what_they_are_given),
+        TEST(launches_are_passed_on_and_paced),
+        TEST(few_groups_are_spread_over_all_units),
         TEST(faults_are_named_and_leak_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

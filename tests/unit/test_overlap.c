@@ -1,16 +1,20 @@
 /* Sweeps that mark their points: which launches may overlap, and what a sweep makes of old points.
  * PoCL runs one launch at a time, so tests/gpu/check_lengths.c covers the overlapping itself. */
+#include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "gpu/residue/transform/sweeps.h"
+#include "gpu/residue/transform/ladder.h"
+#include "gpu/residue/transform/probe.h"
 #include "tests/support/support.h"
 
 enum { EXPONENT = 21701 };
 #define SHAPE "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,0,0,1,0"
 
 static struct launcher real;
+static atomic_uint rigged;
 static char launches[64]; /* an O for each that may overlap the one before, and else a dot */
 
 static int noted_launch(struct launcher *launcher, const struct launch *launch, struct error *err)
@@ -21,12 +25,25 @@ static int noted_launch(struct launcher *launcher, const struct launch *launch, 
     return real.launch(launcher, launch, err);
 }
 
-static struct kernel *impatient_build(struct launcher *launcher, const char *source,
-                                      const char *name, unsigned registers, struct error *err)
+static char *replace(char *text, const char *old, const char *new)
 {
-    char *changed = memory_printf("%s", source), *spins = strstr(changed, "SPINS 2000000000");
-    if (spins && strstr(source, "#define CARRY_BITS") == NULL)
-        memset(spins + strlen("SPINS 2"), ' ', strlen("000000000"));
+    const char *at = strstr(text, old);
+    if (!at)
+        return text;
+    char *changed = memory_printf("%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
+    free(text);
+    return changed;
+}
+
+/* Its sweeps soon give up on a point, and each thread finds one of its points old at first. */
+static struct kernel *rigged_build(struct launcher *launcher, const char *source, const char *name,
+                                   unsigned registers, struct error *err)
+{
+    char *changed = replace(memory_printf("%s", source), "if (!(stale & MARK) || gives_up(spins,",
+                            "if (!(stale & MARK) || gives_up(spins + SPINS - 3,");
+    changed = replace(changed, "    const uint wanted =",
+                      "v[thread() % FIRST] = flip_mark(-v[thread() % FIRST]); const uint wanted =");
+    rigged += strstr(changed, "SPINS - 3") && strstr(changed, "flip_mark(-v");
     struct kernel *kernel = real.build(launcher, changed, name, registers, err);
     free(changed);
     return kernel;
@@ -38,11 +55,11 @@ static void assert_launched(const char *expected)
     memset(launches, 0, sizeof launches);
 }
 
-static struct ring *open_ring(uint64_t exponent)
+static struct ring *open_ring(void)
 {
     struct error err;
     struct ring *ring =
-        ring_open(test_device(), exponent, &(struct ring_options){.shape = SHAPE}, &err);
+        ring_open(test_device(), EXPONENT, &(struct ring_options){.shape = SHAPE}, &err);
     assert_ok(ring, &err);
     assert_string_equal(ring_shape(ring), SHAPE);
     return ring;
@@ -51,7 +68,7 @@ static struct ring *open_ring(uint64_t exponent)
 static void only_sweeps_of_one_buffer_in_place_overlap(void **state)
 {
     struct error err;
-    struct ring *ring = open_ring(EXPONENT);
+    struct ring *ring = open_ring();
     struct residue *x = residue_new(ring, &err), *y = residue_new(ring, &err);
     struct multiplicand *m = multiplicand_new(ring, &err);
     residue_set_ui(x, 3);
@@ -80,44 +97,58 @@ static void only_sweeps_of_one_buffer_in_place_overlap(void **state)
     ring_close(ring);
 }
 
-static void a_sweep_does_not_go_on_with_old_points(void **state)
+static struct shape parsed_shape(void)
+{
+    struct shape shape;
+    assert_true(shape_parse(SHAPE, &shape));
+    return shape;
+}
+
+static void the_known_answer_needs_late_points_and_overlaps(void **state)
 {
     struct error err;
-    struct shape shape;
-    float round_off = 0;
-    assert_true(shape_parse(SHAPE, &shape));
-    struct sweeps *sweeps = sweeps_open(test_device(), &shape, EXPONENT, &err);
+    const struct shape shape = parsed_shape();
+    memset(launches, 0, sizeof launches);
+    rigged = 0;
+    struct sweeps *sweeps = probe_open(test_device(), &shape, EXPONENT, &err);
     assert_ok(sweeps, &err);
-    struct buffer *x = sweeps_new_buffer(sweeps, &err);
-    for (int again = 0; again < 2; again++) {
-        assert_ok(sweeps_columns(sweeps, COLUMNS_SQUARE, x, x, NULL, NULL, &err) == 0, &err);
-        assert_int_equal(sweeps_wait(sweeps, &round_off, &err), -again);
-    }
-    assert_non_null(strstr(err.text, "stalled"));
-    sweeps_release(sweeps, x);
+    assert_true(rigged >= 2);
+    assert_non_null(strstr(launches, "OOO"));
     sweeps_close(sweeps);
 }
 
-/* Every digit near its largest makes the largest points. Had one reached the mark, a sweep would
- * stall. */
+/* Either sweep, run twice, finds its own points where the other's should be. */
+static void a_sweep_does_not_go_on_with_old_points(void **state)
+{
+    const struct shape shape = parsed_shape();
+    for (const char *const *order = (const char *const[]){"CC", "CRR", NULL}; *order; order++) {
+        struct error err;
+        struct sweeps *sweeps = sweeps_open(test_device(), &shape, EXPONENT, &err);
+        assert_ok(sweeps, &err);
+        struct buffer *x = sweeps_new_buffer(sweeps, &err);
+        for (const char *step = *order; *step; step++) {
+            const int rc = *step == 'C'
+                               ? sweeps_columns(sweeps, COLUMNS_SQUARE, x, x, NULL, NULL, &err)
+                               : sweeps_carry(sweeps, x, false, NOTHING_MORE, &err);
+            assert_ok(rc == 0, &err);
+            assert_int_equal(sweeps_wait(sweeps, &(float){0}, &err), step[1] ? 0 : -1);
+        }
+        assert_non_null(strstr(err.text, "stalled"));
+        sweeps_release(sweeps, x);
+        sweeps_close(sweeps);
+    }
+}
+
+/* A transformed point is at most the sum of all the weighted words. The largest product is of such
+ * a point and a sum of very many products of two, and the way back sums a column of those. */
 static void the_largest_points_leave_the_mark_free(void **state)
 {
-    const uint64_t length = 1024, bits = (uint64_t)fp64_field.max_bits(length);
-    struct error err;
-    struct ring *ring = open_ring(length * bits + 1);
-    mpz_t value;
-    mpz_init(value);
-    for (uint64_t word = 0; word < length; word++) {
-        mpz_mul_2exp(value, value, bits);
-        mpz_add_ui(value, value, (1u << (bits - 1)) - 1);
+    const double terms = 16, column = 13, scale = fp64_field.scale_bits; /* all as logarithms */
+    for (uint64_t length = 0; (length = ladder_next(&fp64_field, length));) {
+        const double point = fp64_field.max_bits(length) + 2 + log2((double)length);
+        assert_true(point < scale);
+        assert_true(3 * point + terms + column < 2 * scale);
     }
-    mpz_mul_2exp(value, value, 1);
-    struct residue *x = residue_new(ring, &err);
-    residue_set(x, value);
-    residue_square(x, x, 3);
-    assert_ok(ring_wait(ring, &err) >= 0, &err);
-    mpz_clear(value);
-    ring_close(ring);
 }
 
 int main(void)
@@ -125,9 +156,10 @@ int main(void)
     struct launcher *launcher = test_device()->opencl;
     real = *launcher;
     launcher->launch = noted_launch;
-    launcher->build = impatient_build;
+    launcher->build = rigged_build;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_sweeps_of_one_buffer_in_place_overlap),
+        cmocka_unit_test(the_known_answer_needs_late_points_and_overlaps),
         cmocka_unit_test(a_sweep_does_not_go_on_with_old_points),
         cmocka_unit_test(the_largest_points_leave_the_mark_free),
     };

@@ -124,6 +124,13 @@ static void overlapping_is_tried_afresh_at_each_start(void **state)
     assert_int_equal(timings, 2);
 }
 
+static void a_device_that_has_failed_does_not_overlap(void **state)
+{
+    struct device *device = *state;
+    device_overlaps = device->has_failed = true;
+    assert_opens_as(device, TUNE_NEVER, GUESS);
+}
+
 static void a_stalled_sweep_is_an_error(void **state)
 {
     struct error err;
@@ -236,6 +243,7 @@ int main(void)
         TEST(a_guess_that_fails_gives_way_to_another),
         TEST(a_job_that_keeps_failing_moves_to_plain_kernels_for_good),
         TEST(overlapping_is_tried_afresh_at_each_start),
+        TEST(a_device_that_has_failed_does_not_overlap),
         TEST(a_stalled_sweep_is_an_error),
         TEST(a_faster_shape_that_is_wrong_does_not_win),
         TEST(a_card_with_slow_fp64_or_none_starts_on_integers),

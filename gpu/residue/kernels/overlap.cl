@@ -3,7 +3,7 @@
 // A sweep's last tiles leave most of the device idle, and its first all wait for memory together.
 // With OVERLAP the next sweep starts meanwhile, and reads each point until it is there. The column
 // sweep marks what it stores, in a bit that no value uses, and the row sweep does not. So each
-// point shows for itself whether it is new, and no order among accesses is assumed.
+// point shows for itself whether it is new, in whatever order the stores arrive.
 
 typedef struct {
     uint round_off; // a float's bits, which order as it does
@@ -51,7 +51,8 @@ INLINE void await_points(Z *v, global const Z *from, uint step, const bool want_
 #endif
 
 // Each group calls this once it has all its points. So when the next sweep starts, the one before
-// this has stored everything, and no point from before that can pass for new.
+// this has stored everything, and no point from before that can pass for new. That takes a point
+// which one launch has read from L2 to be there for a later launch too.
 INLINE void let_next_sweep_start(void)
 {
 #if OVERLAP && PTX

@@ -21,35 +21,39 @@ static void scramble(mpz_t number, uint64_t bits)
     mpz_limbs_finish(number, count);
 }
 
-static int square(struct sweeps *sweeps, struct buffer *x, struct buffer *a, struct error *err)
+static int square(struct sweeps *sweeps, struct buffer *x, struct error *err)
 {
-    if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, a, NULL, NULL, err) < 0)
+    if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, x, NULL, NULL, err) < 0)
         return -1;
     return sweeps_carry(sweeps, x, false, NOTHING_MORE, err);
 }
 
-/* x = (3 a a - 2^bit) - a^2, by the kernels for squaring and those for multiplying. */
+/* x = (3 a^2 a^2 - 2^bit) - a^4, by the kernels for squaring and those for multiplying. The
+ * squarings are in place and in a row, as a test's are, so that they overlap if they can. */
 static int compute(struct sweeps *sweeps, struct buffer *x, struct buffer *a, uint64_t bit,
                    struct error *err)
 {
-    struct buffer *product = sweeps_new_buffer(sweeps, err);
-    int rc = !product || sweeps_columns(sweeps, COLUMNS_PREPARE, x, a, NULL, NULL, err) < 0 ||
-             sweeps_columns(sweeps, COLUMNS_MULTIPLY, product, a, x, NULL, err) < 0 ||
-             sweeps_carry(sweeps, product, true, (struct epilogue){3, true, bit}, err) < 0 ||
-             square(sweeps, x, a, err) < 0 || sweeps_subtract(sweeps, x, product, x, err) < 0;
-    sweeps_release(sweeps, product);
+    struct buffer *m = sweeps_new_buffer(sweeps, err);
+    int rc = !m || sweeps_copy(sweeps, x, a, err) < 0 || square(sweeps, x, err) < 0 ||
+             square(sweeps, x, err) < 0 || square(sweeps, a, err) < 0 ||
+             sweeps_columns(sweeps, COLUMNS_PREPARE, m, a, NULL, NULL, err) < 0 ||
+             sweeps_columns(sweeps, COLUMNS_MULTIPLY, a, a, m, NULL, err) < 0 ||
+             sweeps_carry(sweeps, a, true, (struct epilogue){3, true, bit}, err) < 0 ||
+             sweeps_subtract(sweeps, x, a, x, err) < 0;
+    sweeps_release(sweeps, m);
     return -rc;
 }
 
-/* A number of under p / 2 bits has a square that needs no reduction, so the answer can be checked
- * mod a small prime in linear time. Rotating it first makes the product wrap around. */
+/* A number of under p / 4 bits has a fourth power that needs no reduction, so the answer can be
+ * checked mod a small prime in linear time. Rotating it first makes the product wrap around. */
 static int check(struct sweeps *sweeps, uint64_t exponent, struct error *err)
 {
-    const uint64_t rotation = exponent / 3;
+    const uint64_t rotation = exponent / 6;
     mpz_t number;
     mpz_init(number);
-    scramble(number, exponent / 2 - 2);
-    const uint64_t remainder = mpz_fdiv_ui(number, CHECK_PRIME);
+    scramble(number, exponent / 4 - 1);
+    const uint64_t remainder = mpz_fdiv_ui(number, CHECK_PRIME),
+                   squared = remainder * remainder % CHECK_PRIME;
     mersenne_shift(number, rotation, exponent);
 
     struct buffer *a = sweeps_new_buffer(sweeps, err),
@@ -57,11 +61,11 @@ static int check(struct sweeps *sweeps, uint64_t exponent, struct error *err)
     float round_off = 0;
     int rc =
         -(!x || sweeps_import(sweeps, a, number, err) < 0 ||
-          compute(sweeps, x, a, 2 * rotation, err) < 0 ||
+          compute(sweeps, x, a, 4 * rotation, err) < 0 ||
           sweeps_export(sweeps, number, x, err) < 0 || sweeps_wait(sweeps, &round_off, err) < 0);
-    mersenne_shift(number, exponent - 2 * rotation, exponent);
+    mersenne_shift(number, exponent - 4 * rotation, exponent);
     if (rc == 0 && (mpz_fdiv_ui(number, CHECK_PRIME) + 1) % CHECK_PRIME !=
-                       remainder * remainder % CHECK_PRIME * 2 % CHECK_PRIME)
+                       squared * squared % CHECK_PRIME * 2 % CHECK_PRIME)
         rc = error_set(err, ERROR_DEVICE, "it gives a wrong answer");
 
     mpz_clear(number);
@@ -128,7 +132,8 @@ static double time_step(struct rig *rig, const struct step *step, struct error *
         const double seconds = time_steps(rig, step, (unsigned)(TIMED_SECONDS / best) + 1, err);
         best = run ? fmin(best, seconds) : seconds;
     }
-    return best;
+    /* Sweeps that have stalled wait for nothing, and would seem fast. */
+    return best > 0 && sweeps_wait(rig->sweeps, &(float){0}, err) == 0 ? best : -1;
 }
 
 /* The value is dense, as zeros would draw less power and run faster. */

@@ -36,7 +36,7 @@ struct sweeps {
     struct buffer *buffers[BUFFERS];
     struct table steps;
     struct kernel *rows[MODES], *columns[MODES], *outer, *pack, *unpack;
-    struct buffer *just_swept; /* in place, by the last thing queued; else NULL */
+    struct buffer *just_swept; /* in place, by the last thing that these queued; else NULL */
     uint32_t next_ticket, tag;
 };
 

@@ -100,12 +100,13 @@ static bool has_fast_fp64(const struct device_info *device)
 }
 
 /* Overlapping needs a second driver, which may be missing or refuse the card today and not
- * tomorrow. So a shape is tried with it and then without, whichever way it was tuned. */
+ * tomorrow. So a shape is tried with it and then without, whichever way it was tuned. A device that
+ * has failed does without, in case that was the cause. */
 static size_t list_ways(const struct tuner *tuner, struct shape shape, struct shape *list)
 {
     size_t count = 0;
     shape.overlap = 1;
-    if (plan_overlaps(&tuner->device->info, &shape))
+    if (!tuner->device->has_failed && plan_overlaps(&tuner->device->info, &shape))
         list[count++] = shape;
     shape.overlap = 0;
     list[count++] = shape;
@@ -159,6 +160,7 @@ static bool next_candidate(struct tuner *tuner)
         if (rank >= plans->count || (rank > 0 && plans->shapes[rank].field != tuner->best.field))
             continue;
         tuner->candidate = plans->shapes[rank];
+        /* Only then is its launcher known to work, and open for the thread that builds. */
         tuner->candidate.overlap &= tuner->first.overlap;
         if (!shape_equal(&tuner->candidate, &tuner->first))
             return true;
