@@ -120,8 +120,10 @@ def test_reload(slow):
 
     slow.configure(work="ll", devices="0")
     assert slow.request("reload")["needs_restart"] == ["devices"]
-    wait_for(slow.results)
-    assert [(job["exponent"], job["state"]) for job in slow.queue()] == [(19991, "parked")]
+    wait_for(
+        lambda: [(job["exponent"], job["state"]) for job in slow.queue()] == [(19991, "parked")]
+    )
+    assert [result["exponent"] for result in slow.results()] == [127]
     assert "config" not in slow.notices()
 
 
