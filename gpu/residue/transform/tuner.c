@@ -99,56 +99,72 @@ static bool has_fast_fp64(const struct device_info *device)
            strstr(device->name, "Radeon VII") || strstr(device->name, "GPU Max");
 }
 
+/* The search for a first shape that works. */
+struct start {
+    struct sweeps *sweeps;
+    struct error *err;
+    unsigned tries;
+};
+
+/* Like the next two, it returns whether the search is over: with sweeps, or for want of memory. */
+static bool try_shape(struct tuner *tuner, const struct shape *shape, struct start *start)
+{
+    if (start->tries++)
+        log_warning("%s; trying another", start->err->text);
+    tuner->first = tuner->best = *shape;
+    start->sweeps = probe_open(tuner->device, shape, tuner->demand.exponent, start->err);
+    return start->sweeps || start->err->kind == ERROR_MEMORY;
+}
+
 /* Overlapping needs a second driver, which may be missing or refuse the card today and not
  * tomorrow. So a shape is tried with it and then without, whichever way it was tuned. A device that
  * has failed does without, in case that was the cause. */
-static size_t list_ways(const struct tuner *tuner, struct shape shape, struct shape *list)
+static bool try_both_ways(struct tuner *tuner, struct shape shape, struct start *start)
 {
-    size_t count = 0;
     shape.overlap = 1;
-    if (!tuner->device->has_failed && plan_overlaps(&tuner->device->info, &shape))
-        list[count++] = shape;
+    if (!tuner->device->has_failed && plan_overlaps(&tuner->device->info, &shape) &&
+        try_shape(tuner, &shape, start))
+        return true;
     shape.overlap = 0;
-    list[count++] = shape;
-    return count;
+    return try_shape(tuner, &shape, start);
+}
+
+/* The field's best guess, and then two portable shapes. */
+static bool try_field(struct tuner *tuner, size_t field, struct start *start)
+{
+    const struct plans *plans = &tuner->plans[field];
+    if (plans->count == 0)
+        return false;
+    if (try_both_ways(tuner, plans->shapes[0], start))
+        return true;
+    struct plans plain;
+    plan_shapes(&plain, &tuner->device->info, fields[field], tuner->demand, true);
+    for (size_t i = 0; i < 2 && i < plain.count; i++)
+        if (!shape_equal(&plain.shapes[i], &plans->shapes[0]) &&
+            try_shape(tuner, &plain.shapes[i], start))
+            return true;
+    return false;
 }
 
 struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
 {
-    struct shape shapes[3 + 4 * FIELDS];
-    size_t count = parse_usable(tuner, tuner->options.shape, shapes);
-    struct shape recalled;
-    if (recall(tuner, &recalled))
-        count += list_ways(tuner, recalled, shapes + count);
-    const size_t settled = count;
-    for (size_t n = 0; n < FIELDS; n++) {
-        const size_t i = has_fast_fp64(&tuner->device->info) ? n : FIELDS - 1 - n;
-        if (tuner->plans[i].count == 0)
-            continue;
-        count += list_ways(tuner, tuner->plans[i].shapes[0], shapes + count);
-        struct plans plain;
-        plan_shapes(&plain, &tuner->device->info, fields[i], tuner->demand, true);
-        for (size_t j = 0; j < 2 && j < plain.count; j++)
-            if (!shape_equal(&plain.shapes[j], &tuner->plans[i].shapes[0]))
-                shapes[count++] = plain.shapes[j];
-    }
-
     if (tuner->options.transform == TRANSFORM_FP64 && !tuner->device->info.has_fp64)
         error_set(err, ERROR_INPUT, "%s has no FP64 arithmetic", tuner->device->info.name);
     else
         error_set(err, ERROR_INPUT, "no transform on %s serves exponent %" PRIu64,
                   tuner->device->info.name, tuner->demand.exponent);
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            log_warning("%s; trying another", err->text);
-        struct sweeps *sweeps = probe_open(tuner->device, &shapes[i], tuner->demand.exponent, err);
-        if (!sweeps && err->kind != ERROR_MEMORY)
-            continue;
-        tuner->first = tuner->best = shapes[i];
-        tuner->tuning = tuner->options.tune && !tuner->options.plain && i >= settled;
-        return sweeps;
-    }
-    return NULL;
+
+    struct start start = {.err = err};
+    struct shape shape;
+    if ((parse_usable(tuner, tuner->options.shape, &shape) && try_shape(tuner, &shape, &start)) ||
+        (recall(tuner, &shape) && try_both_ways(tuner, shape, &start)))
+        return start.sweeps;
+
+    tuner->tuning = tuner->options.tune && !tuner->options.plain;
+    for (size_t n = 0; n < FIELDS; n++)
+        if (try_field(tuner, has_fast_fp64(&tuner->device->info) ? n : FIELDS - 1 - n, &start))
+            break;
+    return start.sweeps;
 }
 
 static bool next_candidate(struct tuner *tuner)
