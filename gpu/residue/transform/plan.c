@@ -88,7 +88,7 @@ static double operations(unsigned radix)
 static double point_cost(const struct room *room, const struct sweep_shape *sweep, bool rows)
 {
     const unsigned *radix = sweep->radix, threads = sweep->threads;
-    const uint64_t length = line_length(sweep), places = length / radix[CORE];
+    const uint64_t length = line_length(sweep), places = line_places(sweep);
     const unsigned running = round_up(threads, WARP) * sweep->residents;
     const double registers = fmin(255, 65536.0 / round_up(running, 4 * WARP));
 
@@ -114,7 +114,7 @@ static double point_cost(const struct room *room, const struct sweep_shape *swee
 /* Sets the sweep's threads and residents, and returns its cost a point, or infinity. */
 static double fit_threads(const struct room *room, struct sweep_shape *sweep, bool rows)
 {
-    const uint64_t places = line_length(sweep) / sweep->radix[CORE];
+    const uint64_t places = line_places(sweep);
     struct sweep_shape trial = *sweep;
     double best = INFINITY;
     for (unsigned laps = 1; laps <= 4; laps++) {
@@ -165,7 +165,7 @@ static double plan_line(const struct room *room, uint64_t length, bool rows,
 static double unevenness(const struct room *room, const struct sweep_shape *sweep, uint64_t tiles)
 {
     const double each = (double)tiles / room->units;
-    const double busy = fmin(sweep->threads, (double)line_length(sweep) / sweep->radix[CORE]);
+    const double busy = fmin(sweep->threads, (double)line_places(sweep));
     const double waves = each * busy / MAX_THREADS;
     /* With well under a wave of tiles, much of each compute unit is idle. */
     const double idle = pow(fmax(1, 0.5 / waves), 0.5);
@@ -247,7 +247,7 @@ static void offer(struct plans *plans, const struct shape *shape, double cost)
 /* correlate.cl reads eight places at a time, which is slower if they straddle cache lines. */
 static double misalignment(const struct sweep_shape *columns, bool correlates)
 {
-    return correlates && line_length(columns) / columns->radix[CORE] % 8 != 0 ? 1.15 : 1;
+    return correlates && line_places(columns) % 8 != 0 ? 1.15 : 1;
 }
 
 static void plan_length(struct plans *plans, const struct room *room, uint64_t length,
@@ -305,7 +305,7 @@ bool plan_exact_length(struct shape *shape, const struct device_info *device,
 
 static bool change_threads(const struct room *room, struct sweep_shape *sweep)
 {
-    const unsigned places = (unsigned)(line_length(sweep) / sweep->radix[CORE]);
+    const unsigned places = (unsigned)line_places(sweep);
     sweep->threads = round_up(sweep->threads >= places ? places / 2 : places, WARP);
     sweep->residents =
         sweep->threads <= room->max_threads ? residents_for(room, sweep, sweep->threads) : 0;

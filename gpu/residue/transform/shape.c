@@ -80,7 +80,7 @@ bool shape_parse(const char *text, struct shape *shape)
 /* As kernels/line.cl lays it out. */
 uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep)
 {
-    const uint64_t core = sweep->radix[CORE], places = line_length(sweep) / core;
+    const uint64_t core = sweep->radix[CORE], places = line_places(sweep);
     const uint64_t line = (core * ((places + 6) / 8 * 8 + 1) + 3) / 8 * 8 + 4;
     return 2 * line * field->point_size;
 }
@@ -89,7 +89,7 @@ uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *
 uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep)
 {
     const unsigned *radix = sweep->radix;
-    const uint64_t places = line_length(sweep) / radix[CORE];
+    const uint64_t places = line_places(sweep);
     const uint64_t twiddles =
         (uint64_t)radix[FIRST] * radix[SECOND] + (radix[THIRD] > 1 ? places : 0);
     const uint64_t twists = (uint64_t)radix[FIRST] + radix[SECOND] + radix[THIRD] + radix[CORE];

@@ -73,6 +73,12 @@ static inline uint64_t line_length(const struct sweep_shape *sweep)
            sweep->radix[CORE];
 }
 
+/* The butterflies in a line's core stage. */
+static inline uint64_t line_places(const struct sweep_shape *sweep)
+{
+    return line_length(sweep) / sweep->radix[CORE];
+}
+
 static inline uint64_t shape_width(const struct shape *shape)
 {
     return line_length(&shape->rows);

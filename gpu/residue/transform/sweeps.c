@@ -70,9 +70,8 @@ struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uin
     *sweeps = (struct sweeps){.launcher = launcher, .shape = *shape, .layout = layout};
     sweeps->steps = table_of_step_weights(shape, layout);
 
-    const uint64_t width = shape_width(shape), places = width / shape->rows.radix[CORE];
-    const uint64_t mail = row_tiles(shape) * places * kernels_mail_words(shape);
-    const struct gain of_product = {layout.length / 2, 2}, plain = {width, 1};
+    const uint64_t mail = row_tiles(shape) * line_places(&shape->rows) * kernels_mail_words(shape);
+    const struct gain of_product = {layout.length / 2, 2}, plain = {shape_width(shape), 1};
     if (upload(sweeps, ROW_ROOTS, table_of_roots(shape, &shape->rows), err) < 0 ||
         upload(sweeps, COLUMN_ROOTS, table_of_roots(shape, &shape->columns), err) < 0 ||
         upload(sweeps, TWISTS, table_of_twists(shape), err) < 0 ||

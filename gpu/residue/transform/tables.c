@@ -65,7 +65,7 @@ static uint64_t span(const struct sweep_shape *sweep, enum stage stage)
 
 struct table table_of_roots(const struct shape *shape, const struct sweep_shape *sweep)
 {
-    const uint64_t length = line_length(sweep), places = length / sweep->radix[CORE];
+    const uint64_t length = line_length(sweep), places = line_places(sweep);
     struct table table = table_new(length + 2 * places, shape->field->point_size);
     for (enum stage stage = SECOND; stage < CORE; stage++) {
         const uint64_t radix = sweep->radix[stage], step = span(sweep, stage);
@@ -147,7 +147,7 @@ static void append_column_weight(struct table *table, const struct shape *shape,
 struct table table_of_place_weights(const struct shape *shape, struct layout layout,
                                     struct gain gain)
 {
-    const uint64_t places = shape_width(shape) / shape->rows.radix[CORE];
+    const uint64_t places = line_places(&shape->rows);
     struct table table = table_new(places, shape->field->weight_size);
     for (uint64_t place = 0; place < places; place++)
         append_column_weight(&table, shape, layout, frequency(&shape->rows, CORE, place), gain);
