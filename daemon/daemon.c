@@ -12,11 +12,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "daemon/cards/crash.h"
+#include "daemon/cards/roster.h"
 #include "daemon/control/requests.h"
-#include "daemon/crash.h"
 #include "daemon/primenet/primenet.h"
-#include "daemon/roster.h"
-#include "daemon/scheduler.h"
+#include "daemon/schedule/scheduler.h"
 
 enum { TICK_MS = 200, HOPELESS_FAILURES = 5 };
 

@@ -6,11 +6,11 @@
 
 #include <uv.h>
 
-#include "daemon/config.h"
-#include "daemon/disk.h"
-#include "daemon/gpu.h"
-#include "daemon/hooks.h"
-#include "daemon/queue.h"
+#include "daemon/cards/gpu.h"
+#include "daemon/config/config.h"
+#include "daemon/jobs/disk.h"
+#include "daemon/jobs/queue.h"
+#include "daemon/report/hooks.h"
 
 /* What the command line says, which outranks the configuration file. NULL where it is silent. */
 struct daemon_options {

@@ -12,7 +12,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/commands/commands.h"
-#include "daemon/scheduler.h"
+#include "daemon/schedule/scheduler.h"
 
 enum { BAR_WIDTH = 20 };
 

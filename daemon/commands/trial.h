@@ -1,7 +1,7 @@
 /* trial.h: one job, run to its end on the calling thread, outside the daemon's queue. */
 #pragma once
 
-#include "gpu/work/work.h"
+#include "gpu/work.h"
 
 struct trial {
     struct work_progress progress;

@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/cards/devices.h"
 #include "daemon/commands/commands.h"
-#include "daemon/devices.h"
-#include "gpu/proof/verifier.h"
-#include "gpu/work/verdict.h"
+#include "gpu/prp/verdict.h"
+#include "gpu/prp/verifier.h"
 #include "protocol/control.h"
 
 #define CHECK_SECONDS 60.0

@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "base/store.h"
 #include "daemon/control/requests.h"
-#include "gpu/work/adopt.h"
-#include "gpu/work/tf.h"
+#include "gpu/prp/adopt.h"
+#include "gpu/tf/tf.h"
 #include "protocol/foreign.h"
 #include "protocol/proof.h"
 

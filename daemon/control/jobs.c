@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/control/requests.h"
-#include "daemon/notices.h"
-#include "daemon/scheduler.h"
+#include "daemon/report/notices.h"
+#include "daemon/schedule/scheduler.h"
 #include "protocol/control.h"
 
 enum { PAGE_SIZE = 500, IDS_A_PAGE = 20000 };

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "daemon/control/listener.h"
 #include "daemon/control/requests.h"
-#include "daemon/notices.h"
+#include "daemon/report/notices.h"
 #include "protocol/control.h"
 
 enum { HTTP_LINE_MAX = 8192 };

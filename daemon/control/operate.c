@@ -4,11 +4,11 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/cards/roster.h"
 #include "daemon/control/requests.h"
-#include "daemon/notices.h"
 #include "daemon/primenet/primenet.h"
-#include "daemon/roster.h"
-#include "daemon/scheduler.h"
+#include "daemon/report/notices.h"
+#include "daemon/schedule/scheduler.h"
 
 struct reloading {
     struct daemon *daemon;

@@ -8,9 +8,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "daemon/control/requests.h"
-#include "daemon/notices.h"
 #include "daemon/primenet/primenet.h"
-#include "daemon/scheduler.h"
+#include "daemon/report/notices.h"
+#include "daemon/schedule/scheduler.h"
 #include "protocol/control.h"
 
 enum { NOTICES_SHOWN = 20 };

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "daemon/notices.h"
 #include "daemon/primenet/client.h"
+#include "daemon/report/notices.h"
 
 #define ASK_TO_ADMIT                                                                               \
     "Ask the GIMPS administrators to admit the program \"Linux64,owld,v" OWLD_VERSION              \

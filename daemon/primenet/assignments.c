@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/primenet/client.h"
-#include "daemon/scheduler.h"
+#include "daemon/schedule/scheduler.h"
 
 enum { CERT_POLL_SECONDS = 4 * 3600, RECOVERED_MAX = 10000 };
 

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/record.h"
+#include "daemon/jobs/state.h"
 #include "daemon/primenet/client.h"
-#include "daemon/state.h"
 
 #define IDENTITY_FILE "primenet"
 

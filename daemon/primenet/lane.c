@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/notices.h"
 #include "daemon/primenet/client.h"
+#include "daemon/report/notices.h"
 
 enum { BACKOFF_MAX_SECONDS = 1800, RETRY_AFTER_MAX_SECONDS = 86400, QUIET_FAILURES = 3 };
 

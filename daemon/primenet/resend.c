@@ -4,10 +4,10 @@
 
 #include "base/memory.h"
 #include "base/store.h"
-#include "daemon/notices.h"
+#include "daemon/jobs/queue_sync.h"
 #include "daemon/primenet/client.h"
 #include "daemon/primenet/primenet.h"
-#include "daemon/queue_sync.h"
+#include "daemon/report/notices.h"
 
 struct reopening {
     struct daemon *daemon;

@@ -1,8 +1,8 @@
 /* settings.h: the types of value that only the PrimeNet settings have. */
 #pragma once
 
-#include "daemon/config.h"
-#include "daemon/setting.h"
+#include "daemon/config/config.h"
+#include "daemon/config/setting.h"
 
 setting_reader setting_primenet_name; /* char[size]: a user or a computer, or empty */
 setting_reader setting_computer;      /* the same; "hostname" stands for this machine's */

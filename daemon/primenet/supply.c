@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/notices.h"
 #include "daemon/primenet/client.h"
-#include "daemon/scheduler.h"
+#include "daemon/report/notices.h"
+#include "daemon/schedule/scheduler.h"
 
 /* Even with no days of work, the next job is fetched this long before it is needed. */
 enum { LEAD_SECONDS = 600 };

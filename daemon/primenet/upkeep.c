@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/primenet/client.h"
-#include "daemon/scheduler.h"
+#include "daemon/schedule/scheduler.h"
 
 /* A promised end is corrected early if it is off by this much, and by a tenth of what is left. */
 enum { SLACK_SECONDS = 3600 };

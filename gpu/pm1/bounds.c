@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/pm1/chance.h"
+#include "gpu/number/chance.h"
 #include "gpu/pm1/ride.h"
 #include "gpu/pm1/sweep.h"
 

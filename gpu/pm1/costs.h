@@ -1,7 +1,7 @@
 /* costs.h: what the operations of P-1 take on this device, and the memory that it may use. */
 #pragma once
 
-#include "gpu/work/guard.h"
+#include "gpu/checked/guard.h"
 
 struct costs {
     /* In seconds. `term` is one product of multiplicand_correlate. */

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/pm1/primes.h"
+#include "gpu/number/primes.h"
 
 enum { MULTIPLIER = 13 };
 static const unsigned stride_primes[] = {2, 3, 5, 7, 11};

@@ -2,9 +2,9 @@
  * test, and adds about a fifth of what it would cost alone. */
 #pragma once
 
+#include "gpu/checked/chain.h"
+#include "gpu/checked/checkpoint.h"
 #include "gpu/pm1/costs.h"
-#include "gpu/work/chain.h"
-#include "gpu/work/checkpoint.h"
 
 struct ride;
 

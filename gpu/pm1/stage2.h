@@ -2,8 +2,8 @@
  * It picks a method, finds the memory, and starts again from that state after any fault. */
 #pragma once
 
+#include "gpu/checked/guard.h"
 #include "gpu/pm1/sweep.h"
-#include "gpu/work/guard.h"
 
 /* Below this exponent P-1 may well find every factor at once, and zero is then the true product. */
 enum { STAGE2_ZERO_IS_TRUE_BELOW = 1000 };

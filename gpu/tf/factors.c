@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "gpu/pm1/factors.h"
+#include "gpu/number/factors.h"
 
 bool wide_is_prime(uint128_t n)
 {

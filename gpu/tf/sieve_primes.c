@@ -3,7 +3,7 @@
 #include <math.h>
 #include <pthread.h>
 
-#include "gpu/pm1/primes.h"
+#include "gpu/number/primes.h"
 
 enum { PRIMES_BELOW_2_28 = 14630843, EXACT_DENSITY_LIMIT = 1 << 18 };
 

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/options.h"
-#include "daemon/devices.h"
-#include "gpu/proof/prover.h"
+#include "daemon/cards/devices.h"
+#include "gpu/prp/prover.h"
 
 enum { STAND_INS = 7 };
 

@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "base/store.h"
-#include "gpu/work/tf_state.h"
-#include "gpu/work/work.h"
+#include "gpu/tf/state.h"
+#include "gpu/work.h"
 #include "tests/fuzz/fuzz.h"
 
 static void open_job(const struct work_setup *setup)

@@ -6,7 +6,7 @@
 
 #include "base/record.h"
 #include "base/text.h"
-#include "daemon/job.h"
+#include "daemon/jobs/job.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The input is given a true checksum, so that the fields behind it are reached. */

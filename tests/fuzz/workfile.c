@@ -1,5 +1,5 @@
 #include "protocol/workfile.h"
-#include "gpu/work/work.h"
+#include "gpu/work.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* primality.h: runs PRP, LL and CERT jobs for the unit tests, as a worker would. */
 #pragma once
 
-#include "gpu/work/work.h"
+#include "gpu/work.h"
 #include "tests/support/support.h"
 
 struct rig {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 #include "tests/support/support.h"
 
 static struct config config, other;

@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "gpu/pm1/factors.h"
+#include "gpu/number/factors.h"
 #include "tests/support/pm1.h"
 #include "tests/support/primality.h"
 

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "gpu/number/chance.h"
+#include "gpu/number/primes.h"
 #include "gpu/pm1/bounds.h"
-#include "gpu/pm1/chance.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/plan.h"
-#include "gpu/pm1/primes.h"
 #include "gpu/pm1/sweep.h"
 #include "tests/support/pm1.h"
 #include "tests/support/support.h"

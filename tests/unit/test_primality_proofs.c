@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/store.h"
-#include "gpu/proof/verifier.h"
+#include "gpu/prp/adopt.h"
+#include "gpu/prp/verifier.h"
 #include "gpu/residue/mersenne.h"
-#include "gpu/work/adopt.h"
 #include "tests/support/primality.h"
 
 #define RES64_2699 0x52500F9A3DD786FC

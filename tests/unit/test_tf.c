@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "gpu/tf/audit.h"
 #include "gpu/tf/choose.h"
-#include "gpu/work/tf.h"
-#include "gpu/work/tf_state.h"
+#include "gpu/tf/state.h"
+#include "gpu/tf/tf.h"
 #include "tests/support/primality.h"
 
 /* The factors are in classes 1716 and 1984. */

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "gpu/checked/guard.h"
 #include "gpu/device/program.h"
 #include "gpu/residue/mersenne.h"
 #include "gpu/residue/transform/plan.h"
-#include "gpu/work/guard.h"
 #include "tests/support/support.h"
 
 enum { EXPONENT = 21701 };

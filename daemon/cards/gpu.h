@@ -1,0 +1,56 @@
+/* gpu.h: one GPU as the loop sees it: its worker's life, the jobs that it holds, and its faults. */
+#pragma once
+
+#include "daemon/cards/speeds.h"
+#include "daemon/cards/worker.h"
+#include "daemon/config/config.h"
+
+struct daemon;
+
+enum gpu_state { GPU_STARTING, GPU_READY, GPU_PAUSED, GPU_FAILED };
+
+enum { GPU_JOBS_MAX = 64, GPU_STUCK_MAX = 3 };
+
+/* How long a stop or a pause waits for a worker that gives no answer. */
+enum { GPU_SAVE_SECONDS = 30 };
+
+struct gpu {
+    struct chosen_device device;
+    const struct gpu_config *config;
+    enum gpu_state state;
+    struct speeds speeds;
+    struct speeds old_driver_speeds; /* after a change of driver, until they have been compared */
+
+    struct job *jobs[GPU_JOBS_MAX]; /* those that it runs now or next, in order */
+    size_t job_count;
+    double next_search; /* the queue has nothing for it before then */
+
+    struct worker *worker; /* NULL while the card is free */
+    bool worker_stopping;
+    struct worker *stuck[GPU_STUCK_MAX]; /* given up on, and yet to return */
+    size_t stuck_count;
+    uint64_t steps;
+    double stepped_at, next_log;
+
+    unsigned failures_in_a_row;
+    double failed_at, retry_at;
+    struct error failure;
+
+    /* Since start-up. */
+    uint64_t errors, failures;
+    double busy_seconds; /* of the turns that are over */
+};
+
+/* Collects from the worker, watches it for a hang, and starts or ends it as the state requires. */
+void gpu_update(struct daemon *daemon, struct gpu *gpu);
+
+void gpu_pause(struct daemon *daemon, struct gpu *gpu);
+
+/* Retakes a paused card, or tries a failed one now. */
+void gpu_resume(struct daemon *daemon, struct gpu *gpu);
+
+/* The job that the device works on, else one that finishes on the CPU, else NULL. */
+struct job *gpu_current_job(const struct gpu *gpu);
+
+/* Its bit in a job's record of failures. */
+uint64_t gpu_bit(const struct daemon *daemon, const struct gpu *gpu);

@@ -1,0 +1,102 @@
+#include "daemon/cards/speeds.h"
+
+#include <math.h>
+
+enum { SIZES_APART_MAX = 2 };
+
+/* A middling card: 400 us a squaring at 140M bits, and 5000 GHz-days of trial factoring a day. */
+static const double seconds_per_bit_squared = 400e-6 / 140e6, seconds_per_candidate = 7e-12;
+static const double seconds_to_start = 1e-3;
+
+static double pm1_squarings(const struct workline *line)
+{
+    double b1 = (double)line->b1, b2 = line->b2 ? (double)line->b2 : 30 * b1;
+    return line->b1 ? 1.44 * b1 + 0.7 * fmax(b2 - b1, 0) / log(b2 + 2)
+                    : 0.015 * (double)line->exponent;
+}
+
+static double nominal_seconds(const struct workline *line)
+{
+    double p = (double)line->exponent, squarings = p;
+    if (line->type == WORK_TF) /* a candidate is 2kp + 1 */
+        return seconds_to_start + seconds_per_candidate *
+                                      (ldexp(1, (int)line->bit_hi) - ldexp(1, (int)line->bit_lo)) /
+                                      (2 * p);
+    if (line->type == WORK_PM1)
+        squarings = pm1_squarings(line);
+    else if (line->type == WORK_CERT)
+        squarings = (double)line->squarings;
+    return seconds_to_start + seconds_per_bit_squared * p * squarings;
+}
+
+static int kind_of(const struct workline *line)
+{
+    return line->type == WORK_LL ? WORK_PRP : (int)line->type;
+}
+
+static int size_of(double nominal)
+{
+    int size = ilogb(nominal / seconds_to_start) / 2;
+    return size < 0 ? 0 : size < SPEED_SIZES ? size : SPEED_SIZES - 1;
+}
+
+/* The pace at the nearest size that has one, or 0. */
+static double pace_near(const double pace[SPEED_SIZES], int size)
+{
+    for (int apart = 0; apart <= SIZES_APART_MAX; apart++) {
+        if (size + apart < SPEED_SIZES && pace[size + apart] > 0)
+            return pace[size + apart];
+        if (size - apart >= 0 && pace[size - apart] > 0)
+            return pace[size - apart];
+    }
+    return 0;
+}
+
+void speeds_learn(struct speeds *speeds, const struct workline *line, double seconds)
+{
+    double nominal = nominal_seconds(line), *pace = &speeds->pace[kind_of(line)][size_of(nominal)];
+    /* A geometric mean soon forgets one job that also built and tuned the kernels. */
+    if (isfinite(seconds) && seconds > 0)
+        *pace = *pace > 0 ? sqrt(*pace * seconds / nominal) : seconds / nominal;
+}
+
+double speeds_estimate(const struct speeds *speeds, const struct workline *line)
+{
+    double nominal = nominal_seconds(line);
+    double pace = pace_near(speeds->pace[kind_of(line)], size_of(nominal));
+    return pace > 0 ? pace * nominal : nominal;
+}
+
+bool speeds_know(const struct speeds *speeds, const struct workline *line)
+{
+    return pace_near(speeds->pace[kind_of(line)], size_of(nominal_seconds(line))) > 0;
+}
+
+double speeds_slowdown(const struct speeds *now, const struct speeds *before,
+                       const struct workline *line)
+{
+    int kind = kind_of(line), size = size_of(nominal_seconds(line));
+    return before->pace[kind][size] > 0 ? now->pace[kind][size] / before->pace[kind][size] : 0;
+}
+
+json_t *speeds_to_json(const struct speeds *speeds)
+{
+    json_t *entries = json_array();
+    for (int kind = 0; kind < SPEED_KINDS; kind++)
+        for (int size = 0; size < SPEED_SIZES; size++)
+            if (speeds->pace[kind][size] > 0)
+                json_array_append_new(entries,
+                                      json_pack("[iif]", kind, size, speeds->pace[kind][size]));
+    return entries;
+}
+
+void speeds_from_json(struct speeds *speeds, const json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        int kind = 0, size = 0;
+        double pace = 0;
+        if (json_unpack(json_array_get(json, i), "[iif]", &kind, &size, &pace) == 0 && kind >= 0 &&
+            kind < SPEED_KINDS && size >= 0 && size < SPEED_SIZES)
+            speeds->pace[kind][size] = pace;
+    }
+}

@@ -1,0 +1,353 @@
+#include "daemon/cards/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "daemon/cards/crash.h"
+
+/* Jobs that finish on the CPU still hold memory, so only a few may overlap the next. */
+enum { ACTIVE_MAX = 3, PROBE_BYTES = 1 << 20 };
+
+static const double cpu_poll_seconds = 0.002;
+
+TAILQ_HEAD(ticket_list, ticket);
+
+struct worker {
+    struct worker_setup setup;
+    pthread_t thread;
+    int dead_end; /* a descriptor that is no folder */
+
+    /* The lock guards these and each ticket's view, flags and folder. No call that may block is
+     * made under it. */
+    pthread_mutex_t lock;
+    pthread_cond_t news;
+    struct ticket_list inbox, outbox;
+    struct worker_view view;
+    struct ticket *in_call;
+    bool stop;
+
+    /* The thread's own. */
+    struct device *device;
+    struct ticket *active[ACTIVE_MAX]; /* oldest first */
+    size_t active_count;
+};
+
+/* Marks the start of a call that may block, and returns whether the loop wants the ticket back. */
+static bool begin_call(struct worker *worker, struct ticket *ticket)
+{
+    crash_set_folder(ticket ? ticket->setup.dir : -1);
+    pthread_mutex_lock(&worker->lock);
+    worker->view.steps++;
+    worker->view.has_work = worker->active_count > 0;
+    worker->in_call = ticket;
+    bool wanted_back = worker->stop || (ticket && (ticket->recalled || ticket->cancelled));
+    pthread_mutex_unlock(&worker->lock);
+    return wanted_back;
+}
+
+static void set_failed(struct worker *worker, const struct error *err)
+{
+    pthread_mutex_lock(&worker->lock);
+    if (!worker->view.failed)
+        worker->view.err = *err;
+    worker->stop = worker->view.failed = true;
+    pthread_mutex_unlock(&worker->lock);
+}
+
+static void publish(struct worker *worker, struct ticket *ticket, bool on_cpu)
+{
+    struct ticket_view view = {.begun = true, .on_cpu = on_cpu};
+    view.seconds_working =
+        ticket->first_step_ended ? clock_seconds() - ticket->first_step_ended : 0;
+    ticket->kind->progress(ticket->instance, &view.progress);
+    pthread_mutex_lock(&worker->lock);
+    bool frees_device = on_cpu && !ticket->view.on_cpu;
+    view.first_errors =
+        *ticket->view.progress.stage ? ticket->view.first_errors : view.progress.errors;
+    ticket->view = view;
+    pthread_mutex_unlock(&worker->lock);
+    if (frees_device)
+        uv_async_send(worker->setup.wake);
+}
+
+static void hand_back(struct worker *worker, struct ticket *ticket, enum ticket_outcome outcome)
+{
+    if (outcome == TICKET_FAILED && ticket->err.kind == ERROR_DEVICE)
+        set_failed(worker, &ticket->err);
+    if (outcome == TICKET_DONE)
+        ticket->result_count = ticket->kind->results(ticket->instance, ticket->results);
+    if (ticket->kind && ticket->instance)
+        ticket->kind->close(ticket->instance);
+    crash_set_folder(-1);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < worker->active_count; i++)
+        if (worker->active[i] != ticket)
+            worker->active[kept++] = worker->active[i];
+    worker->active_count = kept;
+
+    pthread_mutex_lock(&worker->lock);
+    int dir = ticket->setup.dir;
+    ticket->setup.dir = -1;
+    ticket->outcome = outcome;
+    ticket->seconds = clock_seconds() - ticket->seconds;
+    worker->in_call = NULL;
+    TAILQ_INSERT_TAIL(&worker->outbox, ticket, link);
+    pthread_mutex_unlock(&worker->lock);
+    uv_async_send(worker->setup.wake);
+    if (dir >= 0)
+        close(dir);
+}
+
+static void begin(struct worker *worker, struct ticket *ticket)
+{
+    ticket->seconds = clock_seconds();
+    ticket->setup.device = worker->device;
+    int dir = state_open_running(worker->setup.state, ticket->job_id, &ticket->err);
+    pthread_mutex_lock(&worker->lock);
+    ticket->setup.dir = dir;
+    struct work_setup setup = ticket->setup;
+    pthread_mutex_unlock(&worker->lock);
+
+    if (begin_call(worker, ticket)) {
+        hand_back(worker, ticket, TICKET_RETURNED);
+    } else if (dir < 0 || !(ticket->kind = work_kind_for(&setup.line, &ticket->err)) ||
+               !(ticket->instance = ticket->kind->open(&setup, &ticket->err))) {
+        hand_back(worker, ticket, TICKET_FAILED);
+    } else {
+        worker->active[worker->active_count++] = ticket;
+        publish(worker, ticket, false);
+        const struct work_progress *progress = &ticket->view.progress;
+        ticket->first_fraction = progress->fraction;
+        log_info("%s: %s%s%s", workline_describe(&setup.line).chars,
+                 progress->fraction >= 0.0005
+                     ? text_printf("resumed at %.1f%%", 100 * progress->fraction).chars
+                     : "started",
+                 *progress->detail ? ", " : "", progress->detail);
+    }
+}
+
+static void suspend(struct worker *worker, struct ticket *ticket)
+{
+    pthread_mutex_lock(&worker->lock);
+    bool worth_saving = !ticket->cancelled && !worker->view.failed;
+    pthread_mutex_unlock(&worker->lock);
+    if (worth_saving && ticket->kind->checkpoint(ticket->instance, &ticket->err) < 0) {
+        hand_back(worker, ticket, TICKET_FAILED);
+        return;
+    }
+    publish(worker, ticket, false);
+    if (worth_saving)
+        log_info("%s: saved at %.1f%%", workline_describe(&ticket->setup.line).chars,
+                 100 * ticket->view.progress.fraction);
+    hand_back(worker, ticket, TICKET_RETURNED);
+}
+
+/* Gives one step to the oldest job that needs the device, and to each that does not. Returns
+ * whether any of them needs it still. */
+static bool advance_all(struct worker *worker)
+{
+    struct ticket *tickets[ACTIVE_MAX];
+    size_t count = worker->active_count;
+    memcpy(tickets, worker->active, sizeof tickets);
+    bool device_taken = false;
+    for (size_t i = 0; i < count; i++) {
+        struct ticket *ticket = tickets[i];
+        if (begin_call(worker, ticket)) {
+            suspend(worker, ticket);
+        } else if (ticket->view.on_cpu || !device_taken) {
+            enum work_state state = ticket->kind->advance(ticket->instance, &ticket->err);
+            if (!ticket->first_step_ended)
+                ticket->first_step_ended = clock_seconds();
+            publish(worker, ticket, state == WORK_WAITING);
+            device_taken |= state == WORK_RUNNING;
+            if (state == WORK_DONE || state == WORK_FAILED)
+                hand_back(worker, ticket, state == WORK_DONE ? TICKET_DONE : TICKET_FAILED);
+        }
+    }
+    return device_taken;
+}
+
+/* Takes up the next ticket, if there is room. With no job at all it waits for one, and returns NULL
+ * only to stop. */
+static struct ticket *take(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->in_call = NULL;
+    worker->view.idle = true;
+    while (!worker->stop && !worker->active_count && TAILQ_EMPTY(&worker->inbox))
+        pthread_cond_wait(&worker->news, &worker->lock);
+    worker->view.idle = false;
+    struct ticket *ticket =
+        worker->stop || worker->active_count == ACTIVE_MAX ? NULL : TAILQ_FIRST(&worker->inbox);
+    if (ticket) {
+        TAILQ_REMOVE(&worker->inbox, ticket, link);
+        ticket->taken = ticket->view.begun = true;
+    }
+    pthread_mutex_unlock(&worker->lock);
+    return ticket;
+}
+
+static void work(struct worker *worker)
+{
+    for (;;) {
+        if (advance_all(worker))
+            continue;
+        struct ticket *ticket = take(worker);
+        if (ticket)
+            begin(worker, ticket);
+        else if (worker->active_count)
+            clock_sleep(cpu_poll_seconds);
+        else
+            return;
+    }
+}
+
+static int open_device(struct worker *worker, struct error *err)
+{
+    struct worker_setup *setup = &worker->setup;
+    if ((setup->after_failure && devices_find_again(&setup->device, err) < 0) ||
+        !(worker->device = device_open(&setup->device.info, setup->cache_dir, err)))
+        return -1;
+    if (!setup->after_failure)
+        return 0;
+    worker->device->has_failed = true;
+    cl_mem probe = device_buffer(worker->device, PROBE_BYTES, NULL, err);
+    return probe ? device_check(clReleaseMemObject(probe), "free a buffer", err) : -1;
+}
+
+static void set_phase(struct worker *worker, enum worker_phase phase)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->view.phase = phase;
+    worker->view.steps++;
+    uv_async_send(worker->setup.wake);
+    pthread_mutex_unlock(&worker->lock);
+}
+
+static void *worker_main(void *data)
+{
+    struct worker *worker = data;
+    struct error err;
+    const struct text name = text_printf("gpu %u", worker->setup.device.number);
+    log_set_thread_name("%s", name.chars);
+    pthread_setname_np(pthread_self(), name.chars);
+    if (open_device(worker, &err) == 0) {
+        set_phase(worker, WORKER_WORKING);
+        work(worker);
+    } else {
+        set_failed(worker, &err);
+    }
+    begin_call(worker, NULL);
+    device_close(worker->device);
+    set_phase(worker, WORKER_ENDED);
+    return NULL;
+}
+
+struct worker *worker_start(const struct worker_setup *setup, struct error *err)
+{
+    struct worker *worker = memory_new(1, sizeof *worker);
+    worker->setup = *setup;
+    worker->dead_end = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    pthread_mutex_init(&worker->lock, NULL);
+    pthread_cond_init(&worker->news, NULL);
+    TAILQ_INIT(&worker->inbox);
+    TAILQ_INIT(&worker->outbox);
+    int code =
+        worker->dead_end < 0 ? errno : pthread_create(&worker->thread, NULL, worker_main, worker);
+    if (code == 0) {
+        pthread_detach(worker->thread);
+        return worker;
+    }
+    error_sys(err, code, "start a thread");
+    worker_free(worker);
+    return NULL;
+}
+
+void worker_give(struct worker *worker, struct ticket *ticket)
+{
+    ticket->setup.dir = -1;
+    pthread_mutex_lock(&worker->lock);
+    TAILQ_INSERT_TAIL(&worker->inbox, ticket, link);
+    pthread_cond_signal(&worker->news);
+    pthread_mutex_unlock(&worker->lock);
+}
+
+bool worker_withdraw(struct worker *worker, struct ticket *ticket)
+{
+    pthread_mutex_lock(&worker->lock);
+    bool untouched = !ticket->taken;
+    if (untouched) {
+        TAILQ_REMOVE(&worker->inbox, ticket, link);
+        free(ticket);
+    }
+    pthread_mutex_unlock(&worker->lock);
+    return untouched;
+}
+
+void worker_recall(struct worker *worker, struct ticket *ticket)
+{
+    pthread_mutex_lock(&worker->lock);
+    ticket->recalled = true;
+    pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_cancel(struct worker *worker, struct ticket *ticket)
+{
+    pthread_mutex_lock(&worker->lock);
+    ticket->cancelled = true;
+    if (ticket->setup.dir >= 0)
+        dup3(worker->dead_end, ticket->setup.dir, O_CLOEXEC);
+    pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_stop(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->stop = true;
+    pthread_cond_signal(&worker->news);
+    pthread_mutex_unlock(&worker->lock);
+}
+
+struct ticket *worker_collect(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    struct ticket *ticket = TAILQ_FIRST(&worker->outbox);
+    if (ticket)
+        TAILQ_REMOVE(&worker->outbox, ticket, link);
+    pthread_mutex_unlock(&worker->lock);
+    return ticket;
+}
+
+void worker_look(struct worker *worker, struct worker_view *view)
+{
+    pthread_mutex_lock(&worker->lock);
+    *view = worker->view;
+    view->in_call = worker->in_call ? worker->in_call->job : NULL;
+    pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_look_at(struct worker *worker, const struct ticket *ticket, struct ticket_view *view)
+{
+    pthread_mutex_lock(&worker->lock);
+    *view = ticket->view;
+    pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_free(struct worker *worker)
+{
+    TAILQ_CONCAT(&worker->outbox, &worker->inbox, link);
+    for (struct ticket *ticket; (ticket = worker_collect(worker));)
+        free(ticket);
+    close(worker->dead_end);
+    pthread_cond_destroy(&worker->news);
+    pthread_mutex_destroy(&worker->lock);
+    free(worker);
+}

@@ -1,0 +1,298 @@
+#include "daemon/config/config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ini.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <uv.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/paths.h"
+#include "base/store.h"
+#include "daemon/primenet/settings.h"
+#include "gpu/residue/survey.h"
+
+enum { CONFIG_FILE_MAX = 1 << 20, CONFIG_LINE_MAX = 4096, DAY = 86400 };
+
+#define FIELD(type, member) offsetof(struct type, member), sizeof((struct type *)0)->member
+
+static const struct setting_choice levels[] = {{"error", LOG_ERR},     {"warning", LOG_WARNING},
+                                               {"notice", LOG_NOTICE}, {"info", LOG_INFO},
+                                               {"debug", LOG_DEBUG},   {0}};
+static const struct setting_choice kinds[] = {{"tf", WORK_TF},     {"pm1", WORK_PM1},
+                                              {"prp", WORK_PRP},   {"ll", WORK_LL},
+                                              {"cert", WORK_CERT}, {0}};
+static const struct setting_choice transforms[] = {
+    {"auto", TRANSFORM_AUTO}, {"fp64", TRANSFORM_FP64}, {"integer", TRANSFORM_INTEGER}, {0}};
+
+static int read_proof_power(const struct setting *setting, const char *text, void *field,
+                            struct error *err)
+{
+    double power = PROOF_POWER_AUTO;
+    if (strcasecmp(text, "auto") != 0 &&
+        (setting_number(setting, text, &power, err) < 0 || power != (int)power))
+        return error_set(err, ERROR_INPUT, "\"%.64s\" is not auto or a whole number from 0 to %d",
+                         text, PROOF_POWER_MAX);
+    *(int *)field = (int)power;
+    return 0;
+}
+
+int config_parse_address(const char *text, struct sockaddr_storage *address, struct error *err)
+{
+    const char *colon = strrchr(text, ':');
+    char *end = NULL;
+    long port = colon ? strtol(colon + 1, &end, 10) : 0;
+    if (port > 0 && port <= UINT16_MAX && !*end) {
+        bool is_v6 = *text == '[' && colon[-1] == ']';
+        struct text host = text_printf("%.*s", (int)(colon - text) - 2 * is_v6, text + is_v6);
+        if ((is_v6 ? uv_ip6_addr(host.chars, (int)port, (struct sockaddr_in6 *)address)
+                   : uv_ip4_addr(host.chars, (int)port, (struct sockaddr_in *)address)) == 0)
+            return 0;
+    }
+    return error_set(err, ERROR_INPUT,
+                     "\"%.64s\" is not an address and port such as 127.0.0.1:9723", text);
+}
+
+static int read_address(const struct setting *setting, const char *text, void *field,
+                        struct error *err)
+{
+    struct sockaddr_storage address;
+    if (*text && config_parse_address(text, &address, err) < 0)
+        return -1;
+    return setting_text(setting, text, field, err);
+}
+
+static int read_shape(const struct setting *setting, const char *text, void *field,
+                      struct error *err)
+{
+    return *text && survey_check_shape(text, 0, err) < 0 ? -1
+                                                         : setting_text(setting, text, field, err);
+}
+
+/* clang-format off */
+static const struct setting daemon_settings[] = {
+    {"state_dir", FIELD(config, state_dir), setting_path, ""},
+    {"cache_dir", FIELD(config, cache_dir), setting_path, ""},
+    {"socket", FIELD(config, socket), setting_path, ""},
+    {"devices", FIELD(config, devices), setting_text, ""},
+    {"log_level", FIELD(config, log_level), setting_choice, "info", .choices = levels},
+    {"log_interval", FIELD(config, log_seconds), setting_duration, "5m", 0.1, 30 * DAY},
+    {"checkpoint_interval", FIELD(config, checkpoint_seconds), setting_duration, "10m", 0.01, DAY},
+    {"hang_timeout", FIELD(config, hang_seconds), setting_duration, "15m", 1, DAY},
+    {"retry_interval", FIELD(config, retry_seconds), setting_duration, "1m", 0.1, DAY},
+    {"proof_power", FIELD(config, proof_power), read_proof_power, "auto", 0, PROOF_POWER_MAX},
+    {"disk_limit", FIELD(config, disk_limit), setting_bytes, "0"},
+    {"disk_keep_free", FIELD(config, disk_keep_free), setting_bytes, "1 GiB"},
+    {"tf_continue", FIELD(config, tf_continue), setting_flag, "no"},
+    {"metrics_listen", FIELD(config, metrics_listen), read_address, ""},
+    {"hook", FIELD(config, hook), setting_path, ""},
+
+    {"user", FIELD(config, user), setting_primenet_name, ""},
+    {"computer", FIELD(config, computer), setting_computer, ""},
+    {"days_of_work", FIELD(config, primenet.days_of_work), setting_number, "3", 0, 180},
+    {"max_assignments", FIELD(config, primenet.max_assignments), setting_number, "0", 0, 10000},
+    {"cert_percent", FIELD(config, primenet.cert_percent), setting_number, "10", 0, 100},
+    {"check_in_interval", FIELD(config, primenet.check_in_seconds), setting_duration, "12h", 3600, 7 * DAY},
+    {"upload_rate", FIELD(config, primenet.upload_rate), setting_bytes, "0"},
+    {"network_timeout", FIELD(config, primenet.timeout_seconds), setting_duration, "3m", 0.1, 3600},
+    {"primenet_url", FIELD(config, primenet.url), setting_url, "https://v5.mersenne.org/v5server/"},
+    {"proof_url", FIELD(config, primenet.proof_url), setting_url, "https://www.mersenne.org/"},
+    {"tf1g_url", FIELD(config, primenet.tf1g_url), setting_url, "https://www.mersenne.ca/"},
+    {"ca_file", FIELD(config, primenet.ca_file), setting_path, ""},
+    {0},
+};
+
+static const struct setting gpu_settings[] = {
+    {"work", FIELD(gpu_config, kinds), setting_set, "tf pm1 prp ll cert", .choices = kinds},
+    {"memory", FIELD(gpu_config, memory), setting_bytes, "0"},
+    {"transform", FIELD(gpu_config, transform), setting_choice, "auto", .choices = transforms},
+    {"shape", FIELD(gpu_config, shape), read_shape, ""},
+    {"preference", FIELD(gpu_config, preference), setting_preference, "auto"},
+    {"min_exponent", FIELD(gpu_config, min_exponent), setting_number, "0", 0, 1e10},
+    {"max_exponent", FIELD(gpu_config, max_exponent), setting_number, "0", 0, 1e10},
+    {"tf_max_bits", FIELD(gpu_config, tf_max_bits), setting_number, "0", 0, 95},
+    {0},
+};
+/* clang-format on */
+
+/* The text is read twice, so that a GPU's section starts from the defaults wherever they stand. */
+struct reading {
+    struct config *config;
+    bool gpu_sections;
+    const char *rest;
+    int line, failed_line;
+    struct error *err;
+};
+
+static const struct setting *find(const struct setting *settings, const char *name)
+{
+    while (settings->name && strcasecmp(settings->name, name) != 0)
+        settings++;
+    return settings->name ? settings : NULL;
+}
+
+static int apply(const struct setting *setting, void *owner, const char *text, struct error *err)
+{
+    size_t length = strlen(text);
+    bool quoted = length >= 2 && (*text == '"' || *text == '\'') && text[length - 1] == *text;
+    char *bare = memory_printf("%.*s", (int)length - 2 * quoted, text + quoted);
+    int rc = setting->read(setting, bare, (char *)owner + setting->offset, err);
+    free(bare);
+    return rc < 0 ? error_context(err, "%s", setting->name) : 0;
+}
+
+static struct gpu_config *section_for(struct config *config, const char *name, struct error *err)
+{
+    for (size_t i = 0; i < config->section_count; i++)
+        if (strcasecmp(config->sections[i].name, name) == 0)
+            return &config->sections[i].settings;
+    if (config->section_count == DEVICES_MAX) {
+        error_set(err, ERROR_INPUT, "more than %d GPU sections", DEVICES_MAX);
+        return NULL;
+    }
+    struct gpu_section *section = &config->sections[config->section_count++];
+    snprintf(section->name, sizeof section->name, "%s", name);
+    section->settings = config->gpu;
+    return &section->settings;
+}
+
+/* Returns whether it is a known one. Only [gpu ID] has a meaning; the others are headings. */
+static bool read_section(const char *section, char gpu[DEVICE_ID_SIZE])
+{
+    char title[16] = "", more[2] = "";
+    int words = sscanf(section, " %15[A-Za-z] %47s %1s", title, gpu, more);
+    if (strcasecmp(title, "gpu") == 0)
+        return words <= 2;
+    return !*section ||
+           (words == 1 && (strcasecmp(title, "owld") == 0 || strcasecmp(title, "primenet") == 0));
+}
+
+static int read_setting(struct reading *reading, const char *section, const char *name,
+                        const char *value)
+{
+    struct error *err = reading->err;
+    char gpu[DEVICE_ID_SIZE] = "";
+    if (!read_section(section, gpu))
+        return error_set(err, ERROR_INPUT,
+                         "unknown section [%s]; expected [owld], [primenet] or [gpu ID]", section);
+
+    const struct setting *general = find(daemon_settings, name),
+                         *per_gpu = find(gpu_settings, name);
+    if (!general && !per_gpu)
+        return error_set(err, ERROR_INPUT, "unknown setting \"%.64s\"", name);
+    if (general && *gpu)
+        return error_set(err, ERROR_INPUT, "%s is not set per GPU; move it above [%s]", name,
+                         section);
+    if ((*gpu != '\0') != reading->gpu_sections)
+        return 0;
+    if (general)
+        return apply(general, reading->config, value, err);
+    struct gpu_config *owner =
+        *gpu ? section_for(reading->config, gpu, err) : &reading->config->gpu;
+    return owner ? apply(per_gpu, owner, value, err) : -1;
+}
+
+static int on_setting(void *data, const char *section, const char *name, const char *value)
+{
+    struct reading *reading = data;
+    if (read_setting(reading, section, name, value) < 0)
+        reading->failed_line = reading->line;
+    return !reading->failed_line;
+}
+
+/* Gives inih the next line. It would split one that is too long, and knows no lone CR. */
+static char *next_line(char *buffer, int size, void *data)
+{
+    struct reading *reading = data;
+    if (!*reading->rest || reading->failed_line)
+        return NULL;
+    reading->line++;
+    size_t length = strcspn(reading->rest, "\r\n");
+    if (length >= (size_t)size) {
+        error_set(reading->err, ERROR_INPUT, "the line is longer than %d bytes", size - 1);
+        reading->failed_line = reading->line;
+        return NULL;
+    }
+    snprintf(buffer, (size_t)size, "%.*s", (int)length, reading->rest);
+    for (char *at; (at = strstr(buffer, "\u00a0"));) /* no-break spaces, pasted from a web page */
+        at[0] = at[1] = ' ';
+    reading->rest += length;
+    reading->rest += *reading->rest == '\r';
+    reading->rest += *reading->rest == '\n';
+    return buffer;
+}
+
+static void set_initial(const struct setting *settings, void *owner)
+{
+    struct error unused;
+    for (; settings->name; settings++)
+        apply(settings, owner, settings->initial, &unused);
+}
+
+static void default_path(char field[CONFIG_TEXT_MAX], char *path)
+{
+    if (!*field)
+        snprintf(field, CONFIG_TEXT_MAX, "%s", path);
+    free(path);
+}
+
+int config_parse(struct config *config, const char *name, const char *text, struct error *err)
+{
+    memset(config, 0, sizeof *config);
+    set_initial(daemon_settings, config);
+    set_initial(gpu_settings, &config->gpu);
+
+    ini_allow_multiline = false;
+    ini_inline_comment_prefixes = ";#";
+    ini_max_line = CONFIG_LINE_MAX;
+    for (int pass = 0; pass < 2; pass++) {
+        struct reading reading = {config, .gpu_sections = pass, .rest = text, .err = err};
+        int line = ini_parse_stream(next_line, &reading, on_setting, &reading);
+        if (line && line != reading.failed_line)
+            return error_set(err, ERROR_INPUT, "%s:%d: expected \"name = value\" or \"[section]\"",
+                             name, line);
+        if (reading.failed_line)
+            return error_context(err, "%s:%d", name, reading.failed_line);
+    }
+    if (settings_check_wish(&config->gpu, err) < 0)
+        return error_context(err, "%s", name);
+    for (size_t i = 0; i < config->section_count; i++)
+        if (settings_check_wish(&config->sections[i].settings, err) < 0)
+            return error_context(err, "%s: [gpu %s]", name, config->sections[i].name);
+    default_path(config->state_dir, path_of_state());
+    default_path(config->cache_dir, path_of_cache());
+    default_path(config->socket, path_of_socket());
+    return 0;
+}
+
+int config_load(struct config *config, const char *path, struct error *err)
+{
+    char *name = path ? memory_printf("%s", path) : path_of_config();
+    size_t size = 0;
+    char *text = store_read(AT_FDCWD, name, CONFIG_FILE_MAX, &size, err);
+    struct stat status;
+    int rc = -1;
+    if (text && stat(name, &status) == 0 && S_ISFIFO(status.st_mode))
+        error_set(err, ERROR_INPUT, "%s is a pipe; a reload needs a file to read again", name);
+    else if (text && strlen(text) < size)
+        error_set(err, ERROR_INPUT, "%s holds zero bytes; save it as ASCII or UTF-8", name);
+    else if (text || (!path && err->code == ENOENT))
+        rc = config_parse(config, name, text ? text : "", err);
+    err->kind = ERROR_INPUT;
+    free(text);
+    free(name);
+    return rc;
+}
+
+const struct gpu_config *config_for_gpu(const struct config *config,
+                                        const struct chosen_device *device)
+{
+    for (size_t i = 0; i < config->section_count; i++)
+        if (device_is_named(device, config->sections[i].name))
+            return &config->sections[i].settings;
+    return &config->gpu;
+}

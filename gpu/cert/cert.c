@@ -1,0 +1,114 @@
+/* CERT: squares a start value from the server, to certify another's proof, and reports a hash. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/store.h"
+#include "gpu/checked/course.h"
+#include "gpu/primality.h"
+#include "protocol/proof.h"
+
+struct cert {
+    struct course course;
+    struct chain chain;
+};
+
+static int read_start(const struct work_setup *setup, mpz_t start, struct error *err)
+{
+    if (setup->settings.bench) {
+        mpz_set_ui(start, 2 + setup->line.exponent % 2);
+        return 0;
+    }
+    uint64_t p = setup->line.exponent;
+    size_t size = 0, expected = proof_residue_size(p);
+    char *bytes = store_read(setup->dir, WORK_CERT_START_FILE, expected, &size, err);
+    if (!bytes && err->kind == ERROR_SYSTEM && err->code == ENOENT)
+        return error_set(err, ERROR_INPUT, "a CERT needs its start value, which PrimeNet sends");
+    if (!bytes)
+        return -1;
+    bool valid = size == expected && proof_decode(start, bytes, p);
+    free(bytes);
+    return valid ? 0 : error_set(err, ERROR_DAMAGED, "the start value is no residue of the number");
+}
+
+static int restore(void *job, const struct snapshot *snapshot, struct error *err)
+{
+    struct cert *cert = job;
+    return course_restore(&cert->course, snapshot, cert->course.setup.line.squarings,
+                          &cert->chain.verified, err);
+}
+
+static int save(struct cert *cert, struct error *err)
+{
+    return course_save(&cert->course, course_snapshot(&cert->course, &cert->chain.verified), err);
+}
+
+static void cert_close(void *job)
+{
+    struct cert *cert = job;
+    chain_clear(&cert->chain);
+    course_close(&cert->course);
+    free(cert);
+}
+
+static void *cert_open(const struct work_setup *setup, struct error *err)
+{
+    struct cert *cert = memory_new(1, sizeof *cert);
+    struct mark *mark = &cert->chain.verified;
+    course_init(&cert->course, "CERT", setup, setup->line.squarings);
+    chain_init(&cert->chain, &cert->course.guard, course_period(&cert->course));
+
+    int loaded = course_open(&cert->course, restore, cert, err);
+    cert->chain.first_shift = cert->course.first_shift;
+    if (loaded < 0 || (!loaded && read_start(setup, mark->value, err) < 0) ||
+        chain_start(&cert->chain, mark->iteration, mark->value, err) < 0) {
+        cert_close(cert);
+        return NULL;
+    }
+    course_begin(&cert->course);
+    return cert;
+}
+
+static enum work_state cert_advance(void *job, struct error *err)
+{
+    struct cert *cert = job;
+    struct course *course = &cert->course;
+    uint64_t end = course_end(course, cert->chain.iteration, course->setup.line.squarings);
+    int rc = chain_advance(&cert->chain, end, course_step_seconds(course), err);
+    if (rc == 0 && course_save_is_due(course))
+        rc = chain_check(&cert->chain, err) < 0 ? -1 : save(cert, err);
+
+    struct error ignored;
+    if (rc < 0 && err->kind == ERROR_DEVICE)
+        save(cert, &ignored); /* for the count of errors */
+    return rc < 0 ? WORK_FAILED : rc ? WORK_DONE : WORK_RUNNING;
+}
+
+static int cert_checkpoint(void *job, struct error *err)
+{
+    struct cert *cert = job;
+    if (chain_check(&cert->chain, err) < 0 || save(cert, err) < 0)
+        return -1;
+    return checkpoint_flush(&cert->course.checkpoint, err);
+}
+
+static void cert_progress(const void *job, struct work_progress *progress)
+{
+    const struct cert *cert = job;
+    struct course_position position = {cert->chain.iteration, cert->course.setup.line.squarings,
+                                       &cert->chain.verified, chain_seconds_each(&cert->chain)};
+    course_progress(&cert->course, &position, progress);
+}
+
+static size_t cert_results(const void *job, struct result results[WORK_MAX_RESULTS])
+{
+    const struct cert *cert = job;
+    results[0] = course_result(&cert->course, cert->chain.iteration);
+    proof_cert_hash(results[0].sha3_hash, cert->chain.verified.value, cert->course.guard.exponent);
+    return 1;
+}
+
+const struct work_kind cert_kind = {
+    "CERT",          course_accepts, cert_open,    cert_advance,
+    cert_checkpoint, cert_progress,  cert_results, cert_close,
+};

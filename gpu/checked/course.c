@@ -1,0 +1,184 @@
+#include "gpu/checked/course.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <openssl/rand.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "gpu/residue/mersenne.h"
+
+#define MAX_PERIOD 600.0
+
+/* Squarings times bits: some minutes on a fast card. */
+#define WORTH_TUNING 2e14
+
+int course_accepts(const struct workline *line, struct error *err)
+{
+    if (line->exponent > RING_MAX_EXPONENT)
+        return error_set(err, ERROR_INPUT, "exponent %" PRIu64 " is above this work's limit of %u",
+                         line->exponent, RING_MAX_EXPONENT);
+    return 0;
+}
+
+/* Never 0, which is the shift of all programs that have none. */
+static uint64_t random_shift(uint64_t p)
+{
+    uint64_t bits = 0;
+    RAND_bytes((unsigned char *)&bits, sizeof bits);
+    return 1 + bits % (p - 1);
+}
+
+void course_init(struct course *course, const char *kind, const struct work_setup *setup,
+                 uint64_t squarings)
+{
+    uint64_t p = setup->line.exponent;
+    bool worth_tuning = (double)squarings * (double)p > WORTH_TUNING;
+    *course = (struct course){
+        .kind = kind,
+        .setup = *setup,
+        .guard = {setup->device, p},
+        .checkpoint = {setup->dir, "checkpoint"},
+        .first_shift = random_shift(p),
+    };
+    /* The options point into the settings, so they are made from the copy. */
+    course->guard.options = work_ring_options(&course->setup.settings, worth_tuning);
+}
+
+int course_open(struct course *course,
+                int (*accept)(void *job, const struct snapshot *snapshot, struct error *err),
+                void *job, struct error *err)
+{
+    int loaded = checkpoint_load(&course->checkpoint, accept, job, err);
+    course->saved_errors = course->guard.errors;
+    course->guard.errors.corrupt_state += course->checkpoint.damaged;
+    return loaded < 0 || guard_open(&course->guard, err) < 0 ? -1 : loaded;
+}
+
+void course_begin(struct course *course)
+{
+    course->began = course->saved_at = clock_seconds();
+}
+
+void course_close(struct course *course)
+{
+    struct error ignored;
+    checkpoint_flush(&course->checkpoint, &ignored);
+    guard_close(&course->guard);
+}
+
+struct snapshot *course_snapshot(const struct course *course, const struct mark *verified)
+{
+    struct snapshot *snapshot = snapshot_new(
+        json_pack("{ss sI sI sI}", "kind", course->kind, "exponent",
+                  (json_int_t)course->guard.exponent, "iteration", (json_int_t)verified->iteration,
+                  "first_shift", (json_int_t)course->first_shift));
+    guard_save(&course->guard, snapshot->fields);
+    mpz_set(snapshot->numbers[0], verified->value);
+    return snapshot;
+}
+
+bool course_is_residue(const struct course *course, const mpz_t number)
+{
+    uint64_t p = course->guard.exponent;
+    return mpz_sgn(number) && mpz_sizeinbase(number, 2) <= p && mpz_scan0(number, 0) < p;
+}
+
+int course_restore(struct course *course, const struct snapshot *snapshot, uint64_t end,
+                   struct mark *verified, struct error *err)
+{
+    const json_t *fields = snapshot->fields;
+    const char *kind = json_string_value(json_object_get(fields, "kind"));
+    uint64_t p = course->guard.exponent, shift = checkpoint_field(fields, "first_shift");
+    uint64_t iteration = checkpoint_field(fields, "iteration");
+    if (!kind || strcmp(kind, course->kind) != 0 || checkpoint_field(fields, "exponent") != p)
+        return error_set(err, ERROR_DAMAGED, "it belongs to another job");
+    if (iteration > end || shift >= p || !course_is_residue(course, snapshot->numbers[0]))
+        return error_set(err, ERROR_DAMAGED, "its iteration, shift or residue is out of range");
+
+    guard_load(&course->guard, fields);
+    course->first_shift = shift;
+    verified->iteration = iteration;
+    mpz_set(verified->value, snapshot->numbers[0]);
+    return 0;
+}
+
+bool course_save_is_due(const struct course *course)
+{
+    if (course->setup.settings.bench)
+        return false;
+    return clock_seconds() >= course->saved_at + course->setup.settings.checkpoint_seconds ||
+           memcmp(&course->guard.errors, &course->saved_errors, sizeof course->saved_errors) != 0;
+}
+
+int course_save(struct course *course, struct snapshot *snapshot, struct error *err)
+{
+    course->saved_at = clock_seconds();
+    course->saved_errors = course->guard.errors;
+    return checkpoint_save(&course->checkpoint, snapshot, err);
+}
+
+double course_period(const struct course *course)
+{
+    double seconds = course->setup.settings.checkpoint_seconds;
+    if (course->setup.settings.bench && seconds <= 0)
+        return MAX_PERIOD;
+    return fmax(0.001, fmin(seconds, MAX_PERIOD));
+}
+
+static double bench_seconds_left(const struct course *course)
+{
+    const struct work_settings *settings = &course->setup.settings;
+    if (!settings->bench || settings->bench_seconds <= 0)
+        return INFINITY;
+    return course->began + settings->bench_seconds - clock_seconds();
+}
+
+double course_step_seconds(const struct course *course)
+{
+    return fmin(fmin(1, course_period(course)), fmax(0.01, bench_seconds_left(course)));
+}
+
+uint64_t course_end(const struct course *course, uint64_t iteration, uint64_t end)
+{
+    const struct work_settings *settings = &course->setup.settings;
+    if (iteration > 0 && bench_seconds_left(course) <= 0)
+        return iteration;
+    if (settings->bench && settings->bench_iterations)
+        return settings->bench_iterations;
+    return settings->bench && settings->bench_seconds > 0 ? INT64_MAX : end;
+}
+
+void course_progress(const struct course *course, const struct course_position *position,
+                     struct work_progress *progress)
+{
+    double total = (double)position->end + position->extra;
+    double done = fmin(total, (double)position->iteration + position->extra_done);
+    const struct ring *ring = course->guard.ring;
+    *progress = (struct work_progress){
+        .fraction = total > 0 ? done / total : 1,
+        .seconds_left = (total - done) * position->seconds_each,
+        .fft_length = ring ? ring_length(ring) : 0,
+        .round_off = ring ? ring_round_off(ring) : 0,
+        .iteration = position->iteration,
+        .iterations = position->end,
+        .res64_iteration = position->last_read->iteration,
+        .res64 = mpz_get_ui(position->last_read->value),
+        .us_per_iteration = 1e6 * position->seconds_each,
+        .errors = course->guard.errors,
+    };
+    snprintf(progress->shape, sizeof progress->shape, "%s", ring ? ring_shape(ring) : "");
+    snprintf(progress->stage, sizeof progress->stage, "%s", course->kind);
+    snprintf(progress->detail, sizeof progress->detail, "%s", ring ? ring_describe(ring) : "");
+}
+
+struct result course_result(const struct course *course, uint64_t iteration)
+{
+    return (struct result){
+        .type = course->setup.line.type,
+        .fft_length = ring_length(course->guard.ring),
+        .errors = course->guard.errors,
+        .shift = mersenne_shift_after(course->first_shift, iteration, course->guard.exponent),
+    };
+}

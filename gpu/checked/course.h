@@ -1,0 +1,70 @@
+/* course.h: what PRP, LL and CERT jobs have in common, each being a long course of squarings:
+ * the ring, the shift, the checkpoint's common part, the clock, and the limits of a benchmark. */
+#pragma once
+
+#include "gpu/checked/chain.h"
+#include "gpu/checked/checkpoint.h"
+
+struct course {
+    const char *kind; /* "PRP" */
+    struct work_setup setup;
+    struct guard guard;
+    struct checkpoint checkpoint;
+    uint64_t first_shift; /* at iteration 0 */
+
+    double began, saved_at;
+    struct error_counts saved_errors;
+};
+
+/* The exponents that a ring takes. */
+int course_accepts(const struct workline *line, struct error *err);
+
+/* Draws a shift. It does no I/O. */
+void course_init(struct course *course, const char *kind, const struct work_setup *setup,
+                 uint64_t squarings);
+
+/* Loads the checkpoint, as checkpoint_load does, and then opens the ring. Returns 1, 0 or -1. */
+int course_open(struct course *course,
+                int (*accept)(void *job, const struct snapshot *snapshot, struct error *err),
+                void *job, struct error *err);
+
+/* Starts the clock, once the job is ready to run. */
+void course_begin(struct course *course);
+
+/* Waits for a checkpoint that is being written, and closes the ring. */
+void course_close(struct course *course);
+
+/* A snapshot with the common fields, and the mark's residue as its first number. */
+struct snapshot *course_snapshot(const struct course *course, const struct mark *verified);
+
+/* Takes those from a snapshot of this job, whose mark must not lie past `end`. It changes nothing
+ * if it fails, so an `accept` function checks its own fields first. */
+int course_restore(struct course *course, const struct snapshot *snapshot, uint64_t end,
+                   struct mark *verified, struct error *err);
+
+/* True if the number lies between 0 and M, exclusive. */
+bool course_is_residue(const struct course *course, const mpz_t number);
+
+/* By elapsed time, or because there is a new error to count. */
+bool course_save_is_due(const struct course *course);
+int course_save(struct course *course, struct snapshot *snapshot, struct error *err);
+
+/* The seconds between checks, and those that the next step should take. */
+double course_period(const struct course *course);
+double course_step_seconds(const struct course *course);
+
+/* Where to stop squaring: at `end`, unless this is a benchmark. */
+uint64_t course_end(const struct course *course, uint64_t iteration, uint64_t end);
+
+struct course_position {
+    uint64_t iteration, end;
+    const struct mark *last_read;
+    double seconds_each;
+    double extra, extra_done; /* work after the end, in squarings, and how much of it is done */
+};
+
+void course_progress(const struct course *course, const struct course_position *position,
+                     struct work_progress *progress);
+
+/* A result with the fields that all three have. Its shift is the one at `iteration`. */
+struct result course_result(const struct course *course, uint64_t iteration);

@@ -1,0 +1,12 @@
+/* power.h: powers of a residue. */
+#pragma once
+
+#include "gpu/checked/guard.h"
+
+/* x = x^exponent, for an exponent >= 1. It overwrites `spare`. */
+void power_raise(struct residue *x, const mpz_t exponent, struct multiplicand *spare);
+
+/* out = base^exponent factor mod M, computed on the device until two runs agree. It may be one of
+ * the inputs. Returns 1, or -1; or 0, with the error set, if the value is 0. */
+int power_times(struct guard *guard, mpz_t out, const mpz_t base, const mpz_t exponent,
+                const mpz_t factor, struct error *err);

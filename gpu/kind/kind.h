@@ -1,0 +1,89 @@
+/* kind.h: a kind of work, as a table of functions that one worker thread calls.
+ *
+ * A job keeps all its state in its folder. After any failure the caller closes it, and may open it
+ * again later, on any device: it goes on from its last checkpoint. A job recovers from failed
+ * checks by itself, and fails with ERROR_DEVICE only when they keep failing. */
+#pragma once
+
+#include "gpu/residue/residue.h"
+#include "protocol/result.h"
+
+/* The files of a job's folder that others use. The daemon's own are named job* and result*. */
+#define WORK_PROOF_FILE "proof"           /* a finished, verified proof */
+#define WORK_CERT_START_FILE "cert-start" /* a CERT's start value, as the server sent its bytes */
+
+enum { WORK_MAX_RESULTS = 2 };
+
+struct work_settings {
+    enum transform_choice transform;
+    char shape[RING_SHAPE_MAX]; /* as in ring_options; empty for none */
+    double checkpoint_seconds;
+    unsigned proof_power; /* 0 for no proof. The disk space has been reserved */
+    uint64_t memory;      /* the most device memory to use, in bytes; 0 for what the card has */
+    bool tf_continue;     /* go on to the last level after a factor */
+
+    /* A benchmark stores nothing, and is done at whichever limit is not 0 and comes first. */
+    bool bench, tune_first;
+    uint64_t bench_iterations;
+    double bench_seconds;
+};
+
+struct work_setup {
+    struct device *device;
+    struct workline line;
+    struct work_settings settings;
+    int dir; /* the job's folder, open until the job is closed; -1 in a benchmark */
+};
+
+enum work_state {
+    WORK_FAILED = -1,
+    WORK_RUNNING,
+    /* Only CPU work is left, such as a GCD. The caller may start another job on the device, and
+     * keeps advancing this one between that job's steps; advance then returns at once. */
+    WORK_WAITING,
+    WORK_DONE,
+};
+
+struct work_progress {
+    char stage[12];      /* as PrimeNet names it: "PRP", "LL", "CERT", "TF77", "S1", "S2" */
+    char detail[96];     /* for a person: the transform, or bounds and the chance of a factor */
+    double fraction;     /* of the whole job */
+    double seconds_left; /* 0 until a speed is known */
+    uint64_t fft_length;
+    char shape[RING_SHAPE_MAX]; /* PRP, LL and CERT: as ring_shape and ring_round_off give them */
+    double round_off;
+
+    uint64_t iteration, iterations;
+    uint64_t res64_iteration, res64; /* the last residue read, unshifted */
+
+    /* Speeds; those that do not apply are 0. */
+    double us_per_iteration, ghz_days_per_day, stage1_seconds, stage2_us_per_prime;
+    struct error_counts errors;
+};
+
+struct work_kind {
+    const char *name; /* "PRP" */
+
+    /* Returns 0 if the line can be run, or says why not. It does no I/O. */
+    int (*accepts)(const struct workline *line, struct error *err);
+
+    /* Fresh, or from a checkpoint. It copies the setup. */
+    void *(*open)(const struct work_setup *setup, struct error *err);
+
+    /* Works for about a second. It checkpoints by elapsed time, without waiting for the disk. */
+    enum work_state (*advance)(void *job, struct error *err);
+
+    /* Verifies the work so far, and returns within seconds, once it is durable. */
+    int (*checkpoint)(void *job, struct error *err);
+
+    void (*progress)(const void *job, struct work_progress *progress);
+
+    /* After WORK_DONE. Returns how many there are, in the order to report them. */
+    size_t (*results)(const void *job, struct result results[WORK_MAX_RESULTS]);
+
+    /* Saves nothing, and does not wait for CPU work. */
+    void (*close)(void *job);
+};
+
+/* What the settings ask of a ring. The options point into the settings. */
+struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning);

@@ -1,0 +1,361 @@
+/* The Lucas-Lehmer test: s_0 = 4, s_(k+1) = s_k^2 - 2, and M is prime exactly if s_(p-2) = 0.
+ *
+ * The device goes as far as s_(p-3) and the host takes the last step, so a zero from the device is
+ * always a fault. A Jacobi symbol takes longer than a stop may, so a checkpoint holds two residues:
+ * the last that passed, and the latest, from which the job goes on while it is inspected. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/task.h"
+#include "gpu/checked/course.h"
+#include "gpu/primality.h"
+#include "gpu/residue/mersenne.h"
+
+#define READ_SECONDS 120.0
+#define JACOBI_CPU_SHARE 0.05
+
+struct inspection {
+    uint64_t p;
+    struct mark mark;
+    mpz_t next; /* the residue after the mark's */
+    bool passed;
+    double seconds;
+};
+
+struct ll {
+    struct course course;
+    struct residue *x; /* s_iteration, shifted */
+    unsigned ring_serial;
+    uint64_t iteration, end;
+    struct pace pace;
+
+    struct mark latest, verified;
+    double read_at, read_seconds;
+    uint64_t stride; /* the most squarings between reads; 0 until a check has failed */
+
+    struct task *inspector;
+    double inspect_at;
+
+    bool recomputing, done;
+    mpz_t final; /* s_(p-2) */
+};
+
+/* s_(k+1) - 2 = (s_k - 2)(s_k + 2), and s_k + 2 is a square from k = 1 on. So the symbol of
+ * s_(k+1) - 2 stays at that of 12, which is -1. A fault changes it for good, half of the time.
+ * It is 0, and rightly so, if a factor of M divides an earlier s. */
+static void inspect(void *data)
+{
+    struct inspection *inspection = data;
+    double began = clock_seconds();
+    mpz_mul(inspection->next, inspection->mark.value, inspection->mark.value);
+    mpz_sub_ui(inspection->next, inspection->next, 2);
+    mersenne_reduce(inspection->next, inspection->p);
+
+    mpz_t top, m;
+    mpz_inits(top, m, NULL);
+    mpz_sub_ui(top, inspection->next, 2);
+    mersenne_number(m, inspection->p);
+    inspection->passed = mpz_jacobi(top, m) != 1;
+    mpz_clears(top, m, NULL);
+    inspection->seconds = clock_seconds() - began;
+}
+
+static void inspection_free(void *data)
+{
+    struct inspection *inspection = data;
+    mpz_clears(inspection->mark.value, inspection->next, NULL);
+    free(inspection);
+}
+
+static void start_inspection(struct ll *ll)
+{
+    struct inspection *inspection = memory_new(1, sizeof *inspection);
+    inspection->p = ll->course.guard.exponent;
+    mpz_inits(inspection->mark.value, inspection->next, NULL);
+    mark_copy(&inspection->mark, &ll->latest);
+    ll->inspector = task_start(inspect, inspection);
+}
+
+static uint64_t shift_now(const struct ll *ll)
+{
+    return mersenne_shift_after(ll->course.first_shift, ll->iteration, ll->course.guard.exponent);
+}
+
+static int return_to_latest(struct ll *ll, struct error *err)
+{
+    struct guard *guard = &ll->course.guard;
+    if (ll->ring_serial != guard->ring_serial) {
+        if (!(ll->x = residue_new(guard->ring, err)))
+            return -1;
+        ll->ring_serial = guard->ring_serial;
+        ll->pace = (struct pace){0};
+
+        /* A kernel's first launch can be slow, and would spoil the pace. */
+        residue_square_minus_bit(ll->x, ll->x, 0);
+        residue_square_minus_bit(ll->x, ll->x, 0);
+    }
+    ll->iteration = ll->latest.iteration;
+    mpz_t shifted;
+    mpz_init_set(shifted, ll->latest.value);
+    mersenne_shift(shifted, shift_now(ll), guard->exponent);
+    residue_set(ll->x, shifted);
+    mpz_clear(shifted);
+    ll->read_at = clock_seconds();
+    return guard_wait(guard, err);
+}
+
+static int roll_back(struct ll *ll, enum fault fault, uint64_t iteration, struct error *err)
+{
+    ll->stride = guard_stride_after(iteration - ll->latest.iteration);
+    if (guard_fail(&ll->course.guard, fault, iteration, err) < 0)
+        return -1;
+    return return_to_latest(ll, err);
+}
+
+static int pass(struct ll *ll, uint64_t iteration, struct error *err)
+{
+    struct guard *guard = &ll->course.guard;
+    if (guard_pass(guard, iteration, err) < 0)
+        return -1;
+    return ll->ring_serial == guard->ring_serial ? 0 : return_to_latest(ll, err);
+}
+
+static int run(struct ll *ll, uint64_t end, struct error *err)
+{
+    uint64_t p = ll->course.guard.exponent, shift = shift_now(ll);
+    uint64_t count = pace_batch(&ll->pace, course_step_seconds(&ll->course));
+    if (ll->stride && end > ll->latest.iteration + ll->stride)
+        end = ll->latest.iteration + ll->stride;
+    if (count > end - ll->iteration)
+        count = end - ll->iteration;
+
+    double began = clock_seconds();
+    for (uint64_t i = 0; i < count; i++) {
+        shift = 2 * shift % p;
+        residue_square_minus_bit(ll->x, ll->x, (shift + 1) % p);
+    }
+    ll->iteration += count;
+    if (guard_wait(&ll->course.guard, err) < 0)
+        return -1;
+    if (!ring_was_tuning(ll->course.guard.ring))
+        pace_record(&ll->pace, count, clock_seconds() - began);
+    return 0;
+}
+
+bool ll_was_zeroed(const mpz_t s, uint64_t p)
+{
+    return mpz_sgn(s) == 0 || mersenne_is_congruent(s, -2, p) || mersenne_is_congruent(s, 2, p);
+}
+
+/* Makes the present residue the latest, or goes back to that. The read is done twice, as a fault
+ * in it would pass the Jacobi check half of the time. */
+static int read_latest(struct ll *ll, struct error *err)
+{
+    struct guard *guard = &ll->course.guard;
+    if (ll->iteration == ll->latest.iteration)
+        return 0;
+    double began = clock_seconds();
+    mpz_t s, again;
+    mpz_inits(s, again, NULL);
+    int rc = residue_get(s, ll->x, err) < 0 || residue_get(again, ll->x, err) < 0
+                 ? -1
+                 : guard_wait(guard, err);
+    bool agree = mpz_cmp(s, again) == 0;
+    mersenne_shift(s, guard->exponent - shift_now(ll), guard->exponent);
+    bool zeroed = ll->iteration <= ll->end && ll_was_zeroed(s, guard->exponent);
+    bool good = rc == 0 && agree && !zeroed && guard->health != RING_INEXACT;
+    if (good) {
+        mpz_swap(ll->latest.value, s);
+        ll->latest.iteration = ll->iteration;
+    }
+    mpz_clears(s, again, NULL);
+    ll->read_at = clock_seconds();
+    ll->read_seconds = ll->read_at - began;
+
+    if (rc < 0)
+        return -1;
+    if (!good)
+        return roll_back(ll, zeroed ? FAULT_ZERO : FAULT_MISMATCH, ll->iteration, err);
+    return guard_is_strained(guard) ? pass(ll, ll->iteration, err) : 0;
+}
+
+static bool read_is_due(const struct ll *ll)
+{
+    const struct guard *guard = &ll->course.guard;
+    if (ll->stride && ll->iteration >= ll->latest.iteration + ll->stride)
+        return true;
+    return guard->health == RING_INEXACT || guard_is_strained(guard) ||
+           clock_seconds() >= ll->read_at + READ_SECONDS || course_save_is_due(&ll->course);
+}
+
+/* Once a run has said "prime", the test is over only when two runs in a row agree. */
+static int conclude(struct ll *ll, mpz_t final, struct error *err)
+{
+    bool agrees = ll->recomputing && mpz_cmp(final, ll->final) == 0;
+    bool disagrees = ll->recomputing && !agrees;
+    ll->done = agrees || (!ll->recomputing && mpz_sgn(final) != 0);
+    mpz_swap(ll->final, final);
+    if (ll->done)
+        return 0;
+
+    ll->recomputing = true;
+    mark_copy(&ll->latest, &ll->verified);
+    if (disagrees)
+        return roll_back(ll, FAULT_MISMATCH, ll->end, err);
+    log_notice("M%" PRIu64 " seems prime; recomputing from iteration %" PRIu64,
+               ll->course.guard.exponent, ll->latest.iteration);
+    return return_to_latest(ll, err);
+}
+
+static int collect_inspection(struct ll *ll, struct error *err)
+{
+    if (!ll->inspector || !task_is_done(ll->inspector))
+        return 0;
+    struct inspection *inspection = task_join(ll->inspector);
+    uint64_t iteration = inspection->mark.iteration;
+    ll->inspector = NULL;
+
+    /* After a fault, the CPU matters less than the work at stake. */
+    double rest = ll->stride ? inspection->seconds : inspection->seconds / JACOBI_CPU_SHARE;
+    ll->inspect_at = clock_seconds() + rest;
+
+    int rc = 0;
+    if (!inspection->passed) {
+        mark_copy(&ll->latest, &ll->verified);
+        rc = roll_back(ll, FAULT_JACOBI, iteration, err);
+    } else if (iteration == ll->end && !ll->course.setup.settings.bench) {
+        rc = conclude(ll, inspection->next, err);
+    } else {
+        mark_copy(&ll->verified, &inspection->mark);
+        ll->stride = guard_stride_grown(ll->stride);
+        rc = pass(ll, iteration, err);
+    }
+    inspection_free(inspection);
+    return rc;
+}
+
+static int save(struct ll *ll, struct error *err)
+{
+    struct snapshot *snapshot = course_snapshot(&ll->course, &ll->verified);
+    json_object_set_new(snapshot->fields, "latest", json_integer((json_int_t)ll->latest.iteration));
+    mpz_set(snapshot->numbers[1], ll->latest.value);
+    return course_save(&ll->course, snapshot, err);
+}
+
+static int restore(void *job, const struct snapshot *snapshot, struct error *err)
+{
+    struct ll *ll = job;
+    uint64_t latest = checkpoint_field(snapshot->fields, "latest");
+    if (latest > ll->end || !course_is_residue(&ll->course, snapshot->numbers[1]))
+        return error_set(err, ERROR_DAMAGED, "its latest iteration or residue is out of range");
+    if (course_restore(&ll->course, snapshot, latest, &ll->verified, err) < 0)
+        return -1;
+    ll->latest.iteration = latest;
+    mpz_set(ll->latest.value, snapshot->numbers[1]);
+    return 0;
+}
+
+static void ll_close(void *job)
+{
+    struct ll *ll = job;
+    if (ll->inspector)
+        task_abandon(ll->inspector, inspection_free);
+    course_close(&ll->course);
+    mpz_clears(ll->latest.value, ll->verified.value, ll->final, NULL);
+    free(ll);
+}
+
+static void *ll_open(const struct work_setup *setup, struct error *err)
+{
+    struct ll *ll = memory_new(1, sizeof *ll);
+    uint64_t p = setup->line.exponent;
+    course_init(&ll->course, "LL", setup, p);
+    mpz_init_set_ui(ll->verified.value, 4);
+    mpz_init_set_ui(ll->latest.value, 4);
+    mpz_init(ll->final);
+
+    /* The theorem is for an odd p, and M2 = 3 is prime. */
+    ll->done = p == 2;
+    ll->end = p == 2 ? 0 : p - 3;
+    if (course_open(&ll->course, restore, ll, err) < 0 || return_to_latest(ll, err) < 0) {
+        ll_close(ll);
+        return NULL;
+    }
+    course_begin(&ll->course);
+    return ll;
+}
+
+static enum work_state step(struct ll *ll, struct error *err)
+{
+    struct course *course = &ll->course;
+    if (collect_inspection(ll, err) < 0)
+        return WORK_FAILED;
+    if (ll->done)
+        return WORK_DONE;
+
+    uint64_t end = course_end(course, ll->iteration, ll->end);
+    bool was_running = ll->iteration < end;
+    if (was_running && run(ll, end, err) < 0)
+        return WORK_FAILED;
+    if ((ll->iteration == end || read_is_due(ll)) && read_latest(ll, err) < 0)
+        return WORK_FAILED;
+    bool at_end = ll->iteration == end;
+    if (at_end && course->setup.settings.bench)
+        return WORK_DONE;
+
+    bool is_news = ll->latest.iteration > ll->verified.iteration && ll->latest.iteration <= ll->end;
+    if (!ll->inspector && (at_end || (is_news && clock_seconds() >= ll->inspect_at)))
+        start_inspection(ll);
+    bool just_read = was_running && ll->iteration == ll->latest.iteration;
+    if (just_read && (at_end || course_save_is_due(course)) && save(ll, err) < 0)
+        return WORK_FAILED;
+    return at_end ? WORK_WAITING : WORK_RUNNING;
+}
+
+static enum work_state ll_advance(void *job, struct error *err)
+{
+    struct ll *ll = job;
+    enum work_state state = step(ll, err);
+    struct error ignored;
+    if (state == WORK_FAILED && err->kind == ERROR_DEVICE)
+        save(ll, &ignored); /* for the count of errors */
+    return state;
+}
+
+static int ll_checkpoint(void *job, struct error *err)
+{
+    struct ll *ll = job;
+    if (read_latest(ll, err) < 0 || save(ll, err) < 0)
+        return -1;
+    return checkpoint_flush(&ll->course.checkpoint, err);
+}
+
+static void ll_progress(const void *job, struct work_progress *progress)
+{
+    const struct ll *ll = job;
+    double between_reads = fmin(READ_SECONDS, course_period(&ll->course));
+    struct course_position position = {
+        .iteration = ll->iteration + (ll->done && ll->end),
+        .end = ll->course.guard.exponent - 2,
+        .last_read = &ll->latest,
+        .seconds_each = pace_seconds_each(&ll->pace) * (1 + ll->read_seconds / between_reads),
+    };
+    course_progress(&ll->course, &position, progress);
+}
+
+static size_t ll_results(const void *job, struct result results[WORK_MAX_RESULTS])
+{
+    const struct ll *ll = job;
+    results[0] = course_result(&ll->course, ll->course.guard.exponent - 2);
+    results[0].is_prime = mpz_sgn(ll->final) == 0;
+    results[0].res64 = mpz_get_ui(ll->final);
+    return 1;
+}
+
+const struct work_kind ll_kind = {
+    "LL", course_accepts, ll_open, ll_advance, ll_checkpoint, ll_progress, ll_results, ll_close,
+};

@@ -1,0 +1,182 @@
+#include "gpu/number/factors.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "gpu/number/primes.h"
+#include "gpu/residue/mersenne.h"
+#include "protocol/divisor.h"
+
+/* Splitting costs a few microseconds a prime, and is given up past this one. */
+enum { SPLIT_LIMIT = 100000000, PARTS_MAX = 64 };
+
+struct parts {
+    mpz_t part[PARTS_MAX];
+    size_t count;
+};
+
+struct gcd *gcd_new(const struct workline *line, uint64_t b1, uint64_t b2, const mpz_t y,
+                    const mpz_t product)
+{
+    struct gcd *gcd = memory_new(1, sizeof *gcd);
+    gcd->line = *line;
+    gcd->b1 = b1;
+    gcd->b2 = b2;
+    mpz_init_set(gcd->y, y);
+    mpz_init_set(gcd->product, product);
+    return gcd;
+}
+
+void gcd_free(void *data)
+{
+    struct gcd *gcd = data;
+    mpz_clears(gcd->y, gcd->product, NULL);
+    free(gcd);
+}
+
+double gcd_seconds(uint64_t p)
+{
+    return 30 * pow((double)p / 140e6, 1.2);
+}
+
+bool factors_next(mpz_t n, const char **list)
+{
+    int length = 0;
+    if (gmp_sscanf(*list, "%Zd%n", n, &length) != 1)
+        return false;
+    *list += length + ((*list)[length] == ',');
+    return true;
+}
+
+bool factors_hold(const char *list, uint64_t p)
+{
+    mpz_t f;
+    mpz_init(f);
+    bool hold = true;
+    while (hold && *list)
+        hold = factors_next(f, &list) && mpz_cmp_ui(f, 1) > 0 && mpz_sizeinbase(f, 2) < p &&
+               divides_mersenne(f, p);
+    mpz_clear(f);
+    return hold;
+}
+
+static bool shares_factor(mpz_t divisor, const mpz_t power, const mpz_t n)
+{
+    mpz_sub_ui(divisor, power, 1);
+    mpz_gcd(divisor, divisor, n);
+    return mpz_cmp_ui(divisor, 1) > 0;
+}
+
+/* P-1 mod n from `base`, with a GCD after every prime. Returns the prime that first brings out a
+ * divisor, or 0. Like the job's own stage 2, it takes the primes below 13 once more. */
+static uint64_t first_divisor(mpz_t divisor, const mpz_t n, const mpz_t base, const struct gcd *gcd)
+{
+    mpz_t y, power, gap;
+    mpz_init_set(y, base);
+    mpz_init_set_ui(power, 1);
+    mpz_init(gap);
+    uint64_t q = 0, previous = 0;
+    struct primes *primes = primes_open(0, MIN(MAX(gcd->b2, 11), SPLIT_LIMIT));
+    for (bool found = false; !found && (q = primes_next(primes));) {
+        uint64_t limit = q <= 11 ? gcd->b1 * q : gcd->b1;
+        for (uint64_t reach = q; reach <= limit && !found; reach *= q) {
+            mpz_powm_ui(y, y, q, n);
+            found = shares_factor(divisor, y, n);
+        }
+        if (q > limit) {
+            mpz_powm_ui(gap, y, q - previous, n);
+            mpz_mul(power, power, gap);
+            mpz_mod(power, power, n);
+            previous = q;
+            found = shares_factor(divisor, power, n);
+        }
+    }
+    primes_close(primes);
+    mpz_clears(y, power, gap, NULL);
+    return q;
+}
+
+/* A prime that brings out all of n at once moves to the front, so that another is the last one
+ * needed. That ends when the orders differ; if they never do, another seed has other orders. */
+static bool find_divisor(mpz_t divisor, const mpz_t n, const struct gcd *gcd)
+{
+    static const unsigned seeds[] = {3, 5, 7, 11, 13, 17, 19, 29};
+    mpz_t base;
+    mpz_init(base);
+    bool found = false;
+    uint64_t q = 1;
+    for (size_t i = 0; i < COUNT_OF(seeds) && q && !found; i++) {
+        mpz_set_ui(base, seeds[i]);
+        mpz_powm_ui(base, base, 2 * gcd->line.exponent, n);
+        while (!shares_factor(divisor, base, n) && (q = first_divisor(divisor, n, base, gcd)) &&
+               mpz_cmp(divisor, n) == 0)
+            mpz_powm_ui(base, base, q, n);
+        found = q && mpz_cmp(divisor, n) != 0;
+    }
+    mpz_clear(base);
+    return found;
+}
+
+static void split(struct parts *parts, const struct gcd *gcd)
+{
+    mpz_t divisor;
+    mpz_init(divisor);
+    for (size_t i = 0; i < parts->count; i++) {
+        while (parts->count < PARTS_MAX && !mpz_probab_prime_p(parts->part[i], 25) &&
+               find_divisor(divisor, parts->part[i], gcd)) {
+            mpz_divexact(parts->part[i], parts->part[i], divisor);
+            mpz_init_set(parts->part[parts->count++], divisor);
+        }
+    }
+    mpz_clear(divisor);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return mpz_cmp(a, b);
+}
+
+/* The very text that will be reported is what is verified. */
+static void list_factors(struct gcd *gcd, struct parts *parts)
+{
+    qsort(parts->part, parts->count, sizeof *parts->part, compare_numbers);
+    for (size_t i = 0; i < parts->count; i++) {
+        size_t length = strlen(gcd->factors);
+        gmp_snprintf(gcd->factors + length, sizeof gcd->factors - length, "%s%Zd",
+                     length ? "," : "", parts->part[i]);
+        if (!factors_hold(gcd->factors, gcd->line.exponent))
+            gcd->factors[length] = '\0';
+    }
+}
+
+void gcd_run(void *data)
+{
+    struct gcd *gcd = data;
+    uint64_t p = gcd->line.exponent;
+    struct parts parts = {.count = 1};
+    mpz_ptr common = parts.part[0];
+    mpz_t number;
+    mpz_inits(common, number, NULL);
+
+    /* y - 1 goes in here, where no fault of stage 2 can lose what stage 1 found. */
+    mpz_sub_ui(common, gcd->y, 1);
+    mpz_mul(common, common, gcd->product);
+    mersenne_reduce(common, p);
+    mersenne_number(number, p);
+    mpz_gcd(common, common, number);
+
+    for (const char *known = workline_known_factors(&gcd->line); factors_next(number, &known);) {
+        mpz_gcd(number, number, common);
+        mpz_divexact(common, common, number);
+    }
+    if (mpz_cmp_ui(common, 1) > 0) {
+        split(&parts, gcd);
+        list_factors(gcd, &parts);
+    }
+    for (size_t i = 0; i < parts.count; i++)
+        mpz_clear(parts.part[i]);
+    mpz_clear(number);
+}

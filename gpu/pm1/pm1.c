@@ -1,0 +1,435 @@
+/* The P-1 job: its phases, its checkpoint, and the GCDs that run beside the GPU. */
+#include "gpu/pm1/pm1.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/task.h"
+#include "gpu/checked/course.h"
+#include "gpu/number/factors.h"
+#include "gpu/number/primes.h"
+#include "gpu/pm1/bounds.h"
+#include "gpu/pm1/exponent.h"
+#include "gpu/pm1/stage2.h"
+
+#define WORTH_A_GCD_SECONDS 10.0 /* what a GCD along the way must be able to save */
+#define MIN_GCD_PERIOD 30.0
+
+enum { TEST_REGISTERS = 16 }; /* what a test of primality holds meanwhile */
+
+/* Checkpoints hold these numbers. */
+enum phase { RIDING, STAGE1, STAGE2, LAST_GCD, FINISHED };
+
+struct pm1 {
+    struct course course;
+    struct costs costs;
+    struct bounds bounds; /* b1 is 0 if P-1 is skipped */
+    double chance;
+    uint64_t fft_length;
+    enum phase phase;
+
+    mpz_t exponent;
+    struct ride *ride;
+    struct chain chain;
+    struct stage2 stage2;
+    double stage1_seconds, stage2_seconds; /* in all, as far as is known */
+
+    struct task *gcd;
+    double gcd_began;
+    uint64_t covered; /* the B2 that the GCD answers for */
+    char factors[RESULT_FACTORS_MAX];
+};
+
+static const struct workline *line_of(const struct pm1 *job)
+{
+    return &job->course.setup.line;
+}
+
+static bool has_stage2(const struct pm1 *job)
+{
+    return job->stage2.range.start < job->stage2.range.end;
+}
+
+static int pm1_accepts(const struct workline *line, struct error *err)
+{
+    if (line->exponent == 2)
+        return error_set(err, ERROR_INPUT, "M2 is 3, which P-1 uses as its base");
+    if (line->b1 > PM1_MAX_B1)
+        return error_set(err, ERROR_INPUT, "B1 = %" PRIu64 " is above the limit of %llu", line->b1,
+                         PM1_MAX_B1);
+    if (line->b2 > PM1_MAX_B2 || line->b2_start > PM1_MAX_B2)
+        return error_set(err, ERROR_INPUT, "stage 2 cannot go above %llu", PM1_MAX_B2);
+    return course_accepts(line, err);
+}
+
+static int save(struct pm1 *job, struct error *err)
+{
+    const struct bounds *bounds = &job->bounds;
+    struct snapshot *snapshot = course_snapshot(&job->course, &job->chain.verified);
+    json_object_update_new(snapshot->fields,
+                           json_pack("{si sI sI sI sI sI sI ss}", "phase", job->phase, "b1",
+                                     (json_int_t)bounds->b1, "b2", (json_int_t)bounds->b2,
+                                     "stage1_work", (json_int_t)bounds->stage1_work, "stage2_work",
+                                     (json_int_t)bounds->stage2_work, "done",
+                                     (json_int_t)job->stage2.done, "covered",
+                                     (json_int_t)job->covered, "factors", job->factors));
+    mpz_set(snapshot->numbers[1], job->stage2.product);
+    return course_save(&job->course, snapshot, err);
+}
+
+static int save_durably(struct pm1 *job, struct error *err)
+{
+    return save(job, err) < 0 ? -1 : checkpoint_flush(&job->course.checkpoint, err);
+}
+
+static void set_bounds(struct pm1 *job, const struct bounds *bounds)
+{
+    job->bounds = *bounds;
+    job->chance = bounds_chance(bounds, line_of(job));
+    job->stage2.range = bounds_range(bounds, line_of(job));
+    job->stage2.done = range_origin(&job->stage2.range);
+}
+
+static int restore(void *data, const struct snapshot *snapshot, struct error *err)
+{
+    struct pm1 *job = data;
+    const struct workline *line = line_of(job);
+    const json_t *fields = snapshot->fields;
+    const char *factors = json_string_value(json_object_get(fields, "factors"));
+    uint64_t phase = checkpoint_field(fields, "phase"), done = checkpoint_field(fields, "done");
+    struct bounds bounds = {checkpoint_field(fields, "b1"), checkpoint_field(fields, "b2"),
+                            phase == RIDING, checkpoint_field(fields, "stage1_work"),
+                            checkpoint_field(fields, "stage2_work")};
+    struct range range = bounds_range(&bounds, line);
+    bool product_is_possible = course_is_residue(&job->course, snapshot->numbers[1]) ||
+                               line->exponent < STAGE2_ZERO_IS_TRUE_BELOW;
+    if (phase > FINISHED || (phase < FINISHED && !(bounds.b1 && bounds.stage1_work)) ||
+        bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2 ||
+        (phase == STAGE2 && (done < range_origin(&range) || done >= range.end)) ||
+        !product_is_possible || !factors || !factors_hold(factors, line->exponent))
+        return error_set(err, ERROR_DAMAGED, "its bounds, product or factors are out of range");
+    if (course_restore(&job->course, snapshot, 2 * bounds.b1 + 64, &job->chain.verified, err) < 0)
+        return -1;
+
+    set_bounds(job, &bounds);
+    job->phase = (enum phase)phase;
+    job->stage2.done = done;
+    mpz_set(job->stage2.product, snapshot->numbers[1]);
+    job->covered = checkpoint_field(fields, "covered");
+    snprintf(job->factors, sizeof job->factors, "%s", factors);
+    return 0;
+}
+
+static void choose_bounds(struct pm1 *job, bool may_ride)
+{
+    const struct workline *line = line_of(job);
+    struct bounds bounds;
+    double gain = bounds_choose(&bounds, line, &job->costs, may_ride);
+    if (gain <= 0 && line->type != WORK_PM1 && !line->b1 && !line->b2) {
+        log_info("M%" PRIu64 ": P-1 would cost more time than it saves", line->exponent);
+        job->bounds = (struct bounds){0};
+        job->phase = FINISHED;
+        return;
+    }
+    set_bounds(job, &bounds);
+    job->phase = bounds.rides ? RIDING : STAGE1;
+    log_info("M%" PRIu64 ": P-1 with B1 = %" PRIu64 " and B2 = %" PRIu64
+             "%s; the chance of a factor is %.2f%%",
+             line->exponent, bounds.b1, bounds.b2, bounds.rides ? ", riding on the test" : "",
+             100 * job->chance);
+}
+
+/* It reads the verified state. A GCD that is still running has nothing more to tell. */
+static void start_gcd(struct pm1 *job)
+{
+    const struct stage2 *stage2 = &job->stage2;
+    if (job->gcd)
+        task_abandon(job->gcd, gcd_free);
+    job->gcd = task_start(gcd_run, gcd_new(line_of(job), job->bounds.b1, job->bounds.b2,
+                                           job->chain.verified.value, stage2->product));
+    job->gcd_began = clock_seconds();
+    bool has_begun = has_stage2(job) && stage2->done > range_origin(&stage2->range);
+    job->covered = has_begun ? range_bound(&stage2->range, stage2->done) : 0;
+}
+
+/* Sets up what the phase needs, and lets go of the device if that is nothing. */
+static int begin_phase(struct pm1 *job, struct error *err)
+{
+    struct guard *guard = &job->course.guard;
+    struct chain *chain = &job->chain;
+    course_begin(&job->course);
+    if (job->phase <= STAGE1)
+        stage1_exponent(job->exponent, guard->exponent, job->bounds.b1);
+    if (job->phase == STAGE1) {
+        chain->exponent = job->exponent;
+        return guard_open(guard, err) < 0
+                   ? -1
+                   : chain_start(chain, chain->verified.iteration, chain->verified.value, err);
+    }
+
+    chain_rest(chain);
+    stage2_release(&job->stage2);
+    if (job->phase == RIDING)
+        job->ride = ride_new(job->exponent, &job->costs);
+    else if (job->phase == STAGE2)
+        stage2_start(&job->stage2, job->chain.verified.value, &job->costs);
+    else if (job->phase == LAST_GCD && !job->course.setup.settings.bench)
+        start_gcd(job);
+    return 0;
+}
+
+static void pm1_close(void *data)
+{
+    struct pm1 *job = data;
+    if (job->gcd)
+        task_abandon(job->gcd, gcd_free);
+    ride_free(job->ride);
+    stage2_clear(&job->stage2);
+    chain_clear(&job->chain);
+    course_close(&job->course);
+    mpz_clear(job->exponent);
+    free(job);
+}
+
+static int start(struct pm1 *job, struct error *err)
+{
+    struct course *course = &job->course;
+    struct costs *costs = &job->costs;
+    int loaded = course_open(course, restore, job, err);
+    if (loaded < 0)
+        return -1;
+    job->fft_length = ring_length(course->guard.ring);
+    if (costs_measure(costs, &course->guard, &course->setup, err) < 0)
+        return -1;
+    if (line_of(job)->type != WORK_PM1) {
+        uint64_t held = TEST_REGISTERS * costs->register_size;
+        costs->memory = costs->memory > held ? costs->memory - held : 0;
+    }
+    if (!loaded)
+        choose_bounds(job, line_of(job)->type == WORK_PRP);
+    return (!loaded && save(job, err) < 0) ? -1 : begin_phase(job, err);
+}
+
+static void *pm1_open(const struct work_setup *setup, struct error *err)
+{
+    const struct workline *line = &setup->line;
+    struct pm1 *job = memory_new(1, sizeof *job);
+    course_init(&job->course, "P-1", setup, line->b1 ? 2 * line->b1 : line->exponent / 30);
+    job->course.checkpoint.name = "pm1";
+    job->course.setup.settings.bench_seconds /= 2; /* for each stage */
+    job->gcd_began = -INFINITY;
+    mpz_init(job->exponent);
+    chain_init(&job->chain, &job->course.guard, course_period(&job->course));
+    mpz_set_ui(job->chain.verified.value, 1);
+    stage2_init(&job->stage2, &job->course.guard);
+    if (start(job, err) < 0) {
+        pm1_close(job);
+        return NULL;
+    }
+    return job;
+}
+
+/* From here on, the chain's mark holds the result of stage 1. */
+static int end_stage1(struct pm1 *job, struct error *err)
+{
+    job->phase = has_stage2(job) ? STAGE2 : LAST_GCD;
+    return begin_phase(job, err) < 0 ? -1 : save_durably(job, err);
+}
+
+static int advance_ride(struct pm1 *job, struct error *err)
+{
+    if (ride_state(job->ride) == RIDE_ARRIVED) {
+        ride_result(job->ride, job->chain.verified.value);
+        return end_stage1(job, err);
+    }
+    if (ride_state(job->ride) == RIDE_MISSED) {
+        choose_bounds(job, false);
+        return save(job, err) < 0 ? -1 : begin_phase(job, err);
+    }
+    return 0;
+}
+
+static int advance_stage1(struct pm1 *job, struct error *err)
+{
+    struct course *course = &job->course;
+    struct chain *chain = &job->chain;
+    uint64_t bits = mpz_sizeinbase(job->exponent, 2);
+    uint64_t end = course_end(course, chain->iteration, bits);
+    int rc = chain_advance(chain, MIN(end, bits), course_step_seconds(course), err);
+    job->stage1_seconds = (double)bits * chain_seconds_each(chain) + chain->check_seconds;
+    if (rc != 0)
+        return rc < 0 ? -1 : end_stage1(job, err);
+    if (!course_save_is_due(course))
+        return 0;
+    return chain_check(chain, err) < 0 ? -1 : save(job, err);
+}
+
+/* The first is due at once, for the factors of stage 1. */
+static bool gcd_is_due(const struct pm1 *job)
+{
+    double takes = gcd_seconds(line_of(job)->exponent);
+    return !job->gcd && !job->course.setup.settings.bench &&
+           clock_seconds() > job->gcd_began + fmax(MIN_GCD_PERIOD, 3 * takes) &&
+           stage2_seconds_left(&job->stage2) > takes + WORTH_A_GCD_SECONDS;
+}
+
+static bool sample_is_taken(const struct pm1 *job)
+{
+    const struct work_settings *settings = &job->course.setup.settings;
+    return settings->bench && (settings->bench_seconds > 0 || settings->bench_iterations) &&
+           job->stage2.sweep_seconds > settings->bench_seconds;
+}
+
+static int advance_stage2(struct pm1 *job, struct error *err)
+{
+    struct course *course = &job->course;
+    struct stage2 *stage2 = &job->stage2;
+    int rc = stage2_advance(stage2, fmin(1, course_period(course)), err);
+    if (rc < 0)
+        return -1;
+    bool wants_gcd = gcd_is_due(job), wants_save = course_save_is_due(course);
+    if ((wants_gcd || wants_save || sample_is_taken(job)) && stage2_check(stage2, err) < 0)
+        return -1;
+    job->stage2_seconds = stage2_seconds_in_all(stage2);
+
+    if (rc > 0 || sample_is_taken(job)) {
+        job->phase = LAST_GCD;
+        return begin_phase(job, err) < 0 ? -1 : save(job, err);
+    }
+    if (wants_gcd)
+        start_gcd(job);
+    return wants_save ? save(job, err) : 0;
+}
+
+static int collect_gcd(struct pm1 *job, struct error *err)
+{
+    struct gcd *gcd = task_join(job->gcd);
+    job->gcd = NULL;
+    memcpy(job->factors, gcd->factors, sizeof job->factors);
+    gcd_free(gcd);
+    if (!*job->factors && job->phase != LAST_GCD)
+        return 0;
+
+    job->phase = FINISHED;
+    mpz_set_ui(job->chain.verified.value, 1);
+    mpz_set_ui(job->stage2.product, 1);
+    return begin_phase(job, err) < 0 ? -1 : save_durably(job, err);
+}
+
+static enum work_state pm1_advance(void *data, struct error *err)
+{
+    struct pm1 *job = data;
+    int rc = 0;
+    if (job->gcd && task_is_done(job->gcd))
+        rc = collect_gcd(job, err);
+    else if (job->phase == RIDING)
+        rc = advance_ride(job, err);
+    else if (job->phase == STAGE1)
+        rc = advance_stage1(job, err);
+    else if (job->phase == STAGE2)
+        rc = advance_stage2(job, err);
+
+    if (rc < 0)
+        return WORK_FAILED;
+    if (job->phase == STAGE1 || job->phase == STAGE2)
+        return WORK_RUNNING;
+    return job->phase == RIDING || job->gcd ? WORK_WAITING : WORK_DONE;
+}
+
+static int pm1_checkpoint(void *data, struct error *err)
+{
+    struct pm1 *job = data;
+    if (job->phase == STAGE1 && chain_check(&job->chain, err) < 0)
+        return -1;
+    if (job->phase == STAGE2 && stage2_check(&job->stage2, err) < 0)
+        return -1;
+    return save_durably(job, err);
+}
+
+static void stage1_progress(const struct pm1 *job, struct work_progress *progress)
+{
+    const struct chain *chain = &job->chain;
+    uint64_t bits = mpz_sizeinbase(job->exponent, 2);
+    uint64_t at = job->phase == RIDING ? ride_position(job->ride) : chain->iteration;
+    double part = fmin(1, (double)at / (double)bits), work = (double)job->bounds.stage1_work;
+    double each = chain_seconds_each(chain) ? chain_seconds_each(chain) : job->costs.square;
+    progress->fraction = part * work / pm1_work(job);
+    progress->seconds_left = (1 - part) * work * each +
+                             (double)job->bounds.stage2_work * job->costs.square +
+                             gcd_seconds(line_of(job)->exponent);
+    progress->iteration = at;
+    progress->iterations = bits;
+    progress->res64_iteration = chain->verified.iteration;
+    progress->res64 = mpz_get_ui(chain->verified.value);
+    progress->us_per_iteration = 1e6 * chain_seconds_each(chain);
+}
+
+static void pm1_progress(const void *data, struct work_progress *progress)
+{
+    const struct pm1 *job = data;
+    const struct stage2 *stage2 = &job->stage2;
+    double primes = primes_estimate((double)stage2->range.start, (double)stage2->range.end);
+    double gcd = gcd_seconds(line_of(job)->exponent);
+    *progress = (struct work_progress){
+        .fraction = 1,
+        .fft_length = job->fft_length,
+        .stage1_seconds = job->stage1_seconds,
+        .stage2_us_per_prime = 1e6 * job->stage2_seconds / fmax(1, primes),
+        .errors = job->course.guard.errors,
+    };
+    if (job->phase <= STAGE1) {
+        stage1_progress(job, progress);
+    } else if (job->phase == STAGE2) {
+        double left = (1 - stage2_fraction(stage2)) * (double)job->bounds.stage2_work;
+        progress->fraction = 1 - left / pm1_work(job);
+        progress->seconds_left = stage2_seconds_left(stage2) + gcd;
+    } else if (job->gcd) {
+        progress->seconds_left = fmax(gcd / 10, job->gcd_began + gcd - clock_seconds());
+    }
+    snprintf(progress->stage, sizeof progress->stage, "S%d",
+             job->phase > STAGE1 && has_stage2(job) ? 2 : 1);
+    snprintf(progress->detail, sizeof progress->detail,
+             "B1=%" PRIu64 " B2=%" PRIu64 ", %.2f%% chance of a factor%s", job->bounds.b1,
+             job->bounds.b2, 100 * job->chance, job->phase == LAST_GCD ? ", in the last GCD" : "");
+}
+
+static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESULTS])
+{
+    const struct pm1 *job = data;
+    results[0] = (struct result){
+        .type = WORK_PM1,
+        .fft_length = job->fft_length,
+        .errors = job->course.guard.errors,
+        .b1 = job->bounds.b1,
+        .b2 = job->covered > job->bounds.b1 ? job->covered : 0,
+    };
+    memcpy(results[0].factors, job->factors, sizeof job->factors);
+    return job->bounds.b1 > 0;
+}
+
+struct ride *pm1_ride(const void *job)
+{
+    return ((const struct pm1 *)job)->ride;
+}
+
+double pm1_work(const void *job)
+{
+    const struct bounds *bounds = &((const struct pm1 *)job)->bounds;
+    return (double)(bounds->stage1_work + bounds->stage2_work);
+}
+
+double pm1_squaring_seconds(const void *job)
+{
+    return ((const struct pm1 *)job)->costs.square;
+}
+
+const struct work_kind pm1_kind = {
+    "P-1", pm1_accepts, pm1_open, pm1_advance, pm1_checkpoint, pm1_progress, pm1_results, pm1_close,
+};

@@ -1,0 +1,310 @@
+/* The PRP test: p squarings of 3 under the Gerbicz-Li check, a verdict, and then the proof. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "gpu/pm1/ride.h"
+#include "gpu/primality.h"
+#include "gpu/prp/adopt.h"
+#include "gpu/prp/prover.h"
+#include "gpu/prp/verdict.h"
+
+struct prp {
+    struct course course;
+    struct chain chain;
+    struct prover prover;
+    struct pace proof_pace; /* for a job that is opened after its test, and so times no squaring */
+    struct ride *ride;      /* NULL for none */
+    struct verdict verdict;
+    struct verdict claim; /* from a run that awaits its recomputation */
+};
+
+static int prp_accepts(const struct workline *line, struct error *err)
+{
+    if (line->base != 3)
+        return error_set(err, ERROR_INPUT, "owld runs PRP tests to base 3 only, not base %u",
+                         line->base);
+    if (*workline_known_factors(line) && line->residue_type != 5)
+        return error_set(err, ERROR_INPUT,
+                         "owld tests a cofactor with residue type 5 only, not type %u",
+                         line->residue_type);
+    return course_accepts(line, err);
+}
+
+static bool has_verdict(const struct prp *prp)
+{
+    return *prp->verdict.res2048;
+}
+
+static bool test_is_over(const struct prp *prp)
+{
+    return has_verdict(prp) && prp->chain.verified.iteration == prp->course.guard.exponent;
+}
+
+static int save(struct prp *prp, struct error *err)
+{
+    struct snapshot *snapshot = course_snapshot(&prp->course, &prp->chain.verified);
+    if (has_verdict(prp))
+        json_object_set_new(
+            snapshot->fields, "verdict",
+            json_pack("{sb ss}", "prime", prp->verdict.is_prime, "res2048", prp->verdict.res2048));
+    if (prp->ride)
+        ride_save(prp->ride, snapshot);
+    if (prover_save(&prp->prover, snapshot, err) < 0) {
+        snapshot_free(snapshot);
+        return -1;
+    }
+    return course_save(&prp->course, snapshot, err);
+}
+
+static int save_durably(struct prp *prp, struct error *err)
+{
+    return save(prp, err) < 0 ? -1 : checkpoint_flush(&prp->course.checkpoint, err);
+}
+
+static int restore(void *job, const struct snapshot *snapshot, struct error *err)
+{
+    struct prp *prp = job;
+    struct mark *mark = &prp->chain.verified;
+    const struct workline *line = &prp->course.setup.line;
+    const json_t *verdict = json_object_get(snapshot->fields, "verdict");
+    const char *res2048 = json_string_value(json_object_get(verdict, "res2048"));
+    if ((verdict && (!res2048 || strlen(res2048) != VERDICT_DIGITS)) ||
+        !prover_can_restore(&prp->prover, snapshot))
+        return error_set(err, ERROR_DAMAGED,
+                         "its verdict or the state of its proof is out of range");
+    uint64_t end = verdict ? line->exponent : verdict_iteration(line);
+    if (course_restore(&prp->course, snapshot, end, mark, err) < 0)
+        return -1;
+
+    int adopted = adopt_recover(snapshot, mark, &prp->course.guard, err);
+    if (adopted < 0)
+        return -1;
+    if (adopted)
+        prover_adopt(&prp->prover, mark->iteration);
+    else
+        prover_restore(&prp->prover, snapshot);
+    if (prp->ride)
+        ride_load(prp->ride, snapshot);
+    prp->verdict.is_prime = json_is_true(json_object_get(verdict, "prime"));
+    snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%s", verdict ? res2048 : "");
+    return 0;
+}
+
+static void prp_close(void *job)
+{
+    struct prp *prp = job;
+    prover_clear(&prp->prover);
+    chain_clear(&prp->chain);
+    course_close(&prp->course);
+    free(prp);
+}
+
+static int start(struct prp *prp, struct error *err)
+{
+    struct chain *chain = &prp->chain;
+    int loaded = course_open(&prp->course, restore, prp, err);
+    if (loaded < 0)
+        return -1;
+    if (!loaded) {
+        chain->verified.iteration = 0;
+        mpz_set_ui(chain->verified.value, 3);
+    }
+    if (prp->course.guard.exponent == 2 && !loaded) {
+        /* M2 is the base itself, so no squaring tells anything. It is prime: report as for one. */
+        prp->verdict.is_prime = true;
+        snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%0*d", VERDICT_DIGITS, 1);
+        chain->verified.iteration = 2;
+        mpz_set_ui(chain->verified.value, 1);
+    }
+    chain->first_shift = prp->course.first_shift;
+    chain->iteration = chain->verified.iteration;
+
+    /* Only from the chain's start does a ride learn that it has come too late. */
+    if (test_is_over(prp) && !prp->ride)
+        return 0;
+    return chain_start(chain, chain->iteration, chain->verified.value, err);
+}
+
+void *prp_open_with_ride(const struct work_setup *setup, struct ride *ride, struct error *err)
+{
+    struct prp *prp = memory_new(1, sizeof *prp);
+    course_init(&prp->course, "PRP", setup, setup->line.exponent);
+    chain_init(&prp->chain, &prp->course.guard, course_period(&prp->course));
+    prover_init(&prp->prover, &prp->course);
+    prp->ride = ride;
+    prp->chain.rider = ride ? ride_rider(ride) : NULL;
+    if (start(prp, err) < 0) {
+        prp_close(prp);
+        return NULL;
+    }
+    course_begin(&prp->course);
+    return prp;
+}
+
+static void *prp_open(const struct work_setup *setup, struct error *err)
+{
+    return prp_open_with_ride(setup, NULL, err);
+}
+
+/* Once a run has said "prime", a verdict stands only when two runs in a row agree on it. */
+static int judge(struct prp *prp, const struct mark *before, struct error *err)
+{
+    struct guard *guard = &prp->course.guard;
+    struct verdict verdict;
+    if (verdict_reach(&verdict, &prp->course.setup.line, prp->chain.verified.value, guard, err) < 0)
+        return -1;
+    bool claimed = *prp->claim.res2048;
+    if (claimed ? verdict.is_prime == prp->claim.is_prime : !verdict.is_prime) {
+        prp->verdict = verdict;
+        return 0;
+    }
+    prp->claim = verdict;
+    if (!claimed)
+        log_notice("M%" PRIu64 "%s seems prime; recomputing from iteration %" PRIu64,
+                   guard->exponent,
+                   *workline_known_factors(&prp->course.setup.line) ? "'s cofactor" : "",
+                   before->iteration);
+    else if (guard_fail(guard, FAULT_MISMATCH, prp->chain.iteration, err) < 0)
+        return -1;
+    return chain_start(&prp->chain, before->iteration, before->value, err);
+}
+
+/* The mark stays at the deciding iteration only together with a verdict. */
+static int check_and_judge(struct prp *prp, struct error *err)
+{
+    struct mark before;
+    mpz_init(before.value);
+    mark_copy(&before, &prp->chain.verified);
+    int rc = chain_check(&prp->chain, err);
+    if (rc > 0)
+        rc = judge(prp, &before, err);
+    if (rc < 0)
+        mark_copy(&prp->chain.verified, &before);
+    mpz_clear(before.value);
+    return rc;
+}
+
+static int advance_test(struct prp *prp, struct error *err)
+{
+    struct course *course = &prp->course;
+    struct chain *chain = &prp->chain;
+    uint64_t end =
+        has_verdict(prp) ? course->guard.exponent : verdict_iteration(&course->setup.line);
+    uint64_t point = prover_next_point(&prp->prover, chain->iteration);
+    if (chain_run(chain, end, point, course_step_seconds(course), err) < 0)
+        return -1;
+    if (chain->iteration == point && prover_store_point(&prp->prover, chain, err) < 0)
+        return -1;
+
+    int rc = 0;
+    if (chain->iteration == end && !has_verdict(prp))
+        rc = check_and_judge(prp, err);
+    else if (chain->iteration == end || chain_check_is_due(chain) || course_save_is_due(course))
+        rc = chain_check(chain, err);
+    if (rc < 0)
+        return -1;
+
+    /* The result is durable before any work on its proof. */
+    if (test_is_over(prp)) {
+        chain_rest(chain);
+        return save_durably(prp, err);
+    }
+    if (chain->iteration != chain->verified.iteration || !course_save_is_due(course))
+        return 0;
+    if (save(prp, err) < 0)
+        return -1;
+    prover_audit(&prp->prover, chain->verified.iteration);
+    return 0;
+}
+
+/* Returns 1 when all is done. */
+static int advance_proof(struct prp *prp, struct error *err)
+{
+    struct prover *prover = &prp->prover;
+    unsigned power = prover->power;
+    double began = clock_seconds(), done = prover_cost_done(prover);
+    int rc = prover_advance(prover, prp->chain.verified.value, err);
+    pace_record(&prp->proof_pace, (uint64_t)fmax(prover_cost_done(prover) - done, 0),
+                clock_seconds() - began);
+    if (rc == 0 && course_save_is_due(&prp->course))
+        return prover_check(prover, err) < 0 ? -1 : save(prp, err);
+    if (rc <= 0)
+        return rc;
+    if (power && save_durably(prp, err) < 0)
+        return -1;
+
+    /* A new Mersenne prime keeps all its files. */
+    bool is_news = prp->verdict.is_prime && !*workline_known_factors(&prp->course.setup.line);
+    return !is_news && prover_tidy(prover, err) < 0 ? -1 : 1;
+}
+
+static int advance_benchmark(struct prp *prp, struct error *err)
+{
+    if (test_is_over(prp))
+        return 1;
+    uint64_t end = course_end(&prp->course, prp->chain.iteration, prp->course.guard.exponent);
+    return chain_advance(&prp->chain, end, course_step_seconds(&prp->course), err);
+}
+
+static enum work_state prp_advance(void *job, struct error *err)
+{
+    struct prp *prp = job;
+    int rc = 0;
+    if (prp->course.setup.settings.bench)
+        rc = advance_benchmark(prp, err);
+    else
+        rc = test_is_over(prp) ? advance_proof(prp, err) : advance_test(prp, err);
+
+    struct error ignored;
+    if (rc < 0 && err->kind == ERROR_DEVICE)
+        save(prp, &ignored); /* for the count of errors */
+    return rc < 0 ? WORK_FAILED : rc ? WORK_DONE : WORK_RUNNING;
+}
+
+static int prp_checkpoint(void *job, struct error *err)
+{
+    struct prp *prp = job;
+    if (chain_check(&prp->chain, err) < 0 || prover_check(&prp->prover, err) < 0)
+        return -1;
+    return save_durably(prp, err);
+}
+
+static void prp_progress(const void *job, struct work_progress *progress)
+{
+    const struct prp *prp = job;
+    struct course_position position = {prp->chain.iteration,      prp->course.guard.exponent,
+                                       &prp->chain.verified,      chain_seconds_each(&prp->chain),
+                                       prover_cost(&prp->prover), prover_cost_done(&prp->prover)};
+    course_progress(&prp->course, &position, progress);
+    if (progress->seconds_left == 0)
+        progress->seconds_left =
+            (position.extra - position.extra_done) * pace_seconds_each(&prp->proof_pace);
+    size_t length = strlen(progress->detail);
+    if (prp->prover.power)
+        snprintf(progress->detail + length, sizeof progress->detail - length, ", %s power %u",
+                 test_is_over(prp) ? "making the proof of" : "proof", prp->prover.power);
+}
+
+static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULTS])
+{
+    const struct prp *prp = job;
+    struct result *result = &results[0];
+    *result = course_result(&prp->course, prp->course.guard.exponent);
+    result->is_prime = prp->verdict.is_prime;
+    result->res64 = verdict_res64(&prp->verdict);
+    memcpy(result->res2048, prp->verdict.res2048, sizeof result->res2048);
+    result->residue_type = prp->course.setup.line.residue_type;
+    result->proof_power = prp->prover.power;
+    memcpy(result->proof_md5, prp->prover.md5, sizeof result->proof_md5);
+    return 1;
+}
+
+const struct work_kind prp_kind = {
+    "PRP", prp_accepts, prp_open, prp_advance, prp_checkpoint, prp_progress, prp_results, prp_close,
+};

@@ -1,0 +1,253 @@
+#include "gpu/tf/tf.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "gpu/tf/choose.h"
+#include "gpu/tf/state.h"
+
+enum { MAX_FAULTS = 3, LEAST_MEMORY = 1 << 22 };
+
+/* The time taken by fewer candidates than this is all overhead, and forecasts nothing. */
+static const double telling_candidates = 1 << 20;
+
+/* Candidates over time, with older ones fading so that the speed stays current. */
+struct meter {
+    double candidates, seconds, last;
+};
+
+struct tf_job {
+    struct work_setup setup;
+    struct tf_search *search;
+    uint64_t memory; /* that the search may take */
+    struct tf_method method;
+    bool searching; /* the search has begun on the level in hand */
+    struct tf_state state, saved;
+    struct checkpoint checkpoint;
+    double saved_at;
+    unsigned faults; /* since it was opened */
+    struct meter meter;
+};
+
+static int accepts(const struct workline *line, struct error *err)
+{
+    if (line->exponent > TF_MAX_EXPONENT)
+        return error_set(err, ERROR_INPUT, "trial factoring takes exponents up to %" PRIu64,
+                         (uint64_t)TF_MAX_EXPONENT);
+    if (line->bit_hi > TF_MAX_BITS)
+        return error_set(err, ERROR_INPUT, "trial factoring goes up to %d bits", TF_MAX_BITS);
+    return 0;
+}
+
+static void close_job(void *data)
+{
+    struct tf_job *job = data;
+    struct error ignored;
+    checkpoint_flush(&job->checkpoint, &ignored);
+    tf_search_free(job->search);
+    free(job);
+}
+
+static void *open_job(const struct work_setup *setup, struct error *err)
+{
+    struct tf_job *job = memory_new(1, sizeof *job);
+    job->setup = *setup;
+    job->memory = setup->settings.memory ? setup->settings.memory : setup->device->info.memory / 2;
+    job->search = tf_search_new(setup->device, job->memory);
+    job->checkpoint = (struct checkpoint){setup->dir, TF_CHECKPOINT};
+    job->saved_at = clock_seconds();
+    if (setup->settings.transform == TRANSFORM_FP64 && !setup->device->info.has_fp64) {
+        error_set(err, ERROR_DEVICE, "the device has no FP64 arithmetic");
+    } else if (tf_state_load(&job->state, &setup->line, &job->checkpoint, err) == 0) {
+        job->saved = job->state;
+        return job;
+    }
+    close_job(job);
+    return NULL;
+}
+
+static int save(struct tf_job *job, struct error *err)
+{
+    job->saved = job->state;
+    job->saved_at = clock_seconds();
+    return tf_state_save(&job->state, &job->setup.line, &job->checkpoint, err);
+}
+
+static bool is_level_complete(const struct tf_job *job)
+{
+    return job->state.place.class == TF_CLASSES;
+}
+
+/* An adopted factor may lie above the level in hand, and the result must cover it. */
+static bool is_done(const struct tf_job *job)
+{
+    const struct work_settings *settings = &job->setup.settings;
+    const struct tf_factors *factors = &job->state.factors;
+    if (settings->bench && settings->bench_seconds && job->meter.seconds >= settings->bench_seconds)
+        return true;
+    bool stops = factors->count && !settings->tf_continue && !settings->bench &&
+                 factors->primes[factors->count - 1] >> job->state.bits == 0;
+    return is_level_complete(job) && (stops || job->state.bits == job->setup.line.bit_hi);
+}
+
+static bool has_speed(const struct tf_job *job)
+{
+    return job->meter.candidates > (job->setup.settings.bench ? 0 : telling_candidates);
+}
+
+static int begin_level(struct tf_job *job, struct error *err)
+{
+    const struct tf_range range = tf_state_range(&job->state, &job->setup.line);
+    if (!tf_seek(&range, &job->state.place))
+        return 0;
+
+    /* A fault that comes back may lie in the kernel or its compiler, so try the plainest. */
+    enum transform_choice arithmetic = job->setup.settings.transform;
+    bool is_wary = job->faults == MAX_FAULTS - 1;
+    if (is_wary && arithmetic == TRANSFORM_AUTO)
+        arithmetic = TRANSFORM_INTEGER;
+    if (tf_choose(job->setup.device, job->search, &range, job->state.place, arithmetic,
+                  &job->method, err) < 0)
+        return -1;
+    job->method.specialised &= !is_wary;
+    if (tf_search_begin(job->search, &range, job->state.place, &job->method, err) < 0)
+        return -1;
+    job->searching = true;
+    if (!has_speed(job))
+        job->meter = (struct meter){0};
+    job->meter.last = clock_seconds();
+    return 0;
+}
+
+static void meter_add(struct meter *meter, double candidates, bool fades)
+{
+    double now = clock_seconds(), kept = fades ? exp((meter->last - now) / 30) : 1;
+    meter->candidates = meter->candidates * kept + candidates;
+    meter->seconds = meter->seconds * kept + now - meter->last;
+    meter->last = now;
+}
+
+static int take_step(struct tf_job *job, struct error *err)
+{
+    if (is_level_complete(job)) {
+        job->state.bits++;
+        job->state.place = (struct tf_place){0};
+        job->searching = false;
+    }
+    if (!job->searching)
+        return begin_level(job, err);
+
+    struct tf_step step;
+    if (tf_search_step(job->search, &step, err) < 0)
+        return -1;
+    for (unsigned i = 0; i < step.divisor_count; i++)
+        if (tf_factors_add(&job->state.factors, &job->setup.line, step.divisors[i], err) < 0)
+            return -1;
+    job->state.place = step.reached;
+    meter_add(&job->meter, (double)step.candidates, !job->setup.settings.bench);
+    return 0;
+}
+
+/* Another program may hold most of the device's memory. */
+static int use_less_memory(struct tf_job *job)
+{
+    if (job->memory < 4 * LEAST_MEMORY)
+        return -1;
+    job->memory /= 4;
+    tf_search_free(job->search);
+    job->search = tf_search_new(job->setup.device, job->memory);
+    job->searching = false;
+    return 0;
+}
+
+/* The checks see only a sample, so the launches before a failed one are in doubt too. */
+static int recover(struct tf_job *job, struct error *err)
+{
+    if (err->kind == ERROR_MEMORY)
+        return use_less_memory(job);
+    if (err->kind != ERROR_DEVICE || ++job->faults == MAX_FAULTS)
+        return -1;
+    log_warning("M%" PRIu64 ": %s; going back to the last checkpoint", job->setup.line.exponent,
+                err->text);
+    job->saved.faults++;
+    job->state = job->saved;
+    job->searching = false;
+    job->saved_at = clock_seconds();
+    return 0;
+}
+
+static enum work_state advance(void *data, struct error *err)
+{
+    struct tf_job *job = data;
+    const double until = clock_seconds() + fmin(1, job->setup.settings.checkpoint_seconds);
+    while (!is_done(job)) {
+        if (take_step(job, err) < 0 && recover(job, err) < 0)
+            return WORK_FAILED;
+        if (clock_seconds() >= until)
+            break;
+    }
+    if (is_done(job))
+        return WORK_DONE;
+    bool is_due = clock_seconds() - job->saved_at >= job->setup.settings.checkpoint_seconds;
+    return is_due && save(job, err) < 0 ? WORK_FAILED : WORK_RUNNING;
+}
+
+static int checkpoint(void *data, struct error *err)
+{
+    struct tf_job *job = data;
+    return save(job, err) < 0 ? -1 : checkpoint_flush(&job->checkpoint, err);
+}
+
+/* PrimeNet's credit for a level, which is higher where Prime95's own code was slower. */
+static double ghz_days(uint64_t exponent, unsigned bits)
+{
+    double rate = bits <= 62 ? 0.011160 : bits <= 64 ? 0.017832 : 0.016968;
+    return rate * exp2(bits - 48.0) * 1680 / (double)exponent;
+}
+
+static void report_progress(const void *data, struct work_progress *progress)
+{
+    const struct tf_job *job = data;
+    const struct workline *line = &job->setup.line;
+    const unsigned bits = job->state.bits;
+    const struct tf_range level = tf_level(line->exponent, bits);
+    const struct tf_range ours = tf_state_range(&job->state, line);
+
+    /* In units of the level in hand; each level is twice the one before. */
+    double size = fmax(tf_remaining(&level, (struct tf_place){0}), 1);
+    double top = exp2(line->bit_hi + 1.0 - bits), whole = top - exp2(line->bit_lo + 1.0 - bits);
+    double left = top - 2 + tf_remaining(&ours, job->state.place) / size;
+
+    *progress =
+        (struct work_progress){.fraction = 1 - left / whole,
+                               .errors.corrupt_state = job->checkpoint.damaged + job->state.faults};
+    snprintf(progress->stage, sizeof progress->stage, "TF%u", bits);
+    if (job->method.tester)
+        snprintf(progress->detail, sizeof progress->detail, "%s kernel, %u to %u bits",
+                 job->method.tester->name, bits - 1, bits);
+    if (has_speed(job)) {
+        double levels_per_second = job->meter.candidates / job->meter.seconds / size;
+        progress->seconds_left = left / levels_per_second;
+        progress->ghz_days_per_day = levels_per_second * ghz_days(line->exponent, bits) * 86400;
+    }
+}
+
+static size_t results(const void *data, struct result results[WORK_MAX_RESULTS])
+{
+    const struct tf_job *job = data;
+    results[0] = (struct result){.type = WORK_TF,
+                                 .bit_lo = job->setup.line.bit_lo,
+                                 .bit_hi = job->state.bits,
+                                 .range_complete = is_level_complete(job)};
+    tf_factors_format(&job->state.factors, results[0].factors);
+    return 1;
+}
+
+const struct work_kind tf_kind = {
+    "TF", accepts, open_job, advance, checkpoint, report_progress, results, close_job,
+};
