@@ -1,5 +1,5 @@
 /* proof.h: version 2 proofs of a PRP test: which residues they need, their hashes and their file.
- * Here x_k = 3^(2^k) mod M, and M = 2^p - 1. docs/proofs.md has the mathematics. */
+ * Here x_k = 3^(2^k) mod M, and M = 2^p - 1. docs/internals/proofs.md has the mathematics. */
 #pragma once
 
 #include <gmp.h>

@@ -1,5 +1,5 @@
 /* state.h: the state directory, which has one owner. Calls block on the disk, and any thread may
- * make them. docs/stored-formats.md describes what it holds. */
+ * make them. docs/internals/stored-formats.md describes what it holds. */
 #pragma once
 
 #include "base/text.h"

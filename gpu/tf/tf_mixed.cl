@@ -2,7 +2,7 @@
  *
  * FP64 finds the quotient, and the remainder to within 2^63. Integers, on a pipe that would
  * otherwise idle, find the remainder mod 2^64. Together these fix it exactly.
- * docs/trial-factoring-bounds.md derives the bounds, under the names used here. */
+ * docs/internals/trial-factoring-bounds.md derives the bounds, under the names used here. */
 
 /* Added to a number below 2^83 in size, this rounds it to a multiple of 2^32. */
 #define WORD_ROUNDER 0x1.8p84

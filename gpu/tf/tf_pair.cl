@@ -2,7 +2,7 @@
  *
  * A number is hi + lo, with hi a multiple of U = 2^(bits - 48). Every product is exact, or has its
  * rounding error recovered by a second fma.
- * docs/trial-factoring-bounds.md derives the bounds, under the names used here. */
+ * docs/internals/trial-factoring-bounds.md derives the bounds, under the names used here. */
 
 /* |hi| < 1.4 f and |lo| <= 2U. Keeping hi / 2 spares doubling the cross product: the square's
  * upper terms then all come out at a quarter of their size. */

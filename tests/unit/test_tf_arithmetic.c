@@ -1,6 +1,6 @@
 /* One step of each tester, at every size that it serves and at the edges of its bounds, as
- * docs/trial-factoring-bounds.md states them. Each step must be congruent to GMP's, and land within
- * the bounds that the next one assumes. */
+ * docs/internals/trial-factoring-bounds.md states them. Each step must be congruent to GMP's, and
+ * land within the bounds that the next one assumes. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

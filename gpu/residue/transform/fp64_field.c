@@ -42,7 +42,7 @@ static void fp64_weight(void *out, struct layout layout, uint64_t word, unsigned
     memcpy(out, &entry, sizeof entry);
 }
 
-/* Measured; docs/arithmetic.md has the method and the margin. */
+/* Measured; docs/internals/arithmetic.md has the method and the margin. */
 static double fp64_max_bits(uint64_t length)
 {
     const double doublings = log2((double)length / (7680 << 10));

@@ -47,7 +47,7 @@ static void integer_weight(void *out, struct layout layout, uint64_t word, unsig
 }
 
 /* The words of a random square have a deviation of at most sqrt(10.1 N) 4^bits / 12, and those of
- * a whole test must stay within M / 2. docs/integer-transform.md has the margin. */
+ * a whole test must stay within M / 2. docs/internals/integer-transform.md has the margin. */
 static double integer_max_bits(uint64_t length)
 {
     return 23.85 - 0.26 * log2((double)length / (4 << 20));

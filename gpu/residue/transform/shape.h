@@ -1,5 +1,5 @@
 /* shape.h: one way to run a transform of one length: its radices and its kernel variant.
- * docs/arithmetic.md explains the terms. */
+ * docs/internals/arithmetic.md explains the terms. */
 #pragma once
 
 #include <stdbool.h>
