@@ -29,6 +29,7 @@ struct ring_options {
     uint64_t min_length; /* in words; 0 for the shortest that is safe */
     unsigned terms;      /* of the longest sum that multiplicand_correlate will make, or 0 */
     enum tuning tune;
+    bool guarded;      /* find any flipped bit in the ring's memory, for work that has no check */
     bool plain;        /* portable kernels only, whatever was tuned or asked for */
     const char *shape; /* as `owld bench` names one, used wherever it serves; may be NULL */
 };
@@ -63,6 +64,7 @@ enum ring_health {
     RING_SOUND,
     RING_STRAINED, /* nothing went wrong yet, but the transform is too short for comfort */
     RING_INEXACT,  /* round-off or a carry went past its limit: values since then are suspect */
+    RING_CORRUPT,  /* memory changed behind the ring's back: close it, and open another */
 };
 
 /* Waits for all that is queued. Returns the worst ring_health since the last call, or -1.
