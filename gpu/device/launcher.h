@@ -26,6 +26,26 @@ struct launch {
     bool overlaps;
 };
 
+/* Bytes that move between a buffer and the host while the caller does other things. */
+struct transfer {
+    struct buffer *buffer;
+    size_t offset, size; /* in the buffer; a size of 0 moves nothing */
+    void *host;
+};
+
+/* A launch with its input and output, for work whose results are read while more of it is queued.
+ * It runs on one of a few side queues, each in order, but in no order with any other queue. */
+struct errand {
+    unsigned side_queue; /* below SIDE_QUEUES */
+    struct transfer input;
+    struct launch launch;
+    struct transfer output;
+};
+
+enum { SIDE_QUEUES = 2 };
+
+struct receipt;
+
 /* Each thing queued starts once those before it have ended, unless it is a launch that overlaps. */
 struct launcher {
     struct device *device;
@@ -50,6 +70,11 @@ struct launcher {
     int (*launch)(struct launcher *, const struct launch *, struct error *);
     /* Returns as soon as the queue is empty, for which it may spin. */
     int (*finish)(struct launcher *, struct error *);
+
+    /* Only the OpenCL launcher runs errands. The host memory of an errand is in use until its
+     * receipt is given to `collect`, which sleeps until the errand has ended, and frees it. */
+    struct receipt *(*send)(struct launcher *, const struct errand *, struct error *);
+    int (*collect)(struct launcher *, struct receipt *, struct error *);
 
     void (*close)(struct launcher *);
 };

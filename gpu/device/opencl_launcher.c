@@ -16,6 +16,7 @@ struct opencl {
     unsigned launches, buffers_made;
     cl_event last_batch;
     double last_batch_at;
+    cl_command_queue side_queues[SIDE_QUEUES]; /* each NULL until its first errand */
 };
 
 struct opencl_kernel {
@@ -129,17 +130,25 @@ static int end_batch(struct opencl *self, cl_event batch, struct error *err)
     return before ? device_wait_for(self->launcher.device, before, slack, err) : 0;
 }
 
+static cl_int enqueue_launch(const struct opencl *self, cl_command_queue queue,
+                             const struct launch *launch, cl_event *end)
+{
+    struct opencl_kernel *kernel = (struct opencl_kernel *)launch->kernel;
+    const size_t all = launch->groups * launch->threads;
+    const cl_int status = set_arguments(self, kernel, launch->arguments, launch->count);
+    if (status != CL_SUCCESS)
+        return status;
+    return clEnqueueNDRangeKernel(queue, kernel->handle, 1, NULL, &all, &launch->threads, 0, NULL,
+                                  end);
+}
+
 static int opencl_launch(struct launcher *launcher, const struct launch *launch, struct error *err)
 {
     struct opencl *self = (struct opencl *)launcher;
-    struct opencl_kernel *kernel = (struct opencl_kernel *)launch->kernel;
     cl_event batch = NULL;
-    const size_t all = launch->groups * launch->threads;
-    cl_int status = set_arguments(self, kernel, launch->arguments, launch->count);
-    if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(launcher->device->queue, kernel->handle, 1, NULL, &all,
-                                        &launch->threads, 0, NULL,
-                                        ++self->launches % LAUNCH_BATCH ? NULL : &batch);
+    const bool ends_batch = ++self->launches % LAUNCH_BATCH == 0;
+    const cl_int status =
+        enqueue_launch(self, launcher->device->queue, launch, ends_batch ? &batch : NULL);
     if (device_check(status, "launch a kernel", err) < 0)
         return -1;
     return batch ? end_batch(self, batch, err) : 0;
@@ -150,11 +159,56 @@ static int opencl_finish(struct launcher *launcher, struct error *err)
     return device_check(clFinish(launcher->device->queue), "wait for the device", err);
 }
 
+static cl_int enqueue_errand(const struct opencl *self, cl_command_queue queue,
+                             const struct errand *errand, cl_event *end)
+{
+    const struct transfer *in = &errand->input, *out = &errand->output;
+    cl_int status = CL_SUCCESS;
+    if (in->size)
+        status = clEnqueueWriteBuffer(queue, (cl_mem)in->buffer, CL_FALSE, in->offset, in->size,
+                                      in->host, 0, NULL, NULL);
+    if (status == CL_SUCCESS)
+        status = enqueue_launch(self, queue, &errand->launch, out->size ? NULL : end);
+    if (status == CL_SUCCESS && out->size)
+        status = clEnqueueReadBuffer(queue, (cl_mem)out->buffer, CL_FALSE, out->offset, out->size,
+                                     out->host, 0, NULL, end);
+    return status == CL_SUCCESS ? clFlush(queue) : status;
+}
+
+static struct receipt *opencl_send(struct launcher *launcher, const struct errand *errand,
+                                   struct error *err)
+{
+    struct opencl *self = (struct opencl *)launcher;
+    const struct device *device = launcher->device;
+    cl_command_queue *queue = &self->side_queues[errand->side_queue];
+    cl_int status = CL_SUCCESS;
+    if (!*queue)
+        *queue = clCreateCommandQueue(device->context, device->info.id, 0, &status);
+    if (device_check(status, "make a queue", err) < 0)
+        return NULL;
+
+    cl_event end = NULL;
+    if (device_check(enqueue_errand(self, *queue, errand, &end), "launch a kernel", err) == 0)
+        return (struct receipt *)end;
+    clFinish(*queue); /* what was queued may still use the caller's memory */
+    if (end)
+        clReleaseEvent(end);
+    return NULL;
+}
+
+static int opencl_collect(struct launcher *launcher, struct receipt *receipt, struct error *err)
+{
+    return device_wait_for(launcher->device, (cl_event)receipt, 0, err);
+}
+
 static void opencl_close(struct launcher *launcher)
 {
     struct opencl *self = (struct opencl *)launcher;
     if (self->last_batch)
         clReleaseEvent(self->last_batch);
+    for (size_t i = 0; i < SIDE_QUEUES; i++)
+        if (self->side_queues[i])
+            clReleaseCommandQueue(self->side_queues[i]);
     free(self);
 }
 
@@ -172,6 +226,8 @@ struct launcher *opencl_launcher_new(struct device *device)
         .discard = opencl_discard,
         .launch = opencl_launch,
         .finish = opencl_finish,
+        .send = opencl_send,
+        .collect = opencl_collect,
         .close = opencl_close,
     };
     return &self->launcher;
