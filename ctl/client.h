@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/field.h"
 #include "protocol/control.h"
 
 struct client {
@@ -21,9 +22,3 @@ int client_list(struct client *client, json_t *request, const char *key,
                 void (*visit)(void *data, json_t *item), void *data, struct error *err);
 
 void client_close(struct client *client);
-
-/* Fields of a reply. One that is absent or null is "", 0 or false. */
-const char *field_text(const json_t *object, const char *key);
-long long field_integer(const json_t *object, const char *key);
-double field_real(const json_t *object, const char *key);
-bool field_flag(const json_t *object, const char *key);

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 
 enum { CRC_SIZE = 4 };
@@ -197,12 +198,6 @@ static uint64_t number_at(const json_t *result, const char *key)
                                  : (uint64_t)json_integer_value(value);
 }
 
-static const char *text_at(const json_t *result, const char *key)
-{
-    const char *text = json_string_value(json_object_get(result, key));
-    return text ? text : "";
-}
-
 int foreign_result_job(const json_t *result, struct workline *line, struct error *err)
 {
     static const struct {
@@ -211,7 +206,8 @@ int foreign_result_job(const json_t *result, struct workline *line, struct error
     } worktypes[] = {{"TF", WORK_TF},     {"P-1", WORK_PM1}, {"PM1", WORK_PM1},
                      {"PRP-3", WORK_PRP}, {"LL", WORK_LL},   {"Cert", WORK_CERT}};
     size_t i = 0;
-    while (i < COUNT_OF(worktypes) && strcmp(text_at(result, "worktype"), worktypes[i].name) != 0)
+    while (i < COUNT_OF(worktypes) &&
+           strcmp(field_text(result, "worktype"), worktypes[i].name) != 0)
         i++;
     if (i == COUNT_OF(worktypes))
         return error_set(err, ERROR_DAMAGED, "its worktype is none that owld reports");
@@ -225,8 +221,8 @@ int foreign_result_job(const json_t *result, struct workline *line, struct error
         .residue_type = 1,
         .squarings = 1,
     };
-    if (strlen(text_at(result, "aid")) == ASSIGNMENT_ID_DIGITS)
-        memcpy(job.assignment_id, text_at(result, "aid"), ASSIGNMENT_ID_DIGITS);
+    if (strlen(field_text(result, "aid")) == ASSIGNMENT_ID_DIGITS)
+        memcpy(job.assignment_id, field_text(result, "aid"), ASSIGNMENT_ID_DIGITS);
 
     /* Reading it back checks it as any other line is checked. */
     char text[WORKLINE_MAX];
