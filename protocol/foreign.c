@@ -9,7 +9,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "base/field.h"
 #include "base/memory.h"
 
 enum { CRC_SIZE = 4 };
@@ -188,47 +187,4 @@ int foreign_read_tf(const char *text, struct foreign_tf *state, struct error *er
         if (isdigit((unsigned char)*c) || *c == ',')
             state->factors[used++] = *c;
     return 0;
-}
-
-/* gpuowl 6 quotes its numbers. */
-static uint64_t number_at(const json_t *result, const char *key)
-{
-    const json_t *value = json_object_get(result, key);
-    return json_is_string(value) ? strtoull(json_string_value(value), NULL, 10)
-                                 : (uint64_t)json_integer_value(value);
-}
-
-int foreign_result_job(const json_t *result, struct workline *line, struct error *err)
-{
-    static const struct {
-        const char *name;
-        enum work_type type;
-    } worktypes[] = {{"TF", WORK_TF},     {"P-1", WORK_PM1}, {"PM1", WORK_PM1},
-                     {"PRP-3", WORK_PRP}, {"LL", WORK_LL},   {"Cert", WORK_CERT}};
-    size_t i = 0;
-    while (i < COUNT_OF(worktypes) &&
-           strcmp(field_text(result, "worktype"), worktypes[i].name) != 0)
-        i++;
-    if (i == COUNT_OF(worktypes))
-        return error_set(err, ERROR_DAMAGED, "its worktype is none that owld reports");
-
-    struct workline job = {
-        .type = worktypes[i].type,
-        .exponent = number_at(result, "exponent"),
-        .bit_lo = number_at(result, "bitlo"),
-        .bit_hi = number_at(result, "bithi"),
-        .base = 3,
-        .residue_type = 1,
-        .squarings = 1,
-    };
-    if (strlen(field_text(result, "aid")) == ASSIGNMENT_ID_DIGITS)
-        memcpy(job.assignment_id, field_text(result, "aid"), ASSIGNMENT_ID_DIGITS);
-
-    /* Reading it back checks it as any other line is checked. */
-    char text[WORKLINE_MAX];
-    workline_format(&job, text);
-    if (workline_parse(text, line, err) == 1)
-        return 0;
-    err->kind = ERROR_DAMAGED;
-    return -1;
 }

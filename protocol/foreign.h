@@ -31,5 +31,16 @@ struct foreign_tf {
 
 int foreign_read_tf(const char *text, struct foreign_tf *state, struct error *err);
 
-/* The job that a result line of any program reports on. */
+/* foreign_result.c: the result lines of any program, owld included. */
+
+/* The line that asks for just the work that the result reports. */
 int foreign_result_job(const json_t *result, struct workline *line, struct error *err);
+
+/* 0 if it has none. */
+uint64_t foreign_result_exponent(const json_t *result);
+
+/* Whether trial factoring tried its whole range, and did not stop at a factor. */
+bool foreign_result_is_complete(const json_t *result);
+
+/* Whether one of its "factors" does divide its number. */
+bool foreign_result_has_factor(const json_t *result);

@@ -24,7 +24,6 @@
 
 enum {
     FIELDS_MAX = 12,
-    TF_BITS_MAX = 96,
     FACTORED_BITS_MAX = 200,
     TESTS_SAVED_MAX = 100,
     QUOTED_MAX = 12, /* of a bad field in a message: too little to give an id away */
@@ -220,8 +219,7 @@ static void read_prp(struct fields *f, struct workline *line)
     line->base = base ? base : 3;
 
     unsigned type = whole_at(f, 7, "residue type", 5);
-    unsigned usual_type = line->factor_list ? 5 : 1;
-    line->residue_type = type == 0 || type == 5 ? usual_type : type;
+    line->residue_type = type == 0 || type == 5 ? workline_usual_type(line) : type;
 }
 
 static void read_ll(struct fields *f, struct workline *line)
@@ -388,6 +386,13 @@ const char *workline_known_factors(const struct workline *line)
     return line->factor_list ? line->factor_list : "";
 }
 
+unsigned workline_usual_type(const struct workline *line)
+{
+    if (line->type != WORK_PRP)
+        return 0;
+    return line->factor_list ? 5 : 1;
+}
+
 static void drop_field(struct fields *f)
 {
     f->field++;
@@ -459,6 +464,9 @@ static void read_job(struct fields *f, char *text, struct workline *line)
 
     split_fields(f, text, line);
     keyword->read(f, line);
+    bool is_test = line->type == WORK_PRP || line->type == WORK_LL;
+    if (is_test && (line->b1 || line->b2) && line->tests_saved == 0)
+        line->tests_saved = line->type == WORK_LL && !line->double_check ? 2 : 1;
     if (line->b2 && line->b2 < line->b1)
         refuse(f, "B2 is below B1; are the bounds swapped?");
     if (line->factor_list && !f->failed)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 enum { WORKLINE_MAX = 4096, KNOWN_FACTORS_MAX = 2048, ASSIGNMENT_ID_DIGITS = 32 };
+enum { TF_BITS_MAX = 96 };
 
 enum work_type { WORK_TF, WORK_PM1, WORK_PRP, WORK_LL, WORK_CERT, WORK_ECM };
 
@@ -25,8 +26,9 @@ struct workline {
 
     unsigned bit_lo, bit_hi; /* TF; a missing upper level is the GPU target for the exponent */
 
-    /* P-1. On a PRP or LL line, tests_saved above 0 asks for P-1 first. A Pminus1 line has b1 and
-     * no tests_saved; any other P-1 job is a Pfactor line. */
+    /* P-1. On a PRP or LL line, tests_saved above 0 asks for P-1 first, and is never 0 if the line
+     * names bounds. A Pminus1 line has b1 and no tests_saved; any other P-1 job is a Pfactor line.
+     */
     double tests_saved;
     uint64_t b1, b2, b2_start;
 
@@ -41,6 +43,9 @@ int workline_parse(const char *text, struct workline *line, struct error *err);
 
 /* Decimal, comma-separated, in the line's order; empty if none. Their product divides 2^p - 1. */
 const char *workline_known_factors(const struct workline *line);
+
+/* The residue type of a line that names none: for PRP 1, or 5 with known factors; otherwise 0. */
+unsigned workline_usual_type(const struct workline *line);
 
 /* Writes the usual spelling of the line, which parses back to the same job. */
 void workline_format(const struct workline *line, char text[WORKLINE_MAX]);

@@ -50,8 +50,7 @@ static void append_fields(char text[WORKLINE_MAX], const struct workline *line, 
             append(text, ",%.9g", line->factored_bits);
         break;
     case WORK_PRP: {
-        bool is_usual =
-            line->base == 3 && line->residue_type == (*workline_known_factors(line) ? 5 : 1);
+        bool is_usual = line->base == 3 && line->residue_type == workline_usual_type(line);
         if (has_history || !is_usual)
             append(text, ",%.9g,%.9g", line->factored_bits, line->tests_saved);
         if (!is_usual)

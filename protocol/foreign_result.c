@@ -1,0 +1,110 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/field.h"
+#include "base/memory.h"
+#include "protocol/divisor.h"
+#include "protocol/foreign.h"
+
+/* gpuowl 6 quotes its numbers. */
+static uint64_t number_at(const json_t *result, const char *key)
+{
+    if (*field_text(result, key))
+        return strtoull(field_text(result, key), NULL, 10);
+    return (uint64_t)field_integer(result, key);
+}
+
+static uint64_t bound_at(const json_t *result, const char *key, const char *other_spelling)
+{
+    return number_at(result, json_object_get(result, key) ? key : other_spelling);
+}
+
+uint64_t foreign_result_exponent(const json_t *result)
+{
+    return number_at(result, "exponent");
+}
+
+bool foreign_result_is_complete(const json_t *result)
+{
+    if (json_object_get(result, "rangecomplete"))
+        return field_flag(result, "rangecomplete");
+    return field_is(result, "status", "NF");
+}
+
+bool foreign_result_has_factor(const json_t *result)
+{
+    const json_t *factors = json_object_get(result, "factors");
+    bool divides = false;
+    mpz_t factor;
+    mpz_init(factor);
+    for (size_t i = 0; i < json_array_size(factors) && !divides; i++) {
+        const char *digits = json_string_value(json_array_get(factors, i));
+        if (digits && mpz_set_str(factor, digits, 10) == 0 && mpz_cmp_ui(factor, 1) > 0)
+            divides = divides_mersenne(factor, foreign_result_exponent(result));
+    }
+    mpz_clear(factor);
+    return divides;
+}
+
+static int read_type(const json_t *result, enum work_type *type, struct error *err)
+{
+    static const struct {
+        const char *name;
+        enum work_type type;
+    } worktypes[] = {{"TF", WORK_TF},     {"P-1", WORK_PM1}, {"PM1", WORK_PM1},
+                     {"PRP-3", WORK_PRP}, {"LL", WORK_LL},   {"Cert", WORK_CERT}};
+    for (size_t i = 0; i < COUNT_OF(worktypes); i++) {
+        if (field_is(result, "worktype", worktypes[i].name)) {
+            *type = worktypes[i].type;
+            return 0;
+        }
+    }
+    return error_set(err, ERROR_DAMAGED, "its worktype is none that owld reports");
+}
+
+/* One that is too long is cut short, and then fails to divide. */
+static void join_known_factors(const json_t *result, char list[KNOWN_FACTORS_MAX])
+{
+    const json_t *factors = json_object_get(result, "known-factors");
+    snprintf(list, KNOWN_FACTORS_MAX, "%s", field_text(result, "known-factors"));
+    for (size_t i = 0; i < json_array_size(factors); i++) {
+        const char *digits = json_string_value(json_array_get(factors, i));
+        size_t used = strlen(list);
+        snprintf(list + used, KNOWN_FACTORS_MAX - used, "%s%s", i ? "," : "", digits ? digits : "");
+    }
+}
+
+int foreign_result_job(const json_t *result, struct workline *line, struct error *err)
+{
+    char known_factors[KNOWN_FACTORS_MAX];
+    join_known_factors(result, known_factors);
+    struct workline job = {
+        .exponent = foreign_result_exponent(result),
+        .factor_list = *known_factors ? known_factors : NULL,
+        .bit_lo = number_at(result, "bitlo"),
+        .bit_hi = number_at(result, "bithi"),
+        .base = 3,
+        .residue_type = number_at(result, "residue-type"),
+        .squarings = 1,
+    };
+    if (read_type(result, &job.type, err) < 0)
+        return -1;
+    if (job.type == WORK_PM1) {
+        job.b1 = bound_at(result, "b1", "B1");
+        job.b2 = bound_at(result, "b2", "B2");
+        if (job.b2 < job.b1)
+            job.b2 = job.b1;
+        job.b2_start = number_at(result, "b2-start");
+    }
+    if (strlen(field_text(result, "aid")) == ASSIGNMENT_ID_DIGITS)
+        memcpy(job.assignment_id, field_text(result, "aid"), ASSIGNMENT_ID_DIGITS);
+
+    /* Reading it back checks it as any other line is checked. */
+    char text[WORKLINE_MAX];
+    workline_format(&job, text);
+    if (workline_parse(text, line, err) == 1)
+        return 0;
+    err->kind = ERROR_DAMAGED;
+    return -1;
+}
