@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/device/cache.h"
-#include "gpu/device/launcher.h"
+#include "gpu/device/cuda/cuda.h"
 #include "gpu/device/program.h"
 
 struct device *device_open(const struct device_info *info, const char *cache_path,
@@ -34,8 +34,8 @@ void device_close(struct device *device)
 {
     if (!device)
         return;
-    if (device->cuda)
-        device->cuda->close(device->cuda);
+    if (device->extended)
+        device->extended->close(device->extended);
     device->opencl->close(device->opencl);
     program_cache_free(device->programs);
     json_decref(device->findings);
@@ -46,6 +46,13 @@ void device_close(struct device *device)
     if (device->cache_dir >= 0)
         close(device->cache_dir);
     free(device);
+}
+
+struct launcher *device_extended_launcher(struct device *device, struct error *err)
+{
+    if (!device->extended)
+        device->extended = cuda_launcher_new(device, err);
+    return device->extended;
 }
 
 int device_check(cl_int status, const char *action, struct error *err)

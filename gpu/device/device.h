@@ -11,9 +11,10 @@ struct device {
     cl_command_queue queue; /* in order */
     int cache_dir;          /* -1 if nothing is kept between runs */
     struct program_cache *programs;
-    struct launcher *opencl, *cuda; /* the latter is NULL until it is first needed */
-    bool has_failed;                /* earlier in this process, for its owner to set */
-    json_t *findings;               /* the tuning made or recalled so far, by cache key */
+    struct launcher *opencl;
+    struct launcher *extended; /* NULL until it is first needed */
+    bool has_failed;           /* earlier in this process, for its owner to set */
+    json_t *findings;          /* the tuning made or recalled so far, by cache key */
 };
 
 /* Built programs and tuning are kept under `cache_path`, which is created if need be, and may be
@@ -21,6 +22,10 @@ struct device {
 struct device *device_open(const struct device_info *info, const char *cache_path,
                            struct error *err);
 void device_close(struct device *device);
+
+/* The launcher for launches that overlap or bring their own local memory, which only a device with
+ * `extended_local_memory` has. The first call must come from the device's own thread. */
+struct launcher *device_extended_launcher(struct device *device, struct error *err);
 
 /* Returns 0 for CL_SUCCESS. Any other status becomes ERROR_MEMORY or ERROR_DEVICE. */
 int device_check(cl_int status, const char *action, struct error *err);

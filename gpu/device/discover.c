@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
+#include "gpu/device/cuda/cuda.h"
 
 /* Queries of cl_khr_device_uuid, cl_khr_pci_bus_info and the vendors' attribute extensions. */
 enum {
@@ -14,6 +16,7 @@ enum {
     QUERY_NVIDIA_MINOR = 0x4001,
     QUERY_AMD_TOPOLOGY = 0x4037,
     QUERY_AMD_BOARD_NAME = 0x4038,
+    QUERY_INTEL_ENGINES_IN_CORE = 0x4254,
 };
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 256 };
 
@@ -50,6 +53,20 @@ static void query_pci(struct device_info *info)
              address[3]);
 }
 
+/* AMD's driver has the architecture for a name, as in "gfx906:sramecc+:xnack-". */
+static void find_family(struct device_info *info)
+{
+    cl_uint major = 0, minor = 0;
+    if (QUERY(info->id, QUERY_NVIDIA_MAJOR, major) && QUERY(info->id, QUERY_NVIDIA_MINOR, minor))
+        snprintf(info->architecture, sizeof info->architecture, "sm_%u%u", major, minor);
+    else if (strncmp(info->name, "gfx", 3) == 0)
+        snprintf(info->architecture, sizeof info->architecture, "%.*s",
+                 (int)strcspn(info->name, ":"), info->name);
+
+    const char *model = *info->architecture ? info->architecture : info->name;
+    info->family = info->is_gpu ? family_of_gpu(model) : family_of_cpus();
+}
+
 static bool describe(cl_device_id id, struct device_info *info)
 {
     *info = (struct device_info){.id = id};
@@ -70,17 +87,26 @@ static bool describe(cl_device_id id, struct device_info *info)
 
     cl_device_fp_config fp64 = 0;
     info->has_fp64 = QUERY(id, CL_DEVICE_DOUBLE_FP_CONFIG, fp64) && fp64;
-    cl_uint major = 0, minor = 0;
-    if (QUERY(id, QUERY_NVIDIA_MAJOR, major) && QUERY(id, QUERY_NVIDIA_MINOR, minor))
-        info->nvidia_capability = 10 * major + minor;
+    size_t max_arguments = 0;
+    info->max_arguments =
+        QUERY(id, CL_DEVICE_MAX_PARAMETER_SIZE, max_arguments) ? max_arguments : 1024;
+    /* Intel counts the vector engines, of which a group runs on several. */
+    cl_uint engines = 0;
+    if (QUERY(id, QUERY_INTEL_ENGINES_IN_CORE, engines) && engines > 0)
+        info->compute_units = howmany(info->compute_units, engines);
 
     query_text(id, CL_DEVICE_NAME, info->name, sizeof info->name);
+    find_family(info);
     query_text(id, QUERY_AMD_BOARD_NAME, info->name, sizeof info->name);
     query_text(id, CL_DRIVER_VERSION, info->driver, sizeof info->driver);
     unsigned char uuid[UUID_BYTES];
     if (QUERY(id, QUERY_UUID, uuid))
         uuid_spell(info->uuid, uuid);
     query_pci(info);
+    if (!info->family->reports_cache)
+        info->cache = 0;
+    if (info->family->vendor == VENDOR_NVIDIA)
+        cuda_describe(info);
     return true;
 }
 

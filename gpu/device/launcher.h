@@ -22,8 +22,11 @@ struct launch {
     size_t groups, threads;
     const struct argument *arguments;
     size_t count;
-    /* It may start as soon as the launch before it allows, as it waits for its inputs itself. */
+    /* These two need the extended launcher. A launch that overlaps may start as soon as the one
+     * before it allows, as it waits for its inputs itself. A kernel finds `local_memory` bytes for
+     * its group at LAUNCH_LOCAL_MEMORY(), beside what it declares. */
     bool overlaps;
+    size_t local_memory;
 };
 
 /* Bytes that move between a buffer and the host while the caller does other things. */
@@ -83,6 +86,3 @@ struct launcher {
 enum { LAUNCH_BATCH = 256 };
 
 struct launcher *opencl_launcher_new(struct device *device);
-
-/* NVIDIA's own driver, which alone lets launches overlap. Its library is loaded only now. */
-struct launcher *cuda_launcher_new(struct device *device, struct error *err);

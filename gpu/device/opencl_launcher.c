@@ -74,7 +74,7 @@ static struct kernel *opencl_build(struct launcher *launcher, const char *source
                                    unsigned registers, struct error *err)
 {
     char options[64] = "-w";
-    if (launcher->device->info.nvidia_capability)
+    if (launcher->device->info.family->vendor == VENDOR_NVIDIA)
         snprintf(options, sizeof options, "-w -cl-nv-maxrregcount=%u", registers);
     cl_program program =
         program_build(launcher->device, (const char *const[]){source, NULL}, options, err);

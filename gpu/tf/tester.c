@@ -49,9 +49,9 @@ unsigned tf_group_size(const struct device_info *device)
  * driver reports 48. */
 unsigned tf_tile_bits(const struct device_info *device)
 {
-    unsigned kib = device->nvidia_capability == 90    ? 48
-                   : device->local_memory >= 48 << 10 ? 32
-                                                      : 16;
+    unsigned kib = device->family->unit_local_kib >= 228 ? 48
+                   : device->local_memory >= 48 << 10    ? 32
+                                                         : 16;
     return kib << 13;
 }
 
@@ -59,10 +59,10 @@ cl_program tf_tester_build(const struct tf_tester *tester, struct device *device
                            const struct tf_range *only, struct error *err)
 {
     char options[256];
-    int length = snprintf(options, sizeof options, "-DGROUP=%u -DTILE_WORDS=%u -DLIMBS=%u%s",
-                          tf_group_size(&device->info), tf_tile_bits(&device->info) / 32,
-                          tester->montgomery_bits / TF_LIMB_BITS,
-                          device->info.nvidia_capability ? " -DPTX" : "");
+    int length =
+        snprintf(options, sizeof options, "-DGROUP=%u -DTILE_WORDS=%u -DLIMBS=%u%s",
+                 tf_group_size(&device->info), tf_tile_bits(&device->info) / 32,
+                 tester->montgomery_bits / TF_LIMB_BITS, device->info.family->ptx ? " -DPTX" : "");
     if (only) {
         struct tf_ladder ladder = tf_tester_ladder(tester, only);
         snprintf(options + length, sizeof options - length, " -DSTEPS=%u -DDOUBLINGS=%uu",

@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/device/cuda_api.h"
-#include "gpu/device/launcher.h"
+#include "gpu/device/cuda/cuda.h"
 #include "gpu/residue/residue.h"
 #include "tests/support/support.h"
 
@@ -44,7 +43,8 @@ static int cuDeviceGet(int *card, int ordinal)
 
 static int cuDeviceGetAttribute(int *value, int attribute, int card)
 {
-    *value = UNIT_MEMORY - RESERVED;
+    *value =
+        attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE ? (card + 1) << 20 : UNIT_MEMORY - RESERVED;
     return 0;
 }
 
@@ -141,7 +141,7 @@ static int cuFuncGetAttribute(int *value, int attribute, void *function)
 static int cuFuncSetAttribute(void *function, int attribute, int value)
 {
     driver.most_dynamic = value;
-    return 0;
+    return value + USED > UNIT_MEMORY - RESERVED ? INVALID_VALUE : 0;
 }
 
 static int fitting(size_t dynamic)
@@ -310,6 +310,37 @@ static void few_groups_are_spread_over_all_units(void **state)
     launcher->discard(launcher, kernel);
 }
 
+static void a_launch_gets_its_local_memory_or_is_refused(void **state)
+{
+    struct launcher *launcher = *state;
+    struct error err;
+    struct kernel *kernel = build(launcher, "idle", &err);
+    const int seven = 7;
+    struct launch large = {kernel, 5000, 64, &ARGUMENT(seven), 1, .local_memory = 90 << 10};
+    assert_ok(launcher->launch(launcher, &large, &err) == 0, &err);
+    assert_int_equal(driver.config.shared_bytes, 90 << 10);
+
+    large.groups = UNITS;
+    assert_ok(launcher->launch(launcher, &large, &err) == 0, &err);
+    assert_true(driver.config.shared_bytes >= 90 << 10);
+    assert_int_equal(fitting(driver.config.shared_bytes), 1);
+
+    large.local_memory = UNIT_MEMORY - USED;
+    assert_int_equal(launcher->launch(launcher, &large, &err), -1);
+    launcher->discard(launcher, kernel);
+}
+
+static void sizes_come_from_the_driver(void **state)
+{
+    struct device_info known = {.uuid = "a2a2a2a2-a2a2-a2a2-a2a2-a2a2a2a2a2a2"}, hidden = {0};
+    cuda_describe(&known);
+    assert_int_equal(known.cache, 3 << 20);
+    assert_int_equal(known.extended_local_memory, UNIT_MEMORY - RESERVED);
+    cuda_describe(&hidden);
+    assert_int_equal(hidden.cache, 0);
+    assert_int_equal(hidden.extended_local_memory, 0);
+}
+
 static void faults_are_named_and_leak_nothing(void **state)
 {
     struct launcher *launcher = *state;
@@ -337,6 +368,8 @@ int main(void)
         TEST(buffers_hold_what_they_are_given),
         TEST(launches_are_passed_on_and_paced),
         TEST(few_groups_are_spread_over_all_units),
+        TEST(a_launch_gets_its_local_memory_or_is_refused),
+        TEST(sizes_come_from_the_driver),
         TEST(faults_are_named_and_leak_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

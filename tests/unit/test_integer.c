@@ -77,8 +77,8 @@ static void run(unsigned radix, const char *statements)
     size_t size = 0;
     FILE *out = open_memstream(&source, &size);
     fprintf(out, "#define THREADS 1\n#define CORE 4\n#define CARRY_BITS %u\n#define PTX %d\n%s%s%s",
-            integer_field.carry_bits, device->info.nvidia_capability >= 80, prelude_cl, integer_cl,
-            integer_carry_cl);
+            integer_field.carry_bits, device->info.family->ptx >= PTX_CACHE_POLICY, prelude_cl,
+            integer_cl, integer_carry_cl);
     codelet_write(out, &integer_butterflies, "test", radix);
     fprintf(out,
             "kernel void test(global Z *all) { Z v[%d]; all += %d * get_global_id(0);"

@@ -76,6 +76,7 @@ static void fp64_kernels_do_not(void **state)
 
 int main(void)
 {
+    radeon.info.family = family_of_gpu("gfx1030");
     radeon.opencl = opencl_launcher_new(&radeon);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integer_kernels_compile),

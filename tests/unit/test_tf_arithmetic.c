@@ -254,7 +254,7 @@ static cl_kernel build_kernel(const struct tf_tester *tester)
     char options[64];
     snprintf(options, sizeof options, "-DGROUP=64 -DTILE_WORDS=64 -DLIMBS=%u%s",
              tester->montgomery_bits / TF_LIMB_BITS,
-             test_device()->info.nvidia_capability ? " -DPTX" : "");
+             test_device()->info.family->ptx ? " -DPTX" : "");
     struct error err;
     cl_program program = program_build(test_device(), sources, options, &err);
     assert_ok(program, &err);

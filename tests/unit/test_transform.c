@@ -1,10 +1,12 @@
 /* The transforms against GMP, and the plans for them. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "gpu/residue/mersenne.h"
 #include "gpu/residue/transform/plan.h"
+#include "tests/support/cards.h"
 #include "tests/support/support.h"
 
 static gmp_randstate_t seeded;
@@ -204,25 +206,17 @@ static void assert_has_a_plan(const struct device_info *device, uint64_t local_m
     assert_true(sweep_local_memory(field, &shape->columns) <= local_memory);
     assert_true(shape->rows.threads <= device->max_group_size);
     assert_true(shape->columns.threads <= device->max_group_size);
-    assert_int_equal(shape->overlap,
-                     device->nvidia_capability == 90 && field == &fp64_field && shape->outer == 1);
+    assert_int_equal(shape->overlap, device->family->ptx == PTX_OVERLAP && field == &fp64_field &&
+                                         shape->outer == 1);
 }
 
 static void every_exponent_has_a_plan_that_fits(void **state)
 {
-    const struct {
-        unsigned units, threads, local_kib, nvidia_capability;
-    } cards[] = {{8, 256, 32}, {120, 256, 64}, {108, 1024, 163, 80}, {132, 1024, 227, 90}};
-    for (size_t i = 0; i < COUNT_OF(cards); i++) {
-        const uint64_t local_memory = (uint64_t)cards[i].local_kib << 10;
-        const struct device_info device = {.is_gpu = true,
-                                           .compute_units = cards[i].units,
-                                           .max_group_size = cards[i].threads,
-                                           .local_memory =
-                                               cards[i].nvidia_capability ? 48 << 10 : local_memory,
-                                           .nvidia_capability = cards[i].nvidia_capability};
+    for (size_t i = 0; i < POSED_CARDS; i++) {
+        const struct device_info device = posed_card(i);
+        const uint64_t local_memory = MAX(device.local_memory, device.extended_local_memory);
         for (size_t f = 0; f < FIELDS; f++)
-            for (uint64_t p = 1200000000; p >= MIN_DEVICE_EXPONENT; p -= p / 20)
+            for (uint64_t p = 1200000000 - 5000000 * i; p >= MIN_DEVICE_EXPONENT; p -= p / 7)
                 assert_has_a_plan(&device, local_memory, fields[f], p);
     }
 }

@@ -155,9 +155,9 @@ static void a_card_with_slow_fp64_or_none_starts_on_integers(void **state)
     device->info.has_fp64 = false;
     assert_opens_as(device, TUNE_NEVER, INTEGER);
     device->info.has_fp64 = device->info.is_gpu = true;
-    strcpy(device->info.name, "AMD Radeon RX 7900 XTX");
+    device->info.family = family_of_gpu("gfx1100");
     assert_opens_as(device, TUNE_NEVER, INTEGER);
-    strcpy(device->info.name, "AMD Instinct MI300X");
+    device->info.family = family_of_gpu("gfx942");
     assert_opens_as(device, TUNE_NEVER, GUESS);
 }
 

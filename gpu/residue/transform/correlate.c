@@ -10,7 +10,7 @@ enum { SUMS = CORRELATE_BATCH };
  * memory, beside the list of buffers. The kernel takes terms in eights. */
 static size_t terms_at_once(const struct device_info *device, const struct shape *shape)
 {
-    const size_t by_arguments = device->nvidia_capability ? CORRELATE_MAX_TERMS : 24;
+    const size_t by_arguments = device->max_arguments >= 4096 ? CORRELATE_MAX_TERMS : 24;
     const size_t inputs = (device->local_memory - 2048) / (24 * shape->field->point_size);
     const size_t by_memory = (inputs + 1 - SUMS) / 16 * 8;
     return MIN(by_memory, by_arguments);

@@ -102,9 +102,7 @@ struct launcher *kernels_launcher(struct device *device, const struct shape *sha
 {
     if (!shape->overlap || !shape->ptx)
         return device->opencl;
-    if (!device->cuda)
-        device->cuda = cuda_launcher_new(device, err);
-    return device->cuda;
+    return device_extended_launcher(device, err);
 }
 
 struct kernel *kernels_build(struct launcher *launcher, const struct shape *shape,

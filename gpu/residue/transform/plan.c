@@ -6,7 +6,6 @@
 #include "base/memory.h"
 
 enum { WARP = 32, MAX_THREADS = 512, LONGEST_LINE = 8192 };
-enum { MIN_PTX_CAPABILITY = 80, MIN_OVERLAP_CAPABILITY = 90 };
 
 /* Longer lengths than this many times the shortest are never the faster. */
 static const double LENGTH_SLACK = 1.15;
@@ -35,24 +34,16 @@ static struct room room_of(const struct device_info *device, const struct field 
             device->max_group_size < MAX_THREADS ? (unsigned)device->max_group_size : MAX_THREADS,
         .units = device->compute_units,
         .is_gpu = device->is_gpu,
-        .ptx = !plain && device->nvidia_capability >= MIN_PTX_CAPABILITY,
+        .ptx = !plain && device->family->ptx >= PTX_CACHE_POLICY,
     };
-    /* NVIDIA's driver reports 48 KiB of local memory and no L2, yet lets a kernel use them all. */
-    if (room.ptx) {
-        const unsigned capability = device->nvidia_capability;
-        const unsigned kib = capability == 80                                ? 163
-                             : capability / 10 == 9 || capability / 10 == 10 ? 227
-                                                                             : 99;
-        room.local_memory = (uint64_t)kib << 10;
-        room.cache = (uint64_t)room.units * (384 << 10);
-    }
+    if (room.ptx && device->extended_local_memory)
+        room.local_memory = device->extended_local_memory;
     return room;
 }
 
 bool plan_overlaps(const struct device_info *device, const struct shape *shape)
 {
-    return shape->ptx && device->nvidia_capability >= MIN_OVERLAP_CAPABILITY &&
-           shape_can_overlap(shape);
+    return shape->ptx && device->family->ptx >= PTX_OVERLAP && shape_can_overlap(shape);
 }
 
 static unsigned round_up(uint64_t x, unsigned step)

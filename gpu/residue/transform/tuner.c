@@ -89,16 +89,6 @@ static bool recall(struct tuner *tuner, struct shape *shape)
     return found;
 }
 
-/* Only cards made for data centres run FP64 at full speed. This just orders the first guesses. */
-static bool has_fast_fp64(const struct device_info *device)
-{
-    const unsigned capability = device->nvidia_capability;
-    if (capability)
-        return capability >= 60 && capability <= 100 && capability % 10 == 0;
-    return !device->is_gpu || strstr(device->name, "Instinct") ||
-           strstr(device->name, "Radeon VII") || strstr(device->name, "GPU Max");
-}
-
 /* The search for a first shape that works. */
 struct start {
     struct sweeps *sweeps;
@@ -161,8 +151,9 @@ struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
         return start.sweeps;
 
     tuner->tuning = tuner->options.tune && !tuner->options.plain;
+    const bool fp64_first = family_has_fast_fp64(tuner->device->info.family);
     for (size_t n = 0; n < FIELDS; n++)
-        if (try_field(tuner, has_fast_fp64(&tuner->device->info) ? n : FIELDS - 1 - n, &start))
+        if (try_field(tuner, fp64_first ? n : FIELDS - 1 - n, &start))
             break;
     return start.sweeps;
 }

@@ -1,4 +1,4 @@
-#include "gpu/device/cuda_api.h"
+#include "gpu/device/cuda/api.h"
 
 #include <dlfcn.h>
 

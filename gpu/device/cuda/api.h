@@ -1,4 +1,4 @@
-/* cuda_api.h: what is used of NVIDIA's driver library, as of CUDA 12.0.
+/* api.h: what is used of NVIDIA's driver library, as of CUDA 12.0.
  * It is declared here so that owld builds without the toolkit and runs without the library. */
 #pragma once
 
@@ -11,6 +11,7 @@ enum {
     CU_CTX_SCHED_BLOCKING_SYNC = 4,
     CU_EVENT_BLOCKING_SYNC = 1,
     CU_EVENT_DISABLE_TIMING = 2,
+    CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
     CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,

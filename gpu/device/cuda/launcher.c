@@ -1,11 +1,11 @@
-/* The launcher that lets launches overlap, as "programmatic dependent launches". OpenCL still
- * compiles the kernels: its binaries for NVIDIA's cards are PTX, which CUDA loads. */
+/* The extended launcher, which gives a group more than 48 KiB as "dynamic shared memory", and lets
+ * launches overlap as "programmatic dependent launches". OpenCL still compiles the kernels: its
+ * binaries for NVIDIA's cards are PTX, which CUDA loads. */
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/device/cuda_api.h"
-#include "gpu/device/launcher.h"
+#include "gpu/device/cuda/cuda.h"
 #include "gpu/device/program.h"
 
 extern const char cuda_cl[];
@@ -20,8 +20,8 @@ struct cuda {
 
 struct cuda_kernel {
     void *module, *function;
-    size_t groups; /* of the last launch, which `padding` is for; 0 before the first */
-    int padding;
+    size_t groups;       /* of the last launch; 0 before the first */
+    size_t asked, given; /* its local memory */
 };
 
 /* A thread has one context at a time. If this fails, so does the call that follows. */
@@ -32,22 +32,10 @@ static struct cuda *enter(struct launcher *launcher)
     return self;
 }
 
-static int check(const struct cuda *self, int status, const char *action, struct error *err)
-{
-    if (status == 0)
-        return 0;
-    if (status == CU_ERROR_OUT_OF_MEMORY)
-        return error_set(err, ERROR_MEMORY, "%s: the device is out of memory", action);
-    const char *text = NULL;
-    self->api.cuGetErrorString(status, &text);
-    return error_set(err, ERROR_DEVICE, "%s: CUDA error %d, %s", action, status,
-                     text ? text : "which has no name");
-}
-
 static int cuda_finish(struct launcher *launcher, struct error *err)
 {
     const struct cuda *self = enter(launcher);
-    return check(self, self->api.cuCtxSynchronize(), "wait for the device", err);
+    return cuda_check(&self->api, self->api.cuCtxSynchronize(), "wait for the device", err);
 }
 
 static void cuda_release(struct launcher *launcher, struct buffer *buffer)
@@ -64,11 +52,15 @@ static struct buffer *cuda_allocate(struct launcher *launcher, size_t size, cons
 {
     const struct cuda *self = enter(launcher);
     void *buffer = NULL;
-    if (check(self, self->api.cuMemAlloc_v2(&buffer, size), "allocate a buffer", err) < 0)
+    if (cuda_check(&self->api, self->api.cuMemAlloc_v2(&buffer, size), "allocate a buffer", err) <
+        0)
         return NULL;
-    const int status = data ? self->api.cuMemcpyHtoD_v2(buffer, data, size)
-                            : self->api.cuMemsetD8_v2(buffer, 0, size);
-    if (check(self, status, "fill a buffer", err) == 0)
+    int status = 0;
+    if (data)
+        status = self->api.cuMemcpyHtoD_v2(buffer, data, size);
+    else
+        status = self->api.cuMemsetD8_v2(buffer, 0, size);
+    if (cuda_check(&self->api, status, "fill a buffer", err) == 0)
         return buffer;
     cuda_release(launcher, buffer);
     return NULL;
@@ -78,7 +70,7 @@ static int cuda_copy(struct launcher *launcher, struct buffer *out, struct buffe
                      struct error *err)
 {
     const struct cuda *self = enter(launcher);
-    return check(self, self->api.cuMemcpyDtoD_v2(out, in, size), "copy a buffer", err);
+    return cuda_check(&self->api, self->api.cuMemcpyDtoD_v2(out, in, size), "copy a buffer", err);
 }
 
 static int cuda_read(struct launcher *launcher, void *out, struct buffer *in, size_t size,
@@ -87,7 +79,8 @@ static int cuda_read(struct launcher *launcher, void *out, struct buffer *in, si
     const struct cuda *self = (struct cuda *)launcher;
     if (cuda_finish(launcher, err) < 0)
         return -1;
-    return check(self, self->api.cuMemcpyDtoH_v2(out, in, size), "read from the device", err);
+    return cuda_check(&self->api, self->api.cuMemcpyDtoH_v2(out, in, size), "read from the device",
+                      err);
 }
 
 static int cuda_write(struct launcher *launcher, struct buffer *out, const void *in, size_t size,
@@ -96,7 +89,8 @@ static int cuda_write(struct launcher *launcher, struct buffer *out, const void 
     const struct cuda *self = (struct cuda *)launcher;
     if (cuda_finish(launcher, err) < 0)
         return -1;
-    return check(self, self->api.cuMemcpyHtoD_v2(out, in, size), "write to the device", err);
+    return cuda_check(&self->api, self->api.cuMemcpyHtoD_v2(out, in, size), "write to the device",
+                      err);
 }
 
 static void cuda_discard(struct launcher *launcher, struct kernel *kernel)
@@ -128,42 +122,54 @@ static struct kernel *cuda_build(struct launcher *launcher, const char *source, 
     free(ptx.iov_base);
     if (status == 0)
         status = self->api.cuModuleGetFunction(&kernel->function, kernel->module, name);
-    if (check(self, status, "load a kernel", err) == 0)
+    if (cuda_check(&self->api, status, "load a kernel", err) == 0)
         return (struct kernel *)kernel;
     cuda_discard(launcher, (struct kernel *)kernel);
     return NULL;
 }
 
-/* A launch that overlaps fills the first multiprocessors to fall idle. If it has too few groups to
+/* A group has more than 48 KiB only if its kernel is given leave. */
+static int give_local_memory(const struct cuda_api *api, struct cuda_kernel *kernel, size_t size)
+{
+    kernel->given = size;
+    return api->cuFuncSetAttribute(kernel->function,
+                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)size);
+}
+
+/* Sets the local memory that each group is given at launch, beside what the kernel declares.
+ *
+ * A launch that overlaps fills the first multiprocessors to fall idle. If it has too few groups to
  * fill all, some would then have twice their share and others none. So each group claims enough
  * local memory that no more than a fair share fits. */
-static int find_padding(const struct cuda *self, struct cuda_kernel *kernel,
-                        const struct launch *launch)
+static int lay_out(const struct cuda *self, struct cuda_kernel *kernel, const struct launch *launch)
 {
-    const int share = (int)((launch->groups - 1) / self->launcher.device->info.compute_units + 1);
-    int fit = 0, used = 0;
-    int status = self->api.cuOccupancyMaxActiveBlocksPerMultiprocessor(&fit, kernel->function,
-                                                                       (int)launch->threads, 0);
+    const struct cuda_api *api = &self->api;
+    int declared = 0, fit = 0;
+    int status = give_local_memory(api, kernel, launch->local_memory);
+    if (status == 0)
+        status = api->cuFuncGetAttribute(&declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                         kernel->function);
+    if (status == 0)
+        status = api->cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &fit, kernel->function, (int)launch->threads, launch->local_memory);
+
+    const int share = (int)howmany(launch->groups, self->launcher.device->info.compute_units);
+    const int padded = self->local_memory / (share + 1) - declared;
+    if (status == 0 && fit > share && padded > (int)launch->local_memory)
+        status = give_local_memory(api, kernel, (size_t)padded);
     kernel->groups = launch->groups;
-    kernel->padding = 0;
-    if (status != 0 || fit <= share)
-        return status;
-    status =
-        self->api.cuFuncGetAttribute(&used, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function);
-    kernel->padding = self->local_memory / (share + 1) - used;
-    return status != 0
-               ? status
-               : self->api.cuFuncSetAttribute(kernel->function,
-                                              CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                              kernel->padding);
+    kernel->asked = status == 0 ? launch->local_memory : SIZE_MAX;
+    return status;
 }
 
 static int cuda_launch(struct launcher *launcher, const struct launch *launch, struct error *err)
 {
     struct cuda *self = enter(launcher);
     struct cuda_kernel *kernel = (struct cuda_kernel *)launch->kernel;
-    if (kernel->groups != launch->groups &&
-        check(self, find_padding(self, kernel, launch), "lay out a launch", err) < 0)
+    const bool is_laid_out =
+        kernel->groups == launch->groups && kernel->asked == launch->local_memory;
+    if (!is_laid_out &&
+        cuda_check(&self->api, lay_out(self, kernel, launch), "lay out a launch", err) < 0)
         return -1;
     void *arguments[MAX_ARGUMENTS];
     for (size_t i = 0; i < launch->count; i++)
@@ -172,7 +178,7 @@ static int cuda_launch(struct launcher *launcher, const struct launch *launch, s
                                           {1}};
     const struct cu_launch_config config = {.grid = {(unsigned)launch->groups, 1, 1},
                                             .block = {(unsigned)launch->threads, 1, 1},
-                                            .shared_bytes = (unsigned)kernel->padding,
+                                            .shared_bytes = (unsigned)kernel->given,
                                             .attributes = &overlap,
                                             .attribute_count = launch->overlaps};
     int status = self->api.cuLaunchKernelEx(&config, kernel->function, arguments, NULL);
@@ -182,7 +188,7 @@ static int cuda_launch(struct launcher *launcher, const struct launch *launch, s
         if (status == 0)
             status = self->api.cuEventSynchronize(self->batch_ends[!batch]);
     }
-    return check(self, status, "launch a kernel", err);
+    return cuda_check(&self->api, status, "launch a kernel", err);
 }
 
 static void cuda_close(struct launcher *launcher)
@@ -193,27 +199,10 @@ static void cuda_close(struct launcher *launcher)
     free(self);
 }
 
-/* The two drivers number their cards differently. */
-static int find_card(const struct cuda *self, int *card, struct error *err)
-{
-    const char *wanted = self->launcher.device->info.uuid;
-    for (int ordinal = 0; self->api.cuDeviceGet(card, ordinal) == 0; ordinal++) {
-        unsigned char bytes[UUID_BYTES];
-        char uuid[UUID_TEXT];
-        if (check(self, self->api.cuDeviceGetUuid_v2(bytes, *card), "identify a card", err) < 0)
-            return -1;
-        uuid_spell(uuid, bytes);
-        if (strcmp(uuid, wanted) == 0)
-            return 0;
-    }
-    return error_set(err, ERROR_DEVICE, "CUDA shows no card with the UUID '%s'", wanted);
-}
-
 static int open_context(struct cuda *self, struct error *err)
 {
     int card = 0;
-    if (cuda_api_load(&self->api, err) < 0 ||
-        check(self, self->api.cuInit(0), "start CUDA", err) < 0 || find_card(self, &card, err) < 0)
+    if (cuda_find_card(&self->api, &self->launcher.device->info, &card, err) < 0)
         return -1;
     int status = self->api.cuCtxCreate_v2(&self->context, CU_CTX_SCHED_BLOCKING_SYNC, card);
     if (status == 0)
@@ -222,7 +211,7 @@ static int open_context(struct cuda *self, struct error *err)
     for (size_t i = 0; i < COUNT_OF(self->batch_ends) && status == 0; i++)
         status = self->api.cuEventCreate(&self->batch_ends[i],
                                          CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
-    return check(self, status, "open the device in CUDA", err);
+    return cuda_check(&self->api, status, "open the device in CUDA", err);
 }
 
 struct launcher *cuda_launcher_new(struct device *device, struct error *err)
