@@ -8,305 +8,190 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "base/options.h"
-#include "daemon/cards/crash.h"
-#include "daemon/cards/roster.h"
-#include "daemon/control/requests.h"
-#include "daemon/primenet/primenet.h"
-#include "daemon/schedule/scheduler.h"
-
-enum { TICK_MS = 200, HOPELESS_FAILURES = 5 };
+#include "daemon/cards/supervise.h"
+#include "daemon/jobs/crash.h"
+#include "daemon/jobs/load.h"
 
 /* The longest that a stop waits for the GPUs, the disk and the hook together. */
 static const double stop_seconds = 60;
 static const double roster_interval = 600;
 
-struct offloading {
-    uv_work_t request;
-    struct daemon *daemon;
-    void (*work)(void *data), (*done)(void *data);
-    void *data;
-};
-
-static void do_offloaded(uv_work_t *request)
+static void fail_for(struct daemon *daemon, size_t jobs, const char *fate)
 {
-    struct offloading *offloading = request->data;
-    offloading->work(offloading->data);
-}
-
-static void on_offloaded(uv_work_t *request, int status)
-{
-    (void)status;
-    struct offloading *offloading = request->data;
-    offloading->daemon->offloaded--;
-    offloading->done(offloading->data);
-    if (offloading->daemon->stopping)
-        daemon_changed(offloading->daemon);
-    free(offloading);
-}
-
-void daemon_offload(struct daemon *daemon, void (*work)(void *data), void (*done)(void *data),
-                    void *data)
-{
-    struct offloading *offloading = memory_new(1, sizeof *offloading);
-    *offloading = (struct offloading){{.data = offloading}, daemon, work, done, data};
-    daemon->offloaded++;
-    uv_queue_work(&daemon->loop, &offloading->request, do_offloaded, on_offloaded);
-}
-
-void daemon_changed(struct daemon *daemon)
-{
-    uv_async_send(&daemon->wake);
-}
-
-bool daemon_uses_outbox(const struct daemon *daemon)
-{
-    return *daemon->config.user || daemon->one_off;
-}
-
-void daemon_stop(struct daemon *daemon)
-{
-    if (daemon->stopping)
+    if (!jobs)
         return;
-    daemon->stopping = true;
-    daemon->stopped_at = daemon->now;
-    sd_notify(0, "STOPPING=1");
-    primenet_stop(daemon);
-    queue_retry(daemon);
-    daemon_changed(daemon);
+    log_error("%s cannot be %s, and will be tried again at the next start",
+              text_count((long long)jobs, "job").chars, fate);
+    daemon->exit_status = EXIT_FAILED;
 }
 
-static void fail(struct daemon *daemon, const struct error *err)
+static void stop_if_done(struct daemon *daemon)
 {
-    daemon->exit_status = exit_status_for(err);
-    daemon_stop(daemon);
-}
-
-static bool has_assigned_jobs(const struct daemon *daemon)
-{
-    for (size_t i = 0; i < daemon->gpu_count; i++)
-        if (daemon->gpus[i].job_count)
-            return true;
-    return false;
-}
-
-static bool has_runnable_job(const struct daemon *daemon)
-{
-    for (struct job *job = TAILQ_FIRST(&daemon->queue.waiting); job; job = TAILQ_NEXT(job, link)) {
-        for (size_t i = 0; i < daemon->gpu_count; i++) {
-            const struct gpu *gpu = &daemon->gpus[i];
-            if (job->place == PLACE_FINISHED || (!job->held && scheduler_allows(daemon, gpu, job) &&
-                                                 gpu->failures_in_a_row < HOPELESS_FAILURES))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Whether all that --until-done waits for is over. */
-static bool is_done(struct daemon *daemon)
-{
-    return daemon->gpu_count && !daemon->queue.writes && !has_assigned_jobs(daemon) &&
-           !has_runnable_job(daemon) && primenet_is_settled(daemon);
-}
-
-static void stop_if_done(struct daemon *daemon, bool preparing)
-{
-    if (daemon->after_job && !has_assigned_jobs(daemon))
-        daemon_stop(daemon);
-    if (daemon->stopping || !daemon->until_done || preparing || !is_done(daemon))
+    const struct scheduler *scheduler = &daemon->scheduler;
+    const struct source *source = daemon->source;
+    if (scheduler->after_job && !cards_have_jobs(&daemon->cards))
+        loop_stop(&daemon->loop);
+    if (daemon->loop.stopping || !scheduler->until_done || !scheduler_is_done(scheduler) ||
+        !source->is_settled(source))
         return;
-    if (daemon->queue.waiting_count) {
-        log_error("%s cannot be run, and will be tried again at the next start",
-                  text_count((long long)daemon->queue.waiting_count, "job").chars);
-        daemon->exit_status = EXIT_FAILED;
-    }
-    if (daemon->primenet && *daemon->config.user && daemon->queue.outbox_count) {
-        log_error("%s cannot be reported, and will be tried again at the next start",
-                  text_count((long long)daemon->queue.outbox_count, "job").chars);
-        daemon->exit_status = EXIT_FAILED;
-    }
-    daemon_stop(daemon);
+    fail_for(daemon, daemon->queue.waiting_count, "run");
+    fail_for(daemon, source->count_undelivered(source), "reported");
+    loop_stop(&daemon->loop);
 }
 
-/* Returns whether all is saved, or it is time to leave without it. */
-static bool wind_down(struct daemon *daemon, bool hook_runs)
+/* Quits once all is saved, or it is time to leave without it. */
+static void wind_down(struct daemon *daemon, bool hook_runs)
 {
+    struct loop *loop = &daemon->loop;
+    if (!daemon->winding_down) {
+        daemon->winding_down = true;
+        sd_notify(0, "STOPPING=1");
+        daemon->source->stop(daemon->source);
+        queue_retry(&daemon->queue);
+    }
     bool working = false;
-    for (size_t i = 0; i < daemon->gpu_count; i++)
-        working |= daemon->gpus[i].worker != NULL;
+    for (size_t i = 0; i < daemon->cards.count; i++)
+        working |= daemon->cards.gpus[i].worker != NULL;
     if (!working)
-        roster_save(daemon);
-    return (!working && !daemon->offloaded && !hook_runs) ||
-           daemon->now > daemon->stopped_at + stop_seconds;
+        roster_save(&daemon->roster);
+    if ((!working && !loop->offloaded && !hook_runs) ||
+        loop_now(loop) > loop->stopped_at + stop_seconds)
+        loop_quit(loop);
 }
 
 static void run_timers(struct daemon *daemon)
 {
+    double now = loop_now(&daemon->loop);
     uint64_t watchdog_us = 0;
-    if (daemon->now >= daemon->next_watchdog) {
+    if (now >= daemon->next_watchdog) {
         bool watched = sd_watchdog_enabled(0, &watchdog_us) > 0;
-        daemon->next_watchdog = watched ? daemon->now + (double)watchdog_us * 1e-6 / 4 : INFINITY;
+        daemon->next_watchdog = watched ? now + (double)watchdog_us * 1e-6 / 4 : INFINITY;
         if (watched)
             sd_notify(0, "WATCHDOG=1");
     }
-    if (daemon->stopping)
+    if (daemon->loop.stopping)
         return;
-    if (daemon->now >= daemon->next_retry) {
-        daemon->next_retry = daemon->now + daemon->config.retry_seconds;
-        queue_retry(daemon);
+    if (now >= daemon->queue.next_retry)
+        queue_retry(&daemon->queue);
+    if (now >= daemon->next_trim) {
+        daemon->next_trim = now + daemon->config.retry_seconds;
         malloc_trim(0); /* or each thread's heap stays at its peak for good */
     }
-    if (daemon->gpu_count && daemon->now >= daemon->next_roster_save) {
-        daemon->next_roster_save = daemon->now + roster_interval;
-        roster_save(daemon);
+    if (daemon->cards.count && now >= daemon->next_roster_save) {
+        daemon->next_roster_save = now + roster_interval;
+        roster_save(&daemon->roster);
     }
 }
 
-static void on_gpus_found(struct daemon *daemon)
+static void find_gpus(struct daemon *daemon)
 {
-    crash_watch();
-    if (!daemon->one_off)
-        primenet_start(daemon);
-    if (!daemon->one_off && !daemon->until_done && !daemon->queue.waiting_count &&
-        !*daemon->config.user)
-        log_notice("the queue is empty. Give it work with `owlctl add EXPONENT`, or join GIMPS by "
-                   "setting `user` in owld.conf");
-}
-
-static void update(struct daemon *daemon)
-{
-    /* A long gap means that the whole process was suspended, which is no fault of a GPU. */
-    double real = clock_seconds();
-    daemon->now += fmin(real - daemon->ticked_at, 2 * TICK_MS * 1e-3);
-    daemon->ticked_at = real;
-
     struct error err;
-    int found = daemon->stopping ? 0 : roster_update(daemon, &err);
-    if (found < 0)
-        fail(daemon, &err);
-    else if (found)
-        on_gpus_found(daemon);
+    int found = discovery_update(&daemon->discovery, &err);
+    if (found > 0)
+        crash_watch();
+    if (found < 0) {
+        daemon->exit_status = exit_status_for(&err);
+        loop_stop(&daemon->loop);
+    }
+}
 
-    for (size_t i = 0; i < daemon->gpu_count; i++)
-        gpu_update(daemon, &daemon->gpus[i]);
+static void update(void *data)
+{
+    struct daemon *daemon = data;
+    struct cards *cards = &daemon->cards;
+    if (!daemon->loop.stopping)
+        find_gpus(daemon);
+    for (size_t i = 0; i < cards->count; i++)
+        gpu_update(cards, &cards->gpus[i]);
     run_timers(daemon);
-    disk_update(daemon);
-    queue_fill_outbox(daemon);
-    bool preparing = daemon->one_off && daemon->one_off->update(daemon);
-    if (!preparing)
-        scheduler_dispatch(daemon);
-    requests_update(daemon);
-    bool hook_runs = hooks_update(daemon);
-    stop_if_done(daemon, preparing);
-    if (daemon->stopping && wind_down(daemon, hook_runs))
-        uv_stop(&daemon->loop);
-}
-
-static void on_wake(uv_async_t *wake)
-{
-    update(wake->loop->data);
-    primenet_wake(wake->loop->data);
-}
-
-static void on_tick(uv_timer_t *timer)
-{
-    update(timer->loop->data);
+    disk_update(&daemon->disk);
+    queue_fill_outbox(&daemon->queue);
+    if (cards->count && daemon->source->update(daemon->source))
+        scheduler_dispatch(&daemon->scheduler);
+    bool hook_runs = hooks_update(&daemon->hooks);
+    stop_if_done(daemon);
+    if (daemon->loop.stopping)
+        wind_down(daemon, hook_runs);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-    struct daemon *daemon = handle->loop->data;
-    if (number == SIGHUP && !daemon->one_off) {
-        config_reload(daemon, NULL);
-    } else if (!daemon->stopping) {
+    struct daemon *daemon = handle->data;
+    struct loop *loop = &daemon->loop;
+    if (!loop->stopping) {
         log_notice("%s: saving all work, and stopping", strsignal(number));
-        daemon_stop(daemon);
-    } else if (number == SIGINT && daemon->now > daemon->stopped_at + 1) {
+        loop_stop(loop);
+    } else if (number == SIGINT && loop_now(loop) > loop->stopped_at + 1) {
         log_warning("interrupted again: leaving at once; the last checkpoints stand");
         daemon->exit_status = EXIT_FAILED;
-        uv_stop(&daemon->loop);
+        loop_quit(loop);
     }
 }
 
-static int override(char *field, size_t size, const char *name, const char *value,
-                    struct error *err)
+void daemon_stop_on(struct daemon *daemon, int signal_number)
 {
-    if (value && (!*value || strlen(value) >= size))
-        return error_set(err, ERROR_INPUT, "--%s takes 1 to %zu bytes", name, size - 1);
-    if (value)
-        strncpy(field, value, size);
-    return 0;
+    uv_signal_t *handle = &daemon->signals[daemon->signal_count++];
+    uv_signal_init(&daemon->loop.uv, handle);
+    handle->data = daemon;
+    uv_signal_start(handle, on_signal, signal_number);
 }
 
-int daemon_read_config(const struct daemon_options *options, struct config *config,
-                       struct error *err)
+static void stop_job(void *cards, struct job *job)
 {
-    if (config_load(config, options->config, err) < 0 ||
-        override(config->state_dir, sizeof config->state_dir, "state-dir", options->state_dir,
-                 err) < 0 ||
-        override(config->socket, sizeof config->socket, "socket", options->socket, err) < 0)
-        return -1;
-    return override(config->devices, sizeof config->devices, "device", options->devices, err);
+    cards_cancel(cards, job);
 }
 
-static void catch_signals(struct daemon *daemon)
+static void join_modules(struct daemon *daemon)
 {
-    static const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        struct sigaction inherited;
-        sigaction(numbers[i], NULL, &inherited);
-        if (daemon->one_off && numbers[i] == SIGHUP && inherited.sa_handler == SIG_IGN)
-            continue; /* under nohup */
-        uv_signal_init(&daemon->loop, &daemon->signals[i]);
-        uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
-    }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    crash_watch();
+    struct loop *loop = &daemon->loop;
+    const struct config *config = &daemon->config;
+    struct events *events = &daemon->events;
+    struct queue *queue = &daemon->queue;
+    struct cards *cards = &daemon->cards;
+
+    notices_open(&daemon->notices, loop, daemon->state->notices);
+    daemon->hooks = (struct hooks){loop, config, daemon->host};
+    *events = (struct events){&daemon->notices, &daemon->hooks, daemon->state->path};
+    *queue = (struct queue){loop, config, daemon->state, events, stop_job, cards};
+    queue_init(queue);
+    daemon->disk = (struct disk){loop, config, queue, events};
+    *cards = (struct cards){loop, config, queue, &daemon->disk, events};
+    daemon->roster = (struct roster){cards};
+    daemon->discovery = (struct discovery){cards, &daemon->roster, !daemon->options.devices};
+    daemon->scheduler = (struct scheduler){cards};
+    loop_watch(loop, update, daemon);
 }
 
 int daemon_open(struct daemon *daemon, struct error *err)
 {
-    int code = uv_loop_init(&daemon->loop);
-    if (code < 0 || (code = uv_async_init(&daemon->loop, &daemon->wake, on_wake)) < 0)
-        return error_sys(err, -code, "start the event loop");
-    daemon->loop.data = daemon;
-    daemon->started_at = clock_seconds();
+    if (loop_open(&daemon->loop, err) < 0)
+        return -1;
+    daemon->started_at = loop_now(&daemon->loop);
     gethostname(daemon->host, sizeof daemon->host - 1);
     log_set_level(daemon->config.log_level);
-    catch_signals(daemon);
+    daemon_stop_on(daemon, SIGTERM);
+    daemon_stop_on(daemon, SIGINT);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    crash_watch();
 
-    if (!(daemon->state = state_open(daemon->config.state_dir, err)))
+    daemon->state = state_open(daemon->config.state_dir, err);
+    if (!daemon->state)
         return -1;
-    daemon->notices = state_load_notices(daemon->state);
-    if (!daemon->one_off && requests_listen(daemon, err) < 0)
-        return -1;
-    return queue_load(daemon, err);
+    join_modules(daemon);
+    return 0;
 }
 
-/* Whether a thread may still be inside the driver or waiting for the disk. */
-static bool has_stuck_threads(const struct daemon *daemon)
+void daemon_run(struct daemon *daemon, struct source *source)
 {
-    bool stuck = daemon->discovery || daemon->offloaded || daemon->hooks.task;
-    for (size_t i = 0; i < daemon->gpu_count; i++)
-        stuck |= daemon->gpus[i].worker || daemon->gpus[i].stuck_count;
-    return stuck;
-}
-
-void daemon_run(struct daemon *daemon)
-{
-    roster_discover(daemon);
-    daemon->ticked_at = clock_seconds();
-    update(daemon);
-    if (!daemon->stopping)
+    daemon->source = source;
+    discovery_start(&daemon->discovery);
+    loop_pass(&daemon->loop);
+    if (!daemon->loop.stopping)
         sd_notify(0, "READY=1");
-    uv_timer_init(&daemon->loop, &daemon->timer);
-    uv_timer_start(&daemon->timer, on_tick, TICK_MS, TICK_MS);
-    uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    loop_run(&daemon->loop);
 
     log_set_footer("");
     if (!LIST_EMPTY(&daemon->queue.failures)) {
@@ -314,7 +199,19 @@ void daemon_run(struct daemon *daemon)
                   daemon->queue.failure.text);
         daemon->exit_status = EXIT_FAILED;
     }
-    requests_close(daemon);
+}
+
+/* Whether a thread may still be inside the driver or waiting for the disk. */
+static bool has_stuck_threads(const struct daemon *daemon)
+{
+    bool stuck = daemon->discovery.task || daemon->loop.offloaded || daemon->hooks.task;
+    for (size_t i = 0; i < daemon->cards.count; i++)
+        stuck |= daemon->cards.gpus[i].worker || daemon->cards.gpus[i].stuck_count;
+    return stuck;
+}
+
+void daemon_exit(const struct daemon *daemon)
+{
     if (!has_stuck_threads(daemon))
         exit(daemon->exit_status);
     /* The libraries' own clean-up would wait for those threads. */

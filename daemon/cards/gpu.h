@@ -1,11 +1,9 @@
-/* gpu.h: one GPU as the loop sees it: its worker's life, the jobs that it holds, and its faults. */
+/* gpu.h: one GPU as the loop sees it: its worker, the jobs that it holds, and its faults. */
 #pragma once
 
 #include "daemon/cards/speeds.h"
 #include "daemon/cards/worker.h"
 #include "daemon/config/config.h"
-
-struct daemon;
 
 enum gpu_state { GPU_STARTING, GPU_READY, GPU_PAUSED, GPU_FAILED };
 
@@ -23,7 +21,8 @@ struct gpu {
 
     struct job *jobs[GPU_JOBS_MAX]; /* those that it runs now or next, in order */
     size_t job_count;
-    double next_search; /* the queue has nothing for it before then */
+    double next_search;         /* the queue has nothing for it before then, */
+    uint64_t searched_revision; /* unless it has moved on from this */
 
     struct worker *worker; /* NULL while the card is free */
     bool worker_stopping;
@@ -41,16 +40,11 @@ struct gpu {
     double busy_seconds; /* of the turns that are over */
 };
 
-/* Collects from the worker, watches it for a hang, and starts or ends it as the state requires. */
-void gpu_update(struct daemon *daemon, struct gpu *gpu);
-
-void gpu_pause(struct daemon *daemon, struct gpu *gpu);
-
-/* Retakes a paused card, or tries a failed one now. */
-void gpu_resume(struct daemon *daemon, struct gpu *gpu);
-
 /* The job that the device works on, else one that finishes on the CPU, else NULL. */
 struct job *gpu_current_job(const struct gpu *gpu);
 
-/* Its bit in a job's record of failures. */
-uint64_t gpu_bit(const struct daemon *daemon, const struct gpu *gpu);
+/* How long the whole line would take on the GPU, from the speeds measured there. */
+double gpu_estimate(const struct gpu *gpu, const struct workline *line);
+
+/* How long the rest of the job would. */
+double gpu_seconds_left(const struct gpu *gpu, const struct job *job);

@@ -1,17 +1,19 @@
-/* roster.h: which GPUs the daemon has, and what it remembers of each from one run to the next. */
+/* roster.h: what the daemon remembers of each GPU from one run to the next. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/cards/cards.h"
 
-/* Looks for the devices on a thread, as a driver may hang. It waits a few seconds for them, so that
- * the first request normally finds them there. */
-void roster_discover(struct daemon *daemon);
+struct roster {
+    struct cards *cards;
+    json_t *stored; /* as last saved; NULL if the file must be left alone */
+    bool saving;
+};
 
-/* Returns 1 once, when the GPUs have been found; -1 if there are none; and otherwise 0. */
-int roster_update(struct daemon *daemon, struct error *err);
+/* What roster_recall takes. Any thread may call it; it blocks on the disk. */
+json_t *roster_read(const struct state *state);
 
-/* Points each GPU at its settings in daemon->config. */
-void roster_configure(struct daemon *daemon);
+/* Gives the GPUs their speeds, and tells of those that are gone. It takes over `stored`. */
+void roster_recall(struct roster *roster, json_t *stored);
 
 /* Stores the speeds, unless they are as they were. */
-void roster_save(struct daemon *daemon);
+void roster_save(struct roster *roster);

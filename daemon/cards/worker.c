@@ -10,44 +10,44 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "daemon/cards/crash.h"
+#include "daemon/jobs/crash.h"
 
 /* Jobs that finish on the CPU still hold memory, so only a few may overlap the next. */
 enum { ACTIVE_MAX = 3, PROBE_BYTES = 1 << 20 };
 
 static const double cpu_poll_seconds = 0.002;
 
-TAILQ_HEAD(ticket_list, ticket);
+TAILQ_HEAD(turn_list, turn);
 
 struct worker {
     struct worker_setup setup;
     pthread_t thread;
     int dead_end; /* a descriptor that is no folder */
 
-    /* The lock guards these and each ticket's view, flags and folder. No call that may block is
+    /* The lock guards these and each turn's view, flags and folder. No call that may block is
      * made under it. */
     pthread_mutex_t lock;
     pthread_cond_t news;
-    struct ticket_list inbox, outbox;
+    struct turn_list inbox, outbox;
     struct worker_view view;
-    struct ticket *in_call;
+    struct turn *in_call;
     bool stop;
 
     /* The thread's own. */
     struct device *device;
-    struct ticket *active[ACTIVE_MAX]; /* oldest first */
+    struct turn *active[ACTIVE_MAX]; /* oldest first */
     size_t active_count;
 };
 
-/* Marks the start of a call that may block, and returns whether the loop wants the ticket back. */
-static bool begin_call(struct worker *worker, struct ticket *ticket)
+/* Marks the start of a call that may block, and returns whether the loop wants the turn back. */
+static bool begin_call(struct worker *worker, struct turn *turn)
 {
-    crash_set_folder(ticket ? ticket->setup.dir : -1);
+    crash_set_folder(turn ? turn->setup.dir : -1);
     pthread_mutex_lock(&worker->lock);
     worker->view.steps++;
     worker->view.has_work = worker->active_count > 0;
-    worker->in_call = ticket;
-    bool wanted_back = worker->stop || (ticket && (ticket->recalled || ticket->cancelled));
+    worker->in_call = turn;
+    bool wanted_back = worker->stop || (turn && (turn->recalled || turn->cancelled));
     pthread_mutex_unlock(&worker->lock);
     return wanted_back;
 }
@@ -61,71 +61,69 @@ static void set_failed(struct worker *worker, const struct error *err)
     pthread_mutex_unlock(&worker->lock);
 }
 
-static void publish(struct worker *worker, struct ticket *ticket, bool on_cpu)
+static void publish(struct worker *worker, struct turn *turn, bool on_cpu)
 {
-    struct ticket_view view = {.begun = true, .on_cpu = on_cpu};
-    view.seconds_working =
-        ticket->first_step_ended ? clock_seconds() - ticket->first_step_ended : 0;
-    ticket->kind->progress(ticket->instance, &view.progress);
+    struct turn_view view = {.begun = true, .on_cpu = on_cpu};
+    view.seconds_working = turn->first_step_ended ? clock_seconds() - turn->first_step_ended : 0;
+    turn->kind->progress(turn->instance, &view.progress);
     pthread_mutex_lock(&worker->lock);
-    bool frees_device = on_cpu && !ticket->view.on_cpu;
-    view.first_errors =
-        *ticket->view.progress.stage ? ticket->view.first_errors : view.progress.errors;
-    ticket->view = view;
+    bool frees_device = on_cpu && !turn->view.on_cpu;
+    view.first_errors = *turn->view.progress.stage ? turn->view.first_errors : view.progress.errors;
+    turn->view = view;
     pthread_mutex_unlock(&worker->lock);
     if (frees_device)
-        uv_async_send(worker->setup.wake);
+        loop_changed(worker->setup.loop);
 }
 
-static void hand_back(struct worker *worker, struct ticket *ticket, enum ticket_outcome outcome)
+static void hand_back(struct worker *worker, struct turn *turn, enum turn_outcome outcome)
 {
-    if (outcome == TICKET_FAILED && ticket->err.kind == ERROR_DEVICE)
-        set_failed(worker, &ticket->err);
-    if (outcome == TICKET_DONE)
-        ticket->result_count = ticket->kind->results(ticket->instance, ticket->results);
-    if (ticket->kind && ticket->instance)
-        ticket->kind->close(ticket->instance);
+    if (outcome == TURN_FAILED && turn->err.kind == ERROR_DEVICE)
+        set_failed(worker, &turn->err);
+    if (outcome == TURN_DONE)
+        turn->result_count = turn->kind->results(turn->instance, turn->results);
+    if (turn->kind && turn->instance)
+        turn->kind->close(turn->instance);
     crash_set_folder(-1);
 
     size_t kept = 0;
     for (size_t i = 0; i < worker->active_count; i++)
-        if (worker->active[i] != ticket)
+        if (worker->active[i] != turn)
             worker->active[kept++] = worker->active[i];
     worker->active_count = kept;
 
     pthread_mutex_lock(&worker->lock);
-    int dir = ticket->setup.dir;
-    ticket->setup.dir = -1;
-    ticket->outcome = outcome;
-    ticket->seconds = clock_seconds() - ticket->seconds;
+    int dir = turn->setup.dir;
+    turn->setup.dir = -1;
+    turn->outcome = outcome;
+    turn->seconds = clock_seconds() - turn->seconds;
     worker->in_call = NULL;
-    TAILQ_INSERT_TAIL(&worker->outbox, ticket, link);
+    TAILQ_INSERT_TAIL(&worker->outbox, turn, link);
     pthread_mutex_unlock(&worker->lock);
-    uv_async_send(worker->setup.wake);
+    loop_changed(worker->setup.loop);
     if (dir >= 0)
         close(dir);
 }
 
-static void begin(struct worker *worker, struct ticket *ticket)
+static void begin(struct worker *worker, struct turn *turn)
 {
-    ticket->seconds = clock_seconds();
-    ticket->setup.device = worker->device;
-    int dir = state_open_running(worker->setup.state, ticket->job_id, &ticket->err);
+    turn->seconds = clock_seconds();
+    turn->setup.device = worker->device;
+    int dir = state_open_running(worker->setup.state, turn->job_id, &turn->err);
     pthread_mutex_lock(&worker->lock);
-    ticket->setup.dir = dir;
-    struct work_setup setup = ticket->setup;
+    turn->setup.dir = dir;
+    struct work_setup setup = turn->setup;
     pthread_mutex_unlock(&worker->lock);
 
-    if (begin_call(worker, ticket)) {
-        hand_back(worker, ticket, TICKET_RETURNED);
-    } else if (dir < 0 || !(ticket->kind = work_kind_for(&setup.line, &ticket->err)) ||
-               !(ticket->instance = ticket->kind->open(&setup, &ticket->err))) {
-        hand_back(worker, ticket, TICKET_FAILED);
+    if (begin_call(worker, turn)) {
+        hand_back(worker, turn, TURN_RETURNED);
+    } else if (dir < 0 || !(turn->kind = work_kind_for(&setup.line, &turn->err)) ||
+               !(turn->instance = turn->kind->open(&setup, &turn->err))) {
+        hand_back(worker, turn, TURN_FAILED);
     } else {
-        worker->active[worker->active_count++] = ticket;
-        publish(worker, ticket, false);
-        const struct work_progress *progress = &ticket->view.progress;
-        ticket->first_fraction = progress->fraction;
+        worker->active[worker->active_count++] = turn;
+        publish(worker, turn, false);
+        const struct work_progress *progress = &turn->view.progress;
+        turn->first_fraction = progress->fraction;
         log_info("%s: %s%s%s", workline_describe(&setup.line).chars,
                  progress->fraction >= 0.0005
                      ? text_printf("resumed at %.1f%%", 100 * progress->fraction).chars
@@ -134,50 +132,50 @@ static void begin(struct worker *worker, struct ticket *ticket)
     }
 }
 
-static void suspend(struct worker *worker, struct ticket *ticket)
+static void suspend(struct worker *worker, struct turn *turn)
 {
     pthread_mutex_lock(&worker->lock);
-    bool worth_saving = !ticket->cancelled && !worker->view.failed;
+    bool worth_saving = !turn->cancelled && !worker->view.failed;
     pthread_mutex_unlock(&worker->lock);
-    if (worth_saving && ticket->kind->checkpoint(ticket->instance, &ticket->err) < 0) {
-        hand_back(worker, ticket, TICKET_FAILED);
+    if (worth_saving && turn->kind->checkpoint(turn->instance, &turn->err) < 0) {
+        hand_back(worker, turn, TURN_FAILED);
         return;
     }
-    publish(worker, ticket, false);
+    publish(worker, turn, false);
     if (worth_saving)
-        log_info("%s: saved at %.1f%%", workline_describe(&ticket->setup.line).chars,
-                 100 * ticket->view.progress.fraction);
-    hand_back(worker, ticket, TICKET_RETURNED);
+        log_info("%s: saved at %.1f%%", workline_describe(&turn->setup.line).chars,
+                 100 * turn->view.progress.fraction);
+    hand_back(worker, turn, TURN_RETURNED);
 }
 
 /* Gives one step to the oldest job that needs the device, and to each that does not. Returns
  * whether any of them needs it still. */
 static bool advance_all(struct worker *worker)
 {
-    struct ticket *tickets[ACTIVE_MAX];
+    struct turn *turns[ACTIVE_MAX];
     size_t count = worker->active_count;
-    memcpy(tickets, worker->active, sizeof tickets);
+    memcpy(turns, worker->active, sizeof turns);
     bool device_taken = false;
     for (size_t i = 0; i < count; i++) {
-        struct ticket *ticket = tickets[i];
-        if (begin_call(worker, ticket)) {
-            suspend(worker, ticket);
-        } else if (ticket->view.on_cpu || !device_taken) {
-            enum work_state state = ticket->kind->advance(ticket->instance, &ticket->err);
-            if (!ticket->first_step_ended)
-                ticket->first_step_ended = clock_seconds();
-            publish(worker, ticket, state == WORK_WAITING);
+        struct turn *turn = turns[i];
+        if (begin_call(worker, turn)) {
+            suspend(worker, turn);
+        } else if (turn->view.on_cpu || !device_taken) {
+            enum work_state state = turn->kind->advance(turn->instance, &turn->err);
+            if (!turn->first_step_ended)
+                turn->first_step_ended = clock_seconds();
+            publish(worker, turn, state == WORK_WAITING);
             device_taken |= state == WORK_RUNNING;
             if (state == WORK_DONE || state == WORK_FAILED)
-                hand_back(worker, ticket, state == WORK_DONE ? TICKET_DONE : TICKET_FAILED);
+                hand_back(worker, turn, state == WORK_DONE ? TURN_DONE : TURN_FAILED);
         }
     }
     return device_taken;
 }
 
-/* Takes up the next ticket, if there is room. With no job at all it waits for one, and returns NULL
+/* Takes up the next turn, if there is room. With no job at all it waits for one, and returns NULL
  * only to stop. */
-static struct ticket *take(struct worker *worker)
+static struct turn *take(struct worker *worker)
 {
     pthread_mutex_lock(&worker->lock);
     worker->in_call = NULL;
@@ -185,14 +183,14 @@ static struct ticket *take(struct worker *worker)
     while (!worker->stop && !worker->active_count && TAILQ_EMPTY(&worker->inbox))
         pthread_cond_wait(&worker->news, &worker->lock);
     worker->view.idle = false;
-    struct ticket *ticket =
+    struct turn *turn =
         worker->stop || worker->active_count == ACTIVE_MAX ? NULL : TAILQ_FIRST(&worker->inbox);
-    if (ticket) {
-        TAILQ_REMOVE(&worker->inbox, ticket, link);
-        ticket->taken = ticket->view.begun = true;
+    if (turn) {
+        TAILQ_REMOVE(&worker->inbox, turn, link);
+        turn->taken = turn->view.begun = true;
     }
     pthread_mutex_unlock(&worker->lock);
-    return ticket;
+    return turn;
 }
 
 static void work(struct worker *worker)
@@ -200,9 +198,9 @@ static void work(struct worker *worker)
     for (;;) {
         if (advance_all(worker))
             continue;
-        struct ticket *ticket = take(worker);
-        if (ticket)
-            begin(worker, ticket);
+        struct turn *turn = take(worker);
+        if (turn)
+            begin(worker, turn);
         else if (worker->active_count)
             clock_sleep(cpu_poll_seconds);
         else
@@ -228,7 +226,7 @@ static void set_phase(struct worker *worker, enum worker_phase phase)
     pthread_mutex_lock(&worker->lock);
     worker->view.phase = phase;
     worker->view.steps++;
-    uv_async_send(worker->setup.wake);
+    loop_changed(worker->setup.loop);
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -271,40 +269,40 @@ struct worker *worker_start(const struct worker_setup *setup, struct error *err)
     return NULL;
 }
 
-void worker_give(struct worker *worker, struct ticket *ticket)
+void worker_give(struct worker *worker, struct turn *turn)
 {
-    ticket->setup.dir = -1;
+    turn->setup.dir = -1;
     pthread_mutex_lock(&worker->lock);
-    TAILQ_INSERT_TAIL(&worker->inbox, ticket, link);
+    TAILQ_INSERT_TAIL(&worker->inbox, turn, link);
     pthread_cond_signal(&worker->news);
     pthread_mutex_unlock(&worker->lock);
 }
 
-bool worker_withdraw(struct worker *worker, struct ticket *ticket)
+bool worker_withdraw(struct worker *worker, struct turn *turn)
 {
     pthread_mutex_lock(&worker->lock);
-    bool untouched = !ticket->taken;
+    bool untouched = !turn->taken;
     if (untouched) {
-        TAILQ_REMOVE(&worker->inbox, ticket, link);
-        free(ticket);
+        TAILQ_REMOVE(&worker->inbox, turn, link);
+        free(turn);
     }
     pthread_mutex_unlock(&worker->lock);
     return untouched;
 }
 
-void worker_recall(struct worker *worker, struct ticket *ticket)
+void worker_recall(struct worker *worker, struct turn *turn)
 {
     pthread_mutex_lock(&worker->lock);
-    ticket->recalled = true;
+    turn->recalled = true;
     pthread_mutex_unlock(&worker->lock);
 }
 
-void worker_cancel(struct worker *worker, struct ticket *ticket)
+void worker_cancel(struct worker *worker, struct turn *turn)
 {
     pthread_mutex_lock(&worker->lock);
-    ticket->cancelled = true;
-    if (ticket->setup.dir >= 0)
-        dup3(worker->dead_end, ticket->setup.dir, O_CLOEXEC);
+    turn->cancelled = true;
+    if (turn->setup.dir >= 0)
+        dup3(worker->dead_end, turn->setup.dir, O_CLOEXEC);
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -316,14 +314,14 @@ void worker_stop(struct worker *worker)
     pthread_mutex_unlock(&worker->lock);
 }
 
-struct ticket *worker_collect(struct worker *worker)
+struct turn *worker_collect(struct worker *worker)
 {
     pthread_mutex_lock(&worker->lock);
-    struct ticket *ticket = TAILQ_FIRST(&worker->outbox);
-    if (ticket)
-        TAILQ_REMOVE(&worker->outbox, ticket, link);
+    struct turn *turn = TAILQ_FIRST(&worker->outbox);
+    if (turn)
+        TAILQ_REMOVE(&worker->outbox, turn, link);
     pthread_mutex_unlock(&worker->lock);
-    return ticket;
+    return turn;
 }
 
 void worker_look(struct worker *worker, struct worker_view *view)
@@ -334,18 +332,18 @@ void worker_look(struct worker *worker, struct worker_view *view)
     pthread_mutex_unlock(&worker->lock);
 }
 
-void worker_look_at(struct worker *worker, const struct ticket *ticket, struct ticket_view *view)
+void worker_look_at(struct worker *worker, const struct turn *turn, struct turn_view *view)
 {
     pthread_mutex_lock(&worker->lock);
-    *view = ticket->view;
+    *view = turn->view;
     pthread_mutex_unlock(&worker->lock);
 }
 
 void worker_free(struct worker *worker)
 {
     TAILQ_CONCAT(&worker->outbox, &worker->inbox, link);
-    for (struct ticket *ticket; (ticket = worker_collect(worker));)
-        free(ticket);
+    for (struct turn *turn; (turn = worker_collect(worker));)
+        free(turn);
     close(worker->dead_end);
     pthread_cond_destroy(&worker->news);
     pthread_mutex_destroy(&worker->lock);

@@ -4,10 +4,10 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "daemon/cards/devices.h"
 #include "daemon/commands/commands.h"
 #include "daemon/commands/survey.h"
 #include "daemon/commands/trial.h"
+#include "daemon/config/devices.h"
 #include "gpu/residue/survey.h"
 #include "protocol/control.h"
 

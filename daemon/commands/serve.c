@@ -2,20 +2,80 @@
 
 #include "base/log.h"
 #include "daemon/commands/commands.h"
+#include "daemon/control/add.h"
+#include "daemon/control/import.h"
+#include "daemon/control/jobs.h"
+#include "daemon/control/pause.h"
+#include "daemon/control/reload.h"
+#include "daemon/control/remove.h"
+#include "daemon/control/results.h"
+#include "daemon/control/status.h"
+#include "daemon/control/stop.h"
+#include "daemon/control/sync.h"
 #include "daemon/daemon.h"
+#include "daemon/jobs/load.h"
+
+/* The daemon, with PrimeNet for its source of work and a socket for its operator. */
+struct service {
+    struct daemon daemon;
+    struct primenet *primenet;
+    struct server server;
+    struct status status;
+    struct reloader reloader;
+    struct stopping stopping;
+};
+
+static int open_control(struct service *service, struct error *err)
+{
+    struct daemon *daemon = &service->daemon;
+    struct server *server = &service->server;
+    if (server_open(server, &daemon->loop, daemon->config.socket, err) < 0)
+        return -1;
+    service->status = (struct status){daemon, service->primenet};
+    if (status_serve(server, &service->status, err) < 0) {
+        server_close(server);
+        return -1;
+    }
+    add_serve(server, &daemon->queue);
+    import_serve(server, &daemon->queue);
+    remove_serve(server, &daemon->queue);
+    results_serve(server, &daemon->queue);
+    jobs_serve(server, &daemon->cards);
+    pause_serve(server, &daemon->cards);
+    sync_serve(server, service->primenet);
+    service->reloader = (struct reloader){&daemon->options, &daemon->config, &daemon->notices,
+                                          &daemon->cards, service->primenet};
+    reload_serve(server, &service->reloader);
+    service->stopping = (struct stopping){&daemon->loop, &daemon->scheduler};
+    stop_serve(server, &service->stopping);
+    return 0;
+}
+
+/* Whoever asked for the stop may start another daemon as soon as it has its answer. */
+static void close_control(struct service *service)
+{
+    struct daemon *daemon = &service->daemon;
+    const struct queue *queue = &daemon->queue;
+    server_close(&service->server);
+    status_close(&service->status);
+    if (!daemon->loop.offloaded)
+        state_unlock(daemon->state);
+    stop_answer(&service->stopping, LIST_EMPTY(&queue->failures) ? NULL : &queue->failure);
+}
 
 int command_serve(int argc, char **argv, const char *usage)
 {
-    static struct daemon daemon;
-    struct daemon_options *options = &daemon.options;
-    bool version = false;
+    static struct service service;
+    struct daemon *daemon = &service.daemon;
+    struct config_options *options = &daemon->options;
+    bool version = false, until_done = false;
     const struct option_spec specs[] = {
         {"config", "FILE", "read the configuration from FILE", &options->config},
         {"state-dir", "DIR", "keep the queue, checkpoints and results in DIR", &options->state_dir},
         {"socket", "PATH", "listen for owlctl at PATH", &options->socket},
         {"device", "SPEC", "use only these: numbers, PCI addresses or UUIDs", &options->devices},
         {"until-done", NULL, "fetch nothing; exit once all is done and reported",
-         .flag = &daemon.until_done},
+         .flag = &until_done},
         {"version", NULL, "show the version", .flag = &version},
         {0},
     };
@@ -28,10 +88,17 @@ int command_serve(int argc, char **argv, const char *usage)
 
     struct error err;
     log_start_stamping();
-    if (daemon_read_config(options, &daemon.config, &err) < 0 || daemon_open(&daemon, &err) < 0)
+    if (config_read(options, &daemon->config, &err) < 0 || daemon_open(daemon, &err) < 0)
+        return exit_status_for(&err);
+    daemon->scheduler.until_done = until_done;
+    service.primenet = primenet_new(&daemon->scheduler);
+    if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
         return exit_status_for(&err);
     log_info("owld " OWLD_VERSION ": %s waiting in %s; control socket %s",
-             text_count((long long)daemon.queue.waiting_count, "job").chars, daemon.state->path,
-             daemon.config.socket);
-    daemon_run(&daemon);
+             text_count((long long)daemon->queue.waiting_count, "job").chars, daemon->state->path,
+             daemon->config.socket);
+
+    daemon_run(daemon, primenet_source(service.primenet));
+    close_control(&service);
+    daemon_exit(daemon);
 }

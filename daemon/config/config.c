@@ -13,8 +13,9 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/store.h"
-#include "daemon/primenet/settings.h"
+#include "daemon/config/primenet.h"
 #include "gpu/residue/survey.h"
+#include "protocol/primenet.h"
 
 enum { CONFIG_FILE_MAX = 1 << 20, CONFIG_LINE_MAX = 4096, DAY = 86400 };
 
@@ -240,6 +241,17 @@ static void default_path(char field[CONFIG_TEXT_MAX], char *path)
     free(path);
 }
 
+/* Whether what the GPU is to fetch agrees with its other settings. */
+static int check_wish(const struct gpu_config *gpu, struct error *err)
+{
+    const struct primenet_preference *wanted = gpu->preference;
+    if (wanted && wanted->code != PREFERENCE_NONE && !(gpu->kinds >> wanted->type & 1))
+        return error_set(err, ERROR_INPUT, "`work` rules out the preference %s", wanted->name);
+    if (gpu->max_exponent > 0 && gpu->min_exponent > gpu->max_exponent)
+        return error_set(err, ERROR_INPUT, "min_exponent is above max_exponent");
+    return 0;
+}
+
 int config_parse(struct config *config, const char *name, const char *text, struct error *err)
 {
     memset(config, 0, sizeof *config);
@@ -258,10 +270,10 @@ int config_parse(struct config *config, const char *name, const char *text, stru
         if (reading.failed_line)
             return error_context(err, "%s:%d", name, reading.failed_line);
     }
-    if (settings_check_wish(&config->gpu, err) < 0)
+    if (check_wish(&config->gpu, err) < 0)
         return error_context(err, "%s", name);
     for (size_t i = 0; i < config->section_count; i++)
-        if (settings_check_wish(&config->sections[i].settings, err) < 0)
+        if (check_wish(&config->sections[i].settings, err) < 0)
             return error_context(err, "%s: [gpu %s]", name, config->sections[i].name);
     default_path(config->state_dir, path_of_state());
     default_path(config->cache_dir, path_of_cache());

@@ -4,7 +4,7 @@
 
 #include <sys/socket.h>
 
-#include "daemon/cards/devices.h"
+#include "daemon/config/devices.h"
 #include "gpu/work.h"
 
 enum { CONFIG_TEXT_MAX = 1024, PROOF_POWER_AUTO = -1, PROOF_POWER_MAX = 12 };

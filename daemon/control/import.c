@@ -1,5 +1,7 @@
 /* The "import" request, which builds one job at a time in a scratch folder from what the client
  * sends. The daemon opens no path that a client names. */
+#include "daemon/control/import.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/evp.h>
@@ -9,7 +11,6 @@
 
 #include "base/memory.h"
 #include "base/store.h"
-#include "daemon/control/requests.h"
 #include "gpu/prp/adopt.h"
 #include "gpu/tf/tf.h"
 #include "protocol/foreign.h"
@@ -19,6 +20,7 @@
 
 /* While `request` is set, a thread of the pool has all the rest. */
 struct import {
+    struct queue *queue;
     struct request *request;
     uint64_t id, abandoned_id; /* 0 if there is none */
     struct workline line;
@@ -171,9 +173,9 @@ static int take(struct import *import, int dir, json_t *fields, struct error *er
 static void run_step(void *data)
 {
     struct import *import = data;
-    const struct state *state = import->request->daemon->state;
+    const struct state *state = import->queue->state;
     if (import->abandoned_id) {
-        struct job_change removal = {import->abandoned_id, PLACE_SCRATCH, PLACE_SCRATCH};
+        struct job_change removal = {import->abandoned_id, TRAY_SCRATCH, TRAY_SCRATCH};
         state_apply(state, &removal, &import->err); /* failing that, the next start-up does it */
         import->abandoned_id = 0;
     }
@@ -206,9 +208,10 @@ static int begin(struct import *import, struct request *request, struct error *e
     int rc = workline_parse(text, &line, err);
     if (rc <= 0)
         return rc < 0 ? -1 : malformed(err);
-    if (!is_finished && queue_check(request->daemon, &line, err) < 0)
+    if (!is_finished && queue_check(import->queue, &line, err) < 0)
         return -1;
-    *import = (struct import){.id = queue_take_id(request->daemon),
+    *import = (struct import){.queue = import->queue,
+                              .id = queue_take_id(import->queue),
                               .abandoned_id = import->id,
                               .line = line,
                               .is_finished = is_finished};
@@ -239,7 +242,7 @@ static int end(struct import *import, struct request *request, struct error *err
                     "keep_open", &keep_open) < 0)
         return malformed(err);
     if ((import->is_finished ? check_results(import, results, accepted, err)
-                             : queue_check(request->daemon, &import->line, err)) < 0)
+                             : queue_check(import->queue, &import->line, err)) < 0)
         return -1;
 
     struct job *job = job_new(&import->line);
@@ -257,7 +260,7 @@ static int end(struct import *import, struct request *request, struct error *err
     import->id = 0;
     request->reply = json_pack("{sI ss}", "job", (json_int_t)job->id, "work",
                                workline_describe(&job->line).chars);
-    queue_add(request->daemon, &job, 1, request_conclude, request);
+    queue_add(import->queue, &job, 1, request_conclude, request);
     return 0;
 }
 
@@ -281,16 +284,23 @@ static int start_step(struct import *import, struct request *request, struct err
     else if (begin(import, request, err) < 0)
         return -1;
     import->request = request;
-    daemon_offload(request->daemon, run_step, on_step_done, import);
+    loop_offload(import->queue->loop, run_step, on_step_done, import);
     return 0;
 }
 
-void request_import(struct request *request)
+static void request_import(struct request *request)
 {
-    struct daemon *daemon = request->daemon;
-    if (!daemon->import)
-        daemon->import = memory_new(1, sizeof *daemon->import);
     struct error err;
-    if (start_step(daemon->import, request, &err) < 0)
+    if (start_step(request->context, request, &err) < 0)
         request_fail(request, &err);
+}
+
+void import_serve(struct server *server, struct queue *queue)
+{
+    static struct import import;
+    import.queue = queue;
+    server_register(server, "import",
+                    " step job line finished base64 as iteration block res64 errors bit_lo bit_hi "
+                    "classes last_class factors factor_count results accepted keep_open ",
+                    request_import, &import);
 }

@@ -1,13 +1,10 @@
-/* Status as Prometheus text, for owlctl and for an optional HTTP listener. */
+#include "daemon/control/metrics.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "daemon/control/listener.h"
-#include "daemon/control/requests.h"
-#include "daemon/report/notices.h"
-#include "protocol/control.h"
 
 enum { HTTP_LINE_MAX = 8192 };
 
@@ -116,12 +113,12 @@ static uint64_t count_primes(const json_t *notices)
     return count;
 }
 
-static char *metrics_text(struct daemon *daemon, size_t *size)
+char *metrics_text(const json_t *status, const struct config *config, const struct disk *disk,
+                   const struct events *events, size_t *size)
 {
     static const char *const kinds[] = {"tf", "pm1", "prp", "ll", "cert"};
     char *text = NULL;
     FILE *out = open_memstream(&text, size);
-    json_t *status = status_report(daemon);
     if (!out)
         abort();
 
@@ -133,39 +130,30 @@ static char *metrics_text(struct daemon *daemon, size_t *size)
     }
     print_single(out, "disk_trouble",
                  "Whether the state directory is short of space or takes no writes.",
-                 daemon->disk.low || daemon->disk.failing);
-    print_single(out, "primenet_enabled", "Whether a PrimeNet user is set.",
-                 *daemon->config.user != '\0');
+                 disk->low || disk->failing);
+    print_single(out, "primenet_enabled", "Whether a PrimeNet user is set.", *config->user != '\0');
     print_single(out, "unacknowledged_primes", "Primes that `owlctl ack` has not cleared.",
                  count_primes(json_object_get(status, "notices")));
-    print_single(out, "factors_total", "Factors found.", daemon->factors_found);
+    print_single(out, "factors_total", "Factors found.", events->factors_found);
     introduce(out, "jobs_finished_total", "Jobs finished, by kind of work.");
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         fprintf(out, "owld_jobs_finished_total{kind=\"%s\"} %" PRIu64 "\n", kinds[i],
-                daemon->jobs_finished[i]);
+                events->jobs_finished[i]);
     print_gpus(out, json_object_get(status, "gpus"));
 
-    json_decref(status);
     fclose(out);
     return text;
 }
 
-void request_metrics(struct request *request)
-{
-    size_t size = 0;
-    char *text = metrics_text(request->daemon, &size);
-    request_reply(request, json_pack("{so}", "text", control_text(text)));
-    free(text);
-}
-
 /* There is one page, so a request is only read to the blank line that ends it. */
-static void on_http_line(struct connection *connection, void *daemon, const char *line, size_t size)
+static void on_http_line(struct connection *connection, void *data, const char *line, size_t size)
 {
+    const struct metrics_page *page = data;
     if (size > 1 || (size == 1 && *line != '\r')) {
         connection_answer(connection, NULL, 0, false);
         return;
     }
-    char *body = metrics_text(daemon, &size);
+    char *body = page->print(page->data, &size);
     char *reply = memory_printf(
         "HTTP/1.1 200 OK\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
         "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
@@ -174,16 +162,15 @@ static void on_http_line(struct connection *connection, void *daemon, const char
     free(body);
 }
 
-int metrics_listen(struct daemon *daemon, struct error *err)
+int metrics_listen(struct metrics_page *page, struct loop *loop, const char *where,
+                   struct error *err)
 {
     static const struct listener_protocol protocol = {
         HTTP_LINE_MAX, "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n\r\n",
         on_http_line};
     struct sockaddr_storage address;
-    if (config_parse_address(daemon->config.metrics_listen, &address, err) == 0)
-        daemon->metrics =
-            listener_open_tcp(&daemon->loop, (struct sockaddr *)&address, &protocol, daemon, err);
-    return daemon->metrics
-               ? 0
-               : error_context(err, "metrics_listen = %s", daemon->config.metrics_listen);
+    if (config_parse_address(where, &address, err) == 0)
+        page->listener =
+            listener_open_tcp(&loop->uv, (struct sockaddr *)&address, &protocol, page, err);
+    return page->listener ? 0 : error_context(err, "metrics_listen = %s", where);
 }

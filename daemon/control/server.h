@@ -1,25 +1,28 @@
-/* server.h: requests on the control socket, and their answers. For the loop thread. */
+/* server.h: the control socket, which passes each request to the module that has registered its
+ * command. docs/control-protocol.md describes them all. For the loop thread. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/control/request.h"
+#include "daemon/loop/loop.h"
 
-/* A request stays valid, even if its client leaves, until it is answered, once, by a call below. */
-struct request {
-    struct daemon *daemon;
-    json_t *fields;
-    json_t *reply;        /* its handler's, to keep one that is not yet due */
-    struct request *next; /* in a list of those that wait */
-    double deadline;      /* likewise */
-    struct connection *connection;
+enum { SERVER_COMMANDS_MAX = 48 };
+
+struct server {
+    struct loop *loop;
+    struct listener *listener;
+    struct server_command {
+        const char *name;
+        const char *keys;                        /* those that it may have, each between spaces */
+        void (*handle)(struct request *request); /* leads to one answer */
+        void *context;
+    } commands[SERVER_COMMANDS_MAX];
+    size_t command_count;
 };
 
-/* Takes over `reply`, an object or NULL, and adds "ok": true. */
-void request_reply(struct request *request, json_t *reply);
+int server_open(struct server *server, struct loop *loop, const char *path, struct error *err);
 
-void request_fail(struct request *request, const struct error *err);
+void server_register(struct server *server, const char *name, const char *keys,
+                     void (*handle)(struct request *request), void *context);
 
-/* Fails it as a bad request. */
-PRINTF_LIKE(2) void request_refuse(struct request *request, const char *format, ...);
-
-/* A queue_done that gives request->reply, or the error. */
-void request_conclude(void *request, const struct error *err);
+/* Takes no more clients, and removes the socket. Answers may still be given. */
+void server_close(struct server *server);

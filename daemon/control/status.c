@@ -1,16 +1,15 @@
-/* The answer to "is all well?". */
+#include "daemon/control/status.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/control/requests.h"
-#include "daemon/primenet/primenet.h"
-#include "daemon/report/notices.h"
-#include "daemon/schedule/scheduler.h"
+#include "daemon/control/figures.h"
+#include "daemon/control/jobs.h"
+#include "daemon/schedule/forecast.h"
 #include "protocol/control.h"
 
 enum { NOTICES_SHOWN = 20 };
@@ -22,60 +21,14 @@ struct tally {
     double seconds;
 };
 
-static json_t *real_if(bool known, double value)
-{
-    return known && isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *text_if_any(const char *text)
-{
-    return text && *text ? control_text(text) : json_null();
-}
-
 static json_t *age_of(time_t then)
 {
     return real_if(then > 0, fmax(difftime(time(NULL), then), 0));
 }
 
-static const char *why_waiting(const struct daemon *daemon, const struct job *job)
-{
-    if (job->begun || job->results)
-        return NULL;
-    if (job->held)
-        return "it waits for its start value from PrimeNet";
-    if (!job->trouble && scheduler_is_parked(daemon, job))
-        return "no GPU is set to do this kind of work";
-    return job->trouble;
-}
-
-json_t *status_of_job(const struct daemon *daemon, const struct job *job)
-{
-    struct workline shown = job->line;
-    char line[WORKLINE_MAX];
-    *shown.assignment_id = '\0';
-    shown.may_reserve |= *job->line.assignment_id != '\0';
-    workline_format(&shown, line);
-
-    const char *state = job->begun || job->results         ? "running"
-                        : job->held                        ? "held"
-                        : scheduler_is_parked(daemon, job) ? "parked"
-                                                           : "queued";
-    return json_pack(
-        "{sI ss ss sI sb ss so so? so so so?}", "job", (json_int_t)job->id, "work",
-        workline_describe(&job->line).chars, "line", line, "exponent",
-        (json_int_t)job->line.exponent, "assigned", *job->line.assignment_id != '\0', "state",
-        state, "reason", text_if_any(why_waiting(daemon, job)), "gpu",
-        job->begun ? json_integer(job->runner->device.number) : NULL, "fraction",
-        real_if(job->progress || job->place == PLACE_QUEUED,
-                job->progress ? job->progress->fraction : 0),
-        "eta_seconds", real_if(job->seconds_to_finish >= 0, job->seconds_to_finish), "proof_power",
-        job->line.type == WORK_PRP && job->place != PLACE_QUEUED ? json_integer(job->proof_power)
-                                                                 : NULL);
-}
-
 static json_t *running_job(const struct daemon *daemon, const struct job *job)
 {
-    json_t *entry = status_of_job(daemon, job);
+    json_t *entry = jobs_describe(&daemon->cards, job);
     const struct work_progress *at = job->progress;
     if (!at)
         return entry;
@@ -95,7 +48,7 @@ static json_t *running_job(const struct daemon *daemon, const struct job *job)
 
 static const char *why_idle(const struct daemon *daemon, const struct tally *tally)
 {
-    if (daemon->stopping || daemon->after_job)
+    if (daemon->loop.stopping || daemon->scheduler.after_job)
         return "owld is stopping";
     if (daemon->disk.failing)
         return "the state directory takes no writes";
@@ -120,8 +73,9 @@ static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
                      "name", control_text(info->name), "pci", text_if_any(info->pci), "uuid",
                      text_if_any(info->uuid), "is_gpu", info->is_gpu, "state",
                      idle ? "idle" : states[gpu->state], "reason", text_if_any(reason),
-                     "state_seconds", real_if(failed, daemon->now - gpu->failed_at),
-                     "retry_seconds", real_if(failed, fmax(gpu->retry_at - daemon->now, 0)), "job",
+                     "state_seconds", real_if(failed, loop_now(&daemon->loop) - gpu->failed_at),
+                     "retry_seconds",
+                     real_if(failed, fmax(gpu->retry_at - loop_now(&daemon->loop), 0)), "job",
                      job ? running_job(daemon, job) : NULL, "errors", (json_int_t)gpu->errors,
                      "failures", (json_int_t)gpu->failures, "busy_seconds", gpu->busy_seconds);
 }
@@ -130,12 +84,12 @@ static struct tally count_queue(struct daemon *daemon)
 {
     struct tally tally = {0};
     double busy[DEVICES_MAX];
-    scheduler_forecast(daemon, busy);
+    forecast_queue(&daemon->cards, busy);
     for (struct job *job = TAILQ_FIRST(&daemon->queue.waiting); job; job = TAILQ_NEXT(job, link)) {
         tally.seconds = fmax(tally.seconds, job->seconds_to_finish);
-        if (job->seconds_to_finish < 0 && scheduler_is_parked(daemon, job)) {
+        if (job->seconds_to_finish < 0 && cards_is_parked(&daemon->cards, job)) {
             tally.first_parked = tally.parked++ ? tally.first_parked : job;
-        } else if (!tally.first_delayed && job->not_before > daemon->now) {
+        } else if (!tally.first_delayed && job->not_before > loop_now(&daemon->loop)) {
             tally.first_delayed = job;
         }
     }
@@ -176,7 +130,7 @@ static void add_conditions(json_t *notices, const struct daemon *daemon, const s
                                      : "no GPU is set to do this kind of work",
                                  tally->first_parked->id),
                    0);
-    if (daemon->discovery)
+    if (daemon->discovery.task)
         add_notice(notices, "discovery", memory_printf("Waiting for the driver to list its GPUs."),
                    0);
 }
@@ -188,7 +142,7 @@ static json_t *list_notices(const struct daemon *daemon, const struct tally *tal
     const char *key = NULL;
     size_t left_out = 0;
     add_conditions(others, daemon, tally);
-    json_object_foreach (daemon->notices, key, notice) {
+    json_object_foreach (daemon->notices.shown, key, notice) {
         json_t *list = notice_is_of_prime(key) ? primes : others;
         const char *text = json_string_value(json_object_get(notice, "text"));
         if (list == others && json_array_size(others) >= NOTICES_SHOWN)
@@ -204,24 +158,27 @@ static json_t *list_notices(const struct daemon *daemon, const struct tally *tal
     return primes;
 }
 
-json_t *status_report(struct daemon *daemon)
+static json_t *status_report(const struct status *status)
 {
+    struct daemon *daemon = status->daemon;
     const struct queue *queue = &daemon->queue;
     const struct disk *disk = &daemon->disk;
     struct tally tally = count_queue(daemon);
     json_t *gpus = json_array(), *notices = list_notices(daemon, &tally);
     bool healthy = json_array_size(notices) == 0;
-    for (const struct gpu *gpu = daemon->gpus; gpu < daemon->gpus + daemon->gpu_count; gpu++) {
+    for (const struct gpu *gpu = daemon->cards.gpus; gpu < daemon->cards.gpus + daemon->cards.count;
+         gpu++) {
         json_array_append_new(gpus, gpu_entry(daemon, gpu, &tally));
         healthy &= gpu->state != GPU_FAILED;
     }
-    json_t *report = json_pack("{ss so si sf sb ss? so so}", "version", OWLD_VERSION, "host",
-                               control_text(daemon->host), "pid", (int)getpid(), "uptime_seconds",
-                               clock_seconds() - daemon->started_at, "healthy", healthy, "stopping",
-                               daemon->stopping    ? "now"
-                               : daemon->after_job ? "after_job"
-                                                   : NULL,
-                               "gpus", gpus, "notices", notices);
+    json_t *report =
+        json_pack("{ss so si sf sb ss? so so}", "version", OWLD_VERSION, "host",
+                  control_text(daemon->host), "pid", (int)getpid(), "uptime_seconds",
+                  loop_now(&daemon->loop) - daemon->started_at, "healthy", healthy, "stopping",
+                  daemon->loop.stopping         ? "now"
+                  : daemon->scheduler.after_job ? "after_job"
+                                                : NULL,
+                  "gpus", gpus, "notices", notices);
     json_object_set_new(report, "queue",
                         json_pack("{sI sI so}", "jobs", (json_int_t)queue->waiting_count, "parked",
                                   (json_int_t)tally.parked, "seconds",
@@ -233,13 +190,53 @@ json_t *status_report(struct daemon *daemon)
                                   (json_int_t)queue->refused_count));
     json_object_set_new(report, "disk",
                         json_pack("{sI sI so}", "free", (json_int_t)disk->free, "reserved",
-                                  (json_int_t)disk->reserved, "error",
+                                  (json_int_t)queue->reserved, "error",
                                   text_if_any(disk->failing ? disk->failure.text : NULL)));
-    json_object_set_new(report, "primenet", primenet_status(daemon));
+    json_object_set_new(report, "primenet", primenet_status(status->primenet));
     return report;
 }
 
-void request_status(struct request *request)
+static void request_status(struct request *request)
 {
-    request_reply(request, status_report(request->daemon));
+    request_reply(request, status_report(request->context));
+}
+
+static char *print_metrics(void *data, size_t *size)
+{
+    const struct status *status = data;
+    const struct daemon *daemon = status->daemon;
+    json_t *report = status_report(status);
+    char *text = metrics_text(report, &daemon->config, &daemon->disk, &daemon->events, size);
+    json_decref(report);
+    return text;
+}
+
+static void request_metrics(struct request *request)
+{
+    size_t size = 0;
+    char *text = print_metrics(request->context, &size);
+    request_reply(request, json_pack("{so}", "text", control_text(text)));
+    free(text);
+}
+
+static void request_ack(struct request *request)
+{
+    struct notices *notices = request->context;
+    request->reply = json_pack("{sI}", "cleared", (json_int_t)json_object_size(notices->shown));
+    notices_acknowledge(notices, request_conclude, request);
+}
+
+int status_serve(struct server *server, struct status *status, struct error *err)
+{
+    const char *address = status->daemon->config.metrics_listen;
+    server_register(server, "status", "", request_status, status);
+    server_register(server, "metrics", "", request_metrics, status);
+    server_register(server, "ack", "", request_ack, &status->daemon->notices);
+    status->metrics = (struct metrics_page){print_metrics, status};
+    return *address ? metrics_listen(&status->metrics, server->loop, address, err) : 0;
+}
+
+void status_close(struct status *status)
+{
+    listener_close(status->metrics.listener);
 }

@@ -3,9 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "daemon/config/config.h"
 #include "protocol/control.h"
+#include "protocol/proof.h"
+
+/* Two generations of a checkpoint and one being written, of up to four residues each. */
+enum { CHECKPOINT_RESIDUES = 12, SMALL_FILES_SIZE = 64 << 10 };
 
 struct job *job_new(const struct workline *line)
 {
@@ -80,4 +85,28 @@ bool job_found_prime(const struct job *job)
     const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
     const char *status = json_string_value(json_object_get(last, "status"));
     return status && strcmp(status, "P") == 0 && !*workline_known_factors(&job->line);
+}
+
+uint64_t job_space(const struct workline *line, int proof_power)
+{
+    uint64_t residue = line->type == WORK_TF ? 0 : proof_residue_size(line->exponent);
+    return SMALL_FILES_SIZE + CHECKPOINT_RESIDUES * residue +
+           (proof_power > 0 ? proof_disk_space(line->exponent, (unsigned)proof_power) : 0);
+}
+
+bool job_note_trouble(struct job *job, const char *text)
+{
+    bool is_new = !job->trouble || strcmp(job->trouble, text) != 0;
+    free(job->trouble);
+    job->trouble = memory_printf("%s", text);
+    return is_new;
+}
+
+void job_park(struct job *job, const char *reason, double until)
+{
+    job_note_trouble(job, reason);
+    job->failed_twice = UINT64_MAX;
+    job->forgiven_at = until;
+    log_error("%s is parked: %s\n  `owlctl resume` tries it again.",
+              workline_describe(&job->line).chars, reason);
 }

@@ -5,26 +5,29 @@
 
 #include "gpu/work.h"
 
-/* The folder of the state directory that holds a job's own folder. */
-enum job_place {
-    PLACE_SCRATCH, /* being made or removed */
-    PLACE_QUEUED,
-    PLACE_RUNNING,  /* started, and its disk space reserved; not always on a GPU */
-    PLACE_FINISHED, /* the outbox */
-    PLACE_REPORTED,
-    PLACE_REFUSED,
-    PLACE_COUNT,
+/* The folders of the state directory, through which a job's own folder moves. */
+enum tray {
+    TRAY_SCRATCH, /* being made or removed */
+    TRAY_QUEUED,
+    TRAY_RUNNING,  /* started, and its disk space reserved; not always on a GPU */
+    TRAY_FINISHED, /* the outbox */
+    TRAY_REPORTED,
+    TRAY_REFUSED,
+    TRAY_COUNT,
 };
 
 enum { ANY_GPU = -1 };
 
+/* How long a job that keeps failing stays parked, in retry intervals. */
+enum { JOB_PARKED_RETRIES = 1440 };
+
 struct job {
     TAILQ_ENTRY(job) link;
     uint64_t id; /* the name of its folder, and its number in owlctl */
-    enum job_place place;
+    enum tray tray;
 
     /* Stored. After changing any, call queue_save. */
-    int gpu;           /* the index in daemon.gpus that it was fetched for, or ANY_GPU */
+    int gpu;           /* the index in cards.gpus that it was fetched for, or ANY_GPU */
     bool held;         /* not to be run yet, as a CERT without its start value */
     int proof_power;   /* PROOF_POWER_AUTO until it starts */
     uint64_t imported; /* bytes of proof residues that it came with */
@@ -42,7 +45,7 @@ struct job {
 
     /* The scheduler's. */
     struct gpu *runner;                 /* which runs it now or next */
-    struct ticket *ticket;              /* once its runner's worker has it */
+    struct turn *turn;                  /* once its runner's worker has it */
     bool begun, on_cpu;                 /* as that worker last told */
     double cpu_deadline;                /* while on_cpu */
     unsigned errors_counted;            /* in this turn */
@@ -58,7 +61,7 @@ struct job {
     struct job_list *list;
     uint64_t reserved; /* bytes of disk */
     struct job_sync {
-        enum job_place stored; /* where the disk has it, which lags `place` */
+        enum tray stored; /* where the disk has it, which lags `tray` */
         bool changed, in_flight, failed;
         struct waiter *waiters;
         LIST_ENTRY(job) failures;
@@ -79,3 +82,12 @@ struct job *job_from_json(json_t *fields, struct error *err);
 
 /* Whether a result says that 2^p - 1 itself is prime. */
 bool job_found_prime(const struct job *job);
+
+/* The disk space that the line needs with a proof of this power, in bytes. */
+uint64_t job_space(const struct workline *line, int proof_power);
+
+/* Records what keeps the job from running, and returns whether that is news. */
+bool job_note_trouble(struct job *job, const char *text);
+
+/* Keeps the job off every GPU until the time given, as if it had failed on each. */
+void job_park(struct job *job, const char *reason, double until);

@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 #include "base/record.h"
-#include "protocol/control.h"
+#include "daemon/report/notices.h"
 
 #define JOB_FILE "job"
 
@@ -18,10 +18,9 @@
 enum { BULK_JOBS = 200 };
 
 static const struct record_format job_format = {"job", 1, 1 << 20};
-static const struct record_format notice_format = {"notice", 1, 1 << 16};
 
-static const char *const place_names[PLACE_COUNT] = {"scratch",  "queued",   "running",
-                                                     "finished", "reported", "refused"};
+static const char *const tray_names[TRAY_COUNT] = {"scratch",  "queued",   "running",
+                                                   "finished", "reported", "refused"};
 
 struct text state_folder_name(uint64_t id)
 {
@@ -48,9 +47,9 @@ static int take_lock(struct state *state, struct error *err)
 static int clear_scratch(const struct state *state, struct error *err)
 {
     struct id_list list;
-    int rc = state_list(state, PLACE_SCRATCH, &list, err);
+    int rc = state_list(state, TRAY_SCRATCH, &list, err);
     for (size_t i = 0; i < list.count && rc == 0; i++)
-        rc = store_remove(state->places[PLACE_SCRATCH], state_folder_name(list.ids[i]).chars, err);
+        rc = store_remove(state->trays[TRAY_SCRATCH], state_folder_name(list.ids[i]).chars, err);
     free(list.ids);
     return rc;
 }
@@ -60,8 +59,8 @@ static int open_folders(struct state *state, struct error *err)
     if ((state->dir = store_open_path(state->path, err)) < 0 || take_lock(state, err) < 0 ||
         (state->notices = store_open_directory(state->dir, "notices", err)) < 0)
         return -1;
-    for (size_t i = 0; i < PLACE_COUNT; i++)
-        if ((state->places[i] = store_open_directory(state->dir, place_names[i], err)) < 0)
+    for (size_t i = 0; i < TRAY_COUNT; i++)
+        if ((state->trays[i] = store_open_directory(state->dir, tray_names[i], err)) < 0)
             return -1;
     return clear_scratch(state, err);
 }
@@ -75,8 +74,8 @@ struct state *state_open(const char *path, struct error *err)
         return state;
 
     error_context(err, "the state directory %s", path);
-    for (size_t i = 0; i < PLACE_COUNT; i++)
-        close(state->places[i]);
+    for (size_t i = 0; i < TRAY_COUNT; i++)
+        close(state->trays[i]);
     close(state->notices);
     close(state->dir);
     state_unlock(state);
@@ -91,9 +90,9 @@ void state_unlock(struct state *state)
     state->lock = -1;
 }
 
-char *state_path(const struct state *state, enum job_place place, uint64_t id, const char *file)
+char *state_path(const struct state *state, enum tray tray, uint64_t id, const char *file)
 {
-    return memory_printf("%s/%s/%" PRIu64 "%s%s", state->path, place_names[place], id,
+    return memory_printf("%s/%s/%" PRIu64 "%s%s", state->path, tray_names[tray], id,
                          file ? "/" : "", file ? file : "");
 }
 
@@ -121,22 +120,21 @@ static int compare_ids(const void *a, const void *b)
     return (*x > *y) - (*x < *y);
 }
 
-int state_list(const struct state *state, enum job_place place, struct id_list *list,
-               struct error *err)
+int state_list(const struct state *state, enum tray tray, struct id_list *list, struct error *err)
 {
     *list = (struct id_list){0};
-    if (store_list(state->places[place], collect_id, list, err) < 0)
-        return error_context(err, "%s", place_names[place]);
+    if (store_list(state->trays[tray], collect_id, list, err) < 0)
+        return error_context(err, "%s", tray_names[tray]);
     if (list->count)
         qsort(list->ids, list->count, sizeof *list->ids, compare_ids);
     return 0;
 }
 
-struct job *state_load_job(const struct state *state, enum job_place place, uint64_t id,
+struct job *state_load_job(const struct state *state, enum tray tray, uint64_t id,
                            struct error *err)
 {
     struct record record;
-    struct text name = text_printf("%s/%" PRIu64 "/" JOB_FILE, place_names[place], id);
+    struct text name = text_printf("%s/%" PRIu64 "/" JOB_FILE, tray_names[tray], id);
     if (record_load(state->dir, name.chars, &job_format, &record, err) < 0)
         return NULL;
     struct job *job = job_from_json(record.fields, err);
@@ -146,31 +144,31 @@ struct job *state_load_job(const struct state *state, enum job_place place, uint
         return NULL;
     }
     job->id = id;
-    job->place = job->sync.stored = place;
+    job->tray = job->sync.stored = tray;
     return job;
 }
 
 int state_open_scratch(const struct state *state, uint64_t id, struct error *err)
 {
-    return store_open_directory(state->places[PLACE_SCRATCH], state_folder_name(id).chars, err);
+    return store_open_directory(state->trays[TRAY_SCRATCH], state_folder_name(id).chars, err);
 }
 
 int state_open_running(const struct state *state, uint64_t id, struct error *err)
 {
-    return store_open_directory(state->places[PLACE_RUNNING], state_folder_name(id).chars, err);
+    return store_open_directory(state->trays[TRAY_RUNNING], state_folder_name(id).chars, err);
 }
 
-struct sweeping {
+struct tidying {
     int dir;
     bool keep_proof;
 };
 
-static int sweep_entry(void *data, const char *name, struct error *err)
+static int tidy_entry(void *data, const char *name, struct error *err)
 {
-    const struct sweeping *sweeping = data;
-    if (strcmp(name, JOB_FILE) == 0 || (sweeping->keep_proof && strcmp(name, WORK_PROOF_FILE) == 0))
+    const struct tidying *tidying = data;
+    if (strcmp(name, JOB_FILE) == 0 || (tidying->keep_proof && strcmp(name, WORK_PROOF_FILE) == 0))
         return 0;
-    return store_remove(sweeping->dir, name, err);
+    return store_remove(tidying->dir, name, err);
 }
 
 /* Nothing is deleted until the record that makes it needless is durable. */
@@ -178,53 +176,51 @@ static int update_folder(const struct state *state, const struct job_change *cha
                          struct error *err)
 {
     struct text name = state_folder_name(change->id);
-    int dir = store_open_directory(state->places[change->from], name.chars, err), rc = 0;
+    int dir = store_open_directory(state->trays[change->from], name.chars, err), rc = 0;
     if (dir < 0)
         return -1;
     if (change->fields)
         rc = record_save(dir, JOB_FILE, NULL, &job_format, change->fields, NULL, 0, err);
-    if (rc == 0 && change->sweep)
-        rc = store_list(dir, sweep_entry, &(struct sweeping){dir, change->keep_proof}, err);
+    if (rc == 0 && change->tidy)
+        rc = store_list(dir, tidy_entry, &(struct tidying){dir, change->keep_proof}, err);
     if (rc == 0 && change->notice)
-        rc = record_save(state->notices, json_string_value(json_object_get(change->notice, "key")),
-                         NULL, &notice_format, change->notice, NULL, 0, err);
+        rc = notice_store(state->notices, change->notice, err);
     close(dir);
     return rc;
 }
 
-static int move_folder(const struct state *state, struct job_change *change, enum job_place to,
+static int move_folder(const struct state *state, struct job_change *change, enum tray to,
                        struct error *err)
 {
     struct text name = state_folder_name(change->id);
-    if (renameat(state->places[change->from], name.chars, state->places[to], name.chars) < 0)
-        return error_sys(err, errno, "move %s/%s to %s", place_names[change->from], name.chars,
-                         place_names[to]);
+    if (renameat(state->trays[change->from], name.chars, state->trays[to], name.chars) < 0)
+        return error_sys(err, errno, "move %s/%s to %s", tray_names[change->from], name.chars,
+                         tray_names[to]);
     change->from = to;
     return 0;
 }
 
-static int sync_place(const struct state *state, enum job_place place, struct error *err)
+static int sync_tray(const struct state *state, enum tray tray, struct error *err)
 {
-    return fsync(state->places[place]) < 0 ? error_sys(err, errno, "write %s", place_names[place])
-                                           : 0;
+    return fsync(state->trays[tray]) < 0 ? error_sys(err, errno, "write %s", tray_names[tray]) : 0;
 }
 
 int state_apply(const struct state *state, struct job_change *change, struct error *err)
 {
-    enum job_place from = change->from, to = change->to;
+    enum tray from = change->from, to = change->to;
     if (update_folder(state, change, err) < 0 || move_folder(state, change, to, err) < 0 ||
-        sync_place(state, to, err) < 0 || (from != to && sync_place(state, from, err) < 0))
+        sync_tray(state, to, err) < 0 || (from != to && sync_tray(state, from, err) < 0))
         return -1;
-    return to == PLACE_SCRATCH ? store_remove(state->places[PLACE_SCRATCH],
-                                              state_folder_name(change->id).chars, err)
-                               : 0;
+    return to == TRAY_SCRATCH
+               ? store_remove(state->trays[TRAY_SCRATCH], state_folder_name(change->id).chars, err)
+               : 0;
 }
 
 /* Makes the folder without waiting for the disk. */
 static int draft_folder(const struct state *state, const struct job_change *change,
                         struct error *err)
 {
-    int scratch = state->places[PLACE_SCRATCH];
+    int scratch = state->trays[TRAY_SCRATCH];
     if (mkdirat(scratch, state_folder_name(change->id).chars, 0750) < 0 && errno != EEXIST)
         return error_sys(err, errno, "create a job's folder");
     return record_create(scratch, text_printf("%" PRIu64 "/" JOB_FILE, change->id).chars,
@@ -236,8 +232,8 @@ static int fill_folders(const struct state *state, const struct job_change *chan
 {
     bool in_bulk = count >= BULK_JOBS;
     for (const struct job_change *change = changes; change < changes + count; change++)
-        if ((in_bulk && !change->sweep && !change->notice ? draft_folder
-                                                          : update_folder)(state, change, err) < 0)
+        if ((in_bulk && !change->tidy && !change->notice ? draft_folder
+                                                         : update_folder)(state, change, err) < 0)
             return -1;
     return in_bulk && syncfs(state->dir) < 0 ? error_sys(err, errno, "write the new jobs") : 0;
 }
@@ -246,47 +242,18 @@ int state_add(const struct state *state, struct job_change *changes, size_t coun
               struct error *err)
 {
     int rc = fill_folders(state, changes, count, err);
-    bool touched[PLACE_COUNT] = {[PLACE_SCRATCH] = count > 0};
+    bool touched[TRAY_COUNT] = {[TRAY_SCRATCH] = count > 0};
     for (size_t i = 0; i < count && rc == 0; i++) {
         rc = move_folder(state, &changes[i], changes[i].to, err);
         touched[changes[i].to] = true;
     }
-    for (size_t place = PLACE_COUNT; place-- > 0 && rc == 0;)
-        rc = touched[place] ? sync_place(state, (enum job_place)place, err) : 0;
+    for (size_t tray = TRAY_COUNT; tray-- > 0 && rc == 0;)
+        rc = touched[tray] ? sync_tray(state, (enum tray)tray, err) : 0;
 
     struct error ignored;
     for (size_t i = 0; i < count && rc < 0; i++)
-        if (move_folder(state, &changes[i], PLACE_SCRATCH, &ignored) == 0)
-            store_remove(state->places[PLACE_SCRATCH], state_folder_name(changes[i].id).chars,
+        if (move_folder(state, &changes[i], TRAY_SCRATCH, &ignored) == 0)
+            store_remove(state->trays[TRAY_SCRATCH], state_folder_name(changes[i].id).chars,
                          &ignored);
     return rc;
-}
-
-struct notice_reading {
-    int dir;
-    json_t *notices;
-};
-
-static int load_notice(void *data, const char *name, struct error *err)
-{
-    struct notice_reading *reading = data;
-    struct record record;
-    if (strchr(name, '.')) /* half written */
-        return 0;
-    if (record_load(reading->dir, name, &notice_format, &record, err) == 0)
-        json_object_set(reading->notices, name, record.fields);
-    else
-        json_object_set_new(
-            reading->notices, name,
-            json_pack("{so sI}", "text", control_text(err->text), "time", (json_int_t)time(NULL)));
-    record_free(&record);
-    return 0;
-}
-
-json_t *state_load_notices(const struct state *state)
-{
-    struct notice_reading reading = {state->notices, json_object()};
-    struct error ignored;
-    store_list(state->notices, load_notice, &reading, &ignored);
-    return reading.notices;
 }

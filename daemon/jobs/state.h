@@ -9,7 +9,7 @@ struct state {
     char *path;
     int dir; /* others may keep their own records here */
     int lock, notices;
-    int places[PLACE_COUNT];
+    int trays[TRAY_COUNT];
 };
 
 struct id_list {
@@ -22,10 +22,10 @@ void id_list_add(struct id_list *list, uint64_t id);
 /* What brings a job's folder up to date. Applying it again, as after a failure, does no harm. */
 struct job_change {
     uint64_t id;
-    enum job_place from, to; /* `from` follows the folder; moving it to PLACE_SCRATCH deletes it */
-    json_t *fields;          /* to save first, or NULL */
-    bool sweep, keep_proof;  /* delete the files that the work left, but for the proof */
-    json_t *notice;          /* to keep until it is acknowledged, or NULL */
+    enum tray from, to;    /* `from` follows the folder; moving it to TRAY_SCRATCH deletes it */
+    json_t *fields;        /* to save first, or NULL */
+    bool tidy, keep_proof; /* delete the files that the work left, but for the proof */
+    json_t *notice;        /* to keep until it is acknowledged, or NULL */
 };
 
 /* Creates the directory if need be, and takes its lock, which dies with the process. */
@@ -35,13 +35,12 @@ void state_unlock(struct state *state);
 struct text state_folder_name(uint64_t id);
 
 /* The path of a job's folder, or of a file in it. The caller frees it. */
-char *state_path(const struct state *state, enum job_place place, uint64_t id, const char *file);
+char *state_path(const struct state *state, enum tray tray, uint64_t id, const char *file);
 
 /* In ascending order. The caller frees the ids. */
-int state_list(const struct state *state, enum job_place place, struct id_list *list,
-               struct error *err);
+int state_list(const struct state *state, enum tray tray, struct id_list *list, struct error *err);
 
-struct job *state_load_job(const struct state *state, enum job_place place, uint64_t id,
+struct job *state_load_job(const struct state *state, enum tray tray, uint64_t id,
                            struct error *err);
 
 /* Creates and opens the folder that the job `id` will have, for files that it is to start with.
@@ -52,9 +51,6 @@ int state_open_running(const struct state *state, uint64_t id, struct error *err
 
 int state_apply(const struct state *state, struct job_change *change, struct error *err);
 
-/* Applies changes that lead out of PLACE_SCRATCH: all of them, or none. */
+/* Applies changes that lead out of TRAY_SCRATCH: all of them, or none. */
 int state_add(const struct state *state, struct job_change *changes, size_t count,
               struct error *err);
-
-/* The stored notices, by the names of their files. One that cannot be read stands for itself. */
-json_t *state_load_notices(const struct state *state);

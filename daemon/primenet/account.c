@@ -1,9 +1,10 @@
-/* Registration, options, and what is common to all transactions. */
+#include "daemon/primenet/account.h"
+
 #include <string.h>
 
 #include "base/log.h"
-#include "daemon/primenet/client.h"
-#include "daemon/report/notices.h"
+#include "daemon/primenet/identity.h"
+#include "daemon/primenet/supply.h"
 
 #define ASK_TO_ADMIT                                                                               \
     "Ask the GIMPS administrators to admit the program \"Linux64,owld,v" OWLD_VERSION              \
@@ -28,7 +29,7 @@ static void forget_options(struct primenet *client)
 static void suspect_lost_assignment(struct lane *lane)
 {
     if (lane->client->reserving)
-        assignment_suspect_loss(lane);
+        client_suspect_loss(lane);
 }
 
 /* Registers again, and then repeats the request. */
@@ -112,16 +113,16 @@ void transact(struct lane *lane, json_t *request, transaction_answered *answered
     lane->client->on_answer = answered;
     primenet_seal(request, lane->client->identity.guid);
     lane_send(lane,
-              (struct http_request){.url = lane->daemon->config.primenet.url, .query = request},
+              (struct http_request){.url = lane->client->config->primenet.url, .query = request},
               on_reply);
 }
 
 /* What the poorest GPU has for P-1. */
-static uint64_t least_memory_mib(const struct daemon *daemon)
+static uint64_t least_memory_mib(const struct primenet *client)
 {
     uint64_t least = UINT64_MAX;
-    for (size_t i = 0; i < daemon->gpu_count; i++) {
-        const struct gpu *gpu = &daemon->gpus[i];
+    for (size_t i = 0; i < client->cards->count; i++) {
+        const struct gpu *gpu = &client->cards->gpus[i];
         uint64_t memory = gpu->config->memory ? gpu->config->memory : gpu->device.info.memory;
         least = memory < least ? memory : least;
     }
@@ -142,7 +143,7 @@ static void registered(struct lane *lane, const struct primenet_reply *reply)
     }
 
     /* The anonymous account has an inner name, under which it takes no uploads. */
-    const char *user = primenet_field(reply, "u"), *configured = lane->daemon->config.user;
+    const char *user = primenet_field(reply, "u"), *configured = lane->client->config->user;
     bool adopt = primenet_is_name(user) && strcmp(configured, "ANONYMOUS") != 0;
     if (!client->account[0])
         log_info("registered with PrimeNet for %s", adopt ? user : configured);
@@ -158,7 +159,6 @@ static void registered(struct lane *lane, const struct primenet_reply *reply)
 static bool begin_register(struct lane *lane)
 {
     struct primenet *client = lane->client;
-    const struct daemon *daemon = lane->daemon;
     /* A full disk must not hold up the results, once the GUID is safe. */
     bool can_wait = client->identity.guid_is_saved && client->identity.save_failed;
     if (!can_wait && identity_sync(lane))
@@ -170,12 +170,12 @@ static bool begin_register(struct lane *lane)
     if (client->registered)
         return false;
     struct primenet_computer computer = {
-        .user = daemon->config.user,
-        .name = daemon->config.computer,
-        .model = daemon->gpus[0].device.info.name,
+        .user = client->config->user,
+        .name = client->config->computer,
+        .model = client->cards->gpus[0].device.info.name,
         .hardware_hash = client->identity.hardware_hash,
-        .workers = daemon->gpu_count,
-        .memory_mib = least_memory_mib(daemon),
+        .workers = client->cards->count,
+        .memory_mib = least_memory_mib(client),
     };
     transact(lane, primenet_register(&computer), registered);
     return true;
@@ -191,18 +191,19 @@ static void options_answered(struct lane *lane, const struct primenet_reply *rep
     client->options_refused = reply->code != PRIMENET_OK;
     client->options_counter = primenet_number(reply, "od");
     if (client->options_refused)
-        notice_set(lane->daemon, "PrimeNet options",
+        notice_set(lane->client->notices, "PrimeNet options",
                    "PrimeNet refuses our options, so no work is fetched: %s\n  " ASK_TO_UPGRADE,
                    transaction_refusal(reply).text);
     else
-        notice_clear(lane->daemon, "PrimeNet options");
+        notice_clear(lane->client->notices, "PrimeNet options");
     lane_continue(lane);
 }
 
 static void preference_answered(struct lane *lane, const struct primenet_reply *reply)
 {
     struct remote_worker *worker = &lane->client->workers[lane->worker];
-    const struct primenet_preference *wanted = supply_preference(&lane->daemon->gpus[lane->worker]);
+    const struct primenet_preference *wanted =
+        supply_preference(&lane->client->cards->gpus[lane->worker]);
     if (reply->code == PRIMENET_BAD_PREFERENCE && !worker->uses_alternative &&
         wanted->alternative != wanted->code) {
         log_warning("PrimeNet does not offer %s; asking for the nearest kind of work",
@@ -221,17 +222,17 @@ static void preference_answered(struct lane *lane, const struct primenet_reply *
 
 static bool begin_set_options(struct lane *lane)
 {
-    const struct daemon *daemon = lane->daemon;
+    const struct primenet *client = lane->client;
     if (!lane->client->options_sent) {
         transact(lane,
-                 primenet_set_options(daemon->gpu_count, daemon->config.primenet.days_of_work,
-                                      least_memory_mib(daemon)),
+                 primenet_set_options(client->cards->count, client->config->primenet.days_of_work,
+                                      least_memory_mib(client)),
                  options_answered);
         return true;
     }
-    for (unsigned i = 0; i < daemon->gpu_count; i++) {
+    for (unsigned i = 0; i < client->cards->count; i++) {
         const struct remote_worker *worker = &lane->client->workers[i];
-        const struct primenet_preference *wanted = supply_preference(&daemon->gpus[i]);
+        const struct primenet_preference *wanted = supply_preference(&client->cards->gpus[i]);
         if (worker->preference_sent || wanted->code < 0)
             continue;
         lane->worker = i;

@@ -3,13 +3,16 @@
  * A reply can be lost after the server has made an assignment. So `asking` is on the disk before
  * any such request leaves, and stays until the queue has all that was answered. After a failure,
  * or a start with `asking` set, the server's list is compared with the queue. */
+#include "daemon/primenet/assignments.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "daemon/primenet/client.h"
-#include "daemon/schedule/scheduler.h"
+#include "daemon/jobs/space.h"
+#include "daemon/primenet/account.h"
+#include "daemon/primenet/identity.h"
+#include "daemon/primenet/supply.h"
 
 enum { CERT_POLL_SECONDS = 4 * 3600, RECOVERED_MAX = 10000 };
 
@@ -31,7 +34,7 @@ static bool begin_settle(struct lane *lane)
 {
     struct primenet *client = lane->client;
     bool unsure = client->stray_id[0];
-    for (size_t i = 0; i < lane->daemon->gpu_count; i++)
+    for (size_t i = 0; i < lane->client->cards->count; i++)
         unsure |= client->workers[i].recover;
     if (client->identity.asking && !unsure) {
         client->identity.asking = false;
@@ -42,16 +45,10 @@ static bool begin_settle(struct lane *lane)
 
 const struct step step_settle = {"save the state", begin_settle};
 
-void assignment_suspect_loss(struct lane *lane)
-{
-    lane->client->workers[lane->worker].recover = true;
-    lane->client->workers[lane->worker].recover_index = 0;
-}
-
 static void assignment_stored(void *data, const struct error *err)
 {
     if (err)
-        assignment_suspect_loss(data);
+        client_suspect_loss(data);
     lane_stored(data, err);
 }
 
@@ -60,7 +57,7 @@ void assignment_set_id(struct lane *lane, struct job *job, const char *id)
     struct workline line = job->line;
     snprintf(line.assignment_id, sizeof line.assignment_id, "%s", id);
     line.may_reserve = false;
-    queue_set_line(lane->daemon, job, &line, assignment_stored, lane);
+    queue_set_line(lane->client->queue, job, &line, assignment_stored, lane);
 }
 
 /* Queues the assignment in a reply, unless we have it, and ends the step. One that we cannot use
@@ -74,7 +71,7 @@ static double take(struct lane *lane, const struct primenet_reply *reply)
         line = (struct workline){0};
         primenet_hex_field(reply, "k", line.assignment_id);
     }
-    struct job *job = supply_find(lane->daemon, &line);
+    struct job *job = supply_find(lane->client, &line);
     if (job && !job->line.assignment_id[0]) {
         assignment_set_id(lane, job, line.assignment_id);
         return 0;
@@ -91,11 +88,11 @@ static double take(struct lane *lane, const struct primenet_reply *reply)
     }
     long power = primenet_number(reply, "pp");
     if (power > 0 && power <= PROOF_POWER_MAX &&
-        lane->daemon->config.proof_power == PROOF_POWER_AUTO)
+        lane->client->config->proof_power == PROOF_POWER_AUTO)
         job->proof_power = (int)power;
     log_info("PrimeNet assigned %s", workline_describe(&line).chars);
-    queue_add(lane->daemon, &job, 1, assignment_stored, lane);
-    return fmax(scheduler_estimate(&lane->daemon->gpus[lane->worker], &line), 1e-3);
+    queue_add(lane->client->queue, &job, 1, assignment_stored, lane);
+    return fmax(gpu_estimate(&lane->client->cards->gpus[lane->worker], &line), 1e-3);
 }
 
 /* The list is read from its end, so that an assignment which closes meanwhile hides no other. */
@@ -119,8 +116,8 @@ static void recovered(struct lane *lane, const struct primenet_reply *reply)
 static bool begin_recover(struct lane *lane)
 {
     struct primenet *client = lane->client;
-    for (unsigned i = 0; i < lane->daemon->gpu_count && !client->stray_id[0]; i++) {
-        if (!client->workers[i].recover || !supply_knows_all(lane->daemon))
+    for (unsigned i = 0; i < lane->client->cards->count && !client->stray_id[0]; i++) {
+        if (!client->workers[i].recover || !supply_knows_all(lane->client))
             continue;
         lane->worker = i;
         client->recovery_failed = true; /* until the answer comes */
@@ -134,10 +131,10 @@ const struct step step_recover = {"list our assignments", begin_recover};
 
 static void reserved(struct lane *lane, const struct primenet_reply *reply)
 {
-    struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->client->queue, lane->job);
     char id[ASSIGNMENT_ID_DIGITS + 1] = "";
     if (reply->code == PRIMENET_OK && !primenet_hex_field(reply, "k", id)) {
-        assignment_suspect_loss(lane);
+        client_suspect_loss(lane);
         lane_fail(lane, "the reply has no valid id");
     } else if (!job) {
         memcpy(lane->client->stray_id, id, sizeof id);
@@ -154,17 +151,17 @@ static void reserved(struct lane *lane, const struct primenet_reply *reply)
 
 static bool awaits_reservation(const struct lane *lane, const struct job *job)
 {
-    return job->line.may_reserve && job->place != PLACE_FINISHED &&
+    return job->line.may_reserve && job->tray != TRAY_FINISHED &&
            primenet_can_reserve(&job->line) &&
-           !lane->client->workers[job_worker(lane->daemon, job)].recover;
+           !lane->client->workers[job_worker(lane->client, job)].recover;
 }
 
 static bool begin_reserve(struct lane *lane)
 {
-    struct job *job = lane_pick(lane, &lane->daemon->queue.waiting, awaits_reservation);
+    struct job *job = lane_pick(lane, &lane->client->queue->waiting, awaits_reservation);
     if (!job || lane->client->stray_id[0])
         return false;
-    lane->worker = job_worker(lane->daemon, job);
+    lane->worker = job_worker(lane->client, job);
     ask(lane, primenet_reserve(lane->worker, &job->line), reserved);
     return true;
 }
@@ -178,9 +175,9 @@ static void cert_fetched(struct lane *lane, const struct primenet_reply *reply)
         seconds = take(lane, reply);
     else
         lane_done(lane);
-    double percent = fmax(lane->daemon->config.primenet.cert_percent, 1);
+    double percent = fmax(lane->client->config->primenet.cert_percent, 1);
     lane->client->cert_at =
-        clock_seconds() + (seconds > 0 ? seconds * 100 / percent : CERT_POLL_SECONDS);
+        loop_now(lane->client->loop) + (seconds > 0 ? seconds * 100 / percent : CERT_POLL_SECONDS);
     lane->client->certs_owed -= lane->client->certs_owed > 0;
     lane->client->cert_worker = lane->worker + 1;
 }
@@ -194,17 +191,16 @@ static bool is_cert(const struct lane *lane, const struct job *job)
 /* One at a time, and from each GPU in turn that is not given over to factoring. */
 static bool begin_fetch_cert(struct lane *lane)
 {
-    struct daemon *daemon = lane->daemon;
     struct primenet *client = lane->client;
     struct primenet_wish wish = {.cert_percent =
-                                     (unsigned)ceil(daemon->config.primenet.cert_percent)};
-    if (!wish.cert_percent || !supply_is_open(daemon) || client->stray_id[0] ||
-        (clock_seconds() < client->cert_at && !client->certs_owed) ||
-        lane_pick(lane, &daemon->queue.waiting, is_cert))
+                                     (unsigned)ceil(client->config->primenet.cert_percent)};
+    if (!wish.cert_percent || !scheduler_wants_work(client->scheduler) || client->stray_id[0] ||
+        (loop_now(client->loop) < client->cert_at && !client->certs_owed) ||
+        lane_pick(lane, &client->queue->waiting, is_cert))
         return false;
-    for (unsigned i = 0; i < daemon->gpu_count; i++) {
-        lane->worker = (client->cert_worker + i) % daemon->gpu_count;
-        const struct gpu *gpu = &daemon->gpus[lane->worker];
+    for (unsigned i = 0; i < client->cards->count; i++) {
+        lane->worker = (client->cert_worker + i) % client->cards->count;
+        const struct gpu *gpu = &client->cards->gpus[lane->worker];
         const struct primenet_preference *wanted = supply_preference(gpu);
         if (gpu->state == GPU_READY && supply_can_run(gpu, WORK_CERT) && wanted->code >= 0 &&
             wanted->type != WORK_TF && !client->workers[lane->worker].recover) {
@@ -237,8 +233,8 @@ static bool begin_fetch(struct lane *lane)
 {
     if (lane->client->stray_id[0] || !supply_shortage(lane, false))
         return false;
-    struct primenet_wish wish = supply_wish(&lane->daemon->gpus[lane->worker]);
-    wish.disk_gib = fmax((double)scheduler_proof_space(lane->daemon) / (1 << 30), 1e-6);
+    struct primenet_wish wish = supply_wish(&lane->client->cards->gpus[lane->worker]);
+    wish.disk_gib = fmax((double)space_share(lane->client->cards->disk) / (1 << 30), 1e-6);
     ask(lane, primenet_get_work(lane->worker, &wish), fetched);
     return true;
 }

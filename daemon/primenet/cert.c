@@ -1,15 +1,14 @@
-/* The start values of CERT jobs, which are held until they have one. */
+#include "daemon/primenet/cert.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/store.h"
-#include "daemon/primenet/client.h"
 
 enum { BAD_REPLIES_MAX = 8, ERROR_PAGE_MAX = 1 << 16 };
 
@@ -44,7 +43,7 @@ static void check_and_save(void *data)
 static bool awaits_start(const struct lane *lane, const struct job *job)
 {
     (void)lane;
-    return job->held && job->line.type == WORK_CERT && job->place < PLACE_FINISHED;
+    return job->held && job->line.type == WORK_CERT && job->tray < TRAY_FINISHED;
 }
 
 static void refuse(struct lane *lane, struct job *job, const char *reason)
@@ -55,20 +54,20 @@ static void refuse(struct lane *lane, struct job *job, const char *reason)
     }
     log_warning("no start value for %s in %d tries: %s", workline_describe(&job->line).chars,
                 BAD_REPLIES_MAX, reason);
-    lane->client->cert_at = clock_seconds() + RARE_RETRY_SECONDS;
-    queue_give_back(lane->daemon, job, lane_stored, lane);
+    lane->client->cert_at = loop_now(lane->client->loop) + RARE_RETRY_SECONDS;
+    queue_give_back(lane->client->queue, job, lane_stored, lane);
 }
 
 static void saved(void *data)
 {
     struct saving *saving = data;
     struct lane *lane = saving->lane;
-    struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->client->queue, lane->job);
     if (!job || !awaits_start(lane, job)) {
         lane_done(lane);
     } else if (saving->rc == 0) {
         job->held = false;
-        queue_save(lane->daemon, job, lane_stored, lane);
+        queue_save(lane->client->queue, job, lane_stored, lane);
     } else if (saving->err.kind == ERROR_INPUT) {
         refuse(lane, job, saving->err.text);
     } else {
@@ -81,7 +80,7 @@ static void saved(void *data)
 
 static void downloaded(struct lane *lane, const struct http_reply *reply)
 {
-    struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->client->queue, lane->job);
     if (!job || !awaits_start(lane, job)) {
         lane_done(lane);
     } else if (reply->status == 0 || reply->status >= 500) {
@@ -90,21 +89,21 @@ static void downloaded(struct lane *lane, const struct http_reply *reply)
         refuse(lane, job, reply->failure);
     } else {
         struct saving *saving = memory_new(1, sizeof *saving);
-        *saving = (struct saving){lane, queue_path(lane->daemon, job, "."), job->line.exponent,
-                                  memory_new(reply->size + 1, 1), reply->size};
+        *saving = (struct saving){lane, queue_path(lane->client->queue, job, "."),
+                                  job->line.exponent, memory_new(reply->size + 1, 1), reply->size};
         memcpy(saving->body, reply->body, reply->size);
-        daemon_offload(lane->daemon, check_and_save, saved, saving);
+        loop_offload(lane->client->loop, check_and_save, saved, saving);
     }
 }
 
 static bool begin_cert_start(struct lane *lane)
 {
-    const struct job *job = lane_pick(lane, &lane->daemon->queue.waiting, awaits_start);
+    const struct job *job = lane_pick(lane, &lane->client->queue->waiting, awaits_start);
     if (!job)
         return false;
     size_t size = primenet_cert_reply_size(job->line.exponent);
     struct http_request request = {
-        .url = lane->daemon->config.primenet.proof_url,
+        .url = lane->client->config->primenet.proof_url,
         .path = "proof_get_data/",
         .query = json_pack("{ss}", "aid", job->line.assignment_id),
         .reply_limit = size + ERROR_PAGE_MAX,

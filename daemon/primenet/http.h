@@ -47,10 +47,3 @@ void http_close(struct http *http);
 /* Calls `done` once, later, from the loop. The reply lasts as long as that call. */
 void http_send(struct http *http, const struct http_request *request,
                void (*done)(void *data, const struct http_reply *reply), void *data);
-
-/* Whether the URL is one that requests may go to. */
-int http_check_url(const char *url, struct error *err);
-
-/* Returns `url` with the scheme of `trusted` if both name the same server; otherwise NULL. The
- * caller frees it. */
-char *http_confine(const char *url, const char *trusted);

@@ -1,4 +1,5 @@
-/* The computer's identity, and the little else that the client must remember, on the disk. */
+#include "daemon/primenet/identity.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,8 +7,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/record.h"
-#include "daemon/jobs/state.h"
-#include "daemon/primenet/client.h"
 
 #define IDENTITY_FILE "primenet"
 
@@ -80,7 +79,7 @@ static void adopt(struct primenet *client, json_t *fields)
         json_object_update(identity->spent_ids, spent_ids);
     }
     identity->loaded = true;
-    for (size_t i = 0; i < client->daemon->gpu_count; i++)
+    for (size_t i = 0; i < client->cards->count; i++)
         client->workers[i].recover = identity->asking;
 }
 
@@ -129,9 +128,9 @@ bool identity_sync(struct lane *lane)
     if (identity->loaded && !identity->unsaved)
         return false;
     struct errand *errand = memory_new(1, sizeof *errand);
-    *errand = (struct errand){lane, lane->daemon->state->dir};
+    *errand = (struct errand){lane, lane->client->queue->state->dir};
     if (!identity->loaded) {
-        daemon_offload(lane->daemon, load, loaded, errand);
+        loop_offload(lane->client->loop, load, loaded, errand);
         return true;
     }
     identity->unsaved = false;
@@ -139,6 +138,6 @@ bool identity_sync(struct lane *lane)
                                identity->hardware_hash, "asking", identity->asking,
                                "obsolete_version", identity->obsolete ? OWLD_VERSION : "",
                                "spent_ids", json_deep_copy(identity->spent_ids));
-    daemon_offload(lane->daemon, save, saved, errand);
+    loop_offload(lane->client->loop, save, saved, errand);
     return true;
 }

@@ -3,10 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "daemon/primenet/client.h"
-#include "daemon/report/notices.h"
 
 enum { BACKOFF_MAX_SECONDS = 1800, RETRY_AFTER_MAX_SECONDS = 86400, QUIET_FAILURES = 3 };
 
@@ -15,6 +12,14 @@ double backoff_seconds(double first, unsigned failures)
     uint16_t dice = 0;
     uv_random(NULL, NULL, &dice, sizeof dice, 0, NULL);
     return fmin(first * exp2(failures - 1.0), BACKOFF_MAX_SECONDS) * (1 - dice / 131072.0);
+}
+
+void network_look_in(struct network *network, double seconds)
+{
+    uint64_t milliseconds = (uint64_t)ceil(1000 * fmax(seconds, 0));
+    if (network->http && (!uv_is_active((uv_handle_t *)&network->timer) ||
+                          milliseconds < uv_timer_get_due_in(&network->timer)))
+        uv_timer_start(&network->timer, network->look, milliseconds, 0);
 }
 
 static bool try_step(struct lane *lane, const struct step *step)
@@ -36,13 +41,13 @@ static void advance(struct lane *lane)
 static void forget_halt(struct lane *lane)
 {
     if (lane->halted_by)
-        notice_clear(lane->daemon, lane->server);
+        notice_clear(lane->network->notices, lane->server);
     lane->halted_by = NULL;
 }
 
 void lane_run(struct lane *lane)
 {
-    if (lane->step || clock_seconds() < lane->retry_at)
+    if (lane->step || loop_now(lane->network->loop) < lane->retry_at)
         return;
     if (lane->first && try_step(lane, lane->first))
         return;
@@ -60,24 +65,24 @@ static void dispatch(void *data, const struct http_reply *reply)
 {
     struct lane *lane = data;
     if (!reply->failure && reply->status == 200)
-        lane->last_contact = clock_seconds();
+        lane->last_contact = loop_now(lane->network->loop);
     if (reply->retry_after_seconds > 0)
-        lane->retry_at =
-            clock_seconds() + fmin(reply->retry_after_seconds, RETRY_AFTER_MAX_SECONDS);
+        lane->retry_at = loop_now(lane->network->loop) +
+                         fmin(reply->retry_after_seconds, RETRY_AFTER_MAX_SECONDS);
     lane->on_reply(lane, reply);
 }
 
 void lane_send(struct lane *lane, struct http_request request,
                void (*on_reply)(struct lane *lane, const struct http_reply *reply))
 {
-    const struct config *config = &lane->daemon->config;
+    const struct config *config = lane->network->config;
     request.ca_file = config->primenet.ca_file[0] ? config->primenet.ca_file : NULL;
     request.timeout_seconds += config->primenet.timeout_seconds;
     if (!request.reply_limit)
         request.reply_limit = PRIMENET_REPLY_MAX;
     lane->on_reply = on_reply;
-    if (lane->client->http && config->user[0])
-        http_send(lane->client->http, &request, dispatch, lane);
+    if (lane->network->http && config->user[0])
+        http_send(lane->network->http, &request, dispatch, lane);
     else
         lane_continue(lane);
     json_decref(request.query);
@@ -96,7 +101,7 @@ bool lane_accepts(struct lane *lane, const struct http_reply *reply)
 static void release(struct lane *lane)
 {
     lane->step = NULL;
-    client_look_in(lane->client, 0);
+    network_look_in(lane->network, 0);
 }
 
 void lane_reset(struct lane *lane)
@@ -126,7 +131,7 @@ void lane_done(struct lane *lane)
 static void fail(struct lane *lane, const char *reason, double wait)
 {
     snprintf(lane->trouble, sizeof lane->trouble, "cannot %s: %s", lane->step->doing, reason);
-    lane->retry_at = fmax(lane->retry_at, clock_seconds() + wait);
+    lane->retry_at = fmax(lane->retry_at, loop_now(lane->network->loop) + wait);
     if (lane->job)
         lane->failed_job = lane->job;
     if (lane->step != lane->first)
@@ -145,14 +150,14 @@ void lane_fail(struct lane *lane, const char *format, ...)
     fail(lane, reason, backoff_seconds(1, ++lane->failures));
     log_line(lane->failures < QUIET_FAILURES ? LOG_INFO : LOG_WARNING,
              "%s: %s; trying again in %.0f s", lane->server, lane->trouble,
-             ceil(lane->retry_at - clock_seconds()));
+             ceil(lane->retry_at - loop_now(lane->network->loop)));
 }
 
 void lane_halt(struct lane *lane, const char *reason, const char *advice)
 {
     lane->halted_by = lane->step;
     fail(lane, reason, RARE_RETRY_SECONDS);
-    notice_set(lane->daemon, lane->server,
+    notice_set(lane->network->notices, lane->server,
                "%s: %s\n  All results are kept; `owlctl results --unsent` prints them.\n  %s",
                lane->server, lane->trouble, advice);
 }

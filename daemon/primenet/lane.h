@@ -5,8 +5,10 @@
  * fails starves no other. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/config/config.h"
+#include "daemon/jobs/job.h"
 #include "daemon/primenet/http.h"
+#include "daemon/report/notices.h"
 #include "protocol/primenet.h"
 
 /* The wait after a refusal that only a person can mend. */
@@ -14,6 +16,19 @@ enum { RARE_RETRY_SECONDS = 6 * 3600 };
 
 /* Each large transfer has the time that it would take on so slow a line. */
 enum { SLOWEST_BYTES_PER_SECOND = 8192 };
+
+/* What all lanes share. */
+struct network {
+    struct loop *loop;
+    const struct config *config;
+    struct notices *notices;
+    struct http *http; /* NULL unless the client runs */
+    uv_timer_t timer;
+    uv_timer_cb look; /* runs the lanes */
+};
+
+/* Runs the lanes within so many seconds. */
+void network_look_in(struct network *network, double seconds);
 
 struct lane;
 
@@ -26,8 +41,8 @@ struct step {
 };
 
 struct lane {
-    struct daemon *daemon;
-    struct primenet *client;
+    struct network *network;
+    struct primenet *client; /* for its steps */
     const char *server;
     const struct step *const *steps; /* ends with NULL */
     const struct step *first;        /* if not NULL, goes ahead of any other */
@@ -39,7 +54,7 @@ struct lane {
     void (*on_reply)(struct lane *lane, const struct http_reply *reply);
 
     unsigned failures;
-    double retry_at, last_contact; /* clock_seconds, or 0 */
+    double retry_at, last_contact; /* by loop_now, or 0 */
     const struct step *halted_by;
     char trouble[512]; /* the last failure; empty after a success */
 };
@@ -69,7 +84,7 @@ PRINTF_LIKE(2) void lane_fail(struct lane *lane, const char *format, ...);
 /* Fails, tells the operator, and waits for hours. The notice stays until the step succeeds. */
 void lane_halt(struct lane *lane, const char *reason, const char *advice);
 
-/* A queue_done that ends the step of the lane `data`. */
+/* A completion that ends the step of the lane `data`. */
 void lane_stored(void *data, const struct error *err);
 
 /* The first wanted job after the one that last failed, or else the first of all. It becomes the

@@ -7,11 +7,14 @@
  *   account   the user that it was reported for
  *
  * An import sets keep_open if the rest of the assignment is another job. */
+#include "daemon/primenet/outbox.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "daemon/primenet/client.h"
+#include "daemon/primenet/account.h"
+#include "daemon/primenet/identity.h"
 
 static const char *note(const struct job *job, const char *key)
 {
@@ -62,7 +65,9 @@ void outbox_forget_refusal(struct job *job)
 
 static void retire(struct lane *lane, struct job *job, const char *refusal)
 {
-    queue_retire(lane->daemon, job, refusal, lane_stored, lane);
+    if (!refusal)
+        job->has_proof = false;
+    queue_retire(lane->client->queue, job, refusal, lane_stored, lane);
 }
 
 void outbox_close(struct lane *lane, struct job *job, const char *proof_refusal)
@@ -75,7 +80,7 @@ void outbox_close(struct lane *lane, struct job *job, const char *proof_refusal)
 
 static void reported(struct lane *lane, const struct primenet_reply *reply)
 {
-    struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->client->queue, lane->job);
     if (!job) {
         lane_done(lane);
         return;
@@ -102,7 +107,7 @@ static void reported(struct lane *lane, const struct primenet_reply *reply)
         identity_spend_id(&lane->client->identity, job->line.assignment_id);
 
     if (!last || (job->has_proof && (taken || in_doubt)))
-        queue_save(lane->daemon, job, lane_stored, lane);
+        queue_save(lane->client->queue, job, lane_stored, lane);
     else
         retire(lane, job, note(job, "refusal"));
 }
@@ -115,7 +120,7 @@ static bool awaits_report(const struct lane *lane, const struct job *job)
 
 static bool begin_report(struct lane *lane)
 {
-    struct job *job = lane_pick(lane, &lane->daemon->queue.outbox, awaits_report);
+    struct job *job = lane_pick(lane, &lane->client->queue->outbox, awaits_report);
     if (!job)
         return false;
     size_t index = answered(job), count = json_array_size(job->results);

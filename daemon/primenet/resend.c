@@ -1,17 +1,15 @@
-/* Taking refused results back into the outbox, at the operator's word. */
+#include "daemon/primenet/resend.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/store.h"
-#include "daemon/jobs/queue_sync.h"
-#include "daemon/primenet/client.h"
-#include "daemon/primenet/primenet.h"
-#include "daemon/report/notices.h"
+#include "daemon/primenet/outbox.h"
 
 struct reopening {
-    struct daemon *daemon;
-    queue_done *done;
+    struct primenet *client;
+    completion *done;
     void *data;
     struct job_list jobs;
     struct error err;
@@ -25,19 +23,19 @@ static struct text notice_key(const struct job *job)
 
 static int reopen_one(struct reopening *reopening, uint64_t id)
 {
-    const struct state *state = reopening->daemon->state;
-    struct job *job = state_load_job(state, PLACE_REFUSED, id, &reopening->err);
+    const struct state *state = reopening->client->queue->state;
+    struct job *job = state_load_job(state, TRAY_REFUSED, id, &reopening->err);
     if (!job)
         return -1;
     outbox_forget_refusal(job);
-    struct job_change change = {id, PLACE_REFUSED, PLACE_FINISHED, job_to_json(job)};
+    struct job_change change = {id, TRAY_REFUSED, TRAY_FINISHED, job_to_json(job)};
     int rc = state_apply(state, &change, &reopening->err);
     json_decref(change.fields);
-    if (change.from != PLACE_FINISHED) {
+    if (change.from != TRAY_FINISHED) {
         job_free(job);
         return -1;
     }
-    job->place = job->sync.stored = PLACE_FINISHED;
+    job->tray = job->sync.stored = TRAY_FINISHED;
     TAILQ_INSERT_TAIL(&reopening->jobs, job, link);
     return rc < 0 ? rc : store_remove(state->notices, notice_key(job).chars, &reopening->err);
 }
@@ -46,7 +44,8 @@ static void reopen(void *data)
 {
     struct reopening *reopening = data;
     struct id_list list;
-    reopening->rc = state_list(reopening->daemon->state, PLACE_REFUSED, &list, &reopening->err);
+    reopening->rc =
+        state_list(reopening->client->queue->state, TRAY_REFUSED, &list, &reopening->err);
     for (size_t i = 0; i < list.count; i++)
         if (reopen_one(reopening, list.ids[i]) < 0)
             reopening->rc = -1;
@@ -56,28 +55,28 @@ static void reopen(void *data)
 static void reopened(void *data)
 {
     struct reopening *reopening = data;
-    struct daemon *daemon = reopening->daemon;
+    struct primenet *client = reopening->client;
     for (struct job *job; (job = TAILQ_FIRST(&reopening->jobs));) {
         TAILQ_REMOVE(&reopening->jobs, job, link);
-        notice_clear(daemon, notice_key(job).chars);
-        daemon->queue.refused_count--;
-        daemon->queue.outbox_count++;
-        queue_link(daemon, job);
+        notice_clear(client->notices, notice_key(job).chars);
+        client->queue->refused_count--;
+        client->queue->outbox_count++;
+        queue_link(client->queue, job);
     }
-    daemon->primenet->reopening = false;
+    client->reopening = false;
     reopening->done(reopening->data, reopening->rc < 0 ? &reopening->err : NULL);
     free(reopening);
 }
 
-void primenet_reopen_refused(struct daemon *daemon, queue_done *done, void *data)
+void primenet_reopen_refused(struct primenet *client, completion *done, void *data)
 {
-    if (!daemon->primenet || daemon->primenet->reopening) {
+    if (!client->started || client->reopening) {
         done(data, NULL);
         return;
     }
-    daemon->primenet->reopening = true;
+    client->reopening = true;
     struct reopening *reopening = memory_new(1, sizeof *reopening);
-    *reopening = (struct reopening){daemon, done, data};
+    *reopening = (struct reopening){client, done, data};
     TAILQ_INIT(&reopening->jobs);
-    daemon_offload(daemon, reopen, reopened, reopening);
+    loop_offload(client->loop, reopen, reopened, reopening);
 }

@@ -1,12 +1,10 @@
-/* What each GPU asks the servers for, and when. */
+#include "daemon/primenet/supply.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "daemon/primenet/client.h"
-#include "daemon/report/notices.h"
-#include "daemon/schedule/scheduler.h"
+#include "daemon/schedule/forecast.h"
 
 /* Even with no days of work, the next job is fetched this long before it is needed. */
 enum { LEAD_SECONDS = 600 };
@@ -42,26 +40,21 @@ struct primenet_wish supply_wish(const struct gpu *gpu)
     };
 }
 
-static size_t most_assignments(const struct daemon *daemon, const struct gpu *gpu)
+static size_t most_assignments(const struct primenet *client, const struct gpu *gpu)
 {
     const struct primenet_preference *wanted = supply_preference(gpu);
-    if (daemon->config.primenet.max_assignments >= 1)
-        return (size_t)daemon->config.primenet.max_assignments;
+    if (client->config->primenet.max_assignments >= 1)
+        return (size_t)client->config->primenet.max_assignments;
     return wanted->code == PREFERENCE_TF1G ? 10000 : wanted->type == WORK_TF ? 1000 : 15;
-}
-
-bool supply_is_open(const struct daemon *daemon)
-{
-    return !daemon->until_done && !daemon->after_job && disk_takes_work(daemon);
 }
 
 static bool may_ask(const struct lane *lane, unsigned index, bool tf1g)
 {
     const struct primenet *client = lane->client;
     const struct remote_worker *worker = &client->workers[index];
-    const struct gpu *gpu = &lane->daemon->gpus[index];
+    const struct gpu *gpu = &lane->client->cards->gpus[index];
     int code = supply_preference(gpu)->code;
-    if (gpu->state != GPU_READY || clock_seconds() < worker->fetch_at)
+    if (gpu->state != GPU_READY || loop_now(client->loop) < worker->fetch_at)
         return false;
     if (tf1g)
         return code == PREFERENCE_TF1G && !worker->recover_tf1g;
@@ -71,31 +64,31 @@ static bool may_ask(const struct lane *lane, unsigned index, bool tf1g)
 
 size_t supply_shortage(struct lane *lane, bool tf1g)
 {
-    struct daemon *daemon = lane->daemon;
+    struct primenet *client = lane->client;
     uint64_t askers = 0;
-    for (unsigned i = 0; i < daemon->gpu_count; i++)
+    for (unsigned i = 0; i < client->cards->count; i++)
         askers |= (uint64_t)may_ask(lane, i, tf1g) << i;
-    if (!askers || !supply_is_open(daemon))
+    if (!askers || !scheduler_wants_work(client->scheduler))
         return 0;
 
     double busy[DEVICES_MAX];
     size_t held[DEVICES_MAX] = {0}, guessed[DEVICES_MAX] = {0};
-    scheduler_forecast(daemon, busy);
+    forecast_queue(client->cards, busy);
     const struct job *job;
-    TAILQ_FOREACH (job, &daemon->queue.waiting, link) {
-        if (job->gpu == ANY_GPU || job->line.type == WORK_CERT || job->place == PLACE_FINISHED)
+    TAILQ_FOREACH (job, &client->queue->waiting, link) {
+        if (job->gpu == ANY_GPU || job->line.type == WORK_CERT || job->tray == TRAY_FINISHED)
             continue;
-        unsigned i = job_worker(daemon, job);
+        unsigned i = job_worker(client, job);
         held[i]++;
         guessed[i] +=
-            job->seconds_to_finish >= 0 && !speeds_know(&daemon->gpus[i].speeds, &job->line);
+            job->seconds_to_finish >= 0 && !speeds_know(&client->cards->gpus[i].speeds, &job->line);
     }
 
-    double target = fmax(86400 * daemon->config.primenet.days_of_work, LEAD_SECONDS);
+    double target = fmax(86400 * client->config->primenet.days_of_work, LEAD_SECONDS);
     double least = target;
     size_t lacking = 0;
-    for (unsigned i = 0; i < daemon->gpu_count; i++) {
-        size_t most = most_assignments(daemon, &daemon->gpus[i]);
+    for (unsigned i = 0; i < client->cards->count; i++) {
+        size_t most = most_assignments(client, &client->cards->gpus[i]);
         if (!(askers >> i & 1) || held[i] >= most || guessed[i] >= GUESSES_MAX || busy[i] >= least)
             continue;
         /* A lost assignment is looked for first, unless that keeps failing and the GPU idles. */
@@ -115,22 +108,23 @@ size_t supply_shortage(struct lane *lane, bool tf1g)
 
 static struct text notice_key(const struct lane *lane)
 {
-    return text_printf("work for gpu %u", lane->daemon->gpus[lane->worker].device.number);
+    return text_printf("work for gpu %u", lane->client->cards->gpus[lane->worker].device.number);
 }
 
 void supply_postpone(struct lane *lane, const char *reason)
 {
     struct remote_worker *worker = &lane->client->workers[lane->worker];
     double wait = backoff_seconds(FIRST_POSTPONEMENT_SECONDS, ++worker->empty_replies);
-    worker->fetch_at = clock_seconds() + wait;
+    worker->fetch_at = loop_now(lane->client->loop) + wait;
     log_info("%s has no %s: %s; asking again in %s", lane->server, notice_key(lane).chars, reason,
              text_duration(wait).chars);
 }
 
 void supply_suspend(struct lane *lane, const char *reason)
 {
-    lane->client->workers[lane->worker].fetch_at = clock_seconds() + RARE_RETRY_SECONDS;
-    notice_set(lane->daemon, notice_key(lane).chars,
+    lane->client->workers[lane->worker].fetch_at =
+        loop_now(lane->client->loop) + RARE_RETRY_SECONDS;
+    notice_set(lane->client->notices, notice_key(lane).chars,
                "%s gives no %s: %s\n  Check its `preference` and exponent range, then run: owlctl "
                "reload",
                lane->server, notice_key(lane).chars, reason);
@@ -138,9 +132,9 @@ void supply_suspend(struct lane *lane, const char *reason)
 
 struct job *supply_take(struct lane *lane, const struct workline *line, struct error *err)
 {
-    if (queue_check(lane->daemon, line, err) < 0)
+    if (queue_check(lane->client->queue, line, err) < 0)
         return NULL;
-    if (!supply_can_run(&lane->daemon->gpus[lane->worker], line->type)) {
+    if (!supply_can_run(&lane->client->cards->gpus[lane->worker], line->type)) {
         error_set(err, ERROR_INPUT, "the GPU is not set to run %s", workline_describe(line).chars);
         return NULL;
     }
@@ -149,7 +143,7 @@ struct job *supply_take(struct lane *lane, const struct workline *line, struct e
     job->held = line->type == WORK_CERT;
     if (line->type != WORK_CERT) {
         lane->client->workers[lane->worker].empty_replies = 0;
-        notice_clear(lane->daemon, notice_key(lane).chars);
+        notice_clear(lane->client->notices, notice_key(lane).chars);
     }
     return job;
 }
@@ -163,19 +157,19 @@ static bool is_same(const struct workline *a, const struct workline *b)
            strcmp(workline_known_factors(a), workline_known_factors(b)) == 0;
 }
 
-struct job *supply_find(struct daemon *daemon, const struct workline *line)
+struct job *supply_find(struct primenet *client, const struct workline *line)
 {
     struct job *job;
-    TAILQ_FOREACH (job, &daemon->queue.waiting, link)
+    TAILQ_FOREACH (job, &client->queue->waiting, link)
         if (is_same(&job->line, line))
             return job;
-    TAILQ_FOREACH (job, &daemon->queue.outbox, link)
+    TAILQ_FOREACH (job, &client->queue->outbox, link)
         if (is_same(&job->line, line))
             return job;
     return NULL;
 }
 
-bool supply_knows_all(const struct daemon *daemon)
+bool supply_knows_all(const struct primenet *client)
 {
-    return daemon->queue.outbox_loaded >= daemon->queue.outbox_count;
+    return client->queue->outbox_loaded >= client->queue->outbox_count;
 }

@@ -1,18 +1,20 @@
 /* mersenne.ca's trial factoring above exponent 10^9. Its jobs are short and have no ids, so they
  * come and go in batches. */
+#include "daemon/primenet/tf1g.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "daemon/primenet/client.h"
+#include "daemon/primenet/identity.h"
+#include "daemon/primenet/supply.h"
 
 enum { SUBMISSION_MAX = 500, GATHER_SECONDS = 60, LINES_MAX = 20000 };
 
 static struct tf1g_worker remote(const struct lane *lane)
 {
-    return (struct tf1g_worker){lane->daemon->config.user, lane->client->identity.guid,
+    return (struct tf1g_worker){lane->client->config->user, lane->client->identity.guid,
                                 lane->worker};
 }
 
@@ -20,7 +22,7 @@ static void post(struct lane *lane, json_t *form,
                  void (*on_reply)(struct lane *lane, const struct http_reply *reply))
 {
     struct http_request request = {
-        .url = lane->daemon->config.primenet.tf1g_url, .path = "tf1G.php", .form = form};
+        .url = lane->client->config->primenet.tf1g_url, .path = "tf1G.php", .form = form};
     lane_send(lane, request, on_reply);
 }
 
@@ -53,8 +55,8 @@ static void add_names(json_t *names, const struct job_list *jobs)
 static json_t *known_jobs(const struct lane *lane)
 {
     json_t *known = json_copy(lane->client->identity.spent_ids);
-    add_names(known, &lane->daemon->queue.waiting);
-    add_names(known, &lane->daemon->queue.outbox);
+    add_names(known, &lane->client->queue->waiting);
+    add_names(known, &lane->client->queue->outbox);
     return known;
 }
 
@@ -76,7 +78,7 @@ static size_t take_lines(struct lane *lane, const char *body, struct error *trou
     }
     if (count) {
         log_info("mersenne.ca assigned %s", text_count((long long)count, "job").chars);
-        queue_add(lane->daemon, jobs, count, batch_stored, lane);
+        queue_add(lane->client->queue, jobs, count, batch_stored, lane);
     } else {
         batch_stored(lane, NULL);
     }
@@ -95,11 +97,12 @@ static void recovered(struct lane *lane, const struct http_reply *reply)
 
 static bool begin_recover(struct lane *lane)
 {
-    for (lane->worker = 0; lane->worker < lane->daemon->gpu_count; lane->worker++) {
-        const struct gpu *gpu = &lane->daemon->gpus[lane->worker];
-        if (lane->client->workers[lane->worker].recover_tf1g && !lane->daemon->until_done &&
+    for (lane->worker = 0; lane->worker < lane->client->cards->count; lane->worker++) {
+        const struct gpu *gpu = &lane->client->cards->gpus[lane->worker];
+        if (lane->client->workers[lane->worker].recover_tf1g &&
+            !lane->client->scheduler->until_done &&
             supply_preference(gpu)->code == PREFERENCE_TF1G && has_guid(lane) &&
-            supply_knows_all(lane->daemon)) {
+            supply_knows_all(lane->client)) {
             struct tf1g_worker worker = remote(lane);
             post(lane, tf1g_recover(&worker), recovered);
             return true;
@@ -124,7 +127,7 @@ static bool begin_fetch(struct lane *lane)
     if (!count)
         return false;
     struct tf1g_worker worker = remote(lane);
-    struct primenet_wish wish = supply_wish(&lane->daemon->gpus[lane->worker]);
+    struct primenet_wish wish = supply_wish(&lane->client->cards->gpus[lane->worker]);
     post(lane, tf1g_get_work(&worker, &wish, count), fetched);
     return true;
 }
@@ -147,7 +150,7 @@ static void submitted(struct lane *lane, const struct http_reply *reply)
     const char *refusal = NULL;
     json_t *id;
     json_array_foreach (client->tf1g_jobs, i, id) {
-        struct job *job = queue_find(lane->daemon, json_integer_value(id));
+        struct job *job = queue_find(lane->client->queue, json_integer_value(id));
         const char *reason = json_string_value(json_array_get(verdicts, i));
         if (!job)
             continue;
@@ -159,13 +162,13 @@ static void submitted(struct lane *lane, const struct http_reply *reply)
             job->accepted++;
         }
         if (reason || job->accepted == json_array_size(job->results))
-            queue_retire(lane->daemon, job, reason, NULL, NULL);
+            queue_retire(lane->client->queue, job, reason, NULL, NULL);
         else
-            queue_save(lane->daemon, job, NULL, NULL);
+            queue_save(lane->client->queue, job, NULL, NULL);
     }
     log_info("mersenne.ca accepted %zu of %s", accepted,
              text_count((long long)json_array_size(verdicts), "result").chars);
-    client->tf1g_submit_at = clock_seconds() + GATHER_SECONDS;
+    client->tf1g_submit_at = loop_now(client->loop) + GATHER_SECONDS;
 
     /* One batch refused may be a repeat after a lost reply. More would be work thrown away. */
     client->tf1g_refusals = accepted || !refusal ? 0 : client->tf1g_refusals + 1;
@@ -187,9 +190,9 @@ static bool is_accepted(const struct lane *lane, const struct job *job)
 
 static bool begin_submit(struct lane *lane)
 {
-    struct job *accepted = lane_pick(lane, &lane->daemon->queue.outbox, is_accepted);
+    struct job *accepted = lane_pick(lane, &lane->client->queue->outbox, is_accepted);
     if (accepted) {
-        queue_retire(lane->daemon, accepted, NULL, lane_stored, lane);
+        queue_retire(lane->client->queue, accepted, NULL, lane_stored, lane);
         return true;
     }
 
@@ -198,19 +201,19 @@ static bool begin_submit(struct lane *lane)
     json_array_clear(client->tf1g_lines);
     const struct job *job, *batch[SUBMISSION_MAX];
     size_t count = 0;
-    TAILQ_FOREACH (job, &lane->daemon->queue.outbox, link)
+    TAILQ_FOREACH (job, &lane->client->queue->outbox, link)
         if (is_tf1g(job) && job->results && count < SUBMISSION_MAX)
             batch[count++] = job;
-    bool gathering = clock_seconds() < client->tf1g_submit_at && count < SUBMISSION_MAX &&
-                     lane->daemon->queue.waiting_count > 0;
+    bool gathering = loop_now(client->loop) < client->tf1g_submit_at && count < SUBMISSION_MAX &&
+                     lane->client->queue->waiting_count > 0;
     if (!count || gathering)
         return false;
 
     struct http_request request = {
-        .url = lane->daemon->config.primenet.tf1g_url,
+        .url = lane->client->config->primenet.tf1g_url,
         .path = "submit-results.php",
         .query = json_pack("{si}", "json", 1),
-        .form = json_pack("{ss}", "gimps_login", lane->daemon->config.user),
+        .form = json_pack("{ss}", "gimps_login", lane->client->config->user),
         .part = {"results_file", "results.json.txt"},
     };
     char *file;
@@ -236,7 +239,7 @@ const struct step step_tf1g_submit = {"report results", begin_submit};
 
 static void released(struct lane *lane, const struct http_reply *reply)
 {
-    struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->client->queue, lane->job);
     if (!lane_accepts(lane, reply))
         return;
     if (!job) {
@@ -246,7 +249,7 @@ static void released(struct lane *lane, const struct http_reply *reply)
     /* A job that the service still lists would come back with the next recovery. */
     if (!strstr(reply->body, "\"unreserved_count\""))
         identity_spend_id(&lane->client->identity, workline_describe(&job->line).chars);
-    queue_drop(lane->daemon, job, lane_stored, lane);
+    queue_drop(lane->client->queue, job, lane_stored, lane);
 }
 
 static bool awaits_release(const struct lane *lane, const struct job *job)
@@ -268,17 +271,17 @@ static bool shares_worker(const struct job_list *jobs, const struct job *given)
  * rest; until then, one that is removed is merely never taken again. */
 static bool begin_release(struct lane *lane)
 {
-    struct daemon *daemon = lane->daemon;
+    struct primenet *client = lane->client;
     struct job *job =
-        has_guid(lane) ? lane_pick(lane, &daemon->queue.outbox, awaits_release) : NULL;
+        has_guid(lane) ? lane_pick(lane, &client->queue->outbox, awaits_release) : NULL;
     if (!job)
         return false;
-    lane->worker = job_worker(daemon, job);
+    lane->worker = job_worker(client, job);
     struct tf1g_worker worker = remote(lane);
-    if (job->gpu == ANY_GPU || shares_worker(&daemon->queue.waiting, job) ||
-        shares_worker(&daemon->queue.outbox, job)) {
+    if (job->gpu == ANY_GPU || shares_worker(&client->queue->waiting, job) ||
+        shares_worker(&client->queue->outbox, job)) {
         identity_spend_id(&lane->client->identity, workline_describe(&job->line).chars);
-        queue_drop(daemon, job, lane_stored, lane);
+        queue_drop(client->queue, job, lane_stored, lane);
     } else {
         post(lane, tf1g_release_all(&worker), released);
     }

@@ -1,5 +1,7 @@
 /* Proof uploads. Each attempt asks the server which bytes it lacks, and sends them a chunk at a
  * time; only one chunk is ever in memory. */
+#include "daemon/primenet/upload.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,7 +12,8 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "daemon/primenet/client.h"
+#include "daemon/config/url.h"
+#include "daemon/primenet/outbox.h"
 
 enum {
     CHUNK_BYTES = 2 << 20,
@@ -58,9 +61,9 @@ static void start_reading(struct lane *lane, const struct job *job, uint64_t siz
                           void (*work)(void *data), void (*done)(void *data))
 {
     struct reading *reading = memory_new(1, sizeof *reading);
-    *reading = (struct reading){lane, queue_path(lane->daemon, job, WORK_PROOF_FILE),
+    *reading = (struct reading){lane, queue_path(lane->client->queue, job, WORK_PROOF_FILE),
                                 lane->client->upload.first, size, memory_new(size + 1, 1)};
-    daemon_offload(lane->daemon, work, done, reading);
+    loop_offload(lane->client->loop, work, done, reading);
 }
 
 static void reading_free(struct reading *reading)
@@ -72,7 +75,7 @@ static void reading_free(struct reading *reading)
 
 static void finish(struct lane *lane, const char *refusal)
 {
-    struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->client->queue, lane->job);
     lane->client->upload.job = 0;
     if (!job) {
         lane_done(lane);
@@ -150,7 +153,7 @@ static void send_chunk(void *data)
     if (reading->rc < 0) {
         lane_fail(lane, "%s", reading->err.text);
     } else {
-        uint64_t rate = lane->daemon->config.primenet.upload_rate;
+        uint64_t rate = lane->client->config->primenet.upload_rate;
         double slowest = fmin(rate ? (double)rate : INFINITY, SLOWEST_BYTES_PER_SECOND);
         struct http_request request = {
             .url = upload->url,
@@ -178,12 +181,12 @@ static bool is_hopeless(struct job *job, int status)
 static void offer_answered(struct lane *lane, const struct http_reply *reply)
 {
     struct upload *upload = &lane->client->upload;
-    struct job *job = queue_find(lane->daemon, lane->job);
+    struct job *job = queue_find(lane->client->queue, lane->job);
     struct primenet_upload answer;
     if (!read_answer(lane, reply, &answer))
         return;
     free(upload->url);
-    upload->url = http_confine(answer.url, lane->daemon->config.primenet.proof_url);
+    upload->url = url_confine(answer.url, lane->client->config->primenet.proof_url);
     if (!job || answer.state == UPLOAD_COMPLETE || answer.status == STATUS_ALREADY_UPLOADED) {
         finish(lane, NULL);
     } else if (is_hopeless(job, answer.status)) {
@@ -206,11 +209,12 @@ static void offer(struct lane *lane, const struct job *job)
     const struct upload *upload = &lane->client->upload;
     const char *account = outbox_account(job);
     struct http_request request = {
-        .url = lane->daemon->config.primenet.proof_url,
+        .url = lane->client->config->primenet.proof_url,
         .path = "proof_upload/",
-        .query = json_pack("{ss sI sI ss}", "UserID", account ? account : lane->daemon->config.user,
-                           "Exponent", (json_int_t)job->line.exponent, "FileSize",
-                           (json_int_t)upload->size, "FileMD5", upload->md5),
+        .query =
+            json_pack("{ss sI sI ss}", "UserID", account ? account : lane->client->config->user,
+                      "Exponent", (json_int_t)job->line.exponent, "FileSize",
+                      (json_int_t)upload->size, "FileMD5", upload->md5),
     };
     lane_send(lane, request, offer_answered);
 }
@@ -218,7 +222,7 @@ static void offer(struct lane *lane, const struct job *job)
 static bool begin_upload(struct lane *lane)
 {
     struct upload *upload = &lane->client->upload;
-    struct job *job = upload->flowing ? queue_find(lane->daemon, upload->job) : NULL;
+    struct job *job = upload->flowing ? queue_find(lane->client->queue, upload->job) : NULL;
     upload->flowing = false;
     if (job) {
         /* The server refuses a tiny chunk, so the last may be half as large again. */
@@ -226,7 +230,7 @@ static bool begin_upload(struct lane *lane)
         lane->job = job->id;
         start_reading(lane, job, missing < CHUNK_BYTES * 3 / 2 ? missing : CHUNK_BYTES, read_chunk,
                       send_chunk);
-    } else if (!(job = lane_pick(lane, &lane->daemon->queue.outbox, outbox_awaits_upload))) {
+    } else if (!(job = lane_pick(lane, &lane->client->queue->outbox, outbox_awaits_upload))) {
         return false;
     } else if (job->id == upload->job) {
         offer(lane, job);

@@ -1,14 +1,34 @@
 /* events.h: what the operator hears of, through the log, the notices and the hook. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/report/hooks.h"
+#include "daemon/report/notices.h"
 
-/* The notice that a job earns by reaching its place, as a prime or a refused result; or NULL. */
-json_t *event_notice(const struct daemon *daemon, const struct job *job);
+struct events {
+    struct notices *notices;
+    struct hooks *hooks;
+    const char *state_path;
+    bool attended; /* someone watches the terminal, and needs no notice of a prime or a lost GPU */
+
+    uint64_t jobs_finished[WORK_ECM + 1], factors_found; /* since start-up */
+};
+
+/* The notice to store before the event of the same name, or NULL. */
+json_t *event_prime_notice(const struct events *events, uint64_t job, const struct workline *line);
+json_t *event_refused_notice(const struct events *events, uint64_t job, const struct workline *line,
+                             const char *reason);
 
 /* Each of these is called once the fact is on the disk. */
-void event_finished(struct daemon *daemon, const struct job *job);
-void event_refused(struct daemon *daemon, const struct job *job);
+void event_result(struct events *events, uint64_t job, const struct workline *line,
+                  const json_t *result);
+void event_prime(struct events *events, uint64_t job, const struct workline *line,
+                 const json_t *result);
+void event_finished(struct events *events, const struct workline *line);
+void event_refused(struct events *events, uint64_t job, const struct workline *line,
+                   const json_t *result, const char *reason);
 
-void event_gpu_failed(struct daemon *daemon, const struct gpu *gpu);
-void event_low_disk(struct daemon *daemon);
+void event_gpu_failed(struct events *events, const struct chosen_device *device,
+                      const char *reason);
+
+/* `failure` is why the state directory takes no writes, or NULL if it is only short of space. */
+void event_low_disk(struct events *events, uint64_t free, uint64_t reserved, const char *failure);

@@ -14,7 +14,6 @@
 #include "base/memory.h"
 #include "base/store.h"
 #include "base/task.h"
-#include "daemon/daemon.h"
 #include "protocol/control.h"
 
 enum { PENDING_MAX = 1000, TIME_LIMIT_SECONDS = 60 };
@@ -79,36 +78,34 @@ static void make_call(void *data)
     free(text);
 }
 
-void hooks_run(struct daemon *daemon, const char *event, json_t *data)
+void hooks_run(struct hooks *hooks, const char *event, json_t *data)
 {
-    struct hooks *hooks = &daemon->hooks;
     if (!hooks->pending)
         hooks->pending = json_array();
-    json_t *message = json_pack("{ss so sI}", "event", event, "host", control_text(daemon->host),
+    json_t *message = json_pack("{ss so sI}", "event", event, "host", control_text(hooks->host),
                                 "time", (json_int_t)time(NULL));
     json_object_update_new(message, data);
     if (json_array_size(hooks->pending) >= PENDING_MAX && strcmp(event, "prime") != 0)
         log_warning("the hook is %d events behind, and misses this %s", PENDING_MAX, event);
-    else if (*daemon->config.hook)
+    else if (*hooks->config->hook)
         json_array_append(hooks->pending, message);
     json_decref(message);
-    daemon_changed(daemon);
+    loop_changed(hooks->loop);
 }
 
-bool hooks_update(struct daemon *daemon)
+bool hooks_update(struct hooks *hooks)
 {
-    struct hooks *hooks = &daemon->hooks;
     if (hooks->task && task_is_done(hooks->task)) {
         struct call *call = task_join(hooks->task);
         json_decref(call->data);
         free(call);
         hooks->task = NULL;
     }
-    if (!*daemon->config.hook)
+    if (!*hooks->config->hook)
         json_array_clear(hooks->pending);
     if (!hooks->task && json_array_size(hooks->pending)) {
         struct call *call = memory_new(1, sizeof *call);
-        memcpy(call->program, daemon->config.hook, sizeof call->program);
+        memcpy(call->program, hooks->config->hook, sizeof call->program);
         call->data = json_incref(json_array_get(hooks->pending, 0));
         json_array_remove(hooks->pending, 0);
         hooks->task = task_start(make_call, call);

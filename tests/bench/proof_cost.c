@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/options.h"
-#include "daemon/cards/devices.h"
+#include "daemon/config/devices.h"
 #include "gpu/prp/prover.h"
 
 enum { STAND_INS = 7 };

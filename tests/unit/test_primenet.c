@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "daemon/primenet/http.h"
+#include "daemon/config/url.h"
 #include "protocol/primenet.h"
 #include "tests/support/support.h"
 
@@ -212,13 +212,13 @@ static void keeps_uploads_on_the_trusted_server(void **state)
         {"", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *url = http_confine(cases[i][0], "https://proofs.example/");
+        char *url = url_confine(cases[i][0], "https://proofs.example/");
         assert_string_equal(url ? url : "", cases[i][1] ? cases[i][1] : "");
         free(url);
     }
-    assert_int_equal(http_check_url("http://127.0.0.1:80/", &err), 0);
-    assert_int_equal(http_check_url("http://127.0.0.1.other.example/", &err), -1);
-    assert_int_equal(http_check_url("proofs.example", &err), -1);
+    assert_int_equal(url_check("http://127.0.0.1:80/", &err), 0);
+    assert_int_equal(url_check("http://127.0.0.1.other.example/", &err), -1);
+    assert_int_equal(url_check("proofs.example", &err), -1);
 }
 
 static void survives_mangled_replies(void **state)

@@ -6,7 +6,7 @@
 enum { DEVICES_MAX = 64, DEVICE_ID_SIZE = 48 };
 
 struct chosen_device {
-    unsigned number; /* its place among all devices */
+    unsigned number; /* its position among all devices */
     struct device_info info;
 };
 

@@ -1,11 +1,11 @@
-#include "daemon/primenet/settings.h"
+#include "daemon/config/primenet.h"
 
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "daemon/primenet/http.h"
+#include "daemon/config/url.h"
 #include "protocol/primenet.h"
 
 int setting_primenet_name(const struct setting *setting, const char *text, void *field,
@@ -33,7 +33,7 @@ int setting_computer(const struct setting *setting, const char *text, void *fiel
 
 int setting_url(const struct setting *setting, const char *text, void *field, struct error *err)
 {
-    return http_check_url(text, err) < 0 ? -1 : setting_text(setting, text, field, err);
+    return url_check(text, err) < 0 ? -1 : setting_text(setting, text, field, err);
 }
 
 int setting_preference(const struct setting *setting, const char *text, void *field,
@@ -51,15 +51,5 @@ int setting_preference(const struct setting *setting, const char *text, void *fi
     if (!*chosen && strcasecmp(text, "auto") != 0)
         return error_set(err, ERROR_INPUT, "unknown work \"%.64s\"; expected one of %s", text,
                          names);
-    return 0;
-}
-
-int settings_check_wish(const struct gpu_config *gpu, struct error *err)
-{
-    const struct primenet_preference *wanted = gpu->preference;
-    if (wanted && wanted->code != PREFERENCE_NONE && !(gpu->kinds >> wanted->type & 1))
-        return error_set(err, ERROR_INPUT, "`work` rules out the preference %s", wanted->name);
-    if (gpu->max_exponent > 0 && gpu->min_exponent > gpu->max_exponent)
-        return error_set(err, ERROR_INPUT, "min_exponent is above max_exponent");
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "daemon/cards/devices.h"
+#include "daemon/config/devices.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "daemon/cards/crash.h"
+#include "daemon/jobs/crash.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,0 +1,59 @@
+#include "daemon/cards/blame.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+
+/* In retry intervals: a card may be short of memory because of another program, for a while. */
+static const double memory_grudge = 60, fault_grudge = JOB_PARKED_RETRIES;
+
+static bool is_disk_trouble(const struct error *err)
+{
+    return err->kind == ERROR_SYSTEM &&
+           (err->code == ENOSPC || err->code == EDQUOT || err->code == EROFS || err->code == EIO);
+}
+
+void blame_job(struct cards *cards, struct gpu *gpu, struct job *job, const struct error *err)
+{
+    const double retry = cards->config->retry_seconds;
+    const struct text name = workline_describe(&job->line);
+    bool is_new = job_note_trouble(job, err->text);
+    if (err->kind != ERROR_DEVICE)
+        job->not_before = loop_now(cards->loop) + retry;
+    if (is_disk_trouble(err)) {
+        if (is_new)
+            log_error(
+                "gpu %u: cannot save %s: %s\n  Its last checkpoint is intact. It goes on from "
+                "there once %s takes writes.",
+                gpu->device.number, name.chars, err->text, cards->queue->state->path);
+        disk_suspect(cards->disk);
+        return;
+    }
+
+    if (err->kind == ERROR_DAMAGED || err->kind == ERROR_NEWER) {
+        job_park(job, err->text, loop_now(cards->loop) + retry * fault_grudge);
+        return;
+    }
+
+    if (loop_now(cards->loop) >= job->forgiven_at)
+        job->failed_once = job->failed_twice = 0;
+    job->forgiven_at =
+        loop_now(cards->loop) + retry * (err->kind == ERROR_MEMORY ? memory_grudge : fault_grudge);
+    uint64_t bit = cards_bit(cards, gpu);
+    if (err->kind == ERROR_INPUT || (job->failed_once & bit))
+        job->failed_twice |= bit;
+    job->failed_once |= bit;
+    log_error("gpu %u: %s: %s\n  %s", gpu->device.number, name.chars, err->text,
+              cards_is_parked(cards, job)
+                  ? "No GPU can run it, so it is parked; `owlctl resume` tries it again."
+                  : "It is queued again, and goes on from its last checkpoint.");
+}
+
+void blame_forgive(struct cards *cards)
+{
+    for (struct job *job = TAILQ_FIRST(&cards->queue->waiting); job; job = TAILQ_NEXT(job, link))
+        job->forgiven_at = job->not_before = 0;
+    cards->queue->revision++;
+    cards->queue->next_retry = cards->disk->next_measurement = 0;
+    loop_changed(cards->loop);
+}

@@ -1,0 +1,83 @@
+#include "daemon/cards/cards.h"
+
+#include "base/log.h"
+
+void cards_configure(struct cards *cards)
+{
+    const struct config *config = cards->config;
+    cards->disk->sharers = 0;
+    for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
+        gpu->config = config_for_gpu(config, &gpu->device);
+        cards->disk->sharers += gpu->config->kinds >> WORK_PRP & 1;
+    }
+
+    for (size_t i = 0; i < config->section_count && cards->count; i++) {
+        bool applies = false;
+        for (size_t j = 0; j < cards->count; j++)
+            applies |= cards->gpus[j].config == &config->sections[i].settings;
+        if (!applies)
+            log_warning("the section [gpu %s] applies to no GPU in use", config->sections[i].name);
+    }
+}
+
+uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu)
+{
+    return UINT64_C(1) << (gpu - cards->gpus);
+}
+
+bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct job *job)
+{
+    return (gpu->config->kinds >> job->line.type & 1) &&
+           (!(job->failed_twice & cards_bit(cards, gpu)) ||
+            loop_now(cards->loop) >= job->forgiven_at);
+}
+
+bool cards_is_parked(const struct cards *cards, const struct job *job)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        if (cards_allow(cards, &cards->gpus[i], job))
+            return false;
+    return cards->count && !job->runner && job->tray != TRAY_FINISHED;
+}
+
+void cards_release(struct cards *cards, struct job *job)
+{
+    struct gpu *gpu = job->runner;
+    size_t kept = 0;
+    for (size_t i = 0; i < gpu->job_count; i++)
+        if (gpu->jobs[i] != job)
+            gpu->jobs[kept++] = gpu->jobs[i];
+    gpu->job_count = kept;
+    job->runner = NULL;
+    job->turn = NULL;
+    job->begun = job->on_cpu = false;
+    job->errors_counted = 0;
+    gpu->next_search = 0;
+    if (!job->results)
+        cards->queue->revision++;
+}
+
+bool cards_withdraw(struct cards *cards, struct job *job)
+{
+    if (job->turn && !worker_withdraw(job->runner->worker, job->turn))
+        return false;
+    cards_release(cards, job);
+    return true;
+}
+
+void cards_cancel(struct cards *cards, struct job *job)
+{
+    if (!job->runner || cards_withdraw(cards, job))
+        return;
+    worker_cancel(job->runner->worker, job->turn);
+    job->turn->job = NULL;
+    cards_release(cards, job);
+}
+
+bool cards_have_jobs(const struct cards *cards)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        if (cards->gpus[i].job_count)
+            return true;
+    return false;
+}

@@ -1,0 +1,39 @@
+/* cards.h: the GPUs in use, and which jobs each holds or may hold. For the loop thread. */
+#pragma once
+
+#include "daemon/cards/gpu.h"
+#include "daemon/jobs/disk.h"
+
+struct cards {
+    struct loop *loop;
+    const struct config *config;
+    struct queue *queue;
+    struct disk *disk;
+    struct events *events;
+
+    struct gpu gpus[DEVICES_MAX]; /* fixed once they are found, which is before a source starts */
+    size_t count;
+};
+
+/* Points each GPU at its settings in the configuration. */
+void cards_configure(struct cards *cards);
+
+/* The GPU's bit in a job's record of failures. */
+uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu);
+
+/* Whether the GPU may run the job, once any delay is over. */
+bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct job *job);
+
+/* Whether no GPU may. */
+bool cards_is_parked(const struct cards *cards, const struct job *job);
+
+bool cards_have_jobs(const struct cards *cards);
+
+/* Parts a job from its GPU once its turn is over. */
+void cards_release(struct cards *cards, struct job *job);
+
+/* The same, unless the worker has begun it. Returns whether it did. */
+bool cards_withdraw(struct cards *cards, struct job *job);
+
+/* The same at any time. Work since its last checkpoint is lost. */
+void cards_cancel(struct cards *cards, struct job *job);

@@ -1,0 +1,166 @@
+#include "daemon/cards/supervise.h"
+
+#include <math.h>
+
+#include "base/log.h"
+#include "daemon/cards/blame.h"
+#include "daemon/cards/turns.h"
+
+static const double close_seconds = 2;
+
+/* The wait before a failed card is tried again doubles, up to this many retry intervals. */
+static const double longest_rest = 60;
+
+static void set_aside(struct cards *cards, struct gpu *gpu, const struct error *err)
+{
+    if (gpu->state == GPU_FAILED)
+        return;
+    double rest = cards->config->retry_seconds * fmin(exp2(gpu->failures_in_a_row), longest_rest);
+    if (gpu->state != GPU_PAUSED)
+        gpu->state = GPU_FAILED;
+    gpu->failure = *err;
+    gpu->failures++;
+    gpu->failed_at = loop_now(cards->loop);
+    gpu->retry_at = loop_now(cards->loop) + rest;
+    log_error("gpu %u: set aside: %s\n  Its work is safe. It will be tried again in %s.",
+              gpu->device.number, err->text, text_duration(rest).chars);
+    if (gpu->failures_in_a_row++ == 0)
+        event_gpu_failed(cards->events, &gpu->device, err->text);
+}
+
+static void release_all(struct cards *cards, struct gpu *gpu)
+{
+    turns_collect(cards, gpu);
+    while (gpu->job_count)
+        cards_cancel(cards, gpu->jobs[gpu->job_count - 1]);
+}
+
+/* Stops waiting for the worker, and takes its jobs away. */
+static void abandon_worker(struct cards *cards, struct gpu *gpu)
+{
+    worker_stop(gpu->worker);
+    release_all(cards, gpu);
+    gpu->stuck[gpu->stuck_count++] = gpu->worker;
+    gpu->worker = NULL;
+}
+
+static void give_up(struct cards *cards, struct gpu *gpu, struct job *culprit)
+{
+    struct error err;
+    error_set(&err, ERROR_DEVICE, "it hangs: no answer for %s",
+              text_duration(loop_now(cards->loop) - gpu->stepped_at).chars);
+    abandon_worker(cards, gpu);
+    if (culprit && !culprit->results)
+        blame_job(cards, gpu, culprit, &err);
+    set_aside(cards, gpu, &err);
+}
+
+/* A stop is less patient, and hardly waits for a worker that is only building kernels. */
+static bool holds_up_stop(const struct cards *cards, const struct gpu *gpu, bool has_work)
+{
+    double silent = loop_now(cards->loop) -
+                    (has_work ? gpu->stepped_at : fmax(gpu->stepped_at, cards->loop->stopped_at));
+    return cards->loop->stopping && silent > (has_work ? GPU_SAVE_SECONDS : close_seconds);
+}
+
+static void watch_worker(struct cards *cards, struct gpu *gpu)
+{
+    turns_collect(cards, gpu);
+    turns_follow(cards, gpu);
+
+    struct worker_view view;
+    worker_look(gpu->worker, &view);
+    if (view.idle || view.steps != gpu->steps) {
+        gpu->steps = view.steps;
+        gpu->stepped_at = loop_now(cards->loop);
+    }
+    if (view.failed && !gpu->worker_stopping) {
+        gpu->worker_stopping = true;
+        set_aside(cards, gpu, &view.err);
+    }
+    if (view.phase == WORKER_ENDED) {
+        release_all(cards, gpu);
+        worker_free(gpu->worker);
+        gpu->worker = NULL;
+    } else if (loop_now(cards->loop) - gpu->stepped_at > cards->config->hang_seconds) {
+        give_up(cards, gpu, view.in_call);
+    } else if (holds_up_stop(cards, gpu, view.has_work)) {
+        if (view.has_work)
+            log_error("gpu %u: no answer; its last checkpoint stands", gpu->device.number);
+        abandon_worker(cards, gpu);
+    } else if (view.phase == WORKER_WORKING && !gpu->worker_stopping && gpu->state != GPU_READY) {
+        if (gpu->failures_in_a_row)
+            log_notice("gpu %u: back at work", gpu->device.number);
+        gpu->state = GPU_READY;
+    }
+}
+
+static void reap_stuck(struct gpu *gpu)
+{
+    for (size_t i = gpu->stuck_count; i-- > 0;) {
+        struct worker_view view;
+        worker_look(gpu->stuck[i], &view);
+        if (view.phase == WORKER_ENDED) {
+            worker_free(gpu->stuck[i]);
+            gpu->stuck[i] = gpu->stuck[--gpu->stuck_count];
+        }
+    }
+}
+
+static void start_worker(struct cards *cards, struct gpu *gpu)
+{
+    struct worker_setup setup = {gpu->device, gpu->failures > 0, cards->config->cache_dir,
+                                 cards->queue->state, cards->loop};
+    struct error err;
+    gpu->state = GPU_STARTING;
+    gpu->worker_stopping = false;
+    gpu->stepped_at = loop_now(cards->loop);
+    if (gpu->stuck_count == GPU_STUCK_MAX)
+        error_set(&err, ERROR_DEVICE,
+                  "%d calls to its driver have never returned; reset the card "
+                  "or reboot",
+                  GPU_STUCK_MAX);
+    else
+        gpu->worker = worker_start(&setup, &err);
+    if (!gpu->worker)
+        set_aside(cards, gpu, &err);
+}
+
+static void stop_worker(struct gpu *gpu)
+{
+    if (gpu->worker)
+        worker_stop(gpu->worker);
+    gpu->worker_stopping = true;
+}
+
+void gpu_update(struct cards *cards, struct gpu *gpu)
+{
+    reap_stuck(gpu);
+    if (cards->loop->stopping)
+        stop_worker(gpu);
+    if (gpu->worker)
+        watch_worker(cards, gpu);
+    bool due = gpu->state == GPU_STARTING ||
+               (gpu->state == GPU_FAILED && loop_now(cards->loop) >= gpu->retry_at);
+    if (!gpu->worker && due && !cards->loop->stopping)
+        start_worker(cards, gpu);
+}
+
+void gpu_pause(struct cards *cards, struct gpu *gpu)
+{
+    if (gpu->state != GPU_PAUSED)
+        log_notice("gpu %u: pausing", gpu->device.number);
+    gpu->state = GPU_PAUSED;
+    stop_worker(gpu);
+    loop_changed(cards->loop);
+}
+
+void gpu_resume(struct cards *cards, struct gpu *gpu)
+{
+    if (gpu->state == GPU_PAUSED || gpu->state == GPU_FAILED) {
+        log_notice("gpu %u: resuming", gpu->device.number);
+        gpu->state = GPU_STARTING;
+        gpu->failures_in_a_row = 0;
+    }
+    loop_changed(cards->loop);
+}

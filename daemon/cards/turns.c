@@ -1,0 +1,169 @@
+#include "daemon/cards/turns.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "daemon/cards/blame.h"
+#include "gpu/number/factors.h"
+
+static const double first_log_seconds = 10;
+
+/* Before this, a job's own estimate is mostly the cost of starting. */
+static const double settling_seconds = 2;
+
+/* A turn this long shows that neither the job nor the card fails every time. */
+static const double sound_turn_seconds = 1800;
+
+/* A job ends on the CPU with a GCD or a Jacobi symbol, which may take this many times the usual. */
+static const double cpu_patience = 20;
+
+/* Beyond what two exponents of about one size, or a warm day, would explain. */
+static const double notable_slowdown = 1.2;
+
+static void take_view(struct gpu *gpu, struct job *job, const struct turn_view *view)
+{
+    job->begun = view->begun;
+    job->on_cpu = view->on_cpu;
+    if (!*view->progress.stage)
+        return;
+    /* The errors that a job came with were another turn's. */
+    unsigned errors =
+        result_error_total(&view->progress.errors) - result_error_total(&view->first_errors);
+    if (errors > job->errors_counted && errors <= result_error_total(&view->progress.errors)) {
+        gpu->errors += errors - job->errors_counted;
+        job->errors_counted = errors;
+    }
+    if (!job->progress)
+        job->progress = memory_new(1, sizeof *job->progress);
+    *job->progress = view->progress;
+}
+
+/* The comparison waits for a checkpoint interval of work, in which the kernels are tuned again. */
+static void compare_drivers(struct cards *cards, struct gpu *gpu, const struct workline *line,
+                            double turn_seconds)
+{
+    double slowdown = speeds_slowdown(&gpu->speeds, &gpu->old_driver_speeds, line);
+    if (slowdown == 0 || gpu->busy_seconds + turn_seconds < cards->config->checkpoint_seconds)
+        return;
+    gpu->old_driver_speeds = (struct speeds){0};
+    const struct text finding =
+        text_printf("takes %.2f times as long as with the driver before", slowdown);
+    if (slowdown > notable_slowdown)
+        notice_set(cards->events->notices, text_printf("driver-%u", gpu->device.number).chars,
+                   "With driver %s, work on GPU %u %s.", gpu->device.info.driver,
+                   gpu->device.number, finding.chars);
+    else
+        log_notice("gpu %u: its work %s", gpu->device.number, finding.chars);
+}
+
+static void finish(struct cards *cards, struct gpu *gpu, struct job *job, const struct turn *turn)
+{
+    const struct config *config = cards->config;
+    bool ended_early = false;
+    job->finished = time(NULL);
+    job->results = json_array();
+    for (const struct result *result = turn->results; result < turn->results + turn->result_count;
+         result++) {
+        json_array_append_new(job->results, result_to_json(result, &job->line, config->user,
+                                                           config->computer, job->finished));
+        job->has_proof |= result->proof_power > 0;
+        ended_early |= *result->factors != '\0';
+    }
+    if (turn->first_fraction < 0.01 && !ended_early) {
+        speeds_learn(&gpu->speeds, &job->line, turn->seconds);
+        compare_drivers(cards, gpu, &job->line, 0);
+    }
+    gpu->failures_in_a_row = 0;
+    queue_move(cards->queue, job, TRAY_FINISHED);
+}
+
+void turns_collect(struct cards *cards, struct gpu *gpu)
+{
+    for (struct turn *turn; (turn = worker_collect(gpu->worker)); free(turn)) {
+        struct job *job = turn->job;
+        gpu->busy_seconds += turn->seconds;
+        if (!job)
+            continue;
+        take_view(gpu, job, &turn->view);
+        if (turn->seconds > sound_turn_seconds) {
+            job->failed_once = 0;
+            gpu->failures_in_a_row = 0;
+        }
+        if (turn->outcome == TURN_DONE)
+            finish(cards, gpu, job, turn);
+        cards_release(cards, job);
+        if (turn->outcome == TURN_FAILED)
+            blame_job(cards, gpu, job, &turn->err);
+    }
+}
+
+static void log_progress(const struct gpu *gpu, const struct job *job)
+{
+    const struct work_progress *progress = job->progress;
+    struct text position = text_printf("%s", progress->stage), residue = {""};
+    if (progress->iterations)
+        position = text_printf("%s iteration %" PRIu64 "/%" PRIu64, progress->stage,
+                               progress->iteration, progress->iterations);
+    if (progress->res64_iteration)
+        residue = text_printf(", res64 %016" PRIX64 " at %" PRIu64, progress->res64,
+                              progress->res64_iteration);
+    log_info("gpu %u: %s: %.2f%%, %s%s, %s, ETA %s", gpu->device.number,
+             workline_describe(&job->line).chars, 100 * progress->fraction, position.chars,
+             residue.chars,
+             text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
+                        progress->stage2_us_per_prime)
+                 .chars,
+             progress->seconds_left > 0 ? text_duration(progress->seconds_left).chars : "unknown");
+}
+
+static void follow_jobs(struct cards *cards, struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->job_count && gpu->jobs[i]->turn; i++) {
+        struct job *job = gpu->jobs[i];
+        struct turn_view view;
+        worker_look_at(gpu->worker, job->turn, &view);
+        if (!view.begun)
+            break;
+        if (!job->begun)
+            gpu->next_log =
+                loop_now(cards->loop) + fmin(first_log_seconds, cards->config->log_seconds);
+        if (!job->on_cpu)
+            job->cpu_deadline = loop_now(cards->loop) + cards->config->hang_seconds +
+                                cpu_patience * gcd_seconds(job->line.exponent);
+        take_view(gpu, job, &view);
+        const struct work_progress *at = &view.progress;
+        if (view.seconds_working > settling_seconds && at->seconds_left > 0 &&
+            at->fraction < 0.95 && !view.on_cpu) {
+            speeds_learn(&gpu->speeds, &job->line, at->seconds_left / (1 - at->fraction));
+            compare_drivers(cards, gpu, &job->line, view.seconds_working);
+        }
+    }
+    const struct job *job = gpu_current_job(gpu);
+    if (job && job->progress && loop_now(cards->loop) >= gpu->next_log) {
+        gpu->next_log = loop_now(cards->loop) + cards->config->log_seconds;
+        log_progress(gpu, job);
+    }
+}
+
+/* The worker still answers while such a job waits, so this is no fault of the card. */
+static void take_back_overdue(struct cards *cards, struct gpu *gpu)
+{
+    for (size_t i = gpu->job_count; i-- > 0;) {
+        struct job *job = gpu->jobs[i];
+        if (!job->on_cpu || loop_now(cards->loop) <= job->cpu_deadline)
+            continue;
+        struct error err;
+        error_set(&err, ERROR_SYSTEM, "its last step, on the CPU, does not end");
+        cards_cancel(cards, job);
+        blame_job(cards, gpu, job, &err);
+    }
+}
+
+void turns_follow(struct cards *cards, struct gpu *gpu)
+{
+    follow_jobs(cards, gpu);
+    take_back_overdue(cards, gpu);
+}

@@ -1,0 +1,26 @@
+/* terminal.h: the source of `owld run`. Its work is the command line, and standard output stands in
+ * for the server: jobs stay in the outbox until the last has been printed, so a run that is cut
+ * short and repeated prints each result and computes none twice. */
+#pragma once
+
+#include "daemon/cards/cards.h"
+#include "daemon/jobs/source.h"
+
+struct terminal {
+    struct source source;
+    struct wanted {
+        struct workline line;
+        uint64_t id;
+    } * wanted;
+    size_t count;
+    bool printed_all;
+
+    /* Its own. */
+    struct queue *queue;
+    const struct cards *cards;
+    size_t printed;
+    bool passed_over, enlisted, adding, shows_bar;
+};
+
+/* Given the wanted lines. */
+void terminal_open(struct terminal *terminal, struct queue *queue, const struct cards *cards);

@@ -1,0 +1,58 @@
+#include "daemon/control/request.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "daemon/control/listener.h"
+#include "protocol/control.h"
+
+static void answer(struct request *request, json_t *reply)
+{
+    size_t size = 0;
+    char *text = control_encode(reply, &size);
+    connection_answer(request->connection, text, size, false);
+    json_decref(reply);
+    json_decref(request->fields);
+    json_decref(request->reply);
+    free(request);
+}
+
+void request_reply(struct request *request, json_t *reply)
+{
+    json_t *whole = json_pack("{sb}", "ok", 1);
+    json_object_update_new(whole, reply);
+    answer(request, whole);
+}
+
+void request_fail(struct request *request, const struct error *err)
+{
+    answer(request, control_failure(err));
+}
+
+void request_refuse(struct request *request, const char *format, ...)
+{
+    struct error err = {ERROR_INPUT};
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err.text, sizeof err.text, format, args);
+    va_end(args);
+    request_fail(request, &err);
+}
+
+void request_conclude(void *request, const struct error *err)
+{
+    if (err)
+        request_fail(request, err);
+    else
+        request_reply(request, json_incref(((struct request *)request)->reply));
+}
+
+bool request_read_from(struct request *request, json_int_t *from)
+{
+    const json_t *value = json_object_get(request->fields, "from");
+    *from = json_integer_value(value);
+    if (!value || (json_is_integer(value) && *from >= 0))
+        return true;
+    request_refuse(request, "\"from\" is the \"next\" of an earlier reply");
+    return false;
+}

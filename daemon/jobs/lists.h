@@ -1,0 +1,75 @@
+/* lists.h: the queue as it is in memory. sync.h makes the disk agree with it, and queue.h has the
+ * changes that the rest of the daemon makes. For the loop thread. */
+#pragma once
+
+#include "daemon/jobs/state.h"
+#include "daemon/report/events.h"
+
+enum { QUEUE_MAX = 1000000, OUTBOX_WINDOW = 2000 };
+
+struct queue {
+    struct loop *loop;
+    const struct config *config;
+    struct state *state;
+    struct events *events;
+
+    /* Takes a job off the GPU that has it, if any. */
+    void (*stop_job)(void *stop_data, struct job *job);
+    void *stop_data;
+
+    struct job_list waiting; /* queued and running, in the order that they are run */
+    size_t waiting_count;
+    uint64_t revision; /* rises when it may hold something new for a GPU */
+    uint64_t reserved; /* bytes of disk */
+
+    /* Durably finished, oldest first. One without results is an assignment to give back. Only about
+     * `outbox_window` are in memory, which is for the source to set; the rest follow as these go.
+     */
+    struct job_list outbox;
+    size_t outbox_window;
+    size_t outbox_count;  /* in all */
+    size_t refused_count; /* on the disk */
+
+    /* The rest is the queue's own. */
+    uint64_t next_id;
+    void *by_id;            /* a tsearch tree of the jobs in both lists */
+    json_t *by_line;        /* how many waiting jobs each line has */
+    struct id_list backlog; /* of the outbox; those from backlog_next on are not in memory */
+    size_t backlog_next;
+    size_t outbox_loaded;
+    bool loading;
+    size_t writes, finishing; /* changes in flight, and those of them that free disk space */
+    LIST_HEAD(, job) failures;
+    struct error failure;
+    double next_retry;
+    uint64_t failed_writes; /* since start-up */
+};
+
+/* Empties the lists of a queue that has been handed the fields before them. */
+void queue_init(struct queue *queue);
+
+/* In either list, or NULL. */
+struct job *queue_find(struct queue *queue, uint64_t id);
+
+/* Returns 0 if the line may be added: owld can run it, it is not waiting already, and there is
+ * room. Otherwise it says why not. */
+int queue_check(struct queue *queue, const struct workline *line, struct error *err);
+
+/* An id for a job whose folder the caller fills before adding it: see state_open_scratch. */
+uint64_t queue_take_id(struct queue *queue);
+
+/* Leaves a job that nothing has touched on the disk, and frees it. */
+void queue_forget(struct queue *queue, struct job *job);
+
+/* Puts the job in the list that suits its tray. */
+void queue_link(struct queue *queue, struct job *job);
+void queue_unlink(struct queue *queue, struct job *job);
+
+/* Leaves a job of the outbox on the disk until there is room for it in memory, and frees it. */
+void queue_shelve(struct queue *queue, struct job *job);
+
+/* Counts the jobs that have this line and are waiting or being added. */
+void queue_count_line(struct queue *queue, const struct workline *line, int change);
+
+/* Makes the job's reservation of disk space agree with its tray. */
+void queue_reserve(struct queue *queue, struct job *job);

@@ -1,0 +1,22 @@
+/* source.h: where work comes from and where results go: PrimeNet, or the terminal of `owld run`.
+ *
+ * A source adds jobs to the queue, sets its outbox_window, and retires the jobs in its outbox. It
+ * keeps this table as the first member of its own state. For the loop thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct source {
+    /* Called in each pass once the GPUs are known. No job starts until it returns true. */
+    bool (*update)(struct source *source);
+
+    /* Whether it has delivered all that it can without the operator. */
+    bool (*is_settled)(const struct source *source);
+
+    /* How many finished jobs it has failed to deliver, once it is settled. */
+    size_t (*count_undelivered)(const struct source *source);
+
+    /* The daemon is stopping. */
+    void (*stop)(struct source *source);
+};

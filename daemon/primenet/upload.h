@@ -1,0 +1,6 @@
+/* upload.h: proof uploads. */
+#pragma once
+
+#include "daemon/primenet/client.h"
+
+extern const struct step step_upload;
