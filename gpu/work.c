@@ -1,21 +1,167 @@
 #include "gpu/work.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/store.h"
+#include "gpu/cert/cert.h"
+#include "gpu/ll/ll.h"
 #include "gpu/pm1/pm1.h"
-#include "gpu/primality.h"
+#include "gpu/prp/prp.h"
 #include "gpu/tf/tf.h"
 
-static const struct work_kind *const kinds[WORK_ECM + 1] = {
+static const struct work_kind *const kinds[WORK_TYPES] = {
     [WORK_TF] = &tf_kind, [WORK_PM1] = &pm1_kind,   [WORK_PRP] = &prp_kind,
     [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind,
 };
 
+/* P-1 before a test is a second job in the test's folder. It has the device whenever it wants it,
+ * and the test runs while P-1 rides or waits for a GCD, and after it. */
+struct work {
+    struct work_setup setup;
+    const struct work_kind *kind;
+    void *job, *pm1; /* the second is NULL unless P-1 comes first */
+    enum work_state job_state, pm1_state;
+    bool is_done;
+};
+
+const struct work_kind *work_kind_of(enum work_type type)
+{
+    return kinds[type];
+}
+
+static bool pm1_comes_first(const struct workline *line)
+{
+    bool is_test = kind_of(line->type)->outcome == OUTCOME_VERDICT;
+    return is_test && line->tests_saved > 0 && line->exponent > 2;
+}
+
 const struct work_kind *work_kind_for(const struct workline *line, struct error *err)
 {
-    static const char *const names[] = {"TF", "P-1", "PRP", "LL", "CERT", "ECM"};
     const struct work_kind *kind = kinds[line->type];
-    if (line->tests_saved > 0 && line->exponent > 2 && (kind == &prp_kind || kind == &ll_kind))
-        kind = kind == &prp_kind ? &pm1_then_prp_kind : &pm1_then_ll_kind;
-    if (!kind)
-        error_set(err, ERROR_INPUT, "owld does not run %s work", names[line->type]);
-    return kind && kind->accepts(line, err) == 0 ? kind : NULL;
+    if (!kind) {
+        error_set(err, ERROR_INPUT, "owld does not run %s work", kind_of(line->type)->name);
+        return NULL;
+    }
+    if (kind->accepts(line, err) < 0)
+        return NULL;
+    if (pm1_comes_first(line) && pm1_kind.accepts(line, err) < 0)
+        return NULL;
+    return kind;
+}
+
+void work_close(struct work *work)
+{
+    if (!work)
+        return;
+    if (work->job)
+        work->kind->close(work->job);
+    if (work->pm1)
+        pm1_kind.close(work->pm1);
+    free(work);
+}
+
+static int open_jobs(struct work *work, struct error *err)
+{
+    work->kind = work_kind_for(&work->setup.line, err);
+    if (!work->kind)
+        return -1;
+    if (pm1_comes_first(&work->setup.line)) {
+        work->pm1 = pm1_kind.open(&work->setup, err);
+        if (!work->pm1)
+            return -1;
+        work->setup.rider = pm1_rider(work->pm1);
+    }
+    /* A benchmark times the test, with the ride if there is one. */
+    if (!work->pm1 || work->setup.settings.bench)
+        work->pm1_state = WORK_DONE;
+    work->job = work->kind->open(&work->setup, err);
+    return work->job ? 0 : -1;
+}
+
+struct work *work_open(const struct work_setup *setup, struct error *err)
+{
+    struct work *work = memory_new(1, sizeof *work);
+    work->setup = *setup;
+    if (open_jobs(work, err) < 0) {
+        work_close(work);
+        return NULL;
+    }
+    return work;
+}
+
+static bool pm1_has_factor(const struct work *work)
+{
+    struct result results[WORK_MAX_RESULTS];
+    return work->pm1 && pm1_kind.results(work->pm1, results) > 0 && *results[0].factors;
+}
+
+static enum work_state advance_jobs(struct work *work, struct error *err)
+{
+    if (work->pm1_state != WORK_DONE)
+        work->pm1_state = pm1_kind.advance(work->pm1, err);
+    if (work->pm1_state == WORK_FAILED || work->pm1_state == WORK_RUNNING)
+        return work->pm1_state;
+
+    /* A short test can end before the GCD does, and its proof is then of no use. */
+    if (pm1_has_factor(work))
+        return store_remove(work->setup.dir, WORK_PROOF_FILE, err) < 0 ? WORK_FAILED : WORK_DONE;
+    if (work->job_state != WORK_DONE)
+        work->job_state = work->kind->advance(work->job, err);
+    return work->job_state == WORK_DONE ? work->pm1_state : work->job_state;
+}
+
+enum work_state work_advance(struct work *work, struct error *err)
+{
+    enum work_state state = advance_jobs(work, err);
+    work->is_done = state == WORK_DONE;
+    return state;
+}
+
+int work_checkpoint(struct work *work, struct error *err)
+{
+    if (work->pm1_state != WORK_DONE && pm1_kind.checkpoint(work->pm1, err) < 0)
+        return -1;
+    return work->job_state == WORK_DONE ? 0 : work->kind->checkpoint(work->job, err);
+}
+
+void work_progress(const struct work *work, struct work_progress *progress)
+{
+    work->kind->progress(work->job, progress);
+    if (!work->pm1)
+        return;
+
+    struct work_progress pm1, test = *progress;
+    pm1_kind.progress(work->pm1, &pm1);
+    double p = (double)work->setup.line.exponent, pm1_size = pm1_work(work->pm1);
+    bool pm1_is_going = pm1.fraction < 1 && !work->setup.settings.bench;
+    if (pm1_is_riding(work->pm1))
+        snprintf(progress->detail, sizeof progress->detail, "with P-1 stage 1, %s", pm1.detail);
+    else if (pm1_is_going)
+        *progress = pm1;
+
+    /* Until P-1 is through, the test has no speed of its own, or one that the ride slows. */
+    if (pm1_is_going)
+        test.seconds_left = (1 - test.fraction) * p * pm1_squaring_seconds(work->pm1);
+    progress->seconds_left = test.seconds_left + pm1.seconds_left;
+    progress->fraction = (test.fraction * p + pm1.fraction * pm1_size) / (p + pm1_size);
+}
+
+size_t work_findings(const struct work *work, struct work_finding findings[WORK_MAX_RESULTS])
+{
+    struct result results[WORK_MAX_RESULTS];
+    size_t count = 0;
+    bool test_is_needed = work->pm1_state == WORK_DONE;
+    if (work->pm1 && pm1_kind.results(work->pm1, results) > 0) {
+        /* A factor is the job's last finding. */
+        test_is_needed = !*results[0].factors;
+        findings[count++] = (struct work_finding){results[0], test_is_needed || work->is_done};
+    }
+
+    size_t own = work->kind->results(work->job, results);
+    for (size_t i = 0; i < own; i++)
+        if (test_is_needed || results[i].is_prime)
+            findings[count++] = (struct work_finding){results[i], work->is_done};
+    return count;
 }

@@ -1,7 +1,34 @@
-/* work.h: the table of the kinds of work. */
+/* work.h: the table of the kinds of work, and a job at work on a device.
+ *
+ * A line that asks for P-1 before its test is one job here, though two kinds run it. */
 #pragma once
 
 #include "gpu/kind/kind.h"
 
-/* The kind that runs this line, or NULL with the reason why owld declines it. It does no I/O. */
+/* The row for a type, or NULL if owld does not run such work. */
+const struct work_kind *work_kind_of(enum work_type type);
+
+/* The row for this line, or NULL with the reason why owld declines it. It does no I/O. */
 const struct work_kind *work_kind_for(const struct workline *line, struct error *err);
+
+/* These do what the functions of a row do. */
+struct work;
+struct work *work_open(const struct work_setup *setup, struct error *err);
+enum work_state work_advance(struct work *work, struct error *err);
+int work_checkpoint(struct work *work, struct error *err);
+void work_progress(const struct work *work, struct work_progress *progress);
+void work_close(struct work *work); /* NULL does nothing */
+
+struct work_finding {
+    struct result result;
+
+    /* It will not change, and may be sent at once. The last finding of a job becomes final only
+     * when work_advance returns WORK_DONE, and by then all are. */
+    bool is_final;
+};
+
+/* All that is known and verified, in the order to report it. Returns how many there are.
+ *
+ * It is quick, and may be called at any time, also after a failure. Call it after work_open and
+ * after each work_advance, and keep what it gives with protocol/findings.h. */
+size_t work_findings(const struct work *work, struct work_finding findings[WORK_MAX_RESULTS]);

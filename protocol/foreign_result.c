@@ -49,18 +49,11 @@ bool foreign_result_has_factor(const json_t *result)
 
 static int read_type(const json_t *result, enum work_type *type, struct error *err)
 {
-    static const struct {
-        const char *name;
-        enum work_type type;
-    } worktypes[] = {{"TF", WORK_TF},     {"P-1", WORK_PM1}, {"PM1", WORK_PM1},
-                     {"PRP-3", WORK_PRP}, {"LL", WORK_LL},   {"Cert", WORK_CERT}};
-    for (size_t i = 0; i < COUNT_OF(worktypes); i++) {
-        if (field_is(result, "worktype", worktypes[i].name)) {
-            *type = worktypes[i].type;
-            return 0;
-        }
-    }
-    return error_set(err, ERROR_DAMAGED, "its worktype is none that owld reports");
+    const struct kind *kind = kind_of_result(result);
+    if (!kind)
+        return error_set(err, ERROR_DAMAGED, "its worktype is none that owld reports");
+    *type = kind->type;
+    return 0;
 }
 
 /* One that is too long is cut short, and then fails to divide. */

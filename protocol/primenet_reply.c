@@ -113,21 +113,6 @@ int primenet_parse_reply(const char *body, size_t size, struct primenet_reply *r
                      understood ? "cut short" : "not from a PrimeNet server");
 }
 
-/* The fields that make the work line of each type of assignment. */
-static const struct assignment_type {
-    long code;
-    const char *keyword, *fields[9];
-} assignment_types[] = {
-    {2, "Factor", {"n", "sf", "ef"}},
-    {3, "Pminus1", {"A", "b", "n", "c", "B1", "B2"}},
-    {4, "Pfactor", {"A", "b", "n", "c", "sf", "saved"}},
-    {5, "ECM2", {"A", "b", "n", "c", "B1", "B2", "CR"}},
-    {100, "Test", {"n", "sf", "p1"}},
-    {101, "DoubleCheck", {"n", "sf", "p1"}},
-    {150, "PRP", {"A", "b", "n", "c", "sf", "saved", "base", "rt"}},
-    {200, "Cert", {"A", "b", "n", "c", "ns"}},
-};
-
 /* A field's number as a work line spells it, without a fraction of zero; NULL if it is none. */
 static char *plain_number(const struct primenet_reply *reply, const char *name)
 {
@@ -154,20 +139,16 @@ int primenet_parse_assignment(const struct primenet_reply *reply, struct worklin
     if (!primenet_hex_field(reply, "k", id))
         return error_set(err, ERROR_INPUT, "the assignment has no valid id");
 
-    const struct assignment_type *type = NULL;
-    for (size_t i = 0; i < COUNT_OF(assignment_types); i++)
-        if (assignment_types[i].code == primenet_number(reply, "w"))
-            type = &assignment_types[i];
-    if (!type)
+    bool double_check = json_object_get(reply->fields, "dc");
+    const struct keyword *keyword = keyword_for_code(primenet_number(reply, "w"), double_check);
+    if (!keyword)
         return error_set(err, ERROR_INPUT, "unknown work type \"%.8s\"",
                          primenet_field(reply, "w"));
 
     /* Each piece is checked to be a number, so that none can pose as another field. */
     char text[WORKLINE_MAX];
-    bool double_check = type->code == 150 && json_object_get(reply->fields, "dc");
-    int length =
-        snprintf(text, sizeof text, "%s%s=%s", type->keyword, double_check ? "DC" : "", id);
-    for (const char *const *name = type->fields; *name; name++) {
+    int length = snprintf(text, sizeof text, "%s=%s", keyword->name, id);
+    for (const char *const *name = keyword->assignment_fields; *name; name++) {
         char *number = plain_number(reply, *name);
         if (!number)
             return error_set(err, ERROR_INPUT, "the assignment's \"%s\" is not a number", *name);

@@ -129,21 +129,18 @@ json_t *primenet_reserve(unsigned worker, const struct workline *line)
 {
     json_t *request = json_pack("{ss si}", "t", "ra", "c", worker);
     set_number(request, "n", line->exponent);
+    set_number(request, "w", keyword_for_line(line)->code);
     if (line->type == WORK_TF) {
-        set_number(request, "w", 2);
         set_number(request, "sf", line->bit_lo);
         set_number(request, "ef", line->bit_hi);
     } else if (line->type == WORK_LL) {
-        set_number(request, "w", line->double_check ? 101 : 100);
         set_number(request, "sf", (uint64_t)line->factored_bits);
         set_number(request, "p1", line->tests_saved <= 0);
-    } else if (line->type == WORK_PM1 && line->b1) {
-        set_number(request, "w", 3);
+    } else if (keyword_for_line(line)->traits & KEYWORD_BOUNDS_AS_FIELDS) {
         set_mersenne(request, "C");
         set_number(request, "B1", line->b1);
         set_unless_zero(request, "B2", line->b2);
     } else {
-        set_number(request, "w", line->type == WORK_PM1 ? 4 : 150);
         set_mersenne(request, "C");
         set_number(request, "sf", (uint64_t)line->factored_bits);
         json_object_set_new(request, "saved", json_sprintf("%.2f", line->tests_saved));
@@ -183,26 +180,27 @@ static bool has_text(const json_t *result, const char *key, const char *text)
 }
 
 /* The parameter has room for one factor; the server reads all of them from the line. */
-static bool repeat_factor(json_t *request, const json_t *result)
+static void repeat_factor(json_t *request, const json_t *result)
 {
     json_t *first = json_array_get(json_object_get(result, "factors"), 0);
-    return first && json_object_set(request, "f", first) == 0;
+    if (first)
+        json_object_set(request, "f", first);
 }
 
-static int describe_tf(json_t *request, const json_t *result)
+static void describe_tf(json_t *request, const json_t *result)
 {
     repeat(request, "sf", result, "bitlo");
     if (json_is_true(json_object_get(result, "rangecomplete")))
         repeat(request, "ef", result, "bithi");
-    return repeat_factor(request, result) ? 1 : 4;
+    repeat_factor(request, result);
 }
 
-static int describe_pm1(json_t *request, const json_t *result)
+static void describe_pm1(json_t *request, const json_t *result)
 {
     set_mersenne(request, "c");
     repeat(request, "B1", result, json_object_get(result, "b1") ? "b1" : "B1");
     repeat(request, "B2", result, json_object_get(result, "b2") ? "b2" : "B2");
-    return repeat_factor(request, result) ? 2 : 5;
+    repeat_factor(request, result);
 }
 
 static void describe_run(json_t *request, const json_t *result)
@@ -212,24 +210,22 @@ static void describe_run(json_t *request, const json_t *result)
     repeat(request, "sc", result, "shift-count");
 }
 
-static int describe_cert(json_t *request, const json_t *result)
+static void describe_cert(json_t *request, const json_t *result)
 {
     set_mersenne(request, "c");
     describe_run(request, result);
     repeat(request, "s3", result, "sha3-hash");
-    return 200;
 }
 
-static int describe_ll(json_t *request, const json_t *result)
+static void describe_ll(json_t *request, const json_t *result)
 {
     describe_run(request, result);
     if (has_text(result, "status", "P"))
-        return 101;
+        return;
     repeat(request, "rd", result, "res64");
-    return 100;
 }
 
-static int describe_prp(json_t *request, const json_t *result)
+static void describe_prp(json_t *request, const json_t *result)
 {
     set_mersenne(request, "c");
     describe_run(request, result);
@@ -239,27 +235,43 @@ static int describe_prp(json_t *request, const json_t *result)
     repeat(request, "pp", json_object_get(result, "proof"), "power");
     repeat(request, "ph", json_object_get(result, "proof"), "md5");
     if (has_text(result, "status", "P"))
-        return 151;
+        return;
     repeat(request, "rd", result, "res64");
     repeat(request, "rt", result, "residue-type");
-    return 150;
+}
+
+static void describe(json_t *request, const struct kind *kind, const json_t *result)
+{
+    switch (kind->type) {
+    case WORK_TF:
+        describe_tf(request, result);
+        break;
+    case WORK_PM1:
+    case WORK_ECM:
+        describe_pm1(request, result);
+        break;
+    case WORK_PRP:
+        describe_prp(request, result);
+        break;
+    case WORK_LL:
+        describe_ll(request, result);
+        break;
+    case WORK_CERT:
+        describe_cert(request, result);
+        break;
+    }
+    bool found = json_object_get(request, "f") ||
+                 (kind->outcome == OUTCOME_VERDICT && has_text(result, "status", "P"));
+    set_number(request, "r", found ? kind->code_found : kind->code_nothing);
 }
 
 json_t *primenet_report(const json_t *result, const char *id, bool closes)
 {
-    static const struct {
-        const char *worktype;
-        int (*describe)(json_t *request, const json_t *result); /* returns the result type */
-    } kinds[] = {
-        {"TF", describe_tf}, {"P-1", describe_pm1},   {"PM1", describe_pm1},
-        {"LL", describe_ll}, {"PRP-3", describe_prp}, {"Cert", describe_cert},
-    };
     json_t *request = json_pack("{ss ss si}", "t", "ar", "k", *id ? id : "0", "d", closes);
     repeat(request, "n", result, "exponent");
     repeat(request, "fftlen", result, "fft-length");
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (has_text(result, "worktype", kinds[i].worktype))
-            set_number(request, "r", kinds[i].describe(request, result));
+    if (kind_of_result(result))
+        describe(request, kind_of_result(result), result);
 
     char *text = json_dumps(result, JSON_COMPACT);
     set_text(request, "m", text);

@@ -104,27 +104,6 @@ static void set_list_if_any(json_t *json, const char *key, const char *list)
     json_object_set_new(json, key, array);
 }
 
-static void set_tf(json_t *json, const struct result *result)
-{
-    set_number(json, "bitlo", result->bit_lo);
-    set_number(json, "bithi", result->bit_hi);
-    json_object_set_new(json, "rangecomplete", json_boolean(result->range_complete));
-}
-
-static void set_residue(json_t *json, const struct result *result)
-{
-    json_object_set_new(json, "res64", json_sprintf("%016" PRIX64, result->res64));
-    if (result->type == WORK_PRP) {
-        set_text_if_any(json, "res2048", result->res2048);
-        set_number(json, "residue-type", result->residue_type);
-    }
-    set_number(json, "shift-count", result->shift);
-    if (result->proof_power)
-        json_object_set_new(json, "proof",
-                            json_pack("{si si si ss}", "version", 2, "power", result->proof_power,
-                                      "hashsize", 64, "md5", result->proof_md5));
-}
-
 static void set_transform(json_t *json, const struct result *result)
 {
     set_count_if_any(json, "fft-length", result->fft_length);
@@ -139,9 +118,9 @@ static void set_transform(json_t *json, const struct result *result)
 
 static const char *status_of(const struct result *result)
 {
-    if (result->type == WORK_PRP || result->type == WORK_LL)
+    if (kind_of(result->type)->outcome == OUTCOME_VERDICT)
         return result->is_prime ? "P" : "C";
-    if (result->type == WORK_CERT)
+    if (kind_of(result->type)->outcome == OUTCOME_HASH)
         return NULL;
     return result->factors[0] ? "F" : "NF";
 }
@@ -149,37 +128,15 @@ static const char *status_of(const struct result *result)
 json_t *result_to_json(const struct result *result, const struct workline *line, const char *user,
                        const char *computer, time_t finished)
 {
-    static const char *const worktypes[] = {
-        [WORK_TF] = "TF", [WORK_PM1] = "P-1",   [WORK_PRP] = "PRP-3",
-        [WORK_LL] = "LL", [WORK_CERT] = "Cert", [WORK_ECM] = "ECM",
-    };
+    const struct kind *kind = kind_of(result->type);
     json_t *json = json_object();
     set_text_if_any(json, "status", status_of(result));
     set_number(json, "exponent", line->exponent);
-    set_text_if_any(json, "worktype", worktypes[result->type]);
+    set_text_if_any(json, "worktype", kind->worktypes[0]);
     set_list_if_any(json, "factors", result->factors);
     set_list_if_any(json, "known-factors", workline_known_factors(line));
-
-    switch (result->type) {
-    case WORK_TF:
-        set_tf(json, result);
-        break;
-    case WORK_PM1:
-    case WORK_ECM:
-        set_number(json, "b1", result->b1);
-        set_count_if_any(json, "b2", result->b2);
-        break;
-    case WORK_PRP:
-    case WORK_LL:
-        set_residue(json, result);
-        break;
-    case WORK_CERT:
-        set_text_if_any(json, "sha3-hash", result->sha3_hash);
-        set_number(json, "squarings", line->squarings);
-        set_number(json, "shift-count", result->shift);
-        break;
-    }
-    if (result->type != WORK_TF)
+    json_object_update_new(json, kind->write_result(result, line));
+    if (kind->has_error_code)
         set_transform(json, result);
 
     char timestamp[32];
@@ -195,8 +152,7 @@ json_t *result_to_json(const struct result *result, const struct workline *line,
     set_text_if_any(json, "computer", computer);
     set_text_if_any(json, "aid", line->assignment_id);
 
-    /* The servers are known to check it for trial factoring alone. */
-    if (result->type == WORK_TF)
+    if (kind->has_checksum)
         json_object_set_new(json, "checksum",
                             json_pack("{si so}", "version", 1, "checksum",
                                       json_sprintf("%08" PRIX32, result_checksum(json))));

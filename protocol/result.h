@@ -11,6 +11,7 @@ enum { RESULT_FACTORS_MAX = 4096 };
 /* Faults that a job detected and recovered from. */
 struct error_counts {
     unsigned gerbicz, jacobi, roundoff, zeroed, corrupt_state;
+    unsigned repeated; /* those of `roundoff` that were the transform's fault, not the card's */
 };
 
 /* A plain value. The exponent, id and known factors come from the job's line. */
@@ -23,7 +24,8 @@ struct result {
     char factors[RESULT_FACTORS_MAX]; /* decimal, ascending, comma-separated; empty if none */
     unsigned bit_lo, bit_hi;
     bool range_complete;
-    uint64_t b1, b2; /* b2 is 0 unless stage 2 ran */
+    uint64_t b1, b2;   /* b2 is 0 unless stage 2 ran */
+    uint64_t b2_start; /* 0 unless stage 2 began above B1 */
 
     /* PRP, LL and CERT */
     bool is_prime;

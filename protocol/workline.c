@@ -35,7 +35,7 @@ struct fields {
     char *storage[FIELDS_MAX];
     char **field;
     size_t count;
-    const char *usage;
+    const struct keyword *keyword;
     bool failed;
     struct error *err;
 };
@@ -62,7 +62,8 @@ static void refuse_text(struct fields *f, const char *name, const char *text, co
 static void expect_form(struct fields *f, bool fits)
 {
     if (!fits)
-        refuse(f, "too few or too many fields; expected %s", f->usage);
+        refuse(f, "too few or too many fields; expected %s=%s", f->keyword->name,
+               f->keyword->fields);
 }
 
 static char *trim(char *text)
@@ -250,41 +251,41 @@ static void read_ecm(struct fields *f, struct workline *line)
     whole_at(f, 7, "sigma", UINT64_MAX);
 }
 
-enum { DOUBLE_CHECK = 1, TAKES_FACTORS = 2, TAKES_PREFIX = 4 };
-
-static const struct keyword {
-    const char *name;
-    enum work_type type;
-    unsigned traits;
-    void (*read)(struct fields *f, struct workline *line);
-    const char *usage;
-} keywords[] = {
-    {"Factor", WORK_TF, TAKES_FACTORS, read_factor, "Factor=[id,]exponent,from_bits,to_bits"},
-    {"Pfactor", WORK_PM1, TAKES_FACTORS | TAKES_PREFIX, read_pfactor,
-     "Pfactor=[id,]1,2,exponent,-1,bits,tests_saved"},
-    {"Pminus1", WORK_PM1, TAKES_FACTORS, read_pminus1,
-     "Pminus1=[id,]1,2,exponent,-1,B1,B2[,bits[,B2_start]]"},
-    {"PRP", WORK_PRP, TAKES_FACTORS | TAKES_PREFIX, read_prp,
-     "PRP=[id,]1,2,exponent,-1[,bits,tests_saved[,base,type]]"},
-    {"PRPDC", WORK_PRP, TAKES_FACTORS | TAKES_PREFIX | DOUBLE_CHECK, read_prp,
-     "PRPDC=[id,]1,2,exponent,-1[,bits,tests_saved[,base,type]]"},
-    {"Test", WORK_LL, TAKES_PREFIX, read_ll, "Test=[id,]exponent[,bits[,pm1_done]]"},
-    {"DoubleCheck", WORK_LL, TAKES_PREFIX | DOUBLE_CHECK, read_ll,
-     "DoubleCheck=[id,]exponent[,bits[,pm1_done]]"},
-    {"Cert", WORK_CERT, 0, read_cert, "Cert=id,1,2,exponent,-1,squarings"},
-    {"ECM2", WORK_ECM, TAKES_FACTORS, read_ecm, "ECM2=[id,]1,2,exponent,-1,B1[,B2[,curves]]"},
-    {"ECM", WORK_ECM, TAKES_FACTORS, read_ecm, "ECM=[id,]1,2,exponent,-1,B1[,B2[,curves]]"},
-};
+static void read_fields(struct fields *f, struct workline *line)
+{
+    switch (line->type) {
+    case WORK_TF:
+        read_factor(f, line);
+        break;
+    case WORK_PM1:
+        if (f->keyword->traits & KEYWORD_BOUNDS_AS_FIELDS)
+            read_pminus1(f, line);
+        else
+            read_pfactor(f, line);
+        break;
+    case WORK_PRP:
+        read_prp(f, line);
+        break;
+    case WORK_LL:
+        read_ll(f, line);
+        break;
+    case WORK_CERT:
+        read_cert(f, line);
+        break;
+    case WORK_ECM:
+        read_ecm(f, line);
+        break;
+    }
+}
 
 static const struct keyword *find_keyword(struct fields *f, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(keywords); i++)
-        if (strcasecmp(name, keywords[i].name) == 0)
-            return &keywords[i];
-    refuse_text(f, "keyword", name,
-                "is unknown; expected PRP, PRPDC, Test, DoubleCheck, Factor, Pfactor, Pminus1 or "
-                "Cert");
-    return NULL;
+    const struct keyword *keyword = keyword_named(name);
+    if (!keyword)
+        refuse_text(f, "keyword", name,
+                    "is unknown; expected PRP, PRPDC, Test, DoubleCheck, Factor, Pfactor, Pminus1 "
+                    "or Cert");
+    return keyword;
 }
 
 /* Reads "B1=n,B2=n;" if it is there, and returns what follows. */
@@ -451,19 +452,19 @@ static void read_job(struct fields *f, char *text, struct workline *line)
     if (f->failed)
         return;
     line->type = keyword->type;
-    line->double_check = keyword->traits & DOUBLE_CHECK;
-    f->usage = keyword->usage;
+    line->double_check = keyword->traits & KEYWORD_DOUBLE_CHECK;
+    f->keyword = keyword;
 
-    if ((line->b1 || line->b2) && !(keyword->traits & TAKES_PREFIX))
+    if ((line->b1 || line->b2) && !(keyword->traits & KEYWORD_TAKES_PREFIX))
         refuse(f, "%s takes no bounds in front", keyword->name);
     char factors[KNOWN_FACTORS_MAX] = "";
     take_known_factors(f, text, factors);
     line->factor_list = *factors ? factors : NULL;
-    if (line->factor_list && !(keyword->traits & TAKES_FACTORS))
+    if (line->factor_list && !(keyword->traits & KEYWORD_TAKES_FACTORS))
         refuse(f, "%s takes no known factors", keyword->name);
 
     split_fields(f, text, line);
-    keyword->read(f, line);
+    read_fields(f, line);
     bool is_test = line->type == WORK_PRP || line->type == WORK_LL;
     if (is_test && (line->b1 || line->b2) && line->tests_saved == 0)
         line->tests_saved = line->type == WORK_LL && !line->double_check ? 2 : 1;

@@ -6,11 +6,10 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "protocol/kind.h"
 
 enum { WORKLINE_MAX = 4096, KNOWN_FACTORS_MAX = 2048, ASSIGNMENT_ID_DIGITS = 32 };
 enum { TF_BITS_MAX = 96 };
-
-enum work_type { WORK_TF, WORK_PM1, WORK_PRP, WORK_LL, WORK_CERT, WORK_ECM };
 
 /* A plain value: it may be copied. A field that the line does not give is 0, unless noted. */
 struct workline {

@@ -14,19 +14,6 @@ PRINTF_LIKE(2) static void append(char text[WORKLINE_MAX], const char *format, .
     va_end(args);
 }
 
-static const char *keyword_of(const struct workline *line, bool bounds_are_fields)
-{
-    const char *names[] = {
-        [WORK_TF] = "Factor",
-        [WORK_PM1] = bounds_are_fields ? "Pminus1" : "Pfactor",
-        [WORK_PRP] = line->double_check ? "PRPDC" : "PRP",
-        [WORK_LL] = line->double_check ? "DoubleCheck" : "Test",
-        [WORK_CERT] = "Cert",
-        [WORK_ECM] = "ECM2",
-    };
-    return names[line->type];
-}
-
 static void append_fields(char text[WORKLINE_MAX], const struct workline *line, bool with_bounds)
 {
     bool has_history = line->factored_bits > 0 || line->tests_saved > 0;
@@ -72,15 +59,15 @@ static void append_fields(char text[WORKLINE_MAX], const struct workline *line, 
 
 void workline_format(const struct workline *line, char text[WORKLINE_MAX])
 {
-    bool bounds_are_fields =
-        line->type == WORK_ECM || (line->type == WORK_PM1 && line->b1 && line->tests_saved == 0);
+    const struct keyword *keyword = keyword_for_line(line);
+    bool bounds_are_fields = keyword->traits & KEYWORD_BOUNDS_AS_FIELDS;
     text[0] = '\0';
     if (!bounds_are_fields && line->b1)
         append(text, "B1=%" PRIu64 "%s", line->b1, line->b2 ? "," : ";");
     if (!bounds_are_fields && line->b2)
         append(text, "B2=%" PRIu64 ";", line->b2);
 
-    append(text, "%s=", keyword_of(line, bounds_are_fields));
+    append(text, "%s=", keyword->name);
     if (line->assignment_id[0] || !line->may_reserve)
         append(text, "%s,", line->assignment_id[0] ? line->assignment_id : "N/A");
     append_fields(text, line, bounds_are_fields);
@@ -90,11 +77,7 @@ void workline_format(const struct workline *line, char text[WORKLINE_MAX])
 
 struct text workline_describe(const struct workline *line)
 {
-    static const char *const names[] = {
-        [WORK_PM1] = "P-1",   [WORK_PRP] = "PRP", [WORK_LL] = "LL",
-        [WORK_CERT] = "CERT", [WORK_ECM] = "ECM",
-    };
     if (line->type == WORK_TF)
         return text_printf("TF M%" PRIu64 " %u-%u", line->exponent, line->bit_lo, line->bit_hi);
-    return text_printf("%s M%" PRIu64, names[line->type], line->exponent);
+    return text_printf("%s M%" PRIu64, kind_of(line->type)->name, line->exponent);
 }

@@ -2,36 +2,20 @@
 
 #include <math.h>
 
+#include "gpu/work.h"
+
 enum { SIZES_APART_MAX = 2 };
 
-/* A middling card: 400 us a squaring at 140M bits, and 5000 GHz-days of trial factoring a day. */
-static const double seconds_per_bit_squared = 400e-6 / 140e6, seconds_per_candidate = 7e-12;
 static const double seconds_to_start = 1e-3;
-
-static double pm1_squarings(const struct workline *line)
-{
-    double b1 = (double)line->b1, b2 = line->b2 ? (double)line->b2 : 30 * b1;
-    return line->b1 ? 1.44 * b1 + 0.7 * fmax(b2 - b1, 0) / log(b2 + 2)
-                    : 0.015 * (double)line->exponent;
-}
 
 static double nominal_seconds(const struct workline *line)
 {
-    double p = (double)line->exponent, squarings = p;
-    if (line->type == WORK_TF) /* a candidate is 2kp + 1 */
-        return seconds_to_start + seconds_per_candidate *
-                                      (ldexp(1, (int)line->bit_hi) - ldexp(1, (int)line->bit_lo)) /
-                                      (2 * p);
-    if (line->type == WORK_PM1)
-        squarings = pm1_squarings(line);
-    else if (line->type == WORK_CERT)
-        squarings = (double)line->squarings;
-    return seconds_to_start + seconds_per_bit_squared * p * squarings;
+    return seconds_to_start + work_kind_of(line->type)->nominal_seconds(line);
 }
 
-static int kind_of(const struct workline *line)
+static int paced_as(const struct workline *line)
 {
-    return line->type == WORK_LL ? WORK_PRP : (int)line->type;
+    return (int)work_kind_of(line->type)->paced_as;
 }
 
 static int size_of(double nominal)
@@ -54,7 +38,7 @@ static double pace_near(const double pace[SPEED_SIZES], int size)
 
 void speeds_learn(struct speeds *speeds, const struct workline *line, double seconds)
 {
-    double nominal = nominal_seconds(line), *pace = &speeds->pace[kind_of(line)][size_of(nominal)];
+    double nominal = nominal_seconds(line), *pace = &speeds->pace[paced_as(line)][size_of(nominal)];
     /* A geometric mean soon forgets one job that also built and tuned the kernels. */
     if (isfinite(seconds) && seconds > 0)
         *pace = *pace > 0 ? sqrt(*pace * seconds / nominal) : seconds / nominal;
@@ -63,19 +47,19 @@ void speeds_learn(struct speeds *speeds, const struct workline *line, double sec
 double speeds_estimate(const struct speeds *speeds, const struct workline *line)
 {
     double nominal = nominal_seconds(line);
-    double pace = pace_near(speeds->pace[kind_of(line)], size_of(nominal));
+    double pace = pace_near(speeds->pace[paced_as(line)], size_of(nominal));
     return pace > 0 ? pace * nominal : nominal;
 }
 
 bool speeds_know(const struct speeds *speeds, const struct workline *line)
 {
-    return pace_near(speeds->pace[kind_of(line)], size_of(nominal_seconds(line))) > 0;
+    return pace_near(speeds->pace[paced_as(line)], size_of(nominal_seconds(line))) > 0;
 }
 
 double speeds_slowdown(const struct speeds *now, const struct speeds *before,
                        const struct workline *line)
 {
-    int kind = kind_of(line), size = size_of(nominal_seconds(line));
+    int kind = paced_as(line), size = size_of(nominal_seconds(line));
     return before->pace[kind][size] > 0 ? now->pace[kind][size] / before->pace[kind][size] : 0;
 }
 

@@ -65,7 +65,7 @@ static void publish(struct worker *worker, struct turn *turn, bool on_cpu)
 {
     struct turn_view view = {.begun = true, .on_cpu = on_cpu};
     view.seconds_working = turn->first_step_ended ? clock_seconds() - turn->first_step_ended : 0;
-    turn->kind->progress(turn->instance, &view.progress);
+    work_progress(turn->work, &view.progress);
     pthread_mutex_lock(&worker->lock);
     bool frees_device = on_cpu && !turn->view.on_cpu;
     view.first_errors = *turn->view.progress.stage ? turn->view.first_errors : view.progress.errors;
@@ -79,10 +79,13 @@ static void hand_back(struct worker *worker, struct turn *turn, enum turn_outcom
 {
     if (outcome == TURN_FAILED && turn->err.kind == ERROR_DEVICE)
         set_failed(worker, &turn->err);
-    if (outcome == TURN_DONE)
-        turn->result_count = turn->kind->results(turn->instance, turn->results);
-    if (turn->kind && turn->instance)
-        turn->kind->close(turn->instance);
+    if (outcome == TURN_DONE) {
+        struct work_finding findings[WORK_MAX_RESULTS];
+        turn->result_count = work_findings(turn->work, findings);
+        for (size_t i = 0; i < turn->result_count; i++)
+            turn->results[i] = findings[i].result;
+    }
+    work_close(turn->work);
     crash_set_folder(-1);
 
     size_t kept = 0;
@@ -116,8 +119,7 @@ static void begin(struct worker *worker, struct turn *turn)
 
     if (begin_call(worker, turn)) {
         hand_back(worker, turn, TURN_RETURNED);
-    } else if (dir < 0 || !(turn->kind = work_kind_for(&setup.line, &turn->err)) ||
-               !(turn->instance = turn->kind->open(&setup, &turn->err))) {
+    } else if (dir < 0 || !(turn->work = work_open(&setup, &turn->err))) {
         hand_back(worker, turn, TURN_FAILED);
     } else {
         worker->active[worker->active_count++] = turn;
@@ -137,7 +139,7 @@ static void suspend(struct worker *worker, struct turn *turn)
     pthread_mutex_lock(&worker->lock);
     bool worth_saving = !turn->cancelled && !worker->view.failed;
     pthread_mutex_unlock(&worker->lock);
-    if (worth_saving && turn->kind->checkpoint(turn->instance, &turn->err) < 0) {
+    if (worth_saving && work_checkpoint(turn->work, &turn->err) < 0) {
         hand_back(worker, turn, TURN_FAILED);
         return;
     }
@@ -161,7 +163,7 @@ static bool advance_all(struct worker *worker)
         if (begin_call(worker, turn)) {
             suspend(worker, turn);
         } else if (turn->view.on_cpu || !device_taken) {
-            enum work_state state = turn->kind->advance(turn->instance, &turn->err);
+            enum work_state state = work_advance(turn->work, &turn->err);
             if (!turn->first_step_ended)
                 turn->first_step_ended = clock_seconds();
             publish(worker, turn, state == WORK_WAITING);

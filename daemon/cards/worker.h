@@ -39,8 +39,7 @@ struct turn {
 
     /* The worker's own. */
     TAILQ_ENTRY(turn) link;
-    const struct work_kind *kind;
-    void *instance;
+    struct work *work;
     double first_step_ended;
     bool taken, recalled, cancelled;
 };

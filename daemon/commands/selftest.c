@@ -48,9 +48,9 @@ struct selftest {
 
 static char *answer_of(const struct trial *trial)
 {
-    if (trial->result_count == 0)
+    if (trial->finding_count == 0)
         return memory_printf("%016" PRIx64, trial->progress.res64);
-    const struct result *result = &trial->results[0];
+    const struct result *result = &trial->findings[0].result;
     if (result->type == WORK_PRP || result->type == WORK_LL)
         return memory_printf("%s %016" PRIx64 "%s", result->is_prime ? "prime" : "composite",
                              result->res64, result->proof_power ? ", with a proof" : "");

@@ -6,8 +6,7 @@ int trial_run(const struct work_setup *setup, struct trial *trial, struct error 
 {
     *trial = (struct trial){0};
     double began = clock_seconds();
-    const struct work_kind *kind = work_kind_for(&setup->line, err);
-    void *job = kind ? kind->open(setup, err) : NULL;
+    struct work *job = work_open(setup, err);
     if (!job)
         return -1;
     trial->open_seconds = clock_seconds() - began;
@@ -16,13 +15,13 @@ int trial_run(const struct work_setup *setup, struct trial *trial, struct error 
     while (state != WORK_DONE && state != WORK_FAILED) {
         if (state == WORK_WAITING)
             clock_sleep(0.01);
-        state = kind->advance(job, err);
+        state = work_advance(job, err);
     }
     trial->run_seconds = clock_seconds() - began - trial->open_seconds;
-    kind->progress(job, &trial->progress);
+    work_progress(job, &trial->progress);
     trial->errors = result_error_total(&trial->progress.errors);
     if (state == WORK_DONE && !setup->settings.bench)
-        trial->result_count = kind->results(job, trial->results);
-    kind->close(job);
+        trial->finding_count = work_findings(job, trial->findings);
+    work_close(job);
     return state == WORK_DONE ? 0 : -1;
 }

@@ -5,8 +5,8 @@
 
 struct trial {
     struct work_progress progress;
-    struct result results[WORK_MAX_RESULTS]; /* none in a benchmark */
-    size_t result_count;
+    struct work_finding findings[WORK_MAX_RESULTS]; /* none in a benchmark */
+    size_t finding_count;
     unsigned errors; /* that its checks caught on the way */
     double open_seconds, run_seconds;
 };

@@ -11,7 +11,6 @@
 
 #include "base/memory.h"
 #include "base/store.h"
-#include "gpu/prp/adopt.h"
 #include "gpu/tf/tf.h"
 #include "protocol/foreign.h"
 #include "protocol/proof.h"
@@ -122,13 +121,13 @@ static int adopt(const struct workline *line, int dir, json_t *fields, bool is_c
                     &res64, "errors", &errors) < 0 ||
         iteration <= 0 || (uint64_t)iteration >= line->exponent)
         return malformed(err);
-    if (line->type == WORK_LL && is_checkpoint)
-        return adopt_ll(dir, line->exponent, iteration, value, err);
-    if (line->type != WORK_PRP)
-        return malformed(err);
-    return is_checkpoint ? adopt_prp(dir, line->exponent, iteration, block,
-                                     strtoull(res64, NULL, 16), errors, value, err)
-                         : adopt_proof_residue(dir, line->exponent, iteration, value, err);
+    const struct work_kind *kind = work_kind_of(line->type);
+    const struct work_adoption saved = {iteration, value, block, strtoull(res64, NULL, 16), errors};
+    if (is_checkpoint && kind->adopt_checkpoint)
+        return kind->adopt_checkpoint(dir, line, &saved, err);
+    if (!is_checkpoint && kind->adopt_proof_residue)
+        return kind->adopt_proof_residue(dir, line, &saved, err);
+    return malformed(err);
 }
 
 static int take_residue(struct import *import, int dir, json_t *fields, bool is_checkpoint,

@@ -1,11 +1,12 @@
 /* CERT: squares a start value from the server, to certify another's proof, and reports a hash. */
+#include "gpu/cert/cert.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/store.h"
 #include "gpu/checked/course.h"
-#include "gpu/primality.h"
 #include "protocol/proof.h"
 
 struct cert {
@@ -103,12 +104,31 @@ static void cert_progress(const void *job, struct work_progress *progress)
 static size_t cert_results(const void *job, struct result results[WORK_MAX_RESULTS])
 {
     const struct cert *cert = job;
+    if (cert->chain.verified.iteration < cert->course.setup.line.squarings)
+        return 0;
     results[0] = course_result(&cert->course, cert->chain.iteration);
     proof_cert_hash(results[0].sha3_hash, cert->chain.verified.value, cert->course.guard.exponent);
     return 1;
 }
 
+static double cert_seconds(const struct workline *line)
+{
+    return work_squaring_seconds(line->exponent, (double)line->squarings);
+}
+
 const struct work_kind cert_kind = {
-    "CERT",          course_accepts, cert_open,    cert_advance,
-    cert_checkpoint, cert_progress,  cert_results, cert_close,
+    .is_urgent = true,
+    .needs_start_value = true,
+    .after_factor = AFTER_FACTOR_GOES_ON,
+    .disk_residues = COURSE_DISK_RESIDUES,
+    .most_assignments = COURSE_MOST_ASSIGNMENTS,
+    .nominal_seconds = cert_seconds,
+    .paced_as = WORK_CERT,
+    .accepts = course_accepts,
+    .open = cert_open,
+    .advance = cert_advance,
+    .checkpoint = cert_checkpoint,
+    .progress = cert_progress,
+    .results = cert_results,
+    .close = cert_close,
 };

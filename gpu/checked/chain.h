@@ -4,6 +4,7 @@
  * the mark up to that iteration or takes the chain back to it. */
 #pragma once
 
+#include "gpu/checked/checkpoint.h"
 #include "gpu/checked/guard.h"
 #include "gpu/checked/pace.h"
 
@@ -38,6 +39,10 @@ struct chain_rider {
      * rollback or a change of ring. If the guard's ring_serial has moved, it has no registers. */
     int (*resume)(struct chain_rider *rider, struct guard *guard, uint64_t iteration,
                   struct error *err);
+
+    /* Its state at the mark, to and from the job's checkpoint, where numbers[2] is its own. */
+    void (*save)(const struct chain_rider *rider, struct snapshot *snapshot);
+    void (*load)(struct chain_rider *rider, const struct snapshot *snapshot);
 };
 
 struct chain {

@@ -22,6 +22,11 @@ int course_accepts(const struct workline *line, struct error *err)
     return 0;
 }
 
+double course_test_seconds(const struct workline *line)
+{
+    return work_squaring_seconds(line->exponent, (double)line->exponent);
+}
+
 /* Never 0, which is the shift of all programs that have none. */
 static uint64_t random_shift(uint64_t p)
 {
@@ -44,6 +49,20 @@ void course_init(struct course *course, const char *kind, const struct work_setu
     };
     /* The options point into the settings, so they are made from the copy. */
     course->guard.options = work_ring_options(&course->setup.settings, worth_tuning);
+}
+
+int course_adopt(struct course *course, int dir, const struct workline *line, const mpz_t residue,
+                 struct error *err)
+{
+    uint64_t p = line->exponent;
+    if (p < 3 || p > RING_MAX_EXPONENT)
+        return error_set(err, ERROR_INPUT, "exponent %" PRIu64 " is out of range", p);
+    const struct work_setup setup = {.line = *line, .dir = dir};
+    course_init(course, kind_of(line->type)->name, &setup, p);
+    course->first_shift = 0;
+    if (!course_is_residue(course, residue))
+        return error_set(err, ERROR_INPUT, "its residue is zero or out of range");
+    return 0;
 }
 
 int course_open(struct course *course,
@@ -117,6 +136,13 @@ int course_save(struct course *course, struct snapshot *snapshot, struct error *
     course->saved_at = clock_seconds();
     course->saved_errors = course->guard.errors;
     return checkpoint_save(&course->checkpoint, snapshot, err);
+}
+
+int course_save_durably(struct course *course, struct snapshot *snapshot, struct error *err)
+{
+    if (course_save(course, snapshot, err) < 0)
+        return -1;
+    return checkpoint_flush(&course->checkpoint, err);
 }
 
 double course_period(const struct course *course)

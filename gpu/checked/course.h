@@ -5,6 +5,9 @@
 #include "gpu/checked/chain.h"
 #include "gpu/checked/checkpoint.h"
 
+/* For the rows of the kinds. */
+enum { COURSE_DISK_RESIDUES = 12, COURSE_MOST_ASSIGNMENTS = 15 };
+
 struct course {
     const char *kind; /* "PRP" */
     struct work_setup setup;
@@ -18,6 +21,14 @@ struct course {
 
 /* The exponents that a ring takes. */
 int course_accepts(const struct workline *line, struct error *err);
+
+/* The nominal time of p squarings. */
+double course_test_seconds(const struct workline *line);
+
+/* Sets up a course just to write another program's residue as its checkpoint. The test goes on
+ * unshifted, as it began. */
+int course_adopt(struct course *course, int dir, const struct workline *line, const mpz_t residue,
+                 struct error *err);
 
 /* Draws a shift. It does no I/O. */
 void course_init(struct course *course, const char *kind, const struct work_setup *setup,
@@ -48,6 +59,7 @@ bool course_is_residue(const struct course *course, const mpz_t number);
 /* By elapsed time, or because there is a new error to count. */
 bool course_save_is_due(const struct course *course);
 int course_save(struct course *course, struct snapshot *snapshot, struct error *err);
+int course_save_durably(struct course *course, struct snapshot *snapshot, struct error *err);
 
 /* The seconds between checks, and those that the next step should take. */
 double course_period(const struct course *course);

@@ -1,4 +1,5 @@
-/* kind.h: a kind of work, as a table of functions that one worker thread calls.
+/* kind.h: a kind of work, as one row: all that the daemon needs to know of it, and the functions
+ * that one worker thread calls. Its names are in protocol/kind.h.
  *
  * A job keeps all its state in its folder. After any failure the caller closes it, and may open it
  * again later, on any device: it goes on from its last checkpoint. A job recovers from failed
@@ -13,6 +14,8 @@
 #define WORK_CERT_START_FILE "cert-start" /* a CERT's start value, as the server sent its bytes */
 
 enum { WORK_MAX_RESULTS = 2 };
+
+struct chain_rider;
 
 struct work_settings {
     enum transform_choice transform;
@@ -33,6 +36,8 @@ struct work_setup {
     struct workline line;
     struct work_settings settings;
     int dir; /* the job's folder, open until the job is closed; -1 in a benchmark */
+
+    struct chain_rider *rider; /* set by work_open, where P-1 rides on the test */
 };
 
 enum work_state {
@@ -61,11 +66,46 @@ struct work_progress {
     struct error_counts errors;
 };
 
-struct work_kind {
-    const char *name; /* "PRP" */
+/* A residue that another program saved. */
+struct work_adoption {
+    uint64_t iteration;
+    mpz_srcptr value;
+    uint64_t block, res64; /* where the value is a Gerbicz product */
+    unsigned errors;
+};
 
-    /* Returns 0 if the line can be run, or says why not. It does no I/O. */
+/* What becomes of a job when another finds a factor of its number. */
+enum work_after_factor {
+    AFTER_FACTOR_ENDS,
+    AFTER_FACTOR_ENDS_UNLESS_CONTINUED, /* by the setting tf_continue */
+    AFTER_FACTOR_GOES_ON,
+};
+
+struct work_kind {
+    /* What the daemon plans by. Nothing here does I/O. */
+    bool is_urgent;         /* it goes ahead of all other work, and interrupts it */
+    bool needs_start_value; /* it cannot run until WORK_CERT_START_FILE is there */
+    bool makes_proof;       /* by proof_power, with the disk space that that takes */
+    enum work_after_factor after_factor;
+    unsigned disk_residues;    /* its checkpoints take at most so many residues of the exponent */
+    unsigned most_assignments; /* that one GPU holds, unless a setting says otherwise */
+
+    /* The time on a middling card, and the type of work whose measured speed scales it. */
+    double (*nominal_seconds)(const struct workline *line);
+    enum work_type paced_as;
+
+    /* Returns 0 if the line can be run, or says why not. */
     int (*accepts)(const struct workline *line, struct error *err);
+
+    /* These write another program's state into the folder of a job that is not open, and are NULL
+     * where there is no such thing. Give the newest checkpoint last. A value that cannot be right
+     * is ERROR_INPUT. */
+    int (*adopt_checkpoint)(int dir, const struct workline *line, const struct work_adoption *saved,
+                            struct error *err);
+    int (*adopt_proof_residue)(int dir, const struct workline *line,
+                               const struct work_adoption *saved, struct error *err);
+
+    /* The daemon calls the rest through gpu/work.h. */
 
     /* Fresh, or from a checkpoint. It copies the setup. */
     void *(*open)(const struct work_setup *setup, struct error *err);
@@ -78,12 +118,17 @@ struct work_kind {
 
     void (*progress)(const void *job, struct work_progress *progress);
 
-    /* After WORK_DONE. Returns how many there are, in the order to report them. */
+    /* What should be reported if the job ended now: all that is known and verified, from the step
+     * that finds it or the checkpoint that holds it. A later result may say more, but never less.
+     * It is quick. Returns how many there are, in the order to report them. */
     size_t (*results)(const void *job, struct result results[WORK_MAX_RESULTS]);
 
     /* Saves nothing, and does not wait for CPU work. */
     void (*close)(void *job);
 };
+
+/* For nominal_seconds: the time of so many squarings mod 2^exponent - 1. */
+double work_squaring_seconds(uint64_t exponent, double squarings);
 
 /* What the settings ask of a ring. The options point into the settings. */
 struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning);

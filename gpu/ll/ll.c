@@ -3,6 +3,8 @@
  * The device goes as far as s_(p-3) and the host takes the last step, so a zero from the device is
  * always a fault. A Jacobi symbol takes longer than a stop may, so a checkpoint holds two residues:
  * the last that passed, and the latest, from which the job goes on while it is inspected. */
+#include "gpu/ll/ll.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +14,6 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/checked/course.h"
-#include "gpu/primality.h"
 #include "gpu/residue/mersenne.h"
 
 #define READ_SECONDS 120.0
@@ -146,7 +147,8 @@ static int run(struct ll *ll, uint64_t end, struct error *err)
     return 0;
 }
 
-bool ll_was_zeroed(const mpz_t s, uint64_t p)
+/* True for 0, and for -2 and 2, which is what the test makes of a zeroed residue. */
+static bool ll_was_zeroed(const mpz_t s, uint64_t p)
 {
     return mpz_sgn(s) == 0 || mersenne_is_congruent(s, -2, p) || mersenne_is_congruent(s, 2, p);
 }
@@ -350,12 +352,47 @@ static void ll_progress(const void *job, struct work_progress *progress)
 static size_t ll_results(const void *job, struct result results[WORK_MAX_RESULTS])
 {
     const struct ll *ll = job;
+    if (!ll->done)
+        return 0;
     results[0] = course_result(&ll->course, ll->course.guard.exponent - 2);
     results[0].is_prime = mpz_sgn(ll->final) == 0;
     results[0].res64 = mpz_get_ui(ll->final);
     return 1;
 }
 
+static int ll_adopt(int dir, const struct workline *line, const struct work_adoption *saved,
+                    struct error *err)
+{
+    struct course course;
+    if (course_adopt(&course, dir, line, saved->value, err) < 0)
+        return -1;
+    if (saved->iteration > line->exponent - 3)
+        return error_set(err, ERROR_INPUT, "its iteration is out of range");
+    if (ll_was_zeroed(saved->value, line->exponent))
+        return error_set(err, ERROR_INPUT, "its residue was zeroed by a fault");
+
+    /* The other program may have made no Jacobi check, so nothing but the start is verified. */
+    struct mark start = {0};
+    mpz_init_set_ui(start.value, 4);
+    struct snapshot *snapshot = course_snapshot(&course, &start);
+    mpz_clear(start.value);
+    json_object_set_new(snapshot->fields, "latest", json_integer((json_int_t)saved->iteration));
+    mpz_set(snapshot->numbers[1], saved->value);
+    return course_save_durably(&course, snapshot, err);
+}
+
 const struct work_kind ll_kind = {
-    "LL", course_accepts, ll_open, ll_advance, ll_checkpoint, ll_progress, ll_results, ll_close,
+    .after_factor = AFTER_FACTOR_ENDS,
+    .disk_residues = COURSE_DISK_RESIDUES,
+    .most_assignments = COURSE_MOST_ASSIGNMENTS,
+    .nominal_seconds = course_test_seconds,
+    .paced_as = WORK_PRP,
+    .adopt_checkpoint = ll_adopt,
+    .accepts = course_accepts,
+    .open = ll_open,
+    .advance = ll_advance,
+    .checkpoint = ll_checkpoint,
+    .progress = ll_progress,
+    .results = ll_results,
+    .close = ll_close,
 };

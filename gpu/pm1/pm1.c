@@ -17,6 +17,7 @@
 #include "gpu/number/primes.h"
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
+#include "gpu/pm1/ride.h"
 #include "gpu/pm1/stage2.h"
 
 #define WORTH_A_GCD_SECONDS 10.0 /* what a GCD along the way must be able to save */
@@ -411,12 +412,19 @@ static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESUL
         .b2 = job->covered > job->bounds.b1 ? job->covered : 0,
     };
     memcpy(results[0].factors, job->factors, sizeof job->factors);
-    return job->bounds.b1 > 0;
+    return job->phase == FINISHED && job->bounds.b1 > 0;
 }
 
-struct ride *pm1_ride(const void *job)
+struct chain_rider *pm1_rider(const void *job)
 {
-    return ((const struct pm1 *)job)->ride;
+    struct ride *ride = ((const struct pm1 *)job)->ride;
+    return ride ? ride_rider(ride) : NULL;
+}
+
+bool pm1_is_riding(const void *job)
+{
+    const struct ride *ride = ((const struct pm1 *)job)->ride;
+    return ride && ride_state(ride) == RIDE_GOING;
 }
 
 double pm1_work(const void *job)
@@ -430,6 +438,25 @@ double pm1_squaring_seconds(const void *job)
     return ((const struct pm1 *)job)->costs.square;
 }
 
+static double pm1_seconds(const struct workline *line)
+{
+    if (!line->b1)
+        return work_squaring_seconds(line->exponent, 0.015 * (double)line->exponent);
+    double b1 = (double)line->b1, b2 = line->b2 ? (double)line->b2 : 30 * b1;
+    return work_squaring_seconds(line->exponent, 1.44 * b1 + 0.7 * fmax(b2 - b1, 0) / log(b2 + 2));
+}
+
 const struct work_kind pm1_kind = {
-    "P-1", pm1_accepts, pm1_open, pm1_advance, pm1_checkpoint, pm1_progress, pm1_results, pm1_close,
+    .after_factor = AFTER_FACTOR_ENDS,
+    .disk_residues = COURSE_DISK_RESIDUES,
+    .most_assignments = COURSE_MOST_ASSIGNMENTS,
+    .nominal_seconds = pm1_seconds,
+    .paced_as = WORK_PM1,
+    .accepts = pm1_accepts,
+    .open = pm1_open,
+    .advance = pm1_advance,
+    .checkpoint = pm1_checkpoint,
+    .progress = pm1_progress,
+    .results = pm1_results,
+    .close = pm1_close,
 };

@@ -213,11 +213,47 @@ static int ride_resume(struct chain_rider *rider, struct guard *guard, uint64_t 
     return allocate(ride, guard, err);
 }
 
+/* Tells one exponent from another. */
+static uint64_t fingerprint(const struct ride *ride)
+{
+    return mpz_fdiv_ui(ride->exponent, (1ul << 61) - 1);
+}
+
+static void ride_save(const struct chain_rider *rider, struct snapshot *snapshot)
+{
+    const struct ride *ride = (const struct ride *)rider;
+    if (ride->state == RIDE_MISSED || mpz_sgn(ride->y) == 0)
+        return;
+    json_object_set_new(snapshot->fields, "pm1",
+                        json_pack("{sI sI}", "fingerprint", (json_int_t)fingerprint(ride), "taken",
+                                  (json_int_t)ride->taken));
+    mpz_set(snapshot->numbers[SNAPSHOT_NUMBER], ride->y);
+}
+
+/* A part that is not this ride's is passed over. */
+static void ride_load(struct chain_rider *rider, const struct snapshot *snapshot)
+{
+    struct ride *ride = (struct ride *)rider;
+    const json_t *fields = json_object_get(snapshot->fields, "pm1");
+    if (checkpoint_field(fields, "fingerprint") != fingerprint(ride) ||
+        mpz_sgn(snapshot->numbers[SNAPSHOT_NUMBER]) == 0)
+        return;
+    ride->taken = checkpoint_field(fields, "taken");
+    mpz_set(ride->y, snapshot->numbers[SNAPSHOT_NUMBER]);
+}
+
 struct ride *ride_new(const mpz_t exponent, const struct costs *costs)
 {
     struct ride *ride = memory_new(1, sizeof *ride);
     ride->rider = (struct chain_rider){
-        mpz_sizeinbase(exponent, 2), ride_next, ride_take, ride_verify, ride_commit, ride_resume,
+        .end = mpz_sizeinbase(exponent, 2),
+        .next = ride_next,
+        .take = ride_take,
+        .verify = ride_verify,
+        .commit = ride_commit,
+        .resume = ride_resume,
+        .save = ride_save,
+        .load = ride_load,
     };
     ride->exponent = exponent;
     mpz_init_set_ui(ride->y, 1);
@@ -236,32 +272,6 @@ void ride_free(struct ride *ride)
 struct chain_rider *ride_rider(struct ride *ride)
 {
     return &ride->rider;
-}
-
-/* Tells one exponent from another. */
-static uint64_t fingerprint(const struct ride *ride)
-{
-    return mpz_fdiv_ui(ride->exponent, (1ul << 61) - 1);
-}
-
-void ride_save(const struct ride *ride, struct snapshot *snapshot)
-{
-    if (ride->state == RIDE_MISSED || mpz_sgn(ride->y) == 0)
-        return;
-    json_object_set_new(snapshot->fields, "pm1",
-                        json_pack("{sI sI}", "fingerprint", (json_int_t)fingerprint(ride), "taken",
-                                  (json_int_t)ride->taken));
-    mpz_set(snapshot->numbers[SNAPSHOT_NUMBER], ride->y);
-}
-
-void ride_load(struct ride *ride, const struct snapshot *snapshot)
-{
-    const json_t *fields = json_object_get(snapshot->fields, "pm1");
-    if (checkpoint_field(fields, "fingerprint") != fingerprint(ride) ||
-        mpz_sgn(snapshot->numbers[SNAPSHOT_NUMBER]) == 0)
-        return;
-    ride->taken = checkpoint_field(fields, "taken");
-    mpz_set(ride->y, snapshot->numbers[SNAPSHOT_NUMBER]);
 }
 
 enum ride_state ride_state(const struct ride *ride)

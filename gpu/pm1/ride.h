@@ -19,10 +19,6 @@ void ride_free(struct ride *ride);
 
 struct chain_rider *ride_rider(struct ride *ride);
 
-/* The ride's part of the test's checkpoint. A part that is not this ride's is passed over. */
-void ride_save(const struct ride *ride, struct snapshot *snapshot);
-void ride_load(struct ride *ride, const struct snapshot *snapshot);
-
 enum ride_state {
     RIDE_GOING,
     RIDE_ARRIVED, /* ride_result is verified */

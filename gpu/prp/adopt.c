@@ -1,50 +1,29 @@
 #include "gpu/prp/adopt.h"
 
-#include <inttypes.h>
-
 #include "gpu/checked/power.h"
-#include "gpu/primality.h"
 #include "gpu/prp/vault.h"
 #include "gpu/residue/mersenne.h"
 
 enum { MAX_BLOCK = 10000 };
 
-static int begin(struct course *course, const char *kind, int dir, uint64_t p, const mpz_t residue,
-                 struct error *err)
-{
-    struct work_setup setup = {.line.exponent = p, .dir = dir};
-    if (p < 3 || course_accepts(&setup.line, err) < 0)
-        return error_set(err, ERROR_INPUT, "exponent %" PRIu64 " is out of range", p);
-    course_init(course, kind, &setup, p);
-    course->first_shift = 0;
-    if (!course_is_residue(course, residue))
-        return error_set(err, ERROR_INPUT, "its residue is zero or out of range");
-    return 0;
-}
-
-static int finish(struct course *course, struct snapshot *snapshot, struct error *err)
-{
-    return course_save(course, snapshot, err) < 0 ? -1 : checkpoint_flush(&course->checkpoint, err);
-}
-
-int adopt_prp(int dir, uint64_t p, uint64_t iteration, uint64_t block, uint64_t res64,
-              unsigned gerbicz_errors, const mpz_t product, struct error *err)
+int adopt_checkpoint(int dir, const struct workline *line, const struct work_adoption *saved,
+                     struct error *err)
 {
     struct course course;
-    if (begin(&course, "PRP", dir, p, product, err) < 0)
+    if (course_adopt(&course, dir, line, saved->value, err) < 0)
         return -1;
-    if (block == 0 || block > MAX_BLOCK || iteration >= p)
+    if (saved->block == 0 || saved->block > MAX_BLOCK || saved->iteration >= line->exponent)
         return error_set(err, ERROR_INPUT, "its iteration or block size is out of range");
-    course.guard.errors.gerbicz = gerbicz_errors;
+    course.guard.errors.gerbicz = saved->errors;
 
-    struct mark mark = {iteration};
-    mpz_init_set(mark.value, product);
+    struct mark mark = {saved->iteration};
+    mpz_init_set(mark.value, saved->value);
     struct snapshot *snapshot = course_snapshot(&course, &mark);
     mpz_clear(mark.value);
     json_object_set_new(
         snapshot->fields, "adopted",
-        json_pack("{sI sI}", "block", (json_int_t)block, "res64", (json_int_t)res64));
-    return finish(&course, snapshot, err);
+        json_pack("{sI sI}", "block", (json_int_t)saved->block, "res64", (json_int_t)saved->res64));
+    return course_save_durably(&course, snapshot, err);
 }
 
 int adopt_recover(const struct snapshot *snapshot, struct mark *mark, struct guard *guard,
@@ -73,35 +52,16 @@ int adopt_recover(const struct snapshot *snapshot, struct mark *mark, struct gua
     return 1;
 }
 
-int adopt_ll(int dir, uint64_t p, uint64_t iteration, const mpz_t s, struct error *err)
+int adopt_proof_residue(int dir, const struct workline *line, const struct work_adoption *saved,
+                        struct error *err)
 {
     struct course course;
-    if (begin(&course, "LL", dir, p, s, err) < 0)
+    if (course_adopt(&course, dir, line, saved->value, err) < 0)
         return -1;
-    if (iteration > p - 3)
-        return error_set(err, ERROR_INPUT, "its iteration is out of range");
-    if (ll_was_zeroed(s, p))
-        return error_set(err, ERROR_INPUT, "its residue was zeroed by a fault");
-
-    /* The other program may have made no Jacobi check, so nothing but the start is verified. */
-    struct mark start = {0};
-    mpz_init_set_ui(start.value, 4);
-    struct snapshot *snapshot = course_snapshot(&course, &start);
-    mpz_clear(start.value);
-    json_object_set_new(snapshot->fields, "latest", json_integer((json_int_t)iteration));
-    mpz_set(snapshot->numbers[1], s);
-    return finish(&course, snapshot, err);
-}
-
-int adopt_proof_residue(int dir, uint64_t p, uint64_t iteration, const mpz_t x, struct error *err)
-{
-    struct course course;
-    if (begin(&course, "PRP", dir, p, x, err) < 0)
-        return -1;
-    struct vault vault = {dir, p};
+    struct vault vault = {dir, line->exponent};
     mpz_t copy;
-    mpz_init_set(copy, x);
-    int rc = vault_store(&vault, VAULT_POINT, iteration, copy, 0, err);
+    mpz_init_set(copy, saved->value);
+    int rc = vault_store(&vault, VAULT_POINT, saved->iteration, copy, 0, err);
     mpz_clear(copy);
     return rc < 0 ? -1 : vault_flush(&vault, err);
 }

@@ -1,4 +1,6 @@
 /* The PRP test: p squarings of 3 under the Gerbicz-Li check, a verdict, and then the proof. */
+#include "gpu/prp/prp.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -8,8 +10,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "gpu/pm1/ride.h"
-#include "gpu/primality.h"
 #include "gpu/prp/adopt.h"
 #include "gpu/prp/prover.h"
 #include "gpu/prp/verdict.h"
@@ -19,7 +19,6 @@ struct prp {
     struct chain chain;
     struct prover prover;
     struct pace proof_pace; /* for a job that is opened after its test, and so times no squaring */
-    struct ride *ride;      /* NULL for none */
     struct verdict verdict;
     struct verdict claim; /* from a run that awaits its recomputation */
 };
@@ -53,8 +52,8 @@ static int save(struct prp *prp, struct error *err)
         json_object_set_new(
             snapshot->fields, "verdict",
             json_pack("{sb ss}", "prime", prp->verdict.is_prime, "res2048", prp->verdict.res2048));
-    if (prp->ride)
-        ride_save(prp->ride, snapshot);
+    if (prp->chain.rider)
+        prp->chain.rider->save(prp->chain.rider, snapshot);
     if (prover_save(&prp->prover, snapshot, err) < 0) {
         snapshot_free(snapshot);
         return -1;
@@ -89,8 +88,8 @@ static int restore(void *job, const struct snapshot *snapshot, struct error *err
         prover_adopt(&prp->prover, mark->iteration);
     else
         prover_restore(&prp->prover, snapshot);
-    if (prp->ride)
-        ride_load(prp->ride, snapshot);
+    if (prp->chain.rider)
+        prp->chain.rider->load(prp->chain.rider, snapshot);
     prp->verdict.is_prime = json_is_true(json_object_get(verdict, "prime"));
     snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%s", verdict ? res2048 : "");
     return 0;
@@ -126,30 +125,24 @@ static int start(struct prp *prp, struct error *err)
     chain->iteration = chain->verified.iteration;
 
     /* Only from the chain's start does a ride learn that it has come too late. */
-    if (test_is_over(prp) && !prp->ride)
+    if (test_is_over(prp) && !prp->chain.rider)
         return 0;
     return chain_start(chain, chain->iteration, chain->verified.value, err);
 }
 
-void *prp_open_with_ride(const struct work_setup *setup, struct ride *ride, struct error *err)
+static void *prp_open(const struct work_setup *setup, struct error *err)
 {
     struct prp *prp = memory_new(1, sizeof *prp);
     course_init(&prp->course, "PRP", setup, setup->line.exponent);
     chain_init(&prp->chain, &prp->course.guard, course_period(&prp->course));
     prover_init(&prp->prover, &prp->course);
-    prp->ride = ride;
-    prp->chain.rider = ride ? ride_rider(ride) : NULL;
+    prp->chain.rider = setup->rider;
     if (start(prp, err) < 0) {
         prp_close(prp);
         return NULL;
     }
     course_begin(&prp->course);
     return prp;
-}
-
-static void *prp_open(const struct work_setup *setup, struct error *err)
-{
-    return prp_open_with_ride(setup, NULL, err);
 }
 
 /* Once a run has said "prime", a verdict stands only when two runs in a row agree on it. */
@@ -294,17 +287,33 @@ static void prp_progress(const void *job, struct work_progress *progress)
 static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULTS])
 {
     const struct prp *prp = job;
+    if (!has_verdict(prp))
+        return 0;
     struct result *result = &results[0];
     *result = course_result(&prp->course, prp->course.guard.exponent);
     result->is_prime = prp->verdict.is_prime;
     result->res64 = verdict_res64(&prp->verdict);
     memcpy(result->res2048, prp->verdict.res2048, sizeof result->res2048);
     result->residue_type = prp->course.setup.line.residue_type;
-    result->proof_power = prp->prover.power;
+    result->proof_power = *prp->prover.md5 ? prp->prover.power : 0;
     memcpy(result->proof_md5, prp->prover.md5, sizeof result->proof_md5);
     return 1;
 }
 
 const struct work_kind prp_kind = {
-    "PRP", prp_accepts, prp_open, prp_advance, prp_checkpoint, prp_progress, prp_results, prp_close,
+    .makes_proof = true,
+    .after_factor = AFTER_FACTOR_ENDS,
+    .disk_residues = COURSE_DISK_RESIDUES,
+    .most_assignments = COURSE_MOST_ASSIGNMENTS,
+    .nominal_seconds = course_test_seconds,
+    .paced_as = WORK_PRP,
+    .adopt_checkpoint = adopt_checkpoint,
+    .adopt_proof_residue = adopt_proof_residue,
+    .accepts = prp_accepts,
+    .open = prp_open,
+    .advance = prp_advance,
+    .checkpoint = prp_checkpoint,
+    .progress = prp_progress,
+    .results = prp_results,
+    .close = prp_close,
 };

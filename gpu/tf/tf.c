@@ -240,6 +240,8 @@ static void report_progress(const void *data, struct work_progress *progress)
 static size_t results(const void *data, struct result results[WORK_MAX_RESULTS])
 {
     const struct tf_job *job = data;
+    if (!is_done(job))
+        return 0;
     results[0] = (struct result){.type = WORK_TF,
                                  .bit_lo = job->setup.line.bit_lo,
                                  .bit_hi = job->state.bits,
@@ -248,6 +250,23 @@ static size_t results(const void *data, struct result results[WORK_MAX_RESULTS])
     return 1;
 }
 
+static double nominal_seconds(const struct workline *line)
+{
+    /* A candidate is 2kp + 1, and a middling card does 5000 GHz-days a day. */
+    double width = ldexp(1, (int)line->bit_hi) - ldexp(1, (int)line->bit_lo);
+    return 7e-12 * width / (2 * (double)line->exponent);
+}
+
 const struct work_kind tf_kind = {
-    "TF", accepts, open_job, advance, checkpoint, report_progress, results, close_job,
+    .after_factor = AFTER_FACTOR_ENDS_UNLESS_CONTINUED,
+    .most_assignments = 1000,
+    .nominal_seconds = nominal_seconds,
+    .paced_as = WORK_TF,
+    .accepts = accepts,
+    .open = open_job,
+    .advance = advance,
+    .checkpoint = checkpoint,
+    .progress = report_progress,
+    .results = results,
+    .close = close_job,
 };

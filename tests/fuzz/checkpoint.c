@@ -11,14 +11,13 @@
 static void open_job(const struct work_setup *setup)
 {
     struct error err;
-    const struct work_kind *kind = work_kind_for(&setup->line, &err);
-    void *job = kind->open(setup, &err);
+    struct work *job = work_open(setup, &err);
     require(job || err.kind == ERROR_NEWER);
     if (job) {
         struct work_progress progress;
-        kind->progress(job, &progress);
+        work_progress(job, &progress);
         require(progress.fraction >= 0 && progress.fraction <= 1);
-        kind->close(job);
+        work_close(job);
     }
 }
 

@@ -20,7 +20,7 @@ struct rig rig_new(const char *format, ...)
     log_set_level(LOG_ERR);
     struct rig rig = {.setup = {.settings.checkpoint_seconds = 3600}};
     assert_ok(workline_parse(text, &rig.setup.line, &rig.err) == 1, &rig.err);
-    assert_ok(rig.kind = work_kind_for(&rig.setup.line, &rig.err), &rig.err);
+    assert_ok(work_kind_for(&rig.setup.line, &rig.err), &rig.err);
     rig.setup.dir = test_directory(NULL);
     return rig;
 }
@@ -37,13 +37,13 @@ struct rig rig_new_benchmark(const char *keyword, uint64_t p, uint64_t iteration
 void rig_open(struct rig *rig)
 {
     if (!rig->job)
-        assert_ok(rig->job = rig->kind->open(&rig->setup, &rig->err), &rig->err);
+        assert_ok(rig->job = work_open(&rig->setup, &rig->err), &rig->err);
 }
 
 enum work_state rig_step(struct rig *rig)
 {
     rig_open(rig);
-    enum work_state state = rig->kind->advance(rig->job, &rig->err);
+    enum work_state state = work_advance(rig->job, &rig->err);
     if (state == WORK_WAITING)
         clock_sleep(0.0005);
     return state;
@@ -53,7 +53,7 @@ struct work_progress rig_progress(struct rig *rig)
 {
     struct work_progress progress;
     rig_open(rig);
-    rig->kind->progress(rig->job, &progress);
+    work_progress(rig->job, &progress);
     return progress;
 }
 
@@ -65,14 +65,13 @@ void rig_run_to(struct rig *rig, uint64_t iteration)
 
 void rig_kill(struct rig *rig)
 {
-    if (rig->job)
-        rig->kind->close(rig->job);
+    work_close(rig->job);
     rig->job = NULL;
 }
 
 void rig_stop(struct rig *rig)
 {
-    assert_ok(rig->kind->checkpoint(rig->job, &rig->err) == 0, &rig->err);
+    assert_ok(work_checkpoint(rig->job, &rig->err) == 0, &rig->err);
     rig_kill(rig);
 }
 
@@ -95,10 +94,11 @@ struct work_progress rig_finish_benchmark(struct rig *rig)
 struct result rig_finish(struct rig *rig)
 {
     run_to_end(rig);
-    struct result results[WORK_MAX_RESULTS];
-    assert_int_equal(rig->kind->results(rig->job, results), 1);
+    struct work_finding findings[WORK_MAX_RESULTS];
+    assert_int_equal(work_findings(rig->job, findings), 1);
+    assert_true(findings[0].is_final);
     rig_kill(rig);
-    return results[0];
+    return findings[0].result;
 }
 
 void rig_free(struct rig *rig)

@@ -6,8 +6,7 @@
 
 struct rig {
     struct work_setup setup;
-    const struct work_kind *kind;
-    void *job; /* NULL while it is closed */
+    struct work *job; /* NULL while it is closed */
     struct error err;
 };
 

@@ -132,7 +132,10 @@ static struct outcome finish(struct rig *rig)
     while (!step(rig))
         continue;
     struct outcome outcome;
-    outcome.count = rig->kind->results(rig->job, outcome.results);
+    struct work_finding findings[WORK_MAX_RESULTS];
+    outcome.count = work_findings(rig->job, findings);
+    for (size_t i = 0; i < outcome.count; i++)
+        outcome.results[i] = findings[i].result;
     rig_free(rig);
     return outcome;
 }
@@ -428,7 +431,6 @@ static void a_test_that_began_alone_gets_stage_1_on_its_own(void **state)
     struct rig alone = rig_new("PRP=2239"), rig = rig_new(PREFIX "PRP=" STAGE2_LINE ",0,1");
     rig_run_to(&alone, 50);
     rig_stop(&alone);
-    alone.kind = rig.kind;
     alone.setup.line = rig.setup.line;
     rig_free(&rig);
     assert_only_factors(finish(&alone), STAGE2_FACTOR);

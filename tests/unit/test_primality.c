@@ -138,7 +138,6 @@ static void another_jobs_checkpoint_is_not_used(void **state)
     struct rig first = rig_new("Test=2699"), second = rig_new("2699");
     rig_run_to(&first, 10);
     rig_stop(&first);
-    first.kind = second.kind;
     first.setup.line = second.setup.line;
     assert_int_equal(rig_result(&first).res64, 0x52500F9A3DD786FC);
     rig_free(&second);
@@ -185,13 +184,13 @@ static void a_cert_hashes_its_last_residue(void **state)
     struct rig rig = rig_new("Cert=%032d,1,2,2699,-1,100", 1);
     char bytes[338] = {0};
     struct iovec file = {bytes, sizeof bytes};
-    assert_null(rig.kind->open(&rig.setup, &rig.err));
+    assert_null(work_open(&rig.setup, &rig.err));
     assert_non_null(strstr(rig.err.text, "start value"));
 
     /* Zero, and then one byte short. */
     for (; file.iov_len > 336; file.iov_len--, bytes[0] = 3) {
         store_replace(rig.setup.dir, WORK_CERT_START_FILE, NULL, &file, 1, &rig.err);
-        assert_null(rig.kind->open(&rig.setup, &rig.err));
+        assert_null(work_open(&rig.setup, &rig.err));
         assert_int_equal(rig.err.kind, ERROR_DAMAGED);
     }
     file.iov_len = sizeof bytes;

@@ -175,7 +175,7 @@ static void any_call_may_fail_and_no_buffer_leaks(void **state)
             rig.setup.device = test_device();
             faults = (struct faults){
                 .short_length = 1024, .round_off = 0.42f, .calls_to_failure = ++call};
-            rig.job = rig.kind->open(&rig.setup, &rig.err);
+            rig.job = work_open(&rig.setup, &rig.err);
             enum work_state outcome = rig.job ? WORK_RUNNING : WORK_FAILED;
             while (outcome == WORK_RUNNING)
                 outcome = rig_step(&rig);

@@ -384,7 +384,7 @@ static void unreadable_checkpoints_cost_one_generation_at_most(void **state)
 
         failing_reads = failures;
         if (failures == 2)
-            assert_null(rig.kind->open(&rig.setup, &rig.err));
+            assert_null(work_open(&rig.setup, &rig.err));
         assert_int_equal(rig_progress(&rig).iteration, older);
         rig_free(&rig);
     }

@@ -238,7 +238,8 @@ static void a_wrong_residue_with_a_good_checksum_lowers_the_power(void **state)
     rig_run_to(&rig, 2699);
     mpz_t wrong;
     mpz_init_set_ui(wrong, 12345);
-    adopt_proof_residue(rig.setup.dir, 2699, proof_point(2699, 4, 6), wrong, &rig.err);
+    adopt_proof_residue(rig.setup.dir, &rig.setup.line,
+                        &(struct work_adoption){proof_point(2699, 4, 6), wrong}, &rig.err);
     mpz_clear(wrong);
     assert_finishes_with_power(&rig, 2);
 }
@@ -274,7 +275,8 @@ static void adopt_at(struct rig *rig, uint64_t k, bool spoil, unsigned power)
     mpz_init_set_ui(product, 1);
     for (uint64_t i = 1; proof_point(2699, power, i) <= k; i++) {
         reference_x(x, 2699, proof_point(2699, power, i));
-        adopt_proof_residue(rig->setup.dir, 2699, proof_point(2699, power, i), x, &rig->err);
+        adopt_proof_residue(rig->setup.dir, &rig->setup.line,
+                            &(struct work_adoption){proof_point(2699, power, i), x}, &rig->err);
     }
     for (uint64_t i = 0; reference_x(x, 2699, i), i < k; i += 200) {
         mpz_mul(product, product, x);
@@ -282,7 +284,8 @@ static void adopt_at(struct rig *rig, uint64_t k, bool spoil, unsigned power)
     }
     if (spoil)
         mpz_combit(product, 1000);
-    assert_ok(adopt_prp(rig->setup.dir, 2699, k, 200, mpz_get_ui(x), 2, product, &rig->err) == 0,
+    const struct work_adoption saved = {k, product, 200, mpz_get_ui(x), 2};
+    assert_ok(adopt_checkpoint(rig->setup.dir, &rig->setup.line, &saved, &rig->err) == 0,
               &rig->err);
     mpz_clears(x, product, NULL);
 }
@@ -310,16 +313,23 @@ static void a_bad_adopted_checkpoint_falls_back_to_the_older(void **state)
     assert_finishes_with_power(&rig, 3);
 }
 
+static int adopt_ll(struct rig *rig, uint64_t iteration, const mpz_t s)
+{
+    const struct work_adoption saved = {iteration, s};
+    return work_kind_of(WORK_LL)->adopt_checkpoint(rig->setup.dir, &rig->setup.line, &saved,
+                                                   &rig->err);
+}
+
 static void an_adopted_ll_test_goes_on(void **state)
 {
     struct rig rig = rig_new("Test=2699");
     mpz_t s;
     mpz_init(s);
     for (; mpz_cmp_ui(s, 2) <= 0; mpz_add_ui(s, s, 2))
-        assert_int_equal(adopt_ll(rig.setup.dir, 2699, 1000, s, &rig.err), -1);
+        assert_int_equal(adopt_ll(&rig, 1000, s), -1);
     reference_s(s, 2699, 1000);
-    assert_int_equal(adopt_ll(rig.setup.dir, 2699, 2699, s, &rig.err), -1);
-    assert_int_equal(adopt_ll(rig.setup.dir, 2699, 1000, s, &rig.err), 0);
+    assert_int_equal(adopt_ll(&rig, 2699, s), -1);
+    assert_int_equal(adopt_ll(&rig, 1000, s), 0);
     mpz_clear(s);
     assert_int_equal(rig_progress(&rig).iteration, 1000);
     struct result result = rig_result(&rig);
