@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/cards/blame.h"
-#include "gpu/number/factors.h"
+#include "gpu/number/gcd.h"
 
 static const double first_log_seconds = 10;
 

@@ -13,12 +13,13 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/checked/course.h"
-#include "gpu/number/factors.h"
+#include "gpu/number/gcd.h"
 #include "gpu/number/primes.h"
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/ride.h"
 #include "gpu/pm1/stage2.h"
+#include "protocol/divisor.h"
 
 #define WORTH_A_GCD_SECONDS 10.0 /* what a GCD along the way must be able to save */
 #define MIN_GCD_PERIOD 30.0

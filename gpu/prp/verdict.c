@@ -5,6 +5,7 @@
 
 #include "gpu/checked/power.h"
 #include "gpu/residue/mersenne.h"
+#include "protocol/divisor.h"
 
 /* A type reports x_(p - early) / divisor. For a prime, x_p = 9 and x_(p-1) = 3 or -3. */
 static const struct {
@@ -16,20 +17,6 @@ uint64_t verdict_iteration(const struct workline *test)
     return test->exponent - types[test->residue_type].early;
 }
 
-static void known_product(mpz_t product, const struct workline *test)
-{
-    char list[KNOWN_FACTORS_MAX], *rest = NULL;
-    snprintf(list, sizeof list, "%s", workline_known_factors(test));
-    mpz_t factor;
-    mpz_init(factor);
-    mpz_set_ui(product, 1);
-    for (char *text = strtok_r(list, ",", &rest); text; text = strtok_r(NULL, ",", &rest)) {
-        mpz_set_str(factor, text, 10);
-        mpz_mul(product, product, factor);
-    }
-    mpz_clear(factor);
-}
-
 /* With M = F C, a prime C has x_p = 3^(F C + 1) = 3^(F + 1) mod C, which is to say that
  * F (x_p - 3^(F + 1)) = 0 mod M. */
 static int is_cofactor_prime(const struct workline *test, const mpz_t x, struct guard *guard,
@@ -38,7 +25,7 @@ static int is_cofactor_prime(const struct workline *test, const mpz_t x, struct 
     mpz_t product, three, value;
     mpz_inits(product, value, NULL);
     mpz_init_set_ui(three, 3);
-    known_product(product, test);
+    factors_product(product, workline_known_factors(test));
     int rc = -1;
     if (power_times(guard, value, three, product, three, err) > 0) {
         mpz_sub(value, x, value);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "gpu/number/factors.h"
+#include "protocol/divisor.h"
 
 bool wide_is_prime(uint128_t n)
 {

@@ -10,7 +10,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "gpu/number/factors.h"
+#include "gpu/number/gcd.h"
+#include "protocol/divisor.h"
 #include "tests/support/pm1.h"
 #include "tests/support/primality.h"
 

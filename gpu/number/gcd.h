@@ -1,4 +1,4 @@
-/* factors.h: from the residues of P-1 to new, verified factors. It takes half a minute of one core
+/* gcd.h: from the residues of P-1 to new, verified factors. It takes half a minute of one core
  * at 140 million bits, and shares nothing with its job, so that it can run as a task. */
 #pragma once
 
@@ -23,9 +23,3 @@ void gcd_free(void *gcd);
 
 /* Roughly how long gcd_run takes. */
 double gcd_seconds(uint64_t p);
-
-/* Whether each number of the comma-separated list is a factor of 2^p - 1, above 1 and below it. */
-bool factors_hold(const char *list, uint64_t p);
-
-/* Reads the first number of a comma-separated list, and moves past it. */
-bool factors_next(mpz_t n, const char **list);

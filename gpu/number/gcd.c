@@ -1,4 +1,4 @@
-#include "gpu/number/factors.h"
+#include "gpu/number/gcd.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,27 +40,6 @@ void gcd_free(void *data)
 double gcd_seconds(uint64_t p)
 {
     return 30 * pow((double)p / 140e6, 1.2);
-}
-
-bool factors_next(mpz_t n, const char **list)
-{
-    int length = 0;
-    if (gmp_sscanf(*list, "%Zd%n", n, &length) != 1)
-        return false;
-    *list += length + ((*list)[length] == ',');
-    return true;
-}
-
-bool factors_hold(const char *list, uint64_t p)
-{
-    mpz_t f;
-    mpz_init(f);
-    bool hold = true;
-    while (hold && *list)
-        hold = factors_next(f, &list) && mpz_cmp_ui(f, 1) > 0 && mpz_sizeinbase(f, 2) < p &&
-               divides_mersenne(f, p);
-    mpz_clear(f);
-    return hold;
 }
 
 static bool shares_factor(mpz_t divisor, const mpz_t power, const mpz_t n)
