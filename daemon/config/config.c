@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -14,10 +13,11 @@
 #include "base/paths.h"
 #include "base/store.h"
 #include "daemon/config/primenet.h"
+#include "daemon/config/syntax.h"
 #include "gpu/residue/survey.h"
 #include "protocol/primenet.h"
 
-enum { CONFIG_FILE_MAX = 1 << 20, CONFIG_LINE_MAX = 4096, DAY = 86400 };
+enum { CONFIG_FILE_MAX = 1 << 20, DAY = 86400 };
 
 #define FIELD(type, member) offsetof(struct type, member), sizeof((struct type *)0)->member
 
@@ -124,9 +124,6 @@ static const struct setting gpu_settings[] = {
 struct reading {
     struct config *config;
     bool gpu_sections;
-    const char *rest;
-    int line, failed_line;
-    struct error *err;
 };
 
 static const struct setting *find(const struct setting *settings, const char *name)
@@ -172,10 +169,10 @@ static bool read_section(const char *section, char gpu[DEVICE_ID_SIZE])
            (words == 1 && (strcasecmp(title, "owld") == 0 || strcasecmp(title, "primenet") == 0));
 }
 
-static int read_setting(struct reading *reading, const char *section, const char *name,
-                        const char *value)
+static int read_setting(void *data, const char *section, const char *name, const char *value,
+                        struct error *err)
 {
-    struct error *err = reading->err;
+    const struct reading *reading = data;
     char gpu[DEVICE_ID_SIZE] = "";
     if (!read_section(section, gpu))
         return error_set(err, ERROR_INPUT,
@@ -195,36 +192,6 @@ static int read_setting(struct reading *reading, const char *section, const char
     struct gpu_config *owner =
         *gpu ? section_for(reading->config, gpu, err) : &reading->config->gpu;
     return owner ? apply(per_gpu, owner, value, err) : -1;
-}
-
-static int on_setting(void *data, const char *section, const char *name, const char *value)
-{
-    struct reading *reading = data;
-    if (read_setting(reading, section, name, value) < 0)
-        reading->failed_line = reading->line;
-    return !reading->failed_line;
-}
-
-/* Gives inih the next line. It would split one that is too long, and knows no lone CR. */
-static char *next_line(char *buffer, int size, void *data)
-{
-    struct reading *reading = data;
-    if (!*reading->rest || reading->failed_line)
-        return NULL;
-    reading->line++;
-    size_t length = strcspn(reading->rest, "\r\n");
-    if (length >= (size_t)size) {
-        error_set(reading->err, ERROR_INPUT, "the line is longer than %d bytes", size - 1);
-        reading->failed_line = reading->line;
-        return NULL;
-    }
-    snprintf(buffer, (size_t)size, "%.*s", (int)length, reading->rest);
-    for (char *at; (at = strstr(buffer, "\u00a0"));) /* no-break spaces, pasted from a web page */
-        at[0] = at[1] = ' ';
-    reading->rest += length;
-    reading->rest += *reading->rest == '\r';
-    reading->rest += *reading->rest == '\n';
-    return buffer;
 }
 
 static void set_initial(const struct setting *settings, void *owner)
@@ -258,17 +225,10 @@ int config_parse(struct config *config, const char *name, const char *text, stru
     set_initial(daemon_settings, config);
     set_initial(gpu_settings, &config->gpu);
 
-    ini_allow_multiline = false;
-    ini_inline_comment_prefixes = ";#";
-    ini_max_line = CONFIG_LINE_MAX;
     for (int pass = 0; pass < 2; pass++) {
-        struct reading reading = {config, .gpu_sections = pass, .rest = text, .err = err};
-        int line = ini_parse_stream(next_line, &reading, on_setting, &reading);
-        if (line && line != reading.failed_line)
-            return error_set(err, ERROR_INPUT, "%s:%d: expected \"name = value\" or \"[section]\"",
-                             name, line);
-        if (reading.failed_line)
-            return error_context(err, "%s:%d", name, reading.failed_line);
+        struct reading reading = {config, .gpu_sections = pass};
+        if (syntax_read(name, text, read_setting, &reading, err) < 0)
+            return -1;
     }
     if (check_wish(&config->gpu, err) < 0)
         return error_context(err, "%s", name);

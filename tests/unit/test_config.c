@@ -44,6 +44,16 @@ static void a_file_as_people_save_it_reads_like_a_clean_one(void **state)
     }
 }
 
+static void a_value_may_be_long_and_hold_any_sign(void **state)
+{
+    char *path = memory_printf("/a#b;c=d:e/[%0230d]", 1),
+         *text = memory_printf("hook: %s\t#\n", path);
+    parse(&config, text);
+    assert_string_equal(config.hook, path);
+    free(path);
+    free(text);
+}
+
 static void a_mistake_is_named_with_its_line(void **state)
 {
     char *long_line = memory_printf("\nhook = /%5000d\n", 1);
@@ -96,6 +106,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_are_read_with_their_units),
         cmocka_unit_test(a_file_as_people_save_it_reads_like_a_clean_one),
+        cmocka_unit_test(a_value_may_be_long_and_hold_any_sign),
         cmocka_unit_test(a_mistake_is_named_with_its_line),
         cmocka_unit_test(a_section_applies_to_the_gpu_that_it_names),
     };
