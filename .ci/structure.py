@@ -14,7 +14,9 @@ from pathlib import Path
 
 TOP_FOLDERS = ["base", "protocol", "gpu", "daemon", "ctl"]
 MOST_THAT_SEE_THE_DAEMON = 8
-DRIVER_WORDS = r"#include <CL/|\bcl_[a-z]+\b|\bcl[A-Z]\w+\(|\bCL_[A-Z]|\bcu[A-Z]\w+\(|/cuda/|/opencl/"
+DRIVER_WORDS = (
+    r"#include <CL/|\bcl_[a-z]+\b|\bcl[A-Z]\w+\(|\bCL_[A-Z]|\bcu[A-Z]\w+\(|/cuda/|/opencl/"
+)
 
 Uses = dict[Path, set[Path]]
 

@@ -55,3 +55,9 @@ endif()
 # Too slow for a CPU, so run by hand on a GPU.
 add_executable(check_lengths gpu/check_lengths.c)
 target_link_libraries(check_lengths PRIVATE gpu)
+
+# What cards/check compiles.
+add_executable(card_plan cards/card_plan.c)
+target_link_libraries(card_plan PRIVATE support)
+target_compile_options(card_plan PRIVATE -Wno-unused-parameter)
+target_link_options(card_plan PRIVATE LINKER:--wrap=probe_open)
