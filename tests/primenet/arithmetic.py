@@ -82,7 +82,7 @@ def tf_checksum(result: dict) -> str:
         result["exponent"],
         "TF",
         ",".join(sorted(result.get("factors", []), key=int)),
-        ",".join(result.get("known-factors", [])),
+        ",".join(sorted(result.get("known-factors", []), key=int)),
         result["bitlo"],
         result["bithi"],
         int(result["rangecomplete"]),

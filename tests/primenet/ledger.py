@@ -11,8 +11,13 @@ MERSENNE = {"A": 1, "b": 2, "c": -1}
 CERT = 200
 
 # The result types that can answer each type of assignment.
-ANSWERS = {2: {1, 4}, 3: {2, 5}, 4: {2, 5}, 150: {2, 5, 150, 151}, CERT: {200}}
-ANSWERS[100] = ANSWERS[101] = {2, 5, 100, 101}
+FACTORING = {1, 4, 2, 5}
+ANSWERS = {2: {1, 4}, 3: FACTORING, 4: FACTORING, 5: {3, 6}, CERT: {200}}
+ANSWERS[100] = ANSWERS[101] = FACTORING | {100, 101}
+ANSWERS[150] = FACTORING | {150, 151}
+
+# The GiB of disk without which a worker should not ask for these first tests.
+LEAST_DISK = {150: 1.5, 152: 1.5, 153: 12, 154: 1.5}
 
 
 @dataclass
@@ -34,8 +39,16 @@ class Assignment:
     key: str = ""
     guid: str = ""
     worker: int = 0
-    state: str = "open"  # or reported, returned, cancelled
+    state: str = "open"  # or reported, returned, cancelled (it draws 43), unneeded (47)
     check_ins: list[dict[str, str]] = field(default_factory=list)
+
+
+def check_test(fields: dict, result: dict) -> None:
+    """A PRP test must be of the assignment's number, and match the residue type asked for."""
+    known = set(fields["kf"].split(",")) if "kf" in fields else set()
+    require(known <= set(result.get("known-factors", [])), "a known factor is missing")
+    if "rt" in fields and result["status"] == "C":
+        require(result["residue-type"] == int(fields["rt"]), "wrong residue type")
 
 
 class Ledger:
@@ -43,6 +56,7 @@ class Ledger:
         self.users = {"ANONYMOUS", "tawny"}
         self.preferences = set(PREFERENCES)
         self.repeat_code = 40  # for a result that was accepted before
+        self.taken: set[int] = set()  # exponents that other people hold
         self.computers: dict[str, Computer] = {}
         self.stock: list[Assignment] = []
         self.assignments: dict[str, Assignment] = {}
@@ -69,6 +83,8 @@ class Ledger:
         computer = self.computers.get(query["g"])
         require(computer, "unregistered computer", 30)
         require(not computer.fault, "send uc first", computer.fault)
+        if query["t"] in ("ga", "ra", "ap"):
+            require(int(query["c"]) < int(computer.options.get("nw", 1)), "no such worker", 34)
         return getattr(self, f"on_{query['t']}")(computer, query)
 
     def upset(self, guid: str, code: int) -> None:
@@ -123,12 +139,12 @@ class Ledger:
 
     def on_ga(self, computer: Computer, query: dict[str, str]) -> dict:
         worker = int(query["c"])
-        require(worker < int(computer.options.get("nw", 1)), "no such worker", 34)
         if "a" in query:
             return self.list_held(query)
         wanted = computer.preferences.get(worker, computer.preferences.get(-1))
         wanted = CERT if "cert" in query else wanted
         require(wanted is not None, "no work preference", 34)
+        require(float(query.get("disk", "inf")) >= LEAST_DISK.get(wanted, 0), "too little disk")
         low, high = int(query.get("min", 0)), int(query.get("max", 10**9))
         for index, each in enumerate(self.stock):
             if each.preference == wanted and low <= each.fields["n"] <= high:
@@ -138,7 +154,8 @@ class Ledger:
     def on_ra(self, _: Computer, query: dict[str, str]) -> dict:
         n = int(query["n"])
         require(n < 10**9, "exponent too large")
-        require(all(each.fields["n"] != n for each in self.in_state("open")), "taken", 40)
+        held = {each.fields["n"] for each in self.in_state("open")}
+        require(n not in held | self.taken, "already assigned", 40)
         names = ("A", "b", "sf", "ef", "p1", "saved", "B1", "B2", "CR")
         fields = {name: query[name] for name in names if name in query}
         fields |= {"w": int(query["w"]), "n": n} | ({"c": -1} if "C" in query else {})
@@ -146,6 +163,7 @@ class Ledger:
 
     def find_open(self, key: str) -> Assignment:
         assignment = self.assignments.get(key)
+        require(not assignment or assignment.state != "unneeded", "no longer needed", 47)
         require(assignment and assignment.state == "open", "unknown assignment", 43)
         return assignment
 
@@ -167,6 +185,8 @@ class Ledger:
             assignment = self.find_open(key)
             require(assignment.fields["n"] == n, "not this assignment's exponent")
             require(int(query["r"]) in ANSWERS[assignment.fields["w"]], "wrong result type", 45)
+            if result["worktype"] == "PRP-3":
+                check_test(assignment.fields, result)
             if assignment.answer:
                 require(query["s3"].lower() == assignment.answer, "wrong hash", 48)
                 self.certified.append(n)
@@ -174,9 +194,6 @@ class Ledger:
                 assignment.state = "reported"
         else:
             require(query["r"] != "200", "a CERT needs its assignment", 43)
-            for each in self.in_state("open"):
-                if (each.fields["n"], each.guid, query["d"]) == (n, query["g"], "1"):
-                    each.state = "reported"
         self.results.append(result)
         if "ph" in query:
             self.proofs_due[computer.user, n, query["ph"].lower()] = result

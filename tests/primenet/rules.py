@@ -29,21 +29,24 @@ def hexadecimal(digits: int) -> str:
 
 INT, DECIMAL, FLAG, KEY = r"\d{1,19}", r"\d{1,10}(\.\d+)?", "[01]", "[0-9A-F]{32}"
 PERCENT = r"100|[1-9]\d?"
-FACTORS = r"\d{1,200}(,\d{1,200})*"
+FACTORS_MOST = 200
+FACTORS = rf"(?=.{{,{FACTORS_MOST}}}$)\d+(,\d+)*"
 NUMBER = {"A": r"1(\.0*)?", "b": "2", "c": "-1"}
 RESERVED_NUMBER = {"A": r"1(\.0*)?", "b": "2", "C": "-1"}
 RUN = {"ec": hexadecimal(8), "sc?": INT}
 PRP = NUMBER | RUN | {"base": INT, "gbz?": FLAG, "nkf?": INT, "pp?": INT, "ph?": hexadecimal(32)}
 BOUNDS = {"B1": INT, "B2?": INT}
+CURVES = NUMBER | BOUNDS | {"CR": INT}
+OPEN_SIGNATURE = {"ss": "19191919", "sh": "ABCD" * 8}
 
 # A name that ends in "?" is optional. No other name may be sent.
-ENVELOPE = {"px": "GIMPS", "v": ".*", "t": ".*", "ss": INT, "sh": hexadecimal(32)}
+ENVELOPE = {"px": "GIMPS", "v": ".*", "t": ".*"} | OPEN_SIGNATURE
 TRANSACTIONS = {
     "ps": {"q": INT},
     "uc": {
         "hg": hexadecimal(32),
         "wg?": f"({hexadecimal(32)})?",
-        "a": r"(?=.{,64}$)[\w -]+,[\w -]+,v[^,]+(,build \d+)?",
+        "a": r"(?=.{,64}$)(Linux64|Windows64|Mac OS X 64-bit),[\w -]+,v[^,]+(,build \d+)?",
         "c": text(64, 8),
         "f": text(64),
         **dict.fromkeys(("L1", "L2", "L3?", "np", "hp", "m", "s"), INT),
@@ -69,7 +72,7 @@ TRANSACTIONS = {
         "k": KEY,
         "p": r"\d\d?\.\d{4}",
         **dict.fromkeys(("c", "d", "e", "fftlen?", "iteration?"), INT),
-        "stage?": text(10, 1),
+        "stage?": r"(?=.{,10}$)(TF\d+|(C\d+)?S[12]|LL|PRP|CERT)",
         "res64?": hexadecimal(16),
         "ec?": hexadecimal(8),
     },
@@ -91,6 +94,8 @@ RESULTS = {
     4: (["TF"], "NF", {"sf": DECIMAL, "ef": DECIMAL}),
     2: (["P-1", "PM1"], "F", NUMBER | BOUNDS | {"f": FACTORS}),
     5: (["P-1", "PM1"], "NF", NUMBER | BOUNDS),
+    3: (["ECM"], "F", CURVES | {"stage": "[12]", "f": FACTORS}),
+    6: (["ECM"], "NF", CURVES),
     100: (["LL"], "C", RUN | {"sc": INT, "rd": hexadecimal(16)}),
     101: (["LL"], "P", RUN | {"sc": INT}),
     150: (["PRP-3"], "C", PRP | {"rd": hexadecimal(16), "rt": "[1-5]"}),
@@ -104,11 +109,15 @@ REPEATS = {
     "ef": ("bithi", int),
     "B1": ("b1", int),
     "B2": ("b2", int),
+    "CR": ("curves", int),
     "rd": ("res64", str),
     "rt": ("residue-type", int),
     "s3": ("sha3-hash", str),
     "fftlen": ("fft-length", int),
+    "sc": ("shift-count", int),
 }
+# The bits of an error code that count round-offs, and those of them that repeated.
+ROUND_OFFS_AT, REPEATED_AT = 8, 24
 
 
 def check_fields(query: dict[str, str], rules: dict[str, str], code: int = 7) -> None:
@@ -135,6 +144,9 @@ def check_transaction(query: dict[str, str]) -> None:
         rules |= RESULTS[int(query["r"])][2]
     check_fields(query, rules)
     require(list(query)[-2:] == ["ss", "sh"], "ss and sh must come last")
+    if kind == "ap":
+        require(3600 <= int(query["d"]) <= 7 * 86400, "check in between hourly and weekly")
+        require(int(query["e"]) > 0, "unfinished work takes time")
 
 
 def check_line(line: str) -> dict:
@@ -147,17 +159,33 @@ def check_line(line: str) -> dict:
         require(("factors" in result) == (result.get("status") == "F"), "status and factors differ")
         for factor in result.get("factors", []) + result.get("known-factors", []):
             require(divides(factor, result["exponent"]), "not a factor")
+        known = result.get("known-factors", [])
+        require(not set(known) & set(result.get("factors", [])), "a known factor is not news")
+        if "error-code" in result:
+            require(re.fullmatch(hexadecimal(8), result["error-code"]), "bad error-code")
+            code = int(result["error-code"], 16)
+            require(code >> REPEATED_AT & 63 <= code >> ROUND_OFFS_AT & 63, "too many repeated")
         if "res2048" in result:
             require(re.fullmatch(hexadecimal(512), result["res2048"]), "bad res2048")
             require(result["res2048"][-16:].lower() == result["res64"].lower(), "bad res64")
         if result["worktype"] == "TF":
             require(isinstance(result["rangecomplete"], bool), "bad rangecomplete")
             require(result["rangecomplete"] or result["status"] == "F", "incomplete range")
+            require(result["bitlo"] < result["bithi"], "an empty range")
+            require("fft-length" not in result, "trial factoring has no transform")
             checksum = {"version": 1, "checksum": tf_checksum(result)}
             require(result["checksum"] == checksum, "wrong checksum")
     except (ValueError, KeyError, TypeError, AttributeError) as fault:
         raise Refusal(7, f"malformed result: {fault!r}") from fault
     return result
+
+
+def check_factors(parameter: str, factors: list[str]) -> None:
+    """The parameter names every factor for which it has room."""
+    named = parameter.split(",")
+    require(set(named) <= set(factors), "wrong f")
+    room = FACTORS_MOST - len(parameter) - len(",")
+    require(all(each in named or len(each) > room for each in factors), "f lacks a factor")
 
 
 def check_result(query: dict[str, str]) -> dict:
@@ -175,6 +203,14 @@ def check_result(query: dict[str, str]) -> dict:
     require(int(query.get("pp", 0)) == proof.get("power", 0), "wrong pp")
     known = result.get("known-factors", []) if result["worktype"] == "PRP-3" else []
     require(int(query.get("nkf", 0)) == len(known), "wrong nkf")
-    require("f" not in query or set(query["f"].split(",")) <= set(result["factors"]), "wrong f")
+    if "f" in query:
+        check_factors(query["f"], result["factors"])
+    if "ec" in query:
+        require(query["ec"] == result.get("error-code", query["ec"]), "wrong ec")
+    if result["worktype"] == "TF":
+        require(("ef" in query) == result["rangecomplete"], "ef is for a finished range")
+    require(("B2" in query) == ("b2" in result), "wrong B2")
+    require(query.get("base", "3") == "3", "wrong base")
+    require(query["k"] in ("0", result.get("aid", query["k"]).upper()), "wrong k")
     require(query.get("rd", "1").strip("0"), "a residue of zero", 48)
     return result

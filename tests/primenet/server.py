@@ -140,6 +140,7 @@ class Server:
         self._tls, self._port = tls, 0
         self.start()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._port}/"
+        self.upload_url = self.url  # where it tells a client to send a proof's chunks
 
     def settings(self) -> dict[str, str]:
         """The configuration that keeps all of owld's traffic here."""
@@ -197,7 +198,7 @@ class Server:
         if route == "start":
             return Reply(self.proofs.start_value(query))
         if route == "offer":
-            answer = self.proofs.offer(query, self.url)
+            answer = self.proofs.offer(query, self.upload_url)
         elif route == "chunk":
             parts = parse_multipart(body, content_type)
             require(list(parts) == ["Data"] and not parts["Data"][1], "expected one part", 400)

@@ -6,11 +6,16 @@ from .rules import DECIMAL, FLAG, INT, Refusal, check_fields, check_line, hexade
 
 LOGIN = {"gimps_login": text(20, 1)}
 WORKER = LOGIN | {"cpu": hexadecimal(32), "worker": INT}
-FETCH = WORKER | {"download_worktodo": "1", "min_exponent": r"[1-9]\d{9}", "stages": "[012]"}
+FETCH = WORKER | {"download_worktodo": "1", "min_exponent": r"[1-9]\d{9}", "stages": FLAG}
 FETCH |= dict.fromkeys(("max_exponent?", "tf_min?", "tf_limit?", "max_assignments?"), INT)
 FETCH |= {"max_ghd?": DECIMAL, "biggest?": FLAG}
 
 Job = tuple[int, int, int]  # the exponent and the two bit levels
+
+
+def ends(result: dict, job: Job) -> bool:
+    exponent, _, high = job
+    return result["exponent"] == exponent and ("factors" in result or result["bithi"] >= high)
 
 
 class Tf1g:
@@ -54,7 +59,7 @@ class Tf1g:
                 continue
             accepted += 1
             self.results.append(result)
-            self.held = {job: by for job, by in self.held.items() if job[0] != result["exponent"]}
+            self.held = {job: by for job, by in self.held.items() if not ends(result, job)}
         counts = {"unknown": 0, "rejected": sum(map(len, rejected.values()))}
         counts |= {"accepted": {"TF": accepted}, "ghd": {"TF": 0.01}, "factors": {"new": 0}}
         return {"user_message": "Thank you", "results": counts, "lines": {"rejected": rejected}}
