@@ -53,6 +53,8 @@ static json_t *write_cert(const struct result *result, const struct workline *li
                      (json_int_t)line->squarings, "shift-count", (json_int_t)result->shift);
 }
 
+#define NUMBER "A", "b", "n", "c"
+
 static const struct kind kinds[] = {
     {
         .type = WORK_TF,
@@ -63,6 +65,7 @@ static const struct kind kinds[] = {
         .has_checksum = true,
         .code_found = 1,
         .code_nothing = 4,
+        .report_fields = {"sf", "ef", "f"},
         .write_result = write_levels,
     },
     {
@@ -74,6 +77,7 @@ static const struct kind kinds[] = {
         .has_error_code = true,
         .code_found = 2,
         .code_nothing = 5,
+        .report_fields = {NUMBER, "B1", "B2", "f"},
         .write_result = write_bounds,
     },
     {
@@ -86,6 +90,7 @@ static const struct kind kinds[] = {
         .has_error_code = true,
         .code_found = 151,
         .code_nothing = 150,
+        .report_fields = {NUMBER, "ec", "base", "sc", "gbz", "nkf", "pp", "ph", "rd", "rt"},
         .write_result = write_prp,
     },
     {
@@ -98,6 +103,7 @@ static const struct kind kinds[] = {
         .has_error_code = true,
         .code_found = 101,
         .code_nothing = 100,
+        .report_fields = {"sc", "ec", "rd"},
         .write_result = write_ll,
     },
     {
@@ -108,6 +114,7 @@ static const struct kind kinds[] = {
         .outcome = OUTCOME_HASH,
         .has_error_code = true,
         .code_nothing = 200,
+        .report_fields = {NUMBER, "s3", "ec", "sc"},
         .write_result = write_cert,
     },
     {.type = WORK_ECM, .name = "ECM", .label = "ecm", .outcome = OUTCOME_FACTORS},
@@ -129,7 +136,6 @@ const struct kind *kind_of_result(const json_t *result)
     return NULL;
 }
 
-#define NUMBER "A", "b", "n", "c"
 #define PRP_TRAITS (KEYWORD_TAKES_FACTORS | KEYWORD_TAKES_PREFIX)
 #define PRP_FIELDS "[id,]1,2,exponent,-1[,bits,tests_saved[,base,type]]"
 #define LL_FIELDS "[id,]exponent[,bits[,pm1_done]]"
@@ -201,3 +207,20 @@ const struct keyword *keyword_for_line(const struct workline *line)
     }
     return found;
 }
+
+const struct primenet_preference primenet_preferences[] = {
+    {"first-test", WORK_PRP, 150, 150, 1.5},
+    {"first-test-with-pm1", WORK_PRP, 154, 150, 1.5},
+    {"world-record", WORK_PRP, 152, 150, 1.5},
+    {"100m-digits", WORK_PRP, 153, 150, 12},
+    {"double-check", WORK_PRP, 155, 151},
+    {"prp-double-check", WORK_PRP, 151, 155},
+    {"ll-double-check", WORK_LL, 101, 155},
+    {"cofactor", WORK_PRP, 160, 160},
+    {"cofactor-double-check", WORK_PRP, 161, 160},
+    {"pm1", WORK_PM1, 4, 4},
+    {"tf", WORK_TF, 12, 2},
+    {"tf1g", WORK_TF, PREFERENCE_TF1G, PREFERENCE_TF1G},
+    {"none", WORK_PRP, PREFERENCE_NONE, PREFERENCE_NONE},
+    {NULL},
+};

@@ -31,6 +31,10 @@ struct kind {
     bool has_error_code;          /* and the length of a transform */
     int code_found, code_nothing; /* PrimeNet's result types: for a factor or a prime, and else */
 
+    /* The parameters with which PrimeNet wants the line sent, where the line has a value for them.
+     */
+    const char *report_fields[14];
+
     /* A new object with the keys that are this kind's own. */
     json_t *(*write_result)(const struct result *result, const struct workline *line);
 };
@@ -68,3 +72,17 @@ const struct keyword *keyword_for_code(long code, bool double_check);
 
 /* The usual one for the line. */
 const struct keyword *keyword_for_line(const struct workline *line);
+
+/* What a GPU asks the servers for. */
+struct primenet_preference {
+    const char *name;
+    enum work_type type;
+    int code;              /* PrimeNet's number for it; negative if PrimeNet does not serve it */
+    int alternative;       /* the nearest preference, for a server that refuses `code` */
+    double least_disk_gib; /* with less for its proof, a GPU does not ask */
+};
+
+enum { PREFERENCE_NONE = -1, PREFERENCE_TF1G = -2 };
+
+/* It ends with a row that has no name. The first is the default. */
+extern const struct primenet_preference primenet_preferences[];

@@ -42,19 +42,6 @@ enum primenet_code {
     PRIMENET_ILLEGAL_RESIDUE = 48,
 };
 
-/* What a GPU asks for. */
-struct primenet_preference {
-    const char *name;
-    enum work_type type;
-    int code;        /* PrimeNet's number for it; negative if PrimeNet does not serve it */
-    int alternative; /* the nearest preference, for a server that refuses `code` */
-};
-
-enum { PREFERENCE_NONE = -1, PREFERENCE_TF1G = -2 };
-
-/* Ends with a NULL name. The first is the default. */
-extern const struct primenet_preference primenet_preferences[];
-
 /* Whether PrimeNet takes this text as a user's or a computer's name. */
 bool primenet_is_name(const char *text);
 
@@ -71,7 +58,7 @@ struct primenet_wish {
     uint64_t min_exponent, max_exponent;
     unsigned max_bits;
     unsigned cert_percent; /* asks for CERT work alone */
-    double disk_gib;
+    double disk_gib;       /* for the residues of a proof */
 };
 
 struct primenet_progress {

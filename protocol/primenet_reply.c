@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "protocol/primenet.h"
@@ -12,7 +13,9 @@
 
 static char printable(char c)
 {
-    return (char)(c >= ' ' && c <= '~' ? c : c == '\r' || c == '\n' || c == '\t' ? ' ' : '?');
+    if (c >= ' ' && c <= '~')
+        return c;
+    return c == '\r' || c == '\n' || c == '\t' ? ' ' : '?';
 }
 
 void primenet_quote(char detail[PRIMENET_DETAIL_MAX], const char *text)
@@ -34,8 +37,7 @@ void primenet_quote(char detail[PRIMENET_DETAIL_MAX], const char *text)
 
 const char *primenet_field(const struct primenet_reply *reply, const char *name)
 {
-    const char *text = json_string_value(json_object_get(reply->fields, name));
-    return text ? text : "";
+    return field_text(reply->fields, name);
 }
 
 long primenet_number(const struct primenet_reply *reply, const char *name)
@@ -127,8 +129,9 @@ static char *plain_number(const struct primenet_reply *reply, const char *name)
     if (!text_is_made_of(text, DIGITS ".-") || strlen(text) > 32)
         return NULL;
     const char *point = strchr(text, '.');
-    size_t length =
-        point && text_is_made_of(point + 1, "0") ? (size_t)(point - text) : strlen(text);
+    size_t length = strlen(text);
+    if (point && text_is_made_of(point + 1, "0"))
+        length = point - text;
     return memory_printf("%.*s", (int)length, text);
 }
 
@@ -139,7 +142,7 @@ int primenet_parse_assignment(const struct primenet_reply *reply, struct worklin
     if (!primenet_hex_field(reply, "k", id))
         return error_set(err, ERROR_INPUT, "the assignment has no valid id");
 
-    bool double_check = json_object_get(reply->fields, "dc");
+    bool double_check = json_object_get(reply->fields, "dc") && primenet_number(reply, "dc") != 0;
     const struct keyword *keyword = keyword_for_code(primenet_number(reply, "w"), double_check);
     if (!keyword)
         return error_set(err, ERROR_INPUT, "unknown work type \"%.8s\"",
@@ -179,9 +182,9 @@ static int find_lowest_range(json_t *need, uint64_t file_size, struct primenet_u
     json_t *value;
     upload->first = file_size;
     json_object_foreach (need, key, value) {
-        uint64_t first = text_is_made_of(key, DIGITS) ? strtoull(key, NULL, 10) : UINT64_MAX;
-        uint64_t last = json_is_integer(value) ? (uint64_t)json_integer_value(value) : UINT64_MAX;
-        if (first > last || last >= file_size)
+        uint64_t first = strtoull(key, NULL, 10), last = (uint64_t)json_integer_value(value);
+        bool are_numbers = text_is_made_of(key, DIGITS) && json_is_integer(value);
+        if (!are_numbers || first > last || last >= file_size)
             return error_set(err, ERROR_INPUT, "the server asks for bytes outside the proof");
         if (first < upload->first) {
             upload->first = first;
@@ -201,16 +204,16 @@ int primenet_parse_upload(const char *body, size_t size, uint64_t file_size,
     json_t *status = json_object_get(reply, "error_status");
     int rc = 0;
     if (status) {
-        const char *reason = json_string_value(json_object_get(reply, "error_description"));
+        const char *reason = field_text(reply, "error_description");
         upload->state = UPLOAD_REFUSED;
         upload->status = json_integer_value(status) < 1000 ? (int)json_integer_value(status) : 0;
-        primenet_quote(upload->detail, reason ? reason : "no reason given");
+        primenet_quote(upload->detail, *reason ? reason : "no reason given");
     } else if (json_object_get(reply, "FileUploaded")) {
         upload->state = UPLOAD_COMPLETE;
     } else {
-        const char *url = json_string_value(json_object_get(reply, "URLToUse"));
+        const char *url = field_text(reply, "URLToUse");
         rc = find_lowest_range(json_object_get(reply, "need"), file_size, upload, err);
-        if (url && snprintf(upload->url, sizeof upload->url, "%s", url) >= (int)sizeof upload->url)
+        if (snprintf(upload->url, sizeof upload->url, "%s", url) >= (int)sizeof upload->url)
             rc = error_set(err, ERROR_INPUT, "the upload's address is too long");
     }
     json_decref(reply);
@@ -236,7 +239,9 @@ int primenet_check_cert_start(const char *body, size_t size, uint64_t exponent, 
     mpz_init(start);
     bool is_residue = proof_decode(start, body + MD5_DIGITS, exponent);
     mpz_clear(start);
-    return is_residue ? 0 : error_set(err, ERROR_INPUT, "the start value is zero or too large");
+    if (!is_residue)
+        return error_set(err, ERROR_INPUT, "the start value is zero or too large");
+    return 0;
 }
 
 int tf1g_parse_line(const char *text, struct workline *line, struct error *err)
@@ -286,9 +291,12 @@ json_t *tf1g_parse_verdicts(const char *body, size_t size, const json_t *lines, 
     json_t *verdicts = json_array();
     json_array_foreach (lines, i, value) {
         json_t *reason = json_object_get(reasons, json_string_value(value));
-        json_array_append_new(verdicts, reason                    ? json_incref(reason)
-                                        : accepted >= unexplained ? json_null()
-                                                                  : json_string("not confirmed"));
+        if (reason)
+            json_array_append(verdicts, reason);
+        else if (accepted >= unexplained)
+            json_array_append_new(verdicts, json_null());
+        else
+            json_array_append_new(verdicts, json_string("not confirmed"));
     }
     json_decref(reasons);
     json_decref(reply);

@@ -1,31 +1,20 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 #include "protocol/primenet.h"
+#include "protocol/result.h"
 
 #define TEXT_CHARACTERS                                                                            \
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789 _@+,./:()<>=!-"
 
 enum { MODEL_MIN = 8, MODEL_MAX = 64, DAYS_OF_WORK_MAX = 180 };
 
-const struct primenet_preference primenet_preferences[] = {
-    {"first-test", WORK_PRP, 150, 150},
-    {"first-test-with-pm1", WORK_PRP, 154, 150},
-    {"world-record", WORK_PRP, 152, 150},
-    {"100m-digits", WORK_PRP, 153, 150},
-    {"double-check", WORK_PRP, 155, 151},
-    {"prp-double-check", WORK_PRP, 151, 155},
-    {"ll-double-check", WORK_LL, 101, 155},
-    {"cofactor", WORK_PRP, 160, 160},
-    {"cofactor-double-check", WORK_PRP, 161, 160},
-    {"pm1", WORK_PM1, 4, 4},
-    {"tf", WORK_TF, 12, 2},
-    {"tf1g", WORK_TF, PREFERENCE_TF1G, PREFERENCE_TF1G},
-    {"none", WORK_PRP, PREFERENCE_NONE, PREFERENCE_NONE},
-    {NULL},
-};
+/* The most characters in the parameters `f` and `m` of a report. */
+enum { FACTORS_MAX = 200, RESULT_LINE_MAX = 1999 };
 
 bool primenet_is_name(const char *text)
 {
@@ -49,10 +38,19 @@ static void set_unless_zero(json_t *request, const char *name, uint64_t number)
         set_number(request, name, number);
 }
 
-/* PrimeNet writes every number as A * b^n + c. The name of c depends on the transaction. */
-static void set_mersenne(json_t *request, const char *constant)
+/* PrimeNet writes every number as A * b^n + c. */
+static json_t *mersenne_fields(void)
 {
-    json_object_update_new(request, json_pack("{si si si}", "A", 1, "b", 2, constant, -1));
+    return json_pack("{si si si}", "A", 1, "b", 2, "c", -1);
+}
+
+/* Sets those of `fields` that are named in the list, which ends with NULL, and releases them. */
+static void set_named(json_t *request, const char *const *names, json_t *fields)
+{
+    for (; *names; names++)
+        if (json_object_get(fields, *names))
+            json_object_set(request, *names, json_object_get(fields, *names));
+    json_decref(fields);
 }
 
 void primenet_seal(json_t *transaction, const char *guid)
@@ -68,8 +66,9 @@ json_t *primenet_register(const struct primenet_computer *computer)
     char model[MODEL_MAX + 1];
     snprintf(model, sizeof model, "%s%s", computer->model,
              strlen(computer->model) < MODEL_MIN ? " (OpenCL)" : "");
-    for (char *at = model; *(at += strspn(at, TEXT_CHARACTERS));)
-        *at = '_';
+    for (char *at = model; *at; at++)
+        if (!strchr(TEXT_CHARACTERS, *at))
+            *at = '_';
 
     /* OpenCL tells nothing of caches or clocks that PrimeNet's model of a CPU could use. These
      * nominal figures bar no kind of work; the check-ins carry the true speed. */
@@ -91,7 +90,9 @@ json_t *primenet_register(const struct primenet_computer *computer)
 json_t *primenet_set_options(unsigned workers, double days_of_work, uint64_t memory_mib)
 {
     json_t *request = json_pack("{ss si}", "t", "po", "nw", workers);
-    set_number(request, "DaysOfWork", (uint64_t)fmin(ceil(days_of_work), DAYS_OF_WORK_MAX));
+    /* Rounding 3.1 up would bar the smallest exponents, which go to those who queue 3 or fewer. */
+    double whole_days = fmax(floor(days_of_work), 1);
+    set_number(request, "DaysOfWork", (uint64_t)fmin(whole_days, DAYS_OF_WORK_MAX));
     set_number(request, "DayMemory", memory_mib);
     set_number(request, "NightMemory", memory_mib);
     return request;
@@ -121,30 +122,35 @@ json_t *primenet_recover(unsigned worker, unsigned index)
 
 bool primenet_can_reserve(const struct workline *line)
 {
-    return line->exponent < PRIMENET_EXPONENT_END && line->type != WORK_CERT &&
-           line->type != WORK_ECM;
+    /* Only the server can choose a proof to certify. */
+    return line->exponent < PRIMENET_EXPONENT_END && kind_of(line->type)->outcome != OUTCOME_HASH;
+}
+
+/* All that a reservation of any kind can say of the line. */
+static json_t *line_fields(const struct workline *line)
+{
+    json_t *fields = mersenne_fields();
+    set_number(fields, "n", line->exponent);
+    set_number(fields, "sf", line->bit_hi ? line->bit_lo : (uint64_t)line->factored_bits);
+    set_number(fields, "ef", line->bit_hi);
+    set_number(fields, "p1", line->tests_saved <= 0);
+    json_object_set_new(fields, "saved", json_sprintf("%.2f", line->tests_saved));
+    set_number(fields, "B1", line->b1);
+    set_unless_zero(fields, "B2", line->b2);
+    set_number(fields, "CR", line->curves);
+    return fields;
 }
 
 json_t *primenet_reserve(unsigned worker, const struct workline *line)
 {
-    json_t *request = json_pack("{ss si}", "t", "ra", "c", worker);
-    set_number(request, "n", line->exponent);
-    set_number(request, "w", keyword_for_line(line)->code);
-    if (line->type == WORK_TF) {
-        set_number(request, "sf", line->bit_lo);
-        set_number(request, "ef", line->bit_hi);
-    } else if (line->type == WORK_LL) {
-        set_number(request, "sf", (uint64_t)line->factored_bits);
-        set_number(request, "p1", line->tests_saved <= 0);
-    } else if (keyword_for_line(line)->traits & KEYWORD_BOUNDS_AS_FIELDS) {
-        set_mersenne(request, "C");
-        set_number(request, "B1", line->b1);
-        set_unless_zero(request, "B2", line->b2);
-    } else {
-        set_mersenne(request, "C");
-        set_number(request, "sf", (uint64_t)line->factored_bits);
-        json_object_set_new(request, "saved", json_sprintf("%.2f", line->tests_saved));
-    }
+    const struct keyword *keyword = keyword_for_line(line);
+    json_t *request = json_pack("{ss si}", "t", "ra", "w", keyword->code);
+    set_named(request, keyword->assignment_fields, line_fields(line));
+
+    /* Here alone the number's constant is C, as c is the worker. */
+    if (json_object_get(request, "c"))
+        json_object_set(request, "C", json_object_get(request, "c"));
+    set_number(request, "c", worker);
     return request;
 }
 
@@ -153,7 +159,8 @@ json_t *primenet_check_in(unsigned worker, const char *id, const struct primenet
     json_t *request = json_pack("{ss ss si so}", "t", "ap", "k", id, "c", worker, "p",
                                 json_sprintf("%.4f", fmin(100 * now->fraction, 99.9999)));
     set_number(request, "d", (uint64_t)ceil(now->seconds_to_next_report));
-    set_number(request, "e", (uint64_t)fmin(ceil(now->seconds_to_finish), INT32_MAX));
+    double whole_seconds = fmax(ceil(now->seconds_to_finish), 1);
+    set_number(request, "e", (uint64_t)fmin(whole_seconds, INT32_MAX));
     if (*now->stage)
         json_object_set_new(request, "stage", json_sprintf("%.10s", now->stage));
     set_unless_zero(request, "fftlen", now->fft_length);
@@ -166,103 +173,74 @@ json_t *primenet_give_back(const char *id)
 }
 
 /* Repeats a value of the result line, if it is there, as a parameter. */
-static void repeat(json_t *request, const char *name, const json_t *result, const char *key)
+static void repeat(json_t *fields, const char *name, const json_t *result, const char *key)
 {
     json_t *value = json_object_get(result, key);
     if (value)
-        json_object_set(request, name, value);
+        json_object_set(fields, name, value);
 }
 
-static bool has_text(const json_t *result, const char *key, const char *text)
+/* As many whole factors as there is room for, or else the beginning of the first. The server reads
+ * all of them from the line. */
+static void repeat_factors(json_t *fields, const json_t *factors)
 {
-    const char *value = json_string_value(json_object_get(result, key));
-    return value && strcmp(value, text) == 0;
-}
-
-/* The parameter has room for one factor; the server reads all of them from the line. */
-static void repeat_factor(json_t *request, const json_t *result)
-{
-    json_t *first = json_array_get(json_object_get(result, "factors"), 0);
-    if (first)
-        json_object_set(request, "f", first);
-}
-
-static void describe_tf(json_t *request, const json_t *result)
-{
-    repeat(request, "sf", result, "bitlo");
-    if (json_is_true(json_object_get(result, "rangecomplete")))
-        repeat(request, "ef", result, "bithi");
-    repeat_factor(request, result);
-}
-
-static void describe_pm1(json_t *request, const json_t *result)
-{
-    set_mersenne(request, "c");
-    repeat(request, "B1", result, json_object_get(result, "b1") ? "b1" : "B1");
-    repeat(request, "B2", result, json_object_get(result, "b2") ? "b2" : "B2");
-    repeat_factor(request, result);
-}
-
-static void describe_run(json_t *request, const json_t *result)
-{
-    set_text(request, "ec", "00000000");
-    repeat(request, "ec", result, "error-code");
-    repeat(request, "sc", result, "shift-count");
-}
-
-static void describe_cert(json_t *request, const json_t *result)
-{
-    set_mersenne(request, "c");
-    describe_run(request, result);
-    repeat(request, "s3", result, "sha3-hash");
-}
-
-static void describe_ll(json_t *request, const json_t *result)
-{
-    describe_run(request, result);
-    if (has_text(result, "status", "P"))
-        return;
-    repeat(request, "rd", result, "res64");
-}
-
-static void describe_prp(json_t *request, const json_t *result)
-{
-    set_mersenne(request, "c");
-    describe_run(request, result);
-    set_number(request, "base", 3);
-    set_number(request, "gbz", 1);
-    set_unless_zero(request, "nkf", json_array_size(json_object_get(result, "known-factors")));
-    repeat(request, "pp", json_object_get(result, "proof"), "power");
-    repeat(request, "ph", json_object_get(result, "proof"), "md5");
-    if (has_text(result, "status", "P"))
-        return;
-    repeat(request, "rd", result, "res64");
-    repeat(request, "rt", result, "residue-type");
-}
-
-static void describe(json_t *request, const struct kind *kind, const json_t *result)
-{
-    switch (kind->type) {
-    case WORK_TF:
-        describe_tf(request, result);
-        break;
-    case WORK_PM1:
-    case WORK_ECM:
-        describe_pm1(request, result);
-        break;
-    case WORK_PRP:
-        describe_prp(request, result);
-        break;
-    case WORK_LL:
-        describe_ll(request, result);
-        break;
-    case WORK_CERT:
-        describe_cert(request, result);
-        break;
+    char list[FACTORS_MAX + 1] = "";
+    size_t length = 0, i;
+    const json_t *factor;
+    json_array_foreach (factors, i, factor) {
+        const char *comma = length ? "," : "";
+        if (json_is_string(factor) &&
+            length + strlen(comma) + json_string_length(factor) <= FACTORS_MAX)
+            length += snprintf(list + length, sizeof list - length, "%s%s", comma,
+                               json_string_value(factor));
     }
-    bool found = json_object_get(request, "f") ||
-                 (kind->outcome == OUTCOME_VERDICT && has_text(result, "status", "P"));
-    set_number(request, "r", found ? kind->code_found : kind->code_nothing);
+    if (!length && json_is_string(json_array_get(factors, 0)))
+        snprintf(list, sizeof list, "%s", json_string_value(json_array_get(factors, 0)));
+    if (*list)
+        set_text(fields, "f", list);
+}
+
+/* All that a report of any kind can say of the result. */
+static json_t *result_fields(const json_t *result)
+{
+    static const struct {
+        const char *name, *key;
+    } repeated[] = {
+        {"sf", "bitlo"},      {"B1", "B1"},          {"B1", "b1"},       {"B2", "B2"},
+        {"B2", "b2"},         {"CR", "curves"},      {"stage", "stage"}, {"s3", "sha3-hash"},
+        {"ec", "error-code"}, {"sc", "shift-count"},
+    };
+    json_t *fields = mersenne_fields();
+    set_text(fields, "ec", "00000000");
+    set_number(fields, "base", 3);
+    for (size_t i = 0; i < COUNT_OF(repeated); i++)
+        repeat(fields, repeated[i].name, result, repeated[i].key);
+    repeat_factors(fields, json_object_get(result, "factors"));
+    set_unless_zero(fields, "nkf", json_array_size(json_object_get(result, "known-factors")));
+    repeat(fields, "pp", json_object_get(result, "proof"), "power");
+    repeat(fields, "ph", json_object_get(result, "proof"), "md5");
+
+    if (field_flag(result, "rangecomplete"))
+        repeat(fields, "ef", result, "bithi");
+    if (json_object_get(json_object_get(result, "errors"), "gerbicz"))
+        set_number(fields, "gbz", 1);
+    if (!field_is(result, "status", "P")) {
+        repeat(fields, "rd", result, "res64");
+        repeat(fields, "rt", result, "residue-type");
+    }
+    return fields;
+}
+
+/* A line that is too long, as with many known factors, goes without its optional long residue. */
+static void set_result_line(json_t *request, const json_t *result)
+{
+    json_t *sent = json_deep_copy(result);
+    if (json_dumpb(sent, NULL, 0, JSON_COMPACT) > RESULT_LINE_MAX)
+        json_object_del(sent, "res2048");
+    char *text = json_dumps(sent, JSON_COMPACT);
+    set_text(request, "m", text);
+    free(text);
+    json_decref(sent);
 }
 
 json_t *primenet_report(const json_t *result, const char *id, bool closes)
@@ -270,12 +248,13 @@ json_t *primenet_report(const json_t *result, const char *id, bool closes)
     json_t *request = json_pack("{ss ss si}", "t", "ar", "k", *id ? id : "0", "d", closes);
     repeat(request, "n", result, "exponent");
     repeat(request, "fftlen", result, "fft-length");
-    if (kind_of_result(result))
-        describe(request, kind_of_result(result), result);
-
-    char *text = json_dumps(result, JSON_COMPACT);
-    set_text(request, "m", text);
-    free(text);
+    const struct kind *kind = kind_of_result(result);
+    if (kind) {
+        set_number(request, "r",
+                   result_is_discovery(result) ? kind->code_found : kind->code_nothing);
+        set_named(request, kind->report_fields, result_fields(result));
+    }
+    set_result_line(request, result);
     return request;
 }
 
@@ -292,9 +271,7 @@ json_t *tf1g_get_work(const struct tf1g_worker *worker, const struct primenet_wi
     set_number(request, "download_worktodo", 1);
     set_number(request, "stages", 0);
     set_number(request, "max_assignments", count);
-    set_number(request, "min_exponent",
-               wish->min_exponent > PRIMENET_EXPONENT_END ? wish->min_exponent
-                                                          : PRIMENET_EXPONENT_END);
+    set_number(request, "min_exponent", MAX(wish->min_exponent, PRIMENET_EXPONENT_END));
     set_unless_zero(request, "max_exponent", wish->max_exponent);
     set_unless_zero(request, "tf_limit", wish->max_bits);
     return request;

@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <zlib.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 
 #ifdef __aarch64__
@@ -13,25 +16,39 @@
 #define ARCHITECTURE "x86_64"
 #endif
 
-enum { PORT_LINUX_64 = 8 };
+enum { PORT_LINUX_64 = 8, ROUND_OFFS_MAX = 63 };
 
 static uint32_t counter(unsigned count, unsigned first_bit, unsigned bits)
 {
     uint32_t most = (1U << bits) - 1;
-    return (count < most ? count : most) << first_bit;
+    return MIN(count, most) << first_bit;
+}
+
+bool result_is_discovery(const json_t *result)
+{
+    return json_array_size(json_object_get(result, "factors")) || field_is(result, "status", "P");
+}
+
+static unsigned unrepeated_round_offs(const struct error_counts *errors)
+{
+    return errors->roundoff - MIN(errors->repeated, errors->roundoff);
 }
 
 unsigned result_error_total(const struct error_counts *errors)
 {
-    return errors->gerbicz + errors->jacobi + errors->roundoff + errors->zeroed +
+    return errors->gerbicz + errors->jacobi + unrepeated_round_offs(errors) + errors->zeroed +
            errors->corrupt_state;
 }
 
 uint32_t result_error_code(const struct error_counts *errors)
 {
-    return counter(errors->jacobi, 4, 4) | counter(errors->roundoff, 8, 6) |
+    /* The server takes a run for clean if the two counts of round-offs are equal, so the second
+     * stops short of saturating while any did not repeat. */
+    unsigned round_offs = MIN(errors->roundoff, ROUND_OFFS_MAX);
+    unsigned repeated = round_offs - MIN(unrepeated_round_offs(errors), round_offs);
+    return counter(errors->jacobi, 4, 4) | counter(round_offs, 8, 6) |
            counter(errors->zeroed, 14, 1) | counter(errors->corrupt_state, 15, 1) |
-           counter(errors->gerbicz, 20, 4);
+           counter(errors->gerbicz, 20, 4) | counter(repeated, 24, 6);
 }
 
 static uint32_t add_text(uint32_t crc, const char *text)
@@ -48,6 +65,29 @@ static uint32_t add_scalar(uint32_t crc, const json_t *value)
         return crc;
     snprintf(number, sizeof number, "%lld", json_integer_value(value) + json_is_true(value));
     return add_text(crc, number);
+}
+
+static int compare_decimals(const void *a, const void *b)
+{
+    const char *x = *(const char *const *)a, *y = *(const char *const *)b;
+    if (strlen(x) != strlen(y))
+        return strlen(x) < strlen(y) ? -1 : 1;
+    return strcmp(x, y);
+}
+
+/* In ascending order, whatever order the line has them in. */
+static uint32_t add_factors(uint32_t crc, const json_t *list)
+{
+    const char **factors = memory_new(json_array_size(list) + 1, sizeof *factors);
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_is_string(json_array_get(list, i)))
+            factors[count++] = json_string_value(json_array_get(list, i));
+    qsort(factors, count, sizeof *factors, compare_decimals);
+    for (size_t i = 0; i < count; i++)
+        crc = add_text(add_text(crc, i ? "," : ""), factors[i]);
+    free(factors);
+    return crc;
 }
 
 uint32_t result_checksum(const json_t *result)
@@ -67,9 +107,12 @@ uint32_t result_checksum(const json_t *result)
         const json_t *parent =
             fields[i].parent ? json_object_get(result, fields[i].parent) : result;
         const json_t *value = json_object_get(parent, fields[i].key);
-        crc = add_scalar(add_text(crc, i ? ";" : ""), value);
-        for (size_t j = 0; j < json_array_size(value); j++)
-            crc = add_scalar(add_text(crc, j ? "," : ""), json_array_get(value, j));
+        if (i > 0)
+            crc = add_text(crc, ";");
+        if (json_is_array(value))
+            crc = add_factors(crc, value);
+        else
+            crc = add_scalar(crc, value);
     }
     return crc;
 }
@@ -112,7 +155,7 @@ static void set_transform(json_t *json, const struct result *result)
     json_t *errors = json_object();
     set_number(errors, "gerbicz", result->errors.gerbicz);
     set_count_if_any(errors, "Jacobi", result->errors.jacobi);
-    set_count_if_any(errors, "Roundoff", result->errors.roundoff);
+    set_count_if_any(errors, "Roundoff", unrepeated_round_offs(&result->errors));
     json_object_set_new(json, "errors", errors);
 }
 

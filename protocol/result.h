@@ -41,6 +41,10 @@ struct result {
 json_t *result_to_json(const struct result *result, const struct workline *line, const char *user,
                        const char *computer, time_t finished);
 
+/* Whether a result line, ours or another program's, has a factor or a prime. */
+bool result_is_discovery(const json_t *result);
+
+/* The faults that speak against the card. */
 unsigned result_error_total(const struct error_counts *errors);
 
 /* The counts, packed as GIMPS's error-code. */

@@ -181,7 +181,10 @@ def check_line(line: str) -> dict:
 
 
 def check_factors(parameter: str, factors: list[str]) -> None:
-    """The parameter names every factor for which it has room."""
+    """The parameter names every factor for which it has room, or else begins the first."""
+    if all(len(each) > FACTORS_MOST for each in factors):
+        require(parameter == factors[0][:FACTORS_MOST], "wrong f")
+        return
     named = parameter.split(",")
     require(set(named) <= set(factors), "wrong f")
     room = FACTORS_MOST - len(parameter) - len(",")

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 #include "daemon/config/url.h"
 #include "protocol/primenet.h"
@@ -83,6 +84,7 @@ static void turns_assignments_into_lines(void **state)
         {"w=150 A=1 b=2 n=141000019 c=-1 sf=78 saved=0", "PRP=" KEY ",1,2,141000019,-1,78,0"},
         {"w=150 A=1 b=2 n=141000019 c=-1 sf=78 saved=0 base=3 rt=4 dc=1",
          "PRPDC=" KEY ",1,2,141000019,-1,78,0,3,4"},
+        {"w=150 n=141000019 sf=78 dc=0", "PRP=" KEY ",1,2,141000019,-1,78,0"},
         {"w=150 A=1 b=2 n=2699 c=-1 kf=5399,307687",
          "PRP=" KEY ",1,2,2699,-1,99,0,3,5,\"5399,307687\""},
         {"w=200 A=1 b=2 n=139500061 c=-1 ns=272462", "Cert=" KEY ",1,2,139500061,-1,272462"},
@@ -128,8 +130,68 @@ static void reports_an_unfinished_level_without_its_end(void **state)
         json_pack("{ss si ss s[ss] si si sb}", "status", "F", "exponent", 397, "worktype", "TF",
                   "factors", "2383", "6353", "bitlo", 1, "bithi", 36, "rangecomplete", 0);
     expect_request(primenet_report(result, "", true),
-                   "{'t':'ar','k':'0','d':1,'n':397,'r':1,'sf':1,'f':'2383'}");
+                   "{'t':'ar','k':'0','d':1,'n':397,'r':1,'sf':1,'f':'2383,6353'}");
     json_decref(result);
+}
+
+static void keeps_a_report_within_its_limits(void **state)
+{
+    char *huge = memory_printf("1%0299d", 0), *longest = memory_printf("1%0999d", 0);
+    json_t *result =
+        json_pack("{ss ss s[sss] s[s] ss}", "worktype", "P-1", "status", "F", "factors", "2383",
+                  huge, "6353", "known-factors", longest, "res2048", longest);
+    json_t *request = primenet_report(result, "", true);
+    assert_string_equal(field_text(request, "f"), "2383,6353");
+    assert_non_null(strstr(field_text(request, "m"), huge));
+    assert_in_range(strlen(field_text(request, "m")), 1300, 1999);
+    json_decref(request);
+
+    json_object_set_new(result, "factors", json_pack("[s]", huge));
+    request = primenet_report(result, "", true);
+    assert_int_equal(strlen(field_text(request, "f")), 200);
+    json_decref(request);
+    json_decref(result);
+    free(huge);
+    free(longest);
+}
+
+static void claims_a_gerbicz_check_only_if_the_line_does(void **state)
+{
+    json_t *result = json_pack("{ss ss si}", "worktype", "PRP-3", "status", "P", "exponent", 127);
+    expect_request(primenet_report(result, KEY, false),
+                   "{'t':'ar','k':'" KEY "','d':0,'n':127,'r':151,'A':1,'b':2,'c':-1,"
+                   "'ec':'00000000','base':3}");
+    json_object_set_new(result, "errors", json_pack("{si}", "gerbicz", 0));
+    json_t *request = primenet_report(result, KEY, false);
+    assert_int_equal(field_integer(request, "gbz"), 1);
+    json_decref(request);
+    json_decref(result);
+}
+
+static void reserves_with_the_fields_of_each_type(void **state)
+{
+    static const char *const cases[][2] = {
+        {"Factor=127,60,61", "{'t':'ra','c':1,'w':2,'n':127,'sf':60,'ef':61}"},
+        {"Pminus1=1,2,127,-1,50,0", "{'t':'ra','c':1,'w':3,'A':1,'b':2,'n':127,'C':-1,'B1':50}"},
+        {"DoubleCheck=127,60,0", "{'t':'ra','c':1,'w':101,'n':127,'sf':60,'p1':0}"},
+        {"PRP=1,2,127,-1,60,1",
+         "{'t':'ra','c':1,'w':150,'A':1,'b':2,'n':127,'C':-1,'sf':60,'saved':'1.00'}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct workline line;
+        assert_int_equal(workline_parse(cases[i][0], &line, &err), 1);
+        expect_request(primenet_reserve(1, &line), cases[i][1]);
+    }
+}
+
+static void never_rounds_the_days_of_work_up_beyond_one(void **state)
+{
+    static const double cases[][2] = {{0, 1}, {0.5, 1}, {3, 3}, {3.5, 3}, {400, 180}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *request = primenet_set_options(1, cases[i][0], 1024);
+        assert_int_equal(field_integer(request, "DaysOfWork"), (int)cases[i][1]);
+        json_decref(request);
+    }
 }
 
 static void never_claims_to_be_done_in_a_check_in(void **state)
@@ -253,6 +315,10 @@ int main(void)
         cmocka_unit_test(turns_assignments_into_lines),
         cmocka_unit_test(refuses_bad_assignments),
         cmocka_unit_test(reports_an_unfinished_level_without_its_end),
+        cmocka_unit_test(keeps_a_report_within_its_limits),
+        cmocka_unit_test(claims_a_gerbicz_check_only_if_the_line_does),
+        cmocka_unit_test(reserves_with_the_fields_of_each_type),
+        cmocka_unit_test(never_rounds_the_days_of_work_up_beyond_one),
         cmocka_unit_test(never_claims_to_be_done_in_a_check_in),
         cmocka_unit_test(makes_any_model_name_acceptable),
         cmocka_unit_test(finds_the_lowest_range_within_the_file),

@@ -71,6 +71,14 @@ static void checksums_match_known_ones(void **state)
                     0x4FAE8E23);
 }
 
+static void a_checksum_takes_factors_in_ascending_order(void **state)
+{
+    json_t *sorted = json_of("{'factors':['9','10'],'known-factors':['5399','307687']}");
+    assert_checksum("{'factors':['10','9'],'known-factors':['307687','5399']}",
+                    result_checksum(sorted));
+    json_decref(sorted);
+}
+
 static void a_line_says_who_made_it_and_when(void **state)
 {
     struct result result = {.type = WORK_TF, .bit_lo = 1, .bit_hi = 9, .range_complete = true};
@@ -140,14 +148,39 @@ static void error_counters_saturate(void **state)
     assert_int_equal(result_error_code(&(struct error_counts){99, 99, 99, 99, 99}), 0x00F0FFF0);
 }
 
+static void round_offs_that_repeat_leave_a_run_clean(void **state)
+{
+    struct error_counts clean = {.roundoff = 2, .repeated = 2};
+    assert_int_equal(result_error_code(&clean), 0x02000200);
+    assert_int_equal(result_error_total(&clean), 0);
+    assert_report("Test=127", (struct result){.type = WORK_LL, .errors = clean},
+                  "{'status':'C','exponent':127,'worktype':'LL','res64':'0000000000000000',"
+                  "'shift-count':0,'error-code':'02000200','errors':{'gerbicz':0}}");
+
+    struct error_counts one_fault_in_many = {.roundoff = 100, .repeated = 99};
+    assert_int_equal(result_error_code(&one_fault_in_many), 0x3E003F00);
+    assert_int_equal(result_error_total(&one_fault_in_many), 1);
+}
+
+static void a_result_shows_where_stage_2_began(void **state)
+{
+    assert_report("Pminus1=1,2,2239,-1,500,30000,0,29000",
+                  (struct result){.type = WORK_PM1, .b1 = 500, .b2 = 30000, .b2_start = 29000},
+                  "{'status':'NF','exponent':2239,'worktype':'P-1','b1':500,'b2':30000,"
+                  "'b2-start':29000,'error-code':'00000000','errors':{'gerbicz':0}}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(checksums_match_known_ones),
+        cmocka_unit_test(a_checksum_takes_factors_in_ascending_order),
         cmocka_unit_test(a_line_says_who_made_it_and_when),
         cmocka_unit_test(factoring_results_have_their_keys),
         cmocka_unit_test(primality_results_have_their_keys),
         cmocka_unit_test(error_counters_saturate),
+        cmocka_unit_test(round_offs_that_repeat_leave_a_run_clean),
+        cmocka_unit_test(a_result_shows_where_stage_2_began),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
