@@ -3,9 +3,10 @@
 
 #include "base/error.h"
 
-/* Whether the URL is one that requests may go to. */
+/* Returns 0 for HTTPS, and for plain HTTP to this machine. */
 int url_check(const char *url, struct error *err);
 
-/* Returns `url` with the scheme of `trusted` if both name the same server; otherwise NULL. The
- * caller frees it. */
+/* Makes an address that a server has named safe to use, or returns NULL. It must have the port of
+ * `trusted` and lie in its domain, which for www.example.org is example.org and every name under
+ * that. It gets the scheme of `trusted`. The caller frees it. */
 char *url_confine(const char *url, const char *trusted);

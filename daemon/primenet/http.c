@@ -8,6 +8,8 @@
 
 #include "base/memory.h"
 #include "daemon/config/url.h"
+#include "daemon/primenet/query.h"
+#include "daemon/primenet/sockets.h"
 
 enum { REDIRECTS_MAX = 5 };
 
@@ -25,52 +27,14 @@ struct transfer {
 };
 
 struct http {
-    uv_timer_t timer;
     CURLM *multi;
+    struct sockets *sockets;
     LIST_HEAD(, transfer) transfers;
 };
 
-struct watched_socket {
-    uv_poll_t poll;
-    curl_socket_t fd;
-    struct http *http;
-};
-
-static char *value_text(const json_t *value)
-{
-    return json_is_string(value) ? memory_printf("%s", json_string_value(value))
-                                 : memory_printf("%lld", json_integer_value(value));
-}
-
-static char *encode(CURL *curl, json_t *fields)
-{
-    char *encoded = memory_printf("%s", "");
-    const char *name;
-    json_t *value;
-    json_object_foreach (fields, name, value) {
-        char *text = value_text(value), *escaped = curl_easy_escape(curl, text, 0);
-        char *longer = memory_printf("%s%s%s=%s", encoded, *encoded ? "&" : "", name, escaped);
-        curl_free(escaped);
-        free(text);
-        free(encoded);
-        encoded = longer;
-    }
-    return encoded;
-}
-
 static void set_url(struct transfer *transfer, const struct http_request *request)
 {
-    bool needs_slash = request->path && request->url[strlen(request->url) - 1] != '/';
-    char *base = memory_printf("%s%s%s", request->url, needs_slash ? "/" : "",
-                               request->path ? request->path : "");
-    char *query = encode(transfer->curl, request->query);
-    transfer->url = memory_printf("%s%s%s", base,
-                                  !*query             ? ""
-                                  : strchr(base, '?') ? "&"
-                                                      : "?",
-                                  query);
-    free(query);
-    free(base);
+    transfer->url = query_url(request->url, request->path, request->query);
     curl_easy_setopt(transfer->curl, CURLOPT_URL, transfer->url);
     if (strncasecmp(transfer->url, "http:", 5) == 0)
         curl_easy_setopt(transfer->curl, CURLOPT_PROXY, "");
@@ -84,7 +48,7 @@ static void set_body(struct transfer *transfer, const struct http_request *reque
         json_t *value;
         json_object_foreach (request->form, name, value) {
             curl_mimepart *field = curl_mime_addpart(transfer->mime);
-            char *text = value_text(value);
+            char *text = query_value(value);
             curl_mime_name(field, name);
             curl_mime_data(field, text, CURL_ZERO_TERMINATED);
             free(text);
@@ -95,7 +59,7 @@ static void set_body(struct transfer *transfer, const struct http_request *reque
         curl_mime_data(part, request->part.data, request->part.size);
         curl_easy_setopt(transfer->curl, CURLOPT_MIMEPOST, transfer->mime);
     } else if (request->form) {
-        char *form = encode(transfer->curl, request->form);
+        char *form = query_encode(request->form);
         curl_easy_setopt(transfer->curl, CURLOPT_COPYPOSTFIELDS, form);
         free(form);
     }
@@ -180,8 +144,12 @@ static bool follow_redirect(struct http *http, struct transfer *transfer)
     return true;
 }
 
-static void finish(struct http *http, struct transfer *transfer, CURLcode code)
+static void finish(void *data, CURL *curl, CURLcode code)
 {
+    struct http *http = data;
+    char *owner;
+    curl_easy_getinfo(curl, CURLINFO_PRIVATE, &owner);
+    struct transfer *transfer = (struct transfer *)owner;
     curl_multi_remove_handle(http->multi, transfer->curl);
     if (code == CURLE_OK && follow_redirect(http, transfer))
         return;
@@ -206,81 +174,14 @@ static void finish(struct http *http, struct transfer *transfer, CURLcode code)
     transfer_free(transfer);
 }
 
-static void drive(struct http *http, curl_socket_t fd, int events)
-{
-    int count;
-    curl_multi_socket_action(http->multi, fd, events, &count);
-    for (CURLMsg *message; http->multi && (message = curl_multi_info_read(http->multi, &count));) {
-        char *transfer;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-        finish(http, (struct transfer *)transfer, message->data.result);
-    }
-}
-
-static void on_timer(uv_timer_t *timer)
-{
-    drive(timer->data, CURL_SOCKET_TIMEOUT, 0);
-}
-
-static int set_timer(CURLM *multi, long milliseconds, void *data)
-{
-    (void)multi;
-    struct http *http = data;
-    if (milliseconds < 0)
-        return uv_timer_stop(&http->timer);
-    return uv_timer_start(&http->timer, on_timer, (uint64_t)milliseconds, 0) < 0 ? -1 : 0;
-}
-
-static void on_socket(uv_poll_t *poll, int status, int events)
-{
-    struct watched_socket *watched = poll->data;
-    drive(watched->http, watched->fd,
-          (status < 0 ? CURL_CSELECT_ERR : 0) | (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-              (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
-}
-
-static void free_owner(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
-static int watch_socket(CURL *curl, curl_socket_t fd, int what, void *data, void *socket_data)
-{
-    (void)curl;
-    struct http *http = data;
-    struct watched_socket *watched = socket_data;
-    if (what == CURL_POLL_REMOVE) {
-        if (watched)
-            uv_close((uv_handle_t *)&watched->poll, free_owner);
-        return 0;
-    }
-    if (!watched) {
-        watched = memory_new(1, sizeof *watched);
-        *watched = (struct watched_socket){.poll.data = watched, .fd = fd, .http = http};
-        if (uv_poll_init_socket(http->timer.loop, &watched->poll, fd) < 0) {
-            free(watched); /* the request will time out */
-            return 0;
-        }
-        curl_multi_assign(http->multi, fd, watched);
-    }
-    uv_poll_start(&watched->poll,
-                  (what & CURL_POLL_IN ? UV_READABLE : 0) |
-                      (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
-                  on_socket);
-    return 0;
-}
-
 struct http *http_open(uv_loop_t *loop)
 {
     struct http *http = memory_new(1, sizeof *http);
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || !(http->multi = curl_multi_init()))
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
+        http->multi = curl_multi_init();
+    if (!http->multi)
         abort(); /* out of memory */
-    uv_timer_init(loop, &http->timer);
-    http->timer.data = http;
-    curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
-    curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
+    http->sockets = sockets_open(loop, http->multi, finish, http);
     return http;
 }
 
@@ -293,6 +194,6 @@ void http_close(struct http *http)
         transfer_free(transfer);
     }
     curl_multi_cleanup(http->multi);
-    http->multi = NULL;
-    uv_close((uv_handle_t *)&http->timer, free_owner);
+    sockets_close(http->sockets);
+    free(http);
 }

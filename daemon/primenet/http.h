@@ -1,14 +1,12 @@
 /* http.h: HTTPS requests by libcurl, on the event loop.
  *
  * Certificates are verified and the usual proxy variables apply. Plain HTTP goes only to this
- * machine, and never through a proxy. No redirect leads away from the server that was asked. */
+ * machine, and never through a proxy. No redirect leads out of the domain that was asked. */
 #pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
 #include <uv.h>
-
-#include "base/error.h"
 
 /* All of it is copied. Queries and forms are flat objects of strings and integers. */
 struct http_request {

@@ -67,8 +67,7 @@ def test_factoring_flows(owld, server):
     assert [sent[397][name] for name in ("r", "f", "sf", "ef")] == ["1", "53993", "13", "16"]
     assert [sent[136279841][name] for name in ("r", "sf", "ef")] == ["4", "1", "54"]
     assert [sent[1277][name] for name in ("r", "B1", "B2")] == ["5", "100", "1000"]
-    assert sent[2699]["r"] == "2"
-    assert int(sent[2699]["f"]) % 5399
+    assert [sent[2699][name] for name in ("r", "f")] == ["2", "307687,1187561"]
     assert int(sent[19997]["B1"]) > 0
     assert owld.results(unsent=True) == []
 

@@ -346,7 +346,7 @@ def test_an_upload_resumes_where_it_broke_off(owld, server):
     assert upload.data == data
     assert sum(size for _, size in upload.chunks) == len(data)
     assert server.seen("offer")[-1].code == 409
-    assert not proof.exists()
+    wait_for(lambda: not proof.exists())
 
 
 def test_an_upload_keeps_to_its_rate(owld, server):
@@ -401,7 +401,7 @@ def test_no_reply_can_send_an_upload_or_a_credential_elsewhere(owld, server):
     other.stop()
     assert other.requests == []
     assert [size for _, size in server.proofs.uploads[0].chunks] == [1000]
-    assert not proof.exists()
+    wait_for(lambda: not proof.exists())
 
 
 class Tunnel(socketserver.StreamRequestHandler):

@@ -265,7 +265,7 @@ static void keeps_uploads_on_the_trusted_server(void **state)
 {
     static const char *const cases[][2] = {
         {"https://proofs.example/up/?id=7", "https://proofs.example/up/?id=7"},
-        {"http://PROOFS.example/up/?id=7", "https://proofs.example/up/?id=7"},
+        {"http://PROOFS.example/up/?id=7", "https://PROOFS.example/up/?id=7"},
         {"ftp://me:pw@proofs.example/up#x", "https://proofs.example/up"},
         {"https://proofs.example.other.example/", NULL},
         {"https://proofs.example@other.example/", NULL},
@@ -281,6 +281,29 @@ static void keeps_uploads_on_the_trusted_server(void **state)
     assert_int_equal(url_check("http://127.0.0.1:80/", &err), 0);
     assert_int_equal(url_check("http://127.0.0.1.other.example/", &err), -1);
     assert_int_equal(url_check("proofs.example", &err), -1);
+}
+
+static void trusts_the_configured_domain_and_no_more(void **state)
+{
+    static const struct {
+        const char *url, *trusted;
+        bool is_taken;
+    } cases[] = {
+        {"https://site.example/up", "https://www.site.example/", true},
+        {"https://www.site.example/up", "https://site.example/", true},
+        {"https://proofs.site.example/up", "https://www.site.example:443/", true},
+        {"https://othersite.example/up", "https://www.site.example/", false},
+        {"https://other.example/up", "https://proofs.example/", false},
+        {"https://other.example/up", "https://www.example/", false},
+        {"https://x.127.0.0.1/up", "https://127.0.0.1/", false},
+        {"http://x.localhost/up", "http://localhost/", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *url = url_confine(cases[i].url, cases[i].trusted);
+        assert_int_equal(url != NULL, cases[i].is_taken);
+        assert_true(!url || strcmp(url, cases[i].url) == 0);
+        free(url);
+    }
 }
 
 static void survives_mangled_replies(void **state)
@@ -325,6 +348,7 @@ int main(void)
         cmocka_unit_test(checks_a_start_value),
         cmocka_unit_test(takes_no_result_for_accepted_unless_it_is_counted),
         cmocka_unit_test(keeps_uploads_on_the_trusted_server),
+        cmocka_unit_test(trusts_the_configured_domain_and_no_more),
         cmocka_unit_test(survives_mangled_replies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
