@@ -118,7 +118,7 @@ static int add_operands(struct adding *adding, struct error *err)
 
 int ctl_add(struct invocation *call, struct error *err)
 {
-    const char *path = call->argument;
+    const char *path = ctl_argument(call, "file");
     if ((path != NULL) == (call->operand_count > 0))
         options_fail("add takes either work lines or --file");
     if (call->operand_count == 1 && strcmp(call->operands[0], "-") == 0)

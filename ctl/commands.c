@@ -7,6 +7,24 @@
 
 #include "base/text.h"
 
+static const struct given_option *option_named(const struct invocation *call, const char *name)
+{
+    const struct given_option *option = call->options;
+    while (strcmp(option->name, name) != 0)
+        option++;
+    return option;
+}
+
+bool ctl_flag(const struct invocation *call, const char *name)
+{
+    return option_named(call, name)->flag;
+}
+
+const char *ctl_argument(const struct invocation *call, const char *name)
+{
+    return option_named(call, name)->argument;
+}
+
 json_t *ctl_request(const struct invocation *call)
 {
     return json_pack("{ss}", "command", call->name);
@@ -91,9 +109,9 @@ static void print_stopped(const json_t *reply)
 int ctl_stop(struct invocation *call, struct error *err)
 {
     json_t *request = ctl_request(call);
-    if (call->flag && isatty(STDERR_FILENO))
+    if (ctl_flag(call, "after-job") && isatty(STDERR_FILENO))
         fputs("Waiting for the running jobs to end; Ctrl-C ends only this wait.\n", stderr);
-    json_object_set_new(request, "after_job", json_boolean(call->flag));
+    json_object_set_new(request, "after_job", json_boolean(ctl_flag(call, "after-job")));
     return ctl_ask(call, request, print_stopped, err);
 }
 
@@ -121,7 +139,7 @@ static void print_synced(const json_t *reply)
 int ctl_sync(struct invocation *call, struct error *err)
 {
     json_t *request = ctl_request(call);
-    json_object_set_new(request, "resend", json_boolean(call->flag));
+    json_object_set_new(request, "resend", json_boolean(ctl_flag(call, "resend")));
     return ctl_ask(call, request, print_synced, err);
 }
 

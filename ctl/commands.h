@@ -4,15 +4,19 @@
 #include "base/options.h"
 #include "ctl/client.h"
 
+enum { COMMAND_OPTIONS_MAX = 4 };
+
 /* One use of a command. */
 struct invocation {
     const char *name; /* the command's, which is also its request's */
     struct client client;
     bool json;
 
-    /* The command's own option, which is a flag or takes an argument. */
-    bool flag;
-    const char *argument;
+    /* The command's own options: see ctl_flag and ctl_argument. */
+    struct given_option {
+        const char *name, *argument;
+        bool flag;
+    } options[COMMAND_OPTIONS_MAX];
 
     char **operands;
     int operand_count;
@@ -24,6 +28,12 @@ typedef int ctl_command(struct invocation *call, struct error *err);
 ctl_command ctl_status, ctl_add, ctl_import;
 ctl_command ctl_queue, ctl_results, ctl_remove;
 ctl_command ctl_pause, ctl_resume, ctl_stop, ctl_reload, ctl_sync, ctl_metrics, ctl_ack;
+
+/* Whether the command's flag of this name was given. */
+bool ctl_flag(const struct invocation *call, const char *name);
+
+/* The argument of its option of this name, or NULL. */
+const char *ctl_argument(const struct invocation *call, const char *name);
 
 /* The request that bears the command's name. */
 json_t *ctl_request(const struct invocation *call);

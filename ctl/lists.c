@@ -84,6 +84,6 @@ static void print_result(const json_t *result, size_t index)
 int ctl_results(struct invocation *call, struct error *err)
 {
     json_t *request = ctl_request(call);
-    json_object_set_new(request, "unsent", json_boolean(call->flag));
+    json_object_set_new(request, "unsent", json_boolean(ctl_flag(call, "unsent")));
     return list(call, request, &(struct listing){"results", print_result}, err);
 }

@@ -11,27 +11,27 @@ static const struct command {
     const char *name, *synopsis, *summary;
     ctl_command *run;
     int least_operands, most_operands;
-    struct option_spec option;
+    struct option_spec options[COMMAND_OPTIONS_MAX];
     bool is_slow;
 } commands[] = {
     {"status", "[--watch]", "say whether all is well, with a row for each GPU", ctl_status,
-     .option = {"watch", NULL, "keep showing it, afresh every two seconds"}},
+     .options = {{"watch", NULL, "keep showing it, afresh every two seconds"}}},
     {"add", "LINE... | --file FILE", "queue work lines; a bare exponent is a PRP test", ctl_add,
-     .most_operands = INT_MAX, .option = {"file", "FILE", "a work file; - is standard input"},
+     .most_operands = INT_MAX, .options = {{"file", "FILE", "a work file; - is standard input"}},
      .is_slow = true},
     {"queue", "", "list the jobs that wait, with their finish times", ctl_queue},
     {"remove", "JOB", "drop or give back a job, by number or as M127", ctl_remove, 1, 1,
      .is_slow = true},
     {"results", "[--unsent]", "print the result lines", ctl_results,
-     .option = {"unsent", NULL, "only those that the server has not accepted"}},
+     .options = {{"unsent", NULL, "only those that the server has not accepted"}}},
     {"pause", "[GPU]", "save the work of one GPU or all, and free the card", ctl_pause, 0, 1,
      .is_slow = true},
     {"resume", "[GPU]", "take back a paused or failed GPU, or all", ctl_resume, 0, 1},
     {"stop", "[--after-job]", "save all work and exit; return once that is done", ctl_stop,
-     .option = {"after-job", NULL, "let the running jobs end first"}, .is_slow = true},
+     .options = {{"after-job", NULL, "let the running jobs end first"}}, .is_slow = true},
     {"reload", "", "read the configuration again", ctl_reload},
     {"sync", "[--resend]", "talk to PrimeNet now", ctl_sync,
-     .option = {"resend", NULL, "offer the results that it refused once more"}},
+     .options = {{"resend", NULL, "offer the results that it refused once more"}}},
     {"import", "DIR", "take over a gpuowl, PRPLL or mfaktc/o folder", ctl_import, 1, 1,
      .is_slow = true},
     {"metrics", "", "print metrics in the Prometheus text format", ctl_metrics},
@@ -68,7 +68,7 @@ static const struct command *take_command(int *argc, char **argv)
 
 static const struct command *read_arguments(int argc, char **argv, struct invocation *call)
 {
-    struct option_spec options[4] = {
+    struct option_spec options[2 + COMMAND_OPTIONS_MAX + 1] = {
         {"socket", "PATH", "the daemon's socket, if it is not in the usual place",
          &call->client.socket},
         {"json", NULL, "print the answer as JSON", .flag = &call->json},
@@ -78,9 +78,12 @@ static const struct command *read_arguments(int argc, char **argv, struct invoca
     if (command) {
         snprintf(usage, sizeof usage, "Usage: owlctl %s %s\n\n%c%s.", command->name,
                  command->synopsis, toupper(command->summary[0]), command->summary + 1);
-        options[2] = command->option;
-        options[2].text = &call->argument;
-        options[2].flag = &call->flag;
+        for (size_t i = 0; i < COMMAND_OPTIONS_MAX; i++) {
+            options[2 + i] = command->options[i];
+            options[2 + i].text = &call->options[i].argument;
+            options[2 + i].flag = &call->options[i].flag;
+            call->options[i].name = command->options[i].name;
+        }
     } else {
         describe_all(usage, sizeof usage);
     }

@@ -233,5 +233,6 @@ static int watch(struct invocation *call, struct error *err)
 
 int ctl_status(struct invocation *call, struct error *err)
 {
-    return call->flag ? watch(call, err) : ctl_ask(call, ctl_request(call), print_status, err);
+    return ctl_flag(call, "watch") ? watch(call, err)
+                                   : ctl_ask(call, ctl_request(call), print_status, err);
 }
