@@ -119,8 +119,8 @@ static uint64_t plan_block(const struct chain *chain, uint64_t end)
 {
     double each = pace_seconds_each(&chain->pace);
     double n = fmin(chain->period / each, (double)chain->guard->exponent);
-    if (chain->stride)
-        n = fmin(n, (double)chain->stride);
+    if (chain->max_gap)
+        n = fmin(n, (double)chain->max_gap);
     double block = fmin(sqrt(MULTIPLY_COST * n), MAX_BLOCK_SECONDS / each);
     block = fmin(block, (double)(end - chain->last_at) / 2);
     return (uint64_t)fmax(block, fmax(1, (double)(chain->iteration - chain->last_at)));
@@ -181,8 +181,8 @@ int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds,
     double began = clock_seconds();
     uint64_t from = chain->iteration;
     uint64_t stop = smaller(smaller(end, pause), from + pace_batch(&chain->pace, seconds));
-    if (chain->stride)
-        stop = smaller(stop, chain->verified.iteration + chain->stride);
+    if (chain->max_gap)
+        stop = smaller(stop, chain->verified.iteration + chain->max_gap);
     if (chain->rider && chain->rider->end > from)
         stop = smaller(stop, chain->rider->end);
     if (in_first_block(chain))
@@ -212,7 +212,7 @@ int chain_peek(struct chain *chain, mpz_t value, struct error *err)
 bool chain_check_is_due(const struct chain *chain)
 {
     const struct guard *guard = chain->guard;
-    if (chain->stride && chain->iteration >= chain->verified.iteration + chain->stride)
+    if (chain->max_gap && chain->iteration >= chain->verified.iteration + chain->max_gap)
         return true;
     if (chain->rider && chain->rider->end == chain->iteration)
         return true;
@@ -294,7 +294,7 @@ static int move_mark(struct chain *chain, mpz_t held, struct error *err)
     chain->verified.iteration = chain->iteration;
     if (chain->rider)
         chain->rider->commit(chain->rider);
-    chain->stride = guard_stride_grown(chain->stride);
+    chain->max_gap = guard_gap_grown(chain->max_gap);
 
     if (guard_pass(guard, chain->iteration, err) < 0)
         return -1;
@@ -306,7 +306,7 @@ static int move_mark(struct chain *chain, mpz_t held, struct error *err)
 
 static int roll_back(struct chain *chain, enum fault fault, struct error *err)
 {
-    chain->stride = guard_stride_after(chain->iteration - chain->verified.iteration);
+    chain->max_gap = guard_gap_after(chain->iteration - chain->verified.iteration);
     if (guard_fail(chain->guard, fault, chain->iteration, err) < 0)
         return -1;
     return return_to_mark(chain, err);

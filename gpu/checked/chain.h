@@ -64,7 +64,7 @@ struct chain {
     unsigned ring_serial;
     uint64_t block;   /* the squarings from one factor of the product to the next */
     uint64_t last_at; /* the iteration that `last` holds */
-    uint64_t stride;  /* the most squarings between checks; 0 until one has failed */
+    uint64_t max_gap; /* the most squarings between checks; 0 until one has failed */
     double due_at;
 };
 

@@ -140,12 +140,12 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct 
     return repeated || guard->failures == FAILURES_TO_LENGTHEN ? lengthen(guard, err) : 0;
 }
 
-uint64_t guard_stride_after(uint64_t lost)
+uint64_t guard_gap_after(uint64_t lost)
 {
     return lost > 64 ? lost / 4 : 16;
 }
 
-uint64_t guard_stride_grown(uint64_t stride)
+uint64_t guard_gap_grown(uint64_t stride)
 {
     return stride < RING_MAX_EXPONENT ? stride + stride / 4 : 0;
 }

@@ -53,5 +53,5 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct 
 
 /* The most squarings from one check to the next: after a failure that lost so many, and after each
  * pass from then on. A stride of 0, for no limit, stays 0. */
-uint64_t guard_stride_after(uint64_t lost);
-uint64_t guard_stride_grown(uint64_t stride);
+uint64_t guard_gap_after(uint64_t lost);
+uint64_t guard_gap_grown(uint64_t stride);

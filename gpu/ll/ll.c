@@ -36,7 +36,7 @@ struct ll {
 
     struct mark latest, verified;
     double read_at, read_seconds;
-    uint64_t stride; /* the most squarings between reads; 0 until a check has failed */
+    uint64_t max_gap; /* the most squarings between reads; 0 until a check has failed */
 
     struct task *inspector;
     double inspect_at;
@@ -111,7 +111,7 @@ static int return_to_latest(struct ll *ll, struct error *err)
 
 static int roll_back(struct ll *ll, enum fault fault, uint64_t iteration, struct error *err)
 {
-    ll->stride = guard_stride_after(iteration - ll->latest.iteration);
+    ll->max_gap = guard_gap_after(iteration - ll->latest.iteration);
     if (guard_fail(&ll->course.guard, fault, iteration, err) < 0)
         return -1;
     return return_to_latest(ll, err);
@@ -129,8 +129,8 @@ static int run(struct ll *ll, uint64_t end, struct error *err)
 {
     uint64_t p = ll->course.guard.exponent, shift = shift_now(ll);
     uint64_t count = pace_batch(&ll->pace, course_step_seconds(&ll->course));
-    if (ll->stride && end > ll->latest.iteration + ll->stride)
-        end = ll->latest.iteration + ll->stride;
+    if (ll->max_gap && end > ll->latest.iteration + ll->max_gap)
+        end = ll->latest.iteration + ll->max_gap;
     if (count > end - ll->iteration)
         count = end - ll->iteration;
 
@@ -188,7 +188,7 @@ static int read_latest(struct ll *ll, struct error *err)
 static bool read_is_due(const struct ll *ll)
 {
     const struct guard *guard = &ll->course.guard;
-    if (ll->stride && ll->iteration >= ll->latest.iteration + ll->stride)
+    if (ll->max_gap && ll->iteration >= ll->latest.iteration + ll->max_gap)
         return true;
     return guard->health == RING_INEXACT || guard_is_strained(guard) ||
            clock_seconds() >= ll->read_at + READ_SECONDS || course_save_is_due(&ll->course);
@@ -222,7 +222,7 @@ static int collect_inspection(struct ll *ll, struct error *err)
     ll->inspector = NULL;
 
     /* After a fault, the CPU matters less than the work at stake. */
-    double rest = ll->stride ? inspection->seconds : inspection->seconds / JACOBI_CPU_SHARE;
+    double rest = ll->max_gap ? inspection->seconds : inspection->seconds / JACOBI_CPU_SHARE;
     ll->inspect_at = clock_seconds() + rest;
 
     int rc = 0;
@@ -233,7 +233,7 @@ static int collect_inspection(struct ll *ll, struct error *err)
         rc = conclude(ll, inspection->next, err);
     } else {
         mark_copy(&ll->verified, &inspection->mark);
-        ll->stride = guard_stride_grown(ll->stride);
+        ll->max_gap = guard_gap_grown(ll->max_gap);
         rc = pass(ll, iteration, err);
     }
     inspection_free(inspection);

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "gpu/number/chance.h"
 #include "gpu/pm1/ride.h"
-#include "gpu/pm1/sweep.h"
+#include "gpu/pm1/scan.h"
 
 #define PROOF_SHARE 0.036 /* what a proof and its certification add to a test */
 
@@ -33,9 +33,9 @@ static uint64_t round_number(unsigned index)
     return n / 10;
 }
 
-struct range bounds_range(const struct bounds *bounds, const struct workline *line)
+struct prime_range bounds_range(const struct bounds *bounds, const struct workline *line)
 {
-    return (struct range){MAX(line->b2_start, bounds->b1), bounds->b2};
+    return (struct prime_range){MAX(line->b2_start, bounds->b1), bounds->b2};
 }
 
 static double chance(const struct workline *line, uint64_t b1, uint64_t b2)
@@ -72,7 +72,7 @@ static double appraise(struct bounds *bounds, const struct search *search)
         stage1 = ride_cost(bits, costs);
         value -= bits;
     }
-    struct range range = bounds_range(bounds, line);
+    struct prime_range range = bounds_range(bounds, line);
     struct scheme scheme;
     if (range.start < range.end)
         stage2 = scheme_choose(&scheme, costs, &range, range_origin(&range)) / costs->square;

@@ -21,7 +21,7 @@ double bounds_choose(struct bounds *bounds, const struct workline *line, const s
                      bool may_ride);
 
 /* Empty, with start >= end, if there is no stage 2. */
-struct range bounds_range(const struct bounds *bounds, const struct workline *line);
+struct prime_range bounds_range(const struct bounds *bounds, const struct workline *line);
 
 /* The chance of a factor. */
 double bounds_chance(const struct bounds *bounds, const struct workline *line);

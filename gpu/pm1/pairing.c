@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/pm1/plan.h"
-#include "gpu/pm1/sweep.h"
+#include "gpu/pm1/scan.h"
 
 struct pairing {
     size_t filled; /* entries of the table */
@@ -35,17 +35,17 @@ static double terms_cost(const struct costs *costs, unsigned stride, double rows
 }
 
 static double pairing_seconds(const struct scheme *scheme, const struct costs *costs,
-                              const struct range *range, uint64_t from, uint64_t to)
+                              const struct prime_range *range, uint64_t from, uint64_t to)
 {
     double rows = 2.0 * (double)scheme->entries / stride_classes(scheme->stride);
     return terms_cost(costs, scheme->stride, rows, range_count(range, from, to),
                       (double)(to - from) + 1);
 }
 
-static bool pairing_fit(struct scheme *scheme, const struct costs *costs, const struct range *range,
-                        uint64_t from)
+static bool pairing_fit(struct scheme *scheme, const struct costs *costs,
+                        const struct prime_range *range, uint64_t from)
 {
-    size_t room = costs_room(costs, SWEEP_REGISTERS), length = stride_classes(scheme->stride) / 2;
+    size_t room = costs_room(costs, SCAN_REGISTERS), length = stride_classes(scheme->stride) / 2;
     double positions = range_count(range, from, range->end), span = (double)(range->end - from) + 1;
     double least = INFINITY;
     for (size_t row = 0; row < PLAN_MAX_ROWS && length <= room && row * length < room; row++) {
@@ -72,79 +72,79 @@ static void discard_plan(void *plan)
     plan_free(plan);
 }
 
-static struct task *plan_ahead(const struct sweep *sweep, uint64_t from)
+static struct task *plan_ahead(const struct scan *scan, uint64_t from)
 {
-    if (from == sweep->range.end)
+    if (from == scan->range.end)
         return NULL;
     return task_start(run_planner,
-                      plan_new(&sweep->range, sweep->scheme.stride, sweep->scheme.entries, from));
+                      plan_new(&scan->range, scan->scheme.stride, scan->scheme.entries, from));
 }
 
-static void pairing_open(struct sweep *sweep)
+static void pairing_open(struct scan *scan)
 {
-    struct pairing *pairing = sweep->state = memory_new(1, sizeof *pairing);
-    pairing->planner = plan_ahead(sweep, sweep->done);
+    struct pairing *pairing = scan->state = memory_new(1, sizeof *pairing);
+    pairing->planner = plan_ahead(scan, scan->done);
 }
 
-static int fill_entry(struct sweep *sweep, struct pairing *pairing, struct error *err)
+static int fill_entry(struct scan *scan, struct pairing *pairing, struct error *err)
 {
-    unsigned stride = sweep->scheme.stride;
+    unsigned stride = scan->scheme.stride;
     size_t length = stride_classes(stride) / 2;
     if (pairing->r == 0) {
-        walk_start(sweep, 1, (uint64_t)plan_row_offset(pairing->filled / length) * stride + 1, 2);
+        walk_start(scan, 1, (uint64_t)plan_row_offset(pairing->filled / length) * stride + 1, 2);
         pairing->r = 1;
     }
     for (; !stride_admits(stride, pairing->r); pairing->r += 2)
-        walk_step(sweep, sweep->by_spare);
-    walk_step(sweep, sweep->table[pairing->filled++]);
+        walk_step(scan, scan->by_spare);
+    walk_step(scan, scan->table[pairing->filled++]);
     pairing->r += 2;
 
-    if (pairing->filled % length && pairing->filled < sweep->scheme.entries)
+    if (pairing->filled % length && pairing->filled < scan->scheme.entries)
         return 1;
     pairing->r = 0;
-    return walk_check(sweep, err);
+    return walk_check(scan, err);
 }
 
-static void take_next_plan(struct sweep *sweep, struct pairing *pairing)
+static void take_next_plan(struct scan *scan, struct pairing *pairing)
 {
     pairing->plan = task_join(pairing->planner);
-    pairing->planner = plan_ahead(sweep, pairing->plan->to);
+    pairing->planner = plan_ahead(scan, pairing->plan->to);
     pairing->block = pairing->plan->first_block;
-    walk_start(sweep, 1, pairing->block * sweep->scheme.stride, sweep->scheme.stride);
+    walk_start(scan, 1, pairing->block * scan->scheme.stride, scan->scheme.stride);
 }
 
-static int multiply_block(struct sweep *sweep, struct pairing *pairing, struct error *err)
+static int multiply_block(struct scan *scan, struct pairing *pairing, struct error *err)
 {
     struct plan *plan = pairing->plan;
-    walk_step(sweep, sweep->by_spare);
+    walk_step(scan, scan->by_spare);
     for (size_t entry = 0; entry < plan->entries; entry++)
         if (plan_has_term(plan, pairing->block, entry))
-            residue_multiply_by_difference(sweep->product, sweep->product, sweep->by_spare,
-                                           sweep->table[entry]);
+            residue_multiply_by_difference(scan->product, scan->product, scan->by_spare,
+                                           scan->table[entry]);
 
     uint64_t reached = pairing->block++ * plan->stride + plan->stride / 2;
-    sweep->reached = MIN(reached, plan->to);
-    sweep->done = plan_covered(plan, pairing->block);
+    scan->reached = MIN(reached, plan->to);
+    scan->done = plan_covered(plan, pairing->block);
     if (pairing->block < plan->first_block + plan->blocks)
         return 1;
     plan_free(plan);
     pairing->plan = NULL;
-    return walk_check(sweep, err);
+    return walk_check(scan, err);
 }
 
-static int pairing_step(struct sweep *sweep, struct error *err)
+static int pairing_step(struct scan *scan, struct error *err)
 {
-    struct pairing *pairing = sweep->state;
-    if (pairing->filled < sweep->scheme.entries)
-        return fill_entry(sweep, pairing, err);
+    struct pairing *pairing = scan->state;
+    if (pairing->filled < scan->scheme.entries)
+        return fill_entry(scan, pairing, err);
     if (!pairing->plan)
-        take_next_plan(sweep, pairing);
-    return multiply_block(sweep, pairing, err);
+        take_next_plan(scan, pairing);
+    return multiply_block(scan, pairing, err);
 }
 
-static void pairing_close(struct sweep *sweep)
+static void pairing_close(struct scan *scan)
 {
-    struct pairing *pairing = sweep->state;
+    struct pairing *pairing = scan->state;
     if (pairing->planner)
         task_abandon(pairing->planner, discard_plan);
     plan_free(pairing->plan);

@@ -158,7 +158,8 @@ void plan_match(struct plan *plan)
     free(positions.partners);
 }
 
-struct plan *plan_new(const struct range *range, unsigned stride, size_t entries, uint64_t from)
+struct plan *plan_new(const struct prime_range *range, unsigned stride, size_t entries,
+                      uint64_t from)
 {
     /* Equal stretches, as primes near an end have fewer partners and a short one is all ends. */
     uint64_t left = range->end - from;

@@ -12,7 +12,7 @@
 enum { PLAN_MAX_ROWS = 20 };
 
 struct plan {
-    struct range range;
+    struct prime_range range;
     unsigned stride;
     size_t entries;    /* one row at least; the last row may be partial */
     uint64_t from, to; /* covers the positions in (from, to] */
@@ -24,7 +24,8 @@ struct plan {
 };
 
 /* The next stretch after `from`, of a size that takes a fraction of a second to match. */
-struct plan *plan_new(const struct range *range, unsigned stride, size_t entries, uint64_t from);
+struct plan *plan_new(const struct prime_range *range, unsigned stride, size_t entries,
+                      uint64_t from);
 void plan_free(struct plan *plan);
 
 /* Finds the fewest terms. It touches nothing but the plan, so it can run as a task. */

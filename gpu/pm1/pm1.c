@@ -109,7 +109,7 @@ static int restore(void *data, const struct snapshot *snapshot, struct error *er
     struct bounds bounds = {checkpoint_field(fields, "b1"), checkpoint_field(fields, "b2"),
                             phase == RIDING, checkpoint_field(fields, "stage1_work"),
                             checkpoint_field(fields, "stage2_work")};
-    struct range range = bounds_range(&bounds, line);
+    struct prime_range range = bounds_range(&bounds, line);
     bool product_is_possible = course_is_residue(&job->course, snapshot->numbers[1]) ||
                                line->exponent < STAGE2_ZERO_IS_TRUE_BELOW;
     if (phase > FINISHED || (phase < FINISHED && !(bounds.b1 && bounds.stage1_work)) ||
@@ -286,7 +286,7 @@ static bool sample_is_taken(const struct pm1 *job)
 {
     const struct work_settings *settings = &job->course.setup.settings;
     return settings->bench && (settings->bench_seconds > 0 || settings->bench_iterations) &&
-           job->stage2.sweep_seconds > settings->bench_seconds;
+           job->stage2.scan_seconds > settings->bench_seconds;
 }
 
 static int advance_stage2(struct pm1 *job, struct error *err)

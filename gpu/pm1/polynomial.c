@@ -12,7 +12,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/pm1/sweep.h"
+#include "gpu/pm1/scan.h"
 
 enum { BATCH = CORRELATE_BATCH, MIN_DEGREE = 8, STACK_MAX = 12 };
 _Static_assert(2 * BATCH >= STACK_MAX, "the table also holds the factors of F and their product");
@@ -35,7 +35,7 @@ struct polynomial {
 };
 
 static double polynomial_seconds(const struct scheme *scheme, const struct costs *costs,
-                                 const struct range *range, uint64_t from, uint64_t to)
+                                 const struct prime_range *range, uint64_t from, uint64_t to)
 {
     (void)range;
     double value = 2 * walk_step_cost(costs) + scheme->terms * costs->term;
@@ -43,7 +43,7 @@ static double polynomial_seconds(const struct scheme *scheme, const struct costs
 }
 
 static bool polynomial_fit(struct scheme *scheme, const struct costs *costs,
-                           const struct range *range, uint64_t from)
+                           const struct prime_range *range, uint64_t from)
 {
     (void)range, (void)from;
     unsigned n = stride_classes(scheme->stride);
@@ -55,54 +55,54 @@ static bool polynomial_fit(struct scheme *scheme, const struct costs *costs,
 
     struct costs grown = *costs;
     grown.register_size = (uint64_t)ceil((double)costs->register_size * costs->growth);
-    return n >= MIN_DEGREE && scheme->entries <= costs_room(&grown, SWEEP_REGISTERS);
+    return n >= MIN_DEGREE && scheme->entries <= costs_room(&grown, SCAN_REGISTERS);
 }
 
 /* by_spare = x^2, which takes a root from one odd power to the next. */
-static void prepare_root_step(struct sweep *sweep)
+static void prepare_root_step(struct scan *scan)
 {
-    residue_square(sweep->spare, sweep->base, 1);
-    multiplicand_set(sweep->by_spare, sweep->spare);
+    residue_square(scan->spare, scan->base, 1);
+    multiplicand_set(scan->by_spare, scan->spare);
 }
 
-static void polynomial_open(struct sweep *sweep)
+static void polynomial_open(struct scan *scan)
 {
-    struct polynomial *f = sweep->state = memory_new(1, sizeof *f);
-    f->degree = stride_classes(sweep->scheme.stride);
-    f->coefficients = sweep->table;
+    struct polynomial *f = scan->state = memory_new(1, sizeof *f);
+    f->degree = stride_classes(scan->scheme.stride);
+    f->coefficients = scan->table;
     f->window = f->coefficients + f->degree + 1;
     f->values = f->window + f->degree + BATCH;
-    f->k = sweep->done / sweep->scheme.stride + 1;
+    f->k = scan->done / scan->scheme.stride + 1;
 
     /* `other` is -x^j. */
     f->j = 1;
-    prepare_root_step(sweep);
-    residue_subtract(sweep->other, sweep->one, sweep->one);
-    residue_subtract(sweep->other, sweep->other, sweep->base);
+    prepare_root_step(scan);
+    residue_subtract(scan->other, scan->one, scan->one);
+    residue_subtract(scan->other, scan->other, scan->base);
 }
 
-static void push_linear_factor(struct sweep *sweep, struct polynomial *f)
+static void push_linear_factor(struct scan *scan, struct polynomial *f)
 {
     /* The factor before this one has used the present j. */
     while (f->at > 0) {
-        residue_multiply_by(sweep->other, sweep->other, sweep->by_spare);
+        residue_multiply_by(scan->other, scan->other, scan->by_spare);
         f->j += 2;
-        if (stride_admits(sweep->scheme.stride, f->j))
+        if (stride_admits(scan->scheme.stride, f->j))
             break;
     }
-    multiplicand_set(sweep->table[f->used++], sweep->other);
-    multiplicand_set(sweep->table[f->used++], sweep->one);
+    multiplicand_set(scan->table[f->used++], scan->other);
+    multiplicand_set(scan->table[f->used++], scan->one);
     f->degrees[f->factors++] = 1;
     f->at++;
 }
 
 /* A product of polynomials is the correlation of one, reversed, with the other, padded. */
-static void multiply_top_factors(struct sweep *sweep, struct polynomial *f)
+static void multiply_top_factors(struct scan *scan, struct polynomial *f)
 {
     size_t short_degree = f->degrees[--f->factors], long_degree = f->degrees[f->factors - 1];
     size_t count = long_degree + short_degree + 1;
-    struct multiplicand **pair = sweep->table + f->used - (count + 1);
-    struct multiplicand **sums = sweep->table + sweep->scheme.entries - count;
+    struct multiplicand **pair = scan->table + f->used - (count + 1);
+    struct multiplicand **sums = scan->table + scan->scheme.entries - count;
     struct multiplicand **reversed = memory_new(short_degree + 1, sizeof *reversed);
     struct multiplicand **padded = memory_new(count + short_degree, sizeof *padded);
     for (size_t i = 0; i <= short_degree; i++)
@@ -112,8 +112,8 @@ static void multiply_top_factors(struct sweep *sweep, struct polynomial *f)
 
     multiplicand_correlate(sums, count, reversed, short_degree + 1, padded);
     for (size_t i = 0; i < count; i++) {
-        residue_multiply_by(sweep->spare, sweep->one, sums[i]);
-        multiplicand_set(pair[i], sweep->spare);
+        residue_multiply_by(scan->spare, scan->one, sums[i]);
+        multiplicand_set(pair[i], scan->spare);
     }
     f->degrees[f->factors - 1] = count - 1;
     f->used--;
@@ -128,65 +128,65 @@ static void begin_phase(struct polynomial *f, enum phase phase)
 }
 
 /* Factors of equal degree are multiplied first, which makes a product tree. */
-static void multiply_out(struct sweep *sweep, struct polynomial *f)
+static void multiply_out(struct scan *scan, struct polynomial *f)
 {
     bool all_pushed = f->at == f->degree;
     if (f->factors > 1 && (all_pushed || f->degrees[f->factors - 1] == f->degrees[f->factors - 2]))
-        multiply_top_factors(sweep, f);
+        multiply_top_factors(scan, f);
     else if (!all_pushed)
-        push_linear_factor(sweep, f);
+        push_linear_factor(scan, f);
     else
         begin_phase(f, LISTING_WEIGHTS);
 }
 
 /* The weight z^(n^2 - i^2) is z^(2i + 1) times that of i + 1. Those ratios can only be computed
  * upwards and are needed downwards, so they wait in the window. */
-static void list_weight(struct sweep *sweep, struct polynomial *f)
+static void list_weight(struct scan *scan, struct polynomial *f)
 {
     if (f->at == 0) {
-        sweep_power(sweep, sweep->other, sweep->scheme.stride, 1);
-        multiplicand_set(sweep->by_spare, sweep->other);
-        sweep_power(sweep, sweep->other, sweep->scheme.stride / 2, 1);
+        scan_power(scan, scan->other, scan->scheme.stride, 1);
+        multiplicand_set(scan->by_spare, scan->other);
+        scan_power(scan, scan->other, scan->scheme.stride / 2, 1);
     }
-    multiplicand_set(f->window[f->at], sweep->other);
-    residue_multiply_by(sweep->other, sweep->other, sweep->by_spare);
+    multiplicand_set(f->window[f->at], scan->other);
+    residue_multiply_by(scan->other, scan->other, scan->by_spare);
     if (++f->at == f->degree) {
-        residue_copy(sweep->other, sweep->one);
+        residue_copy(scan->other, scan->one);
         begin_phase(f, WEIGHING);
     }
 }
 
-static void weigh(struct sweep *sweep, struct polynomial *f)
+static void weigh(struct scan *scan, struct polynomial *f)
 {
     size_t i = f->degree - ++f->at;
-    residue_multiply_by(sweep->other, sweep->other, f->window[i]);
-    residue_multiply_by(sweep->spare, sweep->other, f->coefficients[i]);
-    multiplicand_set(f->coefficients[i], sweep->spare);
+    residue_multiply_by(scan->other, scan->other, f->window[i]);
+    residue_multiply_by(scan->spare, scan->other, f->coefficients[i]);
+    multiplicand_set(f->coefficients[i], scan->spare);
     if (i == 0) {
-        walk_start(sweep, sweep->scheme.stride / 2, f->k, 1);
+        walk_start(scan, scan->scheme.stride / 2, f->k, 1);
         begin_phase(f, EVALUATING);
     }
 }
 
 /* Fills the window by one entry, or uses it for a batch of values and slides it on. */
-static void evaluate(struct sweep *sweep, struct polynomial *f)
+static void evaluate(struct scan *scan, struct polynomial *f)
 {
-    uint64_t stride = sweep->scheme.stride, end = sweep->range.end;
+    uint64_t stride = scan->scheme.stride, end = scan->range.end;
     uint64_t left = (end - 1) / stride + 2 - f->k;
     size_t count = MIN(left, BATCH);
     if (f->at < f->degree + count) {
-        walk_step(sweep, f->window[f->at++]);
+        walk_step(scan, f->window[f->at++]);
         return;
     }
 
     multiplicand_correlate(f->values, count, f->coefficients, f->degree + 1, f->window);
     for (size_t i = 0; i < count; i++) {
-        residue_multiply_by(sweep->spare, sweep->one, f->values[i]);
-        residue_multiply(sweep->product, sweep->product, sweep->spare);
+        residue_multiply_by(scan->spare, scan->one, f->values[i]);
+        residue_multiply(scan->product, scan->product, scan->spare);
     }
     f->checkable = f->k;
     f->k += count;
-    sweep->done = sweep->reached = count < left ? (f->k - 1) * stride : end;
+    scan->done = scan->reached = count < left ? (f->k - 1) * stride : end;
 
     struct multiplicand *passed[BATCH];
     memcpy(passed, f->window, sizeof passed);
@@ -195,56 +195,56 @@ static void evaluate(struct sweep *sweep, struct polynomial *f)
     f->at = f->degree;
 }
 
-static int polynomial_step(struct sweep *sweep, struct error *err)
+static int polynomial_step(struct scan *scan, struct error *err)
 {
     (void)err;
-    static void (*const steps[])(struct sweep *, struct polynomial *) = {
+    static void (*const steps[])(struct scan *, struct polynomial *) = {
         [MULTIPLYING_OUT] = multiply_out,
         [LISTING_WEIGHTS] = list_weight,
         [WEIGHING] = weigh,
         [EVALUATING] = evaluate,
     };
-    struct polynomial *f = sweep->state;
-    steps[f->phase](sweep, f);
+    struct polynomial *f = scan->state;
+    steps[f->phase](scan, f);
     return 1;
 }
 
 /* One wrong coefficient would void every value, so compute a recent value from its definition. */
-static int check_value(struct sweep *sweep, struct polynomial *f, struct error *err)
+static int check_value(struct scan *scan, struct polynomial *f, struct error *err)
 {
-    unsigned stride = sweep->scheme.stride;
+    unsigned stride = scan->scheme.stride;
     struct multiplicand *point = f->values[1], *root = f->values[2];
-    sweep_power(sweep, sweep->spare, f->checkable * stride, 1);
-    multiplicand_set(point, sweep->spare);
-    sweep_power(sweep, sweep->other, stride / 2, f->degree);
-    sweep_power(sweep, sweep->spare, stride / 2, f->checkable);
-    residue_multiply(sweep->other, sweep->other, sweep->spare);
+    scan_power(scan, scan->spare, f->checkable * stride, 1);
+    multiplicand_set(point, scan->spare);
+    scan_power(scan, scan->other, stride / 2, f->degree);
+    scan_power(scan, scan->spare, stride / 2, f->checkable);
+    residue_multiply(scan->other, scan->other, scan->spare);
 
-    prepare_root_step(sweep);
-    residue_copy(sweep->spare, sweep->base);
+    prepare_root_step(scan);
+    residue_copy(scan->spare, scan->base);
     for (unsigned j = 1; j < stride; j += 2) {
         if (stride_admits(stride, j)) {
-            multiplicand_set(root, sweep->spare);
-            residue_multiply_by_difference(sweep->other, sweep->other, point, root);
+            multiplicand_set(root, scan->spare);
+            residue_multiply_by_difference(scan->other, scan->other, point, root);
         }
-        residue_multiply_by(sweep->spare, sweep->spare, sweep->by_spare);
+        residue_multiply_by(scan->spare, scan->spare, scan->by_spare);
     }
-    residue_multiply_by(sweep->spare, sweep->one, f->values[0]);
-    return residue_equal(sweep->spare, sweep->other, err);
+    residue_multiply_by(scan->spare, scan->one, f->values[0]);
+    return residue_equal(scan->spare, scan->other, err);
 }
 
-static int polynomial_check(struct sweep *sweep, struct error *err)
+static int polynomial_check(struct scan *scan, struct error *err)
 {
-    struct polynomial *f = sweep->state;
+    struct polynomial *f = scan->state;
     if (!f->checkable)
         return 1;
-    int rc = check_value(sweep, f, err);
-    return rc > 0 ? walk_check(sweep, err) : rc;
+    int rc = check_value(scan, f, err);
+    return rc > 0 ? walk_check(scan, err) : rc;
 }
 
-static void polynomial_close(struct sweep *sweep)
+static void polynomial_close(struct scan *scan)
 {
-    free(sweep->state);
+    free(scan->state);
 }
 
 const struct method polynomial_method = {

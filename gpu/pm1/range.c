@@ -9,17 +9,17 @@ enum { MULTIPLIER = 13 };
 static const unsigned stride_primes[] = {2, 3, 5, 7, 11};
 
 /* The primes with a position that, times `multiplier`, lie above `from` are those above this. */
-static uint64_t primes_start(const struct range *range, uint64_t from, uint64_t multiplier)
+static uint64_t primes_start(const struct prime_range *range, uint64_t from, uint64_t multiplier)
 {
     return MAX(from / multiplier, MAX(range->start, MULTIPLIER - 1));
 }
 
-uint64_t range_origin(const struct range *range)
+uint64_t range_origin(const struct prime_range *range)
 {
     return MAX(range->start, range->end / MULTIPLIER);
 }
 
-void range_visit(const struct range *range, uint64_t from, uint64_t to,
+void range_visit(const struct prime_range *range, uint64_t from, uint64_t to,
                  void (*visit)(void *context, uint64_t position), void *context)
 {
     for (uint64_t m = 1; to / m > range->start; m *= MULTIPLIER) {
@@ -30,7 +30,7 @@ void range_visit(const struct range *range, uint64_t from, uint64_t to,
     }
 }
 
-double range_count(const struct range *range, uint64_t from, uint64_t to)
+double range_count(const struct prime_range *range, uint64_t from, uint64_t to)
 {
     double count = 0;
     for (uint64_t m = 1; to / m > range->start; m *= MULTIPLIER)
@@ -38,7 +38,7 @@ double range_count(const struct range *range, uint64_t from, uint64_t to)
     return count;
 }
 
-uint64_t range_bound(const struct range *range, uint64_t done)
+uint64_t range_bound(const struct prime_range *range, uint64_t done)
 {
     uint64_t bound = range->end;
     for (uint64_t m = 1; range->end / m > range->start; m *= MULTIPLIER)

@@ -13,22 +13,22 @@
 enum { STRIDE_PRIMES = 2 * 3 * 5 * 7 * 11, STRIDE_MAX = 4620 };
 
 /* The primes in (start, end]. */
-struct range {
+struct prime_range {
     uint64_t start, end;
 };
 
 /* All positions lie in (range_origin, end]. */
-uint64_t range_origin(const struct range *range);
+uint64_t range_origin(const struct prime_range *range);
 
 /* Visits the positions in (from, to], in no particular order; range_origin <= from. */
-void range_visit(const struct range *range, uint64_t from, uint64_t to,
+void range_visit(const struct prime_range *range, uint64_t from, uint64_t to,
                  void (*visit)(void *context, uint64_t position), void *context);
 
 /* About how many those are. */
-double range_count(const struct range *range, uint64_t from, uint64_t to);
+double range_count(const struct prime_range *range, uint64_t from, uint64_t to);
 
 /* The B2 that holds once the positions up to `done` are covered: no prime up to it is left. */
-uint64_t range_bound(const struct range *range, uint64_t done);
+uint64_t range_bound(const struct prime_range *range, uint64_t done);
 
 /* The next stride above this one, or 0. Strides are multiples of 6 with no prime above 11. */
 unsigned stride_after(unsigned stride);

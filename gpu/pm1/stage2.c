@@ -18,38 +18,38 @@ void stage2_init(struct stage2 *stage2, struct guard *guard)
     mpz_init_set_ui(stage2->product, 1);
 }
 
-static void drop_sweep(struct stage2 *stage2)
+static void drop_scan(struct stage2 *stage2)
 {
-    struct sweep *sweep = &stage2->sweep;
-    if (sweep->state)
-        sweep->scheme.method->close(sweep);
-    free(sweep->table);
-    *sweep = (struct sweep){stage2->range, sweep->scheme, stage2->done, stage2->done};
+    struct scan *scan = &stage2->scan;
+    if (scan->state)
+        scan->scheme.method->close(scan);
+    free(scan->table);
+    *scan = (struct scan){stage2->range, scan->scheme, stage2->done, stage2->done};
     stage2->allocated = 0;
 }
 
 void stage2_release(struct stage2 *stage2)
 {
-    drop_sweep(stage2);
+    drop_scan(stage2);
     guard_close(stage2->guard);
 }
 
 void stage2_clear(struct stage2 *stage2)
 {
-    drop_sweep(stage2);
+    drop_scan(stage2);
     mpz_clear(stage2->product);
 }
 
-/* Makes ready for a sweep from the verified state, on a ring that holds nothing. */
+/* Makes ready for a scan from the verified state, on a ring that holds nothing. */
 static void start_over(struct stage2 *stage2)
 {
     stage2_release(stage2);
-    struct scheme *scheme = &stage2->sweep.scheme;
+    struct scheme *scheme = &stage2->scan.scheme;
     double seconds = scheme_choose(scheme, &stage2->costs, &stage2->range, stage2->done);
     stage2->guard->options.terms = scheme->terms;
     stage2->guard->options.tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
     stage2->began_at = stage2->timed_from = stage2->done;
-    stage2->setup_seconds = stage2->sweep_seconds = 0;
+    stage2->setup_seconds = stage2->scan_seconds = 0;
 }
 
 void stage2_start(struct stage2 *stage2, const mpz_t y, const struct costs *costs)
@@ -59,41 +59,41 @@ void stage2_start(struct stage2 *stage2, const mpz_t y, const struct costs *cost
     start_over(stage2);
 }
 
-static int open_sweep(struct stage2 *stage2, struct error *err)
+static int open_scan(struct stage2 *stage2, struct error *err)
 {
     struct guard *guard = stage2->guard;
     struct costs *costs = &stage2->costs;
-    struct sweep *sweep = &stage2->sweep;
+    struct scan *scan = &stage2->scan;
     if (guard_open(guard, err) < 0)
         return -1;
 
     /* Only now is the size of a register certain. */
     uint64_t size = ring_register_size(guard->ring);
     double growth = (double)size / (double)costs->register_size;
-    if (growth > (sweep->scheme.terms ? costs->growth : 1)) {
-        if (sweep->scheme.terms)
+    if (growth > (scan->scheme.terms ? costs->growth : 1)) {
+        if (scan->scheme.terms)
             costs->growth = growth;
         else
             costs->register_size = size;
         start_over(stage2);
         return 1;
     }
-    sweep->table = memory_new(sweep->scheme.entries, sizeof *sweep->table);
-    return sweep_prepare(sweep, guard->ring, stage2->y, stage2->product, err);
+    scan->table = memory_new(scan->scheme.entries, sizeof *scan->table);
+    return scan_prepare(scan, guard->ring, stage2->y, stage2->product, err);
 }
 
 /* Plans again for seven eighths of what there was, which leaves some to whoever took the rest. */
 static int shrink(struct stage2 *stage2, struct error *err)
 {
-    const struct sweep *sweep = &stage2->sweep;
-    if (err->kind != ERROR_MEMORY || (sweep->scheme.entries == 1 && !sweep->scheme.terms))
+    const struct scan *scan = &stage2->scan;
+    if (err->kind != ERROR_MEMORY || (scan->scheme.entries == 1 && !scan->scheme.terms))
         return -1;
     const struct ring *ring = stage2->guard->ring;
-    uint64_t held = ring ? (stage2->allocated + SWEEP_REGISTERS) * ring_register_size(ring) : 0;
+    uint64_t held = ring ? (stage2->allocated + SCAN_REGISTERS) * ring_register_size(ring) : 0;
     stage2->costs.memory = held - held / 8;
     log_warning("M%" PRIu64 ": the device has room for only %zu of %zu table entries; "
                 "planning a smaller stage 2",
-                stage2->guard->exponent, stage2->allocated, sweep->scheme.entries);
+                stage2->guard->exponent, stage2->allocated, scan->scheme.entries);
     start_over(stage2);
     return 1;
 }
@@ -107,16 +107,16 @@ static void give_up_polynomial(struct stage2 *stage2, const char *why)
 
 static int allocate_entry(struct stage2 *stage2, struct error *err)
 {
-    struct sweep *sweep = &stage2->sweep;
-    if (!(sweep->table[stage2->allocated] = multiplicand_new(stage2->guard->ring, err)))
+    struct scan *scan = &stage2->scan;
+    if (!(scan->table[stage2->allocated] = multiplicand_new(stage2->guard->ring, err)))
         return -1;
-    if (++stage2->allocated == sweep->scheme.entries) {
+    if (++stage2->allocated == scan->scheme.entries) {
         const struct ring *ring = stage2->guard->ring;
         log_info("M%" PRIu64 ": stage 2 by %s, with a stride of %u and a table of %s, on %s",
-                 stage2->guard->exponent, sweep->scheme.method->name, sweep->scheme.stride,
+                 stage2->guard->exponent, scan->scheme.method->name, scan->scheme.stride,
                  text_size((double)(stage2->allocated * ring_register_size(ring))).chars,
                  ring_describe(ring));
-        sweep->scheme.method->open(sweep);
+        scan->scheme.method->open(scan);
     }
     return 1;
 }
@@ -124,19 +124,19 @@ static int allocate_entry(struct stage2 *stage2, struct error *err)
 /* Returns 1, or 0 if the arithmetic was found wrong, or -1. */
 static int step(struct stage2 *stage2, struct error *err)
 {
-    struct sweep *sweep = &stage2->sweep;
-    if (sweep->state)
-        return sweep->scheme.method->step(sweep, err);
-    int rc = sweep->table ? allocate_entry(stage2, err) : open_sweep(stage2, err);
+    struct scan *scan = &stage2->scan;
+    if (scan->state)
+        return scan->scheme.method->step(scan, err);
+    int rc = scan->table ? allocate_entry(stage2, err) : open_scan(stage2, err);
     return rc < 0 ? shrink(stage2, err) : rc;
 }
 
 static int roll_back(struct stage2 *stage2, enum fault fault, struct error *err)
 {
     if (guard_wait(stage2->guard, err) < 0 ||
-        guard_fail(stage2->guard, fault, stage2->sweep.reached, err) < 0)
+        guard_fail(stage2->guard, fault, stage2->scan.reached, err) < 0)
         return -1;
-    if (stage2->sweep.scheme.terms && stage2->guard->failures > 1)
+    if (stage2->scan.scheme.terms && stage2->guard->failures > 1)
         give_up_polynomial(stage2, "the polynomial has failed twice");
     start_over(stage2);
     return 0;
@@ -146,7 +146,7 @@ static int commit(struct stage2 *stage2, mpz_t product, struct error *err)
 {
     struct guard *guard = stage2->guard;
     mpz_swap(stage2->product, product);
-    stage2->done = stage2->sweep.done;
+    stage2->done = stage2->scan.done;
     if (stage2->done == stage2->range.end) {
         stage2_release(stage2);
         return 0;
@@ -162,16 +162,16 @@ static int commit(struct stage2 *stage2, mpz_t product, struct error *err)
 int stage2_check(struct stage2 *stage2, struct error *err)
 {
     struct guard *guard = stage2->guard;
-    struct sweep *sweep = &stage2->sweep;
-    if (sweep->done == stage2->done)
+    struct scan *scan = &stage2->scan;
+    if (scan->done == stage2->done)
         return 0;
 
     mpz_t product;
     mpz_init(product);
     double began = clock_seconds();
-    int rc = sweep->scheme.method->check(sweep, err);
+    int rc = scan->scheme.method->check(scan, err);
     stage2->setup_seconds += clock_seconds() - began;
-    if (rc < 0 || residue_get(product, sweep->product, err) < 0 || guard_wait(guard, err) < 0)
+    if (rc < 0 || residue_get(product, scan->product, err) < 0 || guard_wait(guard, err) < 0)
         rc = -1;
     else if (mpz_sgn(product) == 0 && guard->exponent >= STAGE2_ZERO_IS_TRUE_BELOW)
         rc = roll_back(stage2, FAULT_ZERO, err);
@@ -185,7 +185,7 @@ int stage2_check(struct stage2 *stage2, struct error *err)
 
 bool stage2_is_set_up(const struct stage2 *stage2)
 {
-    return stage2->sweep.reached > stage2->began_at;
+    return stage2->scan.reached > stage2->began_at;
 }
 
 int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
@@ -196,25 +196,25 @@ int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
     int rc = 1;
     do
         rc = step(stage2, err);
-    while (rc > 0 && stage2->sweep.done < stage2->range.end &&
+    while (rc > 0 && stage2->scan.done < stage2->range.end &&
            stage2_is_set_up(stage2) == was_set_up && clock_seconds() < began + seconds);
     if (rc < 0 || (guard->ring && guard_wait(guard, err) < 0)) {
-        if (!stage2->sweep.scheme.terms)
+        if (!stage2->scan.scheme.terms)
             return -1;
         give_up_polynomial(stage2, err->text);
         start_over(stage2);
         return 0;
     }
     if (was_set_up) {
-        stage2->sweep_seconds += clock_seconds() - began;
+        stage2->scan_seconds += clock_seconds() - began;
     } else {
         stage2->setup_seconds += clock_seconds() - began;
-        stage2->timed_from = stage2->sweep.reached;
+        stage2->timed_from = stage2->scan.reached;
     }
 
     if (rc == 0 || guard->health == RING_INEXACT)
         return roll_back(stage2, FAULT_MISMATCH, err);
-    bool is_due = stage2->sweep.done == stage2->range.end || guard_is_strained(guard);
+    bool is_due = stage2->scan.done == stage2->range.end || guard_is_strained(guard);
     if (is_due && stage2_check(stage2, err) < 0)
         return -1;
     return stage2->done == stage2->range.end;
@@ -222,39 +222,39 @@ int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
 
 static uint64_t position(const struct stage2 *stage2)
 {
-    return MAX(stage2->sweep.reached, stage2->done);
+    return MAX(stage2->scan.reached, stage2->done);
 }
 
 double stage2_fraction(const struct stage2 *stage2)
 {
     uint64_t origin = range_origin(&stage2->range);
-    uint64_t done = MAX(stage2->sweep.done, stage2->done);
+    uint64_t done = MAX(stage2->scan.done, stage2->done);
     return (double)(done - origin) / (double)(stage2->range.end - origin);
 }
 
-/* The time to sweep from here to the end: what the costs say, scaled by how they have held. */
+/* The time to scan from here to the end: what the costs say, scaled by how they have held. */
 static double seconds_from(const struct stage2 *stage2, uint64_t from)
 {
-    const struct scheme *scheme = &stage2->sweep.scheme;
-    const struct range *range = &stage2->range;
+    const struct scheme *scheme = &stage2->scan.scheme;
+    const struct prime_range *range = &stage2->range;
     double expected = scheme->method->seconds(scheme, &stage2->costs, range, from, range->end);
-    if (stage2->sweep_seconds == 0 || position(stage2) <= stage2->timed_from)
+    if (stage2->scan_seconds == 0 || position(stage2) <= stage2->timed_from)
         return expected;
-    return expected * stage2->sweep_seconds /
+    return expected * stage2->scan_seconds /
            scheme->method->seconds(scheme, &stage2->costs, range, stage2->timed_from,
                                    position(stage2));
 }
 
 double stage2_seconds_left(const struct stage2 *stage2)
 {
-    double setup = fmax(0, stage2->sweep.scheme.setup_seconds - stage2->setup_seconds);
+    double setup = fmax(0, stage2->scan.scheme.setup_seconds - stage2->setup_seconds);
     return (stage2_is_set_up(stage2) ? 0 : setup) + seconds_from(stage2, position(stage2));
 }
 
 double stage2_seconds_in_all(const struct stage2 *stage2)
 {
     double setup =
-        stage2_is_set_up(stage2) ? stage2->setup_seconds : stage2->sweep.scheme.setup_seconds;
+        stage2_is_set_up(stage2) ? stage2->setup_seconds : stage2->scan.scheme.setup_seconds;
     uint64_t skipped = stage2->timed_from - stage2->began_at;
     return setup + seconds_from(stage2, range_origin(&stage2->range) + skipped);
 }

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "gpu/checked/guard.h"
-#include "gpu/pm1/sweep.h"
+#include "gpu/pm1/scan.h"
 
 /* Below this exponent P-1 may well find every factor at once, and zero is then the true product. */
 enum { STAGE2_ZERO_IS_TRUE_BELOW = 1000 };
 
 struct stage2 {
     /* The verified state, which the caller sets before it starts, and saves. */
-    struct range range;
+    struct prime_range range;
     mpz_t product;
     uint64_t done;
 
@@ -18,10 +18,10 @@ struct stage2 {
     struct guard *guard;
     mpz_srcptr y;
     struct costs costs;
-    struct sweep sweep; /* its table is NULL while there is no sweep */
+    struct scan scan; /* its table is NULL while there is no scan */
     size_t allocated;
     uint64_t began_at, timed_from; /* positions: before the set-up, and after its first terms */
-    double setup_seconds, sweep_seconds; /* spent */
+    double setup_seconds, scan_seconds; /* spent */
 };
 
 void stage2_init(struct stage2 *stage2, struct guard *guard);

@@ -21,15 +21,15 @@
 static const struct record_format format = {"residue", 1, RING_MAX_EXPONENT / 8 + 4096};
 
 /* Where a residue is. The name is also inside the file, so that a renamed one is refused. */
-struct place {
+struct location {
     int job_dir;
     uint64_t exponent;
     char path[40];
 };
 
 /* One residue on its way to or from the disk. */
-struct transfer {
-    struct place place;
+struct delivery {
+    struct location location;
     mpz_t value;
     uint64_t shift;
     int rc;
@@ -43,27 +43,29 @@ struct audit {
     atomic_bool cancelled;
 };
 
-static struct place place_of(const struct vault *vault, enum vault_series series, uint64_t number)
+static struct location location_of(const struct vault *vault, enum vault_series series,
+                                   uint64_t number)
 {
-    struct place place = {vault->job_dir, vault->exponent};
-    snprintf(place.path, sizeof place.path, FOLDER "/%c%" PRIu64, series, number);
-    return place;
+    struct location location = {vault->job_dir, vault->exponent};
+    snprintf(location.path, sizeof location.path, FOLDER "/%c%" PRIu64, series, number);
+    return location;
 }
 
-static const char *file_name(const struct place *place)
+static const char *file_name(const struct location *location)
 {
-    return place->path + strlen(FOLDER "/");
+    return location->path + strlen(FOLDER "/");
 }
 
-static json_t *label_of(const struct place *place)
+static json_t *label_of(const struct location *location)
 {
-    return json_pack("{sI ss}", "exponent", (json_int_t)place->exponent, "name", file_name(place));
+    return json_pack("{sI ss}", "exponent", (json_int_t)location->exponent, "name",
+                     file_name(location));
 }
 
 /* Gigabytes that wait for hours should not fill the page cache, nor be audited from it. */
-static void drop_from_cache(const struct place *place)
+static void drop_from_cache(const struct location *location)
 {
-    int fd = openat(place->job_dir, place->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = openat(location->job_dir, location->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd >= 0) {
         posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
         close(fd);
@@ -72,55 +74,55 @@ static void drop_from_cache(const struct place *place)
 
 static void write_residue(void *data)
 {
-    struct transfer *transfer = data;
-    const struct place *place = &transfer->place;
-    uint64_t p = place->exponent;
-    int dir = store_open_directory(place->job_dir, FOLDER, &transfer->err);
+    struct delivery *delivery = data;
+    const struct location *location = &delivery->location;
+    uint64_t p = location->exponent;
+    int dir = store_open_directory(location->job_dir, FOLDER, &delivery->err);
     if (dir < 0) {
-        transfer->rc = -1;
+        delivery->rc = -1;
         return;
     }
-    mersenne_shift(transfer->value, p - transfer->shift, p);
-    struct iovec body = {proof_encode(transfer->value, p), proof_residue_size(p)};
-    json_t *label = label_of(place);
-    transfer->rc =
-        record_save(dir, file_name(place), NULL, &format, label, &body, 1, &transfer->err);
+    mersenne_shift(delivery->value, p - delivery->shift, p);
+    struct iovec body = {proof_encode(delivery->value, p), proof_residue_size(p)};
+    json_t *label = label_of(location);
+    delivery->rc =
+        record_save(dir, file_name(location), NULL, &format, label, &body, 1, &delivery->err);
     json_decref(label);
     free(body.iov_base);
     close(dir);
-    drop_from_cache(place);
+    drop_from_cache(location);
 }
 
-static struct transfer *transfer_new(struct place place)
+static struct delivery *delivery_new(struct location location)
 {
-    struct transfer *transfer = memory_new(1, sizeof *transfer);
-    transfer->place = place;
-    mpz_init(transfer->value);
-    return transfer;
+    struct delivery *delivery = memory_new(1, sizeof *delivery);
+    delivery->location = location;
+    mpz_init(delivery->value);
+    return delivery;
 }
 
-static int transfer_end(struct transfer *transfer, struct error *err)
+static int delivery_end(struct delivery *delivery, struct error *err)
 {
-    int rc = transfer->rc;
+    int rc = delivery->rc;
     if (rc < 0)
-        *err = transfer->err;
-    mpz_clear(transfer->value);
-    free(transfer);
+        *err = delivery->err;
+    mpz_clear(delivery->value);
+    free(delivery);
     return rc;
 }
 
-static struct transfer *take_result(struct task **task)
+static struct delivery *take_result(struct task **task)
 {
-    struct transfer *transfer = *task ? task_join(*task) : NULL;
+    struct delivery *delivery = *task ? task_join(*task) : NULL;
     *task = NULL;
-    return transfer;
+    return delivery;
 }
 
 static void drop_prefetch(struct vault *vault)
 {
     struct error ignored;
     if (vault->reader)
-        transfer_end(take_result(&vault->reader), &ignored);
+        delivery_end(take_result(&vault->reader), &ignored);
 }
 
 int vault_store(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
@@ -129,68 +131,69 @@ int vault_store(struct vault *vault, enum vault_series series, uint64_t number, 
     drop_prefetch(vault);
     if (vault_flush(vault, err) < 0)
         return -1;
-    struct transfer *transfer = transfer_new(place_of(vault, series, number));
-    transfer->shift = shift;
-    mpz_swap(transfer->value, value);
-    vault->writer = task_start(write_residue, transfer);
+    struct delivery *delivery = delivery_new(location_of(vault, series, number));
+    delivery->shift = shift;
+    mpz_swap(delivery->value, value);
+    vault->writer = task_start(write_residue, delivery);
     return 0;
 }
 
 int vault_flush(struct vault *vault, struct error *err)
 {
-    return vault->writer ? transfer_end(take_result(&vault->writer), err) : 0;
+    return vault->writer ? delivery_end(take_result(&vault->writer), err) : 0;
 }
 
-static int read_residue(const struct place *place, mpz_t value, struct error *err)
+static int read_residue(const struct location *location, mpz_t value, struct error *err)
 {
     struct record record;
-    if (record_load(place->job_dir, place->path, &format, &record, err) < 0) {
+    if (record_load(location->job_dir, location->path, &format, &record, err) < 0) {
         /* Other errors, such as a lack of descriptors, say nothing about the file. */
         if (err->kind == ERROR_SYSTEM && (err->code == ENOENT || err->code == EIO))
             err->kind = ERROR_DAMAGED;
         return -1;
     }
-    json_t *label = label_of(place);
+    json_t *label = label_of(location);
     bool valid = json_equal(label, record.fields) &&
-                 record.body_size == proof_residue_size(place->exponent) &&
-                 proof_decode(value, record.body, place->exponent);
+                 record.body_size == proof_residue_size(location->exponent) &&
+                 proof_decode(value, record.body, location->exponent);
     json_decref(label);
     record_free(&record);
-    drop_from_cache(place);
-    return valid ? 0 : error_set(err, ERROR_DAMAGED, "%s holds something else", place->path);
+    drop_from_cache(location);
+    return valid ? 0 : error_set(err, ERROR_DAMAGED, "%s holds something else", location->path);
 }
 
 static void read_ahead(void *data)
 {
-    struct transfer *transfer = data;
-    transfer->rc = read_residue(&transfer->place, transfer->value, &transfer->err);
+    struct delivery *delivery = data;
+    delivery->rc = read_residue(&delivery->location, delivery->value, &delivery->err);
 }
 
 void vault_prefetch(struct vault *vault, uint64_t iteration)
 {
     drop_prefetch(vault);
-    vault->reader = task_start(read_ahead, transfer_new(place_of(vault, VAULT_POINT, iteration)));
+    vault->reader =
+        task_start(read_ahead, delivery_new(location_of(vault, VAULT_POINT, iteration)));
 }
 
 int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                struct error *err)
 {
-    struct place place = place_of(vault, series, number);
-    struct transfer *ahead = take_result(&vault->reader);
+    struct location location = location_of(vault, series, number);
+    struct delivery *ahead = take_result(&vault->reader);
     if (ahead) {
-        bool is_wanted = strcmp(ahead->place.path, place.path) == 0;
+        bool is_wanted = strcmp(ahead->location.path, location.path) == 0;
         mpz_swap(value, ahead->value);
-        int rc = transfer_end(ahead, err);
+        int rc = delivery_end(ahead, err);
         if (is_wanted)
             return rc;
     }
-    return vault_flush(vault, err) < 0 ? -1 : read_residue(&place, value, err);
+    return vault_flush(vault, err) < 0 ? -1 : read_residue(&location, value, err);
 }
 
 bool vault_has_point(const struct vault *vault, uint64_t iteration)
 {
-    struct place place = place_of(vault, VAULT_POINT, iteration);
-    return faccessat(place.job_dir, place.path, F_OK, 0) == 0;
+    struct location location = location_of(vault, VAULT_POINT, iteration);
+    return faccessat(location.job_dir, location.path, F_OK, 0) == 0;
 }
 
 static void run_audit(void *data)
@@ -199,9 +202,9 @@ static void run_audit(void *data)
     mpz_t value;
     mpz_init(value);
     for (size_t i = 0; i < audit->count && !audit->cancelled; i++) {
-        struct place place = place_of(audit->vault, VAULT_POINT, audit->iterations[i]);
+        struct location location = location_of(audit->vault, VAULT_POINT, audit->iterations[i]);
         struct error err;
-        if (read_residue(&place, value, &err) < 0 && err.kind == ERROR_DAMAGED)
+        if (read_residue(&location, value, &err) < 0 && err.kind == ERROR_DAMAGED)
             audit->damaged[audit->damaged_count++] = audit->iterations[i];
     }
     mpz_clear(value);

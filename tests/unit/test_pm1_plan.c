@@ -8,13 +8,13 @@
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/plan.h"
-#include "gpu/pm1/sweep.h"
+#include "gpu/pm1/scan.h"
 #include "tests/support/pm1.h"
 #include "tests/support/support.h"
 
 static void the_sieve_lists_exactly_the_primes(void **state)
 {
-    const struct range ranges[] = {
+    const struct prime_range ranges[] = {
         {0, 1},
         {0, 2},
         {1, 50},
@@ -51,7 +51,7 @@ static void the_exponent_is_2p_times_an_lcm(void **state)
 }
 
 struct coverage {
-    struct range range;
+    struct prime_range range;
     bool *covered; /* by prime, less the range's start */
 };
 
@@ -88,7 +88,7 @@ static uint64_t run_blocks(struct coverage *coverage, uint64_t done, size_t regi
     struct costs costs = test_costs(registers, false);
     struct scheme scheme;
     scheme_choose(&scheme, &costs, &coverage->range, done);
-    assert_true(scheme.entries <= costs_room(&costs, SWEEP_REGISTERS));
+    assert_true(scheme.entries <= costs_room(&costs, SCAN_REGISTERS));
     while (blocks > 0 && done < coverage->range.end) {
         struct plan *plan = plan_new(&coverage->range, scheme.stride, scheme.entries, done);
         plan_match(plan);
@@ -140,7 +140,7 @@ static void plans_cover_every_prime_fresh_and_resumed(void **state)
 
 static void over_90_percent_pair_given_memory(void **state)
 {
-    struct range range = {1000000, 30000000};
+    struct prime_range range = {1000000, 30000000};
     struct costs costs = test_costs(1200, false);
     struct scheme scheme;
     scheme_choose(&scheme, &costs, &range, range_origin(&range));

@@ -116,7 +116,7 @@ static void world_open(uint64_t start, uint64_t end, unsigned sparsity)
 
     world.guard = (struct guard){NULL, EXPONENT};
     stage2_init(&world.stage2, &world.guard);
-    world.stage2.range = (struct range){start, end};
+    world.stage2.range = (struct prime_range){start, end};
     world.stage2.done = range_origin(&world.stage2.range);
 }
 
@@ -174,7 +174,7 @@ static void each_method_covers_every_prime(void **state)
     for (size_t i = 0; i < 2 * COUNT_OF(registers); i++) {
         world_open(3, 2000, 1);
         start(registers[i / 2], methods[i % 2]);
-        assert_ptr_equal(world.stage2.sweep.scheme.method, methods[i % 2 && registers[i / 2] > 80]);
+        assert_ptr_equal(world.stage2.scan.scheme.method, methods[i % 2 && registers[i / 2] > 80]);
         finish();
     }
 }
@@ -195,7 +195,7 @@ static void a_stop_skips_no_prime_whatever_comes_after_it(void **state)
         for (int stops = 0; stops < 3 && world.stage2.done < world.stage2.range.end; stops++) {
             start(test_random(10, 250), methods[test_random(0, 1)]);
             uint64_t target = world.stage2.done + test_random(1, 15000);
-            while (world.stage2.sweep.done < target && !step())
+            while (world.stage2.scan.done < target && !step())
                 continue;
             assert_ok(stage2_check(&world.stage2, &world.err) == 0, &world.err);
             assert_true(world.stage2.done >= target || !world.guard.ring);
@@ -211,9 +211,9 @@ static void a_failed_allocation_shrinks_the_plan(void **state)
     for (size_t i = 0; i < 2; i++) {
         world_open(50, 60000, 100);
         start(2000, methods[i]);
-        faults.table_limit = world.stage2.sweep.scheme.entries - 1;
+        faults.table_limit = world.stage2.scan.scheme.entries - 1;
         finish();
-        assert_true(world.stage2.sweep.scheme.entries <= faults.table_limit);
+        assert_true(world.stage2.scan.scheme.entries <= faults.table_limit);
         faults.table_limit = 0;
     }
 }
@@ -225,7 +225,7 @@ static void a_zeroed_product_is_a_fault(void **state)
         start(120, methods[i]);
         while (!stage2_is_set_up(&world.stage2))
             step();
-        residue_set_ui(world.stage2.sweep.product, 0);
+        residue_set_ui(world.stage2.scan.product, 0);
         finish();
         assert_int_equal(world.guard.errors.zeroed, 1);
     }
@@ -259,7 +259,7 @@ static void pairs_take_over_from_a_polynomial_that_cannot_work(void **state)
         *troubles[i] = true;
         finish();
         *troubles[i] = false;
-        assert_ptr_equal(world.stage2.sweep.scheme.method, &pairing_method);
+        assert_ptr_equal(world.stage2.scan.scheme.method, &pairing_method);
     }
 }
 

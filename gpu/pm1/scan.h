@@ -1,13 +1,13 @@
-/* sweep.h: one pass of stage 2 over a range, by either of two methods.
+/* scan.h: one pass of stage 2 over a range, by either of two methods.
  *
- * For each position n, a sweep multiplies `product` by a multiple of base^n - 1. Both methods build
+ * For each position n, a scan multiplies `product` by a multiple of base^n - 1. Both methods build
  * a table of multiplicands, and then walk along base^(c t^2), which needs no inverse. */
 #pragma once
 
 #include "gpu/pm1/costs.h"
 #include "gpu/pm1/range.h"
 
-enum { SWEEP_REGISTERS = 10 }; /* beside the table */
+enum { SCAN_REGISTERS = 10 }; /* beside the table */
 
 struct scheme {
     const struct method *method;
@@ -17,8 +17,8 @@ struct scheme {
     double setup_seconds; /* expected */
 };
 
-struct sweep {
-    struct range range;
+struct scan {
+    struct prime_range range;
     struct scheme scheme;
     uint64_t done;    /* all positions up to here are in the product */
     uint64_t reached; /* where it works now, which may be a little further */
@@ -41,42 +41,42 @@ struct method {
     const char *name;
 
     /* The quickest scheme with this stride for the positions above `from`. False if none fits. */
-    bool (*fit)(struct scheme *scheme, const struct costs *costs, const struct range *range,
+    bool (*fit)(struct scheme *scheme, const struct costs *costs, const struct prime_range *range,
                 uint64_t from);
 
     /* The expected time for the positions in (from, to], once set up. */
     double (*seconds)(const struct scheme *scheme, const struct costs *costs,
-                      const struct range *range, uint64_t from, uint64_t to);
+                      const struct prime_range *range, uint64_t from, uint64_t to);
 
-    void (*open)(struct sweep *sweep);
-    int (*step)(struct sweep *sweep, struct error *err); /* a few hundred operations at most */
-    int (*check)(struct sweep *sweep, struct error *err);
-    void (*close)(struct sweep *sweep); /* leaves the registers to the ring */
+    void (*open)(struct scan *scan);
+    int (*step)(struct scan *scan, struct error *err); /* a few hundred operations at most */
+    int (*check)(struct scan *scan, struct error *err);
+    void (*close)(struct scan *scan); /* leaves the registers to the ring */
 };
 
 extern const struct method pairing_method, polynomial_method;
 
 /* The quickest method and scheme for the positions above `from`. Returns the expected seconds. */
-double scheme_choose(struct scheme *scheme, const struct costs *costs, const struct range *range,
-                     uint64_t from);
+double scheme_choose(struct scheme *scheme, const struct costs *costs,
+                     const struct prime_range *range, uint64_t from);
 
 /* Allocates all registers but the table, and puts y^STRIDE_PRIMES in `base`. The product starts as
  * `product` (base - 1), which covers the primes that have no position. It returns as `step` does.
  */
-int sweep_prepare(struct sweep *sweep, struct ring *ring, const mpz_t y, const mpz_t product,
-                  struct error *err);
+int scan_prepare(struct scan *scan, struct ring *ring, const mpz_t y, const mpz_t product,
+                 struct error *err);
 
 /* x = base^(scale t^2). */
-void sweep_power(struct sweep *sweep, struct residue *x, uint64_t scale, uint64_t t);
+void scan_power(struct scan *scan, struct residue *x, uint64_t scale, uint64_t t);
 
-void walk_start(struct sweep *sweep, uint64_t scale, uint64_t t, uint64_t step);
+void walk_start(struct scan *scan, uint64_t scale, uint64_t t, uint64_t step);
 
 /* m = value, and t moves on by one step. */
-void walk_step(struct sweep *sweep, struct multiplicand *m);
+void walk_step(struct scan *scan, struct multiplicand *m);
 
 /* An error in a walk would void all terms after it, so compare its value with a direct power.
  * Returns 1 if they agree, 0 or -1. It overwrites `spare`. */
-int walk_check(struct sweep *sweep, struct error *err);
+int walk_check(struct scan *scan, struct error *err);
 
 /* In seconds: one step, and a start with its check. */
 double walk_step_cost(const struct costs *costs);
