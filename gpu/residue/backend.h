@@ -53,6 +53,7 @@ struct ring {
     const struct backend *backend;
     uint64_t exponent, length, register_size;
     char description[48], shape[RING_SHAPE_MAX];
+    const char *field;
     float round_off; /* the largest seen */
     bool was_tuning, failed;
     struct error failure;
@@ -60,6 +61,6 @@ struct ring {
     struct multiplicand *scratch;
 };
 
-struct ring *host_ring_open(uint64_t exponent);
+struct ring *host_ring_open(uint64_t exponent, bool guarded);
 struct ring *transform_ring_open(struct device *device, uint64_t exponent,
                                  const struct ring_options *options, struct error *err);

@@ -1,5 +1,7 @@
 #include "gpu/residue/mersenne.h"
 
+#include "protocol/product.h"
+
 void mersenne_number(mpz_t m, uint64_t p)
 {
     mpz_set_ui(m, 0);
@@ -24,8 +26,19 @@ void mersenne_reduce(mpz_t x, uint64_t p)
 
 void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p)
 {
-    mpz_mul_2exp(x, x, bits % p);
+    /* It is a rotation, so a flipped bit shows in the count of ones. */
     mersenne_reduce(x, p);
+    mpz_t rotated;
+    mpz_init(rotated);
+    for (unsigned tries = 1;; tries++) {
+        mpz_mul_2exp(rotated, x, bits % p);
+        mersenne_reduce(rotated, p);
+        if (mpz_popcount(rotated) == mpz_popcount(x))
+            break;
+        product_note_fault("a shift", tries);
+    }
+    mpz_swap(x, rotated);
+    mpz_clear(rotated);
 }
 
 uint64_t mersenne_shift_after(uint64_t shift, uint64_t squarings, uint64_t p)

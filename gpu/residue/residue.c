@@ -15,7 +15,7 @@ struct ring *ring_open(struct device *device, uint64_t exponent, const struct ri
     }
     struct ring *ring = device && exponent >= MIN_DEVICE_EXPONENT
                             ? transform_ring_open(device, exponent, options, err)
-                            : host_ring_open(exponent);
+                            : host_ring_open(exponent, options->guarded);
     if (ring && !(ring->scratch = multiplicand_new(ring, err))) {
         ring_close(ring);
         return NULL;
@@ -47,6 +47,11 @@ uint64_t ring_register_size(const struct ring *ring)
 const char *ring_describe(const struct ring *ring)
 {
     return ring->description;
+}
+
+const char *ring_field(const struct ring *ring)
+{
+    return ring->field;
 }
 
 const char *ring_shape(const struct ring *ring)

@@ -26,8 +26,9 @@ enum tuning {
 
 struct ring_options {
     enum transform_choice transform;
-    uint64_t min_length; /* in words; 0 for the shortest that is safe */
-    unsigned terms;      /* of the longest sum that multiplicand_correlate will make, or 0 */
+    uint64_t min_length;          /* in words; 0 for the shortest that is safe */
+    const char *min_length_field; /* the one arithmetic to which that applies; NULL for all */
+    unsigned terms; /* of the longest sum that multiplicand_correlate will make, or 0 */
     enum tuning tune;
     bool guarded;      /* find any flipped bit in the ring's memory, for work that has no check */
     bool plain;        /* portable kernels only, whatever was tuned or asked for */
@@ -53,6 +54,9 @@ uint64_t ring_register_size(const struct ring *ring);
 
 /* Names the arithmetic for a log line, as in "FP64 7680K". */
 const char *ring_describe(const struct ring *ring);
+
+/* Its arithmetic, as in "FP64". */
+const char *ring_field(const struct ring *ring);
 
 /* The whole name of its shape, as ring_options takes it; empty for GMP. */
 const char *ring_shape(const struct ring *ring);

@@ -41,7 +41,7 @@ static void assert_agrees_with_gmp(const struct field *field, uint64_t length, c
                             .terms = TERMS};
     while (!ladder_serves(field, length, demand))
         demand.exponent--;
-    const struct ring_options options = {field->choice, length, TERMS, .shape = shape};
+    const struct ring_options options = {field->choice, length, .terms = TERMS, .shape = shape};
 
     mpz_t sums[2][COUNT];
     for (int i = 0; i < 2; i++) {

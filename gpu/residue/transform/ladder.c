@@ -1,6 +1,7 @@
 #include "gpu/residue/transform/ladder.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Below FINE_FROM words, launches cost more than the words do, so two rungs an octave are enough.
  */
@@ -25,6 +26,8 @@ struct range ladder_range(const struct field *field, uint64_t length)
 
 bool ladder_serves(const struct field *field, uint64_t length, struct demand demand)
 {
+    if (demand.min_length_field && strcmp(demand.min_length_field, field->name) != 0)
+        demand.min_length = 0;
     /* A sum of products has the variance of half as many squares, and that grows as 16^bits. */
     const double headroom = demand.terms > 2 ? log2(demand.terms / 2.0) / 4 : 0;
     return length >= demand.min_length && demand.exponent >= ladder_range(field, length).least &&

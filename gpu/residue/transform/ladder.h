@@ -8,7 +8,8 @@
 /* What a length has to do. */
 struct demand {
     uint64_t exponent, min_length;
-    unsigned terms; /* products summed before a carry; 0 for just one */
+    unsigned terms;               /* products summed before a carry; 0 for just one */
+    const char *min_length_field; /* as in ring_options */
 };
 
 /* The shortest length above `length`, or 0 if there is none. */

@@ -36,6 +36,7 @@ static void adopt(struct transform_ring *self, struct sweeps *sweeps)
 {
     const struct shape *shape = sweeps_shape(sweeps);
     self->sweeps = sweeps;
+    self->ring.field = shape->field->name;
     self->ring.length = shape_length(shape);
     self->ring.register_size = sweeps_buffer_size(shape);
     snprintf(self->ring.description, sizeof self->ring.description, "%s %gK", shape->field->name,

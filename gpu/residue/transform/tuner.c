@@ -51,7 +51,8 @@ struct tuner *tuner_new(struct device *device, uint64_t exponent,
 {
     struct tuner *tuner = memory_new(1, sizeof *tuner);
     tuner->device = device;
-    tuner->demand = (struct demand){exponent, options->min_length, options->terms};
+    tuner->demand =
+        (struct demand){exponent, options->min_length, options->terms, options->min_length_field};
     tuner->options = *options;
 
     /* Exponents with the same shortest lengths have the same candidates. */
