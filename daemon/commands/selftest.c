@@ -11,9 +11,11 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/store.h"
+#include "daemon/commands/bug_report.h"
 #include "daemon/commands/commands.h"
 #include "daemon/commands/trial.h"
 #include "daemon/config/devices.h"
+#include "gpu/device/diagnose.h"
 #include "gpu/tf/selftest.h"
 #include "protocol/control.h"
 #include "protocol/proof.h"
@@ -40,8 +42,22 @@ static const struct known_answer {
     {"PRP=147800021", 50, "4b919f8adce68a2c", true},
 };
 
+/* What a report times. */
+static const struct timed_work {
+    const char *line;
+    double seconds;
+    bool on_gpu; /* or else only on a CPU */
+} timed_work[] = {
+    {"PRP=79432669", 3, true},
+    {"PRP=147800021", 3, true},
+    {"Factor=136279841,76,77", 3, true},
+    {"PRP=22039", 0.2, false},
+    {"Factor=136279841,50,52", 0.2, false},
+};
+
 struct selftest {
-    bool json;
+    const char *spec; /* of the devices */
+    bool json, is_for_report;
     unsigned device_number, passed, failed;
     struct work_setup setup;
 };
@@ -94,12 +110,12 @@ static int check(struct work_setup setup, const struct known_answer *known, stru
     setup.settings.bench = known->iterations > 0;
     setup.settings.bench_iterations = known->iterations;
     struct trial trial = {0};
-    if ((known->iterations ? trial_run(&setup, &trial, err) : run_in_folder(&setup, &trial, err)) <
-        0)
+    int rc =
+        setup.settings.bench ? trial_run(&setup, &trial, err) : run_in_folder(&setup, &trial, err);
+    if (rc < 0)
         return -1;
 
     char *answer = answer_of(&trial);
-    int rc = 0;
     if (strcasecmp(answer, known->answer) != 0)
         rc = error_set(err, ERROR_DEVICE, "it gave %s instead of %s", answer, known->answer);
     else if (trial.errors)
@@ -110,21 +126,74 @@ static int check(struct work_setup setup, const struct known_answer *known, stru
     return rc;
 }
 
-/* `failure` is NULL for a pass. */
-static void report(struct selftest *test, const char *work, double began,
-                   const struct error *failure)
+static const char *transform_name(const struct selftest *test)
 {
-    const char *transform = test->setup.settings.transform == TRANSFORM_FP64 ? "fp64" : "integer";
-    double seconds = clock_seconds() - began;
-    *(failure ? &test->failed : &test->passed) += 1;
-    if (test->json)
+    return test->setup.settings.transform == TRANSFORM_FP64 ? "fp64" : "integer";
+}
+
+/* `failure` is NULL for a pass. */
+static void tell(struct selftest *test, const char *work, double began, const struct error *failure)
+{
+    const char *transform = transform_name(test);
+    const double seconds = clock_seconds() - began;
+    if (failure)
+        test->failed++;
+    else
+        test->passed++;
+
+    if (test->json) {
+        json_t *error = failure ? control_text(failure->text) : json_null();
         control_print(json_pack("{si ss ss sb sf so}", "device", test->device_number, "work", work,
                                 "transform", transform, "ok", !failure, "seconds", seconds, "error",
-                                failure ? control_text(failure->text) : json_null()));
-    else
-        printf("  %-6s %-7s %-18s %5.1f s%s%s\n", failure ? "FAILED" : "ok", transform, work,
-               seconds, failure ? ": " : "", failure ? failure->text : "");
+                                error));
+    } else if (failure) {
+        /* A report has the compiler's further lines among its messages. */
+        const size_t length = strcspn(failure->text, test->is_for_report ? "\n" : "");
+        printf("  FAILED %-7s %-18s %5.1f s: %.*s\n", transform, work, seconds, (int)length,
+               failure->text);
+    } else {
+        printf("  ok     %-7s %-18s %5.1f s\n", transform, work, seconds);
+    }
     fflush(stdout);
+}
+
+static int time_work(struct work_setup *setup, const struct timed_work *work, struct trial *trial,
+                     struct error *err)
+{
+    setup->settings.bench = true;
+    setup->settings.bench_seconds = work->seconds;
+    if (workline_parse(work->line, &setup->line, err) != 1)
+        return -1;
+    setup->line.tests_saved = 0; /* or P-1 would ride on the test */
+    if (trial_run(setup, trial, err) < 0)
+        return -1;
+    if (trial->errors)
+        return error_set(err, ERROR_DEVICE, "its checks caught %s",
+                         text_count(trial->errors, "error").chars);
+    return 0;
+}
+
+static void tell_speeds(struct selftest *test)
+{
+    for (size_t i = 0; i < COUNT_OF(timed_work); i++) {
+        if (timed_work[i].on_gpu != test->setup.device->info.is_gpu)
+            continue;
+        struct work_setup setup = test->setup;
+        struct trial trial;
+        struct error err;
+        const double began = clock_seconds();
+        if (time_work(&setup, &timed_work[i], &trial, &err) < 0) {
+            tell(test, workline_describe(&setup.line).chars, began, &err);
+            continue;
+        }
+        const struct work_progress *progress = &trial.progress;
+        printf("  speed  %-7s %-18s %s; %s\n", transform_name(test),
+               workline_describe(&setup.line).chars,
+               text_speed(progress->ghz_days_per_day, progress->us_per_iteration, 0).chars,
+               progress->detail);
+        if (*progress->shape)
+            printf("  plan   %s\n", progress->shape);
+    }
 }
 
 static void test_transform(struct selftest *test, enum transform_choice transform)
@@ -139,24 +208,28 @@ static void test_transform(struct selftest *test, enum transform_choice transfor
         double began = clock_seconds();
         bool passed =
             workline_parse(known->line, &setup->line, &err) == 1 && check(*setup, known, &err) == 0;
-        report(test, workline_describe(&setup->line).chars, began, passed ? NULL : &err);
+        tell(test, workline_describe(&setup->line).chars, began, passed ? NULL : &err);
     }
     double began = clock_seconds();
     bool passed = tf_selftest(setup->device, transform, &err) == 0;
-    report(test, "TF, every kernel", began, passed ? NULL : &err);
+    tell(test, "TF, every kernel", began, passed ? NULL : &err);
+    if (test->is_for_report)
+        tell_speeds(test);
 }
 
 static void test_device(struct selftest *test, const struct chosen_device *chosen)
 {
     if (!test->json)
         printf("Device %u: %s\n", chosen->number, chosen->info.name);
+    if (test->is_for_report)
+        bug_report_describe(&chosen->info);
     struct error err;
     char *cache = path_of_cache();
     test->device_number = chosen->number;
     test->setup.device = device_open(&chosen->info, cache, &err);
     free(cache);
     if (!test->setup.device) {
-        report(test, "opening it", clock_seconds(), &err);
+        tell(test, "opening it", clock_seconds(), &err);
         return;
     }
     if (chosen->info.has_fp64)
@@ -165,14 +238,36 @@ static void test_device(struct selftest *test, const struct chosen_device *chose
     device_close(test->setup.device);
 }
 
+static int test_devices(void *data)
+{
+    struct selftest *test = data;
+    struct error err;
+    struct chosen_device chosen[DEVICES_MAX];
+    const int count = devices_choose(test->spec, chosen, &err);
+    const bool has_gpu = count > 0 && chosen[0].info.is_gpu;
+    if (test->is_for_report && !test->spec && !has_gpu) {
+        char *cause = devices_diagnose("");
+        printf("No GPU shows. %s\n", cause);
+        free(cause);
+    }
+    if (count < 0)
+        return exit_status_for(&err);
+    for (int i = 0; i < count; i++)
+        test_device(test, &chosen[i]);
+    if (!test->json)
+        printf("%u passed, %u failed\n", test->passed, test->failed);
+    return test->failed ? EXIT_FAILED : EXIT_DONE;
+}
+
 int command_selftest(int argc, char **argv)
 {
-    const char *spec = NULL;
     struct selftest test = {
         .setup = {.dir = -1, .settings = {.checkpoint_seconds = 600, .proof_power = PROOF_POWER}}};
     const struct option_spec options[] = {
-        {"device", "SPEC", "only these numbers, PCI addresses or UUIDs", &spec},
+        {"device", "SPEC", "only these numbers, PCI addresses or UUIDs", &test.spec},
         {"json", NULL, "print a JSON object for each check", .flag = &test.json},
+        {"report", NULL, "print a page for a bug report, with no personal data",
+         .flag = &test.is_for_report},
         {0},
     };
     if (options_parse(argc, argv,
@@ -181,16 +276,9 @@ int command_selftest(int argc, char **argv)
                       "It exits with 1 if any is wrong, or if a check caught an error.",
                       options))
         options_fail("selftest takes no operand");
+    if (test.json && test.is_for_report)
+        options_fail("--report is a page for people; give it or --json, not both");
 
     log_set_level(LOG_WARNING);
-    struct error err;
-    struct chosen_device chosen[DEVICES_MAX];
-    int count = devices_choose(spec, chosen, &err);
-    if (count < 0)
-        return exit_status_for(&err);
-    for (int i = 0; i < count; i++)
-        test_device(&test, &chosen[i]);
-    if (!test.json)
-        printf("%u passed, %u failed\n", test.passed, test.failed);
-    return test.failed ? EXIT_FAILED : EXIT_DONE;
+    return test.is_for_report ? bug_report_run(test_devices, &test) : test_devices(&test);
 }

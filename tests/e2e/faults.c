@@ -9,6 +9,7 @@
  *           crash aborts in the squaring of over 4000 bits
  *   jacobi  hang
  *   reads   wrong, to change what is read back from any device
+ *   builds  text to compile in place of each kernel's source, or crash
  *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with
  *   clock   seconds to add to the date */
 #include <CL/cl.h>
@@ -219,6 +220,18 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
         return REAL(clCreateBuffer)(context, flags, size, host, status);
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return NULL;
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
+                                     const size_t *lengths, cl_int *errcode_ret)
+{
+    const struct string line = fault("builds");
+    if (is("builds", "crash"))
+        abort();
+    if (!*line.chars)
+        return REAL(clCreateProgramWithSource)(context, count, strings, lengths, errcode_ret);
+    return REAL(clCreateProgramWithSource)(context, 1, (const char *[]){line.chars}, NULL,
+                                           errcode_ret);
 }
 
 cl_int clFlush(cl_command_queue queue)
