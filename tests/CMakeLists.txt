@@ -18,7 +18,8 @@ foreach(test ${tests})
   string(REGEX MATCHALL "__wrap_[A-Za-z0-9_]+" wrapped "${text}")
   list(TRANSFORM wrapped REPLACE "__wrap_" "LINKER:--wrap=")
   target_link_options(${name} PRIVATE ${wrapped})
-  add_test(NAME ${name} COMMAND ${name})
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/run $<TARGET_FILE:${name}>)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 # What the end-to-end tests preload to inject faults. A sanitizer would intercept the same calls.
@@ -61,3 +62,6 @@ add_executable(card_plan cards/card_plan.c)
 target_link_libraries(card_plan PRIVATE support)
 target_compile_options(card_plan PRIVATE -Wno-unused-parameter)
 target_link_options(card_plan PRIVATE LINKER:--wrap=probe_open)
+
+add_library(builds_in_turn MODULE cards/builds_in_turn.c)
+target_link_libraries(builds_in_turn PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
