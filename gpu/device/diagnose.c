@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "gpu/device/platforms.h"
 
 #define VENDOR_FILES "/etc/OpenCL/vendors"
 
@@ -24,8 +25,8 @@ static const struct make {
     const char *remedy; /* for a missing vendor file */
 } makes[] = {
     {"NVIDIA", 0x10de, "/dev/nvidiactl", true, "nvidia",
-     "Install the driver's OpenCL package, or write the line libnvidia-opencl.so.1 to " VENDOR_FILES
-     "/nvidia.icd."},
+     "Nor does libnvidia-opencl.so.1 offer a device: install the driver's OpenCL package or, in a "
+     "container, add compute to NVIDIA_DRIVER_CAPABILITIES."},
     {"AMD", 0x1002, "/dev/kfd", true, "amd", "Install ROCm's OpenCL runtime."},
     {"Intel", 0x8086, "/dev/dri/renderD*", false, "intel", "Install intel-opencl-icd."},
 };
@@ -84,6 +85,8 @@ static void explain(FILE *out, const char *root, const struct make *make)
                     make->node);
         else if (access(nodes.gl_pathv[0], R_OK | W_OK) < 0)
             explain_permission(out, nodes.gl_pathv[0]);
+        else if (platforms_are_picked())
+            fputs("OCL_ICD_VENDORS is set, and picks no driver that offers it.\n", out);
         else if (!icds.gl_pathc)
             fprintf(out, "no vendor file for it in " VENDOR_FILES ". %s\n", make->remedy);
         else

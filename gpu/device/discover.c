@@ -1,5 +1,6 @@
 #include "gpu/device/discover.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 
 #include "base/memory.h"
 #include "gpu/device/cuda/cuda.h"
+#include "gpu/device/platforms.h"
 
 /* Queries of cl_khr_device_uuid, cl_khr_pci_bus_info and the vendors' attribute extensions. */
 enum {
@@ -18,7 +20,7 @@ enum {
     QUERY_AMD_BOARD_NAME = 0x4038,
     QUERY_INTEL_ENGINES_IN_CORE = 0x4254,
 };
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 256 };
+enum { MAX_DEVICES = 256 };
 
 #define QUERY(id, what, value)                                                                     \
     (clGetDeviceInfo(id, what, sizeof(value), &(value), NULL) == CL_SUCCESS)
@@ -32,9 +34,11 @@ static void query_text(cl_device_id id, cl_device_info what, char *text, size_t 
 
 void uuid_spell(char text[UUID_TEXT], const unsigned char bytes[UUID_BYTES])
 {
-    for (size_t i = 0; i < UUID_BYTES; i++)
-        text +=
-            snprintf(text, 4, i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", bytes[i]);
+    for (size_t i = 0; i < UUID_BYTES; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10)
+            *text++ = '-';
+        text += snprintf(text, 3, "%02x", bytes[i]);
+    }
 }
 
 static void query_pci(struct device_info *info)
@@ -47,7 +51,9 @@ static void query_pci(struct device_info *info)
     if (!QUERY(info->id, QUERY_PCI, address)) {
         if (!QUERY(info->id, QUERY_AMD_TOPOLOGY, amd))
             return;
-        address[1] = amd.bus, address[2] = amd.device, address[3] = amd.function;
+        address[1] = amd.bus;
+        address[2] = amd.device;
+        address[3] = amd.function;
     }
     snprintf(info->pci, sizeof info->pci, "%04x:%02x:%02x.%x", address[0], address[1], address[2],
              address[3]);
@@ -67,14 +73,23 @@ static void find_family(struct device_info *info)
     info->family = info->is_gpu ? family_of_gpu(model) : family_of_cpus();
 }
 
-static bool describe(cl_device_id id, struct device_info *info)
+/* The driver names the latest version of the language that it has all of, as "OpenCL C 2.0". */
+static bool has_opencl_c_2(cl_device_id id)
 {
-    *info = (struct device_info){.id = id};
+    char version[64] = "";
+    query_text(id, CL_DEVICE_OPENCL_C_VERSION, version, sizeof version);
+    return fnmatch("OpenCL C [2-9].*", version, 0) == 0;
+}
+
+static bool describe(struct device_info *info)
+{
+    cl_device_id id = info->id;
     cl_device_type type = 0;
-    if (!QUERY(id, CL_DEVICE_TYPE, type) ||
+    if (!QUERY(id, CL_DEVICE_TYPE, type) || !QUERY(id, CL_DEVICE_VENDOR_ID, info->maker) ||
         !QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units) ||
         !QUERY(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, info->clock_mhz) ||
         !QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, info->max_group_size) ||
+        !QUERY(id, CL_DEVICE_MAX_PARAMETER_SIZE, info->max_arguments) ||
         !QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory) ||
         !QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_allocation) ||
         !QUERY(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, info->cache) ||
@@ -87,9 +102,7 @@ static bool describe(cl_device_id id, struct device_info *info)
 
     cl_device_fp_config fp64 = 0;
     info->has_fp64 = QUERY(id, CL_DEVICE_DOUBLE_FP_CONFIG, fp64) && fp64;
-    size_t max_arguments = 0;
-    info->max_arguments =
-        QUERY(id, CL_DEVICE_MAX_PARAMETER_SIZE, max_arguments) ? max_arguments : 1024;
+    info->has_scoped_atomics = has_opencl_c_2(id);
     /* Intel counts the vector engines, of which a group runs on several. */
     cl_uint engines = 0;
     if (QUERY(id, QUERY_INTEL_ENGINES_IN_CORE, engines) && engines > 0)
@@ -112,35 +125,68 @@ static bool describe(cl_device_id id, struct device_info *info)
 
 static bool comes_before(const struct device_info *a, const struct device_info *b)
 {
-    return a->is_gpu != b->is_gpu ? a->is_gpu : strcmp(a->pci, b->pci) < 0;
+    if (a->is_gpu != b->is_gpu)
+        return a->is_gpu;
+    return strcmp(a->pci, b->pci) < 0;
+}
+
+/* Such as "c1:00.0". The domain is left out, as AMD's driver does not tell it. */
+static const char *place_on_bus(const struct device_info *info)
+{
+    return strchr(info->pci, ':') + 1;
+}
+
+/* Whether two platforms show one card. An older Mesa tells no address, so its cards count as those
+ * of the same maker that another platform has. */
+static bool is_same_card(const struct device_info *a, const struct device_info *b)
+{
+    if (!a->is_gpu || !b->is_gpu || a->maker != b->maker)
+        return false;
+    if (!*a->pci || !*b->pci)
+        return true;
+    return strcmp(place_on_bus(a), place_on_bus(b)) == 0;
+}
+
+/* Within a platform, the partitions of a card share its address and are still devices of their own.
+ */
+static bool is_listed(const struct device_info *info, const struct device_info *list, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i].platform != info->platform && is_same_card(&list[i], info))
+            return true;
+    return false;
+}
+
+/* Keeps the driver's order among devices that have no address. */
+static void insert(const struct device_info *info, struct device_info *list, size_t *count)
+{
+    size_t at = *count;
+    for (; at > 0 && comes_before(info, &list[at - 1]); at--)
+        list[at] = list[at - 1];
+    list[at] = *info;
+    *count += 1;
+}
+
+static void add_devices(cl_platform_id platform, struct device_info *list, size_t *count)
+{
+    cl_device_id ids[MAX_DEVICES];
+    cl_uint found = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &found) != CL_SUCCESS)
+        return;
+    for (size_t i = 0; i < MIN(found, MAX_DEVICES) && *count < MAX_DEVICES; i++) {
+        struct device_info info = {.platform = platform, .id = ids[i]};
+        if (describe(&info) && !is_listed(&info, list, *count))
+            insert(&info, list, count);
+    }
 }
 
 struct device_info *devices_discover(size_t *count)
 {
     struct device_info *list = memory_new(MAX_DEVICES, sizeof *list);
     *count = 0;
-
     cl_platform_id platforms[MAX_PLATFORMS];
-    cl_uint platform_count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        return list;
-
-    for (cl_uint i = 0; i < platform_count && i < MAX_PLATFORMS; i++) {
-        cl_device_id ids[MAX_DEVICES];
-        cl_uint found = 0;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &found) !=
-            CL_SUCCESS)
-            continue;
-        for (cl_uint j = 0; j < found && *count < MAX_DEVICES; j++) {
-            struct device_info info;
-            if (!describe(ids[j], &info))
-                continue;
-            /* Insertion keeps the driver's order among devices that have no address. */
-            size_t at = (*count)++;
-            for (; at > 0 && comes_before(&info, &list[at - 1]); at--)
-                list[at] = list[at - 1];
-            list[at] = info;
-        }
-    }
+    const size_t platform_count = platforms_list(platforms);
+    for (size_t i = 0; i < platform_count; i++)
+        add_devices(platforms[i], list, count);
     return list;
 }

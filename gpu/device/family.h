@@ -16,13 +16,6 @@ enum ptx_level {
     PTX_OVERLAP,      /* griddepcontrol, for launches that overlap */
 };
 
-/* The cheapest documented way for one running group to see what another stores. */
-enum atomics {
-    ATOMICS_EXCHANGE, /* OpenCL C 1.2: atomic_xchg and atomic_or, on 32 bits */
-    ATOMICS_OPENCL_2, /* relaxed atomic_load_explicit and atomic_store_explicit, device scope */
-    ATOMICS_PTX,      /* those of PTX_SCOPES */
-};
-
 /* A compute unit is the hardware that a group runs on: NVIDIA's multiprocessor, a CU of AMD's GCN
  * and CDNA, a WGP of its RDNA, Intel's Xe core. */
 struct family {
@@ -30,7 +23,6 @@ struct family {
     const char *models; /* a pattern, as fnmatch takes with FNM_EXTMATCH */
     enum vendor vendor;
     enum ptx_level ptx;
-    enum atomics atomics;
     unsigned wave;           /* threads that run in step */
     unsigned registers;      /* of 32 bits: the most that a thread can have */
     unsigned unit_registers; /* what the threads on a compute unit share */

@@ -73,9 +73,11 @@ static int opencl_write(struct launcher *launcher, struct buffer *out, const voi
 static struct kernel *opencl_build(struct launcher *launcher, const char *source, const char *name,
                                    unsigned registers, struct error *err)
 {
-    char options[64] = "-w";
-    if (launcher->device->info.family->vendor == VENDOR_NVIDIA)
-        snprintf(options, sizeof options, "-w -cl-nv-maxrregcount=%u", registers);
+    const struct device_info *info = &launcher->device->info;
+    char limit[32] = "", options[128];
+    if (info->family->vendor == VENDOR_NVIDIA)
+        snprintf(limit, sizeof limit, " -cl-nv-maxrregcount=%u", registers);
+    snprintf(options, sizeof options, "%s%s", program_language(info), limit);
     cl_program program =
         program_build(launcher->device, (const char *const[]){source, NULL}, options, err);
     if (!program)

@@ -130,6 +130,13 @@ static cl_program compile(struct device *device, const char *const *sources, con
     return NULL;
 }
 
+const char *program_language(const struct device_info *info)
+{
+    if (info->has_scoped_atomics)
+        return "-w -cl-std=CL2.0 -cl-uniform-work-group-size -DSCOPED_ATOMICS=1";
+    return "-w";
+}
+
 cl_program program_build(struct device *device, const char *const *sources, const char *options,
                          struct error *err)
 {

@@ -10,6 +10,9 @@
 cl_program program_build(struct device *device, const char *const *sources, const char *options,
                          struct error *err);
 
+/* The options that choose the language of a device's kernels. */
+const char *program_language(const struct device_info *info);
+
 /* Empty if the driver gives none. A zero byte follows it. The caller frees it. */
 struct iovec program_binary(cl_program program);
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "gpu/device/launcher.h"
+#include "gpu/device/program.h"
 #include "gpu/residue/transform/probe.h"
 #include "gpu/tf/choose.h"
 #include "tests/support/cards.h"
@@ -73,7 +74,8 @@ static struct kernel *build(struct launcher *launcher, const char *source, const
     const bool extended = launcher == launcher->device->extended;
     struct kernel *kernel = memory_new(1, sizeof *kernel);
     kernel->notes = json_pack("{ss ss+ ss si}", "name", name, "source", extended ? cuda_cl : "",
-                              source, "options", "-w", "register_limit", registers);
+                              source, "options", program_language(&launcher->device->info),
+                              "register_limit", registers);
     return kernel;
 }
 

@@ -39,6 +39,7 @@ struct device_info posed_card(size_t number)
         .local_memory = (uint64_t)row->local_kib << 10,
         .extended_local_memory = (uint64_t)row->extended_kib << 10,
     };
+    card.has_scoped_atomics = card.family->vendor == VENDOR_AMD;
     snprintf(card.name, sizeof card.name, "%s", row->name);
     snprintf(card.architecture, sizeof card.architecture, "%s", row->architecture);
     return card;

@@ -62,6 +62,10 @@ static void each_missing_piece_is_named_in_turn(void **state)
 
     put(root, "etc/OpenCL/vendors/nvidia.icd", "libnvidia-opencl.so.1\n");
     assert_diagnosis(path, "nvidia.icd names offers no device");
+
+    setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
+    assert_diagnosis(path, "NVIDIA card: OCL_ICD_VENDORS is set");
+    unsetenv("OCL_ICD_VENDORS");
     close(root);
 }
 
@@ -80,5 +84,6 @@ int main(void)
         cmocka_unit_test(each_missing_piece_is_named_in_turn),
         cmocka_unit_test(a_container_without_a_bus_is_judged_by_its_device_files),
     };
+    unsetenv("OCL_ICD_VENDORS");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -107,8 +107,9 @@ static void cuda_discard(struct launcher *launcher, struct kernel *kernel)
 static struct kernel *cuda_build(struct launcher *launcher, const char *source, const char *name,
                                  unsigned registers, struct error *err)
 {
-    cl_program program =
-        program_build(launcher->device, (const char *const[]){cuda_cl, source, NULL}, "-w", err);
+    struct device *device = launcher->device;
+    const char *const sources[] = {cuda_cl, source, NULL};
+    cl_program program = program_build(device, sources, program_language(&device->info), err);
     if (!program)
         return NULL;
     const struct iovec ptx = program_binary(program);
