@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 
@@ -27,7 +28,9 @@ struct text text_duration(double seconds)
         return text_printf("%lldd %lldh", days, hours % 24);
     if (hours)
         return text_printf("%lldh%02lldm", hours, minutes % 60);
-    return minutes ? text_printf("%lldm", minutes) : text_printf("%llds", whole);
+    if (minutes)
+        return text_printf("%lldm", minutes);
+    return text_printf("%llds", whole);
 }
 
 struct text text_size(double bytes)
@@ -36,7 +39,8 @@ struct text text_size(double bytes)
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
         bytes /= 1024;
-    return text_printf("%.*f %s", unit && bytes < 10, bytes, units[unit]);
+    int decimals = unit > 0 && bytes < 10 ? 1 : 0;
+    return text_printf("%.*f %s", decimals, bytes, units[unit]);
 }
 
 struct text text_count(long long count, const char *noun)
@@ -46,7 +50,12 @@ struct text text_count(long long count, const char *noun)
 
 static struct text rate(double value, const char *unit)
 {
-    return text_printf("%.*f %s", (value < 100) + (value < 10), value, unit);
+    int decimals = 0;
+    if (value < 10)
+        decimals = 2;
+    else if (value < 100)
+        decimals = 1;
+    return text_printf("%.*f %s", decimals, value, unit);
 }
 
 struct text text_speed(double ghz_days_per_day, double us_per_iteration, double us_per_prime)
@@ -55,10 +64,47 @@ struct text text_speed(double ghz_days_per_day, double us_per_iteration, double 
         return rate(ghz_days_per_day, "GHzd/d");
     if (us_per_iteration > 0)
         return rate(us_per_iteration, "us/it");
-    return us_per_prime > 0 ? rate(us_per_prime, "us/prime") : text_printf("-");
+    if (us_per_prime > 0)
+        return rate(us_per_prime, "us/prime");
+    return text_printf("-");
 }
 
 bool text_is_made_of(const char *text, const char *characters)
 {
     return *text && !text[strspn(text, characters)];
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The length of the blank that begins the text, or 0. Ctrl-Z ends the files of DOS's tools. */
+static size_t blank_length(const char *text)
+{
+    static const char *const blanks[] = {
+        " ", "\t", "\r", "\n", "\f", "\v", "\x1A", "\u00A0", "\u200B", "\u202F", "\uFEFF",
+    };
+    if (*text > ' ' && *text <= '~')
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(blanks); i++)
+        if (strncmp(text, blanks[i], strlen(blanks[i])) == 0)
+            return strlen(blanks[i]);
+    return 0;
+}
+
+char *text_trim(char *text)
+{
+    while (blank_length(text))
+        text += blank_length(text);
+    char *end = text;
+    for (char *c = text; *c;) {
+        size_t blank = blank_length(c);
+        if (blank)
+            c += blank;
+        else
+            end = ++c;
+    }
+    *end = '\0';
+    return text;
 }

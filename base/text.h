@@ -1,5 +1,5 @@
-/* text.h: figures as a person reads them.
- * The text is returned by value, so `printf("%s", text_size(n).chars)` needs no buffer. */
+/* text.h: figures as a person reads them, and tests on text that a person typed.
+ * A figure is returned by value, so `printf("%s", text_size(n).chars)` needs no buffer. */
 #pragma once
 
 #include <stdbool.h>
@@ -27,3 +27,10 @@ struct text text_speed(double ghz_days_per_day, double us_per_iteration, double 
 
 /* Whether the text has at least one character, and only these. */
 bool text_is_made_of(const char *text, const char *characters);
+
+/* In any letter case. */
+bool text_starts_with(const char *text, const char *prefix);
+
+/* Cuts off the blanks at the end, and returns what follows those at the start. Byte-order marks,
+ * which joining files leaves on any line, and the no-break spaces of web pages count as blanks. */
+char *text_trim(char *text);

@@ -11,14 +11,9 @@
  * exponent over this was a mere try, and does not stand for the P-1 that they would run. */
 enum { EXPONENT_PER_USEFUL_B1 = 1000 };
 
-static bool is_test(const struct workline *line)
-{
-    return line->type == WORK_PRP || line->type == WORK_LL;
-}
-
 static bool runs_pm1(const struct workline *line)
 {
-    return line->type == WORK_PM1 || (is_test(line) && line->tests_saved > 0);
+    return line->type == WORK_PM1 || (workline_is_test(line) && line->tests_saved > 0);
 }
 
 static bool share_assignment(const struct workline *a, const struct workline *b)
@@ -108,7 +103,7 @@ static bool subtract_levels(struct remainder *left, const struct workline *other
 
 static bool covers_all(const struct workline *other, const struct workline *line)
 {
-    if (is_test(line)) /* its P-1 is only there to spare it */
+    if (workline_is_test(line)) /* its P-1 is only there to spare it */
         return test_covers(other, line);
     if (line->type == WORK_PM1)
         return pm1_covers(other, line);

@@ -152,6 +152,8 @@ const struct keyword keywords[] = {
      100, {"n", "sf", "p1"}},
     {"DoubleCheck", WORK_LL, KEYWORD_TAKES_PREFIX | KEYWORD_DOUBLE_CHECK, LL_FIELDS,
      101, {"n", "sf", "p1"}},
+    {"AdvancedTest", WORK_LL, KEYWORD_TAKES_PREFIX, LL_FIELDS,
+     100, {"n", "sf", "p1"}},
     {"Factor", WORK_TF, KEYWORD_TAKES_FACTORS, "[id,]exponent,from_bits,to_bits",
      2, {"n", "sf", "ef"}},
     {"Pfactor", WORK_PM1, PRP_TRAITS, "[id,]1,2,exponent,-1,bits,tests_saved",

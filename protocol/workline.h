@@ -40,6 +40,16 @@ struct workline {
  * for anything else. A bare exponent is a PRP test. The reason is ASCII, and never holds an id. */
 int workline_parse(const char *text, struct workline *line, struct error *err);
 
+/* Checks a line that was put together field by field, and fills in its defaults. */
+int workline_check(struct workline *line, struct error *err);
+
+/* Whether it is a test of primality: PRP or LL. */
+bool workline_is_test(const struct workline *line);
+
+/* A measure of a whole test or range, by which progress on lines of one kind and number compares:
+ * the iterations of a test, or the span 2^bit_hi - 2^bit_lo. */
+double workline_effort(const struct workline *line);
+
 /* Decimal, comma-separated, in the line's order; empty if none. Their product divides 2^p - 1. */
 const char *workline_known_factors(const struct workline *line);
 

@@ -68,16 +68,11 @@ void workline_format(const struct workline *line, char text[WORKLINE_MAX])
         append(text, "B2=%" PRIu64 ";", line->b2);
 
     append(text, "%s=", keyword->name);
-    if (line->assignment_id[0] || !line->may_reserve)
-        append(text, "%s,", line->assignment_id[0] ? line->assignment_id : "N/A");
+    if (line->assignment_id[0])
+        append(text, "%s,", line->assignment_id);
+    else if (!line->may_reserve)
+        append(text, "N/A,");
     append_fields(text, line, bounds_are_fields);
     if (*workline_known_factors(line))
         append(text, ",\"%s\"", workline_known_factors(line));
-}
-
-struct text workline_describe(const struct workline *line)
-{
-    if (line->type == WORK_TF)
-        return text_printf("TF M%" PRIu64 " %u-%u", line->exponent, line->bit_lo, line->bit_hi);
-    return text_printf("%s M%" PRIu64, kind_of(line->type)->name, line->exponent);
 }
