@@ -25,6 +25,14 @@ void *memory_resize(void *old, size_t count, size_t size)
     return or_die(reallocarray(old, count ? count : 1, size));
 }
 
+void *memory_grow(void *array, size_t count, size_t size)
+{
+    /* Its room is the next power of two. */
+    if (count & (count - 1))
+        return array;
+    return memory_resize(array, 2 * count, size);
+}
+
 char *memory_printf(const char *format, ...)
 {
     char *text = NULL;

@@ -51,11 +51,11 @@ static int send_lines(struct adding *adding, struct error *err)
     return 0;
 }
 
-static int add_lines(struct adding *adding, struct workfile *lines, struct error *err)
+static int add_lines(struct adding *adding, struct lines *lines, struct error *err)
 {
     struct workline line;
     for (int rc; (rc = workfile_next(lines, &line, err)) != 0;) {
-        json_t *outcome = json_pack("{si}", "line", lines->line_number);
+        json_t *outcome = json_pack("{si}", "line", lines->number);
         json_array_append_new(adding->outcomes, outcome);
         if (rc < 0) {
             json_object_set_new(outcome, "error", control_text(err->text));
@@ -93,7 +93,7 @@ static char *read_work_file(const char *path, size_t *size, struct error *err)
 
 static int add_file(struct adding *adding, const char *path, struct error *err)
 {
-    struct workfile lines = {0};
+    struct lines lines = {0};
     char *text = read_work_file(path, &lines.size, err);
     if (!text)
         return -1;
@@ -106,7 +106,7 @@ static int add_file(struct adding *adding, const char *path, struct error *err)
 
 static int add_operands(struct adding *adding, struct error *err)
 {
-    struct workfile lines = {0};
+    struct lines lines = {0};
     for (int i = 0; i < adding->call->operand_count; i++) {
         lines.rest = adding->call->operands[i];
         lines.size = strlen(lines.rest);

@@ -33,6 +33,7 @@ static const struct command {
     {"sync", "[--resend]", "talk to PrimeNet now", ctl_sync,
      .options = {{"resend", NULL, "offer the results that it refused once more"}}},
     {"import", "DIR", "take over a gpuowl, PRPLL or mfaktc/o folder", ctl_import, 1, 1,
+     .options = {{"identity", "keep|drop", "go on as the computer that PrimeNet knows, or not"}},
      .is_slow = true},
     {"metrics", "", "print metrics in the Prometheus text format", ctl_metrics},
     {"ack", "", "clear the notices that status shows", ctl_ack},

@@ -92,12 +92,20 @@ int foreign_result_job(const json_t *result, struct workline *line, struct error
     }
     if (strlen(field_text(result, "aid")) == ASSIGNMENT_ID_DIGITS)
         memcpy(job.assignment_id, field_text(result, "aid"), ASSIGNMENT_ID_DIGITS);
-
-    /* Reading it back checks it as any other line is checked. */
-    char text[WORKLINE_MAX];
-    workline_format(&job, text);
-    if (workline_parse(text, line, err) == 1)
+    *line = job;
+    if (workline_check(line, err) == 0)
         return 0;
     err->kind = ERROR_DAMAGED;
     return -1;
+}
+
+bool foreign_result_lists_factor(const json_t *result, const char *factor)
+{
+    const json_t *factors = json_object_get(result, "factors");
+    for (size_t i = 0; i < json_array_size(factors); i++) {
+        const char *digits = json_string_value(json_array_get(factors, i));
+        if (digits && strcmp(digits, factor) == 0)
+            return true;
+    }
+    return false;
 }

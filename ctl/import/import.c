@@ -1,194 +1,143 @@
-#include "ctl/import/import.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
+/* owlctl import: takes over another program's folder, and accounts for every file in it. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/log.h"
-#include "base/store.h"
-#include "protocol/workfile.h"
+#include "ctl/import/reports.h"
+#include "ctl/import/settings.h"
+#include "ctl/import/work.h"
 
-static const char *const work_files[] = {
-    "worktodo.txt",     "worktodo-[0-9]*.txt", "worktodo*.add",
-    "worktodo.add.txt", "certwork*.txt",       NULL,
-};
-static const char *const result_files[] = {
-    "results.txt",
-    "results-[0-9]*.txt",
-    "results.json.txt",
-    NULL,
-};
-static const char *const sent_files[] = {"results_sent*.txt", "sent.txt", NULL};
-
+/* What the files hold. */
 struct contents {
-    json_t *results, *sent; /* in the folder */
-    json_t *known;          /* the daemon's results */
-    json_t *finished;       /* a set of the jobs that any of those report on */
-    json_t *queued;         /* a set of the jobs that the daemon has */
-    json_t *work;           /* a list of {"where", "line"} */
-    json_t *open_ids;       /* a set of its assignment ids */
+    struct results results;
+    struct proofs proofs;
+    struct work work;
+    struct saved_files saved;
 };
 
-/* Equal for a work line and the job of its last result. A line without an id may have been given
- * one since an earlier import, so jobs are also known by the identity that has none. */
-static struct text identity(const struct workline *job, const char *id)
+static int send_contents(struct session *session, struct contents *contents, struct error *err)
 {
-    return text_printf("%d %" PRIu64 " %u %s", job->type, job->exponent, job->bit_hi, id);
-}
-
-static void note_job(json_t *set, const struct workline *job)
-{
-    if (job->assignment_id[0])
-        json_object_set_new(set, identity(job, job->assignment_id).chars, json_true());
-    if (job->type != WORK_PM1) /* which may well be run again, to higher bounds */
-        json_object_set_new(set, identity(job, "").chars, json_true());
-}
-
-static void note_finished(json_t *finished, const json_t *results)
-{
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        struct workline job;
-        if (foreign_result_job(json_array_get(results, i), &job, &(struct error){0}) == 0)
-            note_job(finished, &job);
-    }
-}
-
-static void note_queued(void *queued, json_t *item)
-{
-    struct workline job;
-    if (workline_parse(field_text(item, "line"), &job, &(struct error){0}) == 1)
-        note_job(queued, &job);
-}
-
-static void note_work(struct import *import, struct contents *contents, const char *where,
-                      const struct workline *line)
-{
-    struct text name = workline_describe(line);
-    if (json_object_get(contents->finished, identity(line, line->assignment_id).chars)) {
-        log_info("%s: %s has a result already", where, name.chars);
-        return;
-    }
-    if (line->assignment_id[0])
-        json_object_set_new(contents->open_ids, line->assignment_id, json_true());
-    if (json_object_get(contents->queued, identity(line, "").chars)) {
-        import_problem(import, "%s: %s is in the queue already", where, name.chars);
-        return;
-    }
-    char text[WORKLINE_MAX];
-    workline_format(line, text);
-    json_array_append_new(contents->work,
-                          json_pack("{so ss}", "where", control_text(where), "line", text));
-}
-
-static int read_work_file(struct import *import, const char *path, struct contents *contents,
-                          struct error *err)
-{
-    struct workfile file = {0};
-    char *text = store_read(import->dir, path, WORKFILE_MAX, &file.size, err);
-    if (!text)
+    if (evidence_fetch(&session->evidence, &session->steps.call->client, err) < 0)
         return -1;
-    file.rest = text;
-    struct workline line;
-    for (int rc; (rc = workfile_next(&file, &line, err)) != 0;) {
-        struct text where = text_printf("%s:%u", path, file.line_number);
-        if (rc < 0)
-            import_forgive(import, where.chars, err);
-        else
-            note_work(import, contents, where.chars, &line);
-    }
-    free(text);
-    return 0;
-}
-
-static void append_to(void *list, json_t *item)
-{
-    json_array_append(list, item);
-}
-
-static int read_contents(struct import *import, struct contents *contents, struct error *err)
-{
-    contents->results = import_read_results(import, result_files, err);
-    contents->sent = contents->results ? import_read_results(import, sent_files, err) : NULL;
-    /* In this order, a job that ends meanwhile is in one list or both. */
-    struct client *client = &import->call->client;
-    if (!contents->sent ||
-        client_list(client, json_pack("{ss}", "command", "queue"), "jobs", note_queued,
-                    contents->queued, err) < 0 ||
-        client_list(client, json_pack("{ss}", "command", "results"), "results", append_to,
-                    contents->known, err) < 0)
+    results_name_prose(session, &contents->results);
+    work_plan(session, &contents->work);
+    if (reports_send(session, &contents->results, &contents->proofs, contents->work.open_ids, err) <
+        0)
         return -1;
-    note_finished(contents->finished, contents->results);
-    note_finished(contents->finished, contents->sent);
-    note_finished(contents->finished, contents->known);
+    return work_send(session, &contents->work, &contents->saved, err);
+}
 
-    json_t *paths = import_find(import, ".", work_files, err);
-    int rc = paths ? 0 : -1;
-    if (paths && !json_array_size(paths) && !json_array_size(contents->results))
-        rc = error_set(err, ERROR_INPUT, "%s holds no worktodo file and no results",
-                       import->call->operands[0]);
-    for (size_t i = 0; i < json_array_size(paths) && rc == 0; i++)
-        rc = read_work_file(import, json_string_value(json_array_get(paths, i)), contents, err);
-    json_decref(paths);
+/* Files of these roles have been read whole, or can be fetched again. */
+static void settle_rest(struct inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->count; i++) {
+        enum role role = inventory->files[i].role;
+        if (role == ROLE_WORK_FILE || role == ROLE_OPTIONS || role == ROLE_CERT_START)
+            file_settle(&inventory->files[i], FATE_NO_WORK);
+    }
+}
+
+static int take_folder(struct session *session, enum identity_choice identity, struct error *err)
+{
+    json_t *reply = step_ask(&session->steps, "open", NULL, json_object(), err);
+    if (!reply)
+        return -1;
+    session->tf_continue = field_flag(reply, "tf_continue");
+    session->receipts = json_incref(json_object_get(reply, "receipts"));
+    json_decref(reply);
+
+    settings_assign_roles(&session->inventory);
+    struct contents contents;
+    contents.results = results_read(session);
+    contents.proofs = proofs_read(session);
+    contents.work = work_read(session);
+    contents.saved = saved_survey(session);
+
+    /* The identity comes first, so that the results go out under it. */
+    int rc = settings_take(session, identity, err);
+    if (rc == 0)
+        rc = send_contents(session, &contents, err);
+    if (rc == 0)
+        rc = step_tell(&session->steps, "close", NULL, json_object(), err);
+
+    results_free(&contents.results);
+    free(contents.proofs.files);
+    work_free(&contents.work);
+    free(contents.saved.items);
     return rc;
 }
 
-static int import_work(struct import *import, const json_t *work, struct error *err)
+static bool is_work_folder(const struct inventory *inventory)
 {
-    for (size_t i = 0; i < json_array_size(work); i++) {
-        const json_t *item = json_array_get(work, i);
-        struct workline line;
-        struct text detail;
-        bool added = workline_parse(field_text(item, "line"), &line, err) == 1 &&
-                     import_begin(import, &line, false, err) == 0 &&
-                     import_saved_state(import, &line, &detail, err) == 0 &&
-                     import_end(import, json_object(), detail.chars, err) == 0;
-        if (!added && import_forgive(import, field_text(item, "where"), err) < 0)
-            return -1;
-    }
-    return 0;
+    for (size_t i = 0; i < inventory->count; i++)
+        if (inventory->files[i].role != ROLE_NO_WORK || inventory->files[i].fate == FATE_NAMED)
+            return true;
+    return false;
 }
 
-static int import_folder(struct import *import, struct error *err)
+static void print_json(const struct session *session)
 {
-    struct contents contents = {.known = json_array(),
-                                .finished = json_object(),
-                                .queued = json_object(),
-                                .work = json_array(),
-                                .open_ids = json_object()};
-    bool done = read_contents(import, &contents, err) == 0 &&
-                import_results(import, contents.results, contents.sent, contents.known,
-                               contents.open_ids, err) == 0 &&
-                import_work(import, contents.work, err) == 0;
-    json_decref(contents.results);
-    json_decref(contents.sent);
-    json_decref(contents.known);
-    json_decref(contents.finished);
-    json_decref(contents.queued);
-    json_decref(contents.work);
-    json_decref(contents.open_ids);
-    return done ? 0 : -1;
+    static const char *const fates[] = {
+        [FATE_NO_WORK] = "no-work", [FATE_TAKEN] = "taken", [FATE_NAMED] = "named"};
+    const struct inventory *inventory = &session->inventory;
+    json_t *files = json_array();
+    for (size_t i = 0; i < inventory->count; i++)
+        json_array_append_new(files,
+                              json_pack("{so ss}", "path", control_text(inventory->files[i].path),
+                                        "fate", fates[inventory->files[i].fate]));
+    control_print(json_pack("{sb sO sO so}", "ok", 1, "jobs", session->steps.added, "problems",
+                            inventory->problems, "files", files));
+}
+
+static int conclude(struct session *session, const char *folder)
+{
+    settle_rest(&session->inventory);
+    inventory_close(&session->inventory);
+    size_t problems = json_array_size(session->inventory.problems);
+    if (session->steps.call->json)
+        print_json(session);
+    else if (!json_array_size(session->steps.added))
+        log_info("There was nothing new to take over.");
+    if (problems) {
+        log_warning("Keep %s: it has %s, named above.", folder,
+                    text_count((long long)problems, "problem").chars);
+        return EXIT_USAGE;
+    }
+    log_info("owld has all the work in %s, which is safe to delete.", folder);
+    return EXIT_DONE;
+}
+
+static enum identity_choice read_choice(const char *argument)
+{
+    if (!argument)
+        return IDENTITY_UNDECIDED;
+    if (strcmp(argument, "keep") == 0)
+        return IDENTITY_KEEP;
+    if (strcmp(argument, "drop") != 0)
+        options_fail("--identity takes keep or drop");
+    return IDENTITY_DROP;
+}
+
+static int import_folder(struct session *session, const char *folder, enum identity_choice identity,
+                         struct error *err)
+{
+    if (inventory_list(&session->inventory, folder, err) < 0)
+        return -1;
+    if (!is_work_folder(&session->inventory))
+        return error_set(err, ERROR_INPUT, "%s holds no worktodo file and no results", folder);
+    if (take_folder(session, identity, err) < 0)
+        return -1;
+    return conclude(session, folder);
 }
 
 int ctl_import(struct invocation *call, struct error *err)
 {
-    int dir = open(call->operands[0], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (dir < 0)
-        return error_set(err, ERROR_INPUT, "open %s: %s", call->operands[0], strerror(errno));
-
-    struct import import = {call, dir, json_array(), json_array()};
-    int status = import_folder(&import, err);
-    if (status == 0 && call->json)
-        control_print(
-            json_pack("{sb sO sO}", "ok", 1, "jobs", import.jobs, "problems", import.problems));
-    else if (status == 0 && !json_array_size(import.jobs))
-        log_info("There was nothing new to take over.");
-    if (status == 0 && json_array_size(import.problems))
-        status = EXIT_USAGE;
-    json_decref(import.jobs);
-    json_decref(import.problems);
-    close(dir);
+    enum identity_choice identity = read_choice(ctl_argument(call, "identity"));
+    struct session session = {.evidence = evidence_new(), .steps = {call, .added = json_array()}};
+    int status = import_folder(&session, call->operands[0], identity, err);
+    inventory_free(&session.inventory);
+    evidence_free(&session.evidence);
+    json_decref(session.steps.added);
+    json_decref(session.receipts);
     return status;
 }

@@ -1,221 +1,193 @@
-/* Results and proofs that the server has yet to see. The results of one assignment become one
- * finished job, so that they are reported in order and only the last one closes it. */
-#include <errno.h>
-#include <fcntl.h>
+#include "ctl/import/results.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
-#include "base/store.h"
-#include "ctl/import/import.h"
-#include "protocol/primenet.h"
+#include "ctl/import/settings.h"
+#include "protocol/foreign.h"
 
-enum { RESULTS_FILE_MAX = 256 << 20, PROOF_CHUNK = 3 << 20 };
+enum { RESULTS_FILE_MAX = 256 << 20 };
 
-static void read_result(struct import *import, const char *where, const char *text, json_t *results)
+/* A fault that many lines of a file may share, and that is told once. */
+struct tally {
+    unsigned first_line, count;
+};
+
+struct reading {
+    struct session *session;
+    struct results *results;
+    json_t *sent_prose; /* a set of lines */
+    json_t *seen;       /* a set of results; the lists of those sent are read first */
+    struct file *file;  /* the one in hand, */
+    bool is_all_sent;   /* as a whole */
+    struct tally damaged, not_utf8;
+};
+
+static void count_line(struct tally *tally, unsigned line)
 {
-    struct workline job;
-    struct error err;
-    json_t *result = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
-    if (!result)
-        import_problem(import, "%s: the result is cut short or damaged", where);
-    else if (foreign_result_job(result, &job, &err) < 0)
-        import_problem(import, "%s: %s", where, err.text);
-    else
-        json_array_append(results, result);
-    json_decref(result);
+    if (tally->count++ == 0)
+        tally->first_line = line;
 }
 
-/* Returns how many results it passed over for being in mfaktc's old prose. */
-static size_t read_results(struct import *import, const char *path, char *text, size_t size,
-                           json_t *results)
+static void name_tally(struct inventory *inventory, struct file *file, struct tally tally,
+                       const char *fault)
 {
-    size_t in_prose = 0;
-    /* A crash can leave zero bytes in a file, with good lines after them. */
-    for (char *c = text; (c = memchr(c, '\0', size - (size_t)(c - text)));)
-        *c = ' ';
-    for (unsigned number = 1; text; number++) {
-        const char *line = strsep(&text, "\n"), *object = strchr(line, '{');
-        if (object)
-            read_result(import, text_printf("%s:%u", path, number).chars, object, results);
-        else
-            in_prose += strstr(line, "factor for M") || strstr(line, "factors for M");
-    }
-    return in_prose;
+    if (tally.count == 1)
+        inventory_name(inventory, file, tally.first_line, "%s", fault);
+    else if (tally.count > 1)
+        inventory_name(inventory, file, tally.first_line, "%s (%u lines like this)", fault,
+                       tally.count);
 }
 
-json_t *import_read_results(struct import *import, const char *const *patterns, struct error *err)
+static void append(struct result_list *list, struct found_result item)
 {
-    json_t *paths = import_find(import, ".", patterns, err), *results = paths ? json_array() : NULL;
-    size_t in_prose = 0;
-    for (size_t i = 0; i < json_array_size(paths) && results; i++) {
-        const char *path = json_string_value(json_array_get(paths, i));
-        size_t size = 0;
-        char *text = store_read(import->dir, path, RESULTS_FILE_MAX, &size, err);
-        if (text) {
-            in_prose += read_results(import, path, text, size, results);
-        } else {
-            json_decref(results);
-            results = NULL;
+    list->items = memory_grow(list->items, list->count, sizeof item);
+    list->items[list->count++] = item;
+}
+
+static void note_result(struct reading *reading, unsigned line, json_t *result)
+{
+    if (result_set_has(reading->seen, result))
+        return;
+    result_set_add(reading->seen, result);
+    evidence_add(&reading->session->evidence, result);
+    append(&reading->results->lines,
+           (struct found_result){json_incref(result), reading->file, line, reading->is_all_sent});
+}
+
+static void note_prose(struct reading *reading, unsigned line, const char *text)
+{
+    bool is_timestamp = text[0] == '[' && strchr(text, ']') == strchr(text, '\0') - 1;
+    if (reading->is_all_sent)
+        json_object_set_new_nocheck(reading->sent_prose, text, json_true());
+    else if (!is_timestamp && !field_flag(reading->sent_prose, text))
+        append(&reading->results->prose,
+               (struct found_result){foreign_read_prose(text), reading->file, line});
+}
+
+/* An append to a file that lacked its last newline leaves two results on one line. */
+static void read_line(void *data, unsigned line, char *text)
+{
+    struct reading *reading = data;
+    while (*text) {
+        char *object = strchr(text, '{');
+        if (!object) {
+            note_prose(reading, line, text);
+            return;
         }
-        free(text);
+        json_error_t fault;
+        json_t *result = json_loads(object, JSON_DISABLE_EOF_CHECK, &fault);
+        if (!result) {
+            bool is_encoding = json_error_code(&fault) == json_error_invalid_utf8;
+            count_line(is_encoding ? &reading->not_utf8 : &reading->damaged, line);
+            return;
+        }
+        *object = '\0';
+        if (strstr(text, "factor") || strstr(text, "prime"))
+            note_prose(reading, line, text_trim(text));
+        note_result(reading, line, result);
+        json_decref(result);
+        text = text_trim(object + fault.position);
     }
-    json_decref(paths);
-    if (results && in_prose > json_array_size(results))
-        import_problem(import,
-                       "some results are in mfaktc's old format, which is not JSON; any not "
-                       "yet sent go to PrimeNet's manual results page");
+}
+
+static void read_file(struct reading *reading, struct file *file, bool is_all_sent)
+{
+    struct inventory *inventory = &reading->session->inventory;
+    reading->file = file;
+    reading->is_all_sent = is_all_sent;
+    reading->damaged = reading->not_utf8 = (struct tally){0};
+    inventory_read_lines(inventory, file, RESULTS_FILE_MAX, read_line, reading);
+    if (!is_all_sent)
+        name_tally(inventory, file, reading->damaged, "the result is cut short or damaged");
+    name_tally(inventory, file, reading->not_utf8,
+               "the encoding is not UTF-8; if it is Windows-1252, convert the file with "
+               "iconv -f CP1252 -t UTF-8, and import again");
+    file_settle(file, is_all_sent ? FATE_NO_WORK : FATE_TAKEN);
+}
+
+/* Without the list of those sent, all the results of years would go to the server again. */
+static const struct file *unread_sent_list(const struct inventory *inventory,
+                                           const struct file *results)
+{
+    for (size_t i = 0; i < inventory->count; i++) {
+        const struct file *file = &inventory->files[i];
+        if (file->role == ROLE_SENT_RESULTS && file->fate == FATE_NAMED &&
+            files_share_folder(file, results))
+            return file;
+    }
+    return NULL;
+}
+
+struct results results_read(struct session *session)
+{
+    struct inventory *inventory = &session->inventory;
+    struct results results = {0};
+    struct reading reading = {session, &results, json_object(), json_object()};
+    for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_SENT_RESULTS, file));)
+        read_file(&reading, file, true);
+    for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_RESULTS, file));) {
+        const struct file *unread = unread_sent_list(inventory, file);
+        if (unread)
+            inventory_name(inventory, file, 0, "none of it is sent until %s can be read",
+                           unread->path);
+        read_file(&reading, file, unread || settings_say_prime95_reports(inventory, file));
+    }
+    json_decref(reading.sent_prose);
+    json_decref(reading.seen);
     return results;
 }
 
-/* Adds the result to a set, and returns whether it was new there. */
-static bool enter(json_t *set, const json_t *result)
+static bool is_repeated(const struct evidence *evidence, const json_t *prose)
 {
-    char *key = json_dumps(result, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(12));
-    bool is_new = !json_object_get(set, key);
-    json_object_set_new(set, key, json_true());
-    free(key);
-    return is_new;
-}
-
-static void enter_all(json_t *set, const json_t *results)
-{
+    const json_t *results = evidence_about(evidence, foreign_result_exponent(prose));
     for (size_t i = 0; i < json_array_size(results); i++)
-        enter(set, json_array_get(results, i));
+        if (foreign_result_repeats_prose(json_array_get(results, i), prose))
+            return true;
+    return false;
 }
 
-static struct text proof_path(const json_t *result, const struct workline *job)
-{
-    const json_t *power = json_object_get(json_object_get(result, "proof"), "power");
-    return json_is_string(power) ? text_printf("proof/%" PRIu64 "-%ld.proof", job->exponent,
-                                               strtol(json_string_value(power), NULL, 10))
-                                 : text_printf("proof/%" PRIu64 "-%lld.proof", job->exponent,
-                                               json_integer_value(power));
-}
+#define BY_HAND "which owld does not send; if it is unsent, use PrimeNet's manual results page"
 
-static int send_stream(struct import *import, FILE *stream, const char *path, struct error *err)
+void results_name_prose(struct session *session, const struct results *results)
 {
-    char *chunk = memory_new(PROOF_CHUNK, 1);
-    int rc = 0;
-    for (size_t size; rc == 0 && (size = fread(chunk, 1, PROOF_CHUNK, stream));)
-        rc = import_send(import, chunk, size, err);
-    free(chunk);
-    return ferror(stream) ? error_sys(err, errno, "read %s", path) : rc;
-}
+    struct inventory *inventory = &session->inventory;
+    const struct found_result *end = results->prose.items + results->prose.count;
+    struct tally others = {0};
+    for (const struct found_result *prose = results->prose.items; prose != end; prose++) {
+        uint64_t exponent = foreign_result_exponent(prose->json);
+        const json_t *factor = json_array_get(json_object_get(prose->json, "factors"), 0);
+        bool is_new = !is_repeated(&session->evidence, prose->json);
+        if (is_new && factor)
+            inventory_name(inventory, prose->file, prose->line,
+                           "M%" PRIu64 " has the factor %s, in prose, " BY_HAND, exponent,
+                           json_string_value(factor));
+        else if (is_new && field_is(prose->json, "status", "P"))
+            inventory_name(inventory, prose->file, prose->line,
+                           "M%" PRIu64 " is called PRIME, in prose, " BY_HAND, exponent);
+        else if (is_new)
+            count_line(&others, prose->line);
 
-/* Returns 1 if the daemon took it, and 0 if it is not the one that the result names. */
-static int send_proof(struct import *import, const char *path, const json_t *result,
-                      struct error *err)
-{
-    int fd = openat(import->dir, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
-    if (!stream)
-        return error_sys(err, errno, "open %s", path);
-
-    char md5[MD5_DIGITS + 1];
-    uint64_t size = 0;
-    int rc = 1;
-    if (md5_of_stream(stream, md5, &size) < 0 || fseek(stream, 0, SEEK_SET) < 0) {
-        rc = error_sys(err, errno, "read %s", path);
-    } else if (strcasecmp(md5, field_text(json_object_get(result, "proof"), "md5")) != 0) {
-        import_problem(import, "%s: its MD5 is not the one in its result", path);
-        rc = 0;
-    } else if (send_stream(import, stream, path, err) < 0 ||
-               import_take(import, json_pack("{ss}", "as", "proof"), err) < 0) {
-        rc = -1;
+        if (prose + 1 == end || prose[1].file != prose->file) {
+            name_tally(inventory, prose->file, others, "this may be a result in prose, " BY_HAND);
+            others = (struct tally){0};
+        }
     }
-    fclose(stream);
-    return rc;
+    for (const struct found_result *prose = results->prose.items; prose != end; prose++)
+        evidence_add(&session->evidence, prose->json);
 }
 
-/* A batch is {"results", "accepted"}, and "proof" with the path of its last result's proof. */
-static int send_batch(struct import *import, json_t *batch, const json_t *open_ids,
-                      struct error *err)
+static void free_list(struct result_list *list)
 {
-    const json_t *results = json_object_get(batch, "results");
-    const json_t *last = json_array_get(results, json_array_size(results) - 1);
-    struct workline job;
-    if (foreign_result_job(last, &job, err) < 0 || import_begin(import, &job, true, err) < 0)
-        return -1;
-    const char *path = field_text(batch, "proof");
-    int proofs = *path ? send_proof(import, path, last, err) : 0;
-    long long unsent = (long long)json_array_size(results) - field_integer(batch, "accepted");
-    if (proofs < 0 || proofs + unsent == 0)
-        return proofs;
-
-    json_object_del(batch, "proof");
-    json_object_set_new(batch, "keep_open",
-                        json_boolean(json_object_get(open_ids, job.assignment_id)));
-    struct text detail =
-        text_printf("%s%s%s to send", unsent ? text_count(unsent, "result").chars : "",
-                    unsent && proofs ? " and " : "", proofs ? "a proof" : "");
-    return import_end(import, json_incref(batch), detail.chars, err);
+    for (size_t i = 0; i < list->count; i++)
+        json_decref(list->items[i].json);
+    free(list->items);
 }
 
-struct sorting {
-    json_t *batches;     /* by assignment id, or by a number where there is none */
-    json_t *seen, *sent; /* sets of results */
-    json_t *proofs;      /* a set of the paths that no result has claimed yet */
-};
-
-static void sort_result(struct sorting *sorting, json_t *result)
+void results_free(struct results *results)
 {
-    struct workline job;
-    struct error ignored;
-    foreign_result_job(result, &job, &ignored); /* it passed when it was read */
-    struct text path = proof_path(result, &job);
-    bool has_proof = json_object_del(sorting->proofs, path.chars) == 0;
-    if (!enter(sorting->seen, result))
-        return;
-    bool is_sent = !enter(sorting->sent, result);
-    if (is_sent && !has_proof)
-        return;
-
-    struct text key = job.assignment_id[0] && !is_sent
-                          ? text_printf("%s", job.assignment_id)
-                          : text_printf("%zu", json_object_size(sorting->batches));
-    if (!json_object_get(sorting->batches, key.chars))
-        json_object_set_new(sorting->batches, key.chars,
-                            json_pack("{s[] si}", "results", "accepted", is_sent));
-    json_t *batch = json_object_get(sorting->batches, key.chars);
-    json_array_append(json_object_get(batch, "results"), result);
-    if (has_proof)
-        json_object_set_new(batch, "proof", json_string(path.chars));
-}
-
-int import_results(struct import *import, json_t *results, json_t *sent, json_t *known,
-                   const json_t *open_ids, struct error *err)
-{
-    json_t *paths = import_find(import, "proof", (const char *const[]){"*.proof", NULL}, err);
-    if (!paths)
-        return -1;
-    struct sorting sorting = {json_object(), json_object(), json_object(), json_object()};
-    enter_all(sorting.seen, known);
-    enter_all(sorting.sent, sent);
-    size_t i;
-    json_t *item;
-    json_array_foreach (paths, i, item)
-        json_object_set_new(sorting.proofs, json_string_value(item), json_true());
-    json_array_foreach (results, i, item)
-        sort_result(&sorting, item);
-    json_array_foreach (sent, i, item)
-        sort_result(&sorting, item);
-
-    int rc = 0;
-    const char *key;
-    json_object_foreach (sorting.batches, key, item)
-        if (rc == 0 && send_batch(import, item, open_ids, err) < 0)
-            rc = import_forgive(import, "a result", err);
-    json_object_foreach (sorting.proofs, key, item)
-        import_problem(import, "%s: no result line names it, and the server takes none without",
-                       key);
-
-    json_decref(paths);
-    json_decref(sorting.batches);
-    json_decref(sorting.seen);
-    json_decref(sorting.sent);
-    json_decref(sorting.proofs);
-    return rc;
+    free_list(&results->lines);
+    free_list(&results->prose);
 }

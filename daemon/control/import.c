@@ -1,290 +1,297 @@
-/* The "import" request, which builds one job at a time in a scratch folder from what the client
- * sends. The daemon opens no path that a client names. */
+/* The "import" request, whose steps docs/control-protocol.md lists. */
 #include "daemon/control/import.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <openssl/evp.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/field.h"
 #include "base/memory.h"
-#include "base/store.h"
-#include "gpu/tf/tf.h"
+#include "daemon/control/import_draft.h"
+#include "daemon/control/import_queue.h"
+#include "daemon/control/import_receipts.h"
 #include "protocol/foreign.h"
 #include "protocol/proof.h"
 
-#define UPLOAD_FILE "upload"
-
-/* While `request` is set, a thread of the pool has all the rest. */
+/* While `request` is set, its step is under way, and a thread of the pool may have all the rest. */
 struct import {
     struct queue *queue;
     struct request *request;
-    uint64_t id, abandoned_id; /* 0 if there is none */
-    struct workline line;
-    bool is_finished, has_proof, has_cert_start;
-    uint64_t uploaded, residues; /* bytes of the file in hand; proof residues taken */
+    struct draft draft;
+    uint64_t abandoned_id; /* a draft whose folder is yet to be deleted, or 0 */
+    uint64_t replaced_id;  /* the job whose place the draft takes, or 0 */
 
-    int (*step)(struct import *import, int dir, json_t *fields, struct error *err);
+    int (*disk_work)(struct import *import, struct error *err);
     int rc;
     struct error err;
 };
 
-static int malformed(struct error *err)
-{
-    return error_set(err, ERROR_INPUT,
-                     "a key of this import step is missing or does not fit the job");
-}
-
-static int append(int dir, const void *bytes, size_t size, bool is_first, struct error *err)
-{
-    int fd = openat(dir, UPLOAD_FILE,
-                    O_WRONLY | O_CREAT | O_CLOEXEC | (is_first ? O_TRUNC : O_APPEND), 0640);
-    if (fd < 0)
-        return error_sys(err, errno, "create " UPLOAD_FILE);
-    int rc = store_write_all(fd, bytes, size) < 0 ? error_sys(err, errno, "write " UPLOAD_FILE) : 0;
-    close(fd);
-    return rc;
-}
-
-static int receive(struct import *import, int dir, json_t *fields, struct error *err)
-{
-    const char *base64 = NULL;
-    size_t length = 0;
-    if (json_unpack(fields, "{ss%}", "base64", &base64, &length) < 0 || length < 4)
-        return malformed(err);
-    unsigned char *bytes = memory_new(length, 1);
-    int size = EVP_DecodeBlock(bytes, (const unsigned char *)base64, (int)length) -
-               (base64[length - 1] == '=') - (base64[length - 2] == '=');
-    uint64_t limit =
-        PROOF_HEADER_MAX + (PROOF_MAX_POWER + 1) * foreign_residue_size(import->line.exponent);
-
-    int rc = 0;
-    if (size <= 0)
-        rc = malformed(err);
-    else if (import->uploaded + size > limit)
-        rc = error_set(err, ERROR_INPUT, "it is larger than any file of this job can be");
-    else
-        rc = append(dir, bytes, size, import->uploaded == 0, err);
-    import->uploaded = rc == 0 ? import->uploaded + size : 0;
-    free(bytes);
-    return rc;
-}
-
-static int keep_upload(int dir, const char *name, struct error *err)
-{
-    int fd = openat(dir, UPLOAD_FILE, O_WRONLY | O_CLOEXEC), rc = 0;
-    if (fd < 0 || fsync(fd) < 0 || renameat(dir, UPLOAD_FILE, dir, name) < 0 || fsync(dir) < 0)
-        rc = error_sys(err, errno, "write %s", name);
-    if (fd >= 0)
-        close(fd);
-    return rc;
-}
-
-static int take_proof(struct import *import, int dir, struct error *err)
-{
-    if (!import->is_finished || import->line.type != WORK_PRP || !import->uploaded)
-        return malformed(err);
-    import->has_proof = keep_upload(dir, WORK_PROOF_FILE, err) == 0;
-    return import->has_proof ? 0 : -1;
-}
-
-static int take_cert_start(struct import *import, int dir, struct error *err)
-{
-    if (import->line.type != WORK_CERT ||
-        import->uploaded != proof_residue_size(import->line.exponent))
-        return error_set(err, ERROR_INPUT, "it does not have the size of a start value");
-    import->has_cert_start = keep_upload(dir, WORK_CERT_START_FILE, err) == 0;
-    return import->has_cert_start ? 0 : -1;
-}
-
-static int take_classes(const struct import *import, int dir, json_t *fields, struct error *err)
-{
-    int lo = 0, hi = 0, classes = 0, last = 0, count = 0;
-    const char *factors = NULL;
-    if (import->line.type != WORK_TF ||
-        json_unpack(fields, "{si si si si ss si}", "bit_lo", &lo, "bit_hi", &hi, "classes",
-                    &classes, "last_class", &last, "factors", &factors, "factor_count", &count) < 0)
-        return malformed(err);
-    struct tf_foreign_state state = {lo, hi, classes, last, factors, count};
-    return tf_adopt(dir, &import->line, &state, err);
-}
-
-static int adopt(const struct workline *line, int dir, json_t *fields, bool is_checkpoint,
-                 const mpz_t value, struct error *err)
-{
-    json_int_t iteration = 0, block = 0;
-    const char *res64 = "";
-    int errors = 0;
-    if (json_unpack(fields, "{sI s?I s?s s?i}", "iteration", &iteration, "block", &block, "res64",
-                    &res64, "errors", &errors) < 0 ||
-        iteration <= 0 || (uint64_t)iteration >= line->exponent)
-        return malformed(err);
-    const struct work_kind *kind = work_kind_of(line->type);
-    const struct work_adoption saved = {iteration, value, block, strtoull(res64, NULL, 16), errors};
-    if (is_checkpoint && kind->adopt_checkpoint)
-        return kind->adopt_checkpoint(dir, line, &saved, err);
-    if (!is_checkpoint && kind->adopt_proof_residue)
-        return kind->adopt_proof_residue(dir, line, &saved, err);
-    return malformed(err);
-}
-
-static int take_residue(struct import *import, int dir, json_t *fields, bool is_checkpoint,
-                        struct error *err)
-{
-    size_t size = foreign_residue_size(import->line.exponent);
-    if (import->uploaded != size)
-        return error_set(err, ERROR_INPUT, "it does not have the size of a residue");
-    char *bytes = store_read(dir, UPLOAD_FILE, size, &size, err);
-    if (!bytes)
-        return -1;
-    mpz_t value;
-    mpz_init(value);
-    mpz_import(value, size / 4, -1, 4, -1, 0, bytes);
-    free(bytes);
-    int rc = adopt(&import->line, dir, fields, is_checkpoint, value, err);
-    mpz_clear(value);
-    import->residues += rc == 0 && !is_checkpoint;
-    return rc;
-}
-
-static int take(struct import *import, int dir, json_t *fields, struct error *err)
-{
-    const char *kind = "";
-    json_unpack(fields, "{ss}", "as", &kind);
-    int rc = 0;
-    if (strcmp(kind, "proof") == 0)
-        rc = take_proof(import, dir, err);
-    else if (strcmp(kind, "cert-start") == 0)
-        rc = take_cert_start(import, dir, err);
-    else if (strcmp(kind, "classes") == 0)
-        rc = take_classes(import, dir, fields, err);
-    else if (strcmp(kind, "checkpoint") == 0 || strcmp(kind, "residue") == 0)
-        rc = take_residue(import, dir, fields, strcmp(kind, "checkpoint") == 0, err);
-    else
-        rc = malformed(err);
-    import->uploaded = 0;
-    unlinkat(dir, UPLOAD_FILE, 0);
-    return rc;
-}
-
-static void run_step(void *data)
-{
-    struct import *import = data;
-    const struct state *state = import->queue->state;
-    if (import->abandoned_id) {
-        struct job_change removal = {import->abandoned_id, TRAY_SCRATCH, TRAY_SCRATCH};
-        state_apply(state, &removal, &import->err); /* failing that, the next start-up does it */
-        import->abandoned_id = 0;
-    }
-    int dir = state_open_scratch(state, import->id, &import->err);
-    import->rc = dir < 0 ? -1 : 0;
-    if (dir >= 0 && import->step)
-        import->rc = import->step(import, dir, import->request->fields, &import->err);
-    if (dir >= 0)
-        close(dir);
-}
-
-static void on_step_done(void *data)
+/* A completion. */
+static void conclude(void *data, const struct error *err)
 {
     struct import *import = data;
     struct request *request = import->request;
     import->request = NULL;
-    if (import->rc < 0)
-        request_fail(request, &import->err);
-    else
-        request_reply(request, json_pack("{sI}", "job", (json_int_t)import->id));
+    request_conclude(request, err);
 }
 
-static int begin(struct import *import, struct request *request, struct error *err)
+static void run_disk_work(void *data)
 {
-    const char *text = NULL;
-    int is_finished = 0;
+    struct import *import = data;
+    if (import->abandoned_id)
+        draft_discard(import->draft.state, import->abandoned_id);
+    import->abandoned_id = 0;
+    import->rc = import->disk_work ? import->disk_work(import, &import->err) : 0;
+}
+
+static void on_disk_work_done(void *data)
+{
+    struct import *import = data;
+    conclude(import, import->rc < 0 ? &import->err : NULL);
+}
+
+/* Answers the request with `reply` once the work, which may be NULL, is done. */
+static int offload(struct import *import, struct request *request, json_t *reply,
+                   int (*disk_work)(struct import *import, struct error *err))
+{
+    request->reply = reply;
+    import->request = request;
+    import->disk_work = disk_work;
+    loop_offload(import->queue->loop, run_disk_work, on_disk_work_done, import);
+    return 0;
+}
+
+static json_t *draft_reply(const struct import *import)
+{
+    return json_pack("{sI}", "job", (json_int_t)import->draft.id);
+}
+
+static void abandon_draft(struct import *import)
+{
+    import->abandoned_id = import->draft.id;
+    import->replaced_id = 0;
+    import->draft = (struct draft){import->queue->state};
+}
+
+static int read_line(const struct request *request, struct workline *line, struct error *err)
+{
+    int rc = workline_parse(field_text(request->fields, "line"), line, err);
+    if (rc == 0)
+        return draft_malformed(err);
+    return rc < 0 ? -1 : 0;
+}
+
+static struct head_start read_head_start(const struct request *request)
+{
+    return (struct head_start){field_real(request->fields, "effort"),
+                               field_integer(request->fields, "residues")};
+}
+
+static int list_receipts(struct import *import, struct error *err)
+{
+    json_t *receipts = receipts_list(import->queue->state, err);
+    if (!receipts)
+        return -1;
+    return json_object_set_new(import->request->reply, "receipts", receipts);
+}
+
+static int write_receipt(struct import *import, struct error *err)
+{
+    return receipts_write(import->queue->state, field_text(import->request->fields, "md5"), err);
+}
+
+static int receive(struct import *import, struct error *err)
+{
+    return draft_receive(&import->draft, import->request->fields, err);
+}
+
+static int take(struct import *import, struct error *err)
+{
+    return draft_take(&import->draft, import->request->fields, err);
+}
+
+static int leave_proof(struct import *import, struct error *err)
+{
+    return draft_leave_proof(&import->draft, import->request->fields, err);
+}
+
+static int step_open(struct import *import, struct request *request, struct error *err)
+{
+    (void)err;
+    json_t *reply = json_pack("{sb}", "tf_continue", import->queue->config->tf_continue);
+    return offload(import, request, reply, list_receipts);
+}
+
+static int step_close(struct import *import, struct request *request, struct error *err)
+{
+    (void)err;
+    abandon_draft(import);
+    return offload(import, request, NULL, NULL);
+}
+
+static int step_check(struct import *import, struct request *request, struct error *err)
+{
     struct workline line;
-    if (json_unpack(request->fields, "{ss s?b}", "line", &text, "finished", &is_finished) < 0)
-        return malformed(err);
-    int rc = workline_parse(text, &line, err);
-    if (rc <= 0)
-        return rc < 0 ? -1 : malformed(err);
-    if (!is_finished && queue_check(import->queue, &line, err) < 0)
+    if (read_line(request, &line, err) < 0)
         return -1;
-    *import = (struct import){.queue = import->queue,
-                              .id = queue_take_id(import->queue),
-                              .abandoned_id = import->id,
-                              .line = line,
-                              .is_finished = is_finished};
+    bool is_guess = field_flag(request->fields, "guess");
+    request_reply(request, import_check_line(import->queue, &line, is_guess));
     return 0;
 }
 
-static int check_results(const struct import *import, const json_t *results, json_int_t accepted,
-                         struct error *err)
+static int step_assignment(struct import *import, struct request *request, struct error *err)
 {
-    size_t count = json_array_size(results);
-    if (!count || (size_t)accepted > count)
-        return malformed(err);
-    for (size_t i = 0; i < count; i++) {
-        struct workline job;
-        if (foreign_result_job(json_array_get(results, i), &job, err) < 0 ||
-            job.exponent != import->line.exponent)
-            return malformed(err);
+    struct workline line;
+    if (read_line(request, &line, err) < 0)
+        return -1;
+    if (!line.assignment_id[0])
+        return draft_malformed(err);
+    import_settle_assignment(import->queue, &line, request);
+    return 0;
+}
+
+static struct job *find_replaced(struct queue *queue, uint64_t id, struct error *err)
+{
+    struct job *job = queue_find(queue, id);
+    if (job && job->tray != TRAY_FINISHED)
+        return job;
+    error_set(err, ERROR_INPUT, "the job that it was for has just ended; import again");
+    return NULL;
+}
+
+static int step_begin(struct import *import, struct request *request, struct error *err)
+{
+    struct draft draft = {import->queue->state,
+                          .is_finished = field_flag(request->fields, "finished")};
+    uint64_t replaced_id = (uint64_t)field_integer(request->fields, "replaces");
+    if (read_line(request, &draft.line, err) < 0)
+        return -1;
+    if (!work_kind_of(draft.line.type) || (draft.is_finished && replaced_id))
+        return work_kind_for(&draft.line, err) ? draft_malformed(err) : -1;
+
+    if (replaced_id) {
+        const struct job *job = find_replaced(import->queue, replaced_id, err);
+        int is_ahead = job ? import_is_ahead(job, read_head_start(request), err) : -1;
+        if (is_ahead == 0)
+            request_reply(request, NULL);
+        if (is_ahead <= 0)
+            return is_ahead;
+        draft.line = job->line;
+    } else if (!draft.is_finished && queue_check(import->queue, &draft.line, err) < 0) {
+        return -1;
     }
-    return 0;
+    abandon_draft(import);
+    draft.id = queue_take_id(import->queue);
+    import->draft = draft;
+    import->replaced_id = replaced_id;
+    return offload(import, request, draft_reply(import), NULL);
 }
 
-static int end(struct import *import, struct request *request, struct error *err)
+static struct job *make_finished(const struct draft *draft, json_t *fields, struct error *err)
 {
-    json_t *results = NULL;
-    json_int_t accepted = 0;
-    int keep_open = 0;
-    if (json_unpack(request->fields, "{s?o s?I s?b}", "results", &results, "accepted", &accepted,
-                    "keep_open", &keep_open) < 0)
-        return malformed(err);
-    if ((import->is_finished ? check_results(import, results, accepted, err)
-                             : queue_check(import->queue, &import->line, err)) < 0)
-        return -1;
+    json_t *results = json_object_get(fields, "results");
+    size_t count = json_array_size(results), accepted = (size_t)field_integer(fields, "accepted");
+    bool fits = count > 0 && accepted <= count;
+    for (size_t i = 0; i < count && fits; i++) {
+        struct workline line;
+        fits = foreign_result_job(json_array_get(results, i), &line, err) == 0 &&
+               line.exponent == draft->line.exponent;
+    }
+    if (!fits) {
+        draft_malformed(err);
+        return NULL;
+    }
+    struct job *job = job_new(&draft->line);
+    job->results = json_incref(results);
+    job->accepted = accepted;
+    job->has_proof = draft->has_proof;
+    job->notes =
+        json_pack("{sb sb sb}", "imported", true, "keep_open", field_flag(fields, "keep_open"),
+                  "repeated", field_flag(fields, "repeated"));
+    job->finished = time(NULL);
+    return job;
+}
 
-    struct job *job = job_new(&import->line);
-    job->id = import->id;
-    if (import->is_finished) {
-        job->results = json_incref(results);
-        job->accepted = (size_t)accepted;
-        job->has_proof = import->has_proof;
-        job->notes = json_pack("{sb}", "keep_open", keep_open);
-        job->finished = time(NULL);
+static struct job *make_waiting(struct import *import, struct request *request, struct error *err)
+{
+    const struct draft *draft = &import->draft;
+    struct job *job = NULL;
+    if (import->replaced_id) {
+        const struct job *replaced = find_replaced(import->queue, import->replaced_id, err);
+        if (!replaced)
+            return NULL;
+        job = job_new(&replaced->line);
+        job->gpu = replaced->gpu;
+    } else if (queue_check(import->queue, &draft->line, err) < 0) {
+        return NULL;
     } else {
-        job->held = job->line.type == WORK_CERT && !import->has_cert_start;
-        job->imported = import->residues * proof_residue_size(job->line.exponent);
+        job = job_new(&draft->line);
     }
-    import->id = 0;
+    job->held = work_kind_of(job->line.type)->needs_start_value && !draft->has_cert_start;
+    job->imported = draft->residues * proof_residue_size(job->line.exponent);
+    import_note_head_start(job, read_head_start(request));
+    return job;
+}
+
+/* The job that is replaced goes only once its successor is durable. */
+static void on_added(void *data, const struct error *err)
+{
+    struct import *import = data;
+    struct job *replaced = find_replaced(import->queue, import->replaced_id, &(struct error){0});
+    import->replaced_id = 0;
+    if (replaced && !err)
+        queue_drop(import->queue, replaced, conclude, import);
+    else
+        conclude(import, err);
+}
+
+static int step_end(struct import *import, struct request *request, struct error *err)
+{
+    struct job *job = import->draft.is_finished
+                          ? make_finished(&import->draft, request->fields, err)
+                          : make_waiting(import, request, err);
+    if (!job)
+        return -1;
+    job->id = import->draft.id;
+    import->draft.id = 0;
     request->reply = json_pack("{sI ss}", "job", (json_int_t)job->id, "work",
                                workline_describe(&job->line).chars);
-    queue_add(import->queue, &job, 1, request_conclude, request);
+    import->request = request;
+    queue_add(import->queue, &job, 1, on_added, import);
     return 0;
 }
+
+/* A step either starts on the loop, and then answers unless it fails, or is work for the pool. */
+static const struct step {
+    const char *name;
+    bool needs_draft;
+    int (*start)(struct import *import, struct request *request, struct error *err);
+    int (*disk_work)(struct import *import, struct error *err);
+} steps[] = {
+    {"open", .start = step_open},
+    {"check", .start = step_check},
+    {"begin", .start = step_begin},
+    {"data", true, .disk_work = receive},
+    {"take", true, .disk_work = take},
+    {"proof-waits", true, .disk_work = leave_proof},
+    {"end", true, .start = step_end},
+    {"receipt", .disk_work = write_receipt},
+    {"assignment", .start = step_assignment},
+    {"close", .start = step_close},
+};
 
 static int start_step(struct import *import, struct request *request, struct error *err)
 {
-    const char *step = "";
-    json_int_t id = 0;
-    json_unpack(request->fields, "{ss s?I}", "step", &step, "job", &id);
-    bool begins = strcmp(step, "begin") == 0;
-    if (import->request || (!begins && (!id || (uint64_t)id != import->id)))
-        return error_set(err, ERROR_SYSTEM, "another import is under way; run one at a time");
-    if (strcmp(step, "end") == 0)
-        return end(import, request, err);
+    const struct step *step = steps;
+    while (step < steps + COUNT_OF(steps) && !field_is(request->fields, "step", step->name))
+        step++;
+    if (step == steps + COUNT_OF(steps))
+        return draft_malformed(err);
 
-    if (strcmp(step, "data") == 0)
-        import->step = receive;
-    else if (strcmp(step, "take") == 0)
-        import->step = take;
-    else if (!begins)
-        return malformed(err);
-    else if (begin(import, request, err) < 0)
-        return -1;
-    import->request = request;
-    loop_offload(import->queue->loop, run_step, on_step_done, import);
-    return 0;
+    uint64_t id = (uint64_t)field_integer(request->fields, "job");
+    if (import->request || (step->needs_draft && (!id || id != import->draft.id)))
+        return error_set(err, ERROR_SYSTEM, "another import is under way; run one at a time");
+    if (step->start)
+        return step->start(import, request, err);
+    return offload(import, request, draft_reply(import), step->disk_work);
 }
 
 static void request_import(struct request *request)
@@ -299,7 +306,8 @@ void import_serve(struct server *server, struct queue *queue)
     static struct import import;
     import.queue = queue;
     server_register(server, "import",
-                    " step job line finished base64 as iteration block res64 errors bit_lo bit_hi "
-                    "classes last_class factors factor_count results accepted keep_open ",
+                    " step job line finished guess replaces effort residues base64 as iteration "
+                    "block res64 errors bit_lo bit_hi classes last_class factors factor_count md5 "
+                    "results accepted keep_open repeated guid hardware ",
                     request_import, &import);
 }

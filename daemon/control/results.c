@@ -34,7 +34,9 @@ static void read_job(struct reading *reading, const struct state *state)
             reading->err = err;
             return;
         }
-        for (size_t j = reading->unsent ? job->accepted : 0; j < json_array_size(job->results); j++)
+        bool skips_accepted =
+            reading->unsent || json_is_true(json_object_get(job->notes, "repeated"));
+        for (size_t j = skips_accepted ? job->accepted : 0; j < json_array_size(job->results); j++)
             json_array_append(reading->results, json_array_get(job->results, j));
         job_free(job);
         return;

@@ -222,7 +222,8 @@ void queue_add(struct queue *queue, struct job **jobs, size_t count, completion 
     for (size_t i = 0; i < count; i++) {
         struct job *job = adding->jobs[i] = jobs[i];
         job->id = job->id ? job->id : queue_take_id(queue);
-        job->tray = job->results ? TRAY_FINISHED : TRAY_QUEUED;
+        if (job->tray != TRAY_FINISHED) /* as it is for an assignment to give back */
+            job->tray = job->results ? TRAY_FINISHED : TRAY_QUEUED;
         job->sync.changed = true;
         adding->changes[i] = change_for(queue, job);
         queue_count_line(queue, &job->line, 1);

@@ -1,77 +1,25 @@
 """owlctl import, on folders written here in each format of the other programs."""
 
-import hashlib
 import json
-import struct
 import zlib
 
 import pytest
+from foreign import (
+    ID,
+    M,
+    P,
+    contents,
+    crc,
+    foreign_result,
+    lines_of,
+    ll_checkpoint,
+    old_sum,
+    prp_checkpoint,
+    put,
+    put_residues,
+    words,
+)
 from harness import PATIENCE, expected, shared, verdict, wait_for
-
-P, BLOCK = 2699, 200
-M = 2**P - 1
-ID = "0123456789ABCDEF0123456789ABCDEF"
-
-
-def put(folder, name, content):
-    path = folder / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def words(value):
-    return value.to_bytes((P + 31) // 32 * 4, "little")
-
-
-def crc(data):
-    return struct.pack("<I", zlib.crc32(data))
-
-
-def prp_checkpoint(k, version=13, errors=0, spoil=0):
-    x, product = 3, 1
-    for _ in range(k // BLOCK):
-        x, product = pow(x, 2**BLOCK, M), product * x % M
-    data, res64 = words(product + spoil), f"{x % 2**64:016x}"
-    if version == 13:
-        header = f"OWL PRP 13 N=1*2^{P}-1 k={k} block={BLOCK} res64={res64} err={errors} time=1.5\n"
-        return header.encode() + crc(data) + data
-    rest = {12: f" {zlib.crc32(data)}", 11: " 0 0 0 0 0", 10: ""}[version]
-    return f"OWL PRP {version} {P} {k} {BLOCK} {res64} {errors}{rest}\n".encode() + data
-
-
-def ll_checkpoint(k, writer):
-    s = 4
-    for _ in range(k):
-        s = (s * s - 2) % M
-    data = words(s)
-    if writer == "recent":
-        return f"OWL LL 13 N=1*2^{P}-1 k={k} time=1.5\n".encode() + crc(data) + data
-    if writer == "earlier":
-        return f"OWL LL 1 E={P} k={k} CRC={zlib.crc32(data)}\n".encode() + data
-    digest = hashlib.blake2b(struct.pack("<II", P, k) + data, digest_size=8).digest()
-    return f"OWL LL 1 {P} {k} 0 {digest[::-1].hex()}\n".encode() + data
-
-
-def old_sum(text):
-    value = 0
-    for byte in text:
-        value ^= byte << 24
-        for _ in range(8):
-            value = value << 1 ^ (0x104C11DB7 if value >> 31 else 0)
-    return value
-
-
-def foreign_result(exponent, worktype, **fields):
-    program = {"program": {"name": "other", "version": "1"}, "timestamp": "2027-01-01 00:00:00"}
-    return {"exponent": exponent, "worktype": worktype} | fields | program
-
-
-def lines_of(*results):
-    return "".join(json.dumps(result) + "\n" for result in results)
 
 
 @pytest.mark.parametrize(
@@ -127,9 +75,7 @@ def test_bad_checkpoints_give_way_to_a_good_one_and_the_proof_is_whole(owld, tmp
 def test_imported_residues_count_as_room_for_their_own_proof(owld, tmp_path):
     put(tmp_path, "worktodo.txt", f"PRP={P}\n")
     put(tmp_path, f"{P}/{P}-000002400.prp", prp_checkpoint(2400))
-    for k in (338, 675, 1013, 1350, 1688, 2025, 2363):
-        data = words(pow(3, 2**k, M))
-        put(tmp_path, f"{P}/proof/{k}", data + crc(data))
+    put_residues(tmp_path, 338, 675, 1013, 1350, 1688, 2025, 2363)
     owld.configure(proof_power=3, disk_keep_free=0)
     owld.fault("free", 196_608)  # power 3 needs 197,542 bytes, and these residues are 2,366
     owld.start().request("pause")
@@ -188,7 +134,7 @@ def test_a_job_that_has_been_given_an_id_is_not_imported_again(owld, tmp_path):
     put(tmp_path, "worktodo.txt", "Test=127")
     owld.start().request("pause")
     owld.add(f"Test={ID},127")
-    assert "in the queue already" in owld.ctl("import", tmp_path, check=2).stderr
+    assert "in the queue already" in owld.ctl("import", tmp_path).stderr
     owld.request("resume")
     owld.drain()
     assert "has a result already" in owld.ctl("import", tmp_path).stderr

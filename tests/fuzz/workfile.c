@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct workfile file = {(const char *)data, size};
+    struct lines file = {(const char *)data, size};
     struct workline line, again;
     struct error err;
     for (int rc; (rc = workfile_next(&file, &line, &err)) != 0;) {

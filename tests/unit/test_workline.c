@@ -150,12 +150,12 @@ static void a_bad_line_of_a_file_costs_no_other(void **state)
     static const char text[] = "\xEF\xBB\xBF[Worker #1]\r\nTest=3\r\n\r\n; caf\xE9\nTest=4\r"
                                "Test=5\nTest=7\0x\n  \t\nTest=11";
     static const int expected[][3] = {{1, 2, 3}, {-1, 5}, {1, 6, 5}, {-1, 7}, {1, 9, 11}, {0, 9}};
-    struct workfile file = {.rest = text, .size = sizeof text - 1};
+    struct lines file = {.rest = text, .size = sizeof text - 1};
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         struct workline line;
         struct error err;
         assert_int_equal(workfile_next(&file, &line, &err), expected[i][0]);
-        assert_int_equal(file.line_number, expected[i][1]);
+        assert_int_equal(file.number, expected[i][1]);
         if (expected[i][0] == 1)
             assert_int_equal(line.exponent, expected[i][2]);
     }

@@ -1,0 +1,129 @@
+#include "daemon/control/import_queue.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/field.h"
+#include "protocol/coverage.h"
+
+static struct job *of_number(struct job *job, uint64_t exponent)
+{
+    while (job && job->line.exponent != exponent)
+        job = TAILQ_NEXT(job, link);
+    return job;
+}
+
+static struct job *queue_first_of_number(struct queue *queue, uint64_t exponent)
+{
+    struct job *job = of_number(TAILQ_FIRST(&queue->waiting), exponent);
+    return job;
+}
+
+static struct job *queue_next_of_number(struct job *job)
+{
+    return of_number(TAILQ_NEXT(job, link), job->line.exponent);
+}
+
+static bool is_waiting(const struct job *job)
+{
+    return job->tray == TRAY_QUEUED || job->tray == TRAY_RUNNING;
+}
+
+/* The waiting job of the line's kind that does all its work. A checkpoint does not say whether its
+ * test was of a cofactor or a double check, so for a guess any test will do. */
+static struct job *find_twin(struct queue *queue, const struct workline *line, bool is_guess)
+{
+    struct job *job = queue_first_of_number(queue, line->exponent);
+    for (; job; job = queue_next_of_number(job)) {
+        if (!is_waiting(job) || job->line.type != line->type)
+            continue;
+        if (is_guess && workline_is_test(line))
+            return job;
+        if (coverage_by_line(&job->line, line) == COVERS_ALL)
+            return job;
+    }
+    return NULL;
+}
+
+json_t *import_check_line(struct queue *queue, const struct workline *line, bool is_guess)
+{
+    const struct job *twin = find_twin(queue, line, is_guess);
+    if (twin)
+        return json_pack("{sb sI s[]}", "covered", true, "same", (json_int_t)twin->id, "lines");
+
+    struct remainder left = remainder_of(line);
+    struct job *job = queue_first_of_number(queue, line->exponent);
+    for (; job; job = queue_next_of_number(job))
+        remainder_subtract_line(&left, &job->line);
+    struct workline lines[REMAINDER_LINES_MAX];
+    size_t count = remainder_lines(&left, lines);
+    json_t *texts = json_array();
+    for (size_t i = 0; i < count; i++) {
+        char text[WORKLINE_MAX];
+        workline_format(&lines[i], text);
+        json_array_append_new(texts, json_string(text));
+    }
+    return json_pack("{sb so}", "covered", left.covered != COVERS_NOTHING, "lines", texts);
+}
+
+void import_note_head_start(struct job *job, struct head_start start)
+{
+    if (start.effort > 0)
+        job->notes = json_pack("{sf sI}", "effort", start.effort, "residues", start.residues);
+}
+
+int import_is_ahead(const struct job *job, struct head_start start, struct error *err)
+{
+    double came_with = field_real(job->notes, "effort"), reached = came_with;
+    if (job->progress)
+        reached = fmax(reached, job->progress->fraction * workline_effort(&job->line));
+    bool adds_residues = start.residues > field_integer(job->notes, "residues");
+    if (start.effort <= came_with && !adds_residues)
+        return 0;
+
+    if (!job->progress && job->tray != TRAY_QUEUED)
+        return error_set(err, ERROR_INPUT,
+                         "job %" PRIu64 " has begun this work, and may be further on; import again "
+                         "once it runs, or remove it first",
+                         job->id);
+    if (start.effort >= reached)
+        return 1;
+    if (came_with > 0 && adds_residues)
+        return error_set(err, ERROR_INPUT,
+                         "job %" PRIu64 " is further on, but came with fewer proof residues; to go "
+                         "on from here, remove it and import again",
+                         job->id);
+    return 0;
+}
+
+static bool holds_assignment(struct queue *queue, const struct workline *line)
+{
+    const struct job *job = queue_first_of_number(queue, line->exponent);
+    for (; job; job = queue_next_of_number((struct job *)job))
+        if (!job->results && strcasecmp(job->line.assignment_id, line->assignment_id) == 0)
+            return true;
+    return false;
+}
+
+void import_settle_assignment(struct queue *queue, const struct workline *line,
+                              struct request *request)
+{
+    if (holds_assignment(queue, line)) {
+        request_reply(request, NULL);
+        return;
+    }
+    struct job *twin = find_twin(queue, line, false);
+    if (twin && !twin->line.assignment_id[0]) {
+        struct workline assigned = twin->line;
+        memcpy(assigned.assignment_id, line->assignment_id, sizeof assigned.assignment_id);
+        assigned.may_reserve = false;
+        queue_set_line(queue, twin, &assigned, request_conclude, request);
+        return;
+    }
+    struct job *job = job_new(line);
+    job->tray = TRAY_FINISHED;
+    request->reply = json_pack("{sb}", "given_back", true);
+    queue_add(queue, &job, 1, request_conclude, request);
+}

@@ -1,0 +1,25 @@
+/* import_queue.h: how a line that is being imported stands to the jobs in the queue. */
+#pragma once
+
+#include "daemon/control/request.h"
+#include "daemon/jobs/queue.h"
+
+/* The reply to the step "check". */
+json_t *import_check_line(struct queue *queue, const struct workline *line, bool is_guess);
+
+/* How far another program's files take a job. A job keeps this in its notes. */
+struct head_start {
+    double effort; /* as workline_effort counts it */
+    json_int_t residues;
+};
+
+void import_note_head_start(struct job *job, struct head_start start);
+
+/* Returns 1 if the files are ahead of the job, and 0 if it has no use for them. It fails if that is
+ * not known, or if they would still add to its proof. */
+int import_is_ahead(const struct job *job, struct head_start start, struct error *err);
+
+/* Answers the step "assignment". Unless a job has the line's id, that goes to a job that does the
+ * line's work and has none, or else back to PrimeNet. */
+void import_settle_assignment(struct queue *queue, const struct workline *line,
+                              struct request *request);
