@@ -68,14 +68,14 @@ static int open_jobs(struct work *work, struct error *err)
     if (!work->kind)
         return -1;
     if (pm1_comes_first(&work->setup.line)) {
-        work->pm1 = pm1_kind.open(&work->setup, err);
+        bool may_ride = work->kind->carries_rider && work->kind->carries_rider(&work->setup.line);
+        work->pm1 = pm1_open_before_test(&work->setup, may_ride, err);
         if (!work->pm1)
             return -1;
         work->setup.rider = pm1_rider(work->pm1);
-    }
-    /* A benchmark times the test, with the ride if there is one. */
-    if (!work->pm1 || work->setup.settings.bench)
+    } else {
         work->pm1_state = WORK_DONE;
+    }
     work->job = work->kind->open(&work->setup, err);
     return work->job ? 0 : -1;
 }
@@ -119,6 +119,13 @@ enum work_state work_advance(struct work *work, struct error *err)
     return state;
 }
 
+enum work_state work_sample(struct work *work, const struct work_sample *sample, struct error *err)
+{
+    /* It times the test, with the ride if there is one. */
+    work->pm1_state = WORK_DONE;
+    return work->kind->sample(work->job, sample, err);
+}
+
 int work_checkpoint(struct work *work, struct error *err)
 {
     if (work->pm1_state != WORK_DONE && pm1_kind.checkpoint(work->pm1, err) < 0)
@@ -135,7 +142,7 @@ void work_progress(const struct work *work, struct work_progress *progress)
     struct work_progress pm1, test = *progress;
     pm1_kind.progress(work->pm1, &pm1);
     double p = (double)work->setup.line.exponent, pm1_size = pm1_work(work->pm1);
-    bool pm1_is_going = pm1.fraction < 1 && !work->setup.settings.bench;
+    bool pm1_is_going = pm1.fraction < 1 && work->pm1_state != WORK_DONE;
     if (pm1_is_riding(work->pm1))
         snprintf(progress->detail, sizeof progress->detail, "with P-1 stage 1, %s", pm1.detail);
     else if (pm1_is_going)

@@ -15,6 +15,7 @@ const struct work_kind *work_kind_for(const struct workline *line, struct error 
 struct work;
 struct work *work_open(const struct work_setup *setup, struct error *err);
 enum work_state work_advance(struct work *work, struct error *err);
+enum work_state work_sample(struct work *work, const struct work_sample *sample, struct error *err);
 int work_checkpoint(struct work *work, struct error *err);
 void work_progress(const struct work *work, struct work_progress *progress);
 void work_close(struct work *work); /* NULL does nothing */

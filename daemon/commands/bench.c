@@ -34,7 +34,8 @@ static const char *const usual_cpu_work[] = {
 
 struct bench {
     struct work_setup setup;
-    bool json, kernels, lengths;
+    struct work_sample sample;
+    bool json, tune, kernels, lengths;
 };
 
 static void set_speed(json_t *json, const char *key, double speed)
@@ -45,7 +46,7 @@ static void set_speed(json_t *json, const char *key, double speed)
 
 static bool has_res64(const struct work_setup *setup)
 {
-    return setup->line.type == WORK_PRP || setup->line.type == WORK_LL;
+    return kind_of(setup->line.type)->outcome == OUTCOME_VERDICT;
 }
 
 static json_t *describe(const struct work_setup *setup, const struct trial *trial)
@@ -93,22 +94,23 @@ static void print_row(const struct work_setup *setup, const struct trial *trial)
 
 static int time_line(const struct bench *bench, const struct workline *line, struct error *err)
 {
+    const struct work_kind *kind = work_kind_of(line->type);
     struct work_setup setup = bench->setup;
     setup.line = *line;
-    struct work_settings *settings = &setup.settings;
-    if (line->type == WORK_TF || line->type == WORK_PM1)
-        settings->bench_iterations = 0;
-    if (!settings->bench_iterations && settings->bench_seconds == 0 && line->type != WORK_PM1)
-        settings->bench_seconds = DEFAULT_SECONDS;
+    struct work_sample sample = bench->sample;
+    if (kind_of(line->type)->outcome == OUTCOME_FACTORS)
+        sample.iterations = 0;
+    if (!sample.iterations && sample.seconds == 0 && !kind->is_timed_whole)
+        sample.seconds = DEFAULT_SECONDS;
     /* Time the test alone, unless the line names a B1 for P-1 to ride on it. */
-    if (line->type == WORK_LL || (line->type == WORK_PRP && !line->b1))
+    if (has_res64(&setup) && !(line->b1 && kind->carries_rider))
         setup.line.tests_saved = 0;
 
     if (bench->kernels)
         return print_kernels(&setup, bench->json, err);
 
     struct trial trial;
-    if (trial_run(&setup, &trial, err) < 0)
+    if (trial_sample(&setup, &sample, &trial, err) < 0)
         return error_context(err, "%s", workline_describe(line).chars);
     if (bench->json)
         control_print(describe(&setup, &trial));
@@ -143,8 +145,8 @@ static int time_lines(const struct bench *bench, const char *const *lines, size_
 
 static int time_usual_work(struct bench *bench)
 {
-    if (bench->setup.settings.bench_seconds == 0)
-        bench->setup.settings.bench_seconds = DEFAULT_SECONDS;
+    if (bench->sample.seconds == 0)
+        bench->sample.seconds = DEFAULT_SECONDS;
     return bench->setup.device->info.is_gpu
                ? time_lines(bench, usual_gpu_work, COUNT_OF(usual_gpu_work))
                : time_lines(bench, usual_cpu_work, COUNT_OF(usual_cpu_work));
@@ -164,13 +166,13 @@ int command_bench(int argc, char **argv)
 {
     const char *device = NULL, *iterations = NULL, *seconds = NULL, *transform = "auto",
                *shape = NULL;
-    struct bench bench = {.setup = {.dir = -1, .settings.bench = true}};
+    struct bench bench = {0};
     const struct option_spec options[] = {
         {"iterations", "N", "for PRP and LL, do exactly N squarings from the start", &iterations},
         {"seconds", "S", "stop after about S seconds", &seconds},
         {"transform", "KIND", "force the arithmetic: fp64 or integer", &transform},
         {"tune", NULL, "first try the transform's variants, as a long job does",
-         .flag = &bench.setup.settings.tune_first},
+         .flag = &bench.tune},
         {"shape", "SHAPE", "force one variant, named as --lengths names them", &shape},
         {"kernels", NULL, "time each kernel of the transform instead", .flag = &bench.kernels},
         {"lengths", NULL, "list the transform lengths and their ranges instead",
@@ -183,11 +185,11 @@ int command_bench(int argc, char **argv)
 
     struct work_settings *settings = &bench.setup.settings;
     settings->transform = transform_named(transform);
-    settings->checkpoint_seconds = 600;
+    settings->tuning = bench.tune ? WORK_TUNES_FIRST : WORK_NEVER_TUNES;
     if (iterations)
-        settings->bench_iterations = options_number("iterations", iterations, 1, 1e12, true);
+        bench.sample.iterations = options_number("iterations", iterations, 1, 1e12, true);
     if (seconds)
-        settings->bench_seconds = options_number("seconds", seconds, 0.001, 1e9, false);
+        bench.sample.seconds = options_number("seconds", seconds, 0.001, 1e9, false);
 
     struct error err;
     struct workline line;
@@ -205,9 +207,10 @@ int command_bench(int argc, char **argv)
     int status = EXIT_DONE;
     if (bench.lengths)
         print_lengths(&bench.setup.device->info, settings->transform, bench.json);
+    else if (count)
+        status = time_lines(&bench, (const char *const *)argv, count);
     else
-        status =
-            count ? time_lines(&bench, (const char *const *)argv, count) : time_usual_work(&bench);
+        status = time_usual_work(&bench);
     device_close(bench.setup.device);
     return status;
 }

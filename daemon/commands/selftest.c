@@ -107,11 +107,10 @@ static int run_in_folder(struct work_setup *setup, struct trial *trial, struct e
 
 static int check(struct work_setup setup, const struct known_answer *known, struct error *err)
 {
-    setup.settings.bench = known->iterations > 0;
-    setup.settings.bench_iterations = known->iterations;
+    const struct work_sample sample = {.iterations = known->iterations};
     struct trial trial = {0};
-    int rc =
-        setup.settings.bench ? trial_run(&setup, &trial, err) : run_in_folder(&setup, &trial, err);
+    int rc = sample.iterations ? trial_sample(&setup, &sample, &trial, err)
+                               : run_in_folder(&setup, &trial, err);
     if (rc < 0)
         return -1;
 
@@ -160,12 +159,11 @@ static void tell(struct selftest *test, const char *work, double began, const st
 static int time_work(struct work_setup *setup, const struct timed_work *work, struct trial *trial,
                      struct error *err)
 {
-    setup->settings.bench = true;
-    setup->settings.bench_seconds = work->seconds;
+    const struct work_sample sample = {.seconds = work->seconds};
     if (workline_parse(work->line, &setup->line, err) != 1)
         return -1;
     setup->line.tests_saved = 0; /* or P-1 would ride on the test */
-    if (trial_run(setup, trial, err) < 0)
+    if (trial_sample(setup, &sample, trial, err) < 0)
         return -1;
     if (trial->errors)
         return error_set(err, ERROR_DEVICE, "its checks caught %s",

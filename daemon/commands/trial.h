@@ -12,3 +12,7 @@ struct trial {
 };
 
 int trial_run(const struct work_setup *setup, struct trial *trial, struct error *err);
+
+/* A benchmark. It stores nothing, and tunes only if the settings have it do that first. */
+int trial_sample(const struct work_setup *setup, const struct work_sample *sample,
+                 struct trial *trial, struct error *err);

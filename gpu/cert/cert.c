@@ -16,7 +16,8 @@ struct cert {
 
 static int read_start(const struct work_setup *setup, mpz_t start, struct error *err)
 {
-    if (setup->settings.bench) {
+    /* Any value serves a job that has no folder, and so no result. */
+    if (setup->dir < 0) {
         mpz_set_ui(start, 2 + setup->line.exponent % 2);
         return 0;
     }
@@ -39,9 +40,9 @@ static int restore(void *job, const struct snapshot *snapshot, struct error *err
                           &cert->chain.verified, err);
 }
 
-static int save(struct cert *cert, struct error *err)
+static struct snapshot *snapshot_of(const struct cert *cert)
 {
-    return course_save(&cert->course, course_snapshot(&cert->course, &cert->chain.verified), err);
+    return course_snapshot(&cert->course, &cert->chain.verified);
 }
 
 static void cert_close(void *job)
@@ -52,17 +53,24 @@ static void cert_close(void *job)
     free(cert);
 }
 
+static int start(struct cert *cert, struct error *err)
+{
+    struct mark *mark = &cert->chain.verified;
+    int loaded = course_open(&cert->course, restore, cert, err);
+    if (loaded < 0)
+        return -1;
+    if (!loaded && read_start(&cert->course.setup, mark->value, err) < 0)
+        return -1;
+    cert->chain.first_shift = cert->course.first_shift;
+    return chain_start(&cert->chain, mark->iteration, mark->value, err);
+}
+
 static void *cert_open(const struct work_setup *setup, struct error *err)
 {
     struct cert *cert = memory_new(1, sizeof *cert);
-    struct mark *mark = &cert->chain.verified;
-    course_init(&cert->course, "CERT", setup, setup->line.squarings);
+    course_init(&cert->course, setup, setup->line.squarings);
     chain_init(&cert->chain, &cert->course.guard, course_period(&cert->course));
-
-    int loaded = course_open(&cert->course, restore, cert, err);
-    cert->chain.first_shift = cert->course.first_shift;
-    if (loaded < 0 || (!loaded && read_start(setup, mark->value, err) < 0) ||
-        chain_start(&cert->chain, mark->iteration, mark->value, err) < 0) {
+    if (start(cert, err) < 0) {
         cert_close(cert);
         return NULL;
     }
@@ -70,27 +78,41 @@ static void *cert_open(const struct work_setup *setup, struct error *err)
     return cert;
 }
 
+static int step(struct cert *cert, struct error *err)
+{
+    struct course *course = &cert->course;
+    int rc =
+        chain_advance(&cert->chain, course->setup.line.squarings, course_step_seconds(course), err);
+    if (rc != 0 || !course_save_is_due(course))
+        return rc;
+    if (chain_check(&cert->chain, err) < 0)
+        return -1;
+    return course_save(course, snapshot_of(cert), err);
+}
+
 static enum work_state cert_advance(void *job, struct error *err)
 {
     struct cert *cert = job;
-    struct course *course = &cert->course;
-    uint64_t end = course_end(course, cert->chain.iteration, course->setup.line.squarings);
-    int rc = chain_advance(&cert->chain, end, course_step_seconds(course), err);
-    if (rc == 0 && course_save_is_due(course))
-        rc = chain_check(&cert->chain, err) < 0 ? -1 : save(cert, err);
-
+    int rc = step(cert, err);
     struct error ignored;
     if (rc < 0 && err->kind == ERROR_DEVICE)
-        save(cert, &ignored); /* for the count of errors */
-    return rc < 0 ? WORK_FAILED : rc ? WORK_DONE : WORK_RUNNING;
+        course_save(&cert->course, snapshot_of(cert), &ignored); /* for the count of errors */
+    return work_state_after(rc);
+}
+
+static enum work_state cert_sample(void *job, const struct work_sample *sample, struct error *err)
+{
+    struct cert *cert = job;
+    uint64_t end = cert->course.setup.line.squarings;
+    return work_state_after(course_sample_chain(&cert->course, sample, &cert->chain, end, err));
 }
 
 static int cert_checkpoint(void *job, struct error *err)
 {
     struct cert *cert = job;
-    if (chain_check(&cert->chain, err) < 0 || save(cert, err) < 0)
+    if (chain_check(&cert->chain, err) < 0)
         return -1;
-    return checkpoint_flush(&cert->course.checkpoint, err);
+    return course_save_durably(&cert->course, snapshot_of(cert), err);
 }
 
 static void cert_progress(const void *job, struct work_progress *progress)
@@ -127,6 +149,7 @@ const struct work_kind cert_kind = {
     .accepts = course_accepts,
     .open = cert_open,
     .advance = cert_advance,
+    .sample = cert_sample,
     .checkpoint = cert_checkpoint,
     .progress = cert_progress,
     .results = cert_results,

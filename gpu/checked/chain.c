@@ -12,6 +12,7 @@
 #include "gpu/checked/chain.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -35,14 +36,11 @@ void chain_init(struct chain *chain, struct guard *guard, double period)
 
 void chain_rest(struct chain *chain)
 {
-    if (chain->guard->ring && chain->ring_serial == chain->guard->ring_serial) {
-        residue_free(chain->x);
-        residue_free(chain->base);
-        residue_free(chain->product);
-        residue_free(chain->last);
-        residue_free(chain->scratch);
-    }
-    chain->ring_serial = 0;
+    guard_release(chain->guard, &chain->x);
+    guard_release(chain->guard, &chain->base);
+    guard_release(chain->guard, &chain->product);
+    guard_release(chain->guard, &chain->last);
+    guard_release(chain->guard, &chain->scratch);
 }
 
 void chain_clear(struct chain *chain)
@@ -56,14 +54,19 @@ static uint64_t shift_now(const struct chain *chain)
     return mersenne_shift_after(chain->first_shift, chain->iteration, chain->guard->exponent);
 }
 
+/* A new ring takes them away. */
+static bool has_registers(const struct chain *chain)
+{
+    return chain->scratch;
+}
+
 static int allocate(struct chain *chain, struct error *err)
 {
     struct residue **registers[] = {&chain->x, &chain->base, &chain->product, &chain->last,
                                     &chain->scratch};
     for (size_t i = 0; i < COUNT_OF(registers); i++)
-        if (!(*registers[i] = residue_new(chain->guard->ring, err)))
+        if (guard_hold(chain->guard, registers[i], err) < 0)
             return -1;
-    chain->ring_serial = chain->guard->ring_serial;
     chain->pace = (struct pace){0};
 
     /* A kernel's first launch can be slow, and would spoil the pace. */
@@ -82,7 +85,7 @@ static void begin_segment(struct chain *chain, double seconds)
 
 static int return_to_mark(struct chain *chain, struct error *err)
 {
-    if (chain->ring_serial != chain->guard->ring_serial && allocate(chain, err) < 0)
+    if (!has_registers(chain) && allocate(chain, err) < 0)
         return -1;
     chain->iteration = chain->verified.iteration;
 
@@ -136,18 +139,15 @@ static void close_block(struct chain *chain)
     chain->last_at = chain->iteration;
 }
 
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Lets the rider take the present residue if it wants to, and returns the next that it wants. */
 static uint64_t serve_rider(struct chain *chain)
 {
     struct chain_rider *rider = chain->rider;
-    if (rider && rider->next(rider) == chain->iteration)
+    if (!rider)
+        return UINT64_MAX;
+    if (rider->next(rider) == chain->iteration)
         rider->take(rider, chain->x);
-    return rider ? rider->next(rider) : UINT64_MAX;
+    return rider->next(rider);
 }
 
 /* Squares x once for each bit of e from `top` - 1 down to `bottom`, tripling where that is set. */
@@ -157,11 +157,13 @@ static void square_by_bits(struct residue *x, const mpz_t e, uint64_t top, uint6
         uint64_t zeros = 0;
         while (top - zeros > bottom && !mpz_tstbit(e, top - zeros - 1))
             zeros++;
-        if (zeros)
+        if (zeros) {
             residue_square(x, x, zeros);
-        else
+            top -= zeros;
+        } else {
             residue_square_triple(x, x);
-        top -= zeros ? zeros : 1;
+            top--;
+        }
     }
 }
 
@@ -176,23 +178,31 @@ static void square_until(struct chain *chain, uint64_t next)
     chain->iteration = next;
 }
 
+/* Where a run that may go as far as `limit` has to stop. */
+static uint64_t next_stop(const struct chain *chain, uint64_t limit, double seconds)
+{
+    uint64_t stop = chain->iteration + pace_batch(&chain->pace, seconds);
+    if (chain->max_gap)
+        stop = MIN(stop, chain->verified.iteration + chain->max_gap);
+    if (chain->rider && chain->rider->end > chain->iteration)
+        stop = MIN(stop, chain->rider->end);
+    return MIN(stop, limit);
+}
+
 int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds, struct error *err)
 {
+    if (!has_registers(chain) && return_to_mark(chain, err) < 0)
+        return -1;
     double began = clock_seconds();
-    uint64_t from = chain->iteration;
-    uint64_t stop = smaller(smaller(end, pause), from + pace_batch(&chain->pace, seconds));
-    if (chain->max_gap)
-        stop = smaller(stop, chain->verified.iteration + chain->max_gap);
-    if (chain->rider && chain->rider->end > from)
-        stop = smaller(stop, chain->rider->end);
+    uint64_t from = chain->iteration, stop = next_stop(chain, MIN(end, pause), seconds);
     if (in_first_block(chain))
         chain->block = plan_block(chain, end);
 
     while (chain->iteration < stop) {
         if (chain->iteration == chain->last_at + chain->block)
             close_block(chain);
-        uint64_t next = smaller(smaller(stop, serve_rider(chain)), chain->last_at + chain->block);
-        square_until(chain, next);
+        uint64_t wanted = serve_rider(chain), block_end = chain->last_at + chain->block;
+        square_until(chain, MIN(stop, MIN(wanted, block_end)));
     }
     if (guard_wait(chain->guard, err) < 0)
         return -1;
@@ -216,8 +226,7 @@ bool chain_check_is_due(const struct chain *chain)
         return true;
     if (chain->rider && chain->rider->end == chain->iteration)
         return true;
-    return guard->health == RING_INEXACT || guard_is_strained(guard) ||
-           clock_seconds() >= chain->due_at;
+    return guard_is_suspect(guard) || guard_is_strained(guard) || clock_seconds() >= chain->due_at;
 }
 
 /* x = 3^s, where s is the sum of the exponent's blocks since the mark. */
@@ -227,7 +236,7 @@ static void raise_three_to_blocks(const struct chain *chain, struct residue *x)
     mpz_t sum, block;
     mpz_inits(sum, block, NULL);
     for (uint64_t from = chain->verified.iteration; from < chain->iteration; from += chain->block) {
-        uint64_t to = smaller(from + chain->block, chain->iteration);
+        uint64_t to = MIN(from + chain->block, chain->iteration);
         mpz_set_ui(block, 0);
         for (uint64_t bit = 0; bit < to - from; bit++)
             if (mpz_tstbit(chain->exponent, bits - to + bit))
@@ -237,6 +246,22 @@ static void raise_three_to_blocks(const struct chain *chain, struct residue *x)
     residue_set_ui(x, 1);
     square_by_bits(x, sum, mpz_sizeinbase(sum, 2), 0);
     mpz_clears(sum, block, NULL);
+}
+
+int chain_sides_agree(mpz_t value, const struct residue *left, const struct residue *right,
+                      struct error *err)
+{
+    mpz_t other;
+    mpz_init(other);
+    int rc = residue_get(value, left, err);
+    if (rc == 0)
+        rc = residue_get(other, right, err);
+    if (rc == 0 && mpz_sgn(other) == 0)
+        mpz_set_ui(value, 0);
+    if (rc == 0)
+        rc = mpz_sgn(value) && mpz_cmp(value, other) == 0;
+    mpz_clear(other);
+    return rc;
 }
 
 /* Evaluates the equation above. The x in it is `held`, sent back from the host, so that the check
@@ -267,24 +292,26 @@ static int compare_sides(struct chain *chain, mpz_t held, enum fault *fault, str
     residue_set(chain->base, held);
     residue_multiply(left, left, chain->base);
 
-    mpz_t a, b;
-    mpz_inits(a, b, NULL);
-    int rc = residue_get(a, left, err) < 0 || residue_get(b, right, err) < 0
-                 ? -1
-                 : mpz_sgn(a) && mpz_cmp(a, b) == 0;
-    *fault = mpz_sgn(a) && mpz_sgn(b) ? FAULT_GERBICZ : FAULT_ZERO;
-    mpz_clears(a, b, NULL);
+    mpz_t side;
+    mpz_init(side);
+    int rc = chain_sides_agree(side, left, right, err);
+    *fault = mpz_sgn(side) ? FAULT_GERBICZ : FAULT_ZERO;
+    mpz_clear(side);
     return rc;
 }
 
+/* The rider goes first, so that the chain's own check also sees a table that went wrong under it.
+ */
 static int verify(struct chain *chain, mpz_t held, enum fault *fault, struct error *err)
 {
-    int rc = compare_sides(chain, held, fault, err);
-    if (rc > 0 && chain->rider)
+    int rc = 1;
+    if (chain->rider)
         rc = chain->rider->verify(chain->rider, chain->x, chain->iteration, err);
+    if (rc > 0)
+        rc = compare_sides(chain, held, fault, err);
     if (rc < 0 || guard_wait(chain->guard, err) < 0)
         return -1;
-    return rc && chain->guard->health != RING_INEXACT;
+    return rc > 0 && !guard_is_suspect(chain->guard);
 }
 
 static int move_mark(struct chain *chain, mpz_t held, struct error *err)
@@ -298,9 +325,10 @@ static int move_mark(struct chain *chain, mpz_t held, struct error *err)
 
     if (guard_pass(guard, chain->iteration, err) < 0)
         return -1;
-    if (chain->ring_serial != guard->ring_serial)
-        return return_to_mark(chain, err) < 0 ? -1 : 1;
-    begin_segment(chain, chain->period);
+    if (has_registers(chain))
+        begin_segment(chain, chain->period);
+    else if (return_to_mark(chain, err) < 0)
+        return -1;
     return 1;
 }
 
@@ -324,8 +352,10 @@ int chain_check(struct chain *chain, struct error *err)
     if (rc > 0)
         mersenne_shift(held, chain->guard->exponent - shift_now(chain), chain->guard->exponent);
     chain->check_seconds = clock_seconds() - began;
-    if (rc >= 0)
-        rc = rc ? move_mark(chain, held, err) : roll_back(chain, fault, err);
+    if (rc > 0)
+        rc = move_mark(chain, held, err);
+    else if (rc == 0)
+        rc = roll_back(chain, fault, err);
     mpz_clear(held);
     return rc;
 }
@@ -334,7 +364,8 @@ int chain_advance(struct chain *chain, uint64_t end, double seconds, struct erro
 {
     if (chain_run(chain, end, end, seconds, err) < 0)
         return -1;
-    if ((chain->iteration == end || chain_check_is_due(chain)) && chain_check(chain, err) < 0)
+    bool is_due = chain->iteration == end || chain_check_is_due(chain);
+    if (is_due && chain_check(chain, err) < 0)
         return -1;
     return chain->verified.iteration == end;
 }

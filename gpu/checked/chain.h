@@ -36,7 +36,7 @@ struct chain_rider {
     void (*commit)(struct chain_rider *rider);
 
     /* Goes back to the mark, which is at `iteration`: before the chain first runs, and after a
-     * rollback or a change of ring. If the guard's ring_serial has moved, it has no registers. */
+     * rollback or a change of ring. */
     int (*resume)(struct chain_rider *rider, struct guard *guard, uint64_t iteration,
                   struct error *err);
 
@@ -61,7 +61,6 @@ struct chain {
 
     /* Private. */
     struct residue *x, *base, *product, *last, *scratch;
-    unsigned ring_serial;
     uint64_t block;   /* the squarings from one factor of the product to the next */
     uint64_t last_at; /* the iteration that `last` holds */
     uint64_t max_gap; /* the most squarings between checks; 0 until one has failed */
@@ -90,6 +89,11 @@ int chain_check(struct chain *chain, struct error *err);
 
 /* chain_run, and a check if one is due or `end` is reached. Returns 1 once `end` is verified. */
 int chain_advance(struct chain *chain, uint64_t end, double seconds, struct error *err);
+
+/* Reads the two sides of an identity, and returns 1 if they are equal and not 0, or else 0 or -1.
+ * `value` is the left one, or 0 if either is. */
+int chain_sides_agree(mpz_t value, const struct residue *left, const struct residue *right,
+                      struct error *err);
 
 /* The time of a squaring in a long run, with its share of a check each period. */
 double chain_seconds_each(const struct chain *chain);

@@ -47,11 +47,6 @@ void snapshot_free(struct snapshot *snapshot)
     free(snapshot);
 }
 
-uint64_t checkpoint_field(const json_t *fields, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(fields, key));
-}
-
 static struct text generation(const char *name, bool older)
 {
     return text_printf("%s%s", name, older ? ".old" : "");
@@ -111,7 +106,6 @@ int checkpoint_load(struct checkpoint *checkpoint,
 
         log_warning("%s is damaged (%s); %s", name.chars, err->text,
                     older ? "starting afresh" : "trying the one before it");
-        checkpoint->damaged++;
         /* Left in place, it would later replace a good older generation. */
         const struct text bad = text_printf("%s.bad", name.chars);
         if (renameat(checkpoint->dir, name.chars, checkpoint->dir, bad.chars) < 0)

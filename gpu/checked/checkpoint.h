@@ -20,14 +20,10 @@ struct snapshot {
 struct snapshot *snapshot_new(json_t *fields);
 void snapshot_free(struct snapshot *snapshot);
 
-/* The integer under `key`, or 0 if there is none. */
-uint64_t checkpoint_field(const json_t *fields, const char *key);
-
-/* The files `name` and `name`.old in `dir`. With dir = -1, as in a benchmark, nothing is stored. */
+/* The files `name` and `name`.old in `dir`. With dir = -1, nothing is stored. */
 struct checkpoint {
     int dir;
     const char *name;
-    unsigned damaged; /* generations that checkpoint_load had to pass over */
     struct task *writer;
 };
 

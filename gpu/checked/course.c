@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/field.h"
 #include "gpu/residue/mersenne.h"
 
 #define MAX_PERIOD 600.0
@@ -35,13 +36,12 @@ static uint64_t random_shift(uint64_t p)
     return 1 + bits % (p - 1);
 }
 
-void course_init(struct course *course, const char *kind, const struct work_setup *setup,
-                 uint64_t squarings)
+void course_init(struct course *course, const struct work_setup *setup, uint64_t squarings)
 {
     uint64_t p = setup->line.exponent;
     bool worth_tuning = (double)squarings * (double)p > WORTH_TUNING;
     *course = (struct course){
-        .kind = kind,
+        .kind = kind_of(setup->line.type)->name,
         .setup = *setup,
         .guard = {setup->device, p},
         .checkpoint = {setup->dir, "checkpoint"},
@@ -58,7 +58,7 @@ int course_adopt(struct course *course, int dir, const struct workline *line, co
     if (p < 3 || p > RING_MAX_EXPONENT)
         return error_set(err, ERROR_INPUT, "exponent %" PRIu64 " is out of range", p);
     const struct work_setup setup = {.line = *line, .dir = dir};
-    course_init(course, kind_of(line->type)->name, &setup, p);
+    course_init(course, &setup, p);
     course->first_shift = 0;
     if (!course_is_residue(course, residue))
         return error_set(err, ERROR_INPUT, "its residue is zero or out of range");
@@ -71,8 +71,9 @@ int course_open(struct course *course,
 {
     int loaded = checkpoint_load(&course->checkpoint, accept, job, err);
     course->saved_errors = course->guard.errors;
-    course->guard.errors.corrupt_state += course->checkpoint.damaged;
-    return loaded < 0 || guard_open(&course->guard, err) < 0 ? -1 : loaded;
+    if (loaded < 0 || guard_open(&course->guard, err) < 0)
+        return -1;
+    return loaded;
 }
 
 void course_begin(struct course *course)
@@ -108,10 +109,9 @@ int course_restore(struct course *course, const struct snapshot *snapshot, uint6
                    struct mark *verified, struct error *err)
 {
     const json_t *fields = snapshot->fields;
-    const char *kind = json_string_value(json_object_get(fields, "kind"));
-    uint64_t p = course->guard.exponent, shift = checkpoint_field(fields, "first_shift");
-    uint64_t iteration = checkpoint_field(fields, "iteration");
-    if (!kind || strcmp(kind, course->kind) != 0 || checkpoint_field(fields, "exponent") != p)
+    uint64_t p = course->guard.exponent, shift = field_integer(fields, "first_shift");
+    uint64_t iteration = field_integer(fields, "iteration");
+    if (!field_is(fields, "kind", course->kind) || (uint64_t)field_integer(fields, "exponent") != p)
         return error_set(err, ERROR_DAMAGED, "it belongs to another job");
     if (iteration > end || shift >= p || !course_is_residue(course, snapshot->numbers[0]))
         return error_set(err, ERROR_DAMAGED, "its iteration, shift or residue is out of range");
@@ -125,7 +125,7 @@ int course_restore(struct course *course, const struct snapshot *snapshot, uint6
 
 bool course_save_is_due(const struct course *course)
 {
-    if (course->setup.settings.bench)
+    if (course->checkpoint.dir < 0)
         return false;
     return clock_seconds() >= course->saved_at + course->setup.settings.checkpoint_seconds ||
            memcmp(&course->guard.errors, &course->saved_errors, sizeof course->saved_errors) != 0;
@@ -147,33 +147,41 @@ int course_save_durably(struct course *course, struct snapshot *snapshot, struct
 
 double course_period(const struct course *course)
 {
-    double seconds = course->setup.settings.checkpoint_seconds;
-    if (course->setup.settings.bench && seconds <= 0)
-        return MAX_PERIOD;
-    return fmax(0.001, fmin(seconds, MAX_PERIOD));
-}
-
-static double bench_seconds_left(const struct course *course)
-{
-    const struct work_settings *settings = &course->setup.settings;
-    if (!settings->bench || settings->bench_seconds <= 0)
-        return INFINITY;
-    return course->began + settings->bench_seconds - clock_seconds();
+    return fmax(0.001, fmin(course->setup.settings.checkpoint_seconds, MAX_PERIOD));
 }
 
 double course_step_seconds(const struct course *course)
 {
-    return fmin(fmin(1, course_period(course)), fmax(0.01, bench_seconds_left(course)));
+    return fmin(1, course_period(course));
 }
 
-uint64_t course_end(const struct course *course, uint64_t iteration, uint64_t end)
+static double sample_seconds_left(const struct course *course, const struct work_sample *sample)
 {
-    const struct work_settings *settings = &course->setup.settings;
-    if (iteration > 0 && bench_seconds_left(course) <= 0)
+    return sample->seconds > 0 ? course->began + sample->seconds - clock_seconds() : INFINITY;
+}
+
+uint64_t course_sample_end(const struct course *course, const struct work_sample *sample,
+                           uint64_t iteration, uint64_t end)
+{
+    if (iteration > 0 && sample_seconds_left(course, sample) <= 0)
         return iteration;
-    if (settings->bench && settings->bench_iterations)
-        return settings->bench_iterations;
-    return settings->bench && settings->bench_seconds > 0 ? INT64_MAX : end;
+    if (sample->iterations)
+        return sample->iterations;
+    return sample->seconds > 0 ? INT64_MAX : end;
+}
+
+double course_sample_step(const struct course *course, const struct work_sample *sample)
+{
+    return fmin(course_step_seconds(course), fmax(0.01, sample_seconds_left(course, sample)));
+}
+
+int course_sample_chain(const struct course *course, const struct work_sample *sample,
+                        struct chain *chain, uint64_t end, struct error *err)
+{
+    uint64_t stop = course_sample_end(course, sample, chain->iteration, end);
+    if (chain->exponent && stop > end)
+        stop = end;
+    return chain_advance(chain, stop, course_sample_step(course, sample), err);
 }
 
 void course_progress(const struct course *course, const struct course_position *position,
@@ -185,8 +193,7 @@ void course_progress(const struct course *course, const struct course_position *
     *progress = (struct work_progress){
         .fraction = total > 0 ? done / total : 1,
         .seconds_left = (total - done) * position->seconds_each,
-        .fft_length = ring ? ring_length(ring) : 0,
-        .round_off = ring ? ring_round_off(ring) : 0,
+        .fft_length = course->guard.length,
         .iteration = position->iteration,
         .iterations = position->end,
         .res64_iteration = position->last_read->iteration,
@@ -194,16 +201,19 @@ void course_progress(const struct course *course, const struct course_position *
         .us_per_iteration = 1e6 * position->seconds_each,
         .errors = course->guard.errors,
     };
-    snprintf(progress->shape, sizeof progress->shape, "%s", ring ? ring_shape(ring) : "");
     snprintf(progress->stage, sizeof progress->stage, "%s", course->kind);
-    snprintf(progress->detail, sizeof progress->detail, "%s", ring ? ring_describe(ring) : "");
+    if (!ring)
+        return;
+    progress->round_off = ring_round_off(ring);
+    snprintf(progress->shape, sizeof progress->shape, "%s", ring_shape(ring));
+    snprintf(progress->detail, sizeof progress->detail, "%s", ring_describe(ring));
 }
 
 struct result course_result(const struct course *course, uint64_t iteration)
 {
     return (struct result){
         .type = course->setup.line.type,
-        .fft_length = ring_length(course->guard.ring),
+        .fft_length = course->guard.length,
         .errors = course->guard.errors,
         .shift = mersenne_shift_after(course->first_shift, iteration, course->guard.exponent),
     };

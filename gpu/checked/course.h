@@ -1,5 +1,5 @@
-/* course.h: what PRP, LL and CERT jobs have in common, each being a long course of squarings:
- * the ring, the shift, the checkpoint's common part, the clock, and the limits of a benchmark. */
+/* course.h: what the jobs that are a long course of squarings have in common: the ring, the shift,
+ * the checkpoint's common part, and the clock. */
 #pragma once
 
 #include "gpu/checked/chain.h"
@@ -31,8 +31,7 @@ int course_adopt(struct course *course, int dir, const struct workline *line, co
                  struct error *err);
 
 /* Draws a shift. It does no I/O. */
-void course_init(struct course *course, const char *kind, const struct work_setup *setup,
-                 uint64_t squarings);
+void course_init(struct course *course, const struct work_setup *setup, uint64_t squarings);
 
 /* Loads the checkpoint, as checkpoint_load does, and then opens the ring. Returns 1, 0 or -1. */
 int course_open(struct course *course,
@@ -65,8 +64,15 @@ int course_save_durably(struct course *course, struct snapshot *snapshot, struct
 double course_period(const struct course *course);
 double course_step_seconds(const struct course *course);
 
-/* Where to stop squaring: at `end`, unless this is a benchmark. */
-uint64_t course_end(const struct course *course, uint64_t iteration, uint64_t end);
+/* For a benchmark that has come to `iteration`: where it ends, and how long its next step may take.
+ * One that has a limit runs on past `end`, the job's own. */
+uint64_t course_sample_end(const struct course *course, const struct work_sample *sample,
+                           uint64_t iteration, uint64_t end);
+double course_sample_step(const struct course *course, const struct work_sample *sample);
+
+/* One step of a benchmark of a chain. It returns as chain_advance does. */
+int course_sample_chain(const struct course *course, const struct work_sample *sample,
+                        struct chain *chain, uint64_t end, struct error *err);
 
 struct course_position {
     uint64_t iteration, end;
@@ -78,5 +84,5 @@ struct course_position {
 void course_progress(const struct course *course, const struct course_position *position,
                      struct work_progress *progress);
 
-/* A result with the fields that all three have. Its shift is the one at `iteration`. */
+/* A result with the fields that all such jobs have. Its shift is the one at `iteration`. */
 struct result course_result(const struct course *course, uint64_t iteration);

@@ -8,7 +8,21 @@
 
 #include "gpu/kind/kind.h"
 
-enum fault { FAULT_GERBICZ, FAULT_JACOBI, FAULT_ROUNDOFF, FAULT_ZERO, FAULT_MISMATCH };
+enum fault {
+    FAULT_GERBICZ,
+    FAULT_JACOBI,
+    FAULT_ROUNDOFF,
+    FAULT_ZERO,
+    FAULT_MISMATCH,
+    FAULT_MEMORY,
+};
+
+/* What a job has learnt to ask of its ring. */
+struct remedies {
+    uint64_t min_length;
+    char field[16]; /* the arithmetic in which that length counts; empty for any */
+    bool plain;
+};
 
 /* Set the first three fields, and zero the rest. */
 struct guard {
@@ -16,20 +30,21 @@ struct guard {
     uint64_t exponent;
     struct ring_options options;
 
-    /* guard_pass and guard_fail may replace the ring, which frees all its registers. */
-    struct ring *ring;
-    unsigned ring_serial; /* counts the rings opened, from 1 */
-
-    enum ring_health health; /* the worst since the last pass or failure */
+    struct ring *ring; /* guard_pass and guard_fail may replace it, which frees all its registers */
+    uint64_t length;   /* of that ring, or of the last one */
     struct error_counts errors;
+    unsigned failures; /* in a row */
 
-    unsigned failures;       /* in a row */
-    uint64_t inexact_before; /* round-off went wrong before this position; 0 once that is passed */
-    uint64_t proven_length;  /* the min_length to remember */
-    bool proven_plain, at_longest;
+    /* Private. */
+    enum ring_health health; /* the worst of this ring */
+    uint64_t inexact_before; /* round-off went wrong before this position; 0 once it is passed */
+    struct remedies tried, kept; /* the second once a check has passed with them */
+    bool at_longest;
+    struct residue ***held;
+    size_t held_count;
 };
 
-/* The error counts and the choice of transform, to and from a checkpoint's fields.
+/* The error counts and the remedies, to and from a checkpoint's fields.
  * Load them before the ring is opened. */
 void guard_save(const struct guard *guard, json_t *fields);
 void guard_load(struct guard *guard, const json_t *fields);
@@ -38,20 +53,38 @@ void guard_load(struct guard *guard, const json_t *fields);
 int guard_open(struct guard *guard, struct error *err);
 void guard_close(struct guard *guard);
 
-/* ring_wait, noting the outcome in `health`. No check passes while that is RING_INEXACT. */
+/* Makes *x a new register, unless it is one already. It becomes NULL again when it is released or
+ * its ring is closed, so NULL tells the holder that the ring was replaced. Release it before *x
+ * itself goes, unless the ring closes first. */
+int guard_hold(struct guard *guard, struct residue **x, struct error *err);
+void guard_release(struct guard *guard, struct residue **x);
+
+/* residue_set and residue_get, for a value that no identity will check. Each reads once more, and
+ * makes the ring suspect if the value changed on its way. */
+int guard_upload(struct guard *guard, struct residue *x, const mpz_t value, struct error *err);
+int guard_download(struct guard *guard, mpz_t value, const struct residue *x, struct error *err);
+
+/* ring_wait, noting the ring's health. */
 int guard_wait(struct guard *guard, struct error *err);
+
+/* True once the ring has been found inexact or corrupt. No check may pass before a guard_fail. */
+bool guard_is_suspect(const struct guard *guard);
 
 /* True if the next guard_pass will move to a longer transform. */
 bool guard_is_strained(const struct guard *guard);
 
+/* The work has come to `position` with no fault seen, though a check may yet fail. */
+void guard_reach(struct guard *guard, uint64_t position);
+
 /* The work up to `position` is verified, and is safe on the host. */
 int guard_pass(struct guard *guard, uint64_t position, struct error *err);
 
-/* A check at `position` failed, and the caller will go back to verified work. The fault counts as
- * round-off if the ring was inexact. Fails with ERROR_DEVICE after too many in a row. */
+/* A check at `position` failed, and the caller will go back to verified work, on a new ring. If the
+ * ring was suspect, that is counted in place of `fault`. Fails with ERROR_DEVICE after too many in
+ * a row. */
 int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct error *err);
 
 /* The most squarings from one check to the next: after a failure that lost so many, and after each
- * pass from then on. A stride of 0, for no limit, stays 0. */
+ * pass from then on. A gap of 0, for no limit, stays 0. */
 uint64_t guard_gap_after(uint64_t lost);
-uint64_t guard_gap_grown(uint64_t stride);
+uint64_t guard_gap_grown(uint64_t gap);

@@ -3,8 +3,8 @@
 
 #include "gpu/checked/guard.h"
 
-/* x = x^exponent, for an exponent >= 1. It overwrites `spare`. */
-void power_raise(struct residue *x, const mpz_t exponent, struct multiplicand *spare);
+/* x = x^exponent, for an exponent >= 1, where `base` holds the same value as x. */
+void power_raise(struct residue *x, const struct multiplicand *base, const mpz_t exponent);
 
 /* out = base^exponent factor mod M, computed on the device until two runs agree. It may be one of
  * the inputs. Returns 1, or -1; or 0, with the error set, if the value is 0. */

@@ -1,5 +1,12 @@
 #include "gpu/kind/kind.h"
 
+enum work_state work_state_after(int rc)
+{
+    if (rc < 0)
+        return WORK_FAILED;
+    return rc > 0 ? WORK_DONE : WORK_RUNNING;
+}
+
 double work_squaring_seconds(uint64_t exponent, double squarings)
 {
     /* A middling card takes 400 us at 140M bits. */
@@ -8,8 +15,10 @@ double work_squaring_seconds(uint64_t exponent, double squarings)
 
 struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning)
 {
-    const enum tuning unasked = worth_tuning && !settings->bench ? TUNE_MEANWHILE : TUNE_NEVER;
-    return (struct ring_options){.transform = settings->transform,
-                                 .tune = settings->tune_first ? TUNE_FIRST : unasked,
-                                 .shape = settings->shape};
+    struct ring_options options = {.transform = settings->transform, .shape = settings->shape};
+    if (settings->tuning == WORK_TUNES_FIRST)
+        options.tune = TUNE_FIRST;
+    else if (settings->tuning == WORK_TUNES_IF_LONG && worth_tuning)
+        options.tune = TUNE_MEANWHILE;
+    return options;
 }

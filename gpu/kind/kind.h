@@ -17,6 +17,8 @@ enum { WORK_MAX_RESULTS = 2 };
 
 struct chain_rider;
 
+enum work_tuning { WORK_TUNES_IF_LONG, WORK_NEVER_TUNES, WORK_TUNES_FIRST };
+
 struct work_settings {
     enum transform_choice transform;
     char shape[RING_SHAPE_MAX]; /* as in ring_options; empty for none */
@@ -24,18 +26,20 @@ struct work_settings {
     unsigned proof_power; /* 0 for no proof. The disk space has been reserved */
     uint64_t memory;      /* the most device memory to use, in bytes; 0 for what the card has */
     bool tf_continue;     /* go on to the last level after a factor */
+    enum work_tuning tuning;
+};
 
-    /* A benchmark stores nothing, and is done at whichever limit is not 0 and comes first. */
-    bool bench, tune_first;
-    uint64_t bench_iterations;
-    double bench_seconds;
+/* The limits of a benchmark, which ends at whichever is not 0 and comes first. */
+struct work_sample {
+    uint64_t iterations; /* for a kind that ends in a verdict or a hash */
+    double seconds;
 };
 
 struct work_setup {
     struct device *device;
     struct workline line;
     struct work_settings settings;
-    int dir; /* the job's folder, open until the job is closed; -1 in a benchmark */
+    int dir; /* the job's folder, open until the job is closed; -1 to store nothing */
 
     struct chain_rider *rider; /* set by work_open, where P-1 rides on the test */
 };
@@ -89,6 +93,7 @@ struct work_kind {
     enum work_after_factor after_factor;
     unsigned disk_residues;    /* its checkpoints take at most so many residues of the exponent */
     unsigned most_assignments; /* that one GPU holds, unless a setting says otherwise */
+    bool is_timed_whole;       /* a benchmark that is given no limit runs it to its end */
 
     /* The time on a middling card, and the type of work whose measured speed scales it. */
     double (*nominal_seconds)(const struct workline *line);
@@ -96,6 +101,9 @@ struct work_kind {
 
     /* Returns 0 if the line can be run, or says why not. */
     int (*accepts)(const struct workline *line, struct error *err);
+
+    /* Whether stage 1 of P-1 can ride on this line's squarings; NULL if it never can. */
+    bool (*carries_rider)(const struct workline *line);
 
     /* These write another program's state into the folder of a job that is not open, and are NULL
      * where there is no such thing. Give the newest checkpoint last. A value that cannot be right
@@ -113,6 +121,10 @@ struct work_kind {
     /* Works for about a second. It checkpoints by elapsed time, without waiting for the disk. */
     enum work_state (*advance)(void *job, struct error *err);
 
+    /* In place of `advance`, for a job that has no folder and no proof: the same arithmetic, with
+     * its checks, for the sake of the speeds in its progress. It leads to no result. */
+    enum work_state (*sample)(void *job, const struct work_sample *sample, struct error *err);
+
     /* Verifies the work so far, and returns within seconds, once it is durable. */
     int (*checkpoint)(void *job, struct error *err);
 
@@ -126,6 +138,9 @@ struct work_kind {
     /* Saves nothing, and does not wait for CPU work. */
     void (*close)(void *job);
 };
+
+/* The state that a step's -1, 0 or 1 stands for: failed, running or done. */
+enum work_state work_state_after(int rc);
 
 /* For nominal_seconds: the time of so many squarings mod 2^exponent - 1. */
 double work_squaring_seconds(uint64_t exponent, double squarings);

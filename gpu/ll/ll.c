@@ -1,5 +1,8 @@
 /* The Lucas-Lehmer test: s_0 = 4, s_(k+1) = s_k^2 - 2, and M is prime exactly if s_(p-2) = 0.
  *
+ * No identity checks these squarings as Gerbicz's does those of PRP. So the ring is guarded, which
+ * finds any change to its memory, and a Jacobi symbol finds half of the faults that remain.
+ *
  * The device goes as far as s_(p-3) and the host takes the last step, so a zero from the device is
  * always a fault. A Jacobi symbol takes longer than a stop may, so a checkpoint holds two residues:
  * the last that passed, and the latest, from which the job goes on while it is inspected. */
@@ -10,11 +13,13 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/checked/course.h"
 #include "gpu/residue/mersenne.h"
+#include "protocol/product.h"
 
 #define READ_SECONDS 120.0
 #define JACOBI_CPU_SHARE 0.05
@@ -30,7 +35,6 @@ struct inspection {
 struct ll {
     struct course course;
     struct residue *x; /* s_iteration, shifted */
-    unsigned ring_serial;
     uint64_t iteration, end;
     struct pace pace;
 
@@ -52,7 +56,7 @@ static void inspect(void *data)
 {
     struct inspection *inspection = data;
     double began = clock_seconds();
-    mpz_mul(inspection->next, inspection->mark.value, inspection->mark.value);
+    product_checked(inspection->next, inspection->mark.value, inspection->mark.value);
     mpz_sub_ui(inspection->next, inspection->next, 2);
     mersenne_reduce(inspection->next, inspection->p);
 
@@ -89,10 +93,9 @@ static uint64_t shift_now(const struct ll *ll)
 static int return_to_latest(struct ll *ll, struct error *err)
 {
     struct guard *guard = &ll->course.guard;
-    if (ll->ring_serial != guard->ring_serial) {
-        if (!(ll->x = residue_new(guard->ring, err)))
+    if (!ll->x) {
+        if (guard_hold(guard, &ll->x, err) < 0)
             return -1;
-        ll->ring_serial = guard->ring_serial;
         ll->pace = (struct pace){0};
 
         /* A kernel's first launch can be slow, and would spoil the pace. */
@@ -103,8 +106,10 @@ static int return_to_latest(struct ll *ll, struct error *err)
     mpz_t shifted;
     mpz_init_set(shifted, ll->latest.value);
     mersenne_shift(shifted, shift_now(ll), guard->exponent);
-    residue_set(ll->x, shifted);
+    int rc = guard_upload(guard, ll->x, shifted, err);
     mpz_clear(shifted);
+    if (rc < 0)
+        return -1;
     ll->read_at = clock_seconds();
     return guard_wait(guard, err);
 }
@@ -119,16 +124,15 @@ static int roll_back(struct ll *ll, enum fault fault, uint64_t iteration, struct
 
 static int pass(struct ll *ll, uint64_t iteration, struct error *err)
 {
-    struct guard *guard = &ll->course.guard;
-    if (guard_pass(guard, iteration, err) < 0)
+    if (guard_pass(&ll->course.guard, iteration, err) < 0)
         return -1;
-    return ll->ring_serial == guard->ring_serial ? 0 : return_to_latest(ll, err);
+    return ll->x ? 0 : return_to_latest(ll, err);
 }
 
-static int run(struct ll *ll, uint64_t end, struct error *err)
+static int run(struct ll *ll, uint64_t end, double seconds, struct error *err)
 {
     uint64_t p = ll->course.guard.exponent, shift = shift_now(ll);
-    uint64_t count = pace_batch(&ll->pace, course_step_seconds(&ll->course));
+    uint64_t count = pace_batch(&ll->pace, seconds);
     if (ll->max_gap && end > ll->latest.iteration + ll->max_gap)
         end = ll->latest.iteration + ll->max_gap;
     if (count > end - ll->iteration)
@@ -153,36 +157,40 @@ static bool ll_was_zeroed(const mpz_t s, uint64_t p)
     return mpz_sgn(s) == 0 || mersenne_is_congruent(s, -2, p) || mersenne_is_congruent(s, 2, p);
 }
 
-/* Makes the present residue the latest, or goes back to that. The read is done twice, as a fault
- * in it would pass the Jacobi check half of the time. */
-static int read_latest(struct ll *ll, struct error *err)
+/* Returns 1 if the present residue is fit to be the latest, 0 if not, or -1. */
+static int read_present(struct ll *ll, mpz_t s, struct error *err)
 {
     struct guard *guard = &ll->course.guard;
+    if (guard_download(guard, s, ll->x, err) < 0 || guard_wait(guard, err) < 0)
+        return -1;
+    mersenne_shift(s, guard->exponent - shift_now(ll), guard->exponent);
+    bool zeroed = ll->iteration <= ll->end && ll_was_zeroed(s, guard->exponent);
+    return !zeroed && !guard_is_suspect(guard);
+}
+
+/* Makes the present residue the latest, or goes back to that. */
+static int read_latest(struct ll *ll, struct error *err)
+{
     if (ll->iteration == ll->latest.iteration)
         return 0;
     double began = clock_seconds();
-    mpz_t s, again;
-    mpz_inits(s, again, NULL);
-    int rc = residue_get(s, ll->x, err) < 0 || residue_get(again, ll->x, err) < 0
-                 ? -1
-                 : guard_wait(guard, err);
-    bool agree = mpz_cmp(s, again) == 0;
-    mersenne_shift(s, guard->exponent - shift_now(ll), guard->exponent);
-    bool zeroed = ll->iteration <= ll->end && ll_was_zeroed(s, guard->exponent);
-    bool good = rc == 0 && agree && !zeroed && guard->health != RING_INEXACT;
-    if (good) {
+    mpz_t s;
+    mpz_init(s);
+    int rc = read_present(ll, s, err);
+    if (rc > 0) {
         mpz_swap(ll->latest.value, s);
         ll->latest.iteration = ll->iteration;
     }
-    mpz_clears(s, again, NULL);
+    mpz_clear(s);
     ll->read_at = clock_seconds();
     ll->read_seconds = ll->read_at - began;
 
     if (rc < 0)
         return -1;
-    if (!good)
-        return roll_back(ll, zeroed ? FAULT_ZERO : FAULT_MISMATCH, ll->iteration, err);
-    return guard_is_strained(guard) ? pass(ll, ll->iteration, err) : 0;
+    if (rc == 0)
+        return roll_back(ll, FAULT_ZERO, ll->iteration, err);
+    guard_reach(&ll->course.guard, ll->iteration);
+    return guard_is_strained(&ll->course.guard) ? pass(ll, ll->iteration, err) : 0;
 }
 
 static bool read_is_due(const struct ll *ll)
@@ -190,8 +198,16 @@ static bool read_is_due(const struct ll *ll)
     const struct guard *guard = &ll->course.guard;
     if (ll->max_gap && ll->iteration >= ll->latest.iteration + ll->max_gap)
         return true;
-    return guard->health == RING_INEXACT || guard_is_strained(guard) ||
+    return guard_is_suspect(guard) || guard_is_strained(guard) ||
            clock_seconds() >= ll->read_at + READ_SECONDS || course_save_is_due(&ll->course);
+}
+
+/* Squares towards `end`, and reads the residue there or when that is due. */
+static int run_and_read(struct ll *ll, uint64_t end, double seconds, struct error *err)
+{
+    if (ll->iteration < end && run(ll, end, seconds, err) < 0)
+        return -1;
+    return ll->iteration == end || read_is_due(ll) ? read_latest(ll, err) : 0;
 }
 
 /* Once a run has said "prime", the test is over only when two runs in a row agree. */
@@ -229,7 +245,7 @@ static int collect_inspection(struct ll *ll, struct error *err)
     if (!inspection->passed) {
         mark_copy(&ll->latest, &ll->verified);
         rc = roll_back(ll, FAULT_JACOBI, iteration, err);
-    } else if (iteration == ll->end && !ll->course.setup.settings.bench) {
+    } else if (iteration == ll->end) {
         rc = conclude(ll, inspection->next, err);
     } else {
         mark_copy(&ll->verified, &inspection->mark);
@@ -251,7 +267,7 @@ static int save(struct ll *ll, struct error *err)
 static int restore(void *job, const struct snapshot *snapshot, struct error *err)
 {
     struct ll *ll = job;
-    uint64_t latest = checkpoint_field(snapshot->fields, "latest");
+    uint64_t latest = field_integer(snapshot->fields, "latest");
     if (latest > ll->end || !course_is_residue(&ll->course, snapshot->numbers[1]))
         return error_set(err, ERROR_DAMAGED, "its latest iteration or residue is out of range");
     if (course_restore(&ll->course, snapshot, latest, &ll->verified, err) < 0)
@@ -275,7 +291,8 @@ static void *ll_open(const struct work_setup *setup, struct error *err)
 {
     struct ll *ll = memory_new(1, sizeof *ll);
     uint64_t p = setup->line.exponent;
-    course_init(&ll->course, "LL", setup, p);
+    course_init(&ll->course, setup, p);
+    ll->course.guard.options.guarded = true;
     mpz_init_set_ui(ll->verified.value, 4);
     mpz_init_set_ui(ll->latest.value, 4);
     mpz_init(ll->final);
@@ -299,17 +316,12 @@ static enum work_state step(struct ll *ll, struct error *err)
     if (ll->done)
         return WORK_DONE;
 
-    uint64_t end = course_end(course, ll->iteration, ll->end);
-    bool was_running = ll->iteration < end;
-    if (was_running && run(ll, end, err) < 0)
+    bool was_running = ll->iteration < ll->end;
+    if (run_and_read(ll, ll->end, course_step_seconds(course), err) < 0)
         return WORK_FAILED;
-    if ((ll->iteration == end || read_is_due(ll)) && read_latest(ll, err) < 0)
-        return WORK_FAILED;
-    bool at_end = ll->iteration == end;
-    if (at_end && course->setup.settings.bench)
-        return WORK_DONE;
 
-    bool is_news = ll->latest.iteration > ll->verified.iteration && ll->latest.iteration <= ll->end;
+    bool at_end = ll->iteration == ll->end;
+    bool is_news = ll->latest.iteration > ll->verified.iteration;
     if (!ll->inspector && (at_end || (is_news && clock_seconds() >= ll->inspect_at)))
         start_inspection(ll);
     bool just_read = was_running && ll->iteration == ll->latest.iteration;
@@ -326,6 +338,18 @@ static enum work_state ll_advance(void *job, struct error *err)
     if (state == WORK_FAILED && err->kind == ERROR_DEVICE)
         save(ll, &ignored); /* for the count of errors */
     return state;
+}
+
+/* It leaves out the Jacobi symbols, which take none of the device's time. */
+static enum work_state ll_sample(void *job, const struct work_sample *sample, struct error *err)
+{
+    struct ll *ll = job;
+    if (ll->done)
+        return WORK_DONE;
+    uint64_t end = course_sample_end(&ll->course, sample, ll->iteration, ll->end);
+    if (run_and_read(ll, end, course_sample_step(&ll->course, sample), err) < 0)
+        return WORK_FAILED;
+    return ll->iteration == end ? WORK_DONE : WORK_RUNNING;
 }
 
 static int ll_checkpoint(void *job, struct error *err)
@@ -391,6 +415,7 @@ const struct work_kind ll_kind = {
     .accepts = course_accepts,
     .open = ll_open,
     .advance = ll_advance,
+    .sample = ll_sample,
     .checkpoint = ll_checkpoint,
     .progress = ll_progress,
     .results = ll_results,

@@ -6,9 +6,11 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/task.h"
 #include "gpu/number/primes.h"
 #include "gpu/residue/mersenne.h"
 #include "protocol/divisor.h"
+#include "protocol/product.h"
 
 /* Splitting costs a few microseconds a prime, and is given up past this one. */
 enum { SPLIT_LIMIT = 100000000, PARTS_MAX = 64 };
@@ -59,7 +61,10 @@ static uint64_t first_divisor(mpz_t divisor, const mpz_t n, const mpz_t base, co
     mpz_init(gap);
     uint64_t q = 0, previous = 0;
     struct primes *primes = primes_open(0, MIN(MAX(gcd->b2, 11), SPLIT_LIMIT));
-    for (bool found = false; !found && (q = primes_next(primes));) {
+    for (bool found = false; !found;) {
+        q = primes_next(primes);
+        if (q == 0)
+            break;
         uint64_t limit = q <= 11 ? gcd->b1 * q : gcd->b1;
         for (uint64_t reach = q; reach <= limit && !found; reach *= q) {
             mpz_powm_ui(y, y, q, n);
@@ -79,24 +84,46 @@ static uint64_t first_divisor(mpz_t divisor, const mpz_t n, const mpz_t base, co
 }
 
 /* A prime that brings out all of n at once moves to the front, so that another is the last one
- * needed. That ends when the orders differ; if they never do, another seed has other orders. */
+ * needed. That ends when the orders differ, or with n itself as the divisor if they never do.
+ * Returns false if the bounds bring out nothing. */
+static bool reorder_primes(mpz_t divisor, const mpz_t n, mpz_t base, const struct gcd *gcd)
+{
+    while (!shares_factor(divisor, base, n)) {
+        uint64_t q = first_divisor(divisor, n, base, gcd);
+        if (q == 0)
+            return false;
+        if (mpz_cmp(divisor, n) != 0)
+            break;
+        mpz_powm_ui(base, base, q, n);
+    }
+    return true;
+}
+
+/* Each seed has other orders. */
 static bool find_divisor(mpz_t divisor, const mpz_t n, const struct gcd *gcd)
 {
     static const unsigned seeds[] = {3, 5, 7, 11, 13, 17, 19, 29};
     mpz_t base;
     mpz_init(base);
     bool found = false;
-    uint64_t q = 1;
-    for (size_t i = 0; i < COUNT_OF(seeds) && q && !found; i++) {
+    for (size_t i = 0; i < COUNT_OF(seeds) && !found; i++) {
         mpz_set_ui(base, seeds[i]);
         mpz_powm_ui(base, base, 2 * gcd->line.exponent, n);
-        while (!shares_factor(divisor, base, n) && (q = first_divisor(divisor, n, base, gcd)) &&
-               mpz_cmp(divisor, n) == 0)
-            mpz_powm_ui(base, base, q, n);
-        found = q && mpz_cmp(divisor, n) != 0;
+        if (!reorder_primes(divisor, n, base, gcd))
+            break;
+        found = mpz_cmp(divisor, n) != 0;
     }
     mpz_clear(base);
     return found;
+}
+
+/* n = n / divisor, unless a fault has made that no divisor above 1. */
+static bool divide_out(mpz_t n, const mpz_t divisor)
+{
+    if (mpz_cmp_ui(divisor, 1) <= 0 || !mpz_divisible_p(n, divisor))
+        return false;
+    mpz_divexact(n, n, divisor);
+    return true;
 }
 
 static void split(struct parts *parts, const struct gcd *gcd)
@@ -106,7 +133,8 @@ static void split(struct parts *parts, const struct gcd *gcd)
     for (size_t i = 0; i < parts->count; i++) {
         while (parts->count < PARTS_MAX && !mpz_probab_prime_p(parts->part[i], 25) &&
                find_divisor(divisor, parts->part[i], gcd)) {
-            mpz_divexact(parts->part[i], parts->part[i], divisor);
+            if (!divide_out(parts->part[i], divisor))
+                break;
             mpz_init_set(parts->part[parts->count++], divisor);
         }
     }
@@ -131,9 +159,10 @@ static void list_factors(struct gcd *gcd, struct parts *parts)
     }
 }
 
-void gcd_run(void *data)
+static void find_factors(void *data)
 {
     struct gcd *gcd = data;
+    gcd->factors[0] = '\0';
     uint64_t p = gcd->line.exponent;
     struct parts parts = {.count = 1};
     mpz_ptr common = parts.part[0];
@@ -147,15 +176,35 @@ void gcd_run(void *data)
     mersenne_number(number, p);
     mpz_gcd(common, common, number);
 
-    for (const char *known = workline_known_factors(&gcd->line); factors_next(number, &known);) {
-        mpz_gcd(number, number, common);
-        mpz_divexact(common, common, number);
-    }
-    if (mpz_cmp_ui(common, 1) > 0) {
+    factors_product(number, workline_known_factors(&gcd->line));
+    mpz_gcd(number, number, common);
+    divide_out(common, number);
+    if (divides_mersenne(common, p)) {
         split(&parts, gcd);
         list_factors(gcd, &parts);
     }
     for (size_t i = 0; i < parts.count; i++)
         mpz_clear(parts.part[i]);
     mpz_clear(number);
+}
+
+/* Nothing cheaper than a second GCD can show that the first is the greatest. The two run side by
+ * side, so as to take no longer than one. */
+void gcd_run(void *data)
+{
+    struct gcd *gcd = data;
+    if (!gcd->is_last) {
+        find_factors(gcd);
+        if (!*gcd->factors)
+            return;
+    }
+    struct gcd twin = *gcd; /* it only reads the numbers that they share */
+    for (unsigned tries = 1;; tries++) {
+        struct task *task = task_start(find_factors, &twin);
+        find_factors(gcd);
+        task_join(task);
+        if (strcmp(gcd->factors, twin.factors) == 0)
+            return;
+        product_note_fault("a GCD", tries);
+    }
 }

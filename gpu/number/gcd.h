@@ -10,6 +10,7 @@ struct gcd {
     struct workline line;
     uint64_t b1, b2; /* no term of the product was meant for a prime above b2 */
     mpz_t y, product;
+    bool is_last; /* no later GCD will find what a fault makes this one miss */
 
     /* The factors of (y - 1) product that the line does not list, as a result holds them.
      * They are prime, unless P-1 up to the same bounds cannot tell their primes apart. */

@@ -56,6 +56,15 @@ double bounds_chance(const struct bounds *bounds, const struct workline *line)
     return chance_beyond_earlier_run(line, bounds->b1, bounds->b2);
 }
 
+/* A 2 dates from when every test was done twice. Now that proofs spare most second tests, the other
+ * programs take it for 1.3. */
+static double tests_saved(const struct workline *line)
+{
+    if (line->tests_saved == 2)
+        return 1.3;
+    return line->tests_saved > 0 ? line->tests_saved : 1;
+}
+
 /* Fills in the rest from b1 and b2, and returns the expected gain in squarings. */
 static double appraise(struct bounds *bounds, const struct search *search)
 {
@@ -63,7 +72,7 @@ static double appraise(struct bounds *bounds, const struct search *search)
     const struct costs *costs = search->costs;
     double p = (double)line->exponent;
     double bits = (double)bounds->b1 / M_LN2 + log2(2 * p);
-    double value = ((line->tests_saved ? line->tests_saved : 1) + PROOF_SHARE) * p;
+    double value = (tests_saved(line) + PROOF_SHARE) * p;
 
     /* The exponent has at most 1.04 times the bits estimated, and must end inside the test. */
     bounds->rides = search->may_ride && 1.05 * bits + 2 < p && ride_cost(bits, costs) < bits;
@@ -88,6 +97,8 @@ static void try_bounds(struct search *search, unsigned b1_index, unsigned ratio_
     struct bounds bounds = {line->b1 ? line->b1 : round_number(b1_index), line->b2};
     if (!line->b2)
         bounds.b2 = bounds_range(&bounds, line).start * round_number(ratio_index);
+    if (line->b2 == 1) /* which is how Prime95 asks for stage 1 alone */
+        bounds.b2 = bounds.b1;
     bounds.b2 = MIN(bounds.b2, PM1_MAX_B2);
     bounds.b1 = MIN(bounds.b1, bounds.b2);
 

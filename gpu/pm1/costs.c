@@ -97,22 +97,25 @@ static double time_term(const struct costs *costs, const struct operands *o, str
 
 static uint64_t usable_memory(const struct device *device, uint64_t limit)
 {
-    if (!limit)
-        limit = !device || device->info.shares_memory ? HOST_MEMORY : UINT64_MAX;
+    if (!limit && (!device || device->info.shares_memory))
+        limit = HOST_MEMORY;
+    if (!device)
+        return limit;
 
     /* The rest is for the driver, a display, and the ends of allocations. */
-    return device ? MIN(limit, device->info.memory - device->info.memory / 12) : limit;
+    uint64_t most = device->info.memory - device->info.memory / 12;
+    return limit ? MIN(limit, most) : most;
 }
 
 int costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                   struct error *err)
 {
     struct ring *ring = guard->ring;
-    struct operands o = {ring};
-    int rc = -1;
-    if ((o.x = residue_new(ring, err)) && (o.m = multiplicand_new(ring, err)) &&
-        (o.n = multiplicand_new(ring, err)))
-        rc = time_operations(costs, &o, err);
+    struct operands o = {.ring = ring};
+    o.x = residue_new(ring, err);
+    o.m = multiplicand_new(ring, err);
+    o.n = multiplicand_new(ring, err);
+    int rc = o.x && o.m && o.n ? time_operations(costs, &o, err) : -1;
     if (rc == 0)
         costs->term = time_term(costs, &o, err);
     residue_free(o.x);

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/task.h"
@@ -36,6 +37,7 @@ struct pm1 {
     double chance;
     uint64_t fft_length;
     enum phase phase;
+    bool is_before_test;
 
     mpz_t exponent;
     struct ride *ride;
@@ -88,7 +90,9 @@ static int save(struct pm1 *job, struct error *err)
 
 static int save_durably(struct pm1 *job, struct error *err)
 {
-    return save(job, err) < 0 ? -1 : checkpoint_flush(&job->course.checkpoint, err);
+    if (save(job, err) < 0)
+        return -1;
+    return checkpoint_flush(&job->course.checkpoint, err);
 }
 
 static void set_bounds(struct pm1 *job, const struct bounds *bounds)
@@ -105,18 +109,21 @@ static int restore(void *data, const struct snapshot *snapshot, struct error *er
     const struct workline *line = line_of(job);
     const json_t *fields = snapshot->fields;
     const char *factors = json_string_value(json_object_get(fields, "factors"));
-    uint64_t phase = checkpoint_field(fields, "phase"), done = checkpoint_field(fields, "done");
-    struct bounds bounds = {checkpoint_field(fields, "b1"), checkpoint_field(fields, "b2"),
-                            phase == RIDING, checkpoint_field(fields, "stage1_work"),
-                            checkpoint_field(fields, "stage2_work")};
+    uint64_t phase = field_integer(fields, "phase"), done = field_integer(fields, "done");
+    struct bounds bounds = {field_integer(fields, "b1"), field_integer(fields, "b2"),
+                            phase == RIDING, field_integer(fields, "stage1_work"),
+                            field_integer(fields, "stage2_work")};
     struct prime_range range = bounds_range(&bounds, line);
+    if (phase > FINISHED || bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2)
+        return error_set(err, ERROR_DAMAGED, "its phase or bounds are out of range");
+    if (phase < FINISHED && !(bounds.b1 && bounds.stage1_work))
+        return error_set(err, ERROR_DAMAGED, "it is unfinished and has no bounds");
+    if (phase == STAGE2 && (done < range_origin(&range) || done >= range.end))
+        return error_set(err, ERROR_DAMAGED, "its stage 2 lies outside its bounds");
     bool product_is_possible = course_is_residue(&job->course, snapshot->numbers[1]) ||
                                line->exponent < STAGE2_ZERO_IS_TRUE_BELOW;
-    if (phase > FINISHED || (phase < FINISHED && !(bounds.b1 && bounds.stage1_work)) ||
-        bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2 ||
-        (phase == STAGE2 && (done < range_origin(&range) || done >= range.end)) ||
-        !product_is_possible || !factors || !factors_hold(factors, line->exponent))
-        return error_set(err, ERROR_DAMAGED, "its bounds, product or factors are out of range");
+    if (!product_is_possible || !factors || !factors_hold(factors, line->exponent))
+        return error_set(err, ERROR_DAMAGED, "its product or factors cannot be right");
     if (course_restore(&job->course, snapshot, 2 * bounds.b1 + 64, &job->chain.verified, err) < 0)
         return -1;
 
@@ -124,7 +131,7 @@ static int restore(void *data, const struct snapshot *snapshot, struct error *er
     job->phase = (enum phase)phase;
     job->stage2.done = done;
     mpz_set(job->stage2.product, snapshot->numbers[1]);
-    job->covered = checkpoint_field(fields, "covered");
+    job->covered = field_integer(fields, "covered");
     snprintf(job->factors, sizeof job->factors, "%s", factors);
     return 0;
 }
@@ -134,7 +141,7 @@ static void choose_bounds(struct pm1 *job, bool may_ride)
     const struct workline *line = line_of(job);
     struct bounds bounds;
     double gain = bounds_choose(&bounds, line, &job->costs, may_ride);
-    if (gain <= 0 && line->type != WORK_PM1 && !line->b1 && !line->b2) {
+    if (gain <= 0 && job->is_before_test && !line->b1 && !line->b2) {
         log_info("M%" PRIu64 ": P-1 would cost more time than it saves", line->exponent);
         job->bounds = (struct bounds){0};
         job->phase = FINISHED;
@@ -154,8 +161,10 @@ static void start_gcd(struct pm1 *job)
     const struct stage2 *stage2 = &job->stage2;
     if (job->gcd)
         task_abandon(job->gcd, gcd_free);
-    job->gcd = task_start(gcd_run, gcd_new(line_of(job), job->bounds.b1, job->bounds.b2,
-                                           job->chain.verified.value, stage2->product));
+    struct gcd *gcd = gcd_new(line_of(job), job->bounds.b1, job->bounds.b2,
+                              job->chain.verified.value, stage2->product);
+    gcd->is_last = job->phase == LAST_GCD;
+    job->gcd = task_start(gcd_run, gcd);
     job->gcd_began = clock_seconds();
     bool has_begun = has_stage2(job) && stage2->done > range_origin(&stage2->range);
     job->covered = has_begun ? range_bound(&stage2->range, stage2->done) : 0;
@@ -171,9 +180,9 @@ static int begin_phase(struct pm1 *job, struct error *err)
         stage1_exponent(job->exponent, guard->exponent, job->bounds.b1);
     if (job->phase == STAGE1) {
         chain->exponent = job->exponent;
-        return guard_open(guard, err) < 0
-                   ? -1
-                   : chain_start(chain, chain->verified.iteration, chain->verified.value, err);
+        if (guard_open(guard, err) < 0)
+            return -1;
+        return chain_start(chain, chain->verified.iteration, chain->verified.value, err);
     }
 
     chain_rest(chain);
@@ -182,9 +191,17 @@ static int begin_phase(struct pm1 *job, struct error *err)
         job->ride = ride_new(job->exponent, &job->costs);
     else if (job->phase == STAGE2)
         stage2_start(&job->stage2, job->chain.verified.value, &job->costs);
-    else if (job->phase == LAST_GCD && !job->course.setup.settings.bench)
+    else if (job->phase == LAST_GCD)
         start_gcd(job);
     return 0;
+}
+
+static int enter_phase(struct pm1 *job, enum phase phase, struct error *err)
+{
+    job->phase = phase;
+    if (begin_phase(job, err) < 0)
+        return -1;
+    return save_durably(job, err);
 }
 
 static void pm1_close(void *data)
@@ -200,49 +217,63 @@ static void pm1_close(void *data)
     free(job);
 }
 
-static int start(struct pm1 *job, struct error *err)
+static int start(struct pm1 *job, bool may_ride, struct error *err)
 {
     struct course *course = &job->course;
     struct costs *costs = &job->costs;
     int loaded = course_open(course, restore, job, err);
     if (loaded < 0)
         return -1;
-    job->fft_length = ring_length(course->guard.ring);
+    job->fft_length = course->guard.length;
     if (costs_measure(costs, &course->guard, &course->setup, err) < 0)
         return -1;
-    if (line_of(job)->type != WORK_PM1) {
+    if (job->is_before_test) {
         uint64_t held = TEST_REGISTERS * costs->register_size;
         costs->memory = costs->memory > held ? costs->memory - held : 0;
     }
-    if (!loaded)
-        choose_bounds(job, line_of(job)->type == WORK_PRP);
-    return (!loaded && save(job, err) < 0) ? -1 : begin_phase(job, err);
+    if (!loaded) {
+        choose_bounds(job, may_ride);
+        if (save(job, err) < 0)
+            return -1;
+    }
+    return begin_phase(job, err);
 }
 
-static void *pm1_open(const struct work_setup *setup, struct error *err)
+static void *open_job(const struct work_setup *setup, bool is_before_test, bool may_ride,
+                      struct error *err)
 {
     const struct workline *line = &setup->line;
     struct pm1 *job = memory_new(1, sizeof *job);
-    course_init(&job->course, "P-1", setup, line->b1 ? 2 * line->b1 : line->exponent / 30);
+    course_init(&job->course, setup, line->b1 ? 2 * line->b1 : line->exponent / 30);
+    job->course.kind = kind_of(WORK_PM1)->name;
     job->course.checkpoint.name = "pm1";
-    job->course.setup.settings.bench_seconds /= 2; /* for each stage */
+    job->is_before_test = is_before_test;
     job->gcd_began = -INFINITY;
     mpz_init(job->exponent);
     chain_init(&job->chain, &job->course.guard, course_period(&job->course));
     mpz_set_ui(job->chain.verified.value, 1);
     stage2_init(&job->stage2, &job->course.guard);
-    if (start(job, err) < 0) {
+    if (start(job, may_ride, err) < 0) {
         pm1_close(job);
         return NULL;
     }
     return job;
 }
 
+static void *pm1_open(const struct work_setup *setup, struct error *err)
+{
+    return open_job(setup, false, false, err);
+}
+
+void *pm1_open_before_test(const struct work_setup *setup, bool may_ride, struct error *err)
+{
+    return open_job(setup, true, may_ride, err);
+}
+
 /* From here on, the chain's mark holds the result of stage 1. */
 static int end_stage1(struct pm1 *job, struct error *err)
 {
-    job->phase = has_stage2(job) ? STAGE2 : LAST_GCD;
-    return begin_phase(job, err) < 0 ? -1 : save_durably(job, err);
+    return enter_phase(job, has_stage2(job) ? STAGE2 : LAST_GCD, err);
 }
 
 static int advance_ride(struct pm1 *job, struct error *err)
@@ -253,58 +284,60 @@ static int advance_ride(struct pm1 *job, struct error *err)
     }
     if (ride_state(job->ride) == RIDE_MISSED) {
         choose_bounds(job, false);
-        return save(job, err) < 0 ? -1 : begin_phase(job, err);
+        return enter_phase(job, job->phase, err);
     }
     return 0;
 }
 
+static uint64_t stage1_bits(const struct pm1 *job)
+{
+    return mpz_sizeinbase(job->exponent, 2);
+}
+
+static void project_stage1(struct pm1 *job)
+{
+    const struct chain *chain = &job->chain;
+    job->stage1_seconds =
+        (double)stage1_bits(job) * chain_seconds_each(chain) + chain->check_seconds;
+}
+
 static int advance_stage1(struct pm1 *job, struct error *err)
 {
-    struct course *course = &job->course;
-    struct chain *chain = &job->chain;
-    uint64_t bits = mpz_sizeinbase(job->exponent, 2);
-    uint64_t end = course_end(course, chain->iteration, bits);
-    int rc = chain_advance(chain, MIN(end, bits), course_step_seconds(course), err);
-    job->stage1_seconds = (double)bits * chain_seconds_each(chain) + chain->check_seconds;
-    if (rc != 0)
-        return rc < 0 ? -1 : end_stage1(job, err);
-    if (!course_save_is_due(course))
+    int rc = chain_advance(&job->chain, stage1_bits(job), course_step_seconds(&job->course), err);
+    if (rc < 0)
+        return -1;
+    project_stage1(job);
+    if (rc > 0)
+        return end_stage1(job, err);
+    if (!course_save_is_due(&job->course))
         return 0;
-    return chain_check(chain, err) < 0 ? -1 : save(job, err);
+    if (chain_check(&job->chain, err) < 0)
+        return -1;
+    return save(job, err);
 }
 
 /* The first is due at once, for the factors of stage 1. */
 static bool gcd_is_due(const struct pm1 *job)
 {
     double takes = gcd_seconds(line_of(job)->exponent);
-    return !job->gcd && !job->course.setup.settings.bench &&
-           clock_seconds() > job->gcd_began + fmax(MIN_GCD_PERIOD, 3 * takes) &&
+    return !job->gcd && clock_seconds() > job->gcd_began + fmax(MIN_GCD_PERIOD, 3 * takes) &&
            stage2_seconds_left(&job->stage2) > takes + WORTH_A_GCD_SECONDS;
-}
-
-static bool sample_is_taken(const struct pm1 *job)
-{
-    const struct work_settings *settings = &job->course.setup.settings;
-    return settings->bench && (settings->bench_seconds > 0 || settings->bench_iterations) &&
-           job->stage2.scan_seconds > settings->bench_seconds;
 }
 
 static int advance_stage2(struct pm1 *job, struct error *err)
 {
     struct course *course = &job->course;
     struct stage2 *stage2 = &job->stage2;
-    int rc = stage2_advance(stage2, fmin(1, course_period(course)), err);
+    int rc = stage2_advance(stage2, course_step_seconds(course), err);
     if (rc < 0)
         return -1;
     bool wants_gcd = gcd_is_due(job), wants_save = course_save_is_due(course);
-    if ((wants_gcd || wants_save || sample_is_taken(job)) && stage2_check(stage2, err) < 0)
+    if ((wants_gcd || wants_save) && stage2_check(stage2, err) < 0)
         return -1;
     job->stage2_seconds = stage2_seconds_in_all(stage2);
 
-    if (rc > 0 || sample_is_taken(job)) {
-        job->phase = LAST_GCD;
-        return begin_phase(job, err) < 0 ? -1 : save(job, err);
-    }
+    if (rc > 0)
+        return enter_phase(job, LAST_GCD, err);
     if (wants_gcd)
         start_gcd(job);
     return wants_save ? save(job, err) : 0;
@@ -319,10 +352,9 @@ static int collect_gcd(struct pm1 *job, struct error *err)
     if (!*job->factors && job->phase != LAST_GCD)
         return 0;
 
-    job->phase = FINISHED;
     mpz_set_ui(job->chain.verified.value, 1);
     mpz_set_ui(job->stage2.product, 1);
-    return begin_phase(job, err) < 0 ? -1 : save_durably(job, err);
+    return enter_phase(job, FINISHED, err);
 }
 
 static enum work_state pm1_advance(void *data, struct error *err)
@@ -345,6 +377,39 @@ static enum work_state pm1_advance(void *data, struct error *err)
     return job->phase == RIDING || job->gcd ? WORK_WAITING : WORK_DONE;
 }
 
+static int sample_stage1(struct pm1 *job, const struct work_sample *sample, struct error *err)
+{
+    int rc = course_sample_chain(&job->course, sample, &job->chain, stage1_bits(job), err);
+    project_stage1(job);
+    if (rc <= 0)
+        return rc;
+    return enter_phase(job, has_stage2(job) ? STAGE2 : FINISHED, err);
+}
+
+static int sample_stage2(struct pm1 *job, const struct work_sample *sample, struct error *err)
+{
+    struct stage2 *stage2 = &job->stage2;
+    int rc = stage2_advance(stage2, course_step_seconds(&job->course), err);
+    if (rc < 0)
+        return -1;
+    bool is_over = rc > 0 || (sample->seconds > 0 && stage2->scan_seconds > sample->seconds);
+    if (is_over && stage2_check(stage2, err) < 0)
+        return -1;
+    job->stage2_seconds = stage2_seconds_in_all(stage2);
+    return is_over ? enter_phase(job, FINISHED, err) : 0;
+}
+
+/* Each stage gets half of the time, and there is no GCD. */
+static enum work_state pm1_sample(void *data, const struct work_sample *sample, struct error *err)
+{
+    struct pm1 *job = data;
+    const struct work_sample half = {.seconds = sample->seconds / 2};
+    int rc = job->phase == STAGE1 ? sample_stage1(job, &half, err) : sample_stage2(job, &half, err);
+    if (rc < 0)
+        return WORK_FAILED;
+    return job->phase == FINISHED ? WORK_DONE : WORK_RUNNING;
+}
+
 static int pm1_checkpoint(void *data, struct error *err)
 {
     struct pm1 *job = data;
@@ -358,7 +423,7 @@ static int pm1_checkpoint(void *data, struct error *err)
 static void stage1_progress(const struct pm1 *job, struct work_progress *progress)
 {
     const struct chain *chain = &job->chain;
-    uint64_t bits = mpz_sizeinbase(job->exponent, 2);
+    uint64_t bits = stage1_bits(job);
     uint64_t at = job->phase == RIDING ? ride_position(job->ride) : chain->iteration;
     double part = fmin(1, (double)at / (double)bits), work = (double)job->bounds.stage1_work;
     double each = chain_seconds_each(chain) ? chain_seconds_each(chain) : job->costs.square;
@@ -410,8 +475,12 @@ static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESUL
         .fft_length = job->fft_length,
         .errors = job->course.guard.errors,
         .b1 = job->bounds.b1,
-        .b2 = job->covered > job->bounds.b1 ? job->covered : 0,
     };
+    const uint64_t start = job->stage2.range.start;
+    if (job->covered > start) {
+        results[0].b2 = job->covered;
+        results[0].b2_start = start > job->bounds.b1 ? start : 0;
+    }
     memcpy(results[0].factors, job->factors, sizeof job->factors);
     return job->phase == FINISHED && job->bounds.b1 > 0;
 }
@@ -451,11 +520,13 @@ const struct work_kind pm1_kind = {
     .after_factor = AFTER_FACTOR_ENDS,
     .disk_residues = COURSE_DISK_RESIDUES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
+    .is_timed_whole = true,
     .nominal_seconds = pm1_seconds,
     .paced_as = WORK_PM1,
     .accepts = pm1_accepts,
     .open = pm1_open,
     .advance = pm1_advance,
+    .sample = pm1_sample,
     .checkpoint = pm1_checkpoint,
     .progress = pm1_progress,
     .results = pm1_results,

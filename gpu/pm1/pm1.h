@@ -5,8 +5,9 @@
 
 extern const struct work_kind pm1_kind;
 
-/* pm1_kind also opens a PRP or LL line, in the test's own folder. It then has no result if P-1
+/* pm1_kind.open, for the line of a test, in the test's own folder. The job has no result if P-1
  * would save no time, and it is WORK_WAITING while stage 1 rides on the test. */
+void *pm1_open_before_test(const struct work_setup *setup, bool may_ride, struct error *err);
 
 /* What the PRP test must carry, or NULL. */
 struct chain_rider *pm1_rider(const void *job);

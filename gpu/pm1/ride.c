@@ -11,6 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 
 #define MAX_FOLD_SECONDS 1.5 /* a stop has to wait for one */
@@ -31,7 +32,6 @@ struct ride {
     unsigned width;
     uint64_t next;
     struct guard *guard;
-    unsigned ring_serial;
     struct residue *registers[BUCKETS + (1 << MAX_WIDTH)];
     bool filled[1 << MAX_WIDTH];
 };
@@ -104,19 +104,6 @@ static void fold(struct ride *ride)
     }
 }
 
-/* Returns 1 if TOTAL and TWIN hold the same value and it is not 0, and reads it. */
-static int read_agreed(mpz_t value, const struct ride *ride, struct error *err)
-{
-    mpz_t twin;
-    mpz_init(twin);
-    int rc = residue_get(value, ride->registers[TOTAL], err) < 0 ||
-                     residue_get(twin, ride->registers[TWIN], err) < 0
-                 ? -1
-                 : mpz_sgn(value) && mpz_cmp(value, twin) == 0;
-    mpz_clear(twin);
-    return rc;
-}
-
 static int ride_verify(struct chain_rider *rider, const struct residue *x, uint64_t iteration,
                        struct error *err)
 {
@@ -125,7 +112,7 @@ static int ride_verify(struct chain_rider *rider, const struct residue *x, uint6
     if (ride->next == ride->taken)
         return 1;
     fold(ride);
-    int rc = read_agreed(ride->folded, ride, err);
+    int rc = chain_sides_agree(ride->folded, r[TOTAL], r[TWIN], err);
     if (rc <= 0)
         return rc;
 
@@ -137,24 +124,20 @@ static int ride_verify(struct chain_rider *rider, const struct residue *x, uint6
     residue_multiply(r[TWIN], r[TWIN], r[SUM]);
     mpz_t side;
     mpz_init(side);
-    rc = read_agreed(side, ride, err);
+    rc = chain_sides_agree(side, r[TOTAL], r[TWIN], err);
     mpz_clear(side);
     return rc;
 }
 
-static void free_registers(struct ride *ride)
+static void release_registers(struct ride *ride, size_t first)
 {
-    bool are_alive = ride->guard && ride->ring_serial == ride->guard->ring_serial;
-    for (size_t i = 0; i < COUNT_OF(ride->registers); i++) {
-        if (are_alive)
-            residue_free(ride->registers[i]);
-        ride->registers[i] = NULL;
-    }
+    for (size_t i = first; i < COUNT_OF(ride->registers); i++)
+        guard_release(ride->guard, &ride->registers[i]);
 }
 
 static void end_ride(struct ride *ride, enum ride_state state)
 {
-    free_registers(ride);
+    release_registers(ride, 0);
     ride->state = state;
     ride->rider.end = 0;
 }
@@ -180,11 +163,9 @@ static void ride_commit(struct chain_rider *rider)
 /* Short of memory, it settles for at most half of the buckets that there was room for. */
 static int allocate(struct ride *ride, struct guard *guard, struct error *err)
 {
-    free_registers(ride);
     ride->guard = guard;
-    ride->ring_serial = guard->ring_serial;
     size_t count = 0, wanted = BUCKETS + (1u << ride->width);
-    while (count < wanted && (ride->registers[count] = residue_new(guard->ring, err)))
+    while (count < wanted && guard_hold(guard, &ride->registers[count], err) == 0)
         count++;
     if (count == wanted)
         return 0;
@@ -192,10 +173,7 @@ static int allocate(struct ride *ride, struct guard *guard, struct error *err)
         return -1;
     while (ride->width > 0 && BUCKETS + (2u << ride->width) > count)
         ride->width--;
-    for (size_t i = BUCKETS + (1u << ride->width); i < count; i++) {
-        residue_free(ride->registers[i]);
-        ride->registers[i] = NULL;
-    }
+    release_registers(ride, BUCKETS + (1u << ride->width));
     if (ride->width == 0)
         end_ride(ride, RIDE_MISSED);
     return 0;
@@ -208,7 +186,7 @@ static int ride_resume(struct chain_rider *rider, struct guard *guard, uint64_t 
     return_to_mark(ride);
     if (ride->state == RIDE_GOING && iteration > ride->taken)
         end_ride(ride, RIDE_MISSED);
-    if (ride->state != RIDE_GOING || ride->ring_serial == guard->ring_serial)
+    if (ride->state != RIDE_GOING || ride->registers[FIRST])
         return 0;
     return allocate(ride, guard, err);
 }
@@ -235,10 +213,10 @@ static void ride_load(struct chain_rider *rider, const struct snapshot *snapshot
 {
     struct ride *ride = (struct ride *)rider;
     const json_t *fields = json_object_get(snapshot->fields, "pm1");
-    if (checkpoint_field(fields, "fingerprint") != fingerprint(ride) ||
+    if ((uint64_t)field_integer(fields, "fingerprint") != fingerprint(ride) ||
         mpz_sgn(snapshot->numbers[SNAPSHOT_NUMBER]) == 0)
         return;
-    ride->taken = checkpoint_field(fields, "taken");
+    ride->taken = field_integer(fields, "taken");
     mpz_set(ride->y, snapshot->numbers[SNAPSHOT_NUMBER]);
 }
 

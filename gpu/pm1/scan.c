@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "gpu/checked/power.h"
 
 typedef unsigned __int128 wide;
 
@@ -29,15 +30,14 @@ double scheme_choose(struct scheme *scheme, const struct costs *costs,
 
 static void power(struct scan *scan, struct residue *x, wide exponent)
 {
-    int bit = 0;
-    while (exponent >> bit > 1)
-        bit++;
-    residue_copy(x, exponent ? scan->base : scan->one);
-    while (bit-- > 0) {
-        residue_square(x, x, 1);
-        if (exponent >> bit & 1)
-            residue_multiply_by(x, x, scan->by_base);
+    if (exponent == 0) {
+        residue_copy(x, scan->one);
+        return;
     }
+    const mp_limb_t limbs[] = {(mp_limb_t)exponent, (mp_limb_t)(exponent >> 64)};
+    mpz_t number;
+    residue_copy(x, scan->base);
+    power_raise(x, scan->by_base, mpz_roinit_n(number, limbs, COUNT_OF(limbs)));
 }
 
 void scan_power(struct scan *scan, struct residue *x, uint64_t scale, uint64_t t)
@@ -52,8 +52,7 @@ static void raise_to_stride_primes(struct scan *scan, struct residue *x, const m
     power(scan, x, STRIDE_PRIMES);
 }
 
-int scan_prepare(struct scan *scan, struct ring *ring, const mpz_t y, const mpz_t product,
-                 struct error *err)
+static int allocate(struct scan *scan, struct guard *guard, struct error *err)
 {
     struct residue **residues[] = {&scan->base,  &scan->one,        &scan->product,
                                    &scan->spare, &scan->walk.value, &scan->walk.ratio,
@@ -61,11 +60,27 @@ int scan_prepare(struct scan *scan, struct ring *ring, const mpz_t y, const mpz_
     struct multiplicand **multiplicands[] = {&scan->by_base, &scan->by_spare, &scan->walk.bend};
     _Static_assert(COUNT_OF(residues) + COUNT_OF(multiplicands) == SCAN_REGISTERS, "");
     for (size_t i = 0; i < COUNT_OF(residues); i++)
-        if (!(*residues[i] = residue_new(ring, err)))
+        if (guard_hold(guard, residues[i], err) < 0)
             return -1;
-    for (size_t i = 0; i < COUNT_OF(multiplicands); i++)
-        if (!(*multiplicands[i] = multiplicand_new(ring, err)))
+    for (size_t i = 0; i < COUNT_OF(multiplicands); i++) {
+        *multiplicands[i] = multiplicand_new(guard->ring, err);
+        if (!*multiplicands[i])
             return -1;
+    }
+    return 0;
+}
+
+int scan_prepare(struct scan *scan, struct guard *guard, const mpz_t y, const mpz_t product,
+                 struct error *err)
+{
+    if (allocate(scan, guard, err) < 0)
+        return -1;
+    const mp_limb_t limb = 1;
+    mpz_t one;
+    if (guard_upload(guard, scan->one, mpz_roinit_n(one, &limb, 1), err) < 0)
+        return -1;
+    if (guard_upload(guard, scan->product, product, err) < 0)
+        return -1;
 
     /* No later check could tell a wrong base, so it is computed twice. */
     raise_to_stride_primes(scan, scan->other, y);
@@ -73,8 +88,6 @@ int scan_prepare(struct scan *scan, struct ring *ring, const mpz_t y, const mpz_
     residue_copy(scan->base, scan->spare);
     multiplicand_set(scan->by_base, scan->base);
 
-    residue_set_ui(scan->one, 1);
-    residue_set(scan->product, product);
     residue_subtract(scan->spare, scan->base, scan->one);
     residue_multiply(scan->product, scan->product, scan->spare);
     return residue_equal(scan->base, scan->other, err);

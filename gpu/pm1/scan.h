@@ -63,7 +63,7 @@ double scheme_choose(struct scheme *scheme, const struct costs *costs,
 /* Allocates all registers but the table, and puts y^STRIDE_PRIMES in `base`. The product starts as
  * `product` (base - 1), which covers the primes that have no position. It returns as `step` does.
  */
-int scan_prepare(struct scan *scan, struct ring *ring, const mpz_t y, const mpz_t product,
+int scan_prepare(struct scan *scan, struct guard *guard, const mpz_t y, const mpz_t product,
                  struct error *err);
 
 /* x = base^(scale t^2). */

@@ -1,3 +1,5 @@
+/* A wrong multiplication into the product loses every prime that went in before it, and no identity
+ * can tell. So the ring is guarded, and whatever else many primes depend on is computed twice. */
 #include "gpu/pm1/stage2.h"
 
 #include <inttypes.h>
@@ -30,13 +32,13 @@ static void drop_scan(struct stage2 *stage2)
 
 void stage2_release(struct stage2 *stage2)
 {
-    drop_scan(stage2);
     guard_close(stage2->guard);
+    drop_scan(stage2);
 }
 
 void stage2_clear(struct stage2 *stage2)
 {
-    drop_scan(stage2);
+    stage2_release(stage2);
     mpz_clear(stage2->product);
 }
 
@@ -46,6 +48,7 @@ static void start_over(struct stage2 *stage2)
     stage2_release(stage2);
     struct scheme *scheme = &stage2->scan.scheme;
     double seconds = scheme_choose(scheme, &stage2->costs, &stage2->range, stage2->done);
+    stage2->guard->options.guarded = true;
     stage2->guard->options.terms = scheme->terms;
     stage2->guard->options.tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
     stage2->began_at = stage2->timed_from = stage2->done;
@@ -70,16 +73,18 @@ static int open_scan(struct stage2 *stage2, struct error *err)
     /* Only now is the size of a register certain. */
     uint64_t size = ring_register_size(guard->ring);
     double growth = (double)size / (double)costs->register_size;
-    if (growth > (scan->scheme.terms ? costs->growth : 1)) {
-        if (scan->scheme.terms)
-            costs->growth = growth;
-        else
-            costs->register_size = size;
+    if (scan->scheme.terms && growth > costs->growth) {
+        costs->growth = growth;
+        start_over(stage2);
+        return 1;
+    }
+    if (!scan->scheme.terms && growth > 1) {
+        costs->register_size = size;
         start_over(stage2);
         return 1;
     }
     scan->table = memory_new(scan->scheme.entries, sizeof *scan->table);
-    return scan_prepare(scan, guard->ring, stage2->y, stage2->product, err);
+    return scan_prepare(scan, guard, stage2->y, stage2->product, err);
 }
 
 /* Plans again for seven eighths of what there was, which leaves some to whoever took the rest. */
@@ -108,7 +113,8 @@ static void give_up_polynomial(struct stage2 *stage2, const char *why)
 static int allocate_entry(struct stage2 *stage2, struct error *err)
 {
     struct scan *scan = &stage2->scan;
-    if (!(scan->table[stage2->allocated] = multiplicand_new(stage2->guard->ring, err)))
+    scan->table[stage2->allocated] = multiplicand_new(stage2->guard->ring, err);
+    if (!scan->table[stage2->allocated])
         return -1;
     if (++stage2->allocated == scan->scheme.entries) {
         const struct ring *ring = stage2->guard->ring;
@@ -151,34 +157,39 @@ static int commit(struct stage2 *stage2, mpz_t product, struct error *err)
         stage2_release(stage2);
         return 0;
     }
-    unsigned serial = guard->ring_serial;
     if (guard_pass(guard, stage2->done, err) < 0)
         return -1;
-    if (guard->ring_serial != serial)
+    if (!stage2->scan.product) /* the ring was replaced */
         start_over(stage2);
     return 0;
 }
 
-int stage2_check(struct stage2 *stage2, struct error *err)
+static int check_and_commit(struct stage2 *stage2, mpz_t product, struct error *err)
 {
     struct guard *guard = stage2->guard;
     struct scan *scan = &stage2->scan;
-    if (scan->done == stage2->done)
-        return 0;
+    double began = clock_seconds();
+    int holds = scan->scheme.method->check(scan, err);
+    stage2->setup_seconds += clock_seconds() - began;
+    if (holds < 0)
+        return -1;
+    if (guard_download(guard, product, scan->product, err) < 0 || guard_wait(guard, err) < 0)
+        return -1;
 
+    if (mpz_sgn(product) == 0 && guard->exponent >= STAGE2_ZERO_IS_TRUE_BELOW)
+        return roll_back(stage2, FAULT_ZERO, err);
+    if (!holds || guard_is_suspect(guard))
+        return roll_back(stage2, FAULT_MISMATCH, err);
+    return commit(stage2, product, err);
+}
+
+int stage2_check(struct stage2 *stage2, struct error *err)
+{
+    if (stage2->scan.done == stage2->done)
+        return 0;
     mpz_t product;
     mpz_init(product);
-    double began = clock_seconds();
-    int rc = scan->scheme.method->check(scan, err);
-    stage2->setup_seconds += clock_seconds() - began;
-    if (rc < 0 || residue_get(product, scan->product, err) < 0 || guard_wait(guard, err) < 0)
-        rc = -1;
-    else if (mpz_sgn(product) == 0 && guard->exponent >= STAGE2_ZERO_IS_TRUE_BELOW)
-        rc = roll_back(stage2, FAULT_ZERO, err);
-    else if (rc == 0 || guard->health == RING_INEXACT)
-        rc = roll_back(stage2, FAULT_MISMATCH, err);
-    else
-        rc = commit(stage2, product, err);
+    int rc = check_and_commit(stage2, product, err);
     mpz_clear(product);
     return rc;
 }
@@ -188,17 +199,26 @@ bool stage2_is_set_up(const struct stage2 *stage2)
     return stage2->scan.reached > stage2->began_at;
 }
 
+/* Until the time is up, or the set-up or the range ends. It returns as `step` does. */
+static int run_until(struct stage2 *stage2, double deadline, struct error *err)
+{
+    bool was_set_up = stage2_is_set_up(stage2);
+    int rc = step(stage2, err);
+    while (rc > 0 && stage2->scan.done < stage2->range.end &&
+           stage2_is_set_up(stage2) == was_set_up && clock_seconds() < deadline)
+        rc = step(stage2, err);
+    if (rc >= 0 && stage2->guard->ring && guard_wait(stage2->guard, err) < 0)
+        return -1;
+    return rc;
+}
+
 int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
 {
     struct guard *guard = stage2->guard;
     double began = clock_seconds();
     bool was_set_up = stage2_is_set_up(stage2);
-    int rc = 1;
-    do
-        rc = step(stage2, err);
-    while (rc > 0 && stage2->scan.done < stage2->range.end &&
-           stage2_is_set_up(stage2) == was_set_up && clock_seconds() < began + seconds);
-    if (rc < 0 || (guard->ring && guard_wait(guard, err) < 0)) {
+    int rc = run_until(stage2, began + seconds, err);
+    if (rc < 0) {
         if (!stage2->scan.scheme.terms)
             return -1;
         give_up_polynomial(stage2, err->text);
@@ -212,7 +232,7 @@ int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
         stage2->timed_from = stage2->scan.reached;
     }
 
-    if (rc == 0 || guard->health == RING_INEXACT)
+    if (rc == 0 || guard_is_suspect(guard))
         return roll_back(stage2, FAULT_MISMATCH, err);
     bool is_due = stage2->scan.done == stage2->range.end || guard_is_strained(guard);
     if (is_due && stage2_check(stage2, err) < 0)

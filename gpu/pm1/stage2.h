@@ -25,6 +25,8 @@ struct stage2 {
 };
 
 void stage2_init(struct stage2 *stage2, struct guard *guard);
+
+/* It closes the guard's ring. */
 void stage2_clear(struct stage2 *stage2);
 
 /* y is the result of stage 1, and must stay. The guard's ring is closed and opened at need. */

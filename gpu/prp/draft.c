@@ -39,11 +39,15 @@ static int put_proof(struct output *out, const struct proof_header *header, cons
     mpz_t middle;
     mpz_init(middle);
     int rc = 0;
-    for (unsigned i = 0; i < header->power && rc == 0; i++)
-        if ((rc = vault_load(vault, VAULT_MIDDLE, i, middle, err)) == 0)
+    for (unsigned i = 0; i < header->power && rc == 0; i++) {
+        rc = vault_load(vault, VAULT_MIDDLE, i, middle, err);
+        if (rc == 0)
             rc = put_residue(out, middle, vault->exponent, err);
+    }
     mpz_clear(middle);
-    return rc == 0 && fsync(out->fd) < 0 ? error_sys(err, errno, "write " DRAFT_FILE) : rc;
+    if (rc == 0 && fsync(out->fd) < 0)
+        return error_sys(err, errno, "write " DRAFT_FILE);
+    return rc;
 }
 
 int draft_write(const struct proof_header *header, const mpz_t final, struct vault *vault,

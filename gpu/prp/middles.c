@@ -8,7 +8,6 @@
  * than one recursion, but all that has to be saved between two chunks is one residue. */
 #include "gpu/prp/middles.h"
 
-#include "base/log.h"
 #include "gpu/checked/power.h"
 
 enum { CHUNK_HEIGHT = 3 };
@@ -29,7 +28,8 @@ static unsigned cut_depth(uint64_t level)
 static void raise_to_h(struct workspace *space, struct residue *x, unsigned j)
 {
     mpz_set_ui(space->number, space->middles->h[j]);
-    power_raise(x, space->number, space->spare);
+    multiplicand_set(space->spare, x);
+    power_raise(x, space->spare, space->number);
 }
 
 /* The leaves of m_i, in order, are the points that power i + 1 has and power i has not. */
@@ -40,7 +40,7 @@ static uint64_t leaf_iteration(const struct workspace *space, uint64_t leaf)
 
 static int load_leaf(struct workspace *space, struct residue *x, uint64_t leaf, struct error *err)
 {
-    uint64_t iteration = space->middles->damaged = leaf_iteration(space, leaf);
+    uint64_t iteration = leaf_iteration(space, leaf);
     if (vault_load(space->vault, VAULT_POINT, iteration, space->number, err) < 0)
         return -1;
     if (leaf + 1 < (uint64_t)1 << space->middles->level)
@@ -84,22 +84,26 @@ static int add_chunk(struct workspace *space, struct error *err)
 
 static int compute_chunk(struct workspace *space, struct guard *guard, struct error *err)
 {
-    int rc = (space->spare = multiplicand_new(guard->ring, err)) ? 0 : -1;
-    for (size_t i = 0; i <= CHUNK_HEIGHT && rc == 0; i++)
-        rc = (space->stack[i] = residue_new(guard->ring, err)) ? 0 : -1;
-    if (rc == 0)
-        rc = add_chunk(space, err);
+    space->spare = multiplicand_new(guard->ring, err);
+    bool has_room = space->spare;
+    for (size_t i = 0; i <= CHUNK_HEIGHT && has_room; i++) {
+        space->stack[i] = residue_new(guard->ring, err);
+        has_room = space->stack[i];
+    }
+    int rc = has_room ? add_chunk(space, err) : -1;
     for (size_t i = 0; i <= CHUNK_HEIGHT; i++)
         residue_free(space->stack[i]);
     multiplicand_free(space->spare);
-    return rc < 0 ? -1 : guard_wait(guard, err);
+    if (rc < 0)
+        return -1;
+    return guard_wait(guard, err);
 }
 
 static int keep_chunk(struct middles *middles, mpz_t product, struct vault *vault,
                       struct guard *guard, struct error *err)
 {
     uint64_t position = middles_points_used(middles);
-    if (guard->health == RING_INEXACT || mpz_sgn(product) == 0)
+    if (guard_is_suspect(guard) || mpz_sgn(product) == 0)
         return guard_fail(guard, FAULT_ZERO, position, err);
 
     if (middles->chunk + 1 < (uint64_t)1 << cut_depth(middles->level)) {
@@ -119,14 +123,9 @@ static int hash_middle(struct middles *middles, mpz_t middle, struct vault *vaul
                        struct error *err)
 {
     unsigned i = middles->hash.count - 1;
-    if (vault_load(vault, VAULT_MIDDLE, i, middle, err) == 0) {
-        middles->h[i] = proof_hash_add(&middles->hash, middle, vault->exponent);
-        return 0;
-    }
-    if (err->kind != ERROR_DAMAGED)
+    if (vault_load(vault, VAULT_MIDDLE, i, middle, err) < 0)
         return -1;
-    log_warning("%s; computing it again", err->text);
-    middles_rewind(middles, i);
+    middles->h[i] = proof_hash_add(&middles->hash, middle, vault->exponent);
     return 0;
 }
 
@@ -139,10 +138,13 @@ int middles_advance(struct middles *middles, const mpz_t final, struct vault *va
     struct workspace space = {middles, vault};
     mpz_init(space.number);
     int rc = 0;
-    if (middles->hash.count <= middles->level)
+    if (middles->hash.count <= middles->level) {
         rc = hash_middle(middles, space.number, vault, err);
-    else if ((rc = compute_chunk(&space, guard, err)) == 0)
-        rc = keep_chunk(middles, space.number, vault, guard, err);
+    } else {
+        rc = compute_chunk(&space, guard, err);
+        if (rc == 0)
+            rc = keep_chunk(middles, space.number, vault, guard, err);
+    }
     mpz_clear(space.number);
     return rc;
 }

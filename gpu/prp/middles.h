@@ -12,8 +12,6 @@ struct middles {
     uint64_t chunk;
     mpz_t partial; /* the product of this level's chunks before `chunk` */
 
-    uint64_t damaged; /* after ERROR_DAMAGED: the iteration whose residue could not be loaded */
-
     /* Private. It is made again from the vault when the job is reopened. */
     struct proof_hash hash;
     uint64_t h[PROOF_MAX_POWER];

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/store.h"
@@ -19,14 +21,17 @@ enum {
     MAX_REPAIR_GAP = 4, /* in points, back to one that is intact */
     MAX_REFUSALS = 5,   /* of a finished proof, by the verifier */
     POINT_COST = 600,   /* loading a point and raising it to a power, in squarings */
+    MAX_FAILED_READS = 8,
 };
 
-void prover_init(struct prover *prover, struct course *course)
+#define FIRST_RETRY_SECONDS 0.05 /* it doubles each time */
+
+void prover_init(struct prover *prover, struct course *course, unsigned power)
 {
     const struct work_setup *setup = &course->setup;
     uint64_t p = setup->line.exponent;
     *prover = (struct prover){
-        .power = setup->settings.bench ? 0 : proof_possible_power(p, setup->settings.proof_power),
+        .power = proof_possible_power(p, power),
         .course = course,
         .vault = {setup->dir, p},
     };
@@ -69,11 +74,11 @@ int prover_save(struct prover *prover, struct snapshot *snapshot, struct error *
 bool prover_can_restore(const struct prover *prover, const struct snapshot *snapshot)
 {
     const json_t *fields = json_object_get(snapshot->fields, "proof");
-    uint64_t p = prover->vault.exponent, power = checkpoint_field(fields, "power");
-    uint64_t chunk = checkpoint_field(fields, "chunk");
-    uint64_t verified = checkpoint_field(fields, "verified");
+    uint64_t p = prover->vault.exponent, power = field_integer(fields, "power");
+    uint64_t chunk = field_integer(fields, "chunk");
+    uint64_t verified = field_integer(fields, "verified");
     return power == proof_possible_power(p, power & 63) &&
-           middles_are_valid(checkpoint_field(fields, "level"), chunk) &&
+           middles_are_valid(field_integer(fields, "level"), chunk) &&
            verified <= proof_span(p, (unsigned)power) &&
            (!(chunk || verified) || course_is_residue(prover->course, snapshot->numbers[1]));
 }
@@ -81,18 +86,18 @@ bool prover_can_restore(const struct prover *prover, const struct snapshot *snap
 void prover_restore(struct prover *prover, const struct snapshot *snapshot)
 {
     const json_t *fields = json_object_get(snapshot->fields, "proof");
-    const char *md5 = json_string_value(json_object_get(fields, "md5"));
-    unsigned power = (unsigned)checkpoint_field(fields, "power");
-    snprintf(prover->md5, sizeof prover->md5, "%s", md5 ? md5 : "");
-    prover->refusals = (unsigned)checkpoint_field(fields, "refusals");
-    prover->middles.level = (unsigned)checkpoint_field(fields, "level");
-    prover->middles.chunk = checkpoint_field(fields, "chunk");
+    unsigned power = (unsigned)field_integer(fields, "power");
+    snprintf(prover->md5, sizeof prover->md5, "%s", field_text(fields, "md5"));
+    prover->refusals = (unsigned)field_integer(fields, "refusals");
+    prover->middles.level = (unsigned)field_integer(fields, "level");
+    prover->middles.chunk = field_integer(fields, "chunk");
 
     /* Once the test is over, all the space that the power needs has been taken. */
-    bool has_points = checkpoint_field(snapshot->fields, "iteration") == prover->vault.exponent;
+    uint64_t iteration = field_integer(snapshot->fields, "iteration");
+    bool has_points = iteration == prover->vault.exponent;
     if (has_points || power < prover->power)
         prover->power = power;
-    prover->verified.iteration = checkpoint_field(fields, "verified");
+    prover->verified.iteration = field_integer(fields, "verified");
     mpz_set(prover->middles.chunk ? prover->middles.partial : prover->verified.value,
             snapshot->numbers[1]);
 }
@@ -194,9 +199,11 @@ static int start_repair(struct prover *prover, uint64_t index, struct error *err
         if (from == 0 || vault_load(&prover->vault, VAULT_POINT, from, value, err) == 0) {
             prover->repairing = point(prover, index);
             log_warning("M%" PRIu64 ": the stored residue of iteration %" PRIu64
-                        " is damaged; computing it again from %" PRIu64,
+                        " is damaged or unreadable; computing it again from %" PRIu64,
                         prover->vault.exponent, prover->repairing, from);
-            return chain_start(&prover->repair, from, value, err) < 0 ? -1 : 1;
+            if (chain_start(&prover->repair, from, value, err) < 0)
+                return -1;
+            return 1;
         }
         if (err->kind != ERROR_DAMAGED)
             return -1;
@@ -217,21 +224,54 @@ static int advance_repair(struct prover *prover, struct error *err)
                        err);
 }
 
-static int advance_middles(struct prover *prover, const mpz_t final, struct error *err)
+/* A middle does not depend on the power, so those already made serve a lower one. */
+static int replace_damaged_point(struct prover *prover, uint64_t iteration, struct error *err)
 {
-    struct middles *middles = &prover->middles;
-    if (middles_advance(middles, final, &prover->vault, &prover->course->guard, err) == 0)
-        return 0;
-    if (err->kind != ERROR_DAMAGED)
-        return -1;
-
-    /* A middle does not depend on the power, so those already made serve a lower one. */
-    uint64_t index = last_point(prover, middles->damaged);
-    bool try_repair = !is_cheap_to_lose(prover, index) && middles->damaged != prover->repaired;
-    int rc = try_repair ? start_repair(prover, index, err) : 0;
-    if (rc == 0)
+    uint64_t index = last_point(prover, iteration);
+    int started = 0;
+    if (!is_cheap_to_lose(prover, index) && iteration != prover->repaired)
+        started = start_repair(prover, index, err);
+    if (started == 0)
         lose_point(prover, index);
-    return rc < 0 ? -1 : 0;
+    return started < 0 ? -1 : 0;
+}
+
+/* One that cannot be read never costs any power. Unless the disk has the point before it, and keeps
+ * the new copy, the fault is not the file's, and the job fails with the read's error. */
+static int replace_unreadable_point(struct prover *prover, uint64_t iteration, struct error *err)
+{
+    const struct error failed_read = *err;
+    int started = 0;
+    if (iteration != prover->repaired)
+        started = start_repair(prover, last_point(prover, iteration), err);
+    if (started == 0)
+        *err = failed_read;
+    return started > 0 ? 0 : -1;
+}
+
+/* After the vault has failed to load a residue. */
+static int recover(struct prover *prover, struct error *err)
+{
+    const struct vault_key missed = prover->vault.missed;
+    bool is_unreadable = err->kind == ERROR_SYSTEM && err->code == EIO;
+    if (!is_unreadable && err->kind != ERROR_DAMAGED)
+        return -1;
+    if (is_unreadable && prover->failed_reads < MAX_FAILED_READS) {
+        if (prover->failed_reads == 0)
+            log_warning("M%" PRIu64 ": %s; trying again", prover->vault.exponent, err->text);
+        prover->retry_at = clock_seconds() + FIRST_RETRY_SECONDS * (1 << prover->failed_reads++);
+        return 0;
+    }
+
+    prover->failed_reads = 0;
+    if (missed.series == VAULT_MIDDLE) {
+        log_warning("%s; computing it again", err->text);
+        middles_rewind(&prover->middles, (unsigned)missed.number);
+        return 0;
+    }
+    if (is_unreadable)
+        return replace_unreadable_point(prover, missed.number, err);
+    return replace_damaged_point(prover, missed.number, err);
 }
 
 /* The first refusal may be a fault in the building, so all is built again. Later ones point to a
@@ -241,8 +281,10 @@ static void note_refusal(struct prover *prover, const char *reason)
     drop_verifier(prover);
     if (++prover->refusals <= 2)
         middles_rewind(&prover->middles, 0);
-    if (prover->refusals >= 2)
-        prover->power = prover->refusals < MAX_REFUSALS ? prover->power - 1 : 0;
+    if (prover->refusals >= MAX_REFUSALS)
+        prover->power = 0;
+    else if (prover->refusals >= 2)
+        prover->power--;
     log_warning("M%" PRIu64 ": the new proof fails, as %s; its power is now %u",
                 prover->vault.exponent, reason, prover->power);
 }
@@ -251,12 +293,8 @@ static int start_verifier(struct prover *prover, const mpz_t final, struct error
 {
     struct course *course = prover->course;
     struct proof_header header = {course->setup.line, prover->power};
-    if (draft_write(&header, final, &prover->vault, prover->draft_md5, err) < 0) {
-        if (err->kind != ERROR_DAMAGED)
-            return -1;
-        note_refusal(prover, err->text);
-        return 0;
-    }
+    if (draft_write(&header, final, &prover->vault, prover->draft_md5, err) < 0)
+        return -1;
     prover->verifier = memory_new(1, sizeof *prover->verifier);
     int rc = verifier_open(prover->verifier, course->setup.dir, DRAFT_FILE, &course->guard,
                            course_period(course), err);
@@ -282,20 +320,40 @@ static int advance_verifier(struct prover *prover, struct error *err)
     return 1;
 }
 
+static int step(struct prover *prover, const mpz_t final, struct error *err)
+{
+    if (prover->repairing)
+        return advance_repair(prover, err);
+    if (prover->middles.level < prover->power)
+        return middles_advance(&prover->middles, final, &prover->vault, &prover->course->guard,
+                               err);
+    if (!prover->verifier)
+        return start_verifier(prover, final, err);
+    return advance_verifier(prover, err);
+}
+
 int prover_advance(struct prover *prover, const mpz_t final, struct error *err)
 {
     if (prover->power == 0 || *prover->md5)
         return 1;
-    if (prover->repairing)
-        return advance_repair(prover, err);
-    if (prover->middles.level < prover->power)
-        return advance_middles(prover, final, err);
-    return prover->verifier ? advance_verifier(prover, err) : start_verifier(prover, final, err);
+    prover->vault.missed = (struct vault_key){0};
+    int rc = step(prover, final, err);
+    if (prover->vault.missed.series)
+        return recover(prover, err);
+    prover->failed_reads = 0;
+    return rc;
+}
+
+bool prover_is_waiting(const struct prover *prover)
+{
+    return prover->failed_reads > 0 && clock_seconds() < prover->retry_at;
 }
 
 int prover_check(struct prover *prover, struct error *err)
 {
-    return prover->verifier && chain_check(&prover->verifier->chain, err) < 0 ? -1 : 0;
+    if (prover->verifier && chain_check(&prover->verifier->chain, err) < 0)
+        return -1;
+    return 0;
 }
 
 double prover_cost(const struct prover *prover)
@@ -316,8 +374,9 @@ double prover_cost_done(const struct prover *prover)
 int prover_tidy(struct prover *prover, struct error *err)
 {
     int dir = prover->course->setup.dir;
-    if (store_remove(dir, DRAFT_FILE, err) < 0 ||
-        (prover->power == 0 && store_remove(dir, WORK_PROOF_FILE, err) < 0))
+    if (store_remove(dir, DRAFT_FILE, err) < 0)
+        return -1;
+    if (prover->power == 0 && store_remove(dir, WORK_PROOF_FILE, err) < 0)
         return -1;
     return vault_destroy(&prover->vault, err);
 }

@@ -1,5 +1,6 @@
 /* prover.h: the proof of one PRP test, from storing its points to the verified file.
- * Damage and faults cost some of the power, or at worst the proof, but never the test. */
+ * A failed read costs only time. Damage and faults cost some of the power, or at worst the proof,
+ * but never the test. */
 #pragma once
 
 #include "gpu/checked/course.h"
@@ -20,13 +21,16 @@ struct prover {
     struct chain repair;
     uint64_t repairing, repaired; /* iterations; 0 for none */
 
+    unsigned failed_reads; /* in a row */
+    double retry_at;
+
     struct verifier *verifier; /* of the draft, once that is written */
     char draft_md5[MD5_DIGITS + 1];
     struct mark verified; /* how far the verifier had come when the job was last open */
     unsigned refusals;
 };
 
-void prover_init(struct prover *prover, struct course *course);
+void prover_init(struct prover *prover, struct course *course, unsigned power);
 void prover_clear(struct prover *prover);
 
 /* To and from fields["proof"] and numbers[1]. Saving first makes the stored residues durable. */
@@ -48,6 +52,9 @@ void prover_audit(struct prover *prover, uint64_t iteration);
 
 /* Works on the proof of `final`, which is x_p. Returns 1 once it is done or given up, or 0. */
 int prover_advance(struct prover *prover, const mpz_t final, struct error *err);
+
+/* True while it lets a disk that failed a read recover. Do not advance it meanwhile. */
+bool prover_is_waiting(const struct prover *prover);
 
 /* Checks the work so far, ahead of a prover_save. */
 int prover_check(struct prover *prover, struct error *err);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "gpu/prp/adopt.h"
@@ -19,6 +20,9 @@ struct prp {
     struct chain chain;
     struct prover prover;
     struct pace proof_pace; /* for a job that is opened after its test, and so times no squaring */
+
+    mpz_t exponent;          /* the chain's, for a test that is not plain squarings */
+    uint64_t deciding, last; /* the iterations of the verdict and of the end */
     struct verdict verdict;
     struct verdict claim; /* from a run that awaits its recomputation */
 };
@@ -28,10 +32,6 @@ static int prp_accepts(const struct workline *line, struct error *err)
     if (line->base != 3)
         return error_set(err, ERROR_INPUT, "owld runs PRP tests to base 3 only, not base %u",
                          line->base);
-    if (*workline_known_factors(line) && line->residue_type != 5)
-        return error_set(err, ERROR_INPUT,
-                         "owld tests a cofactor with residue type 5 only, not type %u",
-                         line->residue_type);
     return course_accepts(line, err);
 }
 
@@ -42,7 +42,7 @@ static bool has_verdict(const struct prp *prp)
 
 static bool test_is_over(const struct prp *prp)
 {
-    return has_verdict(prp) && prp->chain.verified.iteration == prp->course.guard.exponent;
+    return has_verdict(prp) && prp->chain.verified.iteration == prp->last;
 }
 
 static int save(struct prp *prp, struct error *err)
@@ -63,21 +63,22 @@ static int save(struct prp *prp, struct error *err)
 
 static int save_durably(struct prp *prp, struct error *err)
 {
-    return save(prp, err) < 0 ? -1 : checkpoint_flush(&prp->course.checkpoint, err);
+    if (save(prp, err) < 0)
+        return -1;
+    return checkpoint_flush(&prp->course.checkpoint, err);
 }
 
 static int restore(void *job, const struct snapshot *snapshot, struct error *err)
 {
     struct prp *prp = job;
     struct mark *mark = &prp->chain.verified;
-    const struct workline *line = &prp->course.setup.line;
     const json_t *verdict = json_object_get(snapshot->fields, "verdict");
-    const char *res2048 = json_string_value(json_object_get(verdict, "res2048"));
-    if ((verdict && (!res2048 || strlen(res2048) != VERDICT_DIGITS)) ||
+    const char *res2048 = field_text(verdict, "res2048");
+    if ((verdict && strlen(res2048) != VERDICT_DIGITS) ||
         !prover_can_restore(&prp->prover, snapshot))
         return error_set(err, ERROR_DAMAGED,
                          "its verdict or the state of its proof is out of range");
-    uint64_t end = verdict ? line->exponent : verdict_iteration(line);
+    uint64_t end = verdict ? prp->last : prp->deciding;
     if (course_restore(&prp->course, snapshot, end, mark, err) < 0)
         return -1;
 
@@ -90,8 +91,8 @@ static int restore(void *job, const struct snapshot *snapshot, struct error *err
         prover_restore(&prp->prover, snapshot);
     if (prp->chain.rider)
         prp->chain.rider->load(prp->chain.rider, snapshot);
-    prp->verdict.is_prime = json_is_true(json_object_get(verdict, "prime"));
-    snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%s", verdict ? res2048 : "");
+    prp->verdict.is_prime = field_flag(verdict, "prime");
+    snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%s", res2048);
     return 0;
 }
 
@@ -101,6 +102,7 @@ static void prp_close(void *job)
     prover_clear(&prp->prover);
     chain_clear(&prp->chain);
     course_close(&prp->course);
+    mpz_clear(prp->exponent);
     free(prp);
 }
 
@@ -112,7 +114,7 @@ static int start(struct prp *prp, struct error *err)
         return -1;
     if (!loaded) {
         chain->verified.iteration = 0;
-        mpz_set_ui(chain->verified.value, 3);
+        mpz_set_ui(chain->verified.value, chain->exponent ? 1 : 3);
     }
     if (prp->course.guard.exponent == 2 && !loaded) {
         /* M2 is the base itself, so no squaring tells anything. It is prime: report as for one. */
@@ -130,12 +132,28 @@ static int start(struct prp *prp, struct error *err)
     return chain_start(chain, chain->iteration, chain->verified.value, err);
 }
 
+static void plan_chain(struct prp *prp, const struct work_setup *setup)
+{
+    const struct workline *line = &setup->line;
+    mpz_init(prp->exponent);
+    if (verdict_comes_from_squarings(line)) {
+        prp->deciding = verdict_iteration(line);
+        prp->last = line->exponent;
+        prover_init(&prp->prover, &prp->course, setup->settings.proof_power);
+    } else {
+        verdict_exponent(prp->exponent, line);
+        prp->chain.exponent = prp->exponent;
+        prp->deciding = prp->last = mpz_sizeinbase(prp->exponent, 2);
+        prover_init(&prp->prover, &prp->course, 0);
+    }
+}
+
 static void *prp_open(const struct work_setup *setup, struct error *err)
 {
     struct prp *prp = memory_new(1, sizeof *prp);
-    course_init(&prp->course, "PRP", setup, setup->line.exponent);
+    course_init(&prp->course, setup, setup->line.exponent);
     chain_init(&prp->chain, &prp->course.guard, course_period(&prp->course));
-    prover_init(&prp->prover, &prp->course);
+    plan_chain(prp, setup);
     prp->chain.rider = setup->rider;
     if (start(prp, err) < 0) {
         prp_close(prp);
@@ -153,7 +171,8 @@ static int judge(struct prp *prp, const struct mark *before, struct error *err)
     if (verdict_reach(&verdict, &prp->course.setup.line, prp->chain.verified.value, guard, err) < 0)
         return -1;
     bool claimed = *prp->claim.res2048;
-    if (claimed ? verdict.is_prime == prp->claim.is_prime : !verdict.is_prime) {
+    bool expected = claimed && prp->claim.is_prime;
+    if (verdict.is_prime == expected) {
         prp->verdict = verdict;
         return 0;
     }
@@ -187,8 +206,7 @@ static int advance_test(struct prp *prp, struct error *err)
 {
     struct course *course = &prp->course;
     struct chain *chain = &prp->chain;
-    uint64_t end =
-        has_verdict(prp) ? course->guard.exponent : verdict_iteration(&course->setup.line);
+    uint64_t end = has_verdict(prp) ? prp->last : prp->deciding;
     uint64_t point = prover_next_point(&prp->prover, chain->iteration);
     if (chain_run(chain, end, point, course_step_seconds(course), err) < 0)
         return -1;
@@ -216,6 +234,19 @@ static int advance_test(struct prp *prp, struct error *err)
     return 0;
 }
 
+static int finish_proof(struct prp *prp, bool had_residues, struct error *err)
+{
+    /* Both generations must know of the proof before the residues go that could make it again. */
+    for (int generation = 0; had_residues && generation < 2; generation++)
+        if (save_durably(prp, err) < 0)
+            return -1;
+
+    /* A new Mersenne prime keeps all its files. */
+    if (prp->verdict.is_prime && !*workline_known_factors(&prp->course.setup.line))
+        return 0;
+    return prover_tidy(&prp->prover, err);
+}
+
 /* Returns 1 when all is done. */
 static int advance_proof(struct prp *prp, struct error *err)
 {
@@ -225,39 +256,36 @@ static int advance_proof(struct prp *prp, struct error *err)
     int rc = prover_advance(prover, prp->chain.verified.value, err);
     pace_record(&prp->proof_pace, (uint64_t)fmax(prover_cost_done(prover) - done, 0),
                 clock_seconds() - began);
-    if (rc == 0 && course_save_is_due(&prp->course))
-        return prover_check(prover, err) < 0 ? -1 : save(prp, err);
-    if (rc <= 0)
-        return rc;
-    if (power && save_durably(prp, err) < 0)
+    if (rc < 0)
         return -1;
-
-    /* A new Mersenne prime keeps all its files. */
-    bool is_news = prp->verdict.is_prime && !*workline_known_factors(&prp->course.setup.line);
-    return !is_news && prover_tidy(prover, err) < 0 ? -1 : 1;
-}
-
-static int advance_benchmark(struct prp *prp, struct error *err)
-{
-    if (test_is_over(prp))
-        return 1;
-    uint64_t end = course_end(&prp->course, prp->chain.iteration, prp->course.guard.exponent);
-    return chain_advance(&prp->chain, end, course_step_seconds(&prp->course), err);
+    if (rc > 0)
+        return finish_proof(prp, power > 0, err) < 0 ? -1 : 1;
+    if (!course_save_is_due(&prp->course))
+        return 0;
+    if (prover_check(prover, err) < 0)
+        return -1;
+    return save(prp, err);
 }
 
 static enum work_state prp_advance(void *job, struct error *err)
 {
     struct prp *prp = job;
-    int rc = 0;
-    if (prp->course.setup.settings.bench)
-        rc = advance_benchmark(prp, err);
-    else
-        rc = test_is_over(prp) ? advance_proof(prp, err) : advance_test(prp, err);
+    if (prover_is_waiting(&prp->prover))
+        return WORK_WAITING;
+    int rc = test_is_over(prp) ? advance_proof(prp, err) : advance_test(prp, err);
 
     struct error ignored;
     if (rc < 0 && err->kind == ERROR_DEVICE)
         save(prp, &ignored); /* for the count of errors */
-    return rc < 0 ? WORK_FAILED : rc ? WORK_DONE : WORK_RUNNING;
+    return work_state_after(rc);
+}
+
+static enum work_state prp_sample(void *job, const struct work_sample *sample, struct error *err)
+{
+    struct prp *prp = job;
+    if (test_is_over(prp))
+        return WORK_DONE;
+    return work_state_after(course_sample_chain(&prp->course, sample, &prp->chain, prp->last, err));
 }
 
 static int prp_checkpoint(void *job, struct error *err)
@@ -271,9 +299,14 @@ static int prp_checkpoint(void *job, struct error *err)
 static void prp_progress(const void *job, struct work_progress *progress)
 {
     const struct prp *prp = job;
-    struct course_position position = {prp->chain.iteration,      prp->course.guard.exponent,
-                                       &prp->chain.verified,      chain_seconds_each(&prp->chain),
-                                       prover_cost(&prp->prover), prover_cost_done(&prp->prover)};
+    const struct course_position position = {
+        .iteration = prp->chain.iteration,
+        .end = prp->last,
+        .last_read = &prp->chain.verified,
+        .seconds_each = chain_seconds_each(&prp->chain),
+        .extra = prover_cost(&prp->prover),
+        .extra_done = prover_cost_done(&prp->prover),
+    };
     course_progress(&prp->course, &position, progress);
     if (progress->seconds_left == 0)
         progress->seconds_left =
@@ -290,7 +323,7 @@ static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULT
     if (!has_verdict(prp))
         return 0;
     struct result *result = &results[0];
-    *result = course_result(&prp->course, prp->course.guard.exponent);
+    *result = course_result(&prp->course, prp->last);
     result->is_prime = prp->verdict.is_prime;
     result->res64 = verdict_res64(&prp->verdict);
     memcpy(result->res2048, prp->verdict.res2048, sizeof result->res2048);
@@ -307,11 +340,13 @@ const struct work_kind prp_kind = {
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
     .nominal_seconds = course_test_seconds,
     .paced_as = WORK_PRP,
+    .carries_rider = verdict_comes_from_squarings,
     .adopt_checkpoint = adopt_checkpoint,
     .adopt_proof_residue = adopt_proof_residue,
     .accepts = prp_accepts,
     .open = prp_open,
     .advance = prp_advance,
+    .sample = prp_sample,
     .checkpoint = prp_checkpoint,
     .progress = prp_progress,
     .results = prp_results,

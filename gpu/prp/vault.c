@@ -147,8 +147,8 @@ static int read_residue(const struct location *location, mpz_t value, struct err
 {
     struct record record;
     if (record_load(location->job_dir, location->path, &format, &record, err) < 0) {
-        /* Other errors, such as a lack of descriptors, say nothing about the file. */
-        if (err->kind == ERROR_SYSTEM && (err->code == ENOENT || err->code == EIO))
+        /* Other errors, such as a failed read, say nothing about the file. */
+        if (err->kind == ERROR_SYSTEM && err->code == ENOENT)
             err->kind = ERROR_DAMAGED;
         return -1;
     }
@@ -180,20 +180,26 @@ int vault_load(struct vault *vault, enum vault_series series, uint64_t number, m
 {
     struct location location = location_of(vault, series, number);
     struct delivery *ahead = take_result(&vault->reader);
+    bool is_wanted = ahead && strcmp(ahead->location.path, location.path) == 0;
+    int rc = 0;
     if (ahead) {
-        bool is_wanted = strcmp(ahead->location.path, location.path) == 0;
         mpz_swap(value, ahead->value);
-        int rc = delivery_end(ahead, err);
-        if (is_wanted)
-            return rc;
+        rc = delivery_end(ahead, err);
     }
-    return vault_flush(vault, err) < 0 ? -1 : read_residue(&location, value, err);
+    if (!is_wanted) {
+        if (vault_flush(vault, err) < 0)
+            return -1;
+        rc = read_residue(&location, value, err);
+    }
+    if (rc < 0)
+        vault->missed = (struct vault_key){series, number};
+    return rc;
 }
 
 bool vault_has_point(const struct vault *vault, uint64_t iteration)
 {
     struct location location = location_of(vault, VAULT_POINT, iteration);
-    return faccessat(location.job_dir, location.path, F_OK, 0) == 0;
+    return faccessat(location.job_dir, location.path, F_OK, 0) == 0 || errno != ENOENT;
 }
 
 static void run_audit(void *data)

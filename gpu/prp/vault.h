@@ -13,10 +13,16 @@ enum vault_series { VAULT_POINT = 'x', VAULT_MIDDLE = 'm' };
 
 enum { VAULT_AUDIT_SIZE = 32 };
 
+struct vault_key {
+    enum vault_series series;
+    uint64_t number;
+};
+
 /* Set the first two fields, and zero the rest. */
 struct vault {
     int job_dir;
     uint64_t exponent;
+    struct vault_key missed; /* what vault_load last failed to read */
     struct task *writer, *reader, *auditor;
     struct audit *audit;
 };
@@ -29,13 +35,14 @@ int vault_store(struct vault *vault, enum vault_series series, uint64_t number, 
 /* Returns 0 once all that was stored is durable. */
 int vault_flush(struct vault *vault, struct error *err);
 
-/* A residue that is missing or unreadable is ERROR_DAMAGED too. */
+/* A residue that is missing is ERROR_DAMAGED too. One that cannot be read is not: it may yet be. */
 int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                struct error *err);
 
 /* Starts to read the point that will be loaded next. No store may be under way. */
 void vault_prefetch(struct vault *vault, uint64_t iteration);
 
+/* False only if it is certainly not there. */
 bool vault_has_point(const struct vault *vault, uint64_t iteration);
 
 /* Starts to read back up to VAULT_AUDIT_SIZE points, unless an audit is under way. */

@@ -32,6 +32,8 @@ struct tf_job {
     double saved_at;
     unsigned faults; /* since it was opened */
     struct meter meter;
+    bool is_sample;        /* a benchmark, which goes on after a factor */
+    double sample_seconds; /* 0 for no limit */
 };
 
 static int accepts(const struct workline *line, struct error *err)
@@ -88,16 +90,16 @@ static bool is_done(const struct tf_job *job)
 {
     const struct work_settings *settings = &job->setup.settings;
     const struct tf_factors *factors = &job->state.factors;
-    if (settings->bench && settings->bench_seconds && job->meter.seconds >= settings->bench_seconds)
+    if (job->sample_seconds > 0 && job->meter.seconds >= job->sample_seconds)
         return true;
-    bool stops = factors->count && !settings->tf_continue && !settings->bench &&
+    bool stops = factors->count && !settings->tf_continue && !job->is_sample &&
                  factors->primes[factors->count - 1] >> job->state.bits == 0;
     return is_level_complete(job) && (stops || job->state.bits == job->setup.line.bit_hi);
 }
 
 static bool has_speed(const struct tf_job *job)
 {
-    return job->meter.candidates > (job->setup.settings.bench ? 0 : telling_candidates);
+    return job->meter.candidates > (job->is_sample ? 0 : telling_candidates);
 }
 
 static int begin_level(struct tf_job *job, struct error *err)
@@ -149,7 +151,7 @@ static int take_step(struct tf_job *job, struct error *err)
         if (tf_factors_add(&job->state.factors, &job->setup.line, step.divisors[i], err) < 0)
             return -1;
     job->state.place = step.reached;
-    meter_add(&job->meter, (double)step.candidates, !job->setup.settings.bench);
+    meter_add(&job->meter, (double)step.candidates, !job->is_sample);
     return 0;
 }
 
@@ -197,6 +199,14 @@ static enum work_state advance(void *data, struct error *err)
     return is_due && save(job, err) < 0 ? WORK_FAILED : WORK_RUNNING;
 }
 
+static enum work_state sample(void *data, const struct work_sample *limits, struct error *err)
+{
+    struct tf_job *job = data;
+    job->is_sample = true;
+    job->sample_seconds = limits->seconds;
+    return advance(job, err);
+}
+
 static int checkpoint(void *data, struct error *err)
 {
     struct tf_job *job = data;
@@ -223,9 +233,8 @@ static void report_progress(const void *data, struct work_progress *progress)
     double top = exp2(line->bit_hi + 1.0 - bits), whole = top - exp2(line->bit_lo + 1.0 - bits);
     double left = top - 2 + tf_remaining(&ours, job->state.place) / size;
 
-    *progress =
-        (struct work_progress){.fraction = 1 - left / whole,
-                               .errors.corrupt_state = job->checkpoint.damaged + job->state.faults};
+    *progress = (struct work_progress){.fraction = 1 - left / whole,
+                                       .errors.corrupt_state = job->state.faults};
     snprintf(progress->stage, sizeof progress->stage, "TF%u", bits);
     if (job->method.tester)
         snprintf(progress->detail, sizeof progress->detail, "%s kernel, %u to %u bits",
@@ -265,6 +274,7 @@ const struct work_kind tf_kind = {
     .accepts = accepts,
     .open = open_job,
     .advance = advance,
+    .sample = sample,
     .checkpoint = checkpoint,
     .progress = report_progress,
     .results = results,

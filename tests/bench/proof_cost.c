@@ -96,9 +96,9 @@ int main(int argc, char **argv)
     struct course course;
     struct chain chain;
     struct prover prover;
-    course_init(&course, "PRP", &setup, setup.line.exponent);
+    course_init(&course, &setup, setup.line.exponent);
     chain_init(&chain, &course.guard, course_period(&course));
-    prover_init(&prover, &course);
+    prover_init(&prover, &course, setup.settings.proof_power);
     int status = measure(&prover, &chain, &err) < 0 ? exit_status_for(&err) : EXIT_DONE;
     prover_clear(&prover);
     chain_clear(&chain);

@@ -30,7 +30,9 @@ struct rig rig_new_benchmark(const char *keyword, uint64_t p, uint64_t iteration
     struct rig rig = rig_new("%s=%" PRIu64, keyword, p);
     rig_free(&rig);
     rig.setup.dir = -1;
-    rig.setup.settings = (struct work_settings){.bench = true, .bench_iterations = iterations};
+    rig.setup.settings.tuning = WORK_NEVER_TUNES;
+    rig.is_benchmark = true;
+    rig.sample.iterations = iterations;
     return rig;
 }
 
@@ -43,6 +45,8 @@ void rig_open(struct rig *rig)
 enum work_state rig_step(struct rig *rig)
 {
     rig_open(rig);
+    if (rig->is_benchmark)
+        return work_sample(rig->job, &rig->sample, &rig->err);
     enum work_state state = work_advance(rig->job, &rig->err);
     if (state == WORK_WAITING)
         clock_sleep(0.0005);

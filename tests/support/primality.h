@@ -8,6 +8,8 @@ struct rig {
     struct work_setup setup;
     struct work *job; /* NULL while it is closed */
     struct error err;
+    bool is_benchmark;
+    struct work_sample sample;
 };
 
 /* A job in a new folder, on GMP, with no proof and a checkpoint an hour. Change its setup to taste;

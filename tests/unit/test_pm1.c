@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/number/gcd.h"
+#include "gpu/pm1/bounds.h"
 #include "protocol/divisor.h"
 #include "tests/support/pm1.h"
 #include "tests/support/primality.h"
@@ -234,7 +235,29 @@ static void a_run_without_a_factor_reports_its_bounds(void **state)
 static void stage_2_can_start_higher_up(void **state)
 {
     assert_only_factors(run("Pminus1=" STAGE2_LINE "," BOUNDS ",0,21162"), STAGE2_FACTOR);
-    assert_only_factors(run("Pminus1=" STAGE2_LINE ",500,30000,0,29000"), "");
+    struct outcome outcome = run("Pminus1=" STAGE2_LINE ",500,30000,0,29000");
+    assert_only_factors(outcome, "");
+    assert_int_equal(outcome.results[0].b2_start, 29000);
+    assert_int_equal(run("Pminus1=" BARREN_LINE "," BOUNDS ",0,400").results[0].b2_start, 0);
+}
+
+static void a_b2_of_1_is_stage_1_alone(void **state)
+{
+    struct outcome outcome = run("B2=1;Pfactor=" BARREN_LINE ",20,1");
+    assert_true(outcome.results[0].b1 >= 100);
+    assert_int_equal(outcome.results[0].b2, 0);
+}
+
+static void two_tests_saved_count_as_one_and_three_tenths(void **state)
+{
+    const struct costs costs = test_costs(200, true);
+    struct workline line = {WORK_PM1, 140000041, .factored_bits = 77};
+    double gains[3];
+    for (size_t i = 0; i < COUNT_OF(gains); i++) {
+        line.tests_saved = (double[]){1.3, 2, 1.9}[i];
+        gains[i] = bounds_choose(&(struct bounds){0}, &line, &costs, false);
+    }
+    assert_true(gains[0] == gains[1] && gains[1] < gains[2]);
 }
 
 static void known_factors_are_left_out_and_new_ones_split(void **state)
@@ -455,13 +478,14 @@ static void a_damaged_checkpoint_falls_back(void **state)
     assert_string_equal(rig_progress(&rig).stage, "S2");
     struct outcome outcome = finish(&rig);
     assert_only_factors(outcome, STAGE2_FACTOR);
-    assert_int_equal(outcome.results[0].errors.corrupt_state, 1);
+    assert_int_equal(result_error_code(&outcome.results[0].errors), 0);
 }
 
 static void a_benchmark_projects_both_stages_from_samples(void **state)
 {
     struct rig rig = rig_new("Pminus1=" BARREN_LINE ",1000000,3000000000");
-    rig.setup.settings = (struct work_settings){.bench = true, .bench_seconds = 4};
+    rig.is_benchmark = true;
+    rig.sample.seconds = 4;
     int gcds = world.gcds;
     for (int steps = 0; !step(&rig); steps++)
         assert_true(steps < 1000);
@@ -481,6 +505,8 @@ int main(void)
         TEST(the_small_reference_vectors_are_found),
         TEST(a_run_without_a_factor_reports_its_bounds),
         TEST(stage_2_can_start_higher_up),
+        TEST(a_b2_of_1_is_stage_1_alone),
+        TEST(two_tests_saved_count_as_one_and_three_tenths),
         TEST(known_factors_are_left_out_and_new_ones_split),
         TEST(a_number_that_comes_out_whole_is_never_its_own_factor),
         TEST(lines_past_the_limits_are_declined),

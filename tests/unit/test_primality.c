@@ -4,6 +4,7 @@
 
 #include "base/store.h"
 #include "gpu/residue/mersenne.h"
+#include "protocol/divisor.h"
 #include "protocol/proof.h"
 #include "tests/support/primality.h"
 
@@ -79,11 +80,42 @@ static void a_cofactor_is_prime_only_with_all_its_factors(void **state)
     }
 }
 
+/* A double check has to match the first test, which some programs made mod the cofactor itself. */
+static void a_cofactor_has_a_residue_of_each_type(void **state)
+{
+    static const char *const known[] = {"5399",
+                                        "5399,307687,1187561,7570504839257,1987104667810711"};
+    mpz_t cofactor, power, expected;
+    mpz_inits(cofactor, power, expected, NULL);
+    for (int is_prime = 0; is_prime < 2; is_prime++) {
+        factors_product(power, known[is_prime]);
+        mersenne_number(cofactor, 2699);
+        mpz_divexact(cofactor, cofactor, power);
+        for (unsigned type = 1; type <= 4; type++) {
+            mpz_set_si(power, type <= 2 ? -1 : 1);
+            mpz_add(power, power, cofactor);
+            mpz_fdiv_q_2exp(power, power, type % 2 == 0);
+            mpz_set_ui(expected, 3);
+            mpz_powm(expected, expected, power, cofactor);
+
+            struct rig rig = rig_new("PRPDC=1,2,2699,-1,99,0,3,%u,\"%s\"", type, known[is_prime]);
+            rig.setup.settings.proof_power = 3;
+            rig_run_to(&rig, 100);
+            rig_stop(&rig);
+            struct result result = rig_result(&rig);
+            assert_int_equal(result.res64, mpz_get_ui(expected));
+            assert_int_equal(result.is_prime, is_prime);
+            assert_int_equal(result.residue_type, type);
+            assert_int_equal(result.proof_power, 0);
+        }
+    }
+    mpz_clears(cofactor, power, expected, NULL);
+}
+
 static void lines_that_cannot_be_run_are_declined(void **state)
 {
     static const char *const cases[][2] = {
         {"PRP=1,2,2699,-1,99,0,5,1", "base 5"},
-        {"PRP=1,2,2699,-1,99,0,3,1,\"5399\"", "type 1"},
         {"PRP=1,2,3321928097,-1", "limit"},
         {"Test=3321928097", "limit"},
     };
@@ -128,8 +160,7 @@ static void a_stop_loses_nothing_and_damage_one_generation(void **state)
 
         struct result result = rig_result(&rig);
         assert_int_equal(result.res64, is_ll ? 0x0A651C3F695DE632 : 0x52500F9A3DD786FC);
-        assert_int_equal(result.errors.corrupt_state, 1);
-        assert_int_equal(result_error_total(&result.errors), 1);
+        assert_int_equal(result_error_code(&result.errors), 0); /* the card did no wrong */
     }
 }
 
@@ -168,7 +199,7 @@ static void a_benchmark_does_exactly_its_squarings(void **state)
     for (int is_ll = 0; is_ll < 2; is_ll++)
         for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
             struct rig rig = rig_new_benchmark(is_ll ? "Test" : "PRP", 1279, counts[i]);
-            rig.setup.settings.bench_seconds = counts[i] ? 0 : 0.02;
+            rig.sample.seconds = counts[i] ? 0 : 0.02;
             struct work_progress progress = rig_finish_benchmark(&rig);
             assert_int_equal(result_error_total(&progress.errors), 0);
             if (counts[i])
@@ -303,6 +334,7 @@ int main(void)
         cmocka_unit_test(both_tests_find_just_the_mersenne_primes),
         cmocka_unit_test(each_residue_type_is_its_power_of_three),
         cmocka_unit_test(a_cofactor_is_prime_only_with_all_its_factors),
+        cmocka_unit_test(a_cofactor_has_a_residue_of_each_type),
         cmocka_unit_test(lines_that_cannot_be_run_are_declined),
         cmocka_unit_test(shifts_vary_and_outlast_a_stop),
         cmocka_unit_test(a_stop_loses_nothing_and_damage_one_generation),

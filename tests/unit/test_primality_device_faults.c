@@ -144,7 +144,8 @@ static void whole_tests_come_through_faults_and_a_stop(void **state)
         rig_stop(&rig);
         const struct result result = rig_result(&rig);
         assert_int_equal(result.res64, is_ll ? 0xA762B28A95EA7FCB : 0x4FD309110A979B61);
-        assert_in_range(result_error_total(&result.errors), 1, 2); /* one check may catch both */
+        /* One check may catch both, and two round-offs at one place pass for one that repeated. */
+        assert_in_range(result_error_total(&result.errors) + result.errors.repeated, 1, 2);
     }
 }
 
@@ -160,7 +161,8 @@ static void round_off_moves_a_job_to_a_longer_transform(void **state)
             const struct work_progress progress = rig_finish_benchmark(&rig);
             assert_int_equal(progress.res64, right_res64(is_ll, SQUARINGS));
             assert_true(progress.fft_length > faults.short_length);
-            assert_int_equal(progress.errors.roundoff, 2 * inexact);
+            assert_int_equal(progress.errors.roundoff, inexact);
+            assert_int_equal(progress.errors.repeated, inexact);
         }
 }
 

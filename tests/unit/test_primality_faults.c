@@ -247,7 +247,7 @@ static void ll_goes_back_past_a_bad_residue_that_a_stop_saved(void **state)
 {
     struct result right = run_with("Test=257", 0, (struct faults){0}), result;
     do {
-        struct rig rig = open_with("Test=257", 0, once(FLIP, 3));
+        struct rig rig = open_with("Test=257", 0, once(FLIP, 4)); /* the first squaring */
         rig_run_to(&rig, 1);
         rig_stop(&rig);
         result = rig_result(&rig);
@@ -319,7 +319,7 @@ static void a_broken_card_is_given_up_and_its_errors_are_kept(void **state)
         faults = (struct faults){0};
         struct result result = rig_result(&rig);
         assert_int_equal(result.res64, is_ll ? 0x0A651C3F695DE632 : 0x52500F9A3DD786FC);
-        assert_int_equal(result.errors.zeroed, 5);
+        assert_int_equal(result_error_total(&result.errors), 5);
         assert_int_equal(result.fft_length, 100);
     }
 }
@@ -333,8 +333,10 @@ static void a_short_transform_is_left_for_good(void **state)
             while (rig_progress(&rig).fft_length == 100 || rig_progress(&rig).res64_iteration < 9)
                 assert_ok(rig_step(&rig) != WORK_FAILED, &rig.err);
             struct result result = rig_finish(&rig);
-            assert_int_equal(result.errors.roundoff, health == RING_INEXACT ? 2 : 0);
-            assert_int_equal(result_error_total(&result.errors), result.errors.roundoff);
+            /* One round-off, which repeated: GIMPS takes that for a clean run. */
+            assert_int_equal(result_error_code(&result.errors),
+                             health == RING_INEXACT ? 0x01000100 : 0);
+            assert_int_equal(result_error_total(&result.errors), 0);
 
             faults = (struct faults){0};
             assert_int_equal(rig_progress(&rig).fft_length, 200);
@@ -346,7 +348,9 @@ static void a_short_transform_is_left_for_good(void **state)
 
 static void one_round_off_error_keeps_the_transform(void **state)
 {
-    assert_int_equal(run_with("2699", 0, once(INEXACT, 500)).fft_length, 100);
+    struct result result = run_with("2699", 0, once(INEXACT, 500));
+    assert_int_equal(result.fft_length, 100);
+    assert_int_equal(result_error_code(&result.errors), 0x100);
 }
 
 static void a_strained_job_with_no_room_to_grow_goes_on(void **state)
