@@ -30,7 +30,8 @@ def includes(files: list[Path]) -> Uses:
 
 def calls(files: list[Path], build: Path) -> Uses:
     """Finds what includes do not: a function declared in another module's header."""
-    definers, needs = {}, {}
+    definers: dict[str, Path] = {}
+    needs: dict[Path, list[str]] = {}
     for file in (file for file in files if file.suffix == ".c" and file.name != "main.c"):
         built = build / "CMakeFiles" / f"{file.parts[0]}.dir" / f"{file}.o"
         listing = subprocess.check_output(["nm", "-g", built], text=True)

@@ -3,6 +3,8 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support})
 target_link_libraries(support PUBLIC gpu PkgConfig::cmocka)
+# cmocka 2 frowns on assert_in_range, and cmocka 1 has nothing else.
+target_compile_options(support PUBLIC -Wno-deprecated-declarations)
 target_compile_definitions(support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program for each unit/test_*.c. A test that defines __wrap_f intercepts the product's calls
