@@ -15,6 +15,14 @@ install(DIRECTORY ${root}/docs ${root}/conf TYPE DOC)
 # Only the package writes to /etc, as dpkg keeps the operator's edits and `cmake --install` would not.
 install(FILES ${root}/conf/owld.conf DESTINATION /etc/owld COMPONENT configuration EXCLUDE_FROM_ALL)
 
+# The archive has its libraries in lib/owld. The older form of this path, DT_RPATH, also serves the
+# libraries that those need.
+set_target_properties(owld owlctl PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/owld")
+set_property(TARGET owld owlctl APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
+add_custom_target(archive ${CMAKE_CURRENT_SOURCE_DIR}/archive ${PROJECT_BINARY_DIR}
+                  owld-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR} VERBATIM)
+add_dependencies(archive owld owlctl)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "daemon/config/url.h"
+#include "daemon/primenet/authorities.h"
 #include "daemon/primenet/query.h"
 #include "daemon/primenet/sockets.h"
 
@@ -29,6 +30,7 @@ struct transfer {
 struct http {
     CURLM *multi;
     struct sockets *sockets;
+    char *authorities; /* NULL for libcurl's own */
     LIST_HEAD(, transfer) transfers;
 };
 
@@ -112,6 +114,8 @@ void http_send(struct http *http, const struct http_request *request,
 #endif
     if (request->ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
+    else if (http->authorities)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, http->authorities);
     /* Given a bundle alone, libcurl parses it once, instead of on the loop for each request. */
     if (request->ca_file || curl_version_info(CURLVERSION_NOW)->cainfo)
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -182,6 +186,7 @@ struct http *http_open(uv_loop_t *loop)
     if (!http->multi)
         abort(); /* out of memory */
     http->sockets = sockets_open(loop, http->multi, finish, http);
+    http->authorities = authorities_in_place_of(curl_version_info(CURLVERSION_NOW)->cainfo);
     return http;
 }
 
@@ -195,5 +200,6 @@ void http_close(struct http *http)
     }
     curl_multi_cleanup(http->multi);
     sockets_close(http->sockets);
+    free(http->authorities);
     free(http);
 }

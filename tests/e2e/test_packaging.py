@@ -1,4 +1,4 @@
-"""What `cmake --install` and the Debian package hold, and that it works away from the checkout."""
+"""What `cmake --install`, the package and the archive hold, and that it works away from here."""
 
 import json
 import re
@@ -60,6 +60,21 @@ def test_the_debian_package_runs(owld, tmp_path):
     output("dpkg-deb", "--raw-extract", package, tmp_path / "root")
     assert_installed(owld, tmp_path / "root/usr")
     assert (tmp_path / "root/etc/owld/owld.conf").is_file()
+
+
+def test_the_archive_runs_anywhere_and_takes_only_the_c_runtime_from_its_host(owld, tmp_path):
+    said = output(ROOT / "packaging/archive", BUILD, "owld-test")
+    assert re.search(r"needs glibc 2\.\d+", said)
+    archive = BUILD / "owld-test.tar.gz"
+    output("tar", "-xf", archive, "-C", tmp_path)
+    archive.unlink()
+    top = (tmp_path / "owld-test").rename(tmp_path / "any where")
+    assert_installed(owld, top)
+    for program in PROGRAMS:
+        found = re.findall(r"(\S+)\.so\S* => (.+)", output("ldd", top / "bin" / program))
+        from_host = {name for name, path in found if not path.startswith(str(top))}
+        assert len(found) > len(from_host)
+        assert from_host <= {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
