@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -10,14 +11,22 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/spool.h"
+
 #define ERASE_ROW "\r\033[K"
 
 enum stamp { STAMP_NONE, STAMP_TIME, STAMP_PRIORITY };
 
+enum { MESSAGE_SIZE = 2048, PREFIX_SIZE = 32, FOOTER_SIZE = 256 };
+
+static const double flush_seconds = 2, erase_seconds = 0.2;
+
 static _Thread_local char thread_name[32];
 static atomic_int level = LOG_INFO, stamp;
+
+/* The lock guards the footer, and keeps the lines of one message together. */
 static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
-static char footer[256];
+static char footer[FOOTER_SIZE];
 
 void log_set_thread_name(const char *format, ...)
 {
@@ -44,40 +53,83 @@ void log_start_stamping(void)
     stamp = journal && strcmp(journal, stream) == 0 ? STAMP_PRIORITY : STAMP_TIME;
 }
 
+static void tell_of_loss(uint64_t count)
+{
+    log_error("the log has dropped %" PRIu64 " lines, as standard error did not take them", count);
+}
+
+void log_start_writer(void)
+{
+    spool_start(tell_of_loss);
+    atexit(log_flush);
+}
+
+void log_flush(void)
+{
+    spool_flush(flush_seconds);
+}
+
+uint64_t log_count_dropped(void)
+{
+    return spool_count_lost();
+}
+
 void log_set_footer(const char *text)
 {
+    char row[sizeof ERASE_ROW + FOOTER_SIZE];
     pthread_mutex_lock(&writing);
-    if (*text || *footer)
-        fprintf(stderr, ERASE_ROW "%s", text);
+    const bool was_shown = *footer != '\0';
     snprintf(footer, sizeof footer, "%s", text);
+    snprintf(row, sizeof row, ERASE_ROW "%s", footer);
+    if (was_shown || *text)
+        spool_put(row, false);
     pthread_mutex_unlock(&writing);
+
+    /* The caller is about to print on that row. */
+    if (was_shown && !*text)
+        spool_flush(erase_seconds);
+}
+
+/* Text from users and servers must not steer a terminal. */
+static void blank_control_characters(char *text)
+{
+    for (char *c = text; *c; c++)
+        if (((unsigned char)*c < ' ' && *c != '\n') || *c == '\177')
+            *c = ' ';
+}
+
+static void make_prefix(int priority, char prefix[PREFIX_SIZE])
+{
+    const time_t now = time(NULL);
+    struct tm local;
+    *prefix = '\0';
+    if (stamp == STAMP_PRIORITY)
+        snprintf(prefix, PREFIX_SIZE, "<%d>", priority);
+    else if (stamp == STAMP_TIME)
+        strftime(prefix, PREFIX_SIZE, "%F %T ", localtime_r(&now, &local));
 }
 
 void log_line(int priority, const char *format, ...)
 {
     if (priority > level)
         return;
-    char text[2048], prefix[32] = "";
-    int used = snprintf(text, sizeof text, "%s%s", thread_name, *thread_name ? ": " : "");
+    char message[MESSAGE_SIZE], prefix[PREFIX_SIZE];
+    int used = 0;
+    if (*thread_name)
+        used = snprintf(message, sizeof message, "%s: ", thread_name);
     va_list args;
     va_start(args, format);
-    vsnprintf(text + used, sizeof text - (size_t)used, format, args);
+    vsnprintf(message + used, sizeof message - (size_t)used, format, args);
     va_end(args);
-
-    /* Text from users and servers must not steer a terminal. */
-    for (char *c = text; *c; c++)
-        if (((unsigned char)*c < ' ' && *c != '\n') || *c == '\177')
-            *c = ' ';
-
-    struct tm local;
-    if (stamp == STAMP_PRIORITY)
-        snprintf(prefix, sizeof prefix, "<%d>", priority);
-    else if (stamp == STAMP_TIME)
-        strftime(prefix, sizeof prefix, "%F %T ", localtime_r(&(time_t){time(NULL)}, &local));
+    blank_control_characters(message);
+    make_prefix(priority, prefix);
 
     pthread_mutex_lock(&writing);
-    for (char *rest = text; rest;)
-        fprintf(stderr, "%s%s%s\n%s", *footer ? ERASE_ROW : "", prefix, strsep(&rest, "\n"),
-                footer);
+    const char *erase = *footer ? ERASE_ROW : "";
+    for (char *rest = message; rest;) {
+        char line[sizeof ERASE_ROW + PREFIX_SIZE + MESSAGE_SIZE + FOOTER_SIZE];
+        snprintf(line, sizeof line, "%s%s%s\n%s", erase, prefix, strsep(&rest, "\n"), footer);
+        spool_put(line, priority <= LOG_NOTICE);
+    }
     pthread_mutex_unlock(&writing);
 }

@@ -1,6 +1,7 @@
 /* log.h: whole lines to standard error, from any thread. */
 #pragma once
 
+#include <stdint.h>
 #include <syslog.h>
 
 #include "base/error.h"
@@ -13,6 +14,15 @@ void log_set_level(int priority);
 
 /* Marks each line with its priority if standard error is the journal, and else with the time. */
 void log_start_stamping(void);
+
+/* From now on logging never blocks: a thread writes the lines, and they are dropped when a megabyte
+ * is waiting, the least urgent first. Until then each is written at once. */
+void log_start_writer(void);
+
+/* Gives that thread a moment to catch up. `exit` does so by itself. */
+void log_flush(void);
+
+uint64_t log_count_dropped(void);
 
 /* Keeps `text` on a terminal's last row, below the log, until the next call. "" takes it away. */
 void log_set_footer(const char *text);

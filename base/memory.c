@@ -10,6 +10,7 @@ static void *or_die(void *block)
 {
     if (!block) {
         log_error("out of memory");
+        log_flush();
         abort();
     }
     return block;

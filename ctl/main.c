@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/streams.h"
 #include "ctl/commands.h"
 
 static const struct command {
@@ -104,6 +105,7 @@ static const struct command *read_arguments(int argc, char **argv, struct invoca
 
 int main(int argc, char **argv)
 {
+    streams_reserve();
     struct invocation call = {0};
     struct error err;
     int status = read_arguments(argc, argv, &call)->run(&call, &err);

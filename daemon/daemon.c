@@ -175,6 +175,7 @@ int daemon_open(struct daemon *daemon, struct error *err)
     daemon_stop_on(daemon, SIGINT);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    log_start_writer();
     crash_watch();
 
     daemon->state = state_open(daemon->config.state_dir, err);
@@ -215,6 +216,7 @@ void daemon_exit(const struct daemon *daemon)
     if (!has_stuck_threads(daemon))
         exit(daemon->exit_status);
     /* The libraries' own clean-up would wait for those threads. */
-    fflush(NULL);
+    log_flush();
+    fflush(stdout);
     _exit(daemon->exit_status);
 }

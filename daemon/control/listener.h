@@ -17,17 +17,14 @@ struct listener_protocol {
     void (*on_line)(struct connection *connection, void *data, const char *line, size_t size);
 };
 
-/* Replaces a socket that nobody listens on. Only its owner and group may connect. */
-struct listener *listener_open_local(uv_loop_t *loop, const char *path,
-                                     const struct listener_protocol *protocol, void *data,
-                                     struct error *err);
+/* Its clients point to it, so it stays until the process ends. */
+struct listener *listener_new(const struct listener_protocol *protocol, void *data);
 
-struct listener *listener_open_tcp(uv_loop_t *loop, const struct sockaddr *address,
-                                   const struct listener_protocol *protocol, void *data,
-                                   struct error *err);
+/* Takes clients from `fd`, a bound socket that it takes over, in place of any before it. */
+int listener_take(struct listener *listener, uv_loop_t *loop, int fd, struct error *err);
 
-/* Takes no more clients, and removes a local socket. Answers may still be given. */
+/* Takes no more clients. Answers may still be given. */
 void listener_close(struct listener *listener);
 
-/* Takes over `text`, which is NULL to say nothing. The connection may be gone afterwards. */
-void connection_answer(struct connection *connection, char *text, size_t size, bool then_close);
+/* Takes over `text`. The connection may be gone afterwards. */
+void connection_answer(struct connection *connection, char *text, size_t size);

@@ -6,8 +6,6 @@
 
 #include "base/memory.h"
 
-enum { HTTP_LINE_MAX = 8192 };
-
 /* A figure of the status report, at `key` in its object `within`, if that is given. */
 struct metric {
     const char *name, *within, *key;
@@ -26,6 +24,7 @@ static const struct metric daemon_metrics[] = {
     {"outbox_oldest_seconds", "outbox", "oldest_seconds", 1, "Age of the oldest of them."},
     {"refused_jobs", "outbox", "refused", 1, "Jobs whose results the server refused."},
     {"primenet_silence_seconds", "primenet", "contact_seconds", 1, "Time since a server answered."},
+    {"log_dropped_lines_total", NULL, "log_lines_dropped", 1, "Lines that the log could not write."},
     {"disk_free_bytes", "disk", "free", 1, "Free space in the state directory."},
     {"disk_reserved_bytes", "disk", "reserved", 1, "Space reserved by started jobs."},
     {0},
@@ -114,11 +113,12 @@ static uint64_t count_primes(const json_t *notices)
 }
 
 char *metrics_text(const json_t *status, const struct config *config, const struct disk *disk,
-                   const struct events *events, size_t *size)
+                   const struct events *events)
 {
     static const char *const kinds[] = {"tf", "pm1", "prp", "ll", "cert"};
     char *text = NULL;
-    FILE *out = open_memstream(&text, size);
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
     if (!out)
         abort();
 
@@ -143,34 +143,4 @@ char *metrics_text(const json_t *status, const struct config *config, const stru
 
     fclose(out);
     return text;
-}
-
-/* There is one page, so a request is only read to the blank line that ends it. */
-static void on_http_line(struct connection *connection, void *data, const char *line, size_t size)
-{
-    const struct metrics_page *page = data;
-    if (size > 1 || (size == 1 && *line != '\r')) {
-        connection_answer(connection, NULL, 0, false);
-        return;
-    }
-    char *body = page->print(page->data, &size);
-    char *reply = memory_printf(
-        "HTTP/1.1 200 OK\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-        "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-        size, body);
-    connection_answer(connection, reply, strlen(reply), true);
-    free(body);
-}
-
-int metrics_listen(struct metrics_page *page, struct loop *loop, const char *where,
-                   struct error *err)
-{
-    static const struct listener_protocol protocol = {
-        HTTP_LINE_MAX, "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n\r\n",
-        on_http_line};
-    struct sockaddr_storage address;
-    if (config_parse_address(where, &address, err) == 0)
-        page->listener =
-            listener_open_tcp(&loop->uv, (struct sockaddr *)&address, &protocol, page, err);
-    return page->listener ? 0 : error_context(err, "metrics_listen = %s", where);
 }

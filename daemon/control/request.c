@@ -10,7 +10,7 @@ static void answer(struct request *request, json_t *reply)
 {
     size_t size = 0;
     char *text = control_encode(reply, &size);
-    connection_answer(request->connection, text, size, false);
+    connection_answer(request->connection, text, size);
     json_decref(reply);
     json_decref(request->fields);
     json_decref(request->reply);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/control/request.h"
+#include "daemon/control/socket_file.h"
 #include "daemon/loop/loop.h"
 
 enum { SERVER_COMMANDS_MAX = 48 };
@@ -10,6 +11,10 @@ enum { SERVER_COMMANDS_MAX = 48 };
 struct server {
     struct loop *loop;
     struct listener *listener;
+    struct socket_file file;
+    bool checking_file, lost_file;
+    double next_check;
+
     struct server_command {
         const char *name;
         const char *keys;                        /* those that it may have, each between spaces */
@@ -19,6 +24,7 @@ struct server {
     size_t command_count;
 };
 
+/* If the socket is deleted or replaced, it is made again. */
 int server_open(struct server *server, struct loop *loop, const char *path, struct error *err);
 
 void server_register(struct server *server, const char *name, const char *keys,

@@ -6,9 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "daemon/control/figures.h"
 #include "daemon/control/jobs.h"
+#include "daemon/control/metrics.h"
 #include "daemon/schedule/forecast.h"
 #include "protocol/control.h"
 
@@ -192,6 +194,7 @@ static json_t *status_report(const struct status *status)
                         json_pack("{sI sI so}", "free", (json_int_t)disk->free, "reserved",
                                   (json_int_t)queue->reserved, "error",
                                   text_if_any(disk->failing ? disk->failure.text : NULL)));
+    json_object_set_new(report, "log_lines_dropped", json_integer((json_int_t)log_count_dropped()));
     json_object_set_new(report, "primenet", primenet_status(status->primenet));
     return report;
 }
@@ -201,20 +204,19 @@ static void request_status(struct request *request)
     request_reply(request, status_report(request->context));
 }
 
-static char *print_metrics(void *data, size_t *size)
+static char *print_metrics(void *data)
 {
     const struct status *status = data;
     const struct daemon *daemon = status->daemon;
     json_t *report = status_report(status);
-    char *text = metrics_text(report, &daemon->config, &daemon->disk, &daemon->events, size);
+    char *text = metrics_text(report, &daemon->config, &daemon->disk, &daemon->events);
     json_decref(report);
     return text;
 }
 
 static void request_metrics(struct request *request)
 {
-    size_t size = 0;
-    char *text = print_metrics(request->context, &size);
+    char *text = print_metrics(request->context);
     request_reply(request, json_pack("{so}", "text", control_text(text)));
     free(text);
 }
@@ -226,17 +228,41 @@ static void request_ack(struct request *request)
     notices_acknowledge(notices, request_conclude, request);
 }
 
+static char *print_report(void *status)
+{
+    size_t size = 0;
+    json_t *report = status_report(status);
+    char *text = control_encode(report, &size);
+    json_decref(report);
+    return text;
+}
+
+static int open_web(struct status *status, struct error *err)
+{
+    static const struct web_resource resources[] = {
+        {"/status.json", "application/json", print_report},
+        {NULL, "text/plain; version=0.0.4; charset=utf-8", print_metrics},
+    };
+    const char *where = status->daemon->config.metrics_listen;
+    struct sockaddr_storage address = {0};
+    status->web = (struct web){resources, status};
+    if (config_parse_address(where, &address, err) < 0 ||
+        web_open(&status->web, &status->daemon->loop, &address, err) < 0)
+        return error_context(err, "metrics_listen = %s", where);
+    return 0;
+}
+
 int status_serve(struct server *server, struct status *status, struct error *err)
 {
-    const char *address = status->daemon->config.metrics_listen;
     server_register(server, "status", "", request_status, status);
     server_register(server, "metrics", "", request_metrics, status);
     server_register(server, "ack", "", request_ack, &status->daemon->notices);
-    status->metrics = (struct metrics_page){print_metrics, status};
-    return *address ? metrics_listen(&status->metrics, server->loop, address, err) : 0;
+    if (*status->daemon->config.metrics_listen)
+        return open_web(status, err);
+    return 0;
 }
 
 void status_close(struct status *status)
 {
-    listener_close(status->metrics.listener);
+    web_close(&status->web);
 }

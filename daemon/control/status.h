@@ -1,15 +1,15 @@
 /* status.h: the answer to "is all well?", as JSON and as metrics, and acknowledging its notices. */
 #pragma once
 
-#include "daemon/control/metrics.h"
 #include "daemon/control/server.h"
+#include "daemon/control/web.h"
 #include "daemon/daemon.h"
 #include "daemon/primenet/primenet.h"
 
 struct status {
     struct daemon *daemon;
     const struct primenet *primenet;
-    struct metrics_page metrics;
+    struct web web;
 };
 
 /* It opens the listener for metrics too, if there is to be one. */

@@ -260,7 +260,16 @@ class Owld:
                 names.append((thread / "comm").read_text().strip())
         return names
 
+    def _log_is_being_written(self):
+        with contextlib.suppress(OSError):
+            for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+                if re.search(r" \(log\) [RD] ", (thread / "stat").read_text()):
+                    return True
+        return False
+
     def log(self):
+        """All that has been logged so far, which a thread of the daemon writes."""
+        wait_for(lambda: not self.process or not self._log_is_being_written())
         return self.log_path.read_text(errors="replace")
 
     def place_job(self, place, number, line, version=1, **fields):
