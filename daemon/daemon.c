@@ -153,6 +153,7 @@ static void join_modules(struct daemon *daemon)
 
     notices_open(&daemon->notices, loop, daemon->state->notices);
     daemon->hooks = (struct hooks){loop, config, daemon->host};
+    hooks_open(&daemon->hooks, daemon->state->dir, &daemon->notices);
     *events = (struct events){&daemon->notices, &daemon->hooks, daemon->state->path};
     *queue = (struct queue){loop, config, daemon->state, events, stop_job, cards};
     queue_init(queue);

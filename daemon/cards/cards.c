@@ -11,13 +11,25 @@ void cards_configure(struct cards *cards)
         cards->disk->sharers += gpu->config->kinds >> WORK_PRP & 1;
     }
 
-    for (size_t i = 0; i < config->section_count && cards->count; i++) {
-        bool applies = false;
-        for (size_t j = 0; j < cards->count; j++)
-            applies |= cards->gpus[j].config == &config->sections[i].settings;
-        if (!applies)
+    for (size_t i = 0; i < config->section_count; i++)
+        if (cards_ignore_section(cards, &config->sections[i]))
             log_warning("the section [gpu %s] applies to no GPU in use", config->sections[i].name);
-    }
+}
+
+bool cards_ignore_section(const struct cards *cards, const struct gpu_section *section)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        if (cards->gpus[i].config == &section->settings)
+            return false;
+    return cards->count > 0;
+}
+
+int cards_check_config(const struct cards *cards, const struct config *config, struct error *err)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        if (config_check_gpu(config, &cards->gpus[i].device, err) < 0)
+            return -1;
+    return 0;
 }
 
 uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu)

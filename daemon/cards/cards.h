@@ -18,6 +18,12 @@ struct cards {
 /* Points each GPU at its settings in the configuration. */
 void cards_configure(struct cards *cards);
 
+/* Whether the GPUs have been found, and none has this section of their configuration. */
+bool cards_ignore_section(const struct cards *cards, const struct gpu_section *section);
+
+/* Whether another configuration would suit them. */
+int cards_check_config(const struct cards *cards, const struct config *config, struct error *err);
+
 /* The GPU's bit in a job's record of failures. */
 uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu);
 

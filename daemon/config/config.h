@@ -62,3 +62,7 @@ int config_parse_address(const char *text, struct sockaddr_storage *address, str
 
 const struct gpu_config *config_for_gpu(const struct config *config,
                                         const struct chosen_device *device);
+
+/* Fails with ERROR_INPUT if the device's settings ask for what it lacks. */
+int config_check_gpu(const struct config *config, const struct chosen_device *device,
+                     struct error *err);

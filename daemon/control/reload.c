@@ -18,32 +18,44 @@ struct reloading {
 static void read_config(void *data)
 {
     struct reloading *reloading = data;
-    reloading->rc = config_read(reloading->reloader->options, &reloading->config, &reloading->err);
+    struct config *config = &reloading->config;
+    struct error *err = &reloading->err;
+    reloading->rc = config_read(reloading->reloader->options, config, err);
+    if (reloading->rc == 0 && *config->hook && hook_check(config->hook, err) < 0)
+        reloading->rc = error_context(err, "hook");
+}
+
+/* Returns the names of the changed settings that only a restart applies. */
+static json_t *apply(struct reloader *reloader, const struct config *fresh)
+{
+    json_t *needs_restart = config_adopt(reloader->config, fresh);
+    notice_clear(reloader->notices, "config");
+    log_set_level(reloader->config->log_level);
+    log_notice("reloaded the configuration");
+    cards_configure(reloader->cards);
+    hooks_retry(reloader->cards->events->hooks);
+    primenet_sync(reloader->primenet, NULL, NULL);
+    blame_forgive(reloader->cards);
+    return needs_restart;
 }
 
 static void on_config_read(void *data)
 {
     struct reloading *reloading = data;
     struct reloader *reloader = reloading->reloader;
-    json_t *reply = NULL;
-    if (reloading->rc < 0) {
+    struct request *request = reloading->request;
+    struct error *err = &reloading->err;
+    if (reloading->rc < 0 || cards_check_config(reloader->cards, &reloading->config, err) < 0) {
         notice_set(reloader->notices, "config", "The configuration was not reloaded: %s",
-                   reloading->err.text);
+                   err->text);
+        if (request)
+            request_fail(request, err);
     } else {
-        reply =
-            json_pack("{so}", "needs_restart", config_adopt(reloader->config, &reloading->config));
-        notice_clear(reloader->notices, "config");
-        log_set_level(reloader->config->log_level);
-        log_notice("reloaded the configuration");
-        cards_configure(reloader->cards);
-        primenet_sync(reloader->primenet, NULL, NULL);
-        blame_forgive(reloader->cards);
+        json_t *needs_restart = apply(reloader, &reloading->config);
+        if (request)
+            request_reply(request, json_pack("{sO}", "needs_restart", needs_restart));
+        json_decref(needs_restart);
     }
-    if (reloading->request) {
-        reloading->request->reply = json_incref(reply);
-        request_conclude(reloading->request, reloading->rc < 0 ? &reloading->err : NULL);
-    }
-    json_decref(reply);
     free(reloading);
 }
 

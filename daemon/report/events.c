@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "protocol/control.h"
@@ -49,17 +50,16 @@ static json_t *about(uint64_t job, const struct workline *line, const json_t *re
                      shown);
 }
 
-static const char *text_of(const json_t *result, const char *key)
+static void tell_hook(struct events *events, const char *name, json_t *data)
 {
-    const char *text = json_string_value(json_object_get(result, key));
-    return text ? text : "";
+    hooks_tell(events->hooks, hooks_new_event(events->hooks, name, NULL, data));
 }
 
 void event_result(struct events *events, uint64_t job, const struct workline *line,
                   const json_t *result)
 {
     const struct text name = workline_describe(line);
-    const char *status = text_of(result, "status"), *type = text_of(result, "worktype");
+    const char *status = field_text(result, "status"), *type = field_text(result, "worktype");
     const json_t *factors = json_object_get(result, "factors");
     for (size_t i = 0; i < json_array_size(factors); i++)
         log_notice("%s: %s found the factor %s", name.chars, type,
@@ -67,11 +67,11 @@ void event_result(struct events *events, uint64_t job, const struct workline *li
     events->factors_found += json_array_size(factors);
 
     if (factors)
-        hooks_run(events->hooks, "factor", about(job, line, result));
+        tell_hook(events, "factor", about(job, line, result));
     else if (strcmp(status, "NF") == 0)
         log_info("%s: %s found no factor", name.chars, type);
     else if (strcmp(status, "C") == 0)
-        log_info("%s: composite, res64 %s", name.chars, text_of(result, "res64"));
+        log_info("%s: composite, res64 %s", name.chars, field_text(result, "res64"));
     else if (strcmp(status, "P") == 0)
         log_notice("%s: %s%sprime", name.chars,
                    *workline_known_factors(line) ? "the cofactor is " : "",
@@ -86,7 +86,7 @@ void event_prime(struct events *events, uint64_t job, const struct workline *lin
     json_t *notice = event_prime_notice(events, job, line);
     if (notice)
         notice_keep(events->notices, notice);
-    hooks_run(events->hooks, "prime", about(job, line, result));
+    tell_hook(events, "prime", about(job, line, result));
 }
 
 void event_finished(struct events *events, const struct workline *line)
@@ -100,13 +100,13 @@ void event_refused(struct events *events, uint64_t job, const struct workline *l
     json_t *data = about(job, line, result);
     json_object_set_new(data, "reason", control_text(reason));
     notice_keep(events->notices, event_refused_notice(events, job, line, reason));
-    hooks_run(events->hooks, "result_refused", data);
+    tell_hook(events, "result_refused", data);
 }
 
 void event_gpu_failed(struct events *events, const struct chosen_device *device, const char *reason)
 {
     const struct device_info *info = &device->info;
-    hooks_run(events->hooks, "gpu_failed",
+    tell_hook(events, "gpu_failed",
               json_pack("{si so ss ss so}", "gpu", device->number, "name", control_text(info->name),
                         "pci", info->pci, "uuid", info->uuid, "reason", control_text(reason)));
 }
@@ -116,7 +116,7 @@ void event_low_disk(struct events *events, uint64_t free, uint64_t reserved, con
     if (!failure)
         log_warning("%s is short of space: %s free, %s reserved", events->state_path,
                     text_size((double)free).chars, text_size((double)reserved).chars);
-    hooks_run(events->hooks, "low_disk",
+    tell_hook(events, "low_disk",
               json_pack("{so sI sI so?}", "path", control_text(events->state_path), "free",
                         (json_int_t)free, "reserved", (json_int_t)reserved, "reason",
                         failure ? control_text(failure) : NULL));

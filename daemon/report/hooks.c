@@ -1,114 +1,164 @@
 #include "daemon/report/hooks.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/child.h"
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/store.h"
 #include "base/task.h"
+#include "base/text.h"
 #include "protocol/control.h"
 
-enum { PENDING_MAX = 1000, TIME_LIMIT_SECONDS = 60 };
+enum { PENDING_MAX = 100000, TIME_LIMIT_SECONDS = 60 };
 
 struct call {
+    struct loop *loop;
     char program[CONFIG_TEXT_MAX];
-    json_t *data;
+    json_t *event; /* NULL only to check that the program is there */
+    struct child child;
+    int rc;
+    struct error err;
 };
 
-/* libuv would fork, which is slow and unsafe beside the pinned memory of a GPU driver. */
-static int spawn(char *const argv[], int input, pid_t *child)
+int hook_check(const char *program, struct error *err)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-    int code = posix_spawn(child, argv[0], &actions, &attributes, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return code;
+    struct stat status;
+    if (stat(program, &status) < 0)
+        return error_set(err, ERROR_INPUT, "%s: %s", program, strerror(errno));
+    if (!S_ISREG(status.st_mode) || access(program, X_OK) < 0)
+        return error_set(err, ERROR_INPUT, "%s is not a file that owld may execute", program);
+    return 0;
 }
 
-static int await(pid_t child, struct error *err)
+void hooks_open(struct hooks *hooks, int state_dir, struct notices *notices)
 {
-    int status = 0;
-    for (double deadline = clock_seconds() + TIME_LIMIT_SECONDS; !waitpid(child, &status, WNOHANG);
-         clock_sleep(0.01)) {
-        if (clock_seconds() > deadline) {
-            kill(-child, SIGKILL);
-            waitpid(child, &status, 0);
-            return error_set(err, ERROR_SYSTEM, "killed after %d s", TIME_LIMIT_SECONDS);
-        }
+    pending_open(&hooks->pending, hooks->loop, state_dir, notices);
+    if (*hooks->config->hook && hook_check(hooks->config->hook, &hooks->breakage) < 0) {
+        log_error("the hook cannot be run: %s", hooks->breakage.text);
+        hooks->broken = true;
     }
-    if (WIFSIGNALED(status))
-        return error_set(err, ERROR_SYSTEM, "ended by signal %d", WTERMSIG(status));
-    return status ? error_set(err, ERROR_SYSTEM, "exit status %d", WEXITSTATUS(status)) : 0;
+}
+
+json_t *hooks_new_event(struct hooks *hooks, const char *name, const char *subject, json_t *data)
+{
+    if (!*hooks->config->hook) {
+        json_decref(data);
+        return NULL;
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    hooks->last_order = MAX(hooks->last_order + 1, now.tv_sec * 1000000LL + now.tv_nsec / 1000);
+    const struct text unique = text_printf("%lld", hooks->last_order);
+
+    json_t *message = json_pack("{ss so sI}", "event", name, "host", control_text(hooks->host),
+                                "time", (json_int_t)time(NULL));
+    json_object_update_new(message, data);
+    return json_pack("{so sI so}", "key",
+                     json_sprintf("%s-%s", name, subject ? subject : unique.chars), "order",
+                     (json_int_t)hooks->last_order, "message", message);
+}
+
+static const char *name_of(const json_t *event)
+{
+    return field_text(json_object_get(event, "message"), "event");
+}
+
+void hooks_tell(struct hooks *hooks, json_t *event)
+{
+    if (!event)
+        return;
+    if (pending_count(&hooks->pending) < PENDING_MAX || strcmp(name_of(event), "prime") == 0)
+        pending_add(&hooks->pending, event);
+    else
+        log_warning("the hook is %d events behind, and misses this %s", PENDING_MAX,
+                    name_of(event));
+    json_decref(event);
 }
 
 static void make_call(void *data)
 {
     struct call *call = data;
-    char *event = (char *)json_string_value(json_object_get(call->data, "event"));
+    if (!call->event) {
+        call->rc = hook_check(call->program, &call->err);
+        return;
+    }
     size_t size = 0;
-    char *text = control_encode(call->data, &size);
-    struct error err;
-    pid_t child = 0;
+    char *input = control_encode(json_object_get(call->event, "message"), &size);
+    const char *const argv[] = {call->program, name_of(call->event), NULL};
+    call->child = (struct child){argv, input, TIME_LIMIT_SECONDS};
+    call->rc = child_run(&call->child, &call->err);
+    free(input);
 
-    int input = memfd_create("event", MFD_CLOEXEC);
-    int code = input < 0 || store_write_all(input, text, size) < 0 || lseek(input, 0, SEEK_SET) < 0
-                   ? errno
-                   : spawn((char *[]){call->program, event, NULL}, input, &child);
-    if (code ? error_sys(&err, code, "start it") : await(child, &err))
-        log_warning("the hook %s failed for %s: %s", call->program, event, err.text);
-    if (input >= 0)
-        close(input);
-    free(text);
+    char *rest = call->child.output;
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            log_notice("hook: %s", line);
+    loop_changed(call->loop);
 }
 
-void hooks_run(struct hooks *hooks, const char *event, json_t *data)
+static void start_call(struct hooks *hooks, json_t *event)
 {
-    if (!hooks->pending)
-        hooks->pending = json_array();
-    json_t *message = json_pack("{ss so sI}", "event", event, "host", control_text(hooks->host),
-                                "time", (json_int_t)time(NULL));
-    json_object_update_new(message, data);
-    if (json_array_size(hooks->pending) >= PENDING_MAX && strcmp(event, "prime") != 0)
-        log_warning("the hook is %d events behind, and misses this %s", PENDING_MAX, event);
-    else if (*hooks->config->hook)
-        json_array_append(hooks->pending, message);
-    json_decref(message);
-    loop_changed(hooks->loop);
+    struct call *call = memory_new(1, sizeof *call);
+    call->loop = hooks->loop;
+    memcpy(call->program, hooks->config->hook, sizeof call->program);
+    call->event = json_incref(event);
+    hooks->next_check = loop_now(hooks->loop) + hooks->config->retry_seconds;
+    hooks->task = task_start(make_call, call);
+}
+
+static void end_call(struct hooks *hooks, const struct call *call)
+{
+    const bool broken = call->rc < 0 && call->child.end == CHILD_NOT_STARTED;
+    if (broken && !hooks->broken)
+        log_error("the hook cannot be run: %s", call->err.text);
+    hooks->broken = broken;
+    hooks->breakage = call->err;
+    if (broken || !call->event)
+        return;
+
+    if (call->rc < 0)
+        log_warning("the hook %s failed for %s: %s", call->program, name_of(call->event),
+                    call->err.text);
+    /* A batch scheduler that stops owld signals its children too. */
+    if (hooks->loop->stopping && call->child.end == CHILD_SIGNALLED)
+        hooks->cut_short = true;
+    else
+        pending_remove(&hooks->pending, call->event);
+}
+
+static void start_next(struct hooks *hooks)
+{
+    json_t *event = pending_first(&hooks->pending);
+    const bool check_due = !hooks->loop->stopping && loop_now(hooks->loop) >= hooks->next_check;
+    if (check_due || (event && !hooks->broken))
+        start_call(hooks, event);
 }
 
 bool hooks_update(struct hooks *hooks)
 {
     if (hooks->task && task_is_done(hooks->task)) {
         struct call *call = task_join(hooks->task);
-        json_decref(call->data);
-        free(call);
         hooks->task = NULL;
+        end_call(hooks, call);
+        json_decref(call->event);
+        free(call);
     }
+    pending_save(&hooks->pending, hooks->config->retry_seconds);
     if (!*hooks->config->hook)
-        json_array_clear(hooks->pending);
-    if (!hooks->task && json_array_size(hooks->pending)) {
-        struct call *call = memory_new(1, sizeof *call);
-        memcpy(call->program, hooks->config->hook, sizeof call->program);
-        call->data = json_incref(json_array_get(hooks->pending, 0));
-        json_array_remove(hooks->pending, 0);
-        hooks->task = task_start(make_call, call);
-    }
+        hooks->broken = false;
+    else if (!hooks->task && !hooks->cut_short)
+        start_next(hooks);
     return hooks->task != NULL;
+}
+
+void hooks_retry(struct hooks *hooks)
+{
+    hooks->broken = false;
+    hooks->next_check = 0;
 }
