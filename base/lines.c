@@ -1,10 +1,32 @@
 #include "base/lines.h"
 
+#include <iconv.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+
+void lines_decode(char **bytes, size_t *size)
+{
+    if (*size < 2 || (memcmp(*bytes, "\xFF\xFE", 2) != 0 && memcmp(*bytes, "\xFE\xFF", 2) != 0))
+        return;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return;
+    size_t unread = *size, room = 2 * *size;
+    char *text = memory_new(room, 1);
+    char *from = *bytes, *to = text;
+    if (iconv(converter, &from, &unread, &to, &room) == (size_t)-1) {
+        free(text);
+    } else {
+        free(*bytes);
+        *bytes = text;
+        *size = (size_t)(to - text);
+    }
+    iconv_close(converter);
+}
 
 static bool skip_byte(struct lines *lines, char byte)
 {
@@ -41,9 +63,10 @@ int lines_next(struct lines *lines, char **text, struct error *err)
             if (lines->has_zeros)
                 continue;
             lines->has_zeros = true;
-            return error_set(err, ERROR_INPUT,
-                             "the text holds zero bytes, as UTF-16 does, and no such line is read; "
-                             "save the file as UTF-8");
+            return error_set(
+                err, ERROR_INPUT,
+                "the text holds zero bytes, as unmarked or damaged UTF-16 does, and no "
+                "such line is read; save the file as UTF-8");
         }
         *text = memcpy(memory_new(length + 1, 1), start, length);
         const char *trimmed = text_trim(*text);

@@ -6,6 +6,10 @@
 
 #include "base/error.h"
 
+/* Replaces a file's bytes with UTF-8 if a byte-order mark says that they are UTF-16, as those that
+ * PowerShell writes are. Any others stay as they are. They are the caller's to free. */
+void lines_decode(char **bytes, size_t *size);
+
 /* Set `rest` and `size` to the file's bytes, which must outlive the reading. */
 struct lines {
     const char *rest;

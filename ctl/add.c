@@ -21,13 +21,15 @@ struct adding {
 static void tell(struct adding *adding, const json_t *outcome)
 {
     const char *refusal = field_text(outcome, "error");
-    adding->refused += *refusal != '\0';
-    if (*refusal && adding->file)
-        log_error("%s:%lld: %s", adding->file, field_integer(outcome, "line"), refusal);
-    else if (*refusal)
-        log_error("line %lld: %s", field_integer(outcome, "line"), refusal);
-    else if (!adding->call->json)
+    if (*refusal) {
+        adding->refused++;
+        if (adding->file)
+            log_error("%s:%lld: %s", adding->file, field_integer(outcome, "line"), refusal);
+        else
+            log_error("line %lld: %s", field_integer(outcome, "line"), refusal);
+    } else if (!adding->call->json) {
         printf("Added job %lld, %s\n", field_integer(outcome, "job"), field_text(outcome, "work"));
+    }
 }
 
 static int send_lines(struct adding *adding, struct error *err)
@@ -72,35 +74,37 @@ static int add_lines(struct adding *adding, struct lines *lines, struct error *e
 }
 
 /* It may be a pipe, whose size is not known beforehand. */
-static char *read_work_file(const char *path, size_t *size, struct error *err)
+static int add_stream(struct adding *adding, FILE *stream, struct error *err)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     char *text = memory_new(WORKFILE_MAX + 1, 1);
-    *size = file ? fread(text, 1, WORKFILE_MAX + 1, file) : 0;
+    struct lines lines = {.size = fread(text, 1, WORKFILE_MAX + 1, stream)};
     int rc = 0;
-    if (!file || ferror(file))
-        rc = error_set(err, ERROR_INPUT, "read %s: %s", path, strerror(errno));
-    else if (*size > WORKFILE_MAX)
-        rc = error_set(err, ERROR_INPUT, "%s is above the limit of %s", path,
+    if (ferror(stream)) {
+        rc = error_set(err, ERROR_INPUT, "read %s: %s", adding->file, strerror(errno));
+    } else if (lines.size > WORKFILE_MAX) {
+        rc = error_set(err, ERROR_INPUT, "%s is above the limit of %s", adding->file,
                        text_size(WORKFILE_MAX).chars);
-    if (file && file != stdin)
-        fclose(file);
-    if (rc == 0)
-        return text;
+    } else {
+        lines_decode(&text, &lines.size);
+        lines.rest = text;
+        rc = add_lines(adding, &lines, err);
+    }
     free(text);
-    return NULL;
+    return rc;
 }
 
 static int add_file(struct adding *adding, const char *path, struct error *err)
 {
-    struct lines lines = {0};
-    char *text = read_work_file(path, &lines.size, err);
-    if (!text)
-        return -1;
-    lines.rest = text;
-    adding->file = strcmp(path, "-") == 0 ? "standard input" : path;
-    int rc = add_lines(adding, &lines, err);
-    free(text);
+    if (strcmp(path, "-") == 0) {
+        adding->file = "standard input";
+        return add_stream(adding, stdin, err);
+    }
+    adding->file = path;
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return error_set(err, ERROR_INPUT, "read %s: %s", path, strerror(errno));
+    int rc = add_stream(adding, stream, err);
+    fclose(stream);
     return rc;
 }
 

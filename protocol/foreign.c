@@ -7,11 +7,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 #include "base/memory.h"
 
 enum { CRC_SIZE = 4 };
+
+#define NUMBER(letter) numbers[(letter) - 'a']
 
 /* Matches the start of `text` to a pattern in which each small letter after a % stands for a
  * number: %x and %y in hex, and any other in decimal. Returns the rest of the text, or NULL. */
@@ -24,16 +27,15 @@ static const char *match(const char *text, const char *pattern, uint64_t numbers
             continue;
         }
         char letter = *++pattern, *end = NULL;
+        bool is_hex = letter == 'x' || letter == 'y';
         errno = 0;
-        numbers[letter - 'a'] = strtoull(text, &end, letter == 'x' || letter == 'y' ? 16 : 10);
+        NUMBER(letter) = strtoull(text, &end, is_hex ? 16 : 10);
         if (!isxdigit((unsigned char)*text) || end == text || errno)
             return NULL;
         text = end;
     }
     return text;
 }
-
-#define NUMBER(letter) numbers[(letter) - 'a']
 
 size_t foreign_residue_size(uint64_t exponent)
 {
@@ -83,6 +85,19 @@ static const struct layout {
     {"OWL LL 1 %p %k 0 %y", WORK_LL, SUM_BLAKE2},
 };
 
+static bool sum_holds(enum sum sum, const uint64_t numbers[26],
+                      const struct foreign_checkpoint *checkpoint)
+{
+    if (sum == SUM_NONE)
+        return true;
+    if (sum == SUM_BLAKE2)
+        return blake2_of(checkpoint) == NUMBER('y');
+    uint32_t crc = crc_of(checkpoint->residue, foreign_residue_size(checkpoint->exponent));
+    if (sum == SUM_CRC_BEFORE_DATA)
+        return crc == word_at(checkpoint->residue - CRC_SIZE);
+    return crc == NUMBER('c');
+}
+
 static int read_body(const struct layout *layout, const uint64_t numbers[26], const char *body,
                      size_t size, struct foreign_checkpoint *checkpoint, struct error *err)
 {
@@ -104,20 +119,16 @@ static int read_body(const struct layout *layout, const uint64_t numbers[26], co
         .errors = NUMBER('e'),
         .residue = body + skipped,
     };
-    bool holds = layout->sum == SUM_NONE;
-    if (layout->sum == SUM_BLAKE2)
-        holds = blake2_of(checkpoint) == NUMBER('y');
-    else if (!holds)
-        holds =
-            crc_of(checkpoint->residue, residue_size) == (skipped ? word_at(body) : NUMBER('c'));
-    return holds ? 0 : error_set(err, ERROR_DAMAGED, "its checksum is wrong");
+    if (!sum_holds(layout->sum, numbers, checkpoint))
+        return error_set(err, ERROR_DAMAGED, "its checksum is wrong");
+    return 0;
 }
 
 int foreign_read_checkpoint(const char *file, size_t size, struct foreign_checkpoint *checkpoint,
                             struct error *err)
 {
     char header[FOREIGN_HEADER_MAX] = "";
-    const char *newline = memchr(file, '\n', size < sizeof header ? size : sizeof header);
+    const char *newline = memchr(file, '\n', MIN(size, sizeof header));
     size_t length = newline ? (size_t)(newline - file) : 0;
     memcpy(header, file, length);
 
@@ -153,22 +164,38 @@ static uint32_t old_sum_of(const char *text, size_t size)
     uint32_t sum = 0;
     for (size_t i = 0; i < size; i++) {
         sum ^= (uint32_t)(unsigned char)text[i] << 24;
-        for (int bit = 0; bit < 8; bit++)
-            sum = sum << 1 ^ (sum >> 31 ? 0x04C11DB7 : 0);
+        for (int bit = 0; bit < 8; bit++) {
+            bool overflows = sum >> 31;
+            sum <<= 1;
+            if (overflows)
+                sum ^= 0x04C11DB7;
+        }
     }
     return sum;
+}
+
+/* Reads "[M]p lo hi classes VERSION: class count", and returns what follows, or NULL. */
+static const char *match_tf(const char *text, uint64_t numbers[26])
+{
+    if (*text == 'M')
+        text++;
+    const char *version = match(text, "%p %l %h %n ", numbers);
+    if (!version || !strchr(version, ':'))
+        return NULL;
+    const char *rest = match(strchr(version, ':'), ": %c %f", numbers);
+    for (const char *letter = "lhncf"; *letter; letter++)
+        if (NUMBER(*letter) > UINT16_MAX)
+            return NULL;
+    return rest;
 }
 
 int foreign_read_tf(const char *text, struct foreign_tf *state, struct error *err)
 {
     uint64_t numbers[26] = {0};
+    const char *rest = match_tf(text, numbers);
     const char *sum = memrchr(text, ' ', strcspn(text, "\r\n"));
-    const char *version = match(text + (*text == 'M'), "%p %l %h %n ", numbers);
-    const char *colon = version ? strchr(version, ':') : NULL;
-    const char *rest = colon ? match(colon, ": %c %f", numbers) : NULL;
-    if (!rest || !sum || rest > sum || !match(sum, " %x", numbers) ||
-        strlen(text) >= FOREIGN_TF_MAX ||
-        (NUMBER('l') | NUMBER('h') | NUMBER('n') | NUMBER('c') | NUMBER('f')) > UINT16_MAX)
+    bool ends_in_sum = rest && sum && rest <= sum && match(sum, " %x", numbers);
+    if (!ends_in_sum || strlen(text) >= FOREIGN_TF_MAX)
         return error_set(err, ERROR_DAMAGED, "it is of no known version");
     size_t covered = (size_t)(sum - text);
     if (NUMBER('x') != crc_of(text, covered) && NUMBER('x') != old_sum_of(text, covered))

@@ -39,8 +39,10 @@ void inventory_name(struct inventory *inventory, struct file *file, unsigned lin
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
 
-    char *problem = line ? memory_printf("%s:%u: %s", file->path, line, reason)
-                         : memory_printf("%s: %s", file->path, reason);
+    struct text place = {""};
+    if (line)
+        place = text_printf(":%u", line);
+    char *problem = memory_printf("%s%s: %s", file->path, place.chars, reason);
     json_t *text = control_text(problem); /* a name may be in any encoding */
     log_warning("%s", json_string_value(text));
     json_array_append_new(inventory->problems, text);
@@ -183,6 +185,18 @@ void inventory_assign(struct inventory *inventory, const char *name, enum role r
     }
 }
 
+bool file_lies_in(const struct file *file, const char *folder_name)
+{
+    const char *end = basename(file->path) - 1;
+    if (end < file->path)
+        return false;
+    const char *start = end;
+    while (start > file->path && start[-1] != '/')
+        start--;
+    size_t length = (size_t)(end - start);
+    return length == strlen(folder_name) && strncmp(start, folder_name, length) == 0;
+}
+
 char *inventory_read(struct inventory *inventory, struct file *file, size_t limit, size_t *size)
 {
     struct error err;
@@ -211,6 +225,7 @@ void inventory_read_lines(struct inventory *inventory, struct file *file, size_t
     char *bytes = inventory_read(inventory, file, limit, &lines.size);
     if (!bytes)
         return;
+    lines_decode(&bytes, &lines.size);
     lines.rest = bytes;
     struct error err;
     char *text = NULL;

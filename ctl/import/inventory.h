@@ -63,3 +63,4 @@ void inventory_close(struct inventory *inventory);
 
 void file_settle(struct file *file, enum fate fate);
 bool files_share_folder(const struct file *a, const struct file *b);
+bool file_lies_in(const struct file *file, const char *folder_name);

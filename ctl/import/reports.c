@@ -4,6 +4,8 @@
 
 #include "protocol/foreign.h"
 
+enum { HUNDRED_MILLION_DIGITS = 332192807 }; /* the least exponent that gives so many */
+
 struct reporting {
     struct session *session;
     struct proofs *proofs;
@@ -17,7 +19,9 @@ static struct text describe(size_t unsent, bool has_proof)
         return text_printf("%s and a proof to send", results.chars);
     if (unsent)
         return text_printf("%s to send", results.chars);
-    return text_printf("%s", has_proof ? "a proof to send" : "a factor that was sent before");
+    if (has_proof)
+        return text_printf("a proof to send");
+    return text_printf("a factor that was sent before");
 }
 
 /* Sends results of one job, with the proof of the last if that is at hand. */
@@ -113,6 +117,12 @@ static bool is_news_to_daemon(const struct evidence *evidence, const json_t *res
            foreign_result_job(result, &job, &(struct error){0}) == 0;
 }
 
+static bool may_be_withheld(const json_t *result)
+{
+    return field_is(result, "status", "P") && !json_object_get(result, "known-factors") &&
+           foreign_result_exponent(result) >= HUNDRED_MILLION_DIGITS;
+}
+
 /* Sends what a result that needs no reporting still brings with it. */
 static int follow_up(const struct reporting *reporting, const struct found_result *result,
                      struct error *err)
@@ -129,6 +139,11 @@ static int follow_up(const struct reporting *reporting, const struct found_resul
                        foreign_result_exponent(result->json), md5.chars);
     if (!result->is_sent)
         return 0;
+    if (may_be_withheld(result->json))
+        inventory_name(&session->inventory, result->file, result->line,
+                       "M%" PRIu64 " is called PRIME; AutoPrimeNet lists one of this size as sent "
+                       "even if it was told to keep it secret",
+                       foreign_result_exponent(result->json));
     if (proof != PROOF_AT_HAND && !is_news_to_daemon(&session->evidence, result->json))
         return 0;
     if (send_accepted(reporting, result->json, err) < 0)

@@ -10,26 +10,53 @@
 
 enum { SETTINGS_FILE_MAX = 1 << 20 };
 
-/* No name that matters here is in two sections, so their headers are passed over. */
-static void read_setting(void *settings, unsigned number, char *text)
+struct reading {
+    json_t *settings;
+    bool is_in_email; /* AutoPrimeNet's section of that name has a "username" of its own */
+};
+
+static void read_setting(void *data, unsigned number, char *text)
 {
     (void)number;
+    struct reading *reading = data;
+    if (*text == '[')
+        reading->is_in_email = text_starts_with(text, "[Email]");
     char *name = text_trim(strsep(&text, "=:"));
-    if (!text)
+    if (!text || reading->is_in_email)
         return;
     for (char *c = name; *c; c++)
         *c = (char)tolower((unsigned char)*c);
     const char *value = text_trim(strsep(&text, "#;"));
-    json_object_set_new(settings, name, json_string_nocheck(value));
+    json_object_set_new(reading->settings, name, json_string_nocheck(value));
 }
 
 /* By their names in lower case. */
 static json_t *read_settings(struct inventory *inventory, struct file *file)
 {
-    json_t *settings = json_object();
+    struct reading reading = {json_object()};
     if (file->fate != FATE_NAMED)
-        inventory_read_lines(inventory, file, SETTINGS_FILE_MAX, read_setting, settings);
-    return settings;
+        inventory_read_lines(inventory, file, SETTINGS_FILE_MAX, read_setting, &reading);
+    return reading.settings;
+}
+
+/* The last part of a path, which may be one of Windows. */
+static struct text last_name(const char *path)
+{
+    const char *name = path;
+    for (const char *c = path; *c; c++)
+        if (strchr("/\\", *c) && c[1])
+            name = c + 1;
+    return text_printf("%.*s", (int)strcspn(name, "/\\"), name);
+}
+
+/* A proof is moved there once it has been uploaded. */
+static void pass_over_archive(struct inventory *inventory, const char *folder_name)
+{
+    if (strcmp(folder_name, "proof") == 0)
+        return;
+    for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_PROOF, file));)
+        if (file_lies_in(file, folder_name))
+            file->role = ROLE_NO_WORK;
 }
 
 void settings_assign_roles(struct inventory *inventory)
@@ -41,14 +68,16 @@ void settings_assign_roles(struct inventory *inventory)
         {"workfile", ROLE_WORK_FILE},  {"worktodo.ini", ROLE_WORK_FILE},
         {"resultsfile", ROLE_RESULTS}, {"jsonresultsfile", ROLE_RESULTS},
         {"results.txt", ROLE_RESULTS}, {"results.json.txt", ROLE_RESULTS},
+        {"logfile", ROLE_NO_WORK},
     };
     for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_SETTINGS, file));) {
         json_t *settings = read_settings(inventory, file);
         for (size_t i = 0; i < COUNT_OF(names); i++) {
             const char *path = field_text(settings, names[i].name);
             if (*path)
-                inventory_assign(inventory, basename(path), names[i].role);
+                inventory_assign(inventory, last_name(path).chars, names[i].role);
         }
+        pass_over_archive(inventory, last_name(field_text(settings, "proofarchivedir")).chars);
         json_decref(settings);
     }
 }

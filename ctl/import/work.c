@@ -36,19 +36,36 @@ static void read_line(void *data, unsigned number, char *text)
     append(reading->found, found);
 }
 
-/* "-prp P" and "-ll P" ask for a test. */
+static void read_test_option(struct reading *reading, unsigned number, const char *keyword,
+                             const char *exponent)
+{
+    char *line = memory_printf("%s=N/A,%s", keyword, exponent);
+    read_line(reading, number, line);
+    free(line);
+}
+
+static void read_option(struct reading *reading, unsigned number, const char *name,
+                        const char *value)
+{
+    const char *path = reading->file->path;
+    if (strcasecmp(name, "-prp") == 0)
+        read_test_option(reading, number, "PRP", value);
+    else if (strcasecmp(name, "-ll") == 0)
+        read_test_option(reading, number, "Test", value);
+    else if (strcasecmp(name, "-pool") == 0)
+        log_info("%s: there may be more work and proofs in the pool, %s", path, value);
+    else if (strcasecmp(name, "-tmpDir") == 0)
+        log_info("%s: proof residues in %s are taken only if each P/proof is linked in here", path,
+                 value);
+}
+
 static void read_options(void *data, unsigned number, char *text)
 {
     char *rest = NULL;
     const char *previous = "";
     text[strcspn(text, "#")] = '\0';
     for (char *word = strtok_r(text, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
-        bool is_prp = strcasecmp(previous, "-prp") == 0;
-        if (is_prp || strcasecmp(previous, "-ll") == 0) {
-            char *line = memory_printf("%s=N/A,%s", is_prp ? "PRP" : "Test", word);
-            read_line(data, number, line);
-            free(line);
-        }
+        read_option(data, number, previous, word);
         previous = word;
     }
 }
@@ -80,8 +97,10 @@ static void plan_line(struct session *session, struct work *work, const struct f
     const struct remainder remainder = evidence_subtract(&session->evidence, &found->line);
     if (remainder.covered == COVERS_ALL)
         tell(found, "has a result already");
+    else if (remainder.covered == COVERS_PART && workline_is_test(&found->line))
+        tell(found, "has had its P-1, which is not repeated");
     else if (remainder.covered == COVERS_PART)
-        tell(found, "has a result for a part, which is not repeated");
+        tell(found, "has results for some levels, which are not repeated");
 
     struct workline lines[REMAINDER_LINES_MAX];
     size_t count = remainder_lines(&remainder, lines);

@@ -128,11 +128,31 @@ def test_subfolders_and_files_that_the_settings_name_are_taken(owld, tmp_path):
     assert owld.results() == [level(40, 41)]
 
 
+def test_what_autoprimenet_has_archived_or_logged_is_no_work(owld, tmp_path):
+    put(tmp_path, "prime.ini", "[PrimeNet]\nProofArchiveDir = C:\\gimps\\done\\\nlogfile = diary\n")
+    for name in ("done/127-3.proof", "diary", "undone/131-3.proof"):
+        put(tmp_path, name, "text")
+    assert places(take(paused(owld), tmp_path, check=2)) == ["undone/131-3.proof"]
+
+
 # Text
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_wide_text_gets_one_message(owld, tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
+def test_text_with_a_byte_order_mark_is_read(owld, tmp_path, encoding):
+    result = level(40, 41, computer="Büro")
+    put(tmp_path, "a/worktodo.txt", "\ufeffTest=127 # café\r\n\r\nTest=131".encode(encoding))
+    text = "\ufeff" + json.dumps(result, ensure_ascii=False)
+    put(tmp_path, "a/results.txt", text.encode(encoding))
+    put(tmp_path, "more", "\ufeffTest=137\r\n".encode(encoding))
+    take(paused(owld), tmp_path / "a")
+    owld.ctl("add", "--file", tmp_path / "more")
+    assert queued(owld) == ["Test=127", "Test=131", "Test=137"]
+    assert owld.results() == [result]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_other_wide_text_gets_one_message(owld, tmp_path, encoding):
     put(tmp_path, "worktodo.txt", "Test=127\r\nTest=131\r\n\r\nTest=137\r\n".encode(encoding))
     (problem,) = take(paused(owld), tmp_path, check=2)["problems"]
     assert "UTF-16" in problem
@@ -154,7 +174,7 @@ def test_results_in_another_encoding_get_one_message(owld, tmp_path):
 
 def test_results_wait_for_a_list_of_those_sent_that_can_be_read(owld, tmp_path):
     put(tmp_path, "results.txt", lines_of(level(40, 41)))
-    put(tmp_path, "results_sent.txt", lines_of(level(40, 41)).encode("utf-16"))
+    put(tmp_path, "results_sent.txt", lines_of(level(40, 41)).encode("utf-16-le"))
     assert places(take(paused(owld), tmp_path, check=2)) == ["results.txt", "results_sent.txt:1"]
     assert owld.results() == []
 
@@ -191,7 +211,32 @@ def test_prime95s_results_are_not_sent_again(owld, tmp_path):
     assert owld.results() == []
 
 
+def test_a_prime_that_may_have_been_kept_secret_is_named(owld, tmp_path):
+    results = [foreign_result(p, "PRP-3", status="P") for p in (4423, 332192831)]
+    for name in ("results.txt", "results_sent.txt"):
+        put(tmp_path, name, lines_of(*results))
+    (problem,) = take(paused(owld), tmp_path, check=2)["problems"]
+    assert "M332192831 is called PRIME" in problem
+
+
 # Work that is done
+
+
+def test_lines_that_other_programs_take_are_queued(owld, tmp_path):
+    forms = {
+        "Pminus1=1,2,521,-1,500,30000,10000": "Pminus1=1,2,521,-1,500,30000,0,10000",
+        "Pminus1=N/A,1,2,523,-1,1000,1,71": "Pminus1=N/A,1,2,523,-1,1000,1000,71",
+        "PRP=,1,2,541,-1,77,0": "PRP=N/A,1,2,541,-1,77,0",
+        "PRP=N/A,1,2,547,-1,77": "PRP=N/A,1,2,547,-1,77,0",
+        "Pfactor=N/A,1,2,557,-1,74": "Pfactor=N/A,1,2,557,-1,74,0",
+        "PRP=N/A,563,77,0": "PRP=N/A,1,2,563,-1,77,0",
+        "DoubleCheck=N/A,1,2,569,-1": "DoubleCheck=N/A,569",
+        "AdvancedTest=571": "Test=571",
+        "Factor=2024-01-batch,577,29,30": "Factor=N/A,577,29,30",
+    }
+    put(tmp_path, "worktodo.txt", "\n".join(forms))
+    take(paused(owld), tmp_path)
+    assert queued(owld) == list(forms.values())
 
 
 def test_only_the_levels_with_a_result_are_passed_over(owld, tmp_path):
