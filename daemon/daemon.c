@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/options.h"
+#include "daemon/cards/harvest.h"
 #include "daemon/cards/supervise.h"
 #include "daemon/jobs/crash.h"
 #include "daemon/jobs/load.h"
@@ -140,7 +141,7 @@ void daemon_stop_on(struct daemon *daemon, int signal_number)
 
 static void stop_job(void *cards, struct job *job)
 {
-    cards_cancel(cards, job);
+    harvest_and_cancel(cards, job);
 }
 
 static void join_modules(struct daemon *daemon)
@@ -189,6 +190,7 @@ int daemon_open(struct daemon *daemon, struct error *err)
 void daemon_run(struct daemon *daemon, struct source *source)
 {
     daemon->source = source;
+    daemon->scheduler.source = source;
     discovery_start(&daemon->discovery);
     loop_pass(&daemon->loop);
     if (!daemon->loop.stopping)

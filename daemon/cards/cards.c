@@ -65,8 +65,7 @@ void cards_release(struct cards *cards, struct job *job)
     job->begun = job->on_cpu = false;
     job->errors_counted = 0;
     gpu->next_search = 0;
-    if (!job->results)
-        cards->queue->revision++;
+    cards->queue->revision++;
 }
 
 bool cards_withdraw(struct cards *cards, struct job *job)

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/cards/blame.h"
+#include "daemon/cards/harvest.h"
 #include "gpu/number/gcd.h"
 
 static const double first_log_seconds = 10;
@@ -34,6 +35,7 @@ static void take_view(struct gpu *gpu, struct job *job, const struct turn_view *
         result_error_total(&view->progress.errors) - result_error_total(&view->first_errors);
     if (errors > job->errors_counted && errors <= result_error_total(&view->progress.errors)) {
         gpu->errors += errors - job->errors_counted;
+        job->cost.errors += errors - job->errors_counted;
         job->errors_counted = errors;
     }
     if (!job->progress)
@@ -59,44 +61,48 @@ static void compare_drivers(struct cards *cards, struct gpu *gpu, const struct w
         log_notice("gpu %u: its work %s", gpu->device.number, finding.chars);
 }
 
-static void finish(struct cards *cards, struct gpu *gpu, struct job *job, const struct turn *turn)
+static void learn_speed(struct cards *cards, struct gpu *gpu, const struct job *job,
+                        const struct turn *turn)
 {
-    const struct config *config = cards->config;
     bool ended_early = false;
-    job->finished = time(NULL);
-    job->results = json_array();
-    for (const struct result *result = turn->results; result < turn->results + turn->result_count;
-         result++) {
-        json_array_append_new(job->results, result_to_json(result, &job->line, config->user,
-                                                           config->computer, job->finished));
-        job->has_proof |= result->proof_power > 0;
-        ended_early |= *result->factors != '\0';
+    for (size_t i = 0; i < turn->view.findings.count; i++)
+        ended_early |= *turn->view.findings.each[i].result.factors != '\0';
+    if (turn->first_fraction >= 0.01 || ended_early)
+        return;
+    speeds_learn(&gpu->speeds, &job->line, turn->seconds);
+    compare_drivers(cards, gpu, &job->line, 0);
+}
+
+static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, const struct turn *turn)
+{
+    take_view(gpu, job, &turn->view);
+    job->cost.seconds += turn->seconds;
+    if (turn->seconds > sound_turn_seconds) {
+        job->failed_once = 0;
+        gpu->failures_in_a_row = 0;
     }
-    if (turn->first_fraction < 0.01 && !ended_early) {
-        speeds_learn(&gpu->speeds, &job->line, turn->seconds);
-        compare_drivers(cards, gpu, &job->line, 0);
+    bool has_found = harvest_turn(cards, job, turn);
+    cards_release(cards, job);
+    if (turn->outcome == TURN_DONE) {
+        learn_speed(cards, gpu, job, turn);
+        gpu->failures_in_a_row = 0;
+        queue_finish(cards->queue, job);
+        return;
     }
-    gpu->failures_in_a_row = 0;
-    queue_move(cards->queue, job, TRAY_FINISHED);
+    if (turn->outcome == TURN_FAILED)
+        blame_job(cards, gpu, job, &turn->err);
+    if (has_found)
+        queue_save_findings(cards->queue, job);
 }
 
 void turns_collect(struct cards *cards, struct gpu *gpu)
 {
     for (struct turn *turn; (turn = worker_collect(gpu->worker)); free(turn)) {
-        struct job *job = turn->job;
         gpu->busy_seconds += turn->seconds;
-        if (!job)
-            continue;
-        take_view(gpu, job, &turn->view);
-        if (turn->seconds > sound_turn_seconds) {
-            job->failed_once = 0;
-            gpu->failures_in_a_row = 0;
-        }
-        if (turn->outcome == TURN_DONE)
-            finish(cards, gpu, job, turn);
-        cards_release(cards, job);
-        if (turn->outcome == TURN_FAILED)
-            blame_job(cards, gpu, job, &turn->err);
+        if (turn->job)
+            end_turn(cards, gpu, turn->job, turn);
+        else
+            harvest_cancelled(cards, turn);
     }
 }
 
@@ -165,5 +171,6 @@ static void take_back_overdue(struct cards *cards, struct gpu *gpu)
 void turns_follow(struct cards *cards, struct gpu *gpu)
 {
     follow_jobs(cards, gpu);
+    harvest_running(cards, gpu);
     take_back_overdue(cards, gpu);
 }

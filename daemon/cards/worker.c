@@ -61,17 +61,20 @@ static void set_failed(struct worker *worker, const struct error *err)
     pthread_mutex_unlock(&worker->lock);
 }
 
-static void publish(struct worker *worker, struct turn *turn, bool on_cpu)
+static void publish(struct worker *worker, struct turn *turn, enum work_state state)
 {
-    struct turn_view view = {.begun = true, .on_cpu = on_cpu};
+    bool on_cpu = state == WORK_WAITING;
+    struct turn_view view = {.begun = true, .on_cpu = on_cpu, .is_done = state == WORK_DONE};
     view.seconds_working = turn->first_step_ended ? clock_seconds() - turn->first_step_ended : 0;
     work_progress(turn->work, &view.progress);
+    view.findings.count = work_findings(turn->work, view.findings.each);
     pthread_mutex_lock(&worker->lock);
     bool frees_device = on_cpu && !turn->view.on_cpu;
+    bool has_found = view.findings.count > turn->view.findings.count;
     view.first_errors = *turn->view.progress.stage ? turn->view.first_errors : view.progress.errors;
     turn->view = view;
     pthread_mutex_unlock(&worker->lock);
-    if (frees_device)
+    if (frees_device || has_found)
         loop_changed(worker->setup.loop);
 }
 
@@ -79,12 +82,6 @@ static void hand_back(struct worker *worker, struct turn *turn, enum turn_outcom
 {
     if (outcome == TURN_FAILED && turn->err.kind == ERROR_DEVICE)
         set_failed(worker, &turn->err);
-    if (outcome == TURN_DONE) {
-        struct work_finding findings[WORK_MAX_RESULTS];
-        turn->result_count = work_findings(turn->work, findings);
-        for (size_t i = 0; i < turn->result_count; i++)
-            turn->results[i] = findings[i].result;
-    }
     work_close(turn->work);
     crash_set_folder(-1);
 
@@ -123,7 +120,7 @@ static void begin(struct worker *worker, struct turn *turn)
         hand_back(worker, turn, TURN_FAILED);
     } else {
         worker->active[worker->active_count++] = turn;
-        publish(worker, turn, false);
+        publish(worker, turn, WORK_RUNNING);
         const struct work_progress *progress = &turn->view.progress;
         turn->first_fraction = progress->fraction;
         log_info("%s: %s%s%s", workline_describe(&setup.line).chars,
@@ -139,11 +136,12 @@ static void suspend(struct worker *worker, struct turn *turn)
     pthread_mutex_lock(&worker->lock);
     bool worth_saving = !turn->cancelled && !worker->view.failed;
     pthread_mutex_unlock(&worker->lock);
-    if (worth_saving && work_checkpoint(turn->work, &turn->err) < 0) {
+    bool has_failed = worth_saving && work_checkpoint(turn->work, &turn->err) < 0;
+    publish(worker, turn, WORK_RUNNING);
+    if (has_failed) {
         hand_back(worker, turn, TURN_FAILED);
         return;
     }
-    publish(worker, turn, false);
     if (worth_saving)
         log_info("%s: saved at %.1f%%", workline_describe(&turn->setup.line).chars,
                  100 * turn->view.progress.fraction);
@@ -166,7 +164,7 @@ static bool advance_all(struct worker *worker)
             enum work_state state = work_advance(turn->work, &turn->err);
             if (!turn->first_step_ended)
                 turn->first_step_ended = clock_seconds();
-            publish(worker, turn, state == WORK_WAITING);
+            publish(worker, turn, state);
             device_taken |= state == WORK_RUNNING;
             if (state == WORK_DONE || state == WORK_FAILED)
                 hand_back(worker, turn, state == WORK_DONE ? TURN_DONE : TURN_FAILED);

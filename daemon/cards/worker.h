@@ -18,15 +18,21 @@ enum turn_outcome {
 /* How far a turn has come. */
 struct turn_view {
     bool begun;
-    bool on_cpu;            /* the device is free for the next */
+    bool on_cpu; /* the device is free for the next */
+    bool is_done;
     double seconds_working; /* since its first step, which may have built kernels */
     struct work_progress progress;
     struct error_counts first_errors; /* those that it came with */
+    struct turn_findings {
+        struct work_finding each[WORK_MAX_RESULTS];
+        size_t count;
+    } findings;
 };
 
-/* One job's turn on a GPU. Until it is collected, the loop may touch `job` alone. */
+/* One job's turn on a GPU. Until it is collected, the loop may touch only the first three. */
 struct turn {
-    struct job *job;
+    struct job *job;                     /* NULL once it has been cancelled */
+    struct turn_findings taken_findings; /* those that the loop has seen */
     uint64_t job_id;
     struct work_setup setup; /* the worker fills in the device and the folder */
 
@@ -34,8 +40,6 @@ struct turn {
     struct turn_view view;
     double seconds, first_fraction;
     struct error err;
-    struct result results[WORK_MAX_RESULTS];
-    size_t result_count;
 
     /* The worker's own. */
     TAILQ_ENTRY(turn) link;

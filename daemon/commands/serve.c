@@ -13,6 +13,7 @@
 #include "daemon/control/stop.h"
 #include "daemon/control/sync.h"
 #include "daemon/daemon.h"
+#include "daemon/jobs/consequences.h"
 #include "daemon/jobs/load.h"
 
 /* The daemon, with PrimeNet for its source of work and a socket for its operator. */
@@ -91,6 +92,7 @@ int command_serve(int argc, char **argv, const char *usage)
     if (config_read(options, &daemon->config, &err) < 0 || daemon_open(daemon, &err) < 0)
         return exit_status_for(&err);
     daemon->scheduler.until_done = until_done;
+    daemon->queue.on_news = consequences_draw;
     service.primenet = primenet_new(&daemon->scheduler);
     if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
         return exit_status_for(&err);

@@ -8,36 +8,13 @@
 #include "base/field.h"
 #include "protocol/coverage.h"
 
-static struct job *of_number(struct job *job, uint64_t exponent)
-{
-    while (job && job->line.exponent != exponent)
-        job = TAILQ_NEXT(job, link);
-    return job;
-}
-
-static struct job *queue_first_of_number(struct queue *queue, uint64_t exponent)
-{
-    struct job *job = of_number(TAILQ_FIRST(&queue->waiting), exponent);
-    return job;
-}
-
-static struct job *queue_next_of_number(struct job *job)
-{
-    return of_number(TAILQ_NEXT(job, link), job->line.exponent);
-}
-
-static bool is_waiting(const struct job *job)
-{
-    return job->tray == TRAY_QUEUED || job->tray == TRAY_RUNNING;
-}
-
 /* The waiting job of the line's kind that does all its work. A checkpoint does not say whether its
  * test was of a cofactor or a double check, so for a guess any test will do. */
 static struct job *find_twin(struct queue *queue, const struct workline *line, bool is_guess)
 {
     struct job *job = queue_first_of_number(queue, line->exponent);
     for (; job; job = queue_next_of_number(job)) {
-        if (!is_waiting(job) || job->line.type != line->type)
+        if (!job_is_waiting(job) || job->line.type != line->type)
             continue;
         if (is_guess && workline_is_test(line))
             return job;
@@ -54,9 +31,7 @@ json_t *import_check_line(struct queue *queue, const struct workline *line, bool
         return json_pack("{sb sI s[]}", "covered", true, "same", (json_int_t)twin->id, "lines");
 
     struct remainder left = remainder_of(line);
-    struct job *job = queue_first_of_number(queue, line->exponent);
-    for (; job; job = queue_next_of_number(job))
-        remainder_subtract_line(&left, &job->line);
+    queue_subtract_waiting(queue, &left);
     struct workline lines[REMAINDER_LINES_MAX];
     size_t count = remainder_lines(&left, lines);
     json_t *texts = json_array();
@@ -101,7 +76,7 @@ int import_is_ahead(const struct job *job, struct head_start start, struct error
 static bool holds_assignment(struct queue *queue, const struct workline *line)
 {
     const struct job *job = queue_first_of_number(queue, line->exponent);
-    for (; job; job = queue_next_of_number((struct job *)job))
+    for (; job; job = queue_next_of_number(job))
         if (!job->results && strcasecmp(job->line.assignment_id, line->assignment_id) == 0)
             return true;
     return false;

@@ -9,11 +9,22 @@ static const char *why_waiting(const struct cards *cards, const struct job *job)
 {
     if (job->begun || job->results)
         return NULL;
+    if (job->objection)
+        return job->objection;
     if (job->held)
         return "it waits for its start value from PrimeNet";
     if (!job->trouble && cards_is_parked(cards, job))
         return "no GPU is set to do this kind of work";
     return job->trouble;
+}
+
+static const char *state_of(const struct cards *cards, const struct job *job)
+{
+    if (job->begun || job->results)
+        return "running";
+    if (job->held || job->objection)
+        return "held";
+    return cards_is_parked(cards, job) ? "parked" : "queued";
 }
 
 json_t *jobs_describe(const struct cards *cards, const struct job *job)
@@ -24,21 +35,16 @@ json_t *jobs_describe(const struct cards *cards, const struct job *job)
     shown.may_reserve |= *job->line.assignment_id != '\0';
     workline_format(&shown, line);
 
-    const char *state = job->begun || job->results    ? "running"
-                        : job->held                   ? "held"
-                        : cards_is_parked(cards, job) ? "parked"
-                                                      : "queued";
     return json_pack(
         "{sI ss ss sI sb ss so so? so so so?}", "job", (json_int_t)job->id, "work",
         workline_describe(&job->line).chars, "line", line, "exponent",
         (json_int_t)job->line.exponent, "assigned", *job->line.assignment_id != '\0', "state",
-        state, "reason", text_if_any(why_waiting(cards, job)), "gpu",
+        state_of(cards, job), "reason", text_if_any(why_waiting(cards, job)), "gpu",
         job->begun ? json_integer(job->runner->device.number) : NULL, "fraction",
         real_if(job->progress || job->tray == TRAY_QUEUED,
                 job->progress ? job->progress->fraction : 0),
         "eta_seconds", real_if(job->seconds_to_finish >= 0, job->seconds_to_finish), "proof_power",
-        job->line.type == WORK_PRP && job->tray != TRAY_QUEUED ? json_integer(job->proof_power)
-                                                               : NULL);
+        job_makes_proof(job) && job->tray != TRAY_QUEUED ? json_integer(job->proof_power) : NULL);
 }
 
 static void request_queue(struct request *request)

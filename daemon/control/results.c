@@ -22,7 +22,7 @@ struct reading {
 /* Jobs only move forward through these trays, so none is missed or read twice. */
 static void read_job(struct reading *reading, const struct state *state)
 {
-    static const enum tray trays[] = {TRAY_FINISHED, TRAY_REFUSED, TRAY_REPORTED};
+    static const enum tray trays[] = {TRAY_FINISHED, TRAY_REFUSED, TRAY_WITHHELD, TRAY_REPORTED};
     size_t count = reading->unsent ? COUNT_OF(trays) - 1 : COUNT_OF(trays);
     for (size_t i = 0; i < count; i++) {
         struct error err;

@@ -1,16 +1,17 @@
 #include "daemon/jobs/job.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/config/config.h"
 #include "protocol/control.h"
 #include "protocol/proof.h"
 
-/* Two generations of a checkpoint and one being written, of up to four residues each. */
-enum { CHECKPOINT_RESIDUES = 12, SMALL_FILES_SIZE = 64 << 10 };
+enum { SMALL_FILES_SIZE = 64 << 10 };
 
 struct job *job_new(const struct workline *line)
 {
@@ -27,71 +28,181 @@ void job_free(struct job *job)
         return;
     json_decref(job->results);
     json_decref(job->notes);
+    json_decref(job->findings.final);
+    json_decref(job->findings.provisional);
+    json_decref(job->news);
+    free(job->objection);
     free(job->refusal);
+    free(job->cost.card);
     free(job->progress);
     free(job->trouble);
     free(job);
+}
+
+static void put_text(json_t *fields, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(fields, key, control_text(text));
+}
+
+static void put_count(json_t *fields, const char *key, uint64_t count)
+{
+    if (count)
+        json_object_set_new(fields, key, json_integer((json_int_t)count));
+}
+
+static void put_real(json_t *fields, const char *key, double number)
+{
+    if (number > 0)
+        json_object_set_new(fields, key, json_real(number));
+}
+
+static void put_lines(json_t *fields, const char *key, const json_t *lines)
+{
+    if (json_array_size(lines))
+        json_object_set_new(fields, key, json_deep_copy(lines));
+}
+
+/* Lesser news is not worth the second write that it would take to clear it. */
+static void put_discoveries(json_t *fields, const char *key, const json_t *lines)
+{
+    json_t *discoveries = json_array();
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        if (result_is_discovery(json_array_get(lines, i)))
+            json_array_append(discoveries, json_array_get(lines, i));
+    put_lines(fields, key, discoveries);
+    json_decref(discoveries);
 }
 
 json_t *job_to_json(const struct job *job)
 {
     char line[WORKLINE_MAX];
     workline_format(&job->line, line);
-    return json_pack("{ss si sb si sI sI sb sI so* so* so*}", "line", line, "gpu", job->gpu, "held",
-                     job->held, "proof_power", job->proof_power, "imported",
-                     (json_int_t)job->imported, "accepted", (json_int_t)job->accepted, "has_proof",
-                     job->has_proof, "finished", (json_int_t)job->finished, "results",
-                     json_deep_copy(job->results), "notes", json_deep_copy(job->notes), "refusal",
-                     job->refusal ? control_text(job->refusal) : NULL);
+    json_t *fields =
+        json_pack("{ss si sb si sI sI sb sI so*}", "line", line, "gpu", job->gpu, "held", job->held,
+                  "proof_power", job->proof_power, "imported", (json_int_t)job->imported,
+                  "accepted", (json_int_t)job->accepted, "has_proof", job->has_proof, "finished",
+                  (json_int_t)job->finished, "notes", json_deep_copy(job->notes));
+    put_lines(fields, "results", job->results);
+    put_lines(fields, "final", job->findings.final);
+    put_lines(fields, "provisional", job->findings.provisional);
+    put_discoveries(fields, "news", job->news);
+    put_count(fields, "forwarded", job->forwarded);
+    put_count(fields, "origin", job->origin);
+    put_text(fields, "objection", job->objection);
+    put_text(fields, "refusal", job->refusal);
+    put_text(fields, "card", job->cost.card);
+    put_real(fields, "seconds", job->cost.seconds);
+    put_real(fields, "joules", job->cost.joules);
+    put_count(fields, "errors", job->cost.errors);
+    put_real(fields, "credit", job->credit);
+    return fields;
+}
+
+static char *take_text(const json_t *fields, const char *key)
+{
+    const char *text = json_string_value(json_object_get(fields, key));
+    return text ? memory_printf("%s", text) : NULL;
+}
+
+static json_t *take_lines(const json_t *fields, const char *key)
+{
+    json_t *lines = json_object_get(fields, key);
+    return json_array_size(lines) ? json_incref(lines) : NULL;
+}
+
+static bool is_within(const json_t *fields, const char *key, long long least, long long most)
+{
+    return field_integer(fields, key) >= least && field_integer(fields, key) <= most;
+}
+
+static bool is_sound(json_t *fields)
+{
+    const json_t *results = json_object_get(fields, "results");
+    long long finals = (long long)json_array_size(json_object_get(fields, "final"));
+    if (json_unpack_ex(fields, NULL, JSON_VALIDATE_ONLY, "{ss si sb si sI sb sI}", "line", "gpu",
+                       "held", "proof_power", "accepted", "has_proof", "finished") < 0)
+        return false;
+    if (results && !json_array_size(results))
+        return false;
+    return is_within(fields, "gpu", ANY_GPU, DEVICES_MAX - 1) &&
+           is_within(fields, "proof_power", PROOF_POWER_AUTO, PROOF_POWER_MAX) &&
+           is_within(fields, "imported", 0, LLONG_MAX) &&
+           is_within(fields, "origin", 0, LLONG_MAX) && is_within(fields, "forwarded", 0, finals) &&
+           is_within(fields, "accepted", 0, (long long)json_array_size(results));
 }
 
 struct job *job_from_json(json_t *fields, struct error *err)
 {
-    const char *text = NULL, *refusal = NULL;
-    int gpu = 0, held = 0, power = 0, has_proof = 0;
-    json_int_t imported = 0, accepted = 0, finished = 0;
-    json_t *results = NULL, *notes = NULL;
-    if (json_unpack(fields, "{ss si sb si s?I sI sb sI s?o s?o s?s}", "line", &text, "gpu", &gpu,
-                    "held", &held, "proof_power", &power, "imported", &imported, "accepted",
-                    &accepted, "has_proof", &has_proof, "finished", &finished, "results", &results,
-                    "notes", &notes, "refusal", &refusal) < 0 ||
-        gpu < ANY_GPU || gpu >= DEVICES_MAX || power < PROOF_POWER_AUTO ||
-        power > PROOF_POWER_MAX || imported < 0 || (results && !json_array_size(results)) ||
-        (size_t)accepted > json_array_size(results)) {
+    if (!is_sound(fields)) {
         error_set(err, ERROR_DAMAGED, "a field is missing or out of range");
         return NULL;
     }
     struct workline line;
-    if (workline_parse(text, &line, err) <= 0) {
+    if (workline_parse(field_text(fields, "line"), &line, err) <= 0) {
         error_set(err, ERROR_DAMAGED, "its work line is not valid");
         return NULL;
     }
     struct job *job = job_new(&line);
-    job->gpu = gpu;
-    job->held = held;
-    job->proof_power = power;
-    job->imported = (uint64_t)imported;
-    job->accepted = (size_t)accepted;
-    job->has_proof = has_proof;
-    job->finished = (time_t)finished;
-    job->results = json_incref(results);
-    job->notes = json_incref(notes);
-    job->refusal = refusal ? memory_printf("%s", refusal) : NULL;
+    job->gpu = (int)field_integer(fields, "gpu");
+    job->held = field_flag(fields, "held");
+    job->proof_power = (int)field_integer(fields, "proof_power");
+    job->imported = (uint64_t)field_integer(fields, "imported");
+    job->accepted = (size_t)field_integer(fields, "accepted");
+    job->has_proof = field_flag(fields, "has_proof");
+    job->finished = (time_t)field_integer(fields, "finished");
+    job->notes = json_incref(json_object_get(fields, "notes"));
+    job->results = take_lines(fields, "results");
+    job->findings.final = take_lines(fields, "final");
+    job->findings.provisional = take_lines(fields, "provisional");
+    job->news = take_lines(fields, "news");
+    job->forwarded = (size_t)field_integer(fields, "forwarded");
+    job->origin = (uint64_t)field_integer(fields, "origin");
+    job->objection = take_text(fields, "objection");
+    job->refusal = take_text(fields, "refusal");
+    job->cost.card = take_text(fields, "card");
+    job->cost.seconds = field_real(fields, "seconds");
+    job->cost.joules = field_real(fields, "joules");
+    job->cost.errors = (unsigned)field_integer(fields, "errors");
+    job->credit = field_real(fields, "credit");
     return job;
 }
 
-bool job_found_prime(const struct job *job)
+bool job_is_waiting(const struct job *job)
 {
-    const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
-    const char *status = json_string_value(json_object_get(last, "status"));
-    return status && strcmp(status, "P") == 0 && !*workline_known_factors(&job->line);
+    return job->list && (job->tray == TRAY_QUEUED || job->tray == TRAY_RUNNING);
+}
+
+bool job_is_urgent(const struct job *job)
+{
+    const struct work_kind *kind = work_kind_of(job->line.type);
+    return kind && kind->is_urgent;
+}
+
+bool job_makes_proof(const struct job *job)
+{
+    const struct work_kind *kind = work_kind_of(job->line.type);
+    return kind && kind->makes_proof;
+}
+
+bool job_is_assigned(const struct job *job)
+{
+    return *job->line.assignment_id || job->gpu != ANY_GPU;
+}
+
+bool job_has_begun(const struct job *job)
+{
+    return job->tray == TRAY_RUNNING || job->imported || field_real(job->notes, "effort") > 0;
 }
 
 uint64_t job_space(const struct workline *line, int proof_power)
 {
-    uint64_t residue = line->type == WORK_TF ? 0 : proof_residue_size(line->exponent);
-    return SMALL_FILES_SIZE + CHECKPOINT_RESIDUES * residue +
-           (proof_power > 0 ? proof_disk_space(line->exponent, (unsigned)proof_power) : 0);
+    const struct work_kind *kind = work_kind_of(line->type);
+    uint64_t residues = kind ? kind->disk_residues : 0;
+    uint64_t space = SMALL_FILES_SIZE + residues * proof_residue_size(line->exponent);
+    if (proof_power > 0)
+        space += proof_disk_space(line->exponent, (unsigned)proof_power);
+    return space;
 }
 
 bool job_note_trouble(struct job *job, const char *text)

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "gpu/work.h"
+#include "protocol/findings.h"
 
 /* The folders of the state directory, through which a job's own folder moves. */
 enum tray {
@@ -13,6 +14,7 @@ enum tray {
     TRAY_FINISHED, /* the outbox */
     TRAY_REPORTED,
     TRAY_REFUSED,
+    TRAY_WITHHELD, /* finished offline, and not to be sent unless the operator says so */
     TRAY_COUNT,
 };
 
@@ -20,6 +22,13 @@ enum { ANY_GPU = -1 };
 
 /* How long a job that keeps failing stays parked, in retry intervals. */
 enum { JOB_PARKED_RETRIES = 1440 };
+
+/* What a job has taken so far. */
+struct job_cost {
+    char *card; /* that ran it last, by UUID or PCI address where it has one; NULL if none has */
+    double seconds, joules;
+    unsigned errors; /* that checks caught */
+};
 
 struct job {
     TAILQ_ENTRY(job) link;
@@ -36,8 +45,16 @@ struct job {
     bool has_proof;    /* WORK_PROOF_FILE is in its folder, waiting for upload */
     json_t *notes;     /* an object that belongs to whoever added the job; may be NULL */
     time_t finished;
+    char *objection; /* why it waits until the operator allows it; NULL if it does not */
+    char *refusal;   /* why the server would not take it */
+    struct job_cost cost;
+    double credit; /* the server's, in GHz-days */
 
-    char *refusal; /* why the server would not take it */
+    /* Stored too, and changed through results.h. */
+    struct findings findings; /* until it finishes; both are NULL if there are none */
+    size_t forwarded; /* how many of the final ones have gone ahead, as a job of their own */
+    uint64_t origin;  /* in such a job, the one that it came from; otherwise 0 */
+    json_t *news;     /* result lines that are yet to be announced, or NULL */
 
     struct work_progress *progress; /* the latest; NULL unless it has run since start-up */
     double seconds_to_finish; /* from now, with the work ahead of it; scheduler_forecast sets it,
@@ -58,8 +75,11 @@ struct job {
     unsigned bad_replies; /* about its start value or its proof */
 
     /* The queue's. */
-    struct job_list *list;
-    uint64_t reserved; /* bytes of disk */
+    struct job_list *list; /* NULL while it is being added, and once it is on its way out */
+    struct number *number;
+    TAILQ_ENTRY(job) number_link;
+    struct job *forerunner; /* its forwarded findings, until they are on the disk */
+    uint64_t reserved;      /* bytes of disk */
     struct job_sync {
         enum tray stored; /* where the disk has it, which lags `tray` */
         bool changed, in_flight, failed;
@@ -80,8 +100,20 @@ void job_free(struct job *job);
 json_t *job_to_json(const struct job *job);
 struct job *job_from_json(json_t *fields, struct error *err);
 
-/* Whether a result says that 2^p - 1 itself is prime. */
-bool job_found_prime(const struct job *job);
+/* Whether it is in the queue with work left to do. */
+bool job_is_waiting(const struct job *job);
+
+/* Whether it is of a kind that goes ahead of all other work, as a CERT does. */
+bool job_is_urgent(const struct job *job);
+
+/* Whether it is of a kind that has a proof power. */
+bool job_makes_proof(const struct job *job);
+
+/* Whether a server has it on its books, so that it is to be given back if it is not done. */
+bool job_is_assigned(const struct job *job);
+
+/* Whether some of its work is done, here or by the program that it was imported from. */
+bool job_has_begun(const struct job *job);
 
 /* The disk space that the line needs with a proof of this power, in bytes. */
 uint64_t job_space(const struct workline *line, int proof_power);

@@ -3,11 +3,19 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
+
+/* A Mersenne number, for as long as any job in memory is about it. */
+struct number {
+    uint64_t exponent;
+    TAILQ_HEAD(, job) jobs;
+};
+
 void queue_init(struct queue *queue)
 {
     TAILQ_INIT(&queue->waiting);
     TAILQ_INIT(&queue->outbox);
-    queue->by_line = json_object();
+    queue->outbox_window = OUTBOX_WINDOW;
     queue->next_id = 1;
 }
 
@@ -37,23 +45,83 @@ struct job *queue_find(struct queue *queue, uint64_t id)
     return found ? *found : NULL;
 }
 
-void queue_count_line(struct queue *queue, const struct workline *line, int change)
+static int compare_numbers(const void *a, const void *b)
 {
-    char text[WORKLINE_MAX];
-    workline_format(line, text);
-    json_t *by_line = queue->by_line;
-    json_int_t count = json_integer_value(json_object_get(by_line, text)) + change;
-    if (count)
-        json_object_set_new(by_line, text, json_integer(count));
-    else
-        json_object_del(by_line, text);
+    const struct number *x = a, *y = b;
+    return (x->exponent > y->exponent) - (x->exponent < y->exponent);
 }
 
-/* CERTs go ahead of all other work, in the order that they came. */
+static struct number *find_number(const struct queue *queue, uint64_t exponent)
+{
+    struct number **found = tfind(&(struct number){exponent}, &queue->by_exponent, compare_numbers);
+    return found ? *found : NULL;
+}
+
+struct job *queue_all_of_number(const struct queue *queue, uint64_t exponent)
+{
+    const struct number *number = find_number(queue, exponent);
+    return number ? TAILQ_FIRST(&number->jobs) : NULL;
+}
+
+static struct job *first_listed(struct job *job)
+{
+    while (job && !job->list)
+        job = TAILQ_NEXT(job, number_link);
+    return job;
+}
+
+struct job *queue_first_of_number(const struct queue *queue, uint64_t exponent)
+{
+    return first_listed(queue_all_of_number(queue, exponent));
+}
+
+struct job *queue_next_of_number(const struct job *job)
+{
+    return first_listed(TAILQ_NEXT(job, number_link));
+}
+
+bool queue_is_adding(const struct queue *queue, uint64_t exponent)
+{
+    const struct job *job = queue_all_of_number(queue, exponent);
+    for (; job; job = TAILQ_NEXT(job, number_link))
+        if (job->sync.stored == TRAY_SCRATCH && job->tray != TRAY_SCRATCH)
+            return true;
+    return false;
+}
+
+void queue_enroll(struct queue *queue, struct job *job)
+{
+    if (job->number)
+        return;
+    job->number = find_number(queue, job->line.exponent);
+    if (!job->number) {
+        job->number = memory_new(1, sizeof *job->number);
+        job->number->exponent = job->line.exponent;
+        TAILQ_INIT(&job->number->jobs);
+        if (!tsearch(job->number, &queue->by_exponent, compare_numbers))
+            abort();
+    }
+    TAILQ_INSERT_TAIL(&job->number->jobs, job, number_link);
+}
+
+void queue_discard(struct queue *queue, struct job *job)
+{
+    struct number *number = job->number;
+    TAILQ_REMOVE(&number->jobs, job, number_link);
+    if (TAILQ_EMPTY(&number->jobs)) {
+        tdelete(number, &queue->by_exponent, compare_numbers);
+        free(number);
+    }
+    job_free(job);
+}
+
+/* Urgent jobs go ahead of all others, in the order that they came. */
 static void insert_waiting(struct job_list *waiting, struct job *job)
 {
-    struct job *next = job->line.type == WORK_CERT ? TAILQ_FIRST(waiting) : NULL;
-    while (next && next->line.type == WORK_CERT)
+    struct job *next = NULL;
+    if (job_is_urgent(job))
+        next = TAILQ_FIRST(waiting);
+    while (next && job_is_urgent(next))
         next = TAILQ_NEXT(next, link);
     if (next)
         TAILQ_INSERT_BEFORE(next, job, link);
@@ -71,10 +139,11 @@ void queue_link(struct queue *queue, struct job *job)
         job->list = &queue->waiting;
         insert_waiting(job->list, job);
         queue->waiting_count++;
-        queue_count_line(queue, &job->line, 1);
+        queue->objection_count += job->objection != NULL;
         queue_reserve(queue, job);
         queue->revision++;
     }
+    queue_enroll(queue, job);
     if (!tsearch(job, &queue->by_id, compare_jobs))
         abort();
 }
@@ -84,7 +153,7 @@ void queue_unlink(struct queue *queue, struct job *job)
     if (job->list == &queue->waiting) {
         queue->stop_job(queue->stop_data, job);
         queue->waiting_count--;
-        queue_count_line(queue, &job->line, -1);
+        queue->objection_count -= job->objection != NULL;
     } else {
         queue->outbox_loaded--;
     }
@@ -98,7 +167,7 @@ void queue_forget(struct queue *queue, struct job *job)
     queue_unlink(queue, job);
     job->tray = TRAY_SCRATCH;
     queue_reserve(queue, job);
-    job_free(job);
+    queue_discard(queue, job);
 }
 
 void queue_shelve(struct queue *queue, struct job *job)
@@ -110,18 +179,10 @@ void queue_shelve(struct queue *queue, struct job *job)
     queue_forget(queue, job);
 }
 
-int queue_check(struct queue *queue, const struct workline *line, struct error *err)
+void queue_tell_news(struct queue *queue, struct job *job, const json_t *lines)
 {
-    if (!work_kind_for(line, err))
-        return -1;
-    char text[WORKLINE_MAX];
-    workline_format(line, text);
-    if (json_object_get(queue->by_line, text))
-        return error_set(err, ERROR_INPUT, "%s is in the queue already",
-                         workline_describe(line).chars);
-    if (json_object_size(queue->by_line) >= QUEUE_MAX)
-        return error_set(err, ERROR_INPUT, "the queue is full: it holds %d jobs", QUEUE_MAX);
-    return 0;
+    if (queue->on_news)
+        queue->on_news(queue, job, lines);
 }
 
 uint64_t queue_take_id(struct queue *queue)

@@ -17,23 +17,27 @@ struct queue {
     void (*stop_job)(void *stop_data, struct job *job);
     void *stop_data;
 
+    /* Hears of a job's new result lines, to draw the consequences for the rest. It may be NULL. */
+    void (*on_news)(struct queue *queue, struct job *job, const json_t *lines);
+
     struct job_list waiting; /* queued and running, in the order that they are run */
     size_t waiting_count;
     uint64_t revision; /* rises when it may hold something new for a GPU */
     uint64_t reserved; /* bytes of disk */
 
     /* Durably finished, oldest first. One without results is an assignment to give back. Only about
-     * `outbox_window` are in memory, which is for the source to set; the rest follow as these go.
-     */
+     * `outbox_window` are in memory; the rest follow as these go. */
     struct job_list outbox;
     size_t outbox_window;
-    size_t outbox_count;  /* in all */
-    size_t refused_count; /* on the disk */
+    size_t outbox_count;                  /* in all */
+    size_t refused_count, withheld_count; /* set aside, on the disk */
+    size_t objection_count;               /* of the waiting jobs, those that have an objection */
 
     /* The rest is the queue's own. */
     uint64_t next_id;
-    void *by_id;            /* a tsearch tree of the jobs in both lists */
-    json_t *by_line;        /* how many waiting jobs each line has */
+    void *by_id;       /* a tsearch tree of the jobs in both lists */
+    void *by_exponent; /* one of numbers, each with all its jobs that are in memory */
+    size_t adding_count;
     struct id_list backlog; /* of the outbox; those from backlog_next on are not in memory */
     size_t backlog_next;
     size_t outbox_loaded;
@@ -51,9 +55,25 @@ void queue_init(struct queue *queue);
 /* In either list, or NULL. */
 struct job *queue_find(struct queue *queue, uint64_t id);
 
-/* Returns 0 if the line may be added: owld can run it, it is not waiting already, and there is
- * room. Otherwise it says why not. */
-int queue_check(struct queue *queue, const struct workline *line, struct error *err);
+/* The jobs of one Mersenne number that are in either list, oldest first. */
+struct job *queue_first_of_number(const struct queue *queue, uint64_t exponent);
+struct job *queue_next_of_number(const struct job *job);
+
+/* The first of all its jobs in memory, with those that are on their way into a list or out of one.
+ * The rest follow by number_link. */
+struct job *queue_all_of_number(const struct queue *queue, uint64_t exponent);
+
+/* Whether a job of the number is being added, and so is in no list yet. */
+bool queue_is_adding(const struct queue *queue, uint64_t exponent);
+
+/* Makes a job known under its number, as adding it does too. */
+void queue_enroll(struct queue *queue, struct job *job);
+
+/* Calls on_news, if there is one. */
+void queue_tell_news(struct queue *queue, struct job *job, const json_t *lines);
+
+/* Frees a job that is in no list. */
+void queue_discard(struct queue *queue, struct job *job);
 
 /* An id for a job whose folder the caller fills before adding it: see state_open_scratch. */
 uint64_t queue_take_id(struct queue *queue);
@@ -67,9 +87,6 @@ void queue_unlink(struct queue *queue, struct job *job);
 
 /* Leaves a job of the outbox on the disk until there is room for it in memory, and frees it. */
 void queue_shelve(struct queue *queue, struct job *job);
-
-/* Counts the jobs that have this line and are waiting or being added. */
-void queue_count_line(struct queue *queue, const struct workline *line, int change);
 
 /* Makes the job's reservation of disk space agree with its tray. */
 void queue_reserve(struct queue *queue, struct job *job);

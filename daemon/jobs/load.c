@@ -23,6 +23,14 @@ void queue_pass_over(struct queue *queue, uint64_t id, const struct error *err)
                "Job %" PRIu64 " is left out, and its folder untouched: %s", id, err->text);
 }
 
+static void park_if_it_crashes(struct queue *queue, struct job *job)
+{
+    double parked_seconds = queue->config->retry_seconds * JOB_PARKED_RETRIES;
+    if (crash_take_blame(queue->state->trays[TRAY_RUNNING], state_folder_name(job->id).chars))
+        job_park(job, "it has crashed owld twice, most likely inside the driver",
+                 loop_now(queue->loop) + parked_seconds);
+}
+
 static void load_waiting(struct queue *queue, enum tray tray, const struct id_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
@@ -35,11 +43,28 @@ static void load_waiting(struct queue *queue, enum tray tray, const struct id_li
         queue_link(queue, job);
         if (job->results || job->finished) /* cut off on its way to the outbox */
             queue_move(queue, job, TRAY_FINISHED);
-        else if (tray == TRAY_RUNNING &&
-                 crash_take_blame(queue->state->trays[tray], state_folder_name(job->id).chars))
-            job_park(job, "it has crashed owld twice, most likely inside the driver",
-                     loop_now(queue->loop) + queue->config->retry_seconds * JOB_PARKED_RETRIES);
+        else if (tray == TRAY_RUNNING)
+            park_if_it_crashes(queue, job);
     }
+}
+
+/* A crash may have fallen between storing a discovery and telling of it. */
+static void tell_again(struct queue *queue, struct job *job)
+{
+    if (job->news)
+        queue_save_findings(queue, job);
+}
+
+/* Or between storing a job's forerunner and noting that in the job. */
+static void remind_origin(struct queue *queue, const struct job *forerunner)
+{
+    struct job *origin = queue_find(queue, forerunner->origin);
+    if (!origin || !job_is_waiting(origin) || origin->forwarded)
+        return;
+    for (size_t i = 0; i < json_array_size(forerunner->results); i++)
+        job_take_finding(origin, json_deep_copy(json_array_get(forerunner->results, i)), true);
+    origin->forwarded = json_array_size(origin->findings.final);
+    queue_save(queue, origin, NULL, NULL);
 }
 
 int queue_load(struct queue *queue, struct error *err)
@@ -55,10 +80,16 @@ int queue_load(struct queue *queue, struct error *err)
     if (rc == 0) {
         load_waiting(queue, TRAY_RUNNING, &lists[TRAY_RUNNING]);
         load_waiting(queue, TRAY_QUEUED, &lists[TRAY_QUEUED]);
+        for (size_t i = 0; i < lists[TRAY_RUNNING].count; i++) {
+            struct job *job = queue_find(queue, lists[TRAY_RUNNING].ids[i]);
+            if (job)
+                tell_again(queue, job);
+        }
     }
     queue->backlog = lists[TRAY_FINISHED];
     queue->outbox_count = queue->backlog.count;
     queue->refused_count = lists[TRAY_REFUSED].count;
+    queue->withheld_count = lists[TRAY_WITHHELD].count;
     for (size_t tray = 0; tray < TRAY_COUNT; tray++)
         if (tray != TRAY_FINISHED)
             free(lists[tray].ids);
@@ -79,11 +110,14 @@ static void on_outbox_loaded(void *data)
     struct queue *queue = loading->queue;
     for (const struct loaded *entry = loading->entries; entry < loading->entries + loading->count;
          entry++) {
-        queue->outbox_count -= !entry->job;
-        if (entry->job)
-            queue_link(queue, entry->job);
-        else
+        if (!entry->job) {
+            queue->outbox_count--;
             queue_pass_over(queue, entry->id, &entry->err);
+            continue;
+        }
+        queue_link(queue, entry->job);
+        remind_origin(queue, entry->job);
+        tell_again(queue, entry->job);
     }
     free(loading);
     queue->loading = false;

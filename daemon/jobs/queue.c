@@ -14,10 +14,6 @@ void queue_save(struct queue *queue, struct job *job, completion *done, void *da
 void queue_set_line(struct queue *queue, struct job *job, const struct workline *line,
                     completion *done, void *data)
 {
-    if (job->list == &queue->waiting) {
-        queue_count_line(queue, &job->line, -1);
-        queue_count_line(queue, line, 1);
-    }
     job->line = *line;
     queue_save(queue, job, done, data);
 }
@@ -25,7 +21,7 @@ void queue_set_line(struct queue *queue, struct job *job, const struct workline 
 void queue_move(struct queue *queue, struct job *job, enum tray tray)
 {
     job->tray = tray;
-    job->sync.changed |= tray == TRAY_FINISHED || job->line.type == WORK_PRP;
+    job->sync.changed |= tray == TRAY_FINISHED || job_makes_proof(job);
     if (tray == TRAY_RUNNING) /* and it stays reserved until the files are gone */
         queue_reserve(queue, job);
     queue_sync(queue, job, NULL, NULL);
@@ -38,8 +34,39 @@ static void take_out(struct queue *queue, struct job *job, enum tray tray)
     job->tray = tray;
 }
 
+void queue_save_findings(struct queue *queue, struct job *job)
+{
+    queue_tell_news(queue, job, job->news);
+    queue_save(queue, job, NULL, NULL);
+}
+
+static void conclude(struct queue *queue, struct job *job, completion *done, void *data)
+{
+    job_conclude(job);
+    job->tray = TRAY_FINISHED;
+    job->sync.changed = true;
+    queue_sync(queue, job, done, data);
+    queue_tell_news(queue, job, job->news);
+}
+
+void queue_finish(struct queue *queue, struct job *job)
+{
+    conclude(queue, job, NULL, NULL);
+}
+
+static bool has_findings_to_report(const struct job *job)
+{
+    return json_array_size(job->findings.final) > job->forwarded ||
+           json_array_size(job->findings.provisional) > 0;
+}
+
 void queue_drop(struct queue *queue, struct job *job, completion *done, void *data)
 {
+    queue->stop_job(queue->stop_data, job);
+    if (has_findings_to_report(job)) {
+        conclude(queue, job, done, data);
+        return;
+    }
     take_out(queue, job, TRAY_SCRATCH);
     queue_sync(queue, job, done, data);
 }
@@ -47,9 +74,36 @@ void queue_drop(struct queue *queue, struct job *job, completion *done, void *da
 void queue_give_back(struct queue *queue, struct job *job, completion *done, void *data)
 {
     queue->stop_job(queue->stop_data, job);
-    job->tray = TRAY_FINISHED;
-    job->finished = time(NULL);
+    conclude(queue, job, done, data);
+}
+
+void queue_abandon(struct queue *queue, struct job *job, completion *done, void *data)
+{
+    if (job_is_assigned(job))
+        queue_give_back(queue, job, done, data);
+    else
+        queue_drop(queue, job, done, data);
+}
+
+void queue_hold(struct queue *queue, struct job *job, const char *reason, completion *done,
+                void *data)
+{
+    queue->objection_count -= job->objection != NULL;
+    free(job->objection);
+    job->objection = NULL;
+    if (reason) {
+        job->objection = memory_printf("%s", reason);
+        queue->objection_count++;
+        queue->stop_job(queue->stop_data, job);
+        queue_tell_news(queue, job, job->news);
+    }
     queue_save(queue, job, done, data);
+}
+
+void queue_withhold(struct queue *queue, struct job *job)
+{
+    take_out(queue, job, TRAY_WITHHELD);
+    queue_sync(queue, job, NULL, NULL);
 }
 
 void queue_retire(struct queue *queue, struct job *job, const char *refusal, completion *done,

@@ -1,11 +1,13 @@
 /* source.h: where work comes from and where results go: PrimeNet, or the terminal of `owld run`.
  *
- * A source adds jobs to the queue, sets its outbox_window, and retires the jobs in its outbox. It
+ * A source adds jobs to the queue, and retires the jobs in its outbox. It
  * keeps this table as the first member of its own state. For the loop thread. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+struct job;
 
 struct source {
     /* Called in each pass once the GPUs are known. No job starts until it returns true. */
@@ -19,4 +21,8 @@ struct source {
 
     /* The daemon is stopping. */
     void (*stop)(struct source *source);
+
+    /* Whether a job is not to start just yet, as its reservation is about to be answered. It may be
+     * NULL. */
+    bool (*keeps_back)(const struct source *source, const struct job *job);
 };

@@ -19,8 +19,8 @@ enum { BULK_JOBS = 200 };
 
 static const struct record_format job_format = {"job", 1, 1 << 20};
 
-static const char *const tray_names[TRAY_COUNT] = {"scratch",  "queued",   "running",
-                                                   "finished", "reported", "refused"};
+static const char *const tray_names[TRAY_COUNT] = {"scratch",  "queued",  "running", "finished",
+                                                   "reported", "refused", "withheld"};
 
 struct text state_folder_name(uint64_t id)
 {
@@ -155,7 +155,9 @@ int state_open_scratch(const struct state *state, uint64_t id, struct error *err
 
 int state_open_running(const struct state *state, uint64_t id, struct error *err)
 {
-    return store_open_directory(state->trays[TRAY_RUNNING], state_folder_name(id).chars, err);
+    const struct text name = state_folder_name(id);
+    int dir = openat(state->trays[TRAY_RUNNING], name.chars, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return dir < 0 ? error_sys(err, errno, "open running/%s", name.chars) : dir;
 }
 
 struct tidying {
@@ -207,13 +209,20 @@ static int sync_tray(const struct state *state, enum tray tray, struct error *er
 
 int state_apply(const struct state *state, struct job_change *change, struct error *err)
 {
-    enum tray from = change->from, to = change->to;
-    if (update_folder(state, change, err) < 0 || move_folder(state, change, to, err) < 0 ||
-        sync_tray(state, to, err) < 0 || (from != to && sync_tray(state, from, err) < 0))
+    if (change->forerunner && state_apply(state, change->forerunner, err) < 0)
         return -1;
-    return to == TRAY_SCRATCH
-               ? store_remove(state->trays[TRAY_SCRATCH], state_folder_name(change->id).chars, err)
-               : 0;
+    enum tray from = change->from, to = change->to;
+    if (update_folder(state, change, err) < 0)
+        return -1;
+    if (from != to && move_folder(state, change, to, err) < 0)
+        return -1;
+    if (sync_tray(state, to, err) < 0)
+        return -1;
+    if (from != to && sync_tray(state, from, err) < 0)
+        return -1;
+    if (to != TRAY_SCRATCH)
+        return 0;
+    return store_remove(state->trays[TRAY_SCRATCH], state_folder_name(change->id).chars, err);
 }
 
 /* Makes the folder without waiting for the disk. */

@@ -26,6 +26,9 @@ struct job_change {
     json_t *fields;        /* to save first, or NULL */
     bool tidy, keep_proof; /* delete the files that the work left, but for the proof */
     json_t *notice;        /* to keep until it is acknowledged, or NULL */
+
+    /* A finished job to add before all else, or NULL. */
+    struct job_change *forerunner;
 };
 
 /* Creates the directory if need be, and takes its lock, which dies with the process. */
@@ -47,6 +50,7 @@ struct job *state_load_job(const struct state *state, enum tray tray, uint64_t i
  * If the job is never added, the next start-up removes it. */
 int state_open_scratch(const struct state *state, uint64_t id, struct error *err);
 
+/* It creates nothing, as the job may have been removed meanwhile. */
 int state_open_running(const struct state *state, uint64_t id, struct error *err);
 
 int state_apply(const struct state *state, struct job_change *change, struct error *err);

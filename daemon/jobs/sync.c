@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/jobs/results.h"
 
 struct waiter {
     completion *done;
@@ -15,7 +16,7 @@ struct waiter {
 struct syncing {
     struct queue *queue;
     struct job *job;
-    struct job_change change;
+    struct job_change change, forerunner_change;
     struct waiter *waiters;
     int rc;
     struct error err;
@@ -31,25 +32,30 @@ struct adding {
     struct error err;
 };
 
-/* The notice that a job earns by reaching its tray, or NULL. */
+/* The notice to store with this change of the job, or NULL. */
 static json_t *notice_for(const struct queue *queue, const struct job *job)
 {
-    if (job->tray == TRAY_REFUSED)
+    if (job->tray == TRAY_REFUSED && job->sync.stored != TRAY_REFUSED)
         return event_refused_notice(queue->events, job->id, &job->line, job->refusal);
-    if (job->tray == TRAY_FINISHED && job_found_prime(job))
+    if (job_prime_among(job, job->news))
         return event_prime_notice(queue->events, job->id, &job->line);
     return NULL;
 }
 
-static void announce(struct queue *queue, const struct job *job)
+/* The stored record holds a discovery as news until it has been told, so that a crash in between
+ * tells it twice rather than never. */
+static void announce(struct queue *queue, struct job *job)
 {
-    size_t count = json_array_size(job->results);
-    if (count)
-        event_finished(queue->events, &job->line);
-    for (size_t i = 0; i < count; i++)
-        event_result(queue->events, job->id, &job->line, json_array_get(job->results, i));
-    if (job_found_prime(job))
-        event_prime(queue->events, job->id, &job->line, json_array_get(job->results, count - 1));
+    for (size_t i = 0; i < json_array_size(job->news); i++) {
+        const json_t *result = json_array_get(job->news, i);
+        event_result(queue->events, job->id, &job->line, result);
+        job->sync.changed |= result_is_discovery(result);
+    }
+    const json_t *prime = job_prime_among(job, job->news);
+    if (prime)
+        event_prime(queue->events, job->id, &job->line, prime);
+    json_decref(job->news);
+    job->news = NULL;
 }
 
 static struct job_change change_for(const struct queue *queue, const struct job *job)
@@ -63,7 +69,7 @@ static struct job_change change_for(const struct queue *queue, const struct job 
         .fields = job->sync.changed ? job_to_json(job) : NULL,
         .tidy = is_over && moves && !job_found_prime(job),
         .keep_proof = job->has_proof,
-        .notice = moves ? notice_for(queue, job) : NULL,
+        .notice = notice_for(queue, job),
     };
 }
 
@@ -83,25 +89,51 @@ bool queue_is_durable(const struct job *job)
     return !job->sync.in_flight && !job->sync.failed;
 }
 
+static void enter_outbox(struct queue *queue, struct job *job)
+{
+    queue->outbox_count++;
+    queue_link(queue, job);
+}
+
+static void leave_memory(struct queue *queue, struct job *job)
+{
+    if (job->tray == TRAY_REFUSED) {
+        queue->refused_count++;
+        event_refused(queue->events, job->id, &job->line,
+                      json_array_get(job->results, job->accepted), job->refusal);
+    }
+    queue->withheld_count += job->tray == TRAY_WITHHELD;
+    queue_discard(queue, job);
+}
+
 /* The job is on the disk as it is in memory. */
 static void settle(struct queue *queue, struct job *job)
 {
     queue_reserve(queue, job);
-    if (job->tray == TRAY_FINISHED && job->list == &queue->waiting) {
+    bool has_just_ended = job->tray == TRAY_FINISHED && job->list == &queue->waiting;
+    if (has_just_ended) {
         queue_unlink(queue, job);
-        queue->outbox_count++;
-        queue_link(queue, job);
-        announce(queue, job);
-        if (queue->outbox_loaded / 2 >= queue->outbox_window)
-            queue_shelve(queue, job);
-    } else if (!job->list) {
-        if (job->tray == TRAY_REFUSED) {
-            queue->refused_count++;
-            event_refused(queue->events, job->id, &job->line,
-                          json_array_get(job->results, job->accepted), job->refusal);
-        }
-        job_free(job);
+        enter_outbox(queue, job);
+        if (job->results)
+            event_finished(queue->events, &job->line);
     }
+    announce(queue, job);
+    if (job->sync.changed && job->tray != TRAY_SCRATCH)
+        queue_sync(queue, job, NULL, NULL);
+    else if (!job->list)
+        leave_memory(queue, job);
+    else if (has_just_ended && queue->outbox_loaded / 2 >= queue->outbox_window)
+        queue_shelve(queue, job);
+}
+
+/* It is listed only once its origin's record says that it has gone ahead. */
+static void follow_forerunner(struct queue *queue, struct job *job, const struct syncing *syncing)
+{
+    job->forerunner->sync.stored = syncing->forerunner_change.from;
+    if (syncing->rc < 0)
+        return;
+    enter_outbox(queue, job->forerunner);
+    job->forerunner = NULL;
 }
 
 static void apply(void *data)
@@ -130,6 +162,8 @@ static void on_applied(void *data)
     queue->finishing -= frees_space(&syncing->change);
     job->sync.in_flight = false;
     job->sync.stored = syncing->change.from;
+    if (syncing->change.forerunner)
+        follow_forerunner(queue, job, syncing);
 
     bool outdated = job->sync.changed || job->sync.waiters || job->tray != syncing->change.to;
     if (syncing->rc < 0)
@@ -147,6 +181,7 @@ static void on_applied(void *data)
         free(waiter);
     }
     change_free(&syncing->change);
+    change_free(&syncing->forerunner_change);
     free(syncing);
     loop_changed(queue->loop);
 }
@@ -164,7 +199,13 @@ void queue_sync(struct queue *queue, struct job *job, completion *done, void *da
         LIST_REMOVE(job, sync.failures);
 
     struct syncing *syncing = memory_new(1, sizeof *syncing);
-    *syncing = (struct syncing){queue, job, change_for(queue, job), job->sync.waiters};
+    *syncing = (struct syncing){queue, job, change_for(queue, job), .waiters = job->sync.waiters};
+    if (job->forerunner) {
+        job->forerunner->sync.changed = true;
+        syncing->forerunner_change = change_for(queue, job->forerunner);
+        syncing->change.forerunner = &syncing->forerunner_change;
+        job->forerunner->sync.changed = false;
+    }
     job->sync = (struct job_sync){.stored = job->sync.stored, .in_flight = true};
     queue->writes++;
     queue->finishing += frees_space(&syncing->change);
@@ -184,24 +225,29 @@ static void add(void *data)
     adding->rc = state_add(adding->queue->state, adding->changes, adding->count, &adding->err);
 }
 
+static void admit(struct queue *queue, struct job *job)
+{
+    job->sync = (struct job_sync){.stored = job->tray};
+    queue->outbox_count += job->tray == TRAY_FINISHED;
+    queue_link(queue, job);
+    if (job->results)
+        queue_tell_news(queue, job, job->results);
+    if (job->news)
+        settle(queue, job);
+}
+
 static void on_added(void *data)
 {
     struct adding *adding = data;
     struct queue *queue = adding->queue;
     queue->writes--;
+    queue->adding_count -= adding->count;
     for (size_t i = 0; i < adding->count; i++) {
-        struct job *job = adding->jobs[i];
         change_free(&adding->changes[i]);
-        queue_count_line(queue, &job->line, -1);
-        if (adding->rc < 0) {
-            job_free(job);
-            continue;
-        }
-        job->sync = (struct job_sync){.stored = job->tray};
-        queue->outbox_count += job->tray == TRAY_FINISHED;
-        queue_link(queue, job);
-        if (job_found_prime(job))
-            announce(queue, job);
+        if (adding->rc < 0)
+            queue_discard(queue, adding->jobs[i]);
+        else
+            admit(queue, adding->jobs[i]);
     }
     if (adding->waiter.done)
         adding->waiter.done(adding->waiter.data, adding->rc < 0 ? &adding->err : NULL);
@@ -209,6 +255,20 @@ static void on_added(void *data)
     free(adding->changes);
     free(adding);
     loop_changed(queue->loop);
+}
+
+static void prepare_to_add(struct queue *queue, struct job *job)
+{
+    if (!job->id)
+        job->id = queue_take_id(queue);
+    if (job->results)
+        job->tray = TRAY_FINISHED;
+    else if (job->tray != TRAY_FINISHED)
+        job->tray = TRAY_QUEUED;
+    if (job_found_prime(job) && !job->news)
+        job->news = json_copy(job->results);
+    job->sync.changed = true;
+    queue_enroll(queue, job);
 }
 
 void queue_add(struct queue *queue, struct job **jobs, size_t count, completion *done, void *data)
@@ -220,14 +280,11 @@ void queue_add(struct queue *queue, struct job **jobs, size_t count, completion 
                               count,
                               {done, data}};
     for (size_t i = 0; i < count; i++) {
-        struct job *job = adding->jobs[i] = jobs[i];
-        job->id = job->id ? job->id : queue_take_id(queue);
-        if (job->tray != TRAY_FINISHED) /* as it is for an assignment to give back */
-            job->tray = job->results ? TRAY_FINISHED : TRAY_QUEUED;
-        job->sync.changed = true;
-        adding->changes[i] = change_for(queue, job);
-        queue_count_line(queue, &job->line, 1);
+        prepare_to_add(queue, jobs[i]);
+        adding->jobs[i] = jobs[i];
+        adding->changes[i] = change_for(queue, jobs[i]);
     }
+    queue->adding_count += count;
     queue->writes++;
     loop_offload(queue->loop, add, on_added, adding);
 }

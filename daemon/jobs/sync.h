@@ -14,6 +14,7 @@ bool queue_is_durable(const struct job *job);
 void queue_retry(struct queue *queue);
 
 /* Takes over the jobs, though not the array, and at once gives an id to each that has none. One
- * with results goes to the outbox. Unlike other changes, they appear only once they are durable,
- * and an error is final: none of them was added. */
+ * with results goes to the outbox, as does one whose tray is TRAY_FINISHED, to be given back.
+ * Unlike other changes, they appear only once they are durable, and an error is final: none of them
+ * was added. */
 void queue_add(struct queue *queue, struct job **jobs, size_t count, completion *done, void *data);

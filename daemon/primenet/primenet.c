@@ -157,7 +157,6 @@ static bool update(struct source *source)
     struct primenet *client = (struct primenet *)source;
     if (!client->started)
         start(client);
-    client->queue->outbox_window = *client->config->user ? OUTBOX_WINDOW : 0;
     if (client->loop->woken)
         network_look_in(&client->network, WAKE_SECONDS);
     return true;
@@ -201,7 +200,6 @@ struct primenet *primenet_new(const struct scheduler *scheduler)
     STAILQ_INIT(&client->waiters);
     uv_timer_init(&client->loop->uv, &network->timer);
     network->timer.data = client;
-    client->queue->outbox_window = *client->config->user ? OUTBOX_WINDOW : 0;
     return client;
 }
 

@@ -3,6 +3,8 @@
 /* The GPU that it was fetched for, or else the one that is free first; -1 if none will take it. */
 static int likely_gpu(const struct cards *cards, const struct job *job, const double *busy)
 {
+    if (job->objection)
+        return -1;
     int best = -1;
     for (int i = 0; i < (int)cards->count; i++) {
         const struct gpu *gpu = &cards->gpus[i];

@@ -1,10 +1,12 @@
 #include "daemon/schedule/scheduler.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/jobs/consequences.h"
 #include "daemon/jobs/space.h"
 
 /* A worker holds this many seconds of work, so that it never waits for the loop or the disk. Only
@@ -13,6 +15,9 @@
 static const double lookahead_seconds = 2, short_job_seconds = 60;
 
 static const double search_interval = 1;
+
+/* What a job counts for whose time is up, but which is not over. */
+static const double moment_seconds = 1e-6;
 
 /* A card that has failed this often in a row is not waited for. */
 enum { HOPELESS_FAILURES = 5 };
@@ -23,10 +28,25 @@ static void withdraw_all(struct cards *cards, struct gpu *gpu)
         cards_withdraw(cards, gpu->jobs[i]);
 }
 
-static bool is_free(const struct cards *cards, const struct job *job)
+static bool is_free(const struct scheduler *scheduler, const struct job *job)
 {
-    return !job->runner && !job->held && job->tray != TRAY_FINISHED && !job->sync.failed &&
-           loop_now(cards->loop) >= job->not_before;
+    if (job->runner || job->held || job->objection || job->tray == TRAY_FINISHED)
+        return false;
+    if (job->sync.failed || loop_now(scheduler->cards->loop) < job->not_before)
+        return false;
+    const struct source *source = scheduler->source;
+    return !source->keeps_back || !source->keeps_back(source, job);
+}
+
+/* For how long jobs on the GPUs may yet find a factor that ends this one; 0 if none may. */
+static double seconds_in_doubt(const struct cards *cards, const struct job *job)
+{
+    double seconds = 0;
+    for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
+        for (size_t i = 0; i < gpu->job_count; i++)
+            if (consequences_may_end(cards->config, gpu->jobs[i], job))
+                seconds = fmax(seconds, gpu_seconds_left(gpu, gpu->jobs[i]) + moment_seconds);
+    return seconds;
 }
 
 static bool belongs_elsewhere(const struct cards *cards, const struct gpu *gpu,
@@ -37,23 +57,26 @@ static bool belongs_elsewhere(const struct cards *cards, const struct gpu *gpu,
            cards_allow(cards, &cards->gpus[job->gpu], job);
 }
 
-/* The first job for the GPU. One that was fetched for another is better than none, if it is idle.
- */
-static struct job *search(struct cards *cards, struct gpu *gpu, bool idle)
+/* The first job for the GPU. If it is idle, a job that was fetched for another is better than none,
+ * and so is one that a long search for factors may make pointless. */
+static struct job *search(const struct scheduler *scheduler, struct gpu *gpu, bool idle)
 {
-    if (loop_now(cards->loop) < gpu->next_search &&
-        gpu->searched_revision == cards->queue->revision)
+    struct cards *cards = scheduler->cards;
+    bool is_fresh = gpu->searched_revision == cards->queue->revision;
+    if (is_fresh && loop_now(cards->loop) < gpu->next_search)
         return NULL;
-    struct job *borrowed = NULL;
-    for (struct job *job = TAILQ_FIRST(&cards->queue->waiting); job; job = TAILQ_NEXT(job, link)) {
-        if (!is_free(cards, job) || !cards_allow(cards, gpu, job))
+    struct job *job, *second_best = NULL;
+    TAILQ_FOREACH (job, &cards->queue->waiting, link) {
+        if (!cards_allow(cards, gpu, job) || !is_free(scheduler, job))
             continue;
-        if (!belongs_elsewhere(cards, gpu, job))
+        double doubt = seconds_in_doubt(cards, job);
+        if (doubt == 0 && !belongs_elsewhere(cards, gpu, job))
             return job;
-        borrowed = borrowed ? borrowed : job;
+        if (!second_best && (doubt == 0 || doubt > short_job_seconds))
+            second_best = job;
     }
-    if (idle && borrowed)
-        return borrowed;
+    if (idle && second_best)
+        return second_best;
     gpu->next_search = loop_now(cards->loop) + search_interval;
     gpu->searched_revision = cards->queue->revision;
     return NULL;
@@ -94,8 +117,9 @@ static bool assign(struct cards *cards, struct gpu *gpu, struct job *job)
 }
 
 /* Gives the worker, in order, the jobs whose folders are ready. */
-static void hand_over(struct cards *cards, struct gpu *gpu)
+static void hand_over(const struct scheduler *scheduler, struct gpu *gpu)
 {
+    struct cards *cards = scheduler->cards;
     const struct config *config = cards->config;
     for (size_t i = 0; i < gpu->job_count; i++) {
         struct job *job = gpu->jobs[i];
@@ -126,7 +150,8 @@ static double load_of(const struct gpu *gpu)
 {
     double seconds = 0;
     for (size_t i = 0; i < gpu->job_count; i++)
-        seconds += gpu->jobs[i]->on_cpu ? 0 : gpu_seconds_left(gpu, gpu->jobs[i]) + 1e-6;
+        if (!gpu->jobs[i]->on_cpu)
+            seconds += gpu_seconds_left(gpu, gpu->jobs[i]) + moment_seconds;
     return seconds;
 }
 
@@ -137,57 +162,71 @@ static bool takes_work(const struct scheduler *scheduler, const struct gpu *gpu)
            disk_takes_work(cards->disk);
 }
 
-static void feed_idle(struct cards *cards, struct gpu *gpu)
+static void feed_idle(const struct scheduler *scheduler, struct gpu *gpu)
 {
+    struct cards *cards = scheduler->cards;
     /* Two at most are left to finish on the CPU, as the worker would not begin a further job. */
     if (load_of(gpu) > 0 || gpu->job_count > 2)
         return;
-    struct job *job = search(cards, gpu, true);
-    if (job || (job = steal(cards, gpu)))
+    struct job *job = search(scheduler, gpu, true);
+    if (!job)
+        job = steal(cards, gpu);
+    if (job)
         assign(cards, gpu, job);
 }
 
-static void look_ahead(struct cards *cards, struct gpu *gpu)
+static void look_ahead(const struct scheduler *scheduler, struct gpu *gpu)
 {
-    for (double load = load_of(gpu);
-         load > 0 && load < lookahead_seconds && gpu->job_count < GPU_JOBS_MAX;) {
-        struct job *job = search(cards, gpu, false);
-        double seconds = job ? gpu_seconds_left(gpu, job) : 0;
-        if (!job || seconds > short_job_seconds || !assign(cards, gpu, job))
+    double load = load_of(gpu);
+    while (load > 0 && load < lookahead_seconds && gpu->job_count < GPU_JOBS_MAX) {
+        struct job *job = search(scheduler, gpu, false);
+        if (!job)
+            return;
+        double seconds = gpu_seconds_left(gpu, job);
+        if (seconds > short_job_seconds || !assign(scheduler->cards, gpu, job))
             return;
         load += seconds;
     }
 }
 
-static bool has_cert(const struct gpu *gpu)
+static bool has_urgent_job(const struct gpu *gpu)
 {
     for (size_t i = 0; i < gpu->job_count; i++)
-        if (gpu->jobs[i]->line.type == WORK_CERT)
+        if (job_is_urgent(gpu->jobs[i]))
             return true;
     return false;
 }
 
-/* Puts the first CERT that the GPU may run ahead of all that it has. */
-static void interrupt_for_cert(struct cards *cards, struct gpu *gpu)
+/* Urgent jobs lead the queue. */
+static struct job *first_urgent_job(const struct scheduler *scheduler, const struct gpu *gpu)
 {
-    struct job *cert = TAILQ_FIRST(&cards->queue->waiting);
-    while (cert && cert->line.type == WORK_CERT &&
-           (!is_free(cards, cert) || !cards_allow(cards, gpu, cert) ||
-            belongs_elsewhere(cards, gpu, cert)))
-        cert = TAILQ_NEXT(cert, link);
-    if (!cert || cert->line.type != WORK_CERT || has_cert(gpu))
+    const struct cards *cards = scheduler->cards;
+    struct job *job = TAILQ_FIRST(&cards->queue->waiting);
+    for (; job && job_is_urgent(job); job = TAILQ_NEXT(job, link))
+        if (is_free(scheduler, job) && cards_allow(cards, gpu, job) &&
+            !belongs_elsewhere(cards, gpu, job))
+            return job;
+    return NULL;
+}
+
+/* Puts an urgent job ahead of all that the GPU has. */
+static void interrupt(const struct scheduler *scheduler, struct gpu *gpu)
+{
+    struct job *urgent = first_urgent_job(scheduler, gpu);
+    if (!urgent || has_urgent_job(gpu))
         return;
-    withdraw_all(cards, gpu);
-    if (!assign(cards, gpu, cert))
+    withdraw_all(scheduler->cards, gpu);
+    if (!assign(scheduler->cards, gpu, urgent))
         return;
-    for (size_t i = 0; gpu->jobs[i] != cert; i++)
+    for (size_t i = 0; gpu->jobs[i] != urgent; i++)
         if (!gpu->jobs[i]->on_cpu)
             worker_recall(gpu->worker, gpu->jobs[i]->turn);
 }
 
 /* As after a reload that changes its kinds of work. */
-static void return_unwanted(struct cards *cards, struct gpu *gpu)
+static void return_unwanted(const struct scheduler *scheduler, struct gpu *gpu)
 {
+    struct cards *cards = scheduler->cards;
     for (size_t i = gpu->job_count; i-- > 0;) {
         struct job *job = gpu->jobs[i];
         if (!cards_allow(cards, gpu, job) && !cards_withdraw(cards, job))
@@ -200,8 +239,8 @@ void scheduler_dispatch(struct scheduler *scheduler)
     struct cards *cards = scheduler->cards;
     /* Each step is taken for all GPUs before the next, so that none hoards while another is idle.
      */
-    static void (*const steps[])(struct cards *, struct gpu *) = {
-        return_unwanted, feed_idle, interrupt_for_cert, look_ahead, hand_over};
+    static void (*const steps[])(const struct scheduler *, struct gpu *) = {
+        return_unwanted, feed_idle, interrupt, look_ahead, hand_over};
     struct gpu *end = cards->gpus + cards->count;
     for (struct gpu *gpu = cards->gpus; gpu < end; gpu++)
         if (!takes_work(scheduler, gpu))
@@ -209,20 +248,22 @@ void scheduler_dispatch(struct scheduler *scheduler)
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         for (struct gpu *gpu = cards->gpus; gpu < end; gpu++)
             if (takes_work(scheduler, gpu))
-                steps[i](cards, gpu);
+                steps[i](scheduler, gpu);
 }
 
 bool scheduler_wants_work(const struct scheduler *scheduler)
 {
-    return !scheduler->until_done && !scheduler->after_job &&
-           disk_takes_work(scheduler->cards->disk);
+    if (scheduler->until_done || scheduler->after_job || scheduler->leaving)
+        return false;
+    return disk_takes_work(scheduler->cards->disk);
 }
 
 static bool will_run(const struct cards *cards, const struct job *job)
 {
+    if (job->held || job->objection)
+        return false;
     for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
-        if (!job->held && cards_allow(cards, gpu, job) &&
-            gpu->failures_in_a_row < HOPELESS_FAILURES)
+        if (cards_allow(cards, gpu, job) && gpu->failures_in_a_row < HOPELESS_FAILURES)
             return true;
     return false;
 }

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "daemon/cards/cards.h"
+#include "daemon/jobs/source.h"
 
 struct scheduler {
     struct cards *cards;
+    const struct source *source;
+    bool leaving;    /* fetch and reserve nothing, as the node is to be retired */
     bool until_done; /* fetch nothing, and exit once the queue is finished and reported */
     bool after_job;  /* fetch and start nothing, and exit once the running jobs end */
 };

@@ -1,0 +1,95 @@
+#include "daemon/cards/harvest.h"
+
+#include <string.h>
+
+static json_t *line_of(const struct cards *cards, const struct workline *line,
+                       const struct result *result)
+{
+    return result_to_json(result, line, cards->config->user, cards->config->computer, time(NULL));
+}
+
+static bool take(struct cards *cards, struct job *job, const struct turn_findings *findings)
+{
+    bool has_changed = false;
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct work_finding *finding = &findings->each[i];
+        json_t *line = line_of(cards, &job->line, &finding->result);
+        has_changed |= job_take_finding(job, line, finding->is_final);
+    }
+    return has_changed;
+}
+
+/* The results of a job that is done wait for its turn to be collected, rather than go ahead. */
+static bool look(struct cards *cards, struct job *job)
+{
+    struct turn_view view;
+    worker_look_at(job->runner->worker, job->turn, &view);
+    for (size_t i = 0; i < view.findings.count && view.is_done; i++)
+        view.findings.each[i].is_final = false;
+    job->turn->taken_findings = view.findings;
+    return take(cards, job, &view.findings);
+}
+
+void harvest_running(struct cards *cards, struct gpu *gpu)
+{
+    size_t i = 0;
+    while (i < gpu->job_count && gpu->jobs[i]->begun) {
+        struct job *job = gpu->jobs[i++];
+        if (look(cards, job)) {
+            queue_save_findings(cards->queue, job);
+            i = 0; /* the list may have changed */
+        }
+    }
+}
+
+bool harvest_turn(struct cards *cards, struct job *job, const struct turn *turn)
+{
+    return take(cards, job, &turn->view.findings);
+}
+
+void harvest_and_cancel(struct cards *cards, struct job *job)
+{
+    if (job->turn)
+        look(cards, job);
+    cards_cancel(cards, job);
+}
+
+static bool is_unseen_answer(const struct turn *turn, const struct result *result)
+{
+    if (!*result->factors && kind_of(result->type)->outcome != OUTCOME_VERDICT)
+        return false;
+    for (size_t i = 0; i < turn->taken_findings.count; i++) {
+        const struct result *taken = &turn->taken_findings.each[i].result;
+        if (taken->type == result->type && strcmp(taken->factors, result->factors) == 0)
+            return false;
+    }
+    return true;
+}
+
+/* The job is gone, with its proof and its assignment. */
+static void add_orphan(struct cards *cards, const struct turn *turn, struct result result)
+{
+    struct workline line = turn->setup.line;
+    *line.assignment_id = '\0';
+    line.may_reserve = false;
+    result.proof_power = 0;
+    struct job *job = job_new(&line);
+    job->origin = turn->job_id;
+    job_take_finding(job, line_of(cards, &line, &result), true);
+    job_conclude(job);
+    queue_add(cards->queue, &job, 1, NULL, NULL);
+}
+
+void harvest_cancelled(struct cards *cards, const struct turn *turn)
+{
+    for (size_t i = 0; i < turn->view.findings.count; i++) {
+        const struct result *result = &turn->view.findings.each[i].result;
+        if (!is_unseen_answer(turn, result))
+            continue;
+        struct job *job = queue_find(cards->queue, turn->job_id);
+        if (!job || !job_is_waiting(job))
+            add_orphan(cards, turn, *result);
+        else if (job_take_finding(job, line_of(cards, &job->line, result), false))
+            queue_save_findings(cards->queue, job);
+    }
+}

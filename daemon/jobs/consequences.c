@@ -1,0 +1,48 @@
+#include "daemon/jobs/consequences.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+static void end_factored(struct queue *queue, const struct job *finder, const json_t *result)
+{
+    struct job *job = queue_first_of_number(queue, finder->line.exponent);
+    for (; job; job = queue_next_of_number(job)) {
+        if (job == finder || !job_is_waiting(job))
+            continue;
+        if (!coverage_result_ends(result, &job->line, queue->config->tf_continue))
+            continue;
+        log_notice("%s: ended, as job %" PRIu64 " has a factor",
+                   workline_describe(&job->line).chars, finder->id);
+        queue_abandon(queue, job, NULL, NULL);
+    }
+}
+
+static void send_ahead(struct queue *queue, struct job *job)
+{
+    if (!job_is_waiting(job) || job->forerunner)
+        return;
+    job->forerunner = job_forward_findings(job);
+    if (!job->forerunner)
+        return;
+    job->forerunner->id = queue_take_id(queue);
+    queue_enroll(queue, job->forerunner);
+}
+
+void consequences_draw(struct queue *queue, struct job *job, const json_t *lines)
+{
+    send_ahead(queue, job);
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        if (json_object_get(json_array_get(lines, i), "factors"))
+            end_factored(queue, job, json_array_get(lines, i));
+}
+
+bool consequences_may_end(const struct config *config, const struct job *finder,
+                          const struct job *job)
+{
+    if (finder->line.exponent != job->line.exponent)
+        return false;
+    bool seeks_factors =
+        kind_of(finder->line.type)->outcome == OUTCOME_FACTORS || finder->line.tests_saved > 0;
+    return seeks_factors && coverage_ends_with_factor(&job->line, config->tf_continue);
+}
