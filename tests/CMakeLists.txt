@@ -59,6 +59,15 @@ endif()
 add_executable(check_lengths gpu/check_lengths.c)
 target_link_libraries(check_lengths PRIVATE gpu)
 
+# Flips bits of the device's memory under each kind of work.
+add_executable(flip_bits flips/flipper.c flips/main.c flips/scenario.c)
+target_link_libraries(flip_bits PRIVATE support daemon)
+target_compile_options(flip_bits PRIVATE -Wno-missing-prototypes -Wno-unused-parameter)
+foreach(wrapped clock_seconds costs_measure cuda_launcher_new field_is_allowed fsync gcd_new
+                log_line RAND_bytes scan_prepare task_is_done)
+  target_link_options(flip_bits PRIVATE LINKER:--wrap=${wrapped})
+endforeach()
+
 # What cards/check compiles.
 add_executable(card_plan cards/card_plan.c)
 target_link_libraries(card_plan PRIVATE support)

@@ -26,7 +26,7 @@
 #define PREFIX "B1=500,B2=21163;"
 
 static struct {
-    double now, tick;
+    _Atomic uint64_t microseconds, tick; /* tasks read the clock too */
     size_t registers, register_limit;
     unsigned triple_in, multiply_in, square_in; /* calls until one goes wrong */
     unsigned triples;
@@ -36,7 +36,7 @@ static struct {
 
 static int reset(void **state)
 {
-    world.tick = 0.05;
+    world.tick = 50000;
     world.registers = 200;
     world.register_limit = 0;
     world.triple_in = world.multiply_in = world.square_in = 0;
@@ -47,7 +47,7 @@ static int reset(void **state)
 
 double __wrap_clock_seconds(void)
 {
-    return world.now += world.tick;
+    return 1e-6 * (double)(world.microseconds += world.tick);
 }
 
 int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
@@ -180,7 +180,7 @@ static void assert_finds(uint64_t p, uint64_t b1, uint64_t b2, char *factors)
 
 static void factors_from_trial_division_are_found_at_minimal_bounds(void **state)
 {
-    world.tick = 1e-4;
+    world.tick = 100;
     unsigned tried = 0;
     for (uint64_t p = 1009; p < 1200; p++) {
         for (uint64_t k = 1; k < 30000 && test_is_prime(p); k++) {
@@ -205,7 +205,7 @@ static void factors_from_trial_division_are_found_at_minimal_bounds(void **state
 
 static void the_small_reference_vectors_are_found(void **state)
 {
-    world.tick = 1e-4;
+    world.tick = 100;
     FILE *file = test_shared_file("vectors/pm1.tsv");
     unsigned tried = 0;
     for (char text[512]; fgets(text, sizeof text, file);) {
