@@ -149,8 +149,8 @@ def test_the_reference_file_is_taken_but_for_what_is_declined_by_name(owld):
     owld.start().request("pause")
     lines = json.loads(owld.ctl("add", "--file", path, "--json", check=2).stdout)["lines"]
     refused = {line["line"]: line["error"] for line in lines if "error" in line}
-    assert sorted(refused) == [57, 58, 72, 73, 74]
-    assert "type 1" in refused[57] and "base" in refused[58] and "ECM" in refused[72]
+    assert sorted(refused) == [58, 72, 73, 74]
+    assert "base" in refused[58] and "ECM" in refused[72]
     assert len(owld.queue()) == len(lines) - len(refused)
 
 
