@@ -97,6 +97,14 @@ static bool pm1_has_factor(const struct work *work)
     return work->pm1 && pm1_kind.results(work->pm1, results) > 0 && *results[0].factors;
 }
 
+/* A short test can end before the GCD that finds a factor does, and its proof is then of no use. */
+static enum work_state drop_proof(const struct work *work, struct error *err)
+{
+    if (store_remove(work->setup.dir, WORK_PROOF_FILE, err) < 0)
+        return WORK_FAILED;
+    return WORK_DONE;
+}
+
 static enum work_state advance_jobs(struct work *work, struct error *err)
 {
     if (work->pm1_state != WORK_DONE)
@@ -104,9 +112,8 @@ static enum work_state advance_jobs(struct work *work, struct error *err)
     if (work->pm1_state == WORK_FAILED || work->pm1_state == WORK_RUNNING)
         return work->pm1_state;
 
-    /* A short test can end before the GCD does, and its proof is then of no use. */
     if (pm1_has_factor(work))
-        return store_remove(work->setup.dir, WORK_PROOF_FILE, err) < 0 ? WORK_FAILED : WORK_DONE;
+        return drop_proof(work, err);
     if (work->job_state != WORK_DONE)
         work->job_state = work->kind->advance(work->job, err);
     return work->job_state == WORK_DONE ? work->pm1_state : work->job_state;

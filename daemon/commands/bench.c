@@ -124,8 +124,10 @@ static int parse_line(const char *text, struct workline *line, struct error *err
 {
     int rc = workline_parse(text, line, err);
     if (rc == 0)
-        error_set(err, ERROR_INPUT, "a blank line or a comment is no work");
-    return rc == 1 && work_kind_for(line, err) ? 0 : -1;
+        return error_set(err, ERROR_INPUT, "a blank line or a comment is no work");
+    if (rc < 0 || !work_kind_for(line, err))
+        return -1;
+    return 0;
 }
 
 static int time_lines(const struct bench *bench, const char *const *lines, size_t count)
@@ -147,9 +149,9 @@ static int time_usual_work(struct bench *bench)
 {
     if (bench->sample.seconds == 0)
         bench->sample.seconds = DEFAULT_SECONDS;
-    return bench->setup.device->info.is_gpu
-               ? time_lines(bench, usual_gpu_work, COUNT_OF(usual_gpu_work))
-               : time_lines(bench, usual_cpu_work, COUNT_OF(usual_cpu_work));
+    if (bench->setup.device->info.is_gpu)
+        return time_lines(bench, usual_gpu_work, COUNT_OF(usual_gpu_work));
+    return time_lines(bench, usual_cpu_work, COUNT_OF(usual_cpu_work));
 }
 
 static enum transform_choice transform_named(const char *name)

@@ -80,7 +80,8 @@ static int verify(struct verifier *verifier, const char *path, const char *devic
     struct error err;
     struct guard *guard = verifier->chain.guard;
     guard->exponent = verifier->header.test.exponent;
-    if (!(guard->device = devices_open_first(device, &err)) || guard_open(guard, &err) < 0)
+    guard->device = devices_open_first(device, &err);
+    if (!guard->device || guard_open(guard, &err) < 0)
         return exit_status_for(&err);
     if (run(verifier, &err) < 0 || print_verdict(verifier, json, &err) < 0)
         return refuse(path, json, &err);

@@ -118,9 +118,9 @@ static int cert_checkpoint(void *job, struct error *err)
 static void cert_progress(const void *job, struct work_progress *progress)
 {
     const struct cert *cert = job;
-    struct course_position position = {cert->chain.iteration, cert->course.setup.line.squarings,
-                                       &cert->chain.verified, chain_seconds_each(&cert->chain)};
-    course_progress(&cert->course, &position, progress);
+    struct headway headway = {cert->chain.iteration, cert->course.setup.line.squarings,
+                              &cert->chain.verified, chain_seconds_each(&cert->chain)};
+    course_progress(&cert->course, &headway, progress);
 }
 
 static size_t cert_results(const void *job, struct result results[WORK_MAX_RESULTS])

@@ -184,21 +184,21 @@ int course_sample_chain(const struct course *course, const struct work_sample *s
     return chain_advance(chain, stop, course_sample_step(course, sample), err);
 }
 
-void course_progress(const struct course *course, const struct course_position *position,
+void course_progress(const struct course *course, const struct headway *headway,
                      struct work_progress *progress)
 {
-    double total = (double)position->end + position->extra;
-    double done = fmin(total, (double)position->iteration + position->extra_done);
+    double total = (double)headway->end + headway->extra;
+    double done = fmin(total, (double)headway->iteration + headway->extra_done);
     const struct ring *ring = course->guard.ring;
     *progress = (struct work_progress){
         .fraction = total > 0 ? done / total : 1,
-        .seconds_left = (total - done) * position->seconds_each,
+        .seconds_left = (total - done) * headway->seconds_each,
         .fft_length = course->guard.length,
-        .iteration = position->iteration,
-        .iterations = position->end,
-        .res64_iteration = position->last_read->iteration,
-        .res64 = mpz_get_ui(position->last_read->value),
-        .us_per_iteration = 1e6 * position->seconds_each,
+        .iteration = headway->iteration,
+        .iterations = headway->end,
+        .res64_iteration = headway->last_read->iteration,
+        .res64 = mpz_get_ui(headway->last_read->value),
+        .us_per_iteration = 1e6 * headway->seconds_each,
         .errors = course->guard.errors,
     };
     snprintf(progress->stage, sizeof progress->stage, "%s", course->kind);

@@ -74,14 +74,14 @@ double course_sample_step(const struct course *course, const struct work_sample 
 int course_sample_chain(const struct course *course, const struct work_sample *sample,
                         struct chain *chain, uint64_t end, struct error *err);
 
-struct course_position {
+struct headway {
     uint64_t iteration, end;
     const struct mark *last_read;
     double seconds_each;
     double extra, extra_done; /* work after the end, in squarings, and how much of it is done */
 };
 
-void course_progress(const struct course *course, const struct course_position *position,
+void course_progress(const struct course *course, const struct headway *headway,
                      struct work_progress *progress);
 
 /* A result with the fields that all such jobs have. Its shift is the one at `iteration`. */

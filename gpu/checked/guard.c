@@ -178,16 +178,16 @@ static int lengthen(struct guard *guard, struct error *err)
     return guard_open(guard, err);
 }
 
-void guard_reach(struct guard *guard, uint64_t position)
+void guard_reach(struct guard *guard, uint64_t reached)
 {
-    if (position >= guard->inexact_before)
+    if (reached >= guard->inexact_before)
         guard->inexact_before = 0;
 }
 
-int guard_pass(struct guard *guard, uint64_t position, struct error *err)
+int guard_pass(struct guard *guard, uint64_t reached, struct error *err)
 {
     guard->failures = 0;
-    guard_reach(guard, position);
+    guard_reach(guard, reached);
     if (guard_is_strained(guard) && lengthen(guard, err) < 0)
         return -1;
 
@@ -214,7 +214,7 @@ static const char *count_fault(struct error_counts *errors, enum fault fault)
     return faults[fault].text;
 }
 
-int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct error *err)
+int guard_fail(struct guard *guard, enum fault fault, uint64_t reached, struct error *err)
 {
     if (guard->health == RING_INEXACT)
         fault = FAULT_ROUNDOFF;
@@ -222,7 +222,7 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct 
         fault = FAULT_MEMORY;
     const char *text = count_fault(&guard->errors, fault);
 
-    /* Round-off that is the transform's fault, not the card's, comes back at the same place.
+    /* Round-off that is the transform's fault, not the card's, comes back in the same work.
      * GIMPS counts the two as one that repeated. */
     bool repeats = fault == FAULT_ROUNDOFF && guard->inexact_before;
     if (repeats) {
@@ -230,14 +230,14 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct 
         guard->errors.repeated++;
         guard->inexact_before = 0;
     } else if (fault == FAULT_ROUNDOFF) {
-        guard->inexact_before = position + 1;
+        guard->inexact_before = reached + 1;
     }
 
     if (++guard->failures >= FAILURES_TO_GIVE_UP)
         return error_set(err, ERROR_DEVICE, "%u checks in a row failed; at the last, %s",
                          guard->failures, text);
     log_warning("M%" PRIu64 ": %s by iteration %" PRIu64 "; going back to verified work",
-                guard->exponent, text, position);
+                guard->exponent, text, reached);
 
     if (guard->failures == FAILURES_TO_GO_PLAIN && guard->length && !guard->tried.plain) {
         log_notice("M%" PRIu64 " moves to portable kernels", guard->exponent);

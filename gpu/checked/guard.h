@@ -2,7 +2,7 @@
  *
  * The job checks its own work and tells the guard how each check went. The guard counts faults,
  * moves to a longer or plainer transform when that may help, and gives up on a device that keeps
- * failing. A `position` is any measure of progress that a rollback takes back, such as an
+ * failing. `reached` is any measure of progress that a rollback takes back, such as an
  * iteration. */
 #pragma once
 
@@ -37,7 +37,7 @@ struct guard {
 
     /* Private. */
     enum ring_health health; /* the worst of this ring */
-    uint64_t inexact_before; /* round-off went wrong before this position; 0 once it is passed */
+    uint64_t inexact_before; /* round-off went wrong before this was reached; 0 once it is passed */
     struct remedies tried, kept; /* the second once a check has passed with them */
     bool at_longest;
     struct residue ***held;
@@ -73,16 +73,16 @@ bool guard_is_suspect(const struct guard *guard);
 /* True if the next guard_pass will move to a longer transform. */
 bool guard_is_strained(const struct guard *guard);
 
-/* The work has come to `position` with no fault seen, though a check may yet fail. */
-void guard_reach(struct guard *guard, uint64_t position);
+/* The work has come to `reached` with no fault seen, though a check may yet fail. */
+void guard_reach(struct guard *guard, uint64_t reached);
 
-/* The work up to `position` is verified, and is safe on the host. */
-int guard_pass(struct guard *guard, uint64_t position, struct error *err);
+/* The work up to `reached` is verified, and is safe on the host. */
+int guard_pass(struct guard *guard, uint64_t reached, struct error *err);
 
-/* A check at `position` failed, and the caller will go back to verified work, on a new ring. If the
+/* A check at `reached` failed, and the caller will go back to verified work, on a new ring. If the
  * ring was suspect, that is counted in place of `fault`. Fails with ERROR_DEVICE after too many in
  * a row. */
-int guard_fail(struct guard *guard, enum fault fault, uint64_t position, struct error *err);
+int guard_fail(struct guard *guard, enum fault fault, uint64_t reached, struct error *err);
 
 /* The most squarings from one check to the next: after a failure that lost so many, and after each
  * pass from then on. A gap of 0, for no limit, stays 0. */

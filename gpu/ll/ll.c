@@ -18,19 +18,11 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/checked/course.h"
+#include "gpu/ll/inspection.h"
 #include "gpu/residue/mersenne.h"
-#include "protocol/product.h"
 
 #define READ_SECONDS 120.0
 #define JACOBI_CPU_SHARE 0.05
-
-struct inspection {
-    uint64_t p;
-    struct mark mark;
-    mpz_t next; /* the residue after the mark's */
-    bool passed;
-    double seconds;
-};
 
 struct ll {
     struct course course;
@@ -48,42 +40,6 @@ struct ll {
     bool recomputing, done;
     mpz_t final; /* s_(p-2) */
 };
-
-/* s_(k+1) - 2 = (s_k - 2)(s_k + 2), and s_k + 2 is a square from k = 1 on. So the symbol of
- * s_(k+1) - 2 stays at that of 12, which is -1. A fault changes it for good, half of the time.
- * It is 0, and rightly so, if a factor of M divides an earlier s. */
-static void inspect(void *data)
-{
-    struct inspection *inspection = data;
-    double began = clock_seconds();
-    product_checked(inspection->next, inspection->mark.value, inspection->mark.value);
-    mpz_sub_ui(inspection->next, inspection->next, 2);
-    mersenne_reduce(inspection->next, inspection->p);
-
-    mpz_t top, m;
-    mpz_inits(top, m, NULL);
-    mpz_sub_ui(top, inspection->next, 2);
-    mersenne_number(m, inspection->p);
-    inspection->passed = mpz_jacobi(top, m) != 1;
-    mpz_clears(top, m, NULL);
-    inspection->seconds = clock_seconds() - began;
-}
-
-static void inspection_free(void *data)
-{
-    struct inspection *inspection = data;
-    mpz_clears(inspection->mark.value, inspection->next, NULL);
-    free(inspection);
-}
-
-static void start_inspection(struct ll *ll)
-{
-    struct inspection *inspection = memory_new(1, sizeof *inspection);
-    inspection->p = ll->course.guard.exponent;
-    mpz_inits(inspection->mark.value, inspection->next, NULL);
-    mark_copy(&inspection->mark, &ll->latest);
-    ll->inspector = task_start(inspect, inspection);
-}
 
 static uint64_t shift_now(const struct ll *ll)
 {
@@ -152,7 +108,7 @@ static int run(struct ll *ll, uint64_t end, double seconds, struct error *err)
 }
 
 /* True for 0, and for -2 and 2, which is what the test makes of a zeroed residue. */
-static bool ll_was_zeroed(const mpz_t s, uint64_t p)
+static bool was_zeroed(const mpz_t s, uint64_t p)
 {
     return mpz_sgn(s) == 0 || mersenne_is_congruent(s, -2, p) || mersenne_is_congruent(s, 2, p);
 }
@@ -164,7 +120,7 @@ static int read_present(struct ll *ll, mpz_t s, struct error *err)
     if (guard_download(guard, s, ll->x, err) < 0 || guard_wait(guard, err) < 0)
         return -1;
     mersenne_shift(s, guard->exponent - shift_now(ll), guard->exponent);
-    bool zeroed = ll->iteration <= ll->end && ll_was_zeroed(s, guard->exponent);
+    bool zeroed = ll->iteration <= ll->end && was_zeroed(s, guard->exponent);
     return !zeroed && !guard_is_suspect(guard);
 }
 
@@ -323,7 +279,7 @@ static enum work_state step(struct ll *ll, struct error *err)
     bool at_end = ll->iteration == ll->end;
     bool is_news = ll->latest.iteration > ll->verified.iteration;
     if (!ll->inspector && (at_end || (is_news && clock_seconds() >= ll->inspect_at)))
-        start_inspection(ll);
+        ll->inspector = inspection_start(&ll->latest, course->guard.exponent);
     bool just_read = was_running && ll->iteration == ll->latest.iteration;
     if (just_read && (at_end || course_save_is_due(course)) && save(ll, err) < 0)
         return WORK_FAILED;
@@ -364,13 +320,13 @@ static void ll_progress(const void *job, struct work_progress *progress)
 {
     const struct ll *ll = job;
     double between_reads = fmin(READ_SECONDS, course_period(&ll->course));
-    struct course_position position = {
+    struct headway headway = {
         .iteration = ll->iteration + (ll->done && ll->end),
         .end = ll->course.guard.exponent - 2,
         .last_read = &ll->latest,
         .seconds_each = pace_seconds_each(&ll->pace) * (1 + ll->read_seconds / between_reads),
     };
-    course_progress(&ll->course, &position, progress);
+    course_progress(&ll->course, &headway, progress);
 }
 
 static size_t ll_results(const void *job, struct result results[WORK_MAX_RESULTS])
@@ -392,7 +348,7 @@ static int ll_adopt(int dir, const struct workline *line, const struct work_adop
         return -1;
     if (saved->iteration > line->exponent - 3)
         return error_set(err, ERROR_INPUT, "its iteration is out of range");
-    if (ll_was_zeroed(saved->value, line->exponent))
+    if (was_zeroed(saved->value, line->exponent))
         return error_set(err, ERROR_INPUT, "its residue was zeroed by a fault");
 
     /* The other program may have made no Jacobi check, so nothing but the start is verified. */

@@ -1,21 +1,21 @@
 /* Stage 2 by pairs. With x the base, x^((kD)^2) - x^(j^2) is a multiple of both x^(kD - j) - 1 and
- * x^(kD + j) - 1. The table holds the x^(j^2), and plan.h says which terms to take. */
+ * x^(kD + j) - 1. The table holds the x^(j^2), and matching.h says which terms to take. */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/task.h"
-#include "gpu/pm1/plan.h"
+#include "gpu/pm1/matching.h"
 #include "gpu/pm1/scan.h"
 
 struct pairing {
     size_t filled; /* entries of the table */
     unsigned r;    /* the next odd number of the row being filled; 0 between rows */
 
-    struct plan *plan;
+    struct matching *matching;
     uint64_t block;
-    struct task *planner; /* of the plan after this one */
+    struct task *matcher; /* of the matching after this one */
 };
 
 /* A row of the table takes a walk over the odd numbers below half the stride. */
@@ -24,8 +24,8 @@ static double row_cost(const struct costs *costs, unsigned stride)
     return stride / 4.0 * walk_step_cost(costs) + walk_start_cost(costs, 20 * stride);
 }
 
-/* The share of positions that pair, as measured on plans, is close to 1 - e^(-0.87 d), where d is
- * how many partners are open to each. */
+/* The share of positions that pair, as measured on matchings, is close to 1 - e^(-0.87 d), where d
+ * is how many partners are open to each. */
 static double terms_cost(const struct costs *costs, unsigned stride, double rows, double positions,
                          double span)
 {
@@ -48,7 +48,7 @@ static bool pairing_fit(struct scheme *scheme, const struct costs *costs,
     size_t room = costs_room(costs, SCAN_REGISTERS), length = stride_classes(scheme->stride) / 2;
     double positions = range_count(range, from, range->end), span = (double)(range->end - from) + 1;
     double least = INFINITY;
-    for (size_t row = 0; row < PLAN_MAX_ROWS && length <= room && row * length < room; row++) {
+    for (size_t row = 0; row < MATCHING_MAX_ROWS && length <= room && row * length < room; row++) {
         size_t entries = MIN((row + 1) * length, room);
         double rows = (double)entries / (double)length;
         double setup = rows * row_cost(costs, scheme->stride);
@@ -62,28 +62,28 @@ static bool pairing_fit(struct scheme *scheme, const struct costs *costs,
     return scheme->entries > 0;
 }
 
-static void run_planner(void *plan)
+static void run_matcher(void *matching)
 {
-    plan_match(plan);
+    matching_solve(matching);
 }
 
-static void discard_plan(void *plan)
+static void discard_matching(void *matching)
 {
-    plan_free(plan);
+    matching_free(matching);
 }
 
-static struct task *plan_ahead(const struct scan *scan, uint64_t from)
+static struct task *match_ahead(const struct scan *scan, uint64_t from)
 {
     if (from == scan->range.end)
         return NULL;
-    return task_start(run_planner,
-                      plan_new(&scan->range, scan->scheme.stride, scan->scheme.entries, from));
+    return task_start(run_matcher,
+                      matching_new(&scan->range, scan->scheme.stride, scan->scheme.entries, from));
 }
 
 static void pairing_open(struct scan *scan)
 {
     struct pairing *pairing = scan->state = memory_new(1, sizeof *pairing);
-    pairing->planner = plan_ahead(scan, scan->done);
+    pairing->matcher = match_ahead(scan, scan->done);
 }
 
 static int fill_entry(struct scan *scan, struct pairing *pairing, struct error *err)
@@ -91,7 +91,8 @@ static int fill_entry(struct scan *scan, struct pairing *pairing, struct error *
     unsigned stride = scan->scheme.stride;
     size_t length = stride_classes(stride) / 2;
     if (pairing->r == 0) {
-        walk_start(scan, 1, (uint64_t)plan_row_offset(pairing->filled / length) * stride + 1, 2);
+        walk_start(scan, 1, (uint64_t)matching_row_offset(pairing->filled / length) * stride + 1,
+                   2);
         pairing->r = 1;
     }
     for (; !stride_admits(stride, pairing->r); pairing->r += 2)
@@ -105,30 +106,30 @@ static int fill_entry(struct scan *scan, struct pairing *pairing, struct error *
     return walk_check(scan, err);
 }
 
-static void take_next_plan(struct scan *scan, struct pairing *pairing)
+static void take_next_matching(struct scan *scan, struct pairing *pairing)
 {
-    pairing->plan = task_join(pairing->planner);
-    pairing->planner = plan_ahead(scan, pairing->plan->to);
-    pairing->block = pairing->plan->first_block;
+    pairing->matching = task_join(pairing->matcher);
+    pairing->matcher = match_ahead(scan, pairing->matching->to);
+    pairing->block = pairing->matching->first_block;
     walk_start(scan, 1, pairing->block * scan->scheme.stride, scan->scheme.stride);
 }
 
 static int multiply_block(struct scan *scan, struct pairing *pairing, struct error *err)
 {
-    struct plan *plan = pairing->plan;
+    struct matching *matching = pairing->matching;
     walk_step(scan, scan->by_spare);
-    for (size_t entry = 0; entry < plan->entries; entry++)
-        if (plan_has_term(plan, pairing->block, entry))
+    for (size_t entry = 0; entry < matching->entries; entry++)
+        if (matching_has_term(matching, pairing->block, entry))
             residue_multiply_by_difference(scan->product, scan->product, scan->by_spare,
                                            scan->table[entry]);
 
-    uint64_t reached = pairing->block++ * plan->stride + plan->stride / 2;
-    scan->reached = MIN(reached, plan->to);
-    scan->done = plan_covered(plan, pairing->block);
-    if (pairing->block < plan->first_block + plan->blocks)
+    uint64_t reached = pairing->block++ * matching->stride + matching->stride / 2;
+    scan->reached = MIN(reached, matching->to);
+    scan->done = matching_covered(matching, pairing->block);
+    if (pairing->block < matching->first_block + matching->blocks)
         return 1;
-    plan_free(plan);
-    pairing->plan = NULL;
+    matching_free(matching);
+    pairing->matching = NULL;
     return walk_check(scan, err);
 }
 
@@ -137,17 +138,17 @@ static int pairing_step(struct scan *scan, struct error *err)
     struct pairing *pairing = scan->state;
     if (pairing->filled < scan->scheme.entries)
         return fill_entry(scan, pairing, err);
-    if (!pairing->plan)
-        take_next_plan(scan, pairing);
+    if (!pairing->matching)
+        take_next_matching(scan, pairing);
     return multiply_block(scan, pairing, err);
 }
 
 static void pairing_close(struct scan *scan)
 {
     struct pairing *pairing = scan->state;
-    if (pairing->planner)
-        task_abandon(pairing->planner, discard_plan);
-    plan_free(pairing->plan);
+    if (pairing->matcher)
+        task_abandon(pairing->matcher, discard_matching);
+    matching_free(pairing->matching);
     free(pairing);
 }
 

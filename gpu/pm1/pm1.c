@@ -1,65 +1,25 @@
-/* The P-1 job: its phases, its checkpoint, and the GCDs that run beside the GPU. */
+/* The P-1 job: its phases, and the GCDs that run beside the GPU. */
 #include "gpu/pm1/pm1.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/task.h"
-#include "gpu/checked/course.h"
 #include "gpu/number/gcd.h"
-#include "gpu/number/primes.h"
-#include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
+#include "gpu/pm1/progress.h"
 #include "gpu/pm1/ride.h"
-#include "gpu/pm1/stage2.h"
-#include "protocol/divisor.h"
+#include "gpu/pm1/state.h"
 
 #define WORTH_A_GCD_SECONDS 10.0 /* what a GCD along the way must be able to save */
 #define MIN_GCD_PERIOD 30.0
 
 enum { TEST_REGISTERS = 16 }; /* what a test of primality holds meanwhile */
-
-/* Checkpoints hold these numbers. */
-enum phase { RIDING, STAGE1, STAGE2, LAST_GCD, FINISHED };
-
-struct pm1 {
-    struct course course;
-    struct costs costs;
-    struct bounds bounds; /* b1 is 0 if P-1 is skipped */
-    double chance;
-    uint64_t fft_length;
-    enum phase phase;
-    bool is_before_test;
-
-    mpz_t exponent;
-    struct ride *ride;
-    struct chain chain;
-    struct stage2 stage2;
-    double stage1_seconds, stage2_seconds; /* in all, as far as is known */
-
-    struct task *gcd;
-    double gcd_began;
-    uint64_t covered; /* the B2 that the GCD answers for */
-    char factors[RESULT_FACTORS_MAX];
-};
-
-static const struct workline *line_of(const struct pm1 *job)
-{
-    return &job->course.setup.line;
-}
-
-static bool has_stage2(const struct pm1 *job)
-{
-    return job->stage2.range.start < job->stage2.range.end;
-}
 
 static int pm1_accepts(const struct workline *line, struct error *err)
 {
@@ -73,72 +33,9 @@ static int pm1_accepts(const struct workline *line, struct error *err)
     return course_accepts(line, err);
 }
 
-static int save(struct pm1 *job, struct error *err)
-{
-    const struct bounds *bounds = &job->bounds;
-    struct snapshot *snapshot = course_snapshot(&job->course, &job->chain.verified);
-    json_object_update_new(snapshot->fields,
-                           json_pack("{si sI sI sI sI sI sI ss}", "phase", job->phase, "b1",
-                                     (json_int_t)bounds->b1, "b2", (json_int_t)bounds->b2,
-                                     "stage1_work", (json_int_t)bounds->stage1_work, "stage2_work",
-                                     (json_int_t)bounds->stage2_work, "done",
-                                     (json_int_t)job->stage2.done, "covered",
-                                     (json_int_t)job->covered, "factors", job->factors));
-    mpz_set(snapshot->numbers[1], job->stage2.product);
-    return course_save(&job->course, snapshot, err);
-}
-
-static int save_durably(struct pm1 *job, struct error *err)
-{
-    if (save(job, err) < 0)
-        return -1;
-    return checkpoint_flush(&job->course.checkpoint, err);
-}
-
-static void set_bounds(struct pm1 *job, const struct bounds *bounds)
-{
-    job->bounds = *bounds;
-    job->chance = bounds_chance(bounds, line_of(job));
-    job->stage2.range = bounds_range(bounds, line_of(job));
-    job->stage2.done = range_origin(&job->stage2.range);
-}
-
-static int restore(void *data, const struct snapshot *snapshot, struct error *err)
-{
-    struct pm1 *job = data;
-    const struct workline *line = line_of(job);
-    const json_t *fields = snapshot->fields;
-    const char *factors = json_string_value(json_object_get(fields, "factors"));
-    uint64_t phase = field_integer(fields, "phase"), done = field_integer(fields, "done");
-    struct bounds bounds = {field_integer(fields, "b1"), field_integer(fields, "b2"),
-                            phase == RIDING, field_integer(fields, "stage1_work"),
-                            field_integer(fields, "stage2_work")};
-    struct prime_range range = bounds_range(&bounds, line);
-    if (phase > FINISHED || bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2)
-        return error_set(err, ERROR_DAMAGED, "its phase or bounds are out of range");
-    if (phase < FINISHED && !(bounds.b1 && bounds.stage1_work))
-        return error_set(err, ERROR_DAMAGED, "it is unfinished and has no bounds");
-    if (phase == STAGE2 && (done < range_origin(&range) || done >= range.end))
-        return error_set(err, ERROR_DAMAGED, "its stage 2 lies outside its bounds");
-    bool product_is_possible = course_is_residue(&job->course, snapshot->numbers[1]) ||
-                               line->exponent < STAGE2_ZERO_IS_TRUE_BELOW;
-    if (!product_is_possible || !factors || !factors_hold(factors, line->exponent))
-        return error_set(err, ERROR_DAMAGED, "its product or factors cannot be right");
-    if (course_restore(&job->course, snapshot, 2 * bounds.b1 + 64, &job->chain.verified, err) < 0)
-        return -1;
-
-    set_bounds(job, &bounds);
-    job->phase = (enum phase)phase;
-    job->stage2.done = done;
-    mpz_set(job->stage2.product, snapshot->numbers[1]);
-    job->covered = field_integer(fields, "covered");
-    snprintf(job->factors, sizeof job->factors, "%s", factors);
-    return 0;
-}
-
 static void choose_bounds(struct pm1 *job, bool may_ride)
 {
-    const struct workline *line = line_of(job);
+    const struct workline *line = pm1_line(job);
     struct bounds bounds;
     double gain = bounds_choose(&bounds, line, &job->costs, may_ride);
     if (gain <= 0 && job->is_before_test && !line->b1 && !line->b2) {
@@ -147,7 +44,7 @@ static void choose_bounds(struct pm1 *job, bool may_ride)
         job->phase = FINISHED;
         return;
     }
-    set_bounds(job, &bounds);
+    pm1_set_bounds(job, &bounds);
     job->phase = bounds.rides ? RIDING : STAGE1;
     log_info("M%" PRIu64 ": P-1 with B1 = %" PRIu64 " and B2 = %" PRIu64
              "%s; the chance of a factor is %.2f%%",
@@ -161,12 +58,12 @@ static void start_gcd(struct pm1 *job)
     const struct stage2 *stage2 = &job->stage2;
     if (job->gcd)
         task_abandon(job->gcd, gcd_free);
-    struct gcd *gcd = gcd_new(line_of(job), job->bounds.b1, job->bounds.b2,
+    struct gcd *gcd = gcd_new(pm1_line(job), job->bounds.b1, job->bounds.b2,
                               job->chain.verified.value, stage2->product);
     gcd->is_last = job->phase == LAST_GCD;
     job->gcd = task_start(gcd_run, gcd);
     job->gcd_began = clock_seconds();
-    bool has_begun = has_stage2(job) && stage2->done > range_origin(&stage2->range);
+    bool has_begun = pm1_has_stage2(job) && stage2->done > range_origin(&stage2->range);
     job->covered = has_begun ? range_bound(&stage2->range, stage2->done) : 0;
 }
 
@@ -201,7 +98,7 @@ static int enter_phase(struct pm1 *job, enum phase phase, struct error *err)
     job->phase = phase;
     if (begin_phase(job, err) < 0)
         return -1;
-    return save_durably(job, err);
+    return pm1_save_durably(job, err);
 }
 
 static void pm1_close(void *data)
@@ -221,7 +118,7 @@ static int start(struct pm1 *job, bool may_ride, struct error *err)
 {
     struct course *course = &job->course;
     struct costs *costs = &job->costs;
-    int loaded = course_open(course, restore, job, err);
+    int loaded = course_open(course, pm1_restore, job, err);
     if (loaded < 0)
         return -1;
     job->fft_length = course->guard.length;
@@ -233,7 +130,7 @@ static int start(struct pm1 *job, bool may_ride, struct error *err)
     }
     if (!loaded) {
         choose_bounds(job, may_ride);
-        if (save(job, err) < 0)
+        if (pm1_save(job, err) < 0)
             return -1;
     }
     return begin_phase(job, err);
@@ -273,7 +170,7 @@ void *pm1_open_before_test(const struct work_setup *setup, bool may_ride, struct
 /* From here on, the chain's mark holds the result of stage 1. */
 static int end_stage1(struct pm1 *job, struct error *err)
 {
-    return enter_phase(job, has_stage2(job) ? STAGE2 : LAST_GCD, err);
+    return enter_phase(job, pm1_has_stage2(job) ? STAGE2 : LAST_GCD, err);
 }
 
 static int advance_ride(struct pm1 *job, struct error *err)
@@ -289,21 +186,17 @@ static int advance_ride(struct pm1 *job, struct error *err)
     return 0;
 }
 
-static uint64_t stage1_bits(const struct pm1 *job)
-{
-    return mpz_sizeinbase(job->exponent, 2);
-}
-
 static void project_stage1(struct pm1 *job)
 {
     const struct chain *chain = &job->chain;
     job->stage1_seconds =
-        (double)stage1_bits(job) * chain_seconds_each(chain) + chain->check_seconds;
+        (double)pm1_stage1_bits(job) * chain_seconds_each(chain) + chain->check_seconds;
 }
 
 static int advance_stage1(struct pm1 *job, struct error *err)
 {
-    int rc = chain_advance(&job->chain, stage1_bits(job), course_step_seconds(&job->course), err);
+    int rc =
+        chain_advance(&job->chain, pm1_stage1_bits(job), course_step_seconds(&job->course), err);
     if (rc < 0)
         return -1;
     project_stage1(job);
@@ -313,13 +206,13 @@ static int advance_stage1(struct pm1 *job, struct error *err)
         return 0;
     if (chain_check(&job->chain, err) < 0)
         return -1;
-    return save(job, err);
+    return pm1_save(job, err);
 }
 
 /* The first is due at once, for the factors of stage 1. */
 static bool gcd_is_due(const struct pm1 *job)
 {
-    double takes = gcd_seconds(line_of(job)->exponent);
+    double takes = gcd_seconds(pm1_line(job)->exponent);
     return !job->gcd && clock_seconds() > job->gcd_began + fmax(MIN_GCD_PERIOD, 3 * takes) &&
            stage2_seconds_left(&job->stage2) > takes + WORTH_A_GCD_SECONDS;
 }
@@ -340,7 +233,7 @@ static int advance_stage2(struct pm1 *job, struct error *err)
         return enter_phase(job, LAST_GCD, err);
     if (wants_gcd)
         start_gcd(job);
-    return wants_save ? save(job, err) : 0;
+    return wants_save ? pm1_save(job, err) : 0;
 }
 
 static int collect_gcd(struct pm1 *job, struct error *err)
@@ -374,16 +267,18 @@ static enum work_state pm1_advance(void *data, struct error *err)
         return WORK_FAILED;
     if (job->phase == STAGE1 || job->phase == STAGE2)
         return WORK_RUNNING;
-    return job->phase == RIDING || job->gcd ? WORK_WAITING : WORK_DONE;
+    if (job->phase == RIDING || job->gcd)
+        return WORK_WAITING;
+    return WORK_DONE;
 }
 
 static int sample_stage1(struct pm1 *job, const struct work_sample *sample, struct error *err)
 {
-    int rc = course_sample_chain(&job->course, sample, &job->chain, stage1_bits(job), err);
+    int rc = course_sample_chain(&job->course, sample, &job->chain, pm1_stage1_bits(job), err);
     project_stage1(job);
     if (rc <= 0)
         return rc;
-    return enter_phase(job, has_stage2(job) ? STAGE2 : FINISHED, err);
+    return enter_phase(job, pm1_has_stage2(job) ? STAGE2 : FINISHED, err);
 }
 
 static int sample_stage2(struct pm1 *job, const struct work_sample *sample, struct error *err)
@@ -417,59 +312,14 @@ static int pm1_checkpoint(void *data, struct error *err)
         return -1;
     if (job->phase == STAGE2 && stage2_check(&job->stage2, err) < 0)
         return -1;
-    return save_durably(job, err);
-}
-
-static void stage1_progress(const struct pm1 *job, struct work_progress *progress)
-{
-    const struct chain *chain = &job->chain;
-    uint64_t bits = stage1_bits(job);
-    uint64_t at = job->phase == RIDING ? ride_position(job->ride) : chain->iteration;
-    double part = fmin(1, (double)at / (double)bits), work = (double)job->bounds.stage1_work;
-    double each = chain_seconds_each(chain) ? chain_seconds_each(chain) : job->costs.square;
-    progress->fraction = part * work / pm1_work(job);
-    progress->seconds_left = (1 - part) * work * each +
-                             (double)job->bounds.stage2_work * job->costs.square +
-                             gcd_seconds(line_of(job)->exponent);
-    progress->iteration = at;
-    progress->iterations = bits;
-    progress->res64_iteration = chain->verified.iteration;
-    progress->res64 = mpz_get_ui(chain->verified.value);
-    progress->us_per_iteration = 1e6 * chain_seconds_each(chain);
-}
-
-static void pm1_progress(const void *data, struct work_progress *progress)
-{
-    const struct pm1 *job = data;
-    const struct stage2 *stage2 = &job->stage2;
-    double primes = primes_estimate((double)stage2->range.start, (double)stage2->range.end);
-    double gcd = gcd_seconds(line_of(job)->exponent);
-    *progress = (struct work_progress){
-        .fraction = 1,
-        .fft_length = job->fft_length,
-        .stage1_seconds = job->stage1_seconds,
-        .stage2_us_per_prime = 1e6 * job->stage2_seconds / fmax(1, primes),
-        .errors = job->course.guard.errors,
-    };
-    if (job->phase <= STAGE1) {
-        stage1_progress(job, progress);
-    } else if (job->phase == STAGE2) {
-        double left = (1 - stage2_fraction(stage2)) * (double)job->bounds.stage2_work;
-        progress->fraction = 1 - left / pm1_work(job);
-        progress->seconds_left = stage2_seconds_left(stage2) + gcd;
-    } else if (job->gcd) {
-        progress->seconds_left = fmax(gcd / 10, job->gcd_began + gcd - clock_seconds());
-    }
-    snprintf(progress->stage, sizeof progress->stage, "S%d",
-             job->phase > STAGE1 && has_stage2(job) ? 2 : 1);
-    snprintf(progress->detail, sizeof progress->detail,
-             "B1=%" PRIu64 " B2=%" PRIu64 ", %.2f%% chance of a factor%s", job->bounds.b1,
-             job->bounds.b2, 100 * job->chance, job->phase == LAST_GCD ? ", in the last GCD" : "");
+    return pm1_save_durably(job, err);
 }
 
 static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESULTS])
 {
     const struct pm1 *job = data;
+    if (job->phase != FINISHED || job->bounds.b1 == 0)
+        return 0;
     results[0] = (struct result){
         .type = WORK_PM1,
         .fft_length = job->fft_length,
@@ -482,7 +332,7 @@ static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESUL
         results[0].b2_start = start > job->bounds.b1 ? start : 0;
     }
     memcpy(results[0].factors, job->factors, sizeof job->factors);
-    return job->phase == FINISHED && job->bounds.b1 > 0;
+    return 1;
 }
 
 struct chain_rider *pm1_rider(const void *job)
@@ -499,8 +349,7 @@ bool pm1_is_riding(const void *job)
 
 double pm1_work(const void *job)
 {
-    const struct bounds *bounds = &((const struct pm1 *)job)->bounds;
-    return (double)(bounds->stage1_work + bounds->stage2_work);
+    return pm1_squarings(job);
 }
 
 double pm1_squaring_seconds(const void *job)

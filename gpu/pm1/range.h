@@ -2,9 +2,9 @@
  *
  * Whatever covers a number covers its divisors. So a prime q is covered at its *position*: the
  * highest q 13^e that does not pass the end of the range. No stride is a multiple of 13, so the
- * order is the same for every plan, and one number says how far stage 2 has come: all positions up
- * to it are covered. The primes below 13, of which strides are made, have no position. Raising the
- * base to their product covers them. */
+ * order is the same for every scheme, and one number says how far stage 2 has come: all positions
+ * up to it are covered. The primes below 13, of which strides are made, have no position. Raising
+ * the base to their product covers them. */
 #pragma once
 
 #include <stdbool.h>

@@ -257,7 +257,7 @@ enum ride_state ride_state(const struct ride *ride)
     return ride->state;
 }
 
-uint64_t ride_position(const struct ride *ride)
+uint64_t ride_bits_taken(const struct ride *ride)
 {
     return ride->next;
 }

@@ -26,7 +26,7 @@ enum ride_state {
 };
 
 enum ride_state ride_state(const struct ride *ride);
-uint64_t ride_position(const struct ride *ride); /* in bits of the exponent */
+uint64_t ride_bits_taken(const struct ride *ride); /* of the exponent */
 
 /* Moves 3^exponent to y. The test's checkpoints hold it no longer, so the caller must save it. */
 void ride_result(struct ride *ride, mpz_t y);

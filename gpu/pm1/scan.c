@@ -14,14 +14,14 @@ double scheme_choose(struct scheme *scheme, const struct costs *costs,
     double least = INFINITY;
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         for (unsigned stride = stride_after(0); stride; stride = stride_after(stride)) {
-            struct scheme trial = {methods[i], stride};
-            if (!methods[i]->fit(&trial, costs, range, from))
+            struct scheme candidate = {methods[i], stride};
+            if (!methods[i]->fit(&candidate, costs, range, from))
                 continue;
-            double seconds =
-                trial.setup_seconds + methods[i]->seconds(&trial, costs, range, from, range->end);
+            double seconds = candidate.setup_seconds +
+                             methods[i]->seconds(&candidate, costs, range, from, range->end);
             if (seconds < least) {
                 least = seconds;
-                *scheme = trial;
+                *scheme = candidate;
             }
         }
     }

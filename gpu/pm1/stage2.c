@@ -153,6 +153,7 @@ static int commit(struct stage2 *stage2, mpz_t product, struct error *err)
     struct guard *guard = stage2->guard;
     mpz_swap(stage2->product, product);
     stage2->done = stage2->scan.done;
+    stage2->has_failed_before = false;
     if (stage2->done == stage2->range.end) {
         stage2_release(stage2);
         return 0;
@@ -221,7 +222,12 @@ int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
     if (rc < 0) {
         if (!stage2->scan.scheme.terms)
             return -1;
-        give_up_polynomial(stage2, err->text);
+        if (stage2->has_failed_before)
+            give_up_polynomial(stage2, err->text);
+        else
+            log_warning("M%" PRIu64 ": %s; going back to verified work", guard->exponent,
+                        err->text);
+        stage2->has_failed_before = true;
         start_over(stage2);
         return 0;
     }

@@ -20,6 +20,7 @@ struct stage2 {
     struct costs costs;
     struct scan scan; /* its table is NULL while there is no scan */
     size_t allocated;
+    bool has_failed_before;        /* with an error, since the verified state last moved */
     uint64_t began_at, timed_from; /* positions: before the set-up, and after its first terms */
     double setup_seconds, scan_seconds; /* spent */
 };

@@ -102,9 +102,9 @@ static int compute_chunk(struct workspace *space, struct guard *guard, struct er
 static int keep_chunk(struct middles *middles, mpz_t product, struct vault *vault,
                       struct guard *guard, struct error *err)
 {
-    uint64_t position = middles_points_used(middles);
+    uint64_t reached = middles_points_used(middles);
     if (guard_is_suspect(guard) || mpz_sgn(product) == 0)
-        return guard_fail(guard, FAULT_ZERO, position, err);
+        return guard_fail(guard, FAULT_ZERO, reached, err);
 
     if (middles->chunk + 1 < (uint64_t)1 << cut_depth(middles->level)) {
         mpz_swap(middles->partial, product);

@@ -1,25 +1,20 @@
-/* prover.h: the proof of one PRP test, from storing its points to the verified file.
+/* prover.h: the proof of one PRP test, from its stored points to the verified file.
  * A failed read costs only time. Damage and faults cost some of the power, or at worst the proof,
  * but never the test. */
 #pragma once
 
-#include "gpu/checked/course.h"
 #include "gpu/prp/middles.h"
+#include "gpu/prp/points.h"
 #include "gpu/prp/verifier.h"
 #include "protocol/md5.h"
 
 struct prover {
-    unsigned power;           /* 0 if there is to be no proof */
+    struct points points;
     char md5[MD5_DIGITS + 1]; /* empty until WORK_PROOF_FILE is durable */
 
     /* Private. */
     struct course *course;
-    struct vault vault;
-    uint64_t audited; /* the index of the last point that was read back */
     struct middles middles;
-
-    struct chain repair;
-    uint64_t repairing, repaired; /* iterations; 0 for none */
 
     unsigned failed_reads; /* in a row */
     double retry_at;
@@ -37,18 +32,6 @@ void prover_clear(struct prover *prover);
 int prover_save(struct prover *prover, struct snapshot *snapshot, struct error *err);
 bool prover_can_restore(const struct prover *prover, const struct snapshot *snapshot);
 void prover_restore(struct prover *prover, const struct snapshot *snapshot);
-
-/* For another program's test: lowers the power until all points up to `iteration` are there. */
-void prover_adopt(struct prover *prover, uint64_t iteration);
-
-/* The first iteration after this one whose residue is to be stored, or UINT64_MAX. */
-uint64_t prover_next_point(const struct prover *prover, uint64_t iteration);
-
-/* Stores the chain's present residue. After a rollback, a point is simply stored again. */
-int prover_store_point(struct prover *prover, struct chain *chain, struct error *err);
-
-/* Acts on the last audit of the stored points, and starts another on some up to `iteration`. */
-void prover_audit(struct prover *prover, uint64_t iteration);
 
 /* Works on the proof of `final`, which is x_p. Returns 1 once it is done or given up, or 0. */
 int prover_advance(struct prover *prover, const mpz_t final, struct error *err);

@@ -86,7 +86,7 @@ static int restore(void *job, const struct snapshot *snapshot, struct error *err
     if (adopted < 0)
         return -1;
     if (adopted)
-        prover_adopt(&prp->prover, mark->iteration);
+        points_adopt(&prp->prover.points, mark->iteration);
     else
         prover_restore(&prp->prover, snapshot);
     if (prp->chain.rider)
@@ -207,10 +207,10 @@ static int advance_test(struct prp *prp, struct error *err)
     struct course *course = &prp->course;
     struct chain *chain = &prp->chain;
     uint64_t end = has_verdict(prp) ? prp->last : prp->deciding;
-    uint64_t point = prover_next_point(&prp->prover, chain->iteration);
+    uint64_t point = points_next(&prp->prover.points, chain->iteration);
     if (chain_run(chain, end, point, course_step_seconds(course), err) < 0)
         return -1;
-    if (chain->iteration == point && prover_store_point(&prp->prover, chain, err) < 0)
+    if (chain->iteration == point && points_store(&prp->prover.points, chain, err) < 0)
         return -1;
 
     int rc = 0;
@@ -230,7 +230,7 @@ static int advance_test(struct prp *prp, struct error *err)
         return 0;
     if (save(prp, err) < 0)
         return -1;
-    prover_audit(&prp->prover, chain->verified.iteration);
+    points_audit(&prp->prover.points, chain->verified.iteration);
     return 0;
 }
 
@@ -251,15 +251,17 @@ static int finish_proof(struct prp *prp, bool had_residues, struct error *err)
 static int advance_proof(struct prp *prp, struct error *err)
 {
     struct prover *prover = &prp->prover;
-    unsigned power = prover->power;
+    unsigned power = prover->points.power;
     double began = clock_seconds(), done = prover_cost_done(prover);
     int rc = prover_advance(prover, prp->chain.verified.value, err);
     pace_record(&prp->proof_pace, (uint64_t)fmax(prover_cost_done(prover) - done, 0),
                 clock_seconds() - began);
     if (rc < 0)
         return -1;
+    if (rc > 0 && finish_proof(prp, power > 0, err) < 0)
+        return -1;
     if (rc > 0)
-        return finish_proof(prp, power > 0, err) < 0 ? -1 : 1;
+        return 1;
     if (!course_save_is_due(&prp->course))
         return 0;
     if (prover_check(prover, err) < 0)
@@ -299,7 +301,7 @@ static int prp_checkpoint(void *job, struct error *err)
 static void prp_progress(const void *job, struct work_progress *progress)
 {
     const struct prp *prp = job;
-    const struct course_position position = {
+    const struct headway headway = {
         .iteration = prp->chain.iteration,
         .end = prp->last,
         .last_read = &prp->chain.verified,
@@ -307,14 +309,14 @@ static void prp_progress(const void *job, struct work_progress *progress)
         .extra = prover_cost(&prp->prover),
         .extra_done = prover_cost_done(&prp->prover),
     };
-    course_progress(&prp->course, &position, progress);
+    course_progress(&prp->course, &headway, progress);
     if (progress->seconds_left == 0)
         progress->seconds_left =
-            (position.extra - position.extra_done) * pace_seconds_each(&prp->proof_pace);
+            (headway.extra - headway.extra_done) * pace_seconds_each(&prp->proof_pace);
     size_t length = strlen(progress->detail);
-    if (prp->prover.power)
+    if (prp->prover.points.power)
         snprintf(progress->detail + length, sizeof progress->detail - length, ", %s power %u",
-                 test_is_over(prp) ? "making the proof of" : "proof", prp->prover.power);
+                 test_is_over(prp) ? "making the proof of" : "proof", prp->prover.points.power);
 }
 
 static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULTS])
@@ -328,7 +330,7 @@ static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULT
     result->res64 = verdict_res64(&prp->verdict);
     memcpy(result->res2048, prp->verdict.res2048, sizeof result->res2048);
     result->residue_type = prp->course.setup.line.residue_type;
-    result->proof_power = *prp->prover.md5 ? prp->prover.power : 0;
+    result->proof_power = *prp->prover.md5 ? prp->prover.points.power : 0;
     memcpy(result->proof_md5, prp->prover.md5, sizeof result->proof_md5);
     return 1;
 }

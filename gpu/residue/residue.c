@@ -13,10 +13,15 @@ struct ring *ring_open(struct device *device, uint64_t exponent, const struct ri
                   RING_MAX_EXPONENT);
         return NULL;
     }
-    struct ring *ring = device && exponent >= MIN_DEVICE_EXPONENT
-                            ? transform_ring_open(device, exponent, options, err)
-                            : host_ring_open(exponent, options->guarded);
-    if (ring && !(ring->scratch = multiplicand_new(ring, err))) {
+    struct ring *ring = NULL;
+    if (device && exponent >= MIN_DEVICE_EXPONENT)
+        ring = transform_ring_open(device, exponent, options, err);
+    else
+        ring = host_ring_open(exponent, options->guarded);
+    if (!ring)
+        return NULL;
+    ring->scratch = multiplicand_new(ring, err);
+    if (!ring->scratch) {
         ring_close(ring);
         return NULL;
     }
@@ -71,9 +76,10 @@ bool ring_was_tuning(const struct ring *ring)
 
 static int report(const struct ring *ring, struct error *err)
 {
-    if (ring->failed)
-        *err = ring->failure;
-    return ring->failed ? -1 : 0;
+    if (!ring->failed)
+        return 0;
+    *err = ring->failure;
+    return -1;
 }
 
 int ring_wait(struct ring *ring, struct error *err)
@@ -142,7 +148,9 @@ int residue_equal(const struct residue *a, const struct residue *b, struct error
     residue_subtract(difference, a, b);
     mpz_t value;
     mpz_init(value);
-    int rc = residue_get(value, difference, err) < 0 ? -1 : mpz_sgn(value) == 0;
+    int rc = residue_get(value, difference, err);
+    if (rc == 0)
+        rc = mpz_sgn(value) == 0;
     mpz_clear(value);
     return rc;
 }

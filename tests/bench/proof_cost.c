@@ -43,11 +43,11 @@ static double time_storing(struct prover *prover, struct chain *chain, struct er
         for (double until = clock_seconds() + 0.2; clock_seconds() < until;)
             if (chain_run(chain, INT64_MAX, INT64_MAX, 0.1, err) < 0)
                 return -1;
-        if (vault_flush(&prover->vault, err) < 0)
+        if (vault_flush(&prover->points.vault, err) < 0)
             return -1;
         struct pace before = chain->pace;
         double began = clock_seconds();
-        if (prover_store_point(prover, chain, err) < 0)
+        if (points_store(&prover->points, chain, err) < 0)
             return -1;
         waited += clock_seconds() - began;
         chain->pace = before;
@@ -66,7 +66,7 @@ static int measure(struct prover *prover, struct chain *chain, struct error *err
         return -1;
     double test_seconds = chain_seconds_each(chain) * (double)chain->guard->exponent;
     report("test", test_seconds, test_seconds);
-    report("storing", wait * (1 << prover->power), test_seconds);
+    report("storing", wait * (1 << prover->points.power), test_seconds);
 
     double began = clock_seconds();
     while (!prover->verifier)

@@ -1,4 +1,4 @@
-/* P-1 on paper: primes, the order of stage 2, its plan of pairs, chances and bounds. */
+/* P-1 on paper: primes, the order of stage 2, its matching of pairs, chances and bounds. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,7 +7,7 @@
 #include "gpu/number/primes.h"
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
-#include "gpu/pm1/plan.h"
+#include "gpu/pm1/matching.h"
 #include "gpu/pm1/scan.h"
 #include "tests/support/pm1.h"
 #include "tests/support/support.h"
@@ -66,15 +66,15 @@ static void cover(struct coverage *coverage, uint64_t n)
     }
 }
 
-static void take_block(struct coverage *coverage, const struct plan *plan, uint64_t block)
+static void take_block(struct coverage *coverage, const struct matching *matching, uint64_t block)
 {
     size_t entry = 0;
-    for (size_t row = 0; entry < plan->entries; row++) {
-        for (unsigned r = 1; r < plan->stride / 2 && entry < plan->entries; r++) {
-            int64_t j = (int64_t)plan_row_offset(row) * plan->stride + r;
-            if (stride_admits(plan->stride, r) && plan_has_term(plan, block, entry++)) {
-                cover(coverage, block * plan->stride + (uint64_t)j);
-                cover(coverage, (uint64_t)llabs((int64_t)(block * plan->stride) - j));
+    for (size_t row = 0; entry < matching->entries; row++) {
+        for (unsigned r = 1; r < matching->stride / 2 && entry < matching->entries; r++) {
+            int64_t j = (int64_t)matching_row_offset(row) * matching->stride + r;
+            if (stride_admits(matching->stride, r) && matching_has_term(matching, block, entry++)) {
+                cover(coverage, block * matching->stride + (uint64_t)j);
+                cover(coverage, (uint64_t)llabs((int64_t)(block * matching->stride) - j));
             }
         }
     }
@@ -90,14 +90,15 @@ static uint64_t run_blocks(struct coverage *coverage, uint64_t done, size_t regi
     scheme_choose(&scheme, &costs, &coverage->range, done);
     assert_true(scheme.entries <= costs_room(&costs, SCAN_REGISTERS));
     while (blocks > 0 && done < coverage->range.end) {
-        struct plan *plan = plan_new(&coverage->range, scheme.stride, scheme.entries, done);
-        plan_match(plan);
-        uint64_t block = plan->first_block;
-        for (; blocks > 0 && block < plan->first_block + plan->blocks; blocks--)
-            take_block(coverage, plan, block++);
-        assert_true(plan_covered(plan, block) >= done);
-        done = plan_covered(plan, block);
-        plan_free(plan);
+        struct matching *matching =
+            matching_new(&coverage->range, scheme.stride, scheme.entries, done);
+        matching_solve(matching);
+        uint64_t block = matching->first_block;
+        for (; blocks > 0 && block < matching->first_block + matching->blocks; blocks--)
+            take_block(coverage, matching, block++);
+        assert_true(matching_covered(matching, block) >= done);
+        done = matching_covered(matching, block);
+        matching_free(matching);
     }
     return done;
 }
@@ -117,7 +118,7 @@ static size_t random_registers(void)
     return test_random(1, 1u << test_random(4, 11));
 }
 
-static void plans_cover_every_prime_fresh_and_resumed(void **state)
+static void matchings_cover_every_prime_fresh_and_resumed(void **state)
 {
     for (int trial = 0; trial < 240; trial++) {
         uint64_t start = test_random(1, 1ull << test_random(1, trial % 8 ? 16 : 36));
@@ -146,12 +147,12 @@ static void over_90_percent_pair_given_memory(void **state)
     scheme_choose(&scheme, &costs, &range, range_origin(&range));
     uint64_t positions = 0, terms = 0;
     for (uint64_t done = range_origin(&range); done < range.end;) {
-        struct plan *plan = plan_new(&range, scheme.stride, scheme.entries, done);
-        plan_match(plan);
-        positions += plan->positions;
-        terms += plan->terms;
-        done = plan->to;
-        plan_free(plan);
+        struct matching *matching = matching_new(&range, scheme.stride, scheme.entries, done);
+        matching_solve(matching);
+        positions += matching->positions;
+        terms += matching->terms;
+        done = matching->to;
+        matching_free(matching);
     }
     assert_int_equal(positions, 1857859 - 78498);
     assert_true(2 * (positions - terms) > positions * 93 / 100);
@@ -215,7 +216,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sieve_lists_exactly_the_primes),
         cmocka_unit_test(the_exponent_is_2p_times_an_lcm),
-        cmocka_unit_test(plans_cover_every_prime_fresh_and_resumed),
+        cmocka_unit_test(matchings_cover_every_prime_fresh_and_resumed),
         cmocka_unit_test(over_90_percent_pair_given_memory),
         cmocka_unit_test(chances_match_the_published_model),
         cmocka_unit_test(chosen_bounds_beat_their_neighbours),

@@ -187,7 +187,7 @@ static void assert_same_answer(const struct result *a, const struct result *b)
 }
 
 /* Harms each step of a job in turn, and sums the errors that were counted. */
-static struct error_counts sweep(const char *line, enum harm harm)
+static struct error_counts harm_each_step(const char *line, enum harm harm)
 {
     struct result right = run_with(line, 0, (struct faults){0});
     struct error_counts sum = {0};
@@ -214,21 +214,21 @@ static const char *const gerbicz_lines[] = {
 static void gerbicz_catches_a_flipped_bit_anywhere(void **state)
 {
     for (size_t i = 0; i < sizeof gerbicz_lines / sizeof *gerbicz_lines; i++)
-        assert_true(sweep(gerbicz_lines[i], FLIP).gerbicz > 130);
+        assert_true(harm_each_step(gerbicz_lines[i], FLIP).gerbicz > 130);
 }
 
 static void a_zeroed_residue_is_caught_anywhere(void **state)
 {
     for (size_t i = 0; i < sizeof gerbicz_lines / sizeof *gerbicz_lines; i++)
-        assert_true(sweep(gerbicz_lines[i], ZERO).zeroed > 130);
-    assert_true(sweep("Test=131", ZERO).zeroed >= 128);
-    assert_true(sweep("Test=127", ZERO).zeroed >= 124);
+        assert_true(harm_each_step(gerbicz_lines[i], ZERO).zeroed > 130);
+    assert_true(harm_each_step("Test=131", ZERO).zeroed >= 128);
+    assert_true(harm_each_step("Test=127", ZERO).zeroed >= 124);
 }
 
 static void round_off_is_caught_anywhere(void **state)
 {
-    assert_true(sweep("131", INEXACT).roundoff > 130);
-    assert_true(sweep("Test=131", INEXACT).roundoff >= 128);
+    assert_true(harm_each_step("131", INEXACT).roundoff > 130);
+    assert_true(harm_each_step("Test=131", INEXACT).roundoff >= 128);
 }
 
 static void jacobi_catches_half_of_the_flips(void **state)

@@ -1,4 +1,4 @@
-/* plan.h: which terms cover a stretch of positions, two at a time wherever they can.
+/* matching.h: which terms cover a stretch of positions, two at a time wherever they can.
  *
  * With a stride D, the term of block k and table entry j covers both kD - j and kD + j. The table
  * comes in rows: row i holds j = u_i D + r for each r below D/2 that is prime to D. The u_i spread
@@ -9,32 +9,32 @@
 
 #include "gpu/pm1/range.h"
 
-enum { PLAN_MAX_ROWS = 20 };
+enum { MATCHING_MAX_ROWS = 20 };
 
-struct plan {
+struct matching {
     struct prime_range range;
     unsigned stride;
     size_t entries;    /* one row at least; the last row may be partial */
     uint64_t from, to; /* covers the positions in (from, to] */
 
-    /* Filled in by plan_match. */
+    /* Filled in by matching_solve. */
     uint64_t first_block, blocks;
     uint64_t positions, terms;
     uint8_t *bits;
 };
 
 /* The next stretch after `from`, of a size that takes a fraction of a second to match. */
-struct plan *plan_new(const struct prime_range *range, unsigned stride, size_t entries,
-                      uint64_t from);
-void plan_free(struct plan *plan);
+struct matching *matching_new(const struct prime_range *range, unsigned stride, size_t entries,
+                              uint64_t from);
+void matching_free(struct matching *matching);
 
-/* Finds the fewest terms. It touches nothing but the plan, so it can run as a task. */
-void plan_match(struct plan *plan);
+/* Finds the fewest terms. It touches nothing but the matching, so it can run as a task. */
+void matching_solve(struct matching *matching);
 
-bool plan_has_term(const struct plan *plan, uint64_t block, size_t entry);
+bool matching_has_term(const struct matching *matching, uint64_t block, size_t entry);
 
 /* Once the terms of all blocks before this one are in, the positions up to here are covered. */
-uint64_t plan_covered(const struct plan *plan, uint64_t block);
+uint64_t matching_covered(const struct matching *matching, uint64_t block);
 
 /* u_i. */
-unsigned plan_row_offset(size_t row);
+unsigned matching_row_offset(size_t row);

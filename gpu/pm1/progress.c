@@ -1,0 +1,60 @@
+#include "gpu/pm1/progress.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "gpu/number/gcd.h"
+#include "gpu/number/primes.h"
+#include "gpu/pm1/ride.h"
+#include "gpu/pm1/state.h"
+
+static void stage1_progress(const struct pm1 *job, struct work_progress *progress)
+{
+    const struct chain *chain = &job->chain;
+    uint64_t bits = pm1_stage1_bits(job);
+    uint64_t at = job->phase == RIDING ? ride_bits_taken(job->ride) : chain->iteration;
+    double part = fmin(1, (double)at / (double)bits), work = (double)job->bounds.stage1_work;
+    double each = chain_seconds_each(chain);
+    if (each == 0)
+        each = job->costs.square;
+    progress->fraction = part * work / pm1_squarings(job);
+    progress->seconds_left = (1 - part) * work * each +
+                             (double)job->bounds.stage2_work * job->costs.square +
+                             gcd_seconds(pm1_line(job)->exponent);
+    progress->iteration = at;
+    progress->iterations = bits;
+    progress->res64_iteration = chain->verified.iteration;
+    progress->res64 = mpz_get_ui(chain->verified.value);
+    progress->us_per_iteration = 1e6 * chain_seconds_each(chain);
+}
+
+void pm1_progress(const void *data, struct work_progress *progress)
+{
+    const struct pm1 *job = data;
+    const struct stage2 *stage2 = &job->stage2;
+    double primes = primes_estimate((double)stage2->range.start, (double)stage2->range.end);
+    double gcd = gcd_seconds(pm1_line(job)->exponent);
+    *progress = (struct work_progress){
+        .fraction = 1,
+        .fft_length = job->fft_length,
+        .stage1_seconds = job->stage1_seconds,
+        .stage2_us_per_prime = 1e6 * job->stage2_seconds / fmax(1, primes),
+        .errors = job->course.guard.errors,
+    };
+    if (job->phase <= STAGE1) {
+        stage1_progress(job, progress);
+    } else if (job->phase == STAGE2) {
+        double left = (1 - stage2_fraction(stage2)) * (double)job->bounds.stage2_work;
+        progress->fraction = 1 - left / pm1_squarings(job);
+        progress->seconds_left = stage2_seconds_left(stage2) + gcd;
+    } else if (job->gcd) {
+        progress->seconds_left = fmax(gcd / 10, job->gcd_began + gcd - clock_seconds());
+    }
+    const bool is_in_stage2 = job->phase > STAGE1 && pm1_has_stage2(job);
+    snprintf(progress->stage, sizeof progress->stage, "%s", is_in_stage2 ? "S2" : "S1");
+    snprintf(progress->detail, sizeof progress->detail,
+             "B1=%" PRIu64 " B2=%" PRIu64 ", %.2f%% chance of a factor%s", job->bounds.b1,
+             job->bounds.b2, 100 * job->chance, job->phase == LAST_GCD ? ", in the last GCD" : "");
+}

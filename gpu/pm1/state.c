@@ -1,0 +1,89 @@
+#include "gpu/pm1/state.h"
+
+#include <stdio.h>
+
+#include "base/field.h"
+#include "protocol/divisor.h"
+
+const struct workline *pm1_line(const struct pm1 *job)
+{
+    return &job->course.setup.line;
+}
+
+bool pm1_has_stage2(const struct pm1 *job)
+{
+    return job->stage2.range.start < job->stage2.range.end;
+}
+
+uint64_t pm1_stage1_bits(const struct pm1 *job)
+{
+    return mpz_sizeinbase(job->exponent, 2);
+}
+
+double pm1_squarings(const struct pm1 *job)
+{
+    return (double)(job->bounds.stage1_work + job->bounds.stage2_work);
+}
+
+void pm1_set_bounds(struct pm1 *job, const struct bounds *bounds)
+{
+    job->bounds = *bounds;
+    job->chance = bounds_chance(bounds, pm1_line(job));
+    job->stage2.range = bounds_range(bounds, pm1_line(job));
+    job->stage2.done = range_origin(&job->stage2.range);
+}
+
+int pm1_save(struct pm1 *job, struct error *err)
+{
+    const struct bounds *bounds = &job->bounds;
+    struct snapshot *snapshot = course_snapshot(&job->course, &job->chain.verified);
+    json_object_update_new(snapshot->fields,
+                           json_pack("{si sI sI sI sI sI sI ss}", "phase", job->phase, "b1",
+                                     (json_int_t)bounds->b1, "b2", (json_int_t)bounds->b2,
+                                     "stage1_work", (json_int_t)bounds->stage1_work, "stage2_work",
+                                     (json_int_t)bounds->stage2_work, "done",
+                                     (json_int_t)job->stage2.done, "covered",
+                                     (json_int_t)job->covered, "factors", job->factors));
+    mpz_set(snapshot->numbers[1], job->stage2.product);
+    return course_save(&job->course, snapshot, err);
+}
+
+int pm1_save_durably(struct pm1 *job, struct error *err)
+{
+    if (pm1_save(job, err) < 0)
+        return -1;
+    return checkpoint_flush(&job->course.checkpoint, err);
+}
+
+int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
+{
+    struct pm1 *job = data;
+    const struct workline *line = pm1_line(job);
+    const json_t *fields = snapshot->fields;
+    const char *factors = json_string_value(json_object_get(fields, "factors"));
+    uint64_t phase = field_integer(fields, "phase"), done = field_integer(fields, "done");
+    struct bounds bounds = {field_integer(fields, "b1"), field_integer(fields, "b2"),
+                            phase == RIDING, field_integer(fields, "stage1_work"),
+                            field_integer(fields, "stage2_work")};
+    struct prime_range range = bounds_range(&bounds, line);
+    if (phase > FINISHED || bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2)
+        return error_set(err, ERROR_DAMAGED, "its phase or bounds are out of range");
+    if (phase < FINISHED && !(bounds.b1 && bounds.stage1_work))
+        return error_set(err, ERROR_DAMAGED, "it is unfinished and has no bounds");
+    if (phase == STAGE2 && (done < range_origin(&range) || done >= range.end))
+        return error_set(err, ERROR_DAMAGED, "its stage 2 lies outside its bounds");
+    bool product_is_possible = course_is_residue(&job->course, snapshot->numbers[1]) ||
+                               line->exponent < STAGE2_ZERO_IS_TRUE_BELOW;
+    if (!product_is_possible || !factors || !factors_hold(factors, line->exponent))
+        return error_set(err, ERROR_DAMAGED, "its product or factors cannot be right");
+    if (course_restore(&job->course, snapshot, 2 * bounds.b1 + 64, &job->chain.verified, err) < 0)
+        return -1;
+
+    pm1_set_bounds(job, &bounds);
+    job->phase = (enum phase)phase;
+    job->stage2.done = done;
+    mpz_set(job->stage2.product, snapshot->numbers[1]);
+    job->covered = field_integer(fields, "covered");
+    snprintf(job->factors, sizeof job->factors, "%s", factors);
+    return 0;
+}

@@ -1,0 +1,46 @@
+/* state.h: what a P-1 job holds, and its checkpoint. It is private to this folder. */
+#pragma once
+
+#include "gpu/checked/course.h"
+#include "gpu/pm1/bounds.h"
+#include "gpu/pm1/stage2.h"
+
+/* Checkpoints hold these numbers. */
+enum phase { RIDING, STAGE1, STAGE2, LAST_GCD, FINISHED };
+
+struct pm1 {
+    struct course course;
+    struct costs costs;
+    struct bounds bounds; /* b1 is 0 if P-1 is skipped */
+    double chance;
+    uint64_t fft_length;
+    enum phase phase;
+    bool is_before_test;
+
+    mpz_t exponent;
+    struct ride *ride;
+    struct chain chain;
+    struct stage2 stage2;
+    double stage1_seconds, stage2_seconds; /* in all, as far as is known */
+
+    struct task *gcd;
+    double gcd_began;
+    uint64_t covered; /* the B2 that the GCD answers for */
+    char factors[RESULT_FACTORS_MAX];
+};
+
+const struct workline *pm1_line(const struct pm1 *job);
+bool pm1_has_stage2(const struct pm1 *job);
+uint64_t pm1_stage1_bits(const struct pm1 *job);
+
+/* What both stages were expected to cost. */
+double pm1_squarings(const struct pm1 *job);
+
+/* Also puts stage 2 at the start of its range. */
+void pm1_set_bounds(struct pm1 *job, const struct bounds *bounds);
+
+int pm1_save(struct pm1 *job, struct error *err);
+int pm1_save_durably(struct pm1 *job, struct error *err);
+
+/* The `accept` function for course_open. */
+int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err);
