@@ -24,6 +24,18 @@ void mersenne_reduce(mpz_t x, uint64_t p)
         mpz_set_ui(x, 0);
 }
 
+/* For 0 <= x < M and bits < p. No carry joins the two parts, so no flipped bit can hide in one. */
+static void rotate(mpz_t rotated, const mpz_t x, uint64_t bits, uint64_t p)
+{
+    mpz_t wrapped;
+    mpz_init(wrapped);
+    mpz_fdiv_q_2exp(wrapped, x, p - bits);
+    mpz_fdiv_r_2exp(rotated, x, p - bits);
+    mpz_mul_2exp(rotated, rotated, bits);
+    mpz_ior(rotated, rotated, wrapped);
+    mpz_clear(wrapped);
+}
+
 void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p)
 {
     /* It is a rotation, so a flipped bit shows in the count of ones. */
@@ -31,8 +43,7 @@ void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p)
     mpz_t rotated;
     mpz_init(rotated);
     for (unsigned tries = 1;; tries++) {
-        mpz_mul_2exp(rotated, x, bits % p);
-        mersenne_reduce(rotated, p);
+        rotate(rotated, x, bits % p, p);
         if (mpz_popcount(rotated) == mpz_popcount(x))
             break;
         product_note_fault("a shift", tries);

@@ -4,6 +4,7 @@
  *   disk    full, short, fsync, read-only, hang or slow, for the files under $FAULTS_UNDER
  *   free    the free space to report, in bytes
  *   trace   a file that lists every change to those files
+ *   vault   how many of the first reads of the residues for a proof fail with EIO
  *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
  *           does with GMP; hang, gone or full, in OpenCL
  *           crash aborts in the squaring of over 4000 bits
@@ -122,6 +123,17 @@ int openat(int fd, const char *file, int oflag, ...)
     struct string path = watched(fd, file);
     return begin(&path) ? (int)end(REAL(openat)(fd, file, oflag, mode), "create", &path, NULL, 0)
                         : -1;
+}
+
+ssize_t read(int fd, void *buf, size_t nbytes)
+{
+    static _Atomic long reads;
+    const long failures = strtol(fault("vault").chars, NULL, 10);
+    if (failures && strstr(watched(fd, "").chars, "/residues/") && ++reads <= failures) {
+        errno = EIO;
+        return -1;
+    }
+    return REAL(read)(fd, buf, nbytes);
 }
 
 ssize_t write(int fd, const void *buf, size_t n)

@@ -421,6 +421,29 @@ static void without_a_factor_the_test_follows(void **state)
     assert_only_factors(run(PREFIX "Test=2239,0,0"), STAGE2_FACTOR);
 }
 
+static void named_bounds_run_p_minus_1_though_the_line_says_it_is_done(void **state)
+{
+    assert_only_factors(run(PREFIX "PRP=" STAGE2_LINE), STAGE2_FACTOR);
+    assert_only_factors(run(PREFIX "Test=2239"), STAGE2_FACTOR);
+}
+
+static void a_fruitless_p_minus_1_is_a_final_finding_before_its_test_ends(void **state)
+{
+    struct rig rig = rig_new(PREFIX "PRP=" BARREN_LINE);
+    rig.setup.settings.proof_power = 4; /* whose points keep the test's steps short */
+    struct work_finding findings[WORK_MAX_RESULTS];
+    for (rig_open(&rig); work_findings(rig.job, findings) == 0;)
+        step(&rig);
+    for (int reopened = 0; reopened < 2; reopened++) {
+        assert_true(rig_progress(&rig).iteration < 2029);
+        assert_int_equal(work_findings(rig.job, findings), 1);
+        assert_true(findings[0].is_final);
+        assert_int_equal(findings[0].result.b2, 21163);
+        rig_kill(&rig);
+    }
+    rig_free(&rig);
+}
+
 static void a_factor_that_comes_after_the_test_still_ends_it(void **state)
 {
     world.gcds_hang = true;
@@ -518,6 +541,8 @@ int main(void)
         TEST(an_error_in_a_bucket_or_the_test_rolls_both_back),
         TEST(a_ride_makes_do_with_the_memory_there_is),
         TEST(without_a_factor_the_test_follows),
+        TEST(named_bounds_run_p_minus_1_though_the_line_says_it_is_done),
+        TEST(a_fruitless_p_minus_1_is_a_final_finding_before_its_test_ends),
         TEST(a_factor_that_comes_after_the_test_still_ends_it),
         TEST(a_finished_test_that_has_lost_its_p_minus_1_does_that_again),
         TEST(a_test_that_began_alone_gets_stage_1_on_its_own),

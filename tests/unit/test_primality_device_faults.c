@@ -166,6 +166,32 @@ static void round_off_moves_a_job_to_a_longer_transform(void **state)
         }
 }
 
+static uint64_t length_on(struct rig *rig, enum transform_choice transform)
+{
+    open_on_device(rig, transform);
+    const uint64_t length = rig_progress(rig).fft_length;
+    rig_kill(rig);
+    return length;
+}
+
+/* A word of one arithmetic holds more bits than one of another. */
+static void a_longer_transform_is_kept_only_in_its_own_arithmetic(void **state)
+{
+    struct rig rig = rig_new("%d", EXPONENT);
+    const uint64_t usual = length_on(&rig, TRANSFORM_INTEGER);
+    open_on_device(&rig, TRANSFORM_FP64);
+    faults.short_length = rig_progress(&rig).fft_length;
+    faults.round_off = 0.42f;
+    assert_ok(rig_step(&rig) == WORK_RUNNING, &rig.err);
+    const uint64_t longer = rig_progress(&rig).fft_length;
+    assert_true(longer > faults.short_length && longer > usual);
+    rig_stop(&rig);
+
+    assert_int_equal(length_on(&rig, TRANSFORM_INTEGER), usual);
+    assert_int_equal(length_on(&rig, TRANSFORM_FP64), longer);
+    rig_free(&rig);
+}
+
 /* Each job opens one ring, moves to a longer one, and closes that. */
 static void any_call_may_fail_and_no_buffer_leaks(void **state)
 {
@@ -198,6 +224,7 @@ int main(void)
         cmocka_unit_test(a_flipped_bit_or_a_zeroed_register_is_caught),
         cmocka_unit_test(whole_tests_come_through_faults_and_a_stop),
         cmocka_unit_test(round_off_moves_a_job_to_a_longer_transform),
+        cmocka_unit_test(a_longer_transform_is_kept_only_in_its_own_arithmetic),
         cmocka_unit_test(any_call_may_fail_and_no_buffer_leaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/store.h"
 #include "gpu/residue/mersenne.h"
 #include "protocol/proof.h"
@@ -97,6 +98,14 @@ char *__wrap_store_read(int dir, const char *name, size_t limit, size_t *size, s
         return __real_store_read(dir, name, limit, size, err);
     error_sys(err, errno, "read %s", name);
     return NULL;
+}
+
+static bool waits_are_skipped;
+
+bool __real_prover_is_waiting(const void *prover);
+bool __wrap_prover_is_waiting(const void *prover)
+{
+    return !waits_are_skipped && __real_prover_is_waiting(prover);
 }
 
 uint64_t __wrap_ring_length(const struct ring *ring)
@@ -394,6 +403,61 @@ static void unreadable_checkpoints_cost_one_generation_at_most(void **state)
     }
 }
 
+static struct rig at_the_end_of_its_test(unsigned proof_power)
+{
+    struct rig rig = open_with("2699", proof_power, (struct faults){0});
+    rig_run_to(&rig, 2699);
+    return rig;
+}
+
+static void reads_that_fail_for_a_while_cost_the_proof_nothing(void **state)
+{
+    const struct result right = run_with("2699", 4, (struct faults){0});
+    for (unsigned steps = 0; steps < 7; steps += 2) {
+        struct rig rig = at_the_end_of_its_test(4);
+        for (unsigned i = 0; i < steps; i++)
+            assert_int_equal(rig_step(&rig), WORK_RUNNING);
+        failing_reads = 5;
+        assert_string_equal(rig_result(&rig).proof_md5, right.proof_md5);
+        assert_int_equal(failing_reads, 0);
+    }
+}
+
+static void a_disk_that_stays_unreadable_fails_the_job_and_loses_nothing(void **state)
+{
+    const struct result right = run_with("2699", 4, (struct faults){0});
+    struct rig rig = at_the_end_of_its_test(4);
+    failing_reads = UINT_MAX;
+    waits_are_skipped = true;
+    while (rig_step(&rig) != WORK_FAILED)
+        continue;
+    waits_are_skipped = false;
+    assert_int_equal(rig.err.code, EIO);
+
+    /* The verdict does not wait for the proof. */
+    struct work_finding findings[WORK_MAX_RESULTS];
+    assert_int_equal(work_findings(rig.job, findings), 1);
+    assert_false(findings[0].is_final);
+    assert_same_answer(&findings[0].result, &right);
+    rig_kill(&rig);
+    failing_reads = 0;
+    assert_string_equal(rig_result(&rig).proof_md5, right.proof_md5);
+}
+
+static void an_audit_takes_no_failed_read_for_damage(void **state)
+{
+    struct rig rig = rig_new("2699");
+    rig.setup.settings = (struct work_settings){.proof_power = 6};
+    faults = (struct faults){0};
+    rig_open(&rig);
+    failing_reads = 32;
+    while (failing_reads > 0) {
+        assert_ok(rig_step(&rig) == WORK_RUNNING, &rig.err);
+        clock_sleep(0.01);
+    }
+    assert_int_equal(rig_result(&rig).proof_power, 6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -412,6 +476,9 @@ int main(void)
         cmocka_unit_test(a_strained_job_with_no_room_to_grow_goes_on),
         cmocka_unit_test(one_failed_write_costs_no_work),
         cmocka_unit_test(unreadable_checkpoints_cost_one_generation_at_most),
+        cmocka_unit_test(reads_that_fail_for_a_while_cost_the_proof_nothing),
+        cmocka_unit_test(a_disk_that_stays_unreadable_fails_the_job_and_loses_nothing),
+        cmocka_unit_test(an_audit_takes_no_failed_read_for_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
