@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "gpu/residue/transform/plan.h"
-#include "gpu/residue/transform/probe.h"
+#include "gpu/residue/transform/timing.h"
 
 json_t *survey_lengths(const struct device_info *device, enum transform_choice choice)
 {
@@ -38,7 +38,7 @@ json_t *survey_kernels(struct device *device, uint64_t exponent, const struct ri
         error_set(err, ERROR_INPUT, "exponents below %u use no kernels", MIN_DEVICE_EXPONENT);
         return NULL;
     }
-    json_t *times = probe_kernels(device, &shape, exponent, err);
+    json_t *times = timing_of_kernels(device, &shape, exponent, err);
     return times ? json_pack("{ss so}", "shape", shape_name(&shape).text, "microseconds", times)
                  : NULL;
 }

@@ -1,6 +1,6 @@
 /* Checks every transform length against GMP, at both ends of its range, on a real GPU.
  *
- *     check_lengths reference fp64|m61 >FILE     slow, and needs no GPU
+ *     check_lengths reference FIELD >FILE        slow, and needs no GPU
  *     check_lengths [general] <FILE              quick; any subset of the lines will do
  *
  * A line has a transform, a length, an exponent, and the CRC-32 of the square of a seeded random
@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <zlib.h>
 
 #include "gpu/residue/mersenne.h"
@@ -31,12 +30,13 @@ static unsigned long checksum(const mpz_t value)
     return crc32_z(0, (const Bytef *)mpz_limbs_read(value), mpz_size(value) * sizeof(mp_limb_t));
 }
 
-static const struct field *field_named(const char *name)
+static const struct field *field_or_usage(const char *name)
 {
-    for (size_t i = 0; i < FIELDS; i++)
-        if (name && strcasecmp(name, fields[i]->name) == 0)
-            return fields[i];
-    fputs("usage: check_lengths reference fp64|m61 >FILE, or check_lengths <FILE\n", stderr);
+    const struct field *field = name ? field_named(name) : NULL;
+    if (field)
+        return field;
+    fputs("usage: check_lengths reference FP64|M61|M61+FP32 >FILE, or check_lengths <FILE\n",
+          stderr);
     exit(2);
 }
 
@@ -91,7 +91,7 @@ static int check(struct ring *ring, uint64_t exponent, unsigned long expected, s
 static bool check_line(struct device *device, char *line, bool general)
 {
     char *rest = NULL;
-    const struct field *field = field_named(strtok_r(line, " ", &rest));
+    const struct field *field = field_or_usage(strtok_r(line, " ", &rest));
     const uint64_t length = strtoull(rest, &rest, 10), exponent = strtoull(rest, &rest, 10);
 
     struct error err = {.text = "ok"};
@@ -119,7 +119,7 @@ int main(int argc, char **argv)
 {
     const bool general = argc == 2 && strcmp(argv[1], "general") == 0;
     if (argc > 1 && !general) {
-        write_references(field_named(strcmp(argv[1], "reference") == 0 ? argv[2] : NULL));
+        write_references(field_or_usage(strcmp(argv[1], "reference") == 0 ? argv[2] : NULL));
         return 0;
     }
     size_t count = 0;

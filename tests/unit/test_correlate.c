@@ -41,7 +41,7 @@ static void assert_agrees_with_gmp(const struct field *field, uint64_t length, c
                             .terms = TERMS};
     while (!ladder_serves(field, length, demand))
         demand.exponent--;
-    const struct ring_options options = {field->choice, length, .terms = TERMS, .shape = shape};
+    const struct ring_options options = {.terms = TERMS, .guarded = true, .shape = shape};
 
     mpz_t sums[2][COUNT];
     for (int i = 0; i < 2; i++) {
@@ -61,8 +61,11 @@ static void assert_agrees_with_gmp(const struct field *field, uint64_t length, c
 
 static void each_field_agrees_with_gmp(void **state)
 {
-    for (size_t i = 0; i < FIELDS; i++)
-        assert_agrees_with_gmp(fields[i], 3072, NULL);
+    for (size_t i = 0; i < FIELDS; i++) {
+        struct shape shape;
+        assert_true(plan_exact_length(&shape, &test_device()->info, fields[i], 3072));
+        assert_agrees_with_gmp(fields[i], 3072, shape_name(&shape).text);
+    }
 }
 
 static void four_stages_and_outer_passes_agree_with_gmp(void **state)

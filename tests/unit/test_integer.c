@@ -10,7 +10,7 @@
 #include "gpu/residue/transform/gaussian.h"
 #include "tests/support/support.h"
 
-extern const char prelude_cl[], integer_cl[], integer_carry_cl[];
+extern const char prelude_cl[], integer_weights_cl[], integer_carry_cl[];
 
 enum { CASES = 2048, SLOTS = 24 };
 static const int64_t TIGHT = (INT64_C(1) << 60) + (INT64_C(1) << 34), LOOSE = 6 * TIGHT;
@@ -76,10 +76,11 @@ static void run(unsigned radix, const char *statements)
     char *source = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&source, &size);
-    fprintf(out, "#define THREADS 1\n#define CORE 4\n#define CARRY_BITS %u\n#define PTX %d\n%s%s%s",
-            integer_field.carry_bits, device->info.family->ptx >= PTX_CACHE_POLICY, prelude_cl,
-            integer_cl, integer_carry_cl);
-    codelet_write(out, &integer_butterflies, "test", radix);
+    fprintf(out, "#define THREADS 1\n#define CORE 4\n#define HYBRID 0\n#define CARRY_BITS %u\n",
+            integer_field.carry_bits);
+    fprintf(out, "#define PTX %d\n%s", device->info.family->ptx >= PTX_SCOPES, prelude_cl);
+    integer_field.write_arithmetic(out, &(struct radices){{radix, 1, 1, 4}, 1});
+    fprintf(out, "%s%s", integer_weights_cl, integer_carry_cl);
     fprintf(out,
             "kernel void test(global Z *all) { Z v[%d]; all += %d * get_global_id(0);"
             "EACH (i, 0, %d) v[i] = all[i]; %s; EACH (i, 0, %d) all[i] = v[i]; }",
@@ -150,7 +151,7 @@ static void butterflies_do_not_overflow(void **state)
     fill(0, SLOTS, TIGHT);
     for (size_t r = 0; r < COUNT_OF(radices); r++) {
         const unsigned radix = radices[r];
-        run(radix, "dft_test(v)");
+        run(radix, "dft_first(v)");
         for (size_t j = 0; j < radix; j++)
             for (size_t i = 0; i < CASES; i++) {
                 const struct gaussian w = gaussian_root(j, radix);
@@ -188,11 +189,12 @@ static void carries_are_exact_or_reported(void **state)
             const struct gaussian word = {(uint64_t)(before[i][e].im + m) % M61};
             before[i][e].re = (int64_t)gaussian_mul(word, (struct gaussian){1 << 30}).re;
         }
-    run(2, "local Weight row[5]; Weight steps[CORE] = {0}; Cluster x[CORE] = {0}; ulong out[CORE];"
-           "EACH (e, 0, 5) row[e] = (Weight){0, 0, 0, e * (19 + get_global_id(0) % 9)};"
-           "EACH (e, 0, 4) x[0][e] = v[e].x;"
-           "v[4].y = 1000 * split_words(x, out, row, steps[0], steps, 3, true); v[4].x = out[0];"
-           "EACH (e, 0, 4) v[e].x = x[0][e]");
+    run(2,
+        "local Weight row[5]; Weight steps[CORE] = {0}; Cluster x[CORE] = {0}; ulong out[CORE];"
+        "EACH (e, 0, 5) row[e] = (Weight){0, 0, 0, e * (19 + get_global_id(0) % 9)};"
+        "Z a[CORE] = {(Z)(v[0].x, v[1].x)}, b[CORE] = {(Z)(v[2].x, v[3].x)};"
+        "v[4].y = 1000 * split_words(x, out, a, b, row, steps[0], steps, 3, true); v[4].x = out[0];"
+        "EACH (e, 0, 4) v[e].x = x[0][e]");
 
     size_t reported = 0;
     for (size_t i = 0; i < CASES; i++) {

@@ -15,6 +15,7 @@ enum { EXPONENT = 21701 };
 
 static struct launcher real;
 static atomic_uint rigged;
+static unsigned overlaps_until_fault; /* 0 for never */
 static char launches[64]; /* an O for each that may overlap the one before, and else a dot */
 
 static int noted_launch(struct launcher *launcher, const struct launch *launch, struct error *err)
@@ -22,7 +23,11 @@ static int noted_launch(struct launcher *launcher, const struct launch *launch, 
     const size_t count = strlen(launches);
     if (count + 1 < sizeof launches)
         launches[count] = launch->overlaps ? 'O' : '.';
-    return real.launch(launcher, launch, err);
+    /* Its last columns are lost, as if another launch had run ahead of them. */
+    struct launch changed = *launch;
+    if (launch->overlaps && overlaps_until_fault && --overlaps_until_fault == 0)
+        changed.groups--;
+    return real.launch(launcher, &changed, err);
 }
 
 static char *replace(char *text, const char *old, const char *new)
@@ -117,6 +122,25 @@ static void the_known_answer_needs_late_points_and_overlaps(void **state)
     sweeps_close(sweeps);
 }
 
+static void a_card_that_fails_the_stress_test_gets_no_marks(void **state)
+{
+    struct error err;
+    const struct shape shape = parsed_shape();
+    struct device *device = test_device();
+    const struct device_info info = device->info;
+    strcpy(device->info.uuid, "another card");
+
+    /* The known answer takes fewer launches than that. */
+    overlaps_until_fault = 100;
+    assert_null(probe_open(device, &shape, EXPONENT, &err));
+    assert_int_equal(overlaps_until_fault, 0);
+    assert_null(probe_open(device, &shape, EXPONENT, &err));
+    assert_non_null(strstr(err.text, "has failed the stress test"));
+
+    device->info = info;
+    ring_close(open_ring());
+}
+
 /* Either sweep, run twice, finds its own points where the other's should be. */
 static void a_sweep_does_not_go_on_with_old_points(void **state)
 {
@@ -160,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_sweeps_of_one_buffer_in_place_overlap),
         cmocka_unit_test(the_known_answer_needs_late_points_and_overlaps),
+        cmocka_unit_test(a_card_that_fails_the_stress_test_gets_no_marks),
         cmocka_unit_test(a_sweep_does_not_go_on_with_old_points),
         cmocka_unit_test(the_largest_points_leave_the_mark_free),
     };

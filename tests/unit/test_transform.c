@@ -1,4 +1,5 @@
 /* The transforms against GMP, and the plans for them. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -94,20 +95,31 @@ static void assert_agrees_with_gmp(struct ring *ring, uint64_t p)
     ring_close(rings[1]);
 }
 
-static void test_both_ends(const struct field *field, uint64_t length, const char *shape)
+static struct ring *open_as(const char *shape, uint64_t p, bool guarded)
 {
-    const struct range range = ladder_range(field, length);
-    const uint64_t ends[] = {range.least, range.most};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        struct error err;
-        const struct ring_options options = {field->choice, .min_length = length, .shape = shape};
-        const uint64_t p = ends[i];
-        struct ring *ring = ring_open(test_device(), p, &options, &err);
-        assert_ok(ring, &err);
-        if (shape)
-            assert_string_equal(ring_shape(ring), shape);
-        assert_agrees_with_gmp(ring, p);
-    }
+    struct error err;
+    struct ring *ring = ring_open(test_device(), p,
+                                  &(struct ring_options){.shape = shape, .guarded = guarded}, &err);
+    assert_ok(ring, &err);
+    assert_string_equal(ring_shape(ring), shape);
+    return ring;
+}
+
+static struct shape_name planned_name(const struct field *field, uint64_t length)
+{
+    struct shape shape;
+    assert_true(plan_exact_length(&shape, &test_device()->info, field, length));
+    return shape_name(&shape);
+}
+
+/* The guards must find nothing amiss in any operation. */
+static void test_both_ends(const char *name)
+{
+    struct shape shape;
+    assert_true(shape_parse(name, &shape));
+    const struct range range = ladder_range(shape.field, shape_length(&shape));
+    assert_agrees_with_gmp(open_as(name, range.least, true), range.least);
+    assert_agrees_with_gmp(open_as(name, range.most, true), range.most);
 }
 
 /* Long runs of ones and zeros make carries that cross many words, limbs and runs of limbs. */
@@ -139,12 +151,12 @@ static void short_lengths_agree_with_gmp(void **state)
 {
     for (size_t i = 0; i < FIELDS; i++)
         for (uint64_t length = 0; (length = ladder_next(fields[i], length)) <= 2048;)
-            test_both_ends(fields[i], length, NULL);
+            test_both_ends(planned_name(fields[i], length).text);
 }
 
 /* Between them: every prime radix, four stages, outer passes, strands, several laps, a thread count
  * that divides nothing, derived twiddles, marked points, fetching ahead, twiddles left in global
- * memory and a kernel for each operation; and real roots before the core and within it. */
+ * memory, a kernel for each operation, rounds; and real roots before the core and within it. */
 static void variants_agree_with_gmp(void **state)
 {
     static const char *const names[] = {
@@ -153,35 +165,34 @@ static void variants_agree_with_gmp(void **state)
         "FP64/16.4.1.4,32x1,0,0,3/9.2.1.8,18x1,0,0,4/1,1,0,0,1,1",
         "M61/4.2.2.4,8x1,0,1,0/5.3.2.4,12x1,0,1,0/2,5,0,1,0,0",
         "M61/2.2.1.8,4x1,0,0,0/16.2.1.7,20x1,0,0,0/2,4,0,0,0,0",
+        "FP64/6.4.2.4,20x1r3,0,1,0/4.3.2.4,12x1r2,0,1,0/1,2,0,0,1,0",
+        "M61+FP32/4.2.2.4,8x1r2,0,0,0/6.3.2.4,12x1r3,0,0,0/1,3,0,0,2,1",
+        "M61+FP32/4.4.1.8,12x1r4,0,1,0/4.2.1.5,8x1,0,1,0/2,2,0,0,0,0",
     };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct shape shape;
-        assert_true(shape_parse(names[i], &shape));
-        test_both_ends(shape.field, shape_length(&shape), names[i]);
-    }
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        test_both_ends(names[i]);
 }
 
-static void assert_overflow_is_reported(const struct field *field)
+static void assert_overflow_is_reported(const struct field *field, uint64_t length)
 {
     /* Every digit near its largest makes a product sqrt(N) times the usual. */
-    const uint64_t length = 2048, bits = (uint64_t)field->max_bits(length), p = length * bits + 1;
+    const uint64_t bits = (uint64_t)ceil(field->max_bits(length)) - 1, p = length * bits + 1;
     struct error err;
-    struct ring *ring = ring_open(test_device(), p, &(struct ring_options){field->choice}, &err);
-    assert_ok(ring, &err);
-    assert_int_equal(ring_length(ring), length);
+    struct ring *ring = open_as(planned_name(field, length).text, p, false);
     mpz_t value;
     mpz_init(value);
-    for (uint64_t word = 0; word < length; word++) {
-        mpz_mul_2exp(value, value, bits);
-        mpz_add_ui(value, value, (1u << (bits - 1)) - 1 - word % 3);
-    }
+    uint64_t *digits = memory_new(length, sizeof *digits);
+    for (uint64_t word = 0; word < length; word++)
+        digits[word] = (1ul << (bits - 1)) - 1 - word % 3;
+    mpz_import(value, length, -1, sizeof *digits, 0, 64 - bits, digits);
+    free(digits);
     mpz_mul_2exp(value, value, 1); /* the first word has the odd bit */
     struct residue *x = residue_new(ring, &err);
     residue_set(x, value);
     residue_square(x, x, 1);
     assert_int_equal(ring_wait(ring, &err), RING_INEXACT);
     residue_set_ui(x, 3);
-    residue_square(x, x, 100);
+    residue_square(x, x, 70);
     assert_int_equal(ring_wait(ring, &err), RING_SOUND);
     mpz_clear(value);
     ring_close(ring);
@@ -189,8 +200,10 @@ static void assert_overflow_is_reported(const struct field *field)
 
 static void regular_values_that_overflow_are_reported(void **state)
 {
-    for (size_t i = 0; i < FIELDS; i++)
-        assert_overflow_is_reported(fields[i]);
+    assert_overflow_is_reported(&fp64_field, 2048);
+    assert_overflow_is_reported(&integer_field, 2048);
+    /* At shorter lengths its words are limited by their size, and have room to spare. */
+    assert_overflow_is_reported(&hybrid_field, 65536);
 }
 
 static void assert_has_a_plan(const struct device_info *device, uint64_t local_memory,
@@ -206,8 +219,8 @@ static void assert_has_a_plan(const struct device_info *device, uint64_t local_m
     assert_true(sweep_local_memory(field, &shape->columns) <= local_memory);
     assert_true(shape->rows.threads <= device->max_group_size);
     assert_true(shape->columns.threads <= device->max_group_size);
-    assert_int_equal(shape->overlap, device->family->ptx == PTX_OVERLAP && field == &fp64_field &&
-                                         shape->outer == 1);
+    assert_int_equal(shape->overlap != OVERLAP_NONE,
+                     device->family->ptx == PTX_OVERLAP && shape->outer == 1);
 }
 
 static void every_exponent_has_a_plan_that_fits(void **state)
@@ -219,6 +232,45 @@ static void every_exponent_has_a_plan_that_fits(void **state)
             for (uint64_t p = 1200000000 - 5000000 * i; p >= MIN_DEVICE_EXPONENT; p -= p / 7)
                 assert_has_a_plan(&device, local_memory, fields[f], p);
     }
+}
+
+static void two_sweeps_suffice_to_200_million_in_48_kib(void **state)
+{
+    struct device_info device;
+    assert_true(posed_card_named("least", &device));
+    device.local_memory = 48 << 10;
+    for (enum transform_choice choice = TRANSFORM_FP64; choice <= TRANSFORM_INTEGER; choice++)
+        for (uint64_t p = 200000000; p >= 20000000; p -= p / 20) {
+            struct plans plans[FIELDS];
+            assert_true(plan_fields(plans, &device, choice, (struct demand){p}, true) > 0);
+            assert_int_equal(plans[0].shapes[0].outer, 1);
+        }
+}
+
+static const struct field *first_field(const struct device_info *device)
+{
+    struct plans plans[FIELDS];
+    assert_true(plan_fields(plans, device, TRANSFORM_AUTO, (struct demand){147800021}, false) > 0);
+    return plans[0].shapes[0].field;
+}
+
+static void a_card_with_slow_fp64_or_none_starts_on_integers(void **state)
+{
+    struct device_info device;
+    assert_true(posed_card_named("7900", &device));
+    assert_false(first_field(&device)->needs_fp64);
+    assert_true(posed_card_named("MI300X", &device));
+    assert_true(first_field(&device)->needs_fp64);
+    device.has_fp64 = false;
+    assert_false(first_field(&device)->needs_fp64);
+}
+
+static void a_strained_length_counts_in_the_other_integer_field(void **state)
+{
+    const struct demand demand = {150000000, (6144 << 10) + 1, .min_length_field = "M61+FP32"};
+    assert_int_equal(ladder_first(&hybrid_field, demand), 7168 << 10);
+    assert_int_equal(ladder_first(&integer_field, demand), 9216 << 10);
+    assert_int_equal(ladder_first(&fp64_field, demand), 8192 << 10);
 }
 
 static void long_lengths_are_close_together(void **state)
@@ -241,6 +293,8 @@ static void malformed_shapes_are_refused(void **state)
         "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0,",
         "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/2,1,0,0,1,0",
         "M61/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,1,0",
+        "FP64/2.4.1.4,8x1r3,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
+        "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,3,0",
         "M61/3.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
         "M61/2.4.1.4,8x1,0,0,0/9.3.1.4,8x1,0,0,0/1,1,0,0,0,0",
     };
@@ -259,6 +313,9 @@ int main(void)
         cmocka_unit_test(variants_agree_with_gmp),
         cmocka_unit_test(regular_values_that_overflow_are_reported),
         cmocka_unit_test(every_exponent_has_a_plan_that_fits),
+        cmocka_unit_test(two_sweeps_suffice_to_200_million_in_48_kib),
+        cmocka_unit_test(a_card_with_slow_fp64_or_none_starts_on_integers),
+        cmocka_unit_test(a_strained_length_counts_in_the_other_integer_field),
         cmocka_unit_test(long_lengths_are_close_together),
         cmocka_unit_test(malformed_shapes_are_refused),
     };

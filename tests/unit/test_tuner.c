@@ -15,13 +15,14 @@ enum { EXPONENT = 21701 };
 /* The plans that the tuner is given, and what goes wrong with the first. */
 #define GUESS "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,0,0,0,0"
 #define OTHER "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,0,0"
-#define OTHER_OVERLAPPED "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,1,0"
+#define GUESS_EARLY "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,0,0,2,0"
+#define OTHER_EARLY "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,2,0"
+#define OTHER_MARKED "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,1,0"
 #define INTEGER "M61/2.2.1.4,4x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0"
 static const char *guess, *other;
 static enum { SOUND, WONT_BUILD, MISCOMPILED, NEVER_SENDS } fault;
 static const char *faulty; /* a line that only the faulty shape's source has */
 static unsigned timings;
-static bool device_overlaps;
 
 void __wrap_plan_shapes(struct plans *plans, const struct device_info *device,
                         const struct field *field, struct demand demand, bool plain)
@@ -34,22 +35,35 @@ void __wrap_plan_shapes(struct plans *plans, const struct device_info *device,
     }
 }
 
-bool __wrap_plan_overlaps(const struct device_info *device, const struct shape *shape)
+size_t __wrap_plan_fields(struct plans *plans, const struct device_info *device,
+                          enum transform_choice choice, struct demand demand, bool plain)
 {
-    return device_overlaps;
+    size_t count = 0;
+    for (size_t i = 0; i < FIELDS; i++) {
+        __wrap_plan_shapes(&plans[count], device, fields[i], demand, plain);
+        count += plans[count].count > 0;
+    }
+    return count;
 }
 
-int __wrap_plan_variant(struct shape *shape, const struct device_info *device, unsigned n)
+enum overlap __wrap_settings_overlap(const struct device_info *device, const struct shape *shape)
+{
+    return device->extended_local_memory ? OVERLAP_MARKS : OVERLAP_NONE;
+}
+
+int __wrap_settings_vary(struct shape *shape, const struct device_info *device, unsigned n)
 {
     return -1;
 }
 
 /* No test may depend on a real timing, so the second plan is declared the faster. */
-double __wrap_probe_time(struct device *device, const struct shape *shape, uint64_t exponent,
-                         struct error *err)
+double __wrap_timing_of_squaring(struct device *device, const struct shape *shape,
+                                 uint64_t exponent, struct error *err)
 {
     timings++;
-    return strcmp(shape_name(shape).text, other) == 0 ? 1 : 2;
+    struct shape apart = *shape;
+    apart.overlap = OVERLAP_NONE;
+    return strcmp(shape_name(&apart).text, other) == 0 ? 1 : 2;
 }
 
 static void overwrite(char *source, const char *old, const char *new)
@@ -69,12 +83,12 @@ cl_program __wrap_program_build(struct device *device, const char *const *source
         return __real_program_build(device, sources, options, err);
     char *source = memory_printf("%s", sources[0]);
     if (fault == WONT_BUILD)
-        overwrite(source, "kernel void", "kernel junk");
+        overwrite(source, "void sweep(", "junk sweep(");
     if (fault == MISCOMPILED)
         overwrite(source, "x[j][1] += carry", "x[j][1] -= carry");
     if (fault == NEVER_SENDS) {
-        overwrite(source, "[i] + tag : tag", "[i] + 0   : tag");
-        overwrite(source, "SPINS 2000000000", "SPINS 20        ");
+        overwrite(source, "words[i] = tag;", "words[i] = 0;  ");
+        overwrite(source, "SPINS 100000000", "SPINS 20       ");
     }
     cl_program program =
         __real_program_build(device, (const char *const[]){source, NULL}, options, err);
@@ -86,7 +100,7 @@ cl_program __wrap_program_build(struct device *device, const char *const *source
 static int set_up(void **state)
 {
     struct error err;
-    guess = GUESS, other = OTHER, fault = SOUND, timings = 0, device_overlaps = false;
+    guess = GUESS, other = OTHER, fault = SOUND, timings = 0;
     *state = device_open(&test_device()->info, NULL, &err);
     return *state ? 0 : -1;
 }
@@ -115,19 +129,22 @@ static void a_guess_that_fails_gives_way_to_another(void **state)
 
 static void overlapping_is_tried_afresh_at_each_start(void **state)
 {
-    device_overlaps = true, faulty = "#define OVERLAP 1\n", fault = WONT_BUILD;
-    assert_opens_as(*state, TUNE_NEVER, GUESS);
-    assert_opens_as(*state, TUNE_FIRST, OTHER);
-    assert_opens_as(*state, TUNE_FIRST, OTHER);
+    struct device *device = *state;
+    device->info.extended_local_memory = device->info.local_memory;
+    faulty = "#define MARKS 1\n", fault = WONT_BUILD;
+    assert_opens_as(device, TUNE_NEVER, GUESS_EARLY);
+    assert_opens_as(device, TUNE_FIRST, OTHER);
+    assert_opens_as(device, TUNE_FIRST, OTHER_EARLY);
     fault = SOUND;
-    assert_opens_as(*state, TUNE_FIRST, OTHER_OVERLAPPED);
-    assert_int_equal(timings, 2);
+    assert_opens_as(device, TUNE_FIRST, OTHER_MARKED);
+    assert_int_equal(timings, 3);
 }
 
 static void a_device_that_has_failed_does_not_overlap(void **state)
 {
     struct device *device = *state;
-    device_overlaps = device->has_failed = true;
+    device->info.extended_local_memory = device->info.local_memory;
+    device->has_failed = true;
     assert_opens_as(device, TUNE_NEVER, GUESS);
 }
 
@@ -145,20 +162,6 @@ static void a_faster_shape_that_is_wrong_does_not_win(void **state)
     guess = OTHER, other = GUESS, faulty = "#define WIDTH 16\n", fault = MISCOMPILED;
     assert_opens_as(*state, TUNE_FIRST, OTHER);
     assert_int_equal(timings, 2);
-}
-
-static void a_card_with_slow_fp64_or_none_starts_on_integers(void **state)
-{
-    struct device *device = *state;
-    other = INTEGER;
-    assert_opens_as(device, TUNE_NEVER, GUESS);
-    device->info.has_fp64 = false;
-    assert_opens_as(device, TUNE_NEVER, INTEGER);
-    device->info.has_fp64 = device->info.is_gpu = true;
-    device->info.family = family_of_gpu("gfx1100");
-    assert_opens_as(device, TUNE_NEVER, INTEGER);
-    device->info.family = family_of_gpu("gfx942");
-    assert_opens_as(device, TUNE_NEVER, GUESS);
 }
 
 static void timing_picks_between_the_transforms(void **state)
@@ -229,7 +232,7 @@ static void a_job_that_keeps_failing_moves_to_plain_kernels_for_good(void **stat
         guard_save(&guard, saved);
         guard_load(&resumed, saved);
         json_decref(saved);
-        assert_int_equal(resumed.options.plain, passed);
+        assert_int_equal(resumed.tried.plain, passed);
         assert_ok(guard_pass(&guard, 2, &err) == 0, &err);
     }
     guard_close(&guard);
@@ -246,7 +249,6 @@ int main(void)
         TEST(a_device_that_has_failed_does_not_overlap),
         TEST(a_stalled_sweep_is_an_error),
         TEST(a_faster_shape_that_is_wrong_does_not_win),
-        TEST(a_card_with_slow_fp64_or_none_starts_on_integers),
         TEST(timing_picks_between_the_transforms),
         TEST(work_moves_to_the_winner_which_is_remembered),
     };

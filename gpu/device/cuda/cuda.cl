@@ -9,6 +9,7 @@
     })
 
 #define DIMENSION_0 ".x"
+#define DIMENSION_1 ".y"
 #define get_group_id(dimension) SPECIAL_REGISTER("ctaid" DIMENSION_##dimension)
 #define get_num_groups(dimension) SPECIAL_REGISTER("nctaid" DIMENSION_##dimension)
 #define get_global_id(dimension)                                                                   \

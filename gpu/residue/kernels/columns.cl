@@ -1,43 +1,54 @@
 // The column sweep: finishes the transform of two columns, multiplies point by point, and undoes
 // it.
 //
-// The lines are column k and the conjugate of column -k, so their outputs are a = T(z) and
-// b = T(conj z) at the same frequencies, which is all that a product of real signals needs.
-// The twiddle between the sweeps depends on k alone and merges with each stage's own: the "twist".
+// Two real words are packed in each complex point, so a product needs frequency k and frequency -k
+// together. The tile's lines are column k and the conjugate of column -k. They take the same
+// twiddles, and their outputs a = T(z) and b = T(conj z) are then side by side, at equal frequency.
 //
-// Columns too long for local memory have their OUTER digit done first, and undone last, by passes
-// of their own, through a buffer whose pieces are all regular.
+// A transform in two dimensions has a layer of twiddles between them, w^(k row). That factor splits
+// by the row's digits, so each stage's own twiddles take on a part of it: the tile's "twist".
 //
-// The way back multiplies by conjugates. With DUAL those are not the inverses, and it takes them of
-// the "duals" that follow each table (see field.h). With SCALED it does so in the first stage,
-// whose duals also divide by a part of the gain.
+// A twiddle is undone by multiplying by a conjugate. In a finite field, a root of odd order is
+// real, and its conjugate is not its inverse. The tables are then followed by their duals, conj(1 /
+// w), whose conjugates are. DUAL means that every stage needs those. SCALED means that the first
+// does, as its duals also divide by the length's odd factor, which no weight can.
 
 enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_DIFFERENCE };
 
 #define COLUMN_PAIRS (WIDTH / 2 + 1)
-#define TWISTS (FIRST + SECOND + THIRD + CORE)
+#define TWISTS (FIRST + SECOND + THIRD + CORE) // a tile's: one for each input of each stage
 #define ALL_ROOTS (MIDDLE_TWIDDLES + LENGTH)
 #define ALL_TWISTS (COLUMN_PAIRS * OUTER * TWISTS)
-#define TABLE_LAPS ((MIDDLE_TWIDDLES > TWISTS ? MIDDLE_TWIDDLES - 1 : TWISTS - 1) / THREADS + 1)
-#define COLUMN_STEP (SPAN / 2 * 4 * (OUTER > 1 ? COLUMN_PAIRS : WIDTH / 2))
+#define WAYS (1 + SCALED) // there, and back by the duals
+#define COLUMN_STEP                                                                                \
+    (SPAN / 2 * 4 * ROW_PIECES) // in cells, between a first-stage butterfly's points
 
-// Where one line of a tile starts.
+// Where a buffer has one point of a line.
 typedef struct {
     uint cell;
     bool flipped; // it is stored as the conjugate of what is wanted
     bool is_copy; // it is the other line's conjugate, and is not stored
 } Source;
 
-// Most pieces hold a tile's two lines. The columns that are multiples of half the row sweep's span
-// pair up among themselves; they make the tiles of class 0, and one more.
+// Most pieces hold a tile's two lines. The exceptions are the columns that are multiples of half
+// the row sweep's span, which that sweep leaves in the pieces of class 0 and which pair up among
+// themselves. Columns 0 and WIDTH / 2 are each their own partner, which makes one more tile.
 INLINE Source find_column(uint pair, uint line, uint row)
 {
     const uint classes = WIDTH / 2 / ROW_FIRST, n = pair / classes;
     if (pair % classes != 0)
-        return (Source){cell(row, pair, line, WIDTH / 2), false, false};
+        return (Source){cell(row, pair, line), false, false};
     const uint multiple = line ? (2 * ROW_FIRST - n) % (2 * ROW_FIRST) : n, side = multiple % 2;
     const uint piece = (side ? 2 * ROW_FIRST - 1 - multiple : multiple) / 2 * classes;
-    return (Source){cell(row, piece, side, WIDTH / 2), side != line, line && n % ROW_FIRST == 0};
+    return (Source){cell(row, piece, side), side != line, line && n % ROW_FIRST == 0};
+}
+
+// Where the outer pass leaves that point: unflipped in its own cell, or if it is a copy, in the
+// piece that is spare.
+INLINE uint outer_cell(uint pair, uint line, uint row)
+{
+    const Source source = find_column(pair, line, row);
+    return source.is_copy ? cell(row, WIDTH / 2, pair != 0) : source.cell;
 }
 
 INLINE Source first_source(uint tile, uint id)
@@ -45,8 +56,7 @@ INLINE Source first_source(uint tile, uint id)
     const uint line = id / 2 % 2, row = id / 4 * 2 + id % 2;
     if (OUTER == 1)
         return find_column(tile, line, row);
-    return (Source){
-        cell(tile / COLUMN_PAIRS * LENGTH + row, tile % COLUMN_PAIRS, line, COLUMN_PAIRS)};
+    return (Source){outer_cell(tile % COLUMN_PAIRS, line, tile / COLUMN_PAIRS * LENGTH + row)};
 }
 
 INLINE uint first_slot(uint id)
@@ -54,49 +64,119 @@ INLINE uint first_slot(uint id)
     return slot(id / 2 % 2, id / 4 * 2 + id % 2);
 }
 
-INLINE void load_batch(Z inputs[BATCH][FIRST], global const Z *in, uint tile, uint base)
+INLINE void load_batch(Z inputs[BATCH][FIRST], global const Body *in, uint tile, uint base)
 {
     EACH_FIRST (lap, id, base)
         EACH (i, 0, FIRST)
-            inputs[lap][i] = load(in + first_source(tile, id).cell + i * COLUMN_STEP);
+            inputs[lap][i] = load(in, first_source(tile, id).cell, i * COLUMN_STEP);
 }
 
 // Two neighbouring tiles share their cache lines, and memory gives whole lines much faster than
-// halves. So each asks for every other line whole, unless the row sweep has kept them.
-INLINE void fetch_ahead(global const Z *in, uint tile)
+// halves. So each asks for both tiles' pieces in every other pair of rows, unless the row sweep has
+// kept them.
+INLINE void fetch_ahead(global const Body *in, uint tile)
 {
     if (AHEAD && OUTER == 1 && tile < WIDTH / 2 && tile >= WIDTH / 2 / ROW_FIRST * ROW_KEPT)
-        SHARE (id, LENGTH / 4)
-            fetch_to_cache(in + cell(4 * id + tile % 2 * 2, tile & ~1, 0, WIDTH / 2));
+        SHARE (id, LENGTH / 4) {
+            const uint piece = cell(4 * id + tile % 2 * 2, tile & ~1, 0) / 4;
+            EACH (line, 0, (2 * PIECE_BODIES + LINE_BODIES - 1) / LINE_BODIES)
+                fetch_to_cache(in + piece * PIECE_BODIES + line * LINE_BODIES);
+        }
+}
+
+// A round's middle twiddles are each a root times a twist. Reading and multiplying are separate, so
+// that the tile's points can be asked for in between.
+#define TABLE_LAPS ((ROUND_TWIDDLES + THREADS - 1) / THREADS)
+#define TWIST_LAPS ((TWISTS + THREADS - 1) / THREADS)
+
+typedef struct {
+    Root root[TABLE_LAPS][1 + DUAL], twist[TABLE_LAPS][1 + DUAL];
+} Factors;
+
+// Spare threads read the last entry again.
+INLINE void read_factors(Factors *factors, global const Root *roots, global const Root *twists,
+                         uint round)
+{
+    EACH (lap, 0, TABLE_LAPS)
+        EACH (way, 0, 1 + DUAL) {
+            const uint at = root_index(round, min(thread() + lap * THREADS, ROUND_TWIDDLES - 1u));
+            const uint input =
+                at < SECOND_TWIDDLES ? at % SECOND : SECOND + (at - SECOND_TWIDDLES) % THIRD;
+            factors->root[lap][way] = roots[way * ALL_ROOTS + at];
+            factors->twist[lap][way] = twists[way * ALL_TWISTS + FIRST + input];
+        }
+}
+
+INLINE void stage_twiddles(local Root staged[1 + DUAL][ROUND_TWIDDLES], const Factors *factors)
+{
+    EACH (lap, 0, TABLE_LAPS)
+        EACH (way, 0, 1 + DUAL) {
+            const uint id = thread() + lap * THREADS;
+            if (id < ROUND_TWIDDLES)
+                staged[way][id] = compose(factors->root[lap][way], factors->twist[lap][way]);
+        }
+}
+
+// Whether a thread has the registers for the factors and its first points at once.
+#define LOADS_AHEAD                                                                                \
+    ((BATCH * FIRST + 2 * TABLE_LAPS * (1 + DUAL)) * POINT_BYTES <= 4 * REGISTERS - 96)
+
+// A multiplicand can wait in the slots that the core stage has just emptied, though two cannot.
+#define COPIES_AHEAD (CACHE_POLICIES && !HYBRID)
+
+// In a multiplicand, a tile's points lie as the core stage has them: by output, line and place.
+#define OUTPUT_STEP(j, line) ((2 * (j) + (line)) * PLACES)
+
+INLINE Z multiplicand_point(global const Body *m, uint own, Slots at, const int j, const int line)
+{
+    if (COPIES_AHEAD)
+        return get(at, slot(line, j));
+    return load(m, own, OUTPUT_STEP(j, line));
 }
 
 // With w the root of this frequency, the product of (a, b) and (c, d) is (a c - u, b d - u), where
 // u = (1 + w)(a - b)(c - d) / 4. A multiplicand is c and d as they stand here.
-INLINE void multiply_points(Z *a, Z *b, Root root, uint mode, global Z *out, global const Z *m,
-                            local const Z *room, global const Z *n)
+// Returns the digest of the multiplicands that it loaded, or of the one that it stored.
+INLINE ulong multiply_points(Z *a, Z *b, Root root, uint mode, global Body *out,
+                             global const Body *m, global const Body *n, uint own, Slots at)
 {
+    ulong moved = 0;
     Z w[CORE];
     turns_core(w, turnable(root));
     EACH (j, 0, CORE) {
-        const uint first = 2 * j * PLACES, second = first + PLACES;
         a[j] = tighten(a[j]), b[j] = tighten(b[j]);
         if (MODE == PREPARE) {
-            out[first] = a[j], out[second] = b[j];
+            moved ^= digest(a[j]) ^ digest(b[j]);
+            store(out, own, OUTPUT_STEP(j, 0), a[j], false);
+            store(out, own, OUTPUT_STEP(j, 1), b[j], false);
             continue;
         }
-        Z c = a[j], d = b[j];
-        if (MODE == MULTIPLY)
-            c = loaded(room + slot(0, j), m + first), d = loaded(room + slot(1, j), m + second);
-        if (MODE == MULTIPLY_DIFFERENCE) {
-            c = tighten(sub(load(m + first), load(n + first)));
-            d = tighten(sub(load(m + second), load(n + second)));
+        Z by[2] = {a[j], b[j]};
+        EACH (line, 0, 2) {
+            if (MODE == MULTIPLY) {
+                by[line] = multiplicand_point(m, own, at, j, line);
+                moved ^= digest(by[line]);
+            }
+            if (MODE == MULTIPLY_DIFFERENCE) {
+                const Z first = load(m, own, OUTPUT_STEP(j, line));
+                const Z second = load(n, own, OUTPUT_STEP(j, line));
+                moved ^= digest(first) ^ digest(second);
+                by[line] = tighten(sub(first, second));
+            }
         }
+
         const Z gap = tighten(sub(a[j], b[j]));
-        const Z u = mul(MODE == SQUARE ? square(gap) : product(gap, tighten(sub(c, d))),
-                        quarter_of_one_plus(w[j]));
-        a[j] = MODE == SQUARE ? square_sub(a[j], u) : mul_sub(a[j], c, u);
-        b[j] = MODE == SQUARE ? square_sub(b[j], u) : mul_sub(b[j], d, u);
+        if (MODE == SQUARE) {
+            const Z u = mul(square(gap), quarter_of_one_plus(w[j]));
+            a[j] = square_sub(a[j], u);
+            b[j] = square_sub(b[j], u);
+        } else {
+            const Z u = mul(product(gap, tighten(sub(by[0], by[1]))), quarter_of_one_plus(w[j]));
+            a[j] = mul_sub(a[j], by[0], u);
+            b[j] = mul_sub(b[j], by[1], u);
+        }
     }
+    return moved;
 }
 
 INLINE void twist_core_roots(Root *w, local const Root *twist)
@@ -107,135 +187,144 @@ INLINE void twist_core_roots(Root *w, local const Root *twist)
     complete_twiddles(w);
 }
 
-kernel void sweep(global Z *out, global const Z *in, global const Z *m, global const Z *n,
-                  uint mode, global const Root *roots, global const Root *twists,
-                  volatile global Status *status)
+// correlate.cl takes the definitions above, and not the sweep.
+#if WITH_SWEEP
+
+#define TWIDDLES_OF(way) ((Twiddles){staged[way], staged[way] + ROUND_SECOND_TWIDDLES})
+
+kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *m,
+                             global const Body *n, uint mode, global const Root *roots,
+                             global const Root *twists, volatile global Status *status,
+                             global uint *ledger, uint entry)
 {
-    local Z points[TILE_POINTS];
-    local Root twiddles[1 + DUAL][MIDDLE_TWIDDLES], twist[1 + SCALED][TWISTS];
+    DECLARE_TILE(points);
+    local Root staged[1 + DUAL][ROUND_TWIDDLES], twist[WAYS][TWISTS];
+    local uint checksums[CHECKSUMS];
     const uint tile = get_group_id(0);
+    twists += tile * TWISTS;
 
     // Loads return in order, so the tables are asked for first and the barrier does not wait for
-    // the points. Spare threads read the last entry again.
-    Root own[TABLE_LAPS][1 + SCALED], root[TABLE_LAPS][1 + SCALED], factor[TABLE_LAPS][1 + SCALED];
-    EACH (lap, 0, TABLE_LAPS)
-        EACH (way, 0, 1 + SCALED) {
-            const uint id = thread() + lap * THREADS, at = min(id, MIDDLE_TWIDDLES - 1u);
-            const uint digit =
-                at < THIRD_TWIDDLES ? at % SECOND : SECOND + (at - THIRD_TWIDDLES) % THIRD;
-            global const Root *of_tile = twists + way * ALL_TWISTS + tile * TWISTS;
-            root[lap][way] = roots[(way && DUAL) * ALL_ROOTS + at];
-            factor[lap][way] = of_tile[FIRST + digit];
-            own[lap][way] = of_tile[min(id, TWISTS - 1u)];
-        }
+    // the points.
+    Factors factors;
+    read_factors(&factors, roots, twists, 0);
+    Root own_twists[TWIST_LAPS][WAYS];
+    EACH (lap, 0, TWIST_LAPS)
+        EACH (way, 0, WAYS)
+            own_twists[lap][way] =
+                twists[way * ALL_TWISTS + min(thread() + lap * THREADS, TWISTS - 1u)];
     Z inputs[BATCH][FIRST];
-    load_batch(inputs, in, tile, 0);
-    EACH (lap, 0, TABLE_LAPS)
-        EACH (way, 0, 1 + SCALED) {
-            const uint id = thread() + lap * THREADS;
-            if (lap * THREADS < TWISTS && id < TWISTS)
-                twist[way][id] = own[lap][way];
-            if (way <= DUAL && id < MIDDLE_TWIDDLES)
-                twiddles[way][id] = compose(root[lap][way], factor[lap][way]);
-        }
+    if (LOADS_AHEAD && !EARLY_START)
+        load_batch(inputs, in, tile, 0);
+    EACH (lap, 0, TWIST_LAPS)
+        EACH (way, 0, WAYS)
+            if (thread() + lap * THREADS < TWISTS)
+                twist[way][thread() + lap * THREADS] = settle_root(own_twists[lap][way]);
+    stage_twiddles(staged, &factors);
+    clear_checksums(checksums, CHECKSUMS);
+    await_last_sweep();
+    if (!LOADS_AHEAD || EARLY_START)
+        load_batch(inputs, in, tile, 0);
     barrier(CLK_LOCAL_MEM_FENCE);
+
+    // The first stage, from global memory.
+    Z parked[BATCH][PARKED + 1];
+    ulong loaded = 0;
     EACH_BATCH (base) {
         if (base != 0)
             load_batch(inputs, in, tile, base);
         EACH_FIRST (lap, id, base) {
+            const Source source = first_source(tile, id);
             Z *v = inputs[lap];
-            await_points(v, in + first_source(tile, id).cell, COLUMN_STEP, false, status);
+            await_points(v, in, source.cell, COLUMN_STEP, false, status);
+            ulong these = 0;
             EACH (i, 0, FIRST) {
-                v[i] = conjugate_if(first_source(tile, id).flipped, v[i]);
+                these ^= digest(v[i]);
+                v[i] = conjugate_if(source.flipped, v[i]);
                 v[i] = TWIDDLED(v[i], twist[0], i);
             }
+            if (!source.is_copy)
+                loaded ^= these;
             dft_first(v);
-            EACH (i, 0, FIRST)
-                points[first_slot(id) + i * FIRST_STEP] = storable(v[i]);
+            leave_first(v, slots_from(points, first_slot(id)), parked[lap]);
         }
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    let_next_sweep_start();
-    fetch_ahead(in, tile + AHEAD);
+    add_checksum(&checksums[LOADED], checksum_of(loaded));
 
-    Root w[CORE];
-    if (READS_EARLY)
-        read_core_roots(w, roots, OWN_PLACE);
-    forward_middle(points, twiddles[0], false);
-    SHARE (place, PLACES) {
-        Z a[CORE], b[CORE];
-        if (!READS_EARLY)
-            read_core_roots(w, roots, place);
-        twist_core_roots(w, twist[0]);
-        const uint own = tile * 2 * LENGTH + place;
-        EACH (line, 0, 2) {
-            enter_core(line ? b : a, points, line, place, w);
-            // A multiplicand can wait where these points were, though two cannot.
-            EACH (j, 0, CORE)
-                if (MODE == MULTIPLY)
-                    start_load(points + slot(line, j) + place, m + own + (2 * j + line) * PLACES);
+    EACH_ROUND (round) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round == 0) {
+            let_next_sweep_start();
+            fetch_ahead(in, tile + AHEAD);
         }
-        if (MODE == MULTIPLY)
-            finish_loads();
-        multiply_points(a, b, w[1], mode, out + own, m + own, points + place, n + own);
-        if (MODE != PREPARE) {
+
+        Root w[CORE];
+        if (READS_EARLY)
+            read_core_roots(w, roots, own_place(round));
+        forward_middle(points, TWIDDLES_OF(0), false);
+
+        SHARE (id, ROUND_PLACES) {
+            const uint place = round * ROUND_PLACES + id, own = tile * 2 * LENGTH + place;
+            const Slots at = slots_from(points, id);
+            if (!READS_EARLY)
+                read_core_roots(w, roots, place);
+            twist_core_roots(w, twist[0]);
+            Z a[CORE], b[CORE];
+            EACH (line, 0, 2) {
+                enter_core(line ? b : a, at, line, w);
+#if COPIES_AHEAD
+                if (MODE == MULTIPLY)
+                    EACH (j, 0, CORE)
+                        start_copy(at + slot(line, j), m + own + OUTPUT_STEP(j, line));
+                if (MODE == MULTIPLY && line == 1)
+                    finish_copies();
+#endif
+            }
+
+            const ulong moved = multiply_points(a, b, w[1], mode, out, m, n, own, at);
+            if (MODE != SQUARE)
+                add_checksum(&checksums[MODE == PREPARE ? STORED : LOADED], checksum_of(moved));
+            if (MODE == PREPARE)
+                continue;
+
             if (DUAL) {
                 read_core_roots(w, roots + ALL_ROOTS, place);
                 twist_core_roots(w, twist[DUAL]);
             }
-            leave_core(a, points, 0, place, w);
-            leave_core(b, points, 1, place, w);
+            leave_core(a, at, 0, w);
+            leave_core(b, at, 1, w);
+        }
+
+        inverse_middle(points, TWIDDLES_OF(DUAL), false, MODE != PREPARE);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round + 1 < ROUNDS) {
+            read_factors(&factors, roots, twists, round + 1);
+            EACH_FIRST (lap, id, 0)
+                change_round(slots_from(points, first_slot(id)), parked[lap]);
+            stage_twiddles(staged, &factors);
         }
     }
-    inverse_middle(points, twiddles[DUAL], false, MODE != PREPARE);
-    barrier(CLK_LOCAL_MEM_FENCE);
 
-    SHARE (id, 2 * SPAN) {
+    // The first stage undone, to global memory.
+    ulong stored = 0;
+    EACH_LAST (lap, id) {
         const Source source = first_source(tile, id);
         if (source.is_copy || MODE == PREPARE)
             continue;
         Z v[FIRST];
-        EACH (i, 0, FIRST)
-            v[i] = points[first_slot(id) + i * FIRST_STEP];
+        reenter_first(v, slots_from(points, first_slot(id)), PARKED_IN(lap));
         inverse_first(v);
         EACH (i, 0, FIRST) {
-            v[i] = i || SCALED ? mul_conjugate(v[i], twist[SCALED][i]) : tighten(v[i]);
-            store(out + source.cell + i * COLUMN_STEP, conjugate_if(source.flipped, marked(v[i])),
-                  i < KEPT);
-        }
-    }
-}
-
-#if OUTER > 1
-// One thread for each butterfly. `twists` has the outer digit's, a row for each digit.
-kernel void outer(global Z *residue, global Z *regular, global const Root *twists, uint inverse)
-{
-    const uint id = get_global_id(0), pair = id / 4 % COLUMN_PAIRS, line = id / 2 % 2;
-    const uint row = id / 4 / COLUMN_PAIRS * 2 + id % 2;
-    if (row >= LENGTH)
-        return;
-    const Source source = find_column(pair, line, row);
-    residue += source.cell, regular += cell(row, pair, line, COLUMN_PAIRS), twists += pair;
-
-    Z v[OUTER];
-    if (!inverse) {
-        EACH (i, 0, OUTER)
-            v[i] = residue[i * LENGTH * WIDTH];
-        EACH (i, 0, OUTER) {
+            if (SCALED)
+                v[i] = mul_conjugate(v[i], twist[SCALED][i]);
+            else
+                v[i] = UNTWIDDLED(v[i], twist[0], i);
             v[i] = conjugate_if(source.flipped, v[i]);
-            v[i] = TWIDDLED(v[i], twists, i * COLUMN_PAIRS);
+            stored ^= digest(v[i]);
+            store(out, source.cell, i * COLUMN_STEP, marked(v[i]), i < KEPT);
         }
-        dft_outer(v);
-        EACH (i, 0, OUTER)
-            regular[i * LENGTH * 2 * COLUMN_PAIRS] = v[i];
-    } else if (!source.is_copy) {
-        EACH (i, 0, OUTER)
-            v[i] = regular[i * LENGTH * 2 * COLUMN_PAIRS];
-        inverse_outer(v);
-        EACH (i, 0, OUTER)
-            v[i] = UNTWIDDLED(v[i], twists, i * COLUMN_PAIRS);
-        EACH (i, 0, OUTER)
-            residue[i * LENGTH * WIDTH] = conjugate_if(source.flipped, v[i]);
     }
+    add_checksum(&checksums[STORED], checksum_of(stored));
+    report_checksums(ledger, entry, checksums, CHECKSUMS);
 }
+
 #endif

@@ -1,22 +1,25 @@
 // Sums of products of multiplicands: sum[k] = a[0] b[k] + ... + a[TERMS - 1] b[k + TERMS - 1].
 // It follows columns.cl, whose multiplicands it reads.
 //
-// By multiply_points, a product needs three products at each frequency: of the first lines, of the
-// second, and of their gaps. Each is a correlation of plain numbers, which a third of the group
+// By multiply_points(), a product needs three products at each frequency: of the first lines, of
+// the second, and of their gaps. Each is a correlation of plain numbers, which a third of the group
 // sums. The group reads a few frequencies of every input once, and uses each for up to SUMS
 // products.
 
 #define INPUTS (2 * TERMS + SUMS - 1)
 #define FREQUENCIES (COLUMN_PAIRS * OUTER * LENGTH)
-#define LANES 8                    // frequencies at a time
-#define OWN 8                      // sums for each thread; it divides TERMS
-#define READERS (3 * SUMS / LANES) // inputs that are read at a time
-#define PITCH (3 * LANES)          // from one input to the next, in local memory
-#define IN_FLIGHT 10
-#define PARAMETER(n) , global Z *buffer##n
+#define LANES 8                                       // frequencies at a time
+#define OWN 8                                         // sums for each thread; it divides TERMS
+#define READERS (3 * SUMS / LANES)                    // inputs that are read at a time
+#define OWN_INPUTS ((INPUTS + READERS - 1) / READERS) // that each thread reads
+#define PITCH (3 * LANES)                             // from one input to the next, in slots
+#define PARAMETER(n) , global Body *buffer##n
 #define NOTE(n) buffers[n] = buffer##n;
 
 enum { FIRST_LINES, SECOND_LINES, GAPS };
+
+// The ledger's entry has a checksum for each input, for each sum as loaded, and for each as stored.
+enum { SUMS_LOADED = INPUTS, SUMS_STORED = INPUTS + SUMS, ALL_CHECKSUMS = INPUTS + 2 * SUMS };
 
 INLINE Z zero_point(void)
 {
@@ -27,45 +30,53 @@ INLINE Z zero_point(void)
     return zero.point;
 }
 
-INLINE void sum_products(Z *sums, local const Z *a, local const Z *b, uint terms)
+INLINE void sum_products(Z *sums, Slots a, Slots b, uint terms)
 {
     Z window[OWN];
     EACH (k, 0, OWN)
         sums[k] = zero_point();
     EACH (k, 0, OWN - 1)
-        window[k] = b[k * PITCH];
+        window[k] = get(b, k * PITCH);
 #pragma unroll 1
     for (uint done = 0; done < terms; done += OWN) {
         Z few[OWN]; // summed apart, as small sums lose less to round-off
+        EACH (k, 0, OWN)
+            few[k] = zero_point();
         EACH (i, 0, OWN) {
-            const Z coefficient = a[(done + i) * PITCH];
-            window[(i + OWN - 1) % OWN] = b[(done + i + OWN - 1) * PITCH];
+            const Z coefficient = get(a, (done + i) * PITCH);
+            window[(i + OWN - 1) % OWN] = get(b, (done + i + OWN - 1) * PITCH);
             EACH (k, 0, OWN)
-                few[k] =
-                    mul_sub(coefficient, window[(i + k) % OWN], negate(i ? few[k] : zero_point()));
+                few[k] = mul_sub(coefficient, window[(i + k) % OWN], negate(few[k]));
         }
         EACH (k, 0, OWN)
             sums[k] = tighten(add(sums[k], few[k]));
     }
 }
 
-// Many loads are started before the first is stored, to hide their latency.
-INLINE void gather(local Z *to, global Z *local const *buffers, uint own, uint reader)
+// All loads are started before the first is stored, to hide their latency.
+INLINE void gather(Slots to, global Body *local const *buffers, uint own, uint reader, bool counts,
+                   uint *checksums)
 {
-    for (uint from = reader; from < INPUTS; from += IN_FLIGHT * READERS) {
-        Z c[IN_FLIGHT], d[IN_FLIGHT];
-        EACH (i, 0, IN_FLIGHT) {
-            global const Z *input = from + i * READERS < INPUTS ? buffers[from + i * READERS] : 0;
-            c[i] = input ? input[own] : zero_point();
-            d[i] = input ? input[own + PLACES] : zero_point();
+    Z c[OWN_INPUTS], d[OWN_INPUTS];
+    EACH (i, 0, OWN_INPUTS) {
+        const uint from = reader + i * READERS;
+        global const Body *input = from < INPUTS ? buffers[from] : 0;
+        c[i] = d[i] = zero_point();
+        if (input) {
+            c[i] = load(input, own, 0);
+            d[i] = load(input, own, PLACES);
         }
-        EACH (i, 0, IN_FLIGHT)
-            if (from + i * READERS < INPUTS) {
-                local Z *parts = to + (from + i * READERS) * PITCH;
-                parts[FIRST_LINES * LANES] = c[i];
-                parts[SECOND_LINES * LANES] = d[i];
-                parts[GAPS * LANES] = tighten(sub(c[i], d[i]));
-            }
+    }
+    EACH (i, 0, OWN_INPUTS) {
+        const uint from = reader + i * READERS;
+        if (counts)
+            checksums[i] ^= checksum_of(digest(c[i]) ^ digest(d[i]));
+        if (from < INPUTS) {
+            const Slots parts = slots_from(to, from * PITCH);
+            put(parts, FIRST_LINES * LANES, c[i]);
+            put(parts, SECOND_LINES * LANES, d[i]);
+            put(parts, GAPS * LANES, tighten(sub(c[i], d[i])));
+        }
     }
 }
 
@@ -76,58 +87,81 @@ INLINE Root gap_weight(uint frequency, global const Root *roots, global const Ro
     turns_core(w, turnable(compose(roots[MIDDLE_TWIDDLES + PLACES + frequency % PLACES],
                                    twists[(frequency / LENGTH + 1) * TWISTS - CORE + 1])));
     EACH (j, 1, CORE)
-        w[0] = frequency % LENGTH / PLACES == j ? w[j] : w[0];
+        if (frequency % LENGTH / PLACES == j)
+            w[0] = w[j];
     return quarter_of_one_plus(w[0]);
 }
 
 // Earlier terms come in last, as each addition to a larger sum would lose more to round-off.
-INLINE void write_sums(global Z *local const *buffers, uint at, Z *sums, local const Z *gaps,
-                       bool adds)
+INLINE void write_sums(global Body *local const *buffers, uint at, Z *sums, Slots gaps, bool adds,
+                       uint *loaded, uint *stored)
 {
+    Z earlier[OWN];
     EACH (k, 0, OWN) {
-        sums[k] = rescale(tighten(sub(sums[k], gaps[k * LANES])));
+        earlier[k] = zero_point();
         if (adds && buffers[k])
-            sums[k] = tighten(add(sums[k], buffers[k][at]));
+            earlier[k] = load(buffers[k], at, 0);
     }
-    EACH (k, 0, OWN)
-        if (buffers[k])
-            buffers[k][at] = sums[k];
+    EACH (k, 0, OWN) {
+        const Z these = rescale(tighten(sub(sums[k], get(gaps, k * LANES))));
+        const Z sum = tighten(add(these, earlier[k]));
+        if (buffers[k]) {
+            loaded[k] ^= checksum_of(digest(earlier[k]));
+            stored[k] ^= checksum_of(digest(sum));
+            store(buffers[k], at, 0, sum, false);
+        }
+    }
 }
 
 // The buffers are the a, the b and the sums; a null one is zero, or is not wanted.
 // Only the first `terms` of the a count. With `adds`, the sums hold earlier terms.
-kernel void correlate(global const Root *roots, global const Root *twists, uint terms,
-                      uint adds BUFFERS(PARAMETER))
+kernel void correlate(global const Root *roots, global const Root *twists, global uint *ledger,
+                      uint entry, uint terms, uint adds BUFFERS(PARAMETER))
 {
-    global Z *local buffers[INPUTS + SUMS];
-    local Z points[INPUTS * PITCH];
-    const uint id = get_local_id(0), lane = id % LANES;
+    global Body *local buffers[INPUTS + SUMS];
+    local Body memory[BODIES_FOR(INPUTS * PITCH)];
+    local uint checksums[ALL_CHECKSUMS];
+    const Slots points = slots_in(memory, INPUTS * PITCH);
+    const uint id = get_local_id(0), lane = id % LANES, reader = id / LANES;
     const uint part = id / SUMS, first = id % SUMS / LANES * OWN;
     if (id == 0) {
         BUFFERS(NOTE)
     }
+    clear_checksums(checksums, ALL_CHECKSUMS);
+    uint inputs_loaded[OWN_INPUTS] = {0}, sums_loaded[OWN] = {0}, sums_stored[OWN] = {0};
 
     for (uint base = get_group_id(0) * LANES; base < FREQUENCIES;
          base += get_num_groups(0) * LANES) {
+        const bool counts = base + lane < FREQUENCIES;
         const uint frequency = min(base + lane, FREQUENCIES - 1u);
         const uint own = 2 * frequency - frequency % PLACES;
         barrier(CLK_LOCAL_MEM_FENCE);
-        gather(points + lane, buffers, own, id / LANES);
+        gather(slots_from(points, lane), buffers, own, reader, counts, inputs_loaded);
         barrier(CLK_LOCAL_MEM_FENCE);
         Z sums[OWN];
-        local const Z *factors = points + part * LANES + lane;
-        sum_products(sums, factors, factors + (TERMS + first) * PITCH, terms);
+        const Slots factors = slots_from(points, part * LANES + lane);
+        sum_products(sums, factors, slots_from(factors, (TERMS + first) * PITCH), terms);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         // Only the gaps need weighting, but PoCL 3 miscompiles a branch on the part between
         // barriers.
-        local Z *weighted = points + first * LANES + lane;
+        const Slots weighted = slots_from(points, first * LANES + lane);
         const Root weight = gap_weight(frequency, roots, twists);
         EACH (k, 0, OWN)
-            weighted[(part * SUMS + k) * LANES] = mul(sums[k], weight);
+            put(weighted, (part * SUMS + k) * LANES, mul(sums[k], weight));
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (part != GAPS && base + lane < FREQUENCIES)
+        if (part != GAPS && counts)
             write_sums(buffers + INPUTS + first, own + part * PLACES, sums,
-                       weighted + GAPS * SUMS * LANES, adds);
+                       slots_from(weighted, GAPS * SUMS * LANES), adds, sums_loaded, sums_stored);
     }
+
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH (i, 0, OWN_INPUTS)
+        if (reader + i * READERS < INPUTS)
+            add_checksum(&checksums[reader + i * READERS], inputs_loaded[i]);
+    EACH (k, 0, OWN) {
+        add_checksum(&checksums[SUMS_LOADED + first + k], sums_loaded[k]);
+        add_checksum(&checksums[SUMS_STORED + first + k], sums_stored[k]);
+    }
+    report_checksums(ledger, entry, checksums, ALL_CHECKSUMS);
 }

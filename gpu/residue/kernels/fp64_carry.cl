@@ -33,21 +33,20 @@ INLINE double rounder_at(Weight base, Weight step)
     return as_double((uint2)(0, wrapped(base.rounder, base.phase, step.phase)));
 }
 
-// A cluster's words are the parts of its two points.
 typedef double Word;
 typedef Word Cluster[4];
 
-INLINE void to_cluster(Cluster x, Z a, Z b)
+// Cluster j has the parts of a[j] and b[j] as its words. This leaves a balanced digit of each word
+// in x, and the carry out of each cluster in the low CARRY_BITS of `carries`. With `watch`, it also
+// multiplies by `factor` and returns the largest round-off, or 0.5 if a word was too large to round
+// or a carry too large to send.
+INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
+                         local const Weight *row, Weight place, const Weight *steps, uint factor,
+                         const bool watch)
 {
-    x[0] = a.x, x[1] = a.y, x[2] = b.x, x[3] = b.y;
-}
+    EACH (j, 0, CORE)
+        x[j][0] = a[j].x, x[j][1] = a[j].y, x[j][2] = b[j].x, x[j][3] = b[j].y;
 
-// Leaves a balanced digit in each word, and the carry out of each cluster in the low CARRY_BITS of
-// `carries`. With `watch`, it also multiplies by `factor` and returns the largest round-off, or 0.5
-// if a word was too large to round or a carry too large to send.
-INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, Weight place,
-                         const Weight *steps, uint factor, const bool watch)
-{
     // A positive double's high half orders as it does, and subtracting exponents divides.
     const int least = -(127 + 52) * EXPONENT_ONE - EXPONENT_ONE / 2;
     int error = least;

@@ -20,7 +20,6 @@ typedef struct {
 // Those of c and of d are in [-2^29, 2^29) and [-2^30, 2^30).
 typedef int4 Root;
 
-#define rescale(product) (product)
 #define settle_root(w) (w)
 
 #define MODULUS 0x1fffffffffffffffUL
@@ -260,8 +259,16 @@ INLINE Z three_products(Limbs a, Limbs b, Root w, const bool conjugated)
                reduce(accumulate(both, b, conjugated ? gap : sum)));
 }
 
-#define mul(z, w) three_products(split((z).x), split((z).y), w, false)
-#define mul_conjugate(z, w) three_products(split((z).x), split((z).y), w, true)
+// These two take a loose point, and give a tight one.
+INLINE Z mul(Z z, Root w)
+{
+    return three_products(split(z.x), split(z.y), w, false);
+}
+
+INLINE Z mul_conjugate(Z z, Root w)
+{
+    return three_products(split(z.x), split(z.y), w, true);
+}
 
 // By a real number, given as a root's limbs are.
 INLINE Z scale(Z z, int low, int high)
@@ -328,5 +335,18 @@ INLINE Z square_sub(Z a, Z c)
     return (Z)(reduce(re), reduce(im));
 }
 
-#define product(a, b) mul_sub(a, b, (Z)0)
-#define square(a) square_sub(a, (Z)0)
+INLINE Z product(Z a, Z b)
+{
+    return mul_sub(a, b, (Z)0);
+}
+
+INLINE Z square(Z a)
+{
+    return square_sub(a, (Z)0);
+}
+
+// A product is held times 2^30, as its factors are, so it needs no rescaling.
+INLINE Z rescale(Z product)
+{
+    return product;
+}

@@ -1,83 +1,92 @@
-// Carrying and weighting mod M = 2^61 - 1.
-//
-// Word w starts at bit ceil(p w / N), and has weight r^(N f) for its phase f = frac(-p w / N),
-// where r^N = 2. As 2 has order 61, r is itself a power of two, and a weight is a rotation. Phases
-// add, and so do the shifts and starts, less one each time that the phases wrap.
+// Carrying mod M = 2^61 - 1, with or without the rough half of a hybrid point.
 
-typedef struct {
-    uint phase;        // f 2^32, rounded up; a sum of three is off by less than 1 / N
-    uint weight, gain; // shifts below 61: the weight, and all that a word comes back multiplied by
-    uint offset;       // in bits, from the cluster's start
-} Weight;
-
-// The steps within a place are of N / CORE words, so their phases are whole CORE-ths, and only as
-// much of a phase can make them wrap. With that part of it below a shift or an offset, a wrap is a
-// borrow.
-typedef struct {
-    uint weight, gain, offset; // CORE times each, plus the CORE-ths that the phase has left to go
-} Base;
-
-#define CORE_PART(phase) ((phase) / (0x80000000u / CORE * 2))
-
-// For x < 2 m.
-INLINE uint mod(uint x, uint m)
-{
-    return min(x, x - m);
-}
-
-// The sum and 30, as points are held times 2^30; from 1 to 61, to be borrowed from.
-INLINE uint add_shifts(uint a, uint b, uint wraps)
-{
-    return mod(mod(a + b, 61) + 29 - wraps, 61) + 1;
-}
-
-INLINE Base combine(Weight row, Weight place)
-{
-    const uint wraps = row.phase > ~place.phase, left = CORE_PART(~(row.phase + place.phase));
-    return (Base){add_shifts(row.weight, place.weight, wraps) * CORE + left,
-                  add_shifts(row.gain, place.gain, wraps) * CORE + left,
-                  (row.offset + 2 - wraps) * CORE + left}; // only offsets' differences count
-}
-
-// A step's gain is its weight.
-INLINE uint shift_at(uint base, const Weight *steps, int j)
-{
-    const uint step = j ? steps[j].weight * CORE - CORE_PART(steps[j].phase) : 0;
-    return mod(base + step, 61 * CORE) / CORE;
-}
-
-// The size of the word that starts at `own`.
-INLINE uint bits_at(Base own, Base next, const Weight *steps, int j)
-{
-    const uint step = j ? CORE_PART(steps[j].phase) : 0;
-    return (next.offset - step) / CORE - (own.offset - step) / CORE;
-}
-
-// A cluster's words are the parts of its two points.
 typedef long Word;
 typedef Word Cluster[4];
 
-INLINE void to_cluster(Cluster x, Z a, Z b)
+// A word of a product, before it is carried: rest + laps 2^61.
+typedef struct {
+    ulong rest;
+    int laps;
+} Product;
+
+// What a watched sweep has seen of how near its words came to being wrong.
+typedef struct {
+    uint largest, out_of_range;
+} Margin;
+
+#if HYBRID
+
+typedef long Digit;
+
+// The part of a point is the word x times its weight and the transform's gain. The exact half gives
+// x mod M, and the rough half x / 2^32 with some error. What lies between them is a multiple of M,
+// to within that error. Adding 1.5 2^52 to a float rounds it to a multiple of 2^29 = 2^61 / 2^32,
+// if it is below 2^51.
+INLINE Product recover_word(Z point, const int part, Base base, const Weight *steps, int j,
+                            Margin *margin)
 {
-    x[0] = a.x, x[1] = a.y, x[2] = b.x, x[3] = b.y;
+    const float rounder = 0x1.8p52f;
+    const ulong exact = part ? point.exact.y : point.exact.x;
+    const ulong remainder = fold(halve(exact, shift_at(base.gain, steps, j)));
+    const float rough = rough_step(part ? point.rough.y : point.rough.x, base, steps, j, true);
+    const float multiple = fma(rough, base.rough_inverse, -(float)high_half(remainder));
+    const float raised = multiple + rounder;
+    const int laps = as_int(raised) - as_int(rounder);
+
+    margin->largest = max(margin->largest, as_uint(fabs(multiple - (raised - rounder))));
+    margin->out_of_range |= (as_uint(raised) ^ as_uint(rounder)) >> 23;
+    return (Product){remainder - laps, laps};
 }
+
+// The round-off, as a fraction of M.
+#define margin_fraction(largest) (as_float(largest) * 0x1p-29f)
+
+INLINE Digit low_digit(long word, uint bits)
+{
+    return shift_right(shift_left(word, 64 - bits), 64 - bits);
+}
+
+#else
+
+typedef int Digit;
+
+INLINE Product recover_word(Z point, const int part, Base base, const Weight *steps, int j,
+                            Margin *margin)
+{
+    const ulong word = fold(halve(part ? point.y : point.x, shift_at(base.gain, steps, j)));
+    margin->largest = max(margin->largest, abs(high_half(word)));
+    return (Product){word, 0};
+}
+
+// The word itself, as a fraction of M.
+#define margin_fraction(largest) ((largest)*0x1p-29f)
+
+INLINE Digit low_digit(long word, uint bits)
+{
+    return extend_sign((int)word, bits);
+}
+
+#endif
 
 // Leaves a balanced digit of so many bits in `word`, and returns the carry.
 INLINE long split_digit(long *word, uint bits)
 {
-    const int digit = extend_sign((int)*word, bits);
-    const long carry = shift_right(*word, bits) + ((uint)digit >> 31);
+    const long digit = low_digit(*word, bits);
+    const uint borrowed = (HYBRID ? (uint)high_half(digit) : (uint)digit) >> 31;
+    const long carry = shift_right(*word, bits) + borrowed;
     *word = digit;
     return carry;
 }
 
-// Leaves a balanced digit in each word, and the carry out of each cluster in `carries`. With
-// `watch`, it also multiplies by `factor` and returns the largest word as a fraction of M, which
-// would wrap at 0.5; or 0.5 if a carry is too large to send.
-INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, Weight place,
-                         const Weight *steps, uint factor, const bool watch)
+// Cluster j has the parts of a[j] and b[j] as its words. This leaves a balanced digit of each word
+// in x, and the carry out of each cluster in `carries`. With `watch`, it also multiplies by
+// `factor`, and returns a fraction of M that would be a wrong word at 0.5; or 0.5 itself, if a word
+// is too large to round or a carry too large to send.
+INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
+                         local const Weight *row, Weight place, const Weight *steps, uint factor,
+                         const bool watch)
 {
-    uint largest = 0, carry_range = 0;
+    Margin margin = {0, 0};
     Base base[5];
     EACH (e, 0, 5)
         base[e] = combine(row[e], place);
@@ -85,18 +94,20 @@ INLINE float split_words(Cluster *x, ulong *carries, local const Weight *row, We
     EACH (j, 0, CORE) {
         long carry = 0;
         EACH (e, 0, 4) {
-            ulong word = fold(halve(x[j][e], shift_at(base[e].gain, steps, j)));
-            if (watch) {
-                largest = max(largest, abs(high_half(word)));
-                word *= factor;
-            }
-            x[j][e] = word + carry;
-            carry = split_digit(&x[j][e], bits_at(base[e], base[e + 1], steps, j));
+            Product word = recover_word(e < 2 ? a[j] : b[j], e % 2, base[e], steps, j, &margin);
+            if (watch)
+                word.rest *= factor, word.laps *= factor;
+            const uint bits = bits_at(base[e], base[e + 1], steps, j);
+            x[j][e] = word.rest + carry;
+            carry = split_digit(&x[j][e], bits);
+            if (HYBRID)
+                carry += shift_left((long)word.laps, 61 - bits);
         }
         carries[j] = carry;
-        carry_range |= high_half(carry) + (1 << (CARRY_BITS - 33));
+        margin.out_of_range |=
+            (uint)(high_half(carry) + (1 << (CARRY_BITS - 33))) >> (CARRY_BITS - 32);
     }
-    return carry_range >> (CARRY_BITS - 32) ? 0.5f : largest * 0x1p-29f;
+    return margin.out_of_range ? 0.5f : margin_fraction(margin.largest);
 }
 
 #define import_word(word, row, place, step) (word)
@@ -113,11 +124,11 @@ INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *
     }
 }
 
-// word 2^shift, tight.
-INLINE ulong weigh(int word, uint shift)
+// word 2^shift. It is within 2^60 + |word| / 2 + 1 of zero, which is tight enough for a butterfly.
+INLINE ulong weigh(Digit word, uint shift)
 {
     const ulong low = centred(shift_left(word, shift));
-    return low + ((int)shift_right(word, 61 - shift) + (int)((uint)high_half(low) >> 31));
+    return low + ((Digit)shift_right(word, 61 - shift) + (int)((uint)high_half(low) >> 31));
 }
 
 // The points of one line: the first two words of each cluster, or the last two.
@@ -125,7 +136,17 @@ INLINE void weigh_words(Z *v, Cluster *x, int line, local const Weight *row, Wei
                         const Weight *steps)
 {
     const Base real = combine(row[2 * line], place), imaginary = combine(row[2 * line + 1], place);
-    EACH (j, 0, CORE)
-        v[j] = (Z)(weigh((int)x[j][2 * line], shift_at(real.weight, steps, j)),
-                   weigh((int)x[j][2 * line + 1], shift_at(imaginary.weight, steps, j)));
+    EACH (j, 0, CORE) {
+        const Digit first = x[j][2 * line], second = x[j][2 * line + 1];
+        const ulong2 exact = (ulong2)(weigh(first, shift_at(real.weight, steps, j)),
+                                      weigh(second, shift_at(imaginary.weight, steps, j)));
+#if HYBRID
+        v[j].exact = exact;
+        v[j].rough.x = rough_step((float)first * real.rough_weight, real, steps, j, false);
+        v[j].rough.y =
+            rough_step((float)second * imaginary.rough_weight, imaginary, steps, j, false);
+#else
+        v[j] = exact;
+#endif
+    }
 }

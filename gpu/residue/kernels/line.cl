@@ -1,54 +1,130 @@
 // What both sweeps share: a tile of two lines, transformed in local memory and back.
 //
-// A line has FIRST * SECOND * THIRD * CORE points (THIRD may be 1), and each stage works in place
-// on one digit of the position. Twiddles come before the butterflies and depend only on the
-// frequency digits already made. The core stage holds both lines in registers, so the sweep's own
-// step follows it directly, in digit-reversed order; then the stages are undone in reverse.
+// A line has FIRST * SECOND * THIRD * CORE points (THIRD may be 1), and each stage is a layer of
+// butterflies of that radix, in place. A stage replaces one digit of the position by a digit of the
+// frequency. Its twiddles come before its butterflies, and depend only on the frequency digits
+// already made. Nothing is reordered: the last, "core" stage has both lines' points in one thread's
+// registers, so the sweep's own step follows it there, and then the stages are undone in reverse.
 //
-// A field's sums may outgrow what a butterfly takes. Multiplying by a twiddle makes a point "tight"
-// again, and a point that has no twiddle is tightened instead.
+// After the first stage, points with different first digits never meet until it is undone. So a
+// tile that is too large for local memory goes through it in ROUNDS, each with its share of those
+// digits, while the other points stay parked in the registers of the first stage.
+//
+// In a finite field, sums may outgrow what a butterfly takes. Multiplying by a twiddle makes a
+// point "tight" again, and a point that has no twiddle is tightened instead.
 
 #define LENGTH (FIRST * SECOND * THIRD * CORE)
 #define SPAN (LENGTH / FIRST)  // from one input of a first-stage butterfly to the next
 #define PLACES (LENGTH / CORE) // butterflies in a line's core stage
 #define MIDDLE (SECOND > THIRD ? SECOND : THIRD)
 
-// The twiddles of the middle stages, which a STAGED sweep copies to local memory.
-#if STAGED
-typedef local const Root *Twiddles;
-#else
-typedef global const Root *Twiddles;
-#endif
-#define THIRD_TWIDDLES (FIRST * SECOND)
-#define MIDDLE_TWIDDLES (FIRST * SECOND + (THIRD > 1 ? PLACES : 0))
+#define ROUND_DIGITS (FIRST / ROUNDS)
+#define ROUND_PLACES (PLACES / ROUNDS)
+#define PARKED (FIRST - ROUND_DIGITS) // of a first-stage butterfly's points
 
-// With pitches of 1 and 4 mod 8 points, eight neighbouring threads hit different banks.
-#define DIGIT_PITCH ((PLACES + 6) / 8 * 8 + 1)
+// A line's table of roots has the second stage's twiddles, the third's, and then the core's.
+#define SECOND_TWIDDLES (FIRST * SECOND)
+#define MIDDLE_TWIDDLES (SECOND_TWIDDLES + (THIRD > 1 ? PLACES : 0))
+
+// A STAGED sweep copies each round's middle twiddles to local memory.
+#define ROUND_TWIDDLES (MIDDLE_TWIDDLES / ROUNDS)
+#define ROUND_SECOND_TWIDDLES (SECOND_TWIDDLES / ROUNDS)
+#if STAGED
+typedef local const Root *Roots;
+#else
+typedef global const Root *Roots;
+#endif
+
+typedef struct {
+    Roots second, third;
+} Twiddles;
+
+// Where the table has a round's twiddle number `at`.
+INLINE uint root_index(uint round, uint at)
+{
+    if (ROUNDS == 1)
+        return at;
+    if (at < ROUND_SECOND_TWIDDLES)
+        return round * ROUND_SECOND_TWIDDLES + at;
+    return SECOND_TWIDDLES + round * ROUND_PLACES + at - ROUND_SECOND_TWIDDLES;
+}
+
+// A point's slot in local memory. With pitches of 1 and 4 mod 8 points, eight neighbouring threads
+// hit different banks.
+#define DIGIT_PITCH ((ROUND_PLACES + 6) / 8 * 8 + 1)
 #define LINE_PITCH ((CORE * DIGIT_PITCH + 3) / 8 * 8 + 4)
-#define TILE_POINTS (2 * LINE_PITCH)
-#define FIRST_STEP (SPAN / CORE)
+#define TILE_SLOTS (2 * LINE_PITCH)
+#define FIRST_STEP (SPAN / CORE) // in slots, between a first-stage butterfly's points
 
 INLINE uint slot(uint line, uint position)
 {
     return line * LINE_PITCH + position % CORE * DIGIT_PITCH + position / CORE;
 }
 
-// In global memory a piece of four points holds two rows of two columns, k and the conjugate of -k,
-// so that either sweep moves whole pieces. A pair of rows has `pitch` pieces.
-INLINE uint cell(uint row, uint piece, uint side, uint pitch)
-{
-    return (row / 2 * pitch + piece) * 4 + side * 2 + row % 2;
-}
+// NVIDIA lets a kernel declare 48 KB of local memory. A larger tile comes with the launch.
+#if LAUNCH_BRINGS_TILE
+DECLARE_LAUNCH_LOCAL_MEMORY;
+#define DECLARE_TILE(name)                                                                         \
+    const Slots name = slots_in((local Body *)LAUNCH_LOCAL_MEMORY(), TILE_SLOTS)
+#else
+#define DECLARE_TILE(name)                                                                         \
+    local Body tile_memory[BODIES_FOR(TILE_SLOTS)];                                                \
+    const Slots name = slots_in(tile_memory, TILE_SLOTS)
+#endif
 
 // A thread's first-stage butterflies go in batches, as large as its registers allow, so that many
 // loads are under way at once. The ids of a batch start at `base`.
 #define FIRST_LAPS ((2 * SPAN + THREADS - 1) / THREADS)
-#define BATCH (FIRST_LAPS * FIRST * sizeof(Z) <= 320 ? FIRST_LAPS : 1)
+#define BATCH (ROUNDS > 1 || FIRST_LAPS * FIRST * POINT_BYTES <= 320 ? FIRST_LAPS : 1)
 #define EACH_BATCH(base)                                                                           \
     _Pragma("unroll 1") for (uint base = 0; base < 2 * SPAN; base += BATCH * THREADS)
 #define EACH_FIRST(lap, id, base)                                                                  \
     _Pragma("unroll") for (uint lap = 0, id = (base) + thread(); lap < BATCH;                      \
                            lap++, id += THREADS) if (2 * SPAN % THREADS == 0 || id < 2 * SPAN)
+
+// The same butterflies on the way back. Registers cannot be indexed, so parked points unroll it.
+#if ROUNDS > 1
+#define EACH_LAST(lap, id) EACH_FIRST (lap, id, 0)
+#define PARKED_IN(lap) parked[lap]
+#else
+#define EACH_LAST(lap, id) SHARE (id, 2 * SPAN)
+#define PARKED_IN(lap) parked[0]
+#endif
+
+#define EACH_ROUND(round) _Pragma("unroll 1") for (uint round = 0; round < ROUNDS; round++)
+
+// Hands a first-stage butterfly's outputs to the first round, and parks the rest.
+INLINE void leave_first(const Z *v, Slots at, Z *parked)
+{
+    EACH (i, 0, ROUND_DIGITS)
+        put(at, i * FIRST_STEP, v[i]);
+    EACH (i, 0, PARKED)
+        parked[i] = v[ROUND_DIGITS + i];
+}
+
+// The parked points are a queue: the next round's leave its front, and the last round's join it.
+INLINE void change_round(Slots at, Z *parked)
+{
+    EACH (i, 0, ROUND_DIGITS) {
+        const Z done = get(at, i * FIRST_STEP);
+        put(at, i * FIRST_STEP, parked[i]);
+        EACH (ahead, 0, ROUNDS - 1) {
+            const int own = ahead * ROUND_DIGITS + i;
+            if (ahead < ROUNDS - 2)
+                parked[own] = parked[own + ROUND_DIGITS];
+            else
+                parked[own] = done;
+        }
+    }
+}
+
+INLINE void reenter_first(Z *v, Slots at, const Z *parked)
+{
+    EACH (i, 0, PARKED)
+        v[i] = parked[i];
+    EACH (i, 0, ROUND_DIGITS)
+        v[PARKED + i] = get(at, i * FIRST_STEP);
+}
 
 // When the core stage's threads are the ones that ran the stage before it, a warp suffices.
 #if (THIRD > 1 ? THIRD : SECOND) == 2 * CORE && 16 % CORE == 0 && THREADS % 32 == 0
@@ -57,67 +133,104 @@ INLINE uint cell(uint row, uint piece, uint side, uint pitch)
 #define CORE_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
+// Input i of a butterfly, times its twiddle w[i] or the conjugate of that. w[0] is 1.
 #define TWIDDLED(z, w, i) ((i) ? mul(z, (w)[i]) : tighten(z))
 #define UNTWIDDLED(z, w, i) ((i) ? mul_conjugate(z, (w)[i]) : tighten(z))
 
-// One middle stage. In a `folded` one, the upper half of the inputs is held conjugated. They stand
-// for negative positions, so their twiddles are the conjugates of the lower half's.
-INLINE void middle_stage(local Z *tile, Twiddles twiddles, const bool second, const bool folded,
+// In a `folded` stage, the upper half of a butterfly's inputs is held conjugated. They stand for
+// negative positions, so their twiddles are the conjugates of the lower half's.
+INLINE void middle_butterfly(Slots at, Roots w, const bool second, const bool folded)
+{
+    const int radix = second ? SECOND : THIRD, step = second ? THIRD : 1;
+    Z v[MIDDLE];
+    EACH (i, 0, MIDDLE) {
+        if (i >= radix)
+            continue;
+        v[i] = get(at, i * step);
+        if (folded && 2 * i >= radix)
+            v[i] = conjugate(v[i]);
+        if (folded && 2 * i > radix)
+            v[i] = UNTWIDDLED(v[i], w, radix - i);
+        else
+            v[i] = TWIDDLED(v[i], w, i);
+    }
+    if (second)
+        dft_second(v);
+    else
+        dft_third(v);
+    EACH (i, 0, MIDDLE)
+        if (i < radix)
+            put(at, i * step, v[i]);
+}
+
+INLINE void undo_middle_butterfly(Slots at, Roots w, const bool second, const bool folded)
+{
+    const int radix = second ? SECOND : THIRD, step = second ? THIRD : 1;
+    Z v[MIDDLE];
+    EACH (i, 0, MIDDLE)
+        if (i < radix)
+            v[i] = get(at, i * step);
+    if (second)
+        inverse_second(v);
+    else
+        inverse_third(v);
+    // All twiddles are read before any store, which a compiler must assume could change them.
+    EACH (i, 0, MIDDLE) {
+        if (i >= radix)
+            continue;
+        if (folded && 2 * i > radix)
+            v[i] = TWIDDLED(v[i], w, radix - i);
+        else
+            v[i] = UNTWIDDLED(v[i], w, i);
+        if (folded && 2 * i >= radix)
+            v[i] = conjugate(v[i]);
+    }
+    EACH (i, 0, MIDDLE)
+        if (i < radix)
+            put(at, i * step, v[i]);
+}
+
+// The second stage of a round, or the third.
+INLINE void middle_stage(Slots tile, Roots twiddles, const bool second, const bool folded,
                          const bool inverse)
 {
     const int radix = second ? SECOND : THIRD, step = second ? THIRD : 1;
-    SHARE (id, 2 * LENGTH / radix) {
+    SHARE (id, 2 * LENGTH / ROUNDS / radix) {
         const uint rest = id / (2 * CORE), block = rest / step * radix;
-        local Z *at = tile + slot(id / CORE % 2, id % CORE) + block * step + rest % step;
-        Twiddles w = twiddles + (second ? 0 : THIRD_TWIDDLES) + block;
-        Z v[MIDDLE];
-        EACH (i, 0, MIDDLE)
-            if (i < radix) {
-                v[i] =
-                    !inverse && folded && 2 * i >= radix ? conjugate(at[i * step]) : at[i * step];
-                if (!inverse)
-                    v[i] = folded && 2 * i > radix ? UNTWIDDLED(v[i], w, radix - i)
-                                                   : TWIDDLED(v[i], w, i);
-            }
-        if (second)
-            inverse ? inverse_second(v) : dft_second(v);
+        const Slots at =
+            slots_from(tile, slot(id / CORE % 2, id % CORE) + block * step + rest % step);
+        if (inverse)
+            undo_middle_butterfly(at, twiddles + block, second, folded);
         else
-            inverse ? inverse_third(v) : dft_third(v);
-        // All twiddles are read before any store, which a compiler must assume could change them.
-        EACH (i, 0, MIDDLE)
-            if (inverse && i < radix)
-                v[i] =
-                    folded && 2 * i > radix ? TWIDDLED(v[i], w, radix - i) : UNTWIDDLED(v[i], w, i);
-        EACH (i, 0, MIDDLE)
-            if (i < radix)
-                at[i * step] =
-                    storable(inverse && folded && 2 * i >= radix ? conjugate(v[i]) : v[i]);
+            middle_butterfly(at, twiddles + block, second, folded);
     }
 }
 
-INLINE void forward_middle(local Z *tile, Twiddles twiddles, const bool folded)
+INLINE void forward_middle(Slots tile, Twiddles twiddles, const bool folded)
 {
-    middle_stage(tile, twiddles, true, folded, false);
+    middle_stage(tile, twiddles.second, true, folded, false);
 #if THIRD > 1
     barrier(CLK_LOCAL_MEM_FENCE);
-    middle_stage(tile, twiddles, false, false, false);
+    middle_stage(tile, twiddles.third, false, false, false);
 #endif
     CORE_BARRIER();
 }
 
-INLINE void inverse_middle(local Z *tile, Twiddles twiddles, const bool folded, bool wanted)
+// A group that does not want the result still meets the barriers.
+INLINE void inverse_middle(Slots tile, Twiddles twiddles, const bool folded, bool wanted)
 {
     CORE_BARRIER();
 #if THIRD > 1
     if (wanted)
-        middle_stage(tile, twiddles, false, false, true);
+        middle_stage(tile, twiddles.third, false, false, true);
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
     if (wanted)
-        middle_stage(tile, twiddles, true, folded, true);
+        middle_stage(tile, twiddles.second, true, folded, true);
 }
 
-// The core stage's twiddles are w^i. With DERIVE, only those for powers of two are read.
+// A core butterfly's twiddles are the powers w^i of one root. With DERIVE, only those for powers of
+// two are read, and the rest are products of them.
 #define IS_READ(i) (!DERIVE || ((i) & ((i)-1)) == 0)
 
 INLINE void read_core_roots(Root *w, global const Root *roots, uint place)
@@ -127,11 +240,6 @@ INLINE void read_core_roots(Root *w, global const Root *roots, uint place)
             w[i] = roots[MIDDLE_TWIDDLES + i * PLACES + place];
 }
 
-// A load returns only after all those before it, even another group's and even from L1. So where
-// registers allow, the core stage's tables are asked for a whole stage early.
-#define READS_EARLY (DERIVE && PLACES <= THREADS)
-#define OWN_PLACE min(thread(), PLACES - 1u)
-
 INLINE void complete_twiddles(Root *w)
 {
     EACH (i, 3, CORE)
@@ -139,16 +247,26 @@ INLINE void complete_twiddles(Root *w)
             w[i] = compose(w[i & (i - 1)], w[i & -i]);
 }
 
-INLINE void enter_core(Z *v, local const Z *tile, uint line, uint place, const Root *w)
+// A load returns only after all those before it, even another group's and even from L1. So where
+// registers allow, the core stage's tables are asked for a whole stage early.
+#define READS_EARLY (DERIVE && ROUND_PLACES <= THREADS)
+
+INLINE uint own_place(uint round)
+{
+    return round * ROUND_PLACES + min(thread(), ROUND_PLACES - 1u);
+}
+
+// `at` is the tile from the butterfly's first slot on.
+INLINE void enter_core(Z *v, Slots at, uint line, const Root *w)
 {
     EACH (i, 0, CORE)
-        v[i] = TWIDDLED(tile[slot(line, i) + place], w, i);
+        v[i] = TWIDDLED(get(at, slot(line, i)), w, i);
     dft_core(v);
 }
 
-INLINE void leave_core(Z *v, local Z *tile, uint line, uint place, const Root *w)
+INLINE void leave_core(Z *v, Slots at, uint line, const Root *w)
 {
     inverse_core(v);
     EACH (i, 0, CORE)
-        tile[slot(line, i) + place] = storable(UNTWIDDLED(v[i], w, i));
+        put(at, slot(line, i), UNTWIDDLED(v[i], w, i));
 }

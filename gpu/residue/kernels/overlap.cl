@@ -1,31 +1,48 @@
 // Waiting for other running groups, and above all for the sweep before.
 //
 // A sweep's last tiles leave most of the device idle, and its first all wait for memory together.
-// With OVERLAP the next sweep starts meanwhile, and reads each point until it is there. The column
-// sweep marks what it stores, in a bit that no value uses, and the row sweep does not. So each
-// point shows for itself whether it is new, in whatever order the stores arrive.
+// So on cards that allow it, the next sweep starts meanwhile, in one of two ways.
+//
+// With EARLY_START it reads its tables, and then waits until the sweep before has ended.
+//
+// With MARKS it reads each point until that point is there. The column sweep marks what it stores,
+// in a bit that no value uses, and the row sweep does not. So each point shows for itself whether
+// it is new, in whatever order the stores arrive.
 
 typedef struct {
     uint round_off; // a float's bits, which order as it does
     uint stalled, ticket;
 } Status;
 
-// A wait that runs out sets `stalled`, which ends all others and makes the host discard the
-// results.
+// Ends all waits, and makes the host discard the results.
+INLINE void declare_stall(volatile global Status *status)
+{
+    post_word(&status->stalled, 1);
+}
+
+// Every wait is bounded by this.
 INLINE bool gives_up(uint spins, volatile global Status *status)
 {
-    const bool over = spins == SPINS || (spins % 16 == 15 && status->stalled);
+    const bool over = spins == SPINS || (spins % 16 == 15 && collect_word(&status->stalled));
     if (over)
-        status->stalled = 1;
+        declare_stall(status);
     return over;
 }
 
-#if OVERLAP
+// Each group calls this before it loads a point.
+INLINE void await_last_sweep(void)
+{
+#if EARLY_START && PTX
+    __asm__ volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+#if MARKS
 
 #define marked flip_mark
 
 // Takes a butterfly's points as they were first loaded, and leaves them new and unmarked.
-INLINE void await_points(Z *v, global const Z *from, uint step, const bool want_marked,
+INLINE void await_points(Z *v, global const Z *in, uint at, uint step, const bool want_marked,
                          volatile global Status *status)
 {
     const uint wanted = want_marked ? MARK : 0;
@@ -37,25 +54,27 @@ INLINE void await_points(Z *v, global const Z *from, uint step, const bool want_
             break;
         EACH (i, 0, FIRST)
             if ((high_half(v[i].x) ^ wanted) & MARK)
-                v[i] = load(from + i * step);
+                v[i] = load(in, at, i * step);
     }
-    EACH (i, 0, FIRST)
-        v[i] = want_marked ? flip_mark(v[i]) : v[i];
+    if (want_marked)
+        EACH (i, 0, FIRST)
+            v[i] = flip_mark(v[i]);
 }
 
 #else
 
-#define await_points(v, from, step, want_marked, status)
+#define await_points(v, in, at, step, want_marked, status)
 #define marked(z) (z)
 
 #endif
 
 // Each group calls this once it has all its points. So when the next sweep starts, the one before
-// this has stored everything, and no point from before that can pass for new. That takes a point
-// which one launch has read from L2 to be there for a later launch too.
+// this has stored everything, and no point from before that can pass for new. With MARKS, that
+// takes a point which one launch has read from L2 to be there for a later launch too. No document
+// promises so, and stress.c therefore tries each card first.
 INLINE void let_next_sweep_start(void)
 {
-#if OVERLAP && PTX
+#if (MARKS || EARLY_START) && PTX
     __asm__ volatile("griddepcontrol.launch_dependents;");
 #endif
 }

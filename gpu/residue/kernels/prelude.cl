@@ -1,6 +1,8 @@
 // What every sweep starts with: loop macros, and the operations that have a faster twin in PTX.
-// With PTX = 0 all is OpenCL C 1.2; otherwise the card is NVIDIA's, of compute capability 8 or
-// more.
+// With PTX = 0 all is portable OpenCL C; otherwise the card is NVIDIA's, from Volta on.
+//
+// kernels.c defines the names in capitals that no file here does. The manual's page on arithmetic
+// has a picture of the sweeps, and its glossary explains tile, line, place, piece and the rest.
 
 #define INLINE static inline __attribute__((always_inline))
 #define EACH(i, from, to) _Pragma("unroll") for (int i = (from); i < (to); i++)
@@ -34,3 +36,11 @@ INLINE uint thread(void)
 {
     return opaque(get_local_id(0)) % THREADS;
 }
+
+// Knowing the group's size, a compiler can give a thread all the registers that it leaves. But it
+// makes NVIDIA's ignore the limit that the host sets.
+#if HOST_LIMITS_REGISTERS
+#define GROUP_SIZE
+#else
+#define GROUP_SIZE __attribute__((reqd_work_group_size(THREADS, 1, 1)))
+#endif

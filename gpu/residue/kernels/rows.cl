@@ -7,15 +7,18 @@
 //
 // The pairs are cut into STRANDS runs, and successive tiles go to different strands, so that a
 // tile's carries were sent well before it needs them. A strand starts with a scout, which works out
-// the carries of the pair before the strand and stores nothing. Tiles are drawn by ticket, so any
-// tile that is waited for has started.
+// the carries of the pair before the strand and stores nothing. Groups draw their tiles in order,
+// by ticket, so any tile that is waited for has started.
 
 enum { CARRY, CARRY_WATCHED, SUBTRACT, IMPORT, EXPORT };
 
 #define PAIRS (HEIGHT / 2)
-#define LINKS (PAIRS / STRANDS)
-#define ROW_STEP (2 * SPAN)
+#define TILES (PAIRS + STRANDS)
+#define LINKS (PAIRS / STRANDS) // the pairs in a strand
+#define ROW_STEP (2 * SPAN)     // in cells, between a first-stage butterfly's points
 
+// A word's weight is the product of three: its row's, its place's, and its step's, which depends on
+// which output of the core butterfly it is.
 typedef struct {
     Weight at[CORE];
 } Steps;
@@ -26,7 +29,33 @@ typedef struct {
     uint factor, pair, place, word;
 } Epilogue;
 
-// Pieces lie in the order of their classes but for two bits, swapped to spread the banks.
+INLINE bool is_scout(uint tile)
+{
+    return tile < STRANDS;
+}
+
+// The last pair of a strand is also the next strand's scout's, which sends its carries for it.
+INLINE bool ends_strand(uint tile)
+{
+    return tile >= PAIRS;
+}
+
+INLINE uint pair_of(uint tile)
+{
+    return (tile % STRANDS * LINKS + tile / STRANDS + PAIRS - 1) % PAIRS;
+}
+
+// The counter is in memory, where a bit can flip, and a wild tile would write outside the buffers.
+INLINE uint draw_tile(volatile global Status *status, uint first_ticket)
+{
+    const uint ticket = atomic_inc(&status->ticket) - first_ticket;
+    if (ticket >= TILES)
+        declare_stall(status);
+    return min(ticket, TILES - 1u);
+}
+
+// A column's class is its number mod SPAN. Pieces lie in the order of their classes but for two
+// bits, swapped to spread the banks.
 INLINE uint piece_class(uint piece)
 {
     return (piece & ~3) | (piece & 1) << 1 | (piece & 2) >> 1;
@@ -37,8 +66,8 @@ INLINE uint piece_class(uint piece)
 // class -SPAN / 2.) Its outputs are then conjugates too, which the second stage unfolds.
 INLINE uint first_slot(uint id)
 {
-    const uint c = piece_class(id / 4);
-    return slot(id % 2, id / 2 % 2 == 0 ? c : c ? SPAN - c : SPAN / 2);
+    const uint c = piece_class(id / 4), mirrored = c ? SPAN - c : SPAN / 2;
+    return slot(id % 2, id / 2 % 2 ? mirrored : c);
 }
 
 // Output j of the core stage at `place` is column -(frequency(place) + PLACES j).
@@ -53,33 +82,32 @@ INLINE uint place_of(uint frequency)
            frequency / (FIRST * SECOND);
 }
 
-INLINE uint pair_of(uint tile)
+INLINE void fetch_ahead(global const Body *in, uint tile)
 {
-    return (tile % STRANDS * LINKS + tile / STRANDS + PAIRS - 1) % PAIRS;
+    if (AHEAD && tile < TILES)
+        SHARE (id, WIDTH / 2 * PIECE_BODIES / LINE_BODIES)
+            fetch_to_cache(in + (pair_of(tile) * (ROW_PIECES * PIECE_BODIES) + id * LINE_BODIES));
 }
 
-INLINE void fetch_ahead(global const Z *in, uint tile)
-{
-    if (AHEAD && tile < PAIRS + STRANDS)
-        SHARE (id, WIDTH / 4)
-            fetch_to_cache(in + cell(2 * pair_of(tile), 2 * id, 0, WIDTH / 2));
-}
-
-INLINE void fetch_carries(long *carries, volatile global uint *mail, uint tile, uint place,
+// Returns the checksum of the mail.
+INLINE uint fetch_carries(long *carries, volatile global uint *mail, uint tile, uint place,
                           uint tag, volatile global Status *status)
 {
     // Past the last row a carry moves on a column, so pair 0 takes those of the next frequency.
     const uint next = frequency(place) + 1;
     const bool wraps = tile == STRANDS;
+    const uint from = wraps ? place_of(next % PLACES) : place;
     // A strand's last pair must not be overwritten before the next strand's scout has read it.
-    const bool last = tile >= PAIRS;
-    receive_carries(carries, mailbox(mail, tile - STRANDS, wraps ? place_of(next % PLACES) : place),
-                    last ? mailbox(mail, (tile + 1) % STRANDS, 0) : 0, tag, status);
+    volatile global uint *scouts = ends_strand(tile) ? mailbox(mail, (tile + 1) % STRANDS, 0) : 0;
+    const uint checksum =
+        receive_carries(carries, mailbox(mail, tile - STRANDS, from), scouts, tag, status);
     if (wraps && next == PLACES) {
         const long first = carries[0];
-        EACH (j, 0, CORE)
-            carries[j] = j < CORE - 1 ? carries[j + 1] : first;
+        EACH (j, 0, CORE - 1)
+            carries[j] = carries[j + 1];
+        carries[CORE - 1] = first;
     }
+    return checksum;
 }
 
 // One line's words, to or from their natural order in `clusters`.
@@ -99,139 +127,185 @@ INLINE void transfer_words(Cluster *x, const int line, bool import, global long 
     }
 }
 
-// Registers cannot be indexed, so the step and the word are picked out by comparisons.
+// Registers cannot be indexed, so every word gets an addend, and all but one are 0.
 INLINE void add_to_word(Cluster *x, const int line, Epilogue then, local const Weight *row,
                         Weight weight, const Weight *steps)
 {
-    Weight step = steps[0];
-    EACH (j, 1, CORE)
-        if (then.word / 4 == j)
-            step = steps[j];
-    const Word addend = import_word(then.addend, row[then.word % 4], weight, step);
     EACH (j, 0, CORE)
-        EACH (part, 0, 2)
-            if (then.word == 4 * j + 2 * line + part)
-                x[j][2 * line + part] += addend;
+        EACH (e, 2 * line, 2 * line + 2) {
+            const long addend = then.word == 4 * j + e ? then.addend : 0;
+            x[j][e] += import_word(addend, row[e], weight, steps[j]);
+        }
 }
 
-// No reqd_work_group_size: with it, NVIDIA's compiler ignores the register limit.
-kernel void sweep(global Z *out, global const Z *in, global const Z *other, uint mode,
-                  global const Root *roots, global const Weight *row_weights,
-                  global const Weight *place_weights, Steps steps, Epilogue then,
-                  volatile global uint *mail, uint first_ticket, uint tag,
-                  volatile global Status *status, global long *words)
+// A scout's pair is loaded twice. Its two checksums are rotated, to cancel only each other.
+INLINE uint tile_checksum(uint tile, ulong loaded)
 {
-    local Z points[TILE_POINTS];
+    const uint own = checksum_of(loaded), shared = rotate(own, 1u);
+    if (is_scout(tile))
+        return shared;
+    return ends_strand(tile) ? own ^ shared : own;
+}
+
 #if STAGED
-    local Root twiddles[MIDDLE_TWIDDLES];
+#define DECLARE_TWIDDLES local Root staged[ROUND_TWIDDLES]
+#define TWIDDLES_OF(round) ((Twiddles){staged, staged + ROUND_SECOND_TWIDDLES})
+#define STAGE_TWIDDLES(round)                                                                      \
+    SHARE (id, ROUND_TWIDDLES)                                                                     \
+    staged[id] = roots[root_index(round, id)]
 #else
-    Twiddles twiddles = roots;
+#define DECLARE_TWIDDLES
+#define TWIDDLES_OF(round)                                                                         \
+    ((Twiddles){roots + (round)*ROUND_SECOND_TWIDDLES,                                             \
+                roots + SECOND_TWIDDLES + (round)*ROUND_PLACES})
+#define STAGE_TWIDDLES(round)
 #endif
-    local Weight row[5];
-    local uint ticket, known_round_off;
+
+kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *other,
+                             uint mode, global const Root *roots, global const Weight *row_weights,
+                             global const Weight *place_weights, Steps steps, Epilogue then,
+                             volatile global uint *mail, uint first_ticket, uint tag,
+                             volatile global Status *status, global long *words,
+                             global uint *ledger, uint entry)
+{
+    DECLARE_TILE(points);
+    DECLARE_TWIDDLES;
+    local Weight row[5]; // of a cluster's four words, and of the next, where its carry goes
+    local uint drawn, known_round_off, checksums[CHECKSUMS];
     const bool watch = MODE != CARRY;
 
     if (thread() == 0) {
-        const uint round_off = watch ? status->round_off : 0;
-        ticket = atomic_inc(&status->ticket) - first_ticket;
+        const uint round_off = watch ? collect_word(&status->round_off) : 0;
+        drawn = draw_tile(status, first_ticket);
         known_round_off = round_off;
     }
+    clear_checksums(checksums, CHECKSUMS);
     barrier(CLK_LOCAL_MEM_FENCE);
-    const uint tile = ticket, pair = pair_of(tile);
-    const bool scout = tile < STRANDS;
-    const uint start = cell(2 * pair, 0, 0, WIDTH / 2);
+    const uint tile = drawn, pair = pair_of(tile), start = cell(2 * pair, 0, 0);
+    const bool scout = is_scout(tile);
 
+    // The first stage, from global memory.
+    await_last_sweep();
+    Z parked[BATCH][PARKED + 1];
+    ulong loaded = 0;
     EACH_BATCH (base) {
         Z inputs[BATCH][FIRST];
         EACH_FIRST (lap, id, base)
             EACH (i, 0, FIRST)
-                inputs[lap][i] = load(in + start + id + i * ROW_STEP);
+                inputs[lap][i] = load(in, start + id, i * ROW_STEP);
         if (base == 0) {
-#if STAGED
-            SHARE (id, MIDDLE_TWIDDLES)
-                twiddles[id] = roots[id];
-#endif
+            STAGE_TWIDDLES(0);
             SHARE (id, 5)
                 row[id] = row_weights[5 * pair + id];
         }
         EACH_FIRST (lap, id, base) {
             Z *v = inputs[lap];
             if (MODE < SUBTRACT)
-                await_points(v, in + start + id, ROW_STEP, true, status);
+                await_points(v, in, start + id, ROW_STEP, true, status);
+            EACH (i, 0, FIRST)
+                loaded ^= digest(v[i]);
             if (MODE == SUBTRACT)
-                EACH (i, 0, FIRST)
-                    v[i] = sub(tighten(v[i]), tighten(load(other + start + id + i * ROW_STEP)));
+                EACH (i, 0, FIRST) {
+                    const Z subtrahend = load(other, start + id, i * ROW_STEP);
+                    loaded ^= digest(subtrahend);
+                    v[i] = sub(tighten(v[i]), tighten(subtrahend));
+                }
             if (MODE >= SUBTRACT) // only the column sweep stores tight points
                 EACH (i, 0, FIRST)
                     v[i] = tighten(v[i]);
             dft_first(v);
-            EACH (i, 0, FIRST)
-                points[first_slot(id) + i * FIRST_STEP] = storable(v[i]);
+            leave_first(v, slots_from(points, first_slot(id)), parked[lap]);
         }
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    let_next_sweep_start();
-    fetch_ahead(in, tile + AHEAD);
+    add_checksum(&checksums[LOADED], tile_checksum(tile, loaded));
 
-    Root w[CORE];
-    Weight weight;
-    if (READS_EARLY)
-        read_core_roots(w, roots, OWN_PLACE), weight = place_weights[OWN_PLACE];
-    forward_middle(points, twiddles, true);
-    SHARE (place, PLACES) {
-        Z a[CORE], b[CORE];
-        if (!READS_EARLY)
-            read_core_roots(w, roots, place), weight = place_weights[place];
-        complete_twiddles(w);
-        enter_core(a, points, 0, place, w);
-        enter_core(b, points, 1, place, w);
+    EACH_ROUND (round) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round == 0) {
+            let_next_sweep_start();
+            fetch_ahead(in, tile + AHEAD);
+        }
 
-        Cluster x[CORE];
-        EACH (j, 0, CORE)
-            to_cluster(x[j], a[j], b[j]);
-        ulong sent[CORE];
-        const float error = split_words(x, sent, row, weight, steps.at, then.factor, watch);
-        send_carries(mailbox(mail, tile, place), sent, tag);
-        if (watch && MODE != IMPORT && as_uint(error) > known_round_off)
-            atomic_max(&status->round_off, as_uint(error));
-        if (scout)
-            continue;
+        Root w[CORE];
+        Weight weight;
+        if (READS_EARLY) {
+            read_core_roots(w, roots, own_place(round));
+            weight = place_weights[own_place(round)];
+        }
+        forward_middle(points, TWIDDLES_OF(round), true);
 
-        // There were no registers for all the twiddles meanwhile.
-        if (!DERIVE)
-            read_core_roots(w, roots, opaque(place));
-        EACH (i, 1, CORE)
-            if (DERIVE && IS_READ(i))
-                w[i] = settle_root(w[i]);
-        complete_twiddles(w);
-
-        // The second line takes no carry, so it is finished while those are on their way.
-        EACH (step, 0, 2) {
-            const int line = 1 - step;
-            if (line == 0) {
-                long received[CORE];
-                fetch_carries(received, mail, tile, place, tag, status);
-                absorb_carries(x, received, row, weight, steps.at);
+        SHARE (id, ROUND_PLACES) {
+            const uint place = round * ROUND_PLACES + id;
+            const Slots at = slots_from(points, id);
+            if (!READS_EARLY) {
+                read_core_roots(w, roots, place);
+                weight = place_weights[place];
             }
-            if (watch && pair == then.pair && place == then.place)
-                add_to_word(x, line, then, row, weight, steps.at);
-            if (MODE == IMPORT || MODE == EXPORT)
-                transfer_words(x, line, MODE == IMPORT, words + 4 * pair, place, row, weight,
-                               steps.at);
-            weigh_words(a, x, line, row, weight, steps.at);
-            leave_core(a, points, line, place, w);
+            complete_twiddles(w);
+            Z a[CORE], b[CORE];
+            enter_core(a, at, 0, w);
+            enter_core(b, at, 1, w);
+
+            Cluster x[CORE];
+            ulong sent[CORE];
+            const float error =
+                split_words(x, sent, a, b, row, weight, steps.at, then.factor, watch);
+            const uint posted = send_carries(mailbox(mail, tile, place), sent, tag);
+            if (!ends_strand(tile))
+                add_checksum(&checksums[LOADED], posted); // the receiver's will cancel it
+            if (watch && MODE != IMPORT && as_uint(error) > known_round_off)
+                atomic_max(&status->round_off, as_uint(error));
+            if (scout)
+                continue;
+
+            // There were no registers for all the twiddles meanwhile.
+            if (!DERIVE)
+                read_core_roots(w, roots, opaque(place));
+            EACH (i, 1, CORE)
+                if (DERIVE && IS_READ(i))
+                    w[i] = settle_root(w[i]);
+            complete_twiddles(w);
+
+            // The second line takes no carry, so it is finished while those are on their way.
+            EACH (step, 0, 2) {
+                const int line = 1 - step;
+                if (line == 0) {
+                    long received[CORE];
+                    add_checksum(&checksums[LOADED],
+                                 fetch_carries(received, mail, tile, place, tag, status));
+                    absorb_carries(x, received, row, weight, steps.at);
+                }
+                if (watch && pair == then.pair && place == then.place)
+                    add_to_word(x, line, then, row, weight, steps.at);
+                if (MODE == IMPORT || MODE == EXPORT)
+                    transfer_words(x, line, MODE == IMPORT, words + 4 * pair, place, row, weight,
+                                   steps.at);
+                weigh_words(a, x, line, row, weight, steps.at);
+                leave_core(a, at, line, w);
+            }
+        }
+
+        inverse_middle(points, TWIDDLES_OF(round), true, !scout);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round + 1 < ROUNDS) {
+            EACH_FIRST (lap, id, 0)
+                change_round(slots_from(points, first_slot(id)), parked[lap]);
+            STAGE_TWIDDLES(round + 1);
         }
     }
-    inverse_middle(points, twiddles, true, !scout);
-    barrier(CLK_LOCAL_MEM_FENCE);
 
+    // The first stage undone, to global memory.
+    ulong stored = 0;
     if (!scout && MODE != EXPORT)
-        SHARE (id, 2 * SPAN) {
+        EACH_LAST (lap, id) {
             Z v[FIRST];
-            EACH (i, 0, FIRST)
-                v[i] = points[first_slot(id) + i * FIRST_STEP];
+            reenter_first(v, slots_from(points, first_slot(id)), PARKED_IN(lap));
             inverse_first(v);
-            EACH (i, 0, FIRST)
-                store(out + start + id + i * ROW_STEP, v[i], i < KEPT);
+            EACH (i, 0, FIRST) {
+                stored ^= digest(v[i]);
+                store(out, start + id, i * ROW_STEP, v[i], i < KEPT);
+            }
         }
+    add_checksum(&checksums[STORED], checksum_of(stored));
+    report_checksums(ledger, entry, checksums, CHECKSUMS);
 }

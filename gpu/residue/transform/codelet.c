@@ -60,24 +60,39 @@ static void write_outputs(FILE *out, const unsigned *v, unsigned radix, bool neg
     fputs("}\n", out);
 }
 
-void codelet_write(FILE *out, const struct butterflies *butterflies, const char *name,
-                   unsigned radix)
+static void write_transforms(struct writer *writer, const char *prefix, const char *stage,
+                             unsigned radix)
 {
-    struct writer writer = {out, butterflies};
     unsigned v[MAX_RADIX] = {0};
     for (int inverse = 0; inverse < 2; inverse++) {
-        fprintf(out, "INLINE void %s_%s(Z *v)\n{\n", inverse ? "inverse" : "dft", name);
-        writer.values = 0;
+        fprintf(writer->out, "INLINE void %s%s_%s(Z *v)\n{\n", prefix, inverse ? "inverse" : "dft",
+                stage);
+        writer->values = 0;
         for (unsigned i = 0; i < radix; i++)
-            v[i] = codelet_emit(&writer, "v[%u]", i);
-        codelet_transform(&writer, v, radix);
-        write_outputs(out, v, radix, inverse);
+            v[i] = codelet_emit(writer, "v[%u]", i);
+        codelet_transform(writer, v, radix);
+        write_outputs(writer->out, v, radix, inverse);
     }
+}
 
-    fprintf(out, "INLINE void turns_%s(Z *v, Z z)\n{\n", name);
-    writer.values = 0;
-    const unsigned z = codelet_emit(&writer, "z");
+static void write_turns(struct writer *writer, const char *prefix, unsigned radix)
+{
+    unsigned v[MAX_RADIX] = {0};
+    fprintf(writer->out, "INLINE void %sturns_core(Z *v, Z z)\n{\n", prefix);
+    writer->values = 0;
+    const unsigned z = codelet_emit(writer, "z");
     for (unsigned j = 0; j < radix; j++)
-        v[j] = butterflies->rotate(&writer, z, j, radix);
-    write_outputs(out, v, radix, false);
+        v[j] = writer->butterflies->rotate(writer, z, j, radix);
+    write_outputs(writer->out, v, radix, false);
+}
+
+void codelets_write(FILE *out, const struct butterflies *butterflies, const char *prefix,
+                    const struct radices *radices)
+{
+    static const char *const names[] = {"first", "second", "third", "core"};
+    struct writer writer = {out, butterflies};
+    for (enum stage stage = FIRST; stage < STAGES; stage++)
+        write_transforms(&writer, prefix, names[stage], radices->line[stage]);
+    write_transforms(&writer, prefix, "outer", radices->outer);
+    write_turns(&writer, prefix, radices->line[CORE]);
 }

@@ -23,15 +23,20 @@ struct butterflies {
     bool has_four;                                                     /* or 4 */
 };
 
-extern const struct butterflies fp64_butterflies, integer_butterflies;
+extern const struct butterflies complex_butterflies, integer_butterflies;
 
 /* For those parts: a new value, taken to be tight; and the transform of any n values, in place. */
 PRINTF_LIKE(2) unsigned codelet_emit(struct writer *writer, const char *format, ...);
 void codelet_transform(struct writer *writer, unsigned *v, unsigned n);
 
-/* With w the radix-th root of unity, writes
- *     dft_<name>(Z *v)           v[j] = sum of v[i] w^(i j)
- *     inverse_<name>(Z *v)       the same with 1 / w, unscaled
- *     turns_<name>(Z *v, Z z)    v[j] = z w^j */
-void codelet_write(FILE *out, const struct butterflies *butterflies, const char *name,
-                   unsigned radix);
+struct radices {
+    unsigned line[STAGES], outer;
+};
+
+/* For each stage, named first, second, third, core and outer, and with w its root of unity, writes
+ *     <prefix>dft_<stage>(Z *v)        v[j] = sum of v[i] w^(i j)
+ *     <prefix>inverse_<stage>(Z *v)    the same with 1 / w, unscaled
+ * and for the core alone
+ *     <prefix>turns_core(Z *v, Z z)    v[j] = z w^j */
+void codelets_write(FILE *out, const struct butterflies *butterflies, const char *prefix,
+                    const struct radices *radices);

@@ -2,28 +2,9 @@
 
 #include <sys/param.h>
 
-extern const char correlate_cl[];
+#include "gpu/residue/transform/correlation.h"
 
 enum { SUMS = CORRELATE_BATCH };
-
-/* Arguments may take 1 KB on any device, and 4 KB on NVIDIA's. Each input has 24 points in local
- * memory, beside the list of buffers. The kernel takes terms in eights. */
-static size_t terms_at_once(const struct device_info *device, const struct shape *shape)
-{
-    const size_t by_arguments = device->max_arguments >= 4096 ? CORRELATE_MAX_TERMS : 24;
-    const size_t inputs = (device->local_memory - 2048) / (24 * shape->field->point_size);
-    const size_t by_memory = (inputs + 1 - SUMS) / 16 * 8;
-    return MIN(by_memory, by_arguments);
-}
-
-void correlate_write(FILE *out, const struct device_info *device, const struct shape *shape)
-{
-    const size_t terms = terms_at_once(device, shape);
-    fprintf(out, "#define TERMS %zu\n#define SUMS %d\n#define BUFFERS(F)", terms, SUMS);
-    for (size_t i = 0; i < 2 * (terms + SUMS) - 1; i++)
-        fprintf(out, " F(%zu)", i);
-    fprintf(out, "\n%s", correlate_cl);
-}
 
 /* Lists `room` buffers: the first of the `count` multiplicands, and nulls after them.
  * Returns whether any is not null. */
@@ -42,7 +23,8 @@ int correlate_run(struct sweeps *sweeps, const struct device_info *device,
                   struct multiplicand *const *sums, size_t count, struct multiplicand *const *a,
                   size_t terms, struct multiplicand *const *b, struct error *err)
 {
-    const size_t step = terms_at_once(device, sweeps_shape(sweeps)), inputs = 2 * step + SUMS - 1;
+    const size_t step = correlation_terms(device, sweeps_shape(sweeps)),
+                 inputs = 2 * step + SUMS - 1;
     struct buffer *buffers[CORRELATE_MAX_BUFFERS];
     for (size_t k = 0; k < count; k += SUMS) {
         list_buffers(buffers + inputs, SUMS, sums + k, count - k);

@@ -1,8 +1,17 @@
 #include "gpu/residue/transform/field.h"
 
 #include <math.h>
+#include <string.h>
 
-const struct field *const fields[FIELDS] = {&fp64_field, &integer_field};
+const struct field *const fields[FIELDS] = {&fp64_field, &integer_field, &hybrid_field};
+
+const struct field *field_named(const char *name)
+{
+    for (size_t i = 0; i < FIELDS; i++)
+        if (strcmp(name, fields[i]->name) == 0)
+            return fields[i];
+    return NULL;
+}
 
 double field_min_bits(uint64_t length)
 {

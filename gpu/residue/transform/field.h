@@ -3,20 +3,13 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "gpu/residue/residue.h"
 #include "gpu/residue/transform/words.h"
 
-struct sweep_shape;
-
-/* What the planner needs to know of a field's speed. */
-struct field_costs {
-    /* A line's cost, as a multiple of the planner's model; infinite if it is of no use. */
-    double (*line_factor)(const struct sweep_shape *sweep, bool rows);
-    double outer;     /* of the outer passes, a point, in the model's units */
-    double imbalance; /* 1 if a sweep takes as long as its busiest compute unit would alone */
-    unsigned shortest_strand; /* the fewest pairs of rows for which a scout pays */
-};
+struct field_costs;
+struct radices;
 
 /* What a word gains on its way through the sweeps: the transform's factor, and the field's scale,
  * which a product has twice. Of a weight's three parts, only one takes these on. */
@@ -31,16 +24,17 @@ struct field {
     const char *name;
     enum transform_choice choice;
     bool needs_fp64;
-    bool derives; /* a product of two twiddles is cheaper than reading a third */
-    const char *source, *carry_source; /* OpenCL: points and their arithmetic; the carry step */
-    size_t point_size, weight_size;    /* of the kernels' Z and Weight */
-    unsigned carry_bits;               /* from 33 to 62 */
+    bool is_hybrid; /* a point has an exact half and a rough one */
+    bool has_mark;  /* a point has a bit to spare, which kernels/overlap.cl can use */
 
-    /* Points are held times 2^-scale_bits. Unless that is 0, it leaves a bit of each unused, which
-     * kernels/overlap.cl needs. */
-    unsigned scale_bits;
+    /* OpenCL: points, their arithmetic and the codelets; and the carry step, ending in NULL. */
+    void (*write_arithmetic)(FILE *out, const struct radices *radices);
+    const char *carry_sources[3];
 
-    const struct butterflies *butterflies;
+    size_t point_size, weight_size; /* of the kernels' Z and Weight */
+    unsigned carry_bits;            /* from 33 to 62 */
+
+    unsigned scale_bits; /* floating-point numbers are held times 2^-scale_bits */
 
     /* The k-th power of the n-th root of unity. */
     void (*root)(void *point, uint64_t k, uint64_t n);
@@ -60,10 +54,7 @@ struct field {
     /* Its lengths within an octave, in 256ths of the first, ending in 0. */
     const unsigned *rungs;
 
-    struct field_costs costs;
-
-    /* Lines known to be fast, ending in zeros; may be NULL. */
-    const struct timed_line *timed_lines;
+    const struct field_costs *costs;
 
     /* The range of bits per word that a length carries. */
     double (*min_bits)(uint64_t length);
@@ -77,7 +68,10 @@ double field_min_bits(uint64_t length);
 bool field_is_allowed(const struct field *field, const struct device_info *device,
                       enum transform_choice choice);
 
-extern const struct field fp64_field, integer_field;
+extern const struct field fp64_field, integer_field, hybrid_field;
 
-enum { FIELDS = 2 };
+enum { FIELDS = 3 };
 extern const struct field *const fields[FIELDS];
+
+/* NULL if there is none of that name. */
+const struct field *field_named(const char *name);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "gpu/residue/transform/codelet.h"
+#include "gpu/residue/transform/costs.h"
 
-extern const char fp64_cl[], fp64_carry_cl[];
-extern const struct timed_line fp64_lines[];
+extern const char fp64_cl[], complex_cl[], fp64_carry_cl[];
 
 /* The scale changes no rounding, and keeps every point below 2. Unscaled, a row's points are below
  * 2^64 and a product's below 2^180, whatever the words. */
@@ -15,6 +15,12 @@ struct weight {
     double weight, inverse;
     uint32_t phase, rounder;
 };
+
+static void fp64_write(FILE *out, const struct radices *radices)
+{
+    fprintf(out, "%s%s", fp64_cl, complex_cl);
+    codelets_write(out, &complex_butterflies, "", radices);
+}
 
 static void fp64_root(void *point, uint64_t k, uint64_t n)
 {
@@ -51,34 +57,22 @@ static double fp64_max_bits(uint64_t length)
     return 18.21 - (doublings < 0 ? 0.265 : 0.28) * doublings - (power_of_two ? 0.05 : 0);
 }
 
-static double fp64_line_factor(const struct sweep_shape *sweep, bool rows)
-{
-    (void)rows;
-    const unsigned core = sweep->radix[CORE];
-    const double length = (double)line_length(sweep);
-    /* Short lines save arithmetic, but their many small groups lose more than that. */
-    const double shortness = pow(fmax(1, 1024 / length), 0.3);
-    return core == 4 || core == 8 || (core == 16 && length > 3072) ? shortness : INFINITY;
-}
-
 const struct field fp64_field = {
     .name = "FP64",
     .choice = TRANSFORM_FP64,
     .needs_fp64 = true,
-    .derives = true,
-    .source = fp64_cl,
-    .carry_source = fp64_carry_cl,
+    .has_mark = true,
+    .write_arithmetic = fp64_write,
+    .carry_sources = {fp64_carry_cl},
     .point_size = 2 * sizeof(double),
     .weight_size = sizeof(struct weight),
     .carry_bits = 38,
     .scale_bits = SCALE_BITS,
-    .butterflies = &fp64_butterflies,
     .root = fp64_root,
     .weight = fp64_weight,
     .rungs = (const unsigned[]){256, 270, 280, 288, 300, 320, 336, 352, 360, 384, 400, 420, 441,
                                 448, 462, 480, 0},
-    .costs = {fp64_line_factor, .outer = 130, .imbalance = 0.1, .shortest_strand = 9},
-    .timed_lines = fp64_lines,
+    .costs = &fp64_costs,
     .min_bits = field_min_bits,
     .max_bits = fp64_max_bits,
 };

@@ -3,13 +3,20 @@
 #include <string.h>
 
 #include "gpu/residue/transform/codelet.h"
+#include "gpu/residue/transform/costs.h"
 #include "gpu/residue/transform/gaussian.h"
 
-extern const char integer_cl[], integer_carry_cl[];
+extern const char integer_cl[], integer_weights_cl[], integer_carry_cl[];
 
 struct weight {
     uint32_t phase, weight, gain, offset;
 };
+
+static void integer_write(FILE *out, const struct radices *radices)
+{
+    fputs(integer_cl, out);
+    codelets_write(out, &integer_butterflies, "", radices);
+}
 
 static void put_root(void *out, struct gaussian root)
 {
@@ -53,46 +60,20 @@ static double integer_max_bits(uint64_t length)
     return 23.85 - 0.26 * log2((double)length / (4 << 20));
 }
 
-/* Odd radices cost more than in FP64. So do lines whose kernel would pass about 7,300 instructions:
- * those tend to spill, and on an H100 took from 10% to 80% longer. */
-static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
-{
-    double instructions = 0;
-    for (enum stage stage = FIRST; stage < STAGES; stage++) {
-        const unsigned radix = sweep->radix[stage];
-        const double each = stage != CORE ? 125 : rows ? 360 : 780;
-        instructions += radix > 1 ? radix * each * (radix % 5 && radix % 7 ? 1 : 1.25) : 0;
-    }
-    const double odd = 1 + 0.1 * log2((double)line_real_factor(&integer_field, sweep));
-    return sweep->radix[CORE] > 8 ? INFINITY : odd * (instructions < 7300 ? 2.4 : 4);
-}
-
-/* The lines that timed best on an H100. */
-static const struct timed_line integer_lines[] = {
-    {{{8, 8, 1, 8}, 64, 8}, 13.2, 0},  {{{8, 8, 4, 4}, 256, 4}, 14.2, 0},
-    {{{8, 8, 4, 8}, 256, 2}, 15.4, 0}, {{{8, 8, 8, 8}, 512, 1}, 18.4, 0},
-    {{{8, 8, 4, 3}, 192, 4}, 0, 19.3}, {{{8, 4, 8, 4}, 128, 4}, 0, 16.4},
-    {{{8, 6, 6, 4}, 288, 2}, 0, 23.2}, {{{8, 8, 5, 4}, 320, 2}, 0, 22.3},
-    {{{8, 8, 6, 4}, 384, 2}, 0, 19.1}, {{{8, 8, 4, 7}, 256, 2}, 0, 24.9},
-    {{{8, 8, 8, 4}, 256, 2}, 0, 18.4}, {{{0}}},
-};
-
 const struct field integer_field = {
     .name = "M61",
     .choice = TRANSFORM_INTEGER,
-    .source = integer_cl,
-    .carry_source = integer_carry_cl,
+    .write_arithmetic = integer_write,
+    .carry_sources = {integer_weights_cl, integer_carry_cl},
     .point_size = sizeof(struct gaussian),
     .weight_size = sizeof(struct weight),
     .carry_bits = 41,
-    .butterflies = &integer_butterflies,
     .root = integer_root,
     .odd_orders = GAUSSIAN_ODD_ORDERS,
     .dual = integer_dual,
     .weight = integer_weight,
     .rungs = (const unsigned[]){256, 288, 320, 384, 448, 0},
-    .costs = {integer_line_factor, .outer = 330, .imbalance = 0.8, .shortest_strand = 32},
-    .timed_lines = integer_lines,
+    .costs = &integer_costs,
     .max_bits = integer_max_bits,
     .min_bits = field_min_bits,
 };

@@ -2,20 +2,24 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/residue/transform/codelet.h"
-#include "gpu/residue/transform/correlate.h"
+#include "gpu/residue/transform/correlation.h"
+#include "gpu/residue/transform/room.h"
 
-extern const char prelude_cl[], memory_cl[], line_cl[], overlap_cl[], mail_cl[], rows_cl[],
-    columns_cl[];
-extern const char fp64_cl[], fp64_carry_cl[], integer_cl[], integer_carry_cl[];
+extern const char prelude_cl[], memory_cl[], points_cl[], checksum_cl[], line_cl[], overlap_cl[],
+    mail_cl[], rows_cl[], columns_cl[], outer_cl[];
+extern const char complex_cl[], fp64_cl[], fp64_carry_cl[], integer_cl[], integer_weights_cl[],
+    integer_carry_cl[], fp32_cl[], hybrid_cl[];
 
 const char *const kernel_sources[] = {
-    OWLD_VERSION, memory_cl, prelude_cl,    line_cl,    overlap_cl,       mail_cl, rows_cl,
-    columns_cl,   fp64_cl,   fp64_carry_cl, integer_cl, integer_carry_cl, NULL};
+    OWLD_VERSION, prelude_cl,    memory_cl,  points_cl,          checksum_cl,      line_cl,
+    overlap_cl,   mail_cl,       rows_cl,    columns_cl,         outer_cl,         complex_cl,
+    fp64_cl,      fp64_carry_cl, integer_cl, integer_weights_cl, integer_carry_cl, fp32_cl,
+    hybrid_cl,    NULL};
 
 unsigned kernels_mail_words(const struct shape *shape)
 {
@@ -38,81 +42,126 @@ static void define(FILE *out, const char *name, uint64_t value)
     fprintf(out, "#define %s %" PRIu64 "\n", name, value);
 }
 
-char *kernels_source(const struct device_info *device, const struct shape *shape,
-                     const struct sweep_shape *sweep, unsigned mode)
+uint64_t kernels_launch_memory(const struct device_info *device, const struct shape *shape,
+                               const struct sweep_shape *sweep)
 {
-    static const char *const macros[] = {"FIRST", "SECOND", "THIRD", "CORE"};
-    static const char *const names[] = {"first", "second", "third", "core"};
-    const bool rows = sweep == &shape->rows;
-    char *source = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&source, &size);
+    if (shape_local_memory(shape, sweep) <= device->local_memory)
+        return 0;
+    return sweep_tile_memory(shape->field, sweep);
+}
 
+static void define_sweep(FILE *out, const struct device_info *device, const struct shape *shape,
+                         const struct sweep_shape *sweep, unsigned mode)
+{
+    static const char *const stages[] = {"FIRST", "SECOND", "THIRD", "CORE"};
     for (enum stage stage = FIRST; stage < STAGES; stage++)
-        define(out, macros[stage], sweep->radix[stage]);
+        define(out, stages[stage], sweep->radix[stage]);
+    define(out, "OUTER", shape->outer);
     define(out, "WIDTH", shape_width(shape));
-    define(out, "PTX", shape->ptx);
+    define(out, "HYBRID", shape->field->is_hybrid);
     define(out, "SCALE_BITS", shape->field->scale_bits);
-    define(out, "OVERLAP", shape->overlap);
-    /* Seconds, either way. A CPU's thread may be descheduled for that long. */
-    define(out, "SPINS", device->is_gpu ? 1 << 21 : 2000000000);
     define(out, "THREADS", sweep->threads);
+    define(out, "ROUNDS", sweep->rounds);
+    define(out, "REGISTERS", room_registers(device->family, sweep));
     define(out, "KEPT", sweep->kept);
-    define(out, "STAGED", !rows || !shape->spares_l1);
     define(out, "AHEAD", sweep->ahead);
     define(out, "DERIVE", sweep->derive);
+    define(out, "MARKS", shape->overlap == OVERLAP_MARKS);
+    define(out, "EARLY_START", shape->overlap == OVERLAP_EARLY_START);
+
+    define(out, "PTX", shape->ptx);
+    define(out, "CACHE_POLICIES", shape->ptx && device->family->ptx >= PTX_CACHE_POLICY);
+    define(out, "HOST_LIMITS_REGISTERS", device->family->vendor == VENDOR_NVIDIA);
+    define(out, "LAUNCH_BRINGS_TILE",
+           mode != CORRELATE_MODE && kernels_launch_memory(device, shape, sweep) > 0);
+    /* Seconds, either way. A CPU's thread may be descheduled for that long. */
+    define(out, "SPINS", device->is_gpu ? 1 << 21 : 100000000);
+
+    /* A kernel for all operations also serves both kinds of ring, which saves building it twice. */
+    define(out, "GUARDED", shape->guarded || mode == ANY_MODE);
     if (mode == ANY_MODE)
         fputs("#define MODE mode\n", out);
     else
         define(out, "MODE", mode);
-    if (rows) {
-        define(out, "HEIGHT", shape_height(shape));
-        define(out, "STRANDS", shape->strands);
-        define(out, "CARRY_BITS", shape->field->carry_bits);
-        define(out, "MAIL_WORDS", kernels_mail_words(shape));
-    } else {
-        define(out, "ROW_FIRST", shape->rows.radix[FIRST]);
-        define(out, "ROW_KEPT", shape->rows.kept);
-        define(out, "SCALED", line_real_factor(shape->field, &shape->columns) > 1);
-        define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
-        define(out, "OUTER", shape->outer);
-    }
+}
 
+static void write_common(FILE *out, const struct shape *shape, const struct sweep_shape *sweep)
+{
+    struct radices radices = {.outer = shape->outer};
+    memcpy(radices.line, sweep->radix, sizeof radices.line);
     fputs(prelude_cl, out);
-    fputs(shape->field->source, out);
-    fputs(memory_cl, out);
-    for (enum stage stage = FIRST; stage < STAGES; stage++)
-        codelet_write(out, shape->field->butterflies, names[stage], sweep->radix[stage]);
-    fputs(line_cl, out);
-    fputs(overlap_cl, out);
-    if (rows) {
-        fprintf(out, "%s%s%s", shape->field->carry_source, mail_cl, rows_cl);
-    } else {
-        codelet_write(out, shape->field->butterflies, "outer", shape->outer);
-        fputs(columns_cl, out);
-        if (mode == CORRELATE_MODE)
-            correlate_write(out, device, shape);
-    }
+    shape->field->write_arithmetic(out, &radices);
+    fprintf(out, "%s%s%s%s%s", memory_cl, points_cl, checksum_cl, line_cl, overlap_cl);
+}
+
+static void write_rows(FILE *out, const struct shape *shape)
+{
+    define(out, "STAGED", !shape->spares_l1);
+    define(out, "HEIGHT", shape_height(shape));
+    define(out, "STRANDS", shape->strands);
+    define(out, "CARRY_BITS", shape->field->carry_bits);
+    define(out, "MAIL_WORDS", kernels_mail_words(shape));
+    write_common(out, shape, &shape->rows);
+    for (const char *const *source = shape->field->carry_sources; *source; source++)
+        fputs(*source, out);
+    fprintf(out, "%s%s", mail_cl, rows_cl);
+}
+
+static void write_columns(FILE *out, const struct device_info *device, const struct shape *shape,
+                          unsigned mode)
+{
+    define(out, "STAGED", true);
+    define(out, "ROW_FIRST", shape->rows.radix[FIRST]);
+    define(out, "ROW_KEPT", shape->rows.kept);
+    define(out, "SCALED", line_real_factor(shape->field, &shape->columns) > 1);
+    define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
+    define(out, "WITH_SWEEP", mode != CORRELATE_MODE);
+    write_common(out, shape, &shape->columns);
+    fputs(columns_cl, out);
+    if (mode == CORRELATE_MODE)
+        correlation_write(out, device, shape);
+    else if (shape->outer > 1 && mode == kernels_column_build(shape, COLUMNS_SQUARE))
+        fputs(outer_cl, out);
+}
+
+char *kernels_source(const struct device_info *device, const struct shape *shape,
+                     const struct sweep_shape *sweep, unsigned mode)
+{
+    char *source = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&source, &size);
+    define_sweep(out, device, shape, sweep, mode);
+    if (sweep == &shape->rows)
+        write_rows(out, shape);
+    else
+        write_columns(out, device, shape, mode);
     fclose(out);
     return source;
+}
+
+bool kernels_need_extended_launcher(const struct device_info *device, const struct shape *shape)
+{
+    return (shape->ptx && shape->overlap) || kernels_launch_memory(device, shape, &shape->rows) ||
+           kernels_launch_memory(device, shape, &shape->columns);
 }
 
 struct launcher *kernels_launcher(struct device *device, const struct shape *shape,
                                   struct error *err)
 {
-    if (!shape->overlap || !shape->ptx)
-        return device->opencl;
-    return device_extended_launcher(device, err);
+    if (kernels_need_extended_launcher(&device->info, shape))
+        return device_extended_launcher(device, err);
+    return device->opencl;
 }
 
 struct kernel *kernels_build(struct launcher *launcher, const struct shape *shape,
                              const struct sweep_shape *sweep, unsigned mode, const char *name,
                              struct error *err)
 {
-    /* Each quarter of a multiprocessor has 512 registers a lane, given out in eights. */
-    const unsigned warps = ((sweep->threads + 31) / 32 * sweep->residents + 3) / 4;
-    const unsigned registers = MIN(512 / warps / 8 * 8, MAX_REGISTERS);
-    char *source = kernels_source(&launcher->device->info, shape, sweep, mode);
+    const struct device_info *device = &launcher->device->info;
+    unsigned registers = room_registers(device->family, sweep);
+    if (mode == CORRELATE_MODE)
+        registers = MAX_REGISTERS;
+    char *source = kernels_source(device, shape, sweep, mode);
     struct kernel *kernel = launcher->build(launcher, source, name, registers, err);
     free(source);
     return kernel;
@@ -157,8 +206,10 @@ int kernels_prepare(struct device *device, const struct shape *shape, struct err
     int rc = 0;
     for (size_t i = 0; i < count; i++) {
         task_join(builds[i].task);
-        if (builds[i].failed)
-            *err = builds[i].err, rc = -1;
+        if (builds[i].failed) {
+            *err = builds[i].err;
+            rc = -1;
+        }
     }
     return rc;
 }

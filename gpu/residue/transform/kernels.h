@@ -13,6 +13,13 @@ enum { CORRELATE_MODE = 4, ANY_MODE, MODES }; /* the former adds correlate.cl to
 unsigned kernels_row_build(const struct shape *shape, enum row_mode mode);
 unsigned kernels_column_build(const struct shape *shape, enum column_mode mode);
 
+/* The local memory that the launch must bring for a sweep's tile, or 0 if the kernel declares it.
+ */
+uint64_t kernels_launch_memory(const struct device_info *device, const struct shape *shape,
+                               const struct sweep_shape *sweep);
+
+bool kernels_need_extended_launcher(const struct device_info *device, const struct shape *shape);
+
 /* The launcher that runs the shape. The first call for a shape must come from the device's own
  * thread; after that, any thread may call this and the next two. */
 struct launcher *kernels_launcher(struct device *device, const struct shape *shape,

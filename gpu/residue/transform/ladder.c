@@ -1,7 +1,6 @@
 #include "gpu/residue/transform/ladder.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Below FINE_FROM words, launches cost more than the words do, so two rungs an octave are enough.
  */
@@ -24,14 +23,33 @@ struct range ladder_range(const struct field *field, uint64_t length)
         (uint64_t)fmin(RING_MAX_EXPONENT, field->max_bits(length) * (double)length)};
 }
 
+static double capacity(const struct field *field, uint64_t length)
+{
+    return field->max_bits(length) * (double)length;
+}
+
+/* A length that was too short in one field says as much of the others for the same choice, in which
+ * a word holds more bits or fewer. Of the other choice it says nothing. */
+static bool is_long_enough(const struct field *field, uint64_t length, struct demand demand)
+{
+    if (!demand.min_length || !demand.min_length_field)
+        return length >= demand.min_length;
+    const struct field *strained = field_named(demand.min_length_field);
+    if (!strained || strained->choice != field->choice)
+        return true;
+    if (strained == field)
+        return length >= demand.min_length;
+    return capacity(field, length) >= capacity(strained, demand.min_length);
+}
+
 bool ladder_serves(const struct field *field, uint64_t length, struct demand demand)
 {
-    if (demand.min_length_field && strcmp(demand.min_length_field, field->name) != 0)
-        demand.min_length = 0;
+    if (!is_long_enough(field, length, demand) ||
+        demand.exponent < ladder_range(field, length).least)
+        return false;
     /* A sum of products has the variance of half as many squares, and that grows as 16^bits. */
     const double headroom = demand.terms > 2 ? log2(demand.terms / 2.0) / 4 : 0;
-    return length >= demand.min_length && demand.exponent >= ladder_range(field, length).least &&
-           (double)demand.exponent <= (field->max_bits(length) - headroom) * (double)length;
+    return (double)demand.exponent <= capacity(field, length) - headroom * (double)length;
 }
 
 uint64_t ladder_first(const struct field *field, struct demand demand)

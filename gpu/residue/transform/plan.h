@@ -18,13 +18,11 @@ struct plans {
 void plan_shapes(struct plans *plans, const struct device_info *device, const struct field *field,
                  struct demand demand, bool plain);
 
+/* The same for all the fields that the choice allows, in the order in which to try them. Returns
+ * how many have a plan. */
+size_t plan_fields(struct plans plans[FIELDS], const struct device_info *device,
+                   enum transform_choice choice, struct demand demand, bool plain);
+
 /* The best guess for just this length. Returns false if the device has room for none. */
 bool plan_exact_length(struct shape *shape, const struct device_info *device,
                        const struct field *field, uint64_t length);
-
-/* Whether the device can overlap the sweeps of this shape. */
-bool plan_overlaps(const struct device_info *device, const struct shape *shape);
-
-/* Turns the shape into its n-th variant. Returns 1 if it did, 0 if that variant does not apply to
- * this shape and device, and -1 once there are no more. */
-int plan_variant(struct shape *shape, const struct device_info *device, unsigned n);

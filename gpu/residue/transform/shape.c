@@ -4,16 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 enum { MAX_NUMBER = 4096 };
+
+/* Room for a sweep's weights, checksums and ticket, and for aligning them. */
+enum { SMALL_TABLES = 160 };
 
 static struct shape_name sweep_name(const struct sweep_shape *sweep)
 {
+    char rounds[16] = "";
+    if (sweep->rounds > 1)
+        snprintf(rounds, sizeof rounds, "r%u", sweep->rounds);
     struct shape_name name;
-    snprintf(name.text, sizeof name.text, "%u.%u.%u.%u,%ux%u,%u,%u,%u", sweep->radix[FIRST],
+    snprintf(name.text, sizeof name.text, "%u.%u.%u.%u,%ux%u%s,%u,%u,%u", sweep->radix[FIRST],
              sweep->radix[SECOND], sweep->radix[THIRD], sweep->radix[CORE], sweep->threads,
-             sweep->residents, sweep->kept, sweep->derive, sweep->ahead);
+             sweep->residents, rounds, sweep->kept, sweep->derive, sweep->ahead);
     return name;
 }
 
@@ -34,66 +38,113 @@ bool shape_equal(const struct shape *a, const struct shape *b)
 bool sweep_is_valid(const struct sweep_shape *sweep, bool rows)
 {
     const unsigned *radix = sweep->radix;
-    for (enum stage stage = FIRST; stage < STAGES; stage++)
-        if (radix[stage] < (stage == THIRD ? 1 : 2) || radix[stage] > MAX_LINE_RADIX)
+    for (enum stage stage = FIRST; stage < STAGES; stage++) {
+        const unsigned least = stage == THIRD ? 1 : 2;
+        if (radix[stage] < least || radix[stage] > MAX_LINE_RADIX)
             return false;
+    }
+    if (sweep->rounds == 0 || radix[FIRST] % sweep->rounds != 0)
+        return false;
     return !rows || (radix[CORE] % 4 == 0 && radix[SECOND] % 2 == 0);
 }
 
 bool shape_has_roots(const struct shape *shape)
 {
     const uint64_t orders = shape->field->odd_orders, rest = shape_width(shape) * shape->outer;
-    return !orders || ((rest & (rest - 1)) == 0 &&
-                       orders % line_real_factor(shape->field, &shape->columns) == 0);
+    if (!orders)
+        return true;
+    const bool is_power_of_two = (rest & (rest - 1)) == 0;
+    return is_power_of_two && orders % line_real_factor(shape->field, &shape->columns) == 0;
+}
+
+/* Skips one separator, and reads the number after it. */
+static unsigned next_number(const char **at)
+{
+    if (!**at)
+        return 0;
+    char *end = NULL;
+    const unsigned long number = strtoul(*at + 1, &end, 10);
+    *at = end;
+    return (unsigned)(number % MAX_NUMBER);
+}
+
+static void parse_sweep(const char **at, struct sweep_shape *sweep)
+{
+    for (enum stage stage = FIRST; stage < STAGES; stage++)
+        sweep->radix[stage] = next_number(at);
+    sweep->threads = next_number(at);
+    sweep->residents = next_number(at);
+    sweep->rounds = **at == 'r' ? next_number(at) : 1;
+    sweep->kept = next_number(at);
+    sweep->derive = next_number(at);
+    sweep->ahead = next_number(at);
+}
+
+static bool sweep_can_run(const struct sweep_shape *sweep, bool rows)
+{
+    return sweep_is_valid(sweep, rows) && sweep->threads && sweep->residents;
+}
+
+static bool shape_can_run(const struct shape *shape)
+{
+    if (!sweep_can_run(&shape->rows, true) || !sweep_can_run(&shape->columns, false))
+        return false;
+    if (shape->outer == 0 || shape->outer > MAX_RADIX || !shape_has_roots(shape))
+        return false;
+    if (shape->strands == 0 || shape_height(shape) / 2 % shape->strands != 0)
+        return false;
+    if (shape->overlap == OVERLAP_MARKS)
+        return shape_can_mark(shape);
+    return shape->overlap <= OVERLAP_EARLY_START;
 }
 
 bool shape_parse(const char *text, struct shape *shape)
 {
     *shape = (struct shape){0};
     const char *at = strchrnul(text, '/');
-    for (size_t i = 0; i < FIELDS; i++)
-        if (strncmp(text, fields[i]->name, (size_t)(at - text)) == 0)
-            shape->field = fields[i];
-
-    unsigned numbers[24] = {0};
-    for (size_t i = 0; i < COUNT_OF(numbers) && *at; i++) {
-        char *end = NULL;
-        numbers[i] = (unsigned)(strtoul(at + 1, &end, 10) % MAX_NUMBER);
-        at = end;
-    }
-    const unsigned *n = numbers;
-    for (int i = 0; i < 2; i++, n += 9)
-        *(i ? &shape->columns : &shape->rows) =
-            (struct sweep_shape){{n[0], n[1], n[2], n[3]}, n[4], n[5], n[6], n[7], n[8]};
-    shape->outer = n[0], shape->strands = n[1], shape->ptx = n[2], shape->specialise = n[3];
-    shape->overlap = n[4], shape->spares_l1 = n[5];
+    char *field = strndup(text, (size_t)(at - text));
+    shape->field = field_named(field);
+    free(field);
+    parse_sweep(&at, &shape->rows);
+    parse_sweep(&at, &shape->columns);
+    shape->outer = next_number(&at);
+    shape->strands = next_number(&at);
+    shape->ptx = next_number(&at);
+    shape->specialise = next_number(&at);
+    shape->overlap = next_number(&at);
+    shape->spares_l1 = next_number(&at);
 
     /* Spelling it again catches any slip in the text. */
-    return shape->field && strcmp(shape_name(shape).text, text) == 0 &&
-           sweep_is_valid(&shape->rows, true) && sweep_is_valid(&shape->columns, false) &&
-           shape->rows.threads && shape->rows.residents && shape->columns.threads &&
-           shape->columns.residents && shape->outer && shape->outer <= MAX_RADIX &&
-           shape->strands && shape_height(shape) / 2 % shape->strands == 0 &&
-           shape_has_roots(shape) && (!shape->overlap || shape_can_overlap(shape));
+    return shape->field && strcmp(shape_name(shape).text, text) == 0 && shape_can_run(shape);
 }
 
 /* As kernels/line.cl lays it out. */
 uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep)
 {
-    const uint64_t core = sweep->radix[CORE], places = line_places(sweep);
+    const uint64_t core = sweep->radix[CORE], places = line_places(sweep) / sweep->rounds;
     const uint64_t line = (core * ((places + 6) / 8 * 8 + 1) + 3) / 8 * 8 + 4;
     return 2 * line * field->point_size;
 }
 
-/* The rows' weights take less than the columns' twists. */
+/* It counts the columns' twists for the rows too, which have none. */
 uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep)
 {
     const unsigned *radix = sweep->radix;
-    const uint64_t places = line_places(sweep);
-    const uint64_t twiddles =
-        (uint64_t)radix[FIRST] * radix[SECOND] + (radix[THIRD] > 1 ? places : 0);
-    const uint64_t twists = (uint64_t)radix[FIRST] + radix[SECOND] + radix[THIRD] + radix[CORE];
-    const uint64_t duals = (line_needs_duals(field, sweep) ? twiddles : 0) +
-                           (line_real_factor(field, sweep) > 1 ? twists : 0);
-    return sweep_tile_memory(field, sweep) + (twiddles + twists + duals) * field->point_size;
+    uint64_t twiddles = (uint64_t)radix[FIRST] * radix[SECOND];
+    if (radix[THIRD] > 1)
+        twiddles += line_places(sweep);
+    if (line_needs_duals(field, sweep))
+        twiddles *= 2;
+    uint64_t twists = (uint64_t)radix[FIRST] + radix[SECOND] + radix[THIRD] + radix[CORE];
+    if (line_real_factor(field, sweep) > 1)
+        twists *= 2;
+    const uint64_t tables = (twiddles / sweep->rounds + twists) * field->point_size;
+    return sweep_tile_memory(field, sweep) + tables + SMALL_TABLES;
+}
+
+uint64_t shape_local_memory(const struct shape *shape, const struct sweep_shape *sweep)
+{
+    if (sweep == &shape->rows && shape->spares_l1)
+        return sweep_tile_memory(shape->field, sweep) + SMALL_TABLES;
+    return sweep_local_memory(shape->field, sweep);
 }

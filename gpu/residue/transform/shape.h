@@ -14,17 +14,14 @@ struct sweep_shape {
     unsigned radix[STAGES]; /* THIRD may be 1. In the rows, SECOND is even */
     unsigned threads;       /* in a group */
     unsigned residents;     /* groups at once on a compute unit, which sets their registers */
+    unsigned rounds;        /* in which a tile goes through local memory; it divides FIRST */
     unsigned kept;          /* of the last stage's outputs, how many to hold in L2 */
     unsigned derive;        /* 1 to multiply core twiddles together rather than read them all */
     unsigned ahead;         /* a tile asks L2 for the one so many after it; 0 for none */
 };
 
-/* A line's measured cost as rows and as columns (0 where it is not to serve), in microseconds for
- * 2^20 words. */
-struct timed_line {
-    struct sweep_shape sweep;
-    float rows, columns;
-};
+/* How a sweep starts before the last one ends; see kernels/overlap.cl. */
+enum overlap { OVERLAP_NONE, OVERLAP_MARKS, OVERLAP_EARLY_START };
 
 struct shape {
     const struct field *field;
@@ -33,14 +30,14 @@ struct shape {
     unsigned strands;    /* of the row sweep; it divides half the height */
     unsigned ptx;        /* 1 to use NVIDIA's instructions, 0 for portable code */
     unsigned specialise; /* 1 for a kernel for each frequent operation, 0 for one for all */
-    unsigned overlap;    /* 1 to start each sweep before the last ends; with PTX, through CUDA */
+    unsigned overlap;    /* an enum overlap; with PTX, it needs the extended launcher */
     unsigned spares_l1;  /* 1 if the rows leave their twiddles in global memory */
+    bool guarded;        /* as in ring_options; no part of the name */
 };
 
-/* All of a shape as one word, such as
- * FP64/16.16.1.8,256x2,4,1,0/15.16.1.8,256x2,4,1,96/1,64,1,1,1,0, with the fields in the order
- * above.
- */
+/* All of a shape as one word, with the fields in the order above, such as
+ * FP64/16.16.1.8,256x2,4,1,0/15.16.1.8,256x2,4,1,96/1,64,1,1,1,0. Rounds are named only if there
+ * are several, as in 256x2r4. */
 struct shape_name {
     char text[RING_SHAPE_MAX];
 };
@@ -51,21 +48,24 @@ bool shape_equal(const struct shape *a, const struct shape *b);
 /* False unless the text names a shape that the kernels can be built for. */
 bool shape_parse(const char *text, struct shape *shape);
 
-/* Whether the kernels take these radices. */
+/* Whether the kernels take these radices and rounds. */
 bool sweep_is_valid(const struct sweep_shape *sweep, bool rows);
 
 /* Whether the field has the roots of unity for this width and height. */
 bool shape_has_roots(const struct shape *shape);
 
-/* Whether its sweeps could overlap, given a device that lets them. */
-static inline bool shape_can_overlap(const struct shape *shape)
+/* Whether its points have a bit to spare for marks, and pass straight from sweep to sweep. */
+static inline bool shape_can_mark(const struct shape *shape)
 {
-    return shape->field->scale_bits > 0 && shape->outer == 1;
+    return shape->field->has_mark && shape->outer == 1;
 }
 
-/* The local memory that a group takes, in bytes: for its points, and in all. */
+/* The local memory that a group takes, in bytes: for its points, and with its tables too. */
 uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep);
 uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep);
+
+/* The same for the shape's own rows or columns, which may leave their tables in global memory. */
+uint64_t shape_local_memory(const struct shape *shape, const struct sweep_shape *sweep);
 
 static inline uint64_t line_length(const struct sweep_shape *sweep)
 {

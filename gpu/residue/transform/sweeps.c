@@ -1,9 +1,13 @@
 #include "gpu/residue/transform/sweeps.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/residue/transform/correlate.h"
+#include "gpu/residue/mersenne.h"
+#include "gpu/residue/transform/correlation.h"
+#include "gpu/residue/transform/ledger.h"
 #include "gpu/residue/transform/tables.h"
 
 enum own_buffer {
@@ -16,7 +20,7 @@ enum own_buffer {
     PLAIN_WEIGHTS,
     MAIL,
     STATUS,
-    WORDS, /* also where the outer passes keep their points */
+    WORDS, /* also where an outer pass leaves the points of a multiplicand */
     LIMBS,
     BUFFERS,
 };
@@ -27,6 +31,9 @@ struct status {
     uint32_t stalled, ticket;
 };
 
+/* A sweep's entry in the ledger, as checksum.cl has it. */
+enum { LOADED, STORED, CHECKSUMS };
+
 enum { OUTER_THREADS = 128, PACKING_THREADS = 64 };
 
 struct sweeps {
@@ -35,8 +42,10 @@ struct sweeps {
     struct layout layout;
     struct buffer *buffers[BUFFERS];
     struct table steps;
+    struct ledger *ledger; /* NULL unless the shape is guarded */
     struct kernel *rows[MODES], *columns[MODES], *outer, *pack, *unpack;
     struct buffer *just_swept; /* in place, by the last thing that these queued; else NULL */
+    bool held_apart;
     uint32_t next_ticket, tag;
 };
 
@@ -50,13 +59,40 @@ static uint64_t row_tiles(const struct shape *shape)
     return shape_height(shape) / 2 + shape->strands;
 }
 
-static int upload(struct sweeps *sweeps, enum own_buffer which, struct table table,
-                  struct error *err)
+/* A table without data stands for zeros, which the kernels will change. */
+static int make_buffers(struct sweeps *sweeps, struct error *err)
 {
-    sweeps->buffers[which] =
-        sweeps->launcher->allocate(sweeps->launcher, table.size, table.data, err);
-    free(table.data);
-    return sweeps->buffers[which] ? 0 : -1;
+    const struct shape *shape = &sweeps->shape;
+    const struct layout layout = sweeps->layout;
+    const uint64_t mail = row_tiles(shape) * line_places(&shape->rows) * kernels_mail_words(shape);
+    const struct gain of_product = {layout.length / 2, 2}, plain = {shape_width(shape), 1};
+    const struct table tables[BUFFERS] = {
+        [ROW_ROOTS] = table_of_roots(shape, &shape->rows),
+        [COLUMN_ROOTS] = table_of_roots(shape, &shape->columns),
+        [TWISTS] = table_of_twists(shape),
+        [OUTER_TWISTS] = table_of_outer_twists(shape),
+        [ROW_WEIGHTS] = table_of_row_weights(shape, layout),
+        [PRODUCT_WEIGHTS] = table_of_place_weights(shape, layout, of_product),
+        [PLAIN_WEIGHTS] = table_of_place_weights(shape, layout, plain),
+        [MAIL] = {NULL, mail * sizeof(uint32_t)},
+        [STATUS] = {NULL, sizeof(struct status)},
+        [WORDS] = {NULL, sweeps_buffer_size(shape)},
+        [LIMBS] = {NULL, words_packed_size(layout)},
+    };
+
+    int rc = 0;
+    for (size_t i = 0; i < BUFFERS && rc == 0; i++) {
+        const struct table *table = &tables[i];
+        sweeps->buffers[i] =
+            sweeps->launcher->allocate(sweeps->launcher, table->size, table->data, err);
+        if (!sweeps->buffers[i])
+            rc = -1;
+        else if (table->data)
+            ledger_note_table(sweeps->ledger, sweeps->buffers[i], table->data, table->size);
+    }
+    for (size_t i = 0; i < BUFFERS; i++)
+        free(tables[i].data);
+    return rc;
 }
 
 struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uint64_t exponent,
@@ -65,25 +101,23 @@ struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uin
     struct launcher *launcher = kernels_launcher(device, shape, err);
     if (!launcher)
         return NULL;
+    struct ledger *ledger = NULL;
+    if (shape->guarded) {
+        ledger = ledger_new(launcher, err);
+        if (!ledger)
+            return NULL;
+    }
+
     const struct layout layout = {exponent, shape_length(shape)};
     struct sweeps *sweeps = memory_new(1, sizeof *sweeps);
-    *sweeps = (struct sweeps){.launcher = launcher, .shape = *shape, .layout = layout};
-    sweeps->steps = table_of_step_weights(shape, layout);
-
-    const uint64_t mail = row_tiles(shape) * line_places(&shape->rows) * kernels_mail_words(shape);
-    const struct gain of_product = {layout.length / 2, 2}, plain = {shape_width(shape), 1};
-    if (upload(sweeps, ROW_ROOTS, table_of_roots(shape, &shape->rows), err) < 0 ||
-        upload(sweeps, COLUMN_ROOTS, table_of_roots(shape, &shape->columns), err) < 0 ||
-        upload(sweeps, TWISTS, table_of_twists(shape), err) < 0 ||
-        upload(sweeps, OUTER_TWISTS, table_of_outer_twists(shape), err) < 0 ||
-        upload(sweeps, ROW_WEIGHTS, table_of_row_weights(shape, layout), err) < 0 ||
-        upload(sweeps, PRODUCT_WEIGHTS, table_of_place_weights(shape, layout, of_product), err) <
-            0 ||
-        upload(sweeps, PLAIN_WEIGHTS, table_of_place_weights(shape, layout, plain), err) < 0 ||
-        upload(sweeps, MAIL, (struct table){NULL, mail * sizeof(uint32_t)}, err) < 0 ||
-        upload(sweeps, STATUS, (struct table){NULL, sizeof(struct status)}, err) < 0 ||
-        upload(sweeps, LIMBS, (struct table){NULL, words_packed_size(layout)}, err) < 0 ||
-        upload(sweeps, WORDS, (struct table){NULL, sweeps_buffer_size(shape)}, err) < 0) {
+    *sweeps = (struct sweeps){
+        .launcher = launcher,
+        .shape = *shape,
+        .layout = layout,
+        .steps = table_of_step_weights(shape, layout),
+        .ledger = ledger,
+    };
+    if (make_buffers(sweeps, err) < 0) {
         sweeps_close(sweeps);
         return NULL;
     }
@@ -109,6 +143,7 @@ void sweeps_close(struct sweeps *sweeps)
     discard(sweeps, sweeps->outer);
     discard(sweeps, sweeps->pack);
     discard(sweeps, sweeps->unpack);
+    ledger_free(sweeps->ledger);
     free(sweeps->steps.data);
     free(sweeps);
 }
@@ -118,11 +153,18 @@ const struct shape *sweeps_shape(const struct sweeps *sweeps)
     return &sweeps->shape;
 }
 
+void sweeps_hold_apart(struct sweeps *sweeps, bool apart)
+{
+    sweeps->held_apart = apart;
+}
+
 struct buffer *sweeps_new_buffer(struct sweeps *sweeps, struct error *err)
 {
     sweeps->just_swept = NULL;
-    return sweeps->launcher->allocate(sweeps->launcher, sweeps_buffer_size(&sweeps->shape), NULL,
-                                      err);
+    struct buffer *buffer =
+        sweeps->launcher->allocate(sweeps->launcher, sweeps_buffer_size(&sweeps->shape), NULL, err);
+    ledger_note_copy(sweeps->ledger, buffer, NULL);
+    return buffer;
 }
 
 void sweeps_release(struct sweeps *sweeps, struct buffer *buffer)
@@ -133,6 +175,7 @@ void sweeps_release(struct sweeps *sweeps, struct buffer *buffer)
 int sweeps_copy(struct sweeps *sweeps, struct buffer *out, struct buffer *in, struct error *err)
 {
     sweeps->just_swept = NULL;
+    ledger_note_copy(sweeps->ledger, out, in);
     return sweeps->launcher->copy(sweeps->launcher, out, in, sweeps_buffer_size(&sweeps->shape),
                                   err);
 }
@@ -151,74 +194,170 @@ static int build(struct sweeps *sweeps, struct kernel **kernel, const char *name
 static int run(struct sweeps *sweeps, struct launch launch, struct buffer *in_place,
                struct error *err)
 {
-    launch.overlaps = sweeps->shape.overlap && in_place && in_place == sweeps->just_swept;
+    const bool follows = in_place && in_place == sweeps->just_swept;
+    launch.overlaps = follows && sweeps->shape.overlap && !sweeps->held_apart;
     sweeps->just_swept = in_place;
     return sweeps->launcher->launch(sweeps->launcher, &launch, err);
 }
 
-static int run_outer(struct sweeps *sweeps, struct buffer *residue, uint32_t inverse,
+/* The buffers that one launch stores and loads. Those that it does not are NULL. */
+struct traffic {
+    struct buffer *stored, *loaded[3];
+};
+
+static int enter_traffic(struct sweeps *sweeps, struct traffic traffic, uint32_t *entry,
+                         struct error *err)
+{
+    if (ledger_enter(sweeps->ledger, CHECKSUMS, entry, err) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(traffic.loaded); i++)
+        ledger_note_load(sweeps->ledger, *entry + LOADED, traffic.loaded[i]);
+    ledger_note_store(sweeps->ledger, *entry + STORED, traffic.stored);
+    return 0;
+}
+
+static int run_outer(struct sweeps *sweeps, struct buffer *out, struct buffer *in, uint32_t inverse,
                      struct error *err)
 {
     const struct shape *shape = &sweeps->shape;
-    const struct argument arguments[] = {BUFFER(residue), BUFFER(sweeps->buffers[WORDS]),
-                                         BUFFER(sweeps->buffers[OUTER_TWISTS]), ARGUMENT(inverse)};
-    const uint64_t butterflies = (shape_width(shape) + 2) * line_length(&shape->columns);
-    if (build(sweeps, &sweeps->outer, "outer", &shape->columns,
-              kernels_column_build(shape, COLUMNS_SQUARE), err) < 0)
+    const unsigned built = kernels_column_build(shape, COLUMNS_SQUARE);
+    if (build(sweeps, &sweeps->outer, "outer", &shape->columns, built, err) < 0)
         return -1;
-    const size_t groups = (butterflies + OUTER_THREADS - 1) / OUTER_THREADS;
-    const struct launch launch = {sweeps->outer, groups, OUTER_THREADS, arguments,
-                                  COUNT_OF(arguments)};
+    uint32_t entry = 0;
+    if (enter_traffic(sweeps, (struct traffic){out, {in}}, &entry, err) < 0)
+        return -1;
+
+    struct buffer *ledger = ledger_buffer(sweeps->ledger);
+    const struct argument arguments[] = {
+        BUFFER(out),       BUFFER(in),     BUFFER(sweeps->buffers[OUTER_TWISTS]),
+        ARGUMENT(inverse), BUFFER(ledger), ARGUMENT(entry),
+    };
+    const uint64_t butterflies = (shape_width(shape) + 2) * line_length(&shape->columns);
+    const struct launch launch = {sweeps->outer, howmany(butterflies, OUTER_THREADS), OUTER_THREADS,
+                                  arguments, COUNT_OF(arguments)};
     return run(sweeps, launch, NULL, err);
 }
 
-int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *out,
-                   struct buffer *in, struct buffer *m, struct buffer *n, struct error *err)
+static int run_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *out,
+                       struct buffer *in, struct buffer *m, struct buffer *n, struct error *err)
 {
     const struct shape *shape = &sweeps->shape;
-    const bool outer = shape->outer > 1, comes_back = outer && mode != COLUMNS_PREPARE;
-    if (outer && run_outer(sweeps, in, false, err) < 0)
+    const unsigned built = kernels_column_build(shape, mode);
+    if (build(sweeps, &sweeps->columns[built], "sweep", &shape->columns, built, err) < 0)
+        return -1;
+    struct traffic traffic = {out, {in}};
+    if (mode == COLUMNS_MULTIPLY || mode == COLUMNS_MULTIPLY_DIFFERENCE)
+        traffic.loaded[1] = m;
+    if (mode == COLUMNS_MULTIPLY_DIFFERENCE)
+        traffic.loaded[2] = n;
+    uint32_t entry = 0;
+    if (enter_traffic(sweeps, traffic, &entry, err) < 0)
         return -1;
 
     struct buffer *const *buffers = sweeps->buffers;
-    struct buffer *from = outer ? buffers[WORDS] : in, *to = comes_back ? from : out;
+    struct buffer *ledger = ledger_buffer(sweeps->ledger);
     const struct argument arguments[] = {
-        BUFFER(to),
-        BUFFER(from),
+        BUFFER(out),
+        BUFFER(in),
         BUFFER(m),
         BUFFER(n),
         ARGUMENT(mode),
         BUFFER(buffers[COLUMN_ROOTS]),
         BUFFER(buffers[TWISTS]),
         BUFFER(buffers[STATUS]),
+        BUFFER(ledger),
+        ARGUMENT(entry),
     };
-    const unsigned built = kernels_column_build(shape, mode);
-    struct kernel **kernel = &sweeps->columns[built];
-    if (build(sweeps, kernel, "sweep", &shape->columns, built, err) < 0)
+    const struct launch launch = {
+        .kernel = sweeps->columns[built],
+        .groups = (shape_width(shape) / 2 + 1) * shape->outer,
+        .threads = shape->columns.threads,
+        .arguments = arguments,
+        .count = COUNT_OF(arguments),
+        .local_memory =
+            kernels_launch_memory(&sweeps->launcher->device->info, shape, &shape->columns),
+    };
+    return run(sweeps, launch, out == in ? out : NULL, err);
+}
+
+int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *out,
+                   struct buffer *in, struct buffer *m, struct buffer *n, struct error *err)
+{
+    if (sweeps->shape.outer == 1)
+        return run_columns(sweeps, mode, out, in, m, n, err);
+
+    /* A multiplicand's points lie in another order, so it alone cannot be made in place. */
+    struct buffer *middle = mode == COLUMNS_PREPARE ? sweeps->buffers[WORDS] : out;
+    if (run_outer(sweeps, middle, in, false, err) < 0)
         return -1;
-    const struct launch launch = {*kernel, (shape_width(shape) / 2 + 1) * shape->outer,
-                                  shape->columns.threads, arguments, COUNT_OF(arguments)};
-    if (run(sweeps, launch, to == from ? to : NULL, err) < 0)
+    if (run_columns(sweeps, mode, out, middle, m, n, err) < 0)
         return -1;
-    return comes_back ? run_outer(sweeps, out, true, err) : 0;
+    if (mode == COLUMNS_PREPARE)
+        return 0;
+    return run_outer(sweeps, out, out, true, err);
+}
+
+/* As correlate.cl has it: the inputs, the sums as loaded, and the sums as stored. */
+static int enter_correlation(struct sweeps *sweeps, struct buffer *const *buffers, uint32_t count,
+                             bool adds, uint32_t *entry, struct error *err)
+{
+    if (ledger_enter(sweeps->ledger, count + CORRELATE_BATCH, entry, err) < 0)
+        return -1;
+    const uint32_t inputs = count - CORRELATE_BATCH;
+    for (uint32_t i = 0; i < (adds ? count : inputs); i++)
+        ledger_note_load(sweeps->ledger, *entry + i, buffers[i]);
+    for (uint32_t i = inputs; i < count; i++)
+        ledger_note_store(sweeps->ledger, *entry + CORRELATE_BATCH + i, buffers[i]);
+    return 0;
 }
 
 int sweeps_correlate(struct sweeps *sweeps, struct buffer *const *buffers, size_t count,
                      uint32_t terms, uint32_t adds, struct error *err)
 {
-    struct argument arguments[4 + CORRELATE_MAX_BUFFERS] = {BUFFER(sweeps->buffers[COLUMN_ROOTS]),
-                                                            BUFFER(sweeps->buffers[TWISTS]),
-                                                            ARGUMENT(terms), ARGUMENT(adds)};
-    for (size_t i = 0; i < count; i++)
-        arguments[4 + i] = BUFFER(buffers[i]);
     struct kernel **kernel = &sweeps->columns[CORRELATE_MODE];
     if (build(sweeps, kernel, "correlate", &sweeps->shape.columns, CORRELATE_MODE, err) < 0)
         return -1;
+    uint32_t entry = 0;
+    if (enter_correlation(sweeps, buffers, (uint32_t)count, adds, &entry, err) < 0)
+        return -1;
+
+    enum { OTHER_ARGUMENTS = 6 };
+    struct buffer *ledger = ledger_buffer(sweeps->ledger);
+    struct argument arguments[OTHER_ARGUMENTS + CORRELATE_MAX_BUFFERS] = {
+        BUFFER(sweeps->buffers[COLUMN_ROOTS]),
+        BUFFER(sweeps->buffers[TWISTS]),
+        BUFFER(ledger),
+        ARGUMENT(entry),
+        ARGUMENT(terms),
+        ARGUMENT(adds),
+    };
+    for (size_t i = 0; i < count; i++)
+        arguments[OTHER_ARGUMENTS + i] = BUFFER(buffers[i]);
 
     /* Enough groups to even out, and few enough that listing the buffers costs them little. */
     const size_t groups = shape_length(&sweeps->shape) / 1024;
-    const struct launch launch = {*kernel, groups, CORRELATE_THREADS, arguments, 4 + count};
+    const struct launch launch = {*kernel, groups, CORRELATE_THREADS, arguments,
+                                  OTHER_ARGUMENTS + count};
     return run(sweeps, launch, NULL, err);
+}
+
+/* An epilogue, as rows.cl has it. */
+struct word_epilogue {
+    int64_t addend;
+    uint32_t factor;
+    struct word_site site;
+};
+
+static struct word_epilogue locate_epilogue(const struct sweeps *sweeps, struct epilogue then)
+{
+    struct word_epilogue epilogue = {.factor = then.factor, .site.pair = UINT32_MAX};
+    if (then.subtracts) {
+        const struct layout layout = sweeps->layout;
+        const uint64_t word = then.bit * layout.length / layout.exponent;
+        epilogue.addend = -((int64_t)1 << (then.bit - word_start(layout, word)));
+        epilogue.site = find_word(&sweeps->shape, word);
+    }
+    return epilogue;
 }
 
 static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *out,
@@ -226,23 +365,22 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *ou
                     struct error *err)
 {
     const struct shape *shape = &sweeps->shape;
-    const struct layout layout = sweeps->layout;
-    struct {
-        int64_t addend;
-        uint32_t factor;
-        struct word_site site;
-    } epilogue = {.factor = then.factor, .site.pair = UINT32_MAX};
-    if (then.subtracts) {
-        const uint64_t word = then.bit * layout.length / layout.exponent;
-        epilogue.addend = -((int64_t)1 << (then.bit - word_start(layout, word)));
-        epilogue.site = find_word(shape, word);
-    }
+    const unsigned built = kernels_row_build(shape, mode);
+    if (build(sweeps, &sweeps->rows[built], "sweep", &shape->rows, built, err) < 0)
+        return -1;
+    uint32_t entry = 0;
+    if (enter_traffic(sweeps, (struct traffic){out, {in, other}}, &entry, err) < 0)
+        return -1;
 
+    const struct word_epilogue epilogue = locate_epilogue(sweeps, then);
     const bool product = mode == ROWS_CARRY || mode == ROWS_CARRY_WATCHED;
     struct buffer *const *buffers = sweeps->buffers;
     /* Drivers spend time on each buffer that is passed. */
     struct buffer *words = product ? NULL : buffers[WORDS];
-    const uint32_t first_ticket = sweeps->next_ticket, tag = sweeps->tag ^= 1;
+    struct buffer *ledger = ledger_buffer(sweeps->ledger);
+    const uint32_t first_ticket = sweeps->next_ticket;
+    sweeps->next_ticket += (uint32_t)row_tiles(shape);
+    sweeps->tag ^= 1;
     const struct argument arguments[] = {
         BUFFER(out),
         BUFFER(in),
@@ -255,17 +393,20 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *ou
         ARGUMENT(epilogue),
         BUFFER(buffers[MAIL]),
         ARGUMENT(first_ticket),
-        ARGUMENT(tag),
+        ARGUMENT(sweeps->tag),
         BUFFER(buffers[STATUS]),
         BUFFER(words),
+        BUFFER(ledger),
+        ARGUMENT(entry),
     };
-    const unsigned built = kernels_row_build(shape, mode);
-    struct kernel **kernel = &sweeps->rows[built];
-    if (build(sweeps, kernel, "sweep", &shape->rows, built, err) < 0)
-        return -1;
-    sweeps->next_ticket += (uint32_t)row_tiles(shape);
-    const struct launch launch = {*kernel, row_tiles(shape), shape->rows.threads, arguments,
-                                  COUNT_OF(arguments)};
+    const struct launch launch = {
+        .kernel = sweeps->rows[built],
+        .groups = row_tiles(shape),
+        .threads = shape->rows.threads,
+        .arguments = arguments,
+        .count = COUNT_OF(arguments),
+        .local_memory = kernels_launch_memory(&sweeps->launcher->device->info, shape, &shape->rows),
+    };
     return run(sweeps, launch, product ? out : NULL, err);
 }
 
@@ -297,7 +438,9 @@ static int write_buffer(struct sweeps *sweeps, enum own_buffer which, const void
 static int run_packing(struct sweeps *sweeps, struct kernel **kernel, const char *name,
                        uint64_t threads, uint64_t count, struct error *err)
 {
-    if (!*kernel && !(*kernel = words_build(sweeps->launcher, name, err)))
+    if (!*kernel)
+        *kernel = words_build(sweeps->launcher, name, err);
+    if (!*kernel)
         return -1;
     const struct argument arguments[] = {
         BUFFER(sweeps->buffers[WORDS]),
@@ -306,18 +449,9 @@ static int run_packing(struct sweeps *sweeps, struct kernel **kernel, const char
         ARGUMENT(sweeps->layout.length),
         ARGUMENT(count),
     };
-    const size_t groups = (threads + PACKING_THREADS - 1) / PACKING_THREADS;
+    const size_t groups = howmany(threads, PACKING_THREADS);
     const struct launch launch = {*kernel, groups, PACKING_THREADS, arguments, COUNT_OF(arguments)};
     return run(sweeps, launch, NULL, err);
-}
-
-int sweeps_import(struct sweeps *sweeps, struct buffer *x, const mpz_t value, struct error *err)
-{
-    const size_t count = mpz_size(value), size = count * sizeof(mp_limb_t);
-    if ((count && write_buffer(sweeps, LIMBS, mpz_limbs_read(value), size, err) < 0) ||
-        run_packing(sweeps, &sweeps->unpack, "unpack", sweeps->layout.length, count, err) < 0)
-        return -1;
-    return run_rows(sweeps, ROWS_IMPORT, x, x, NULL, NOTHING_MORE, err);
 }
 
 static int read_status(struct sweeps *sweeps, struct status *status, struct error *err)
@@ -326,23 +460,63 @@ static int read_status(struct sweeps *sweeps, struct status *status, struct erro
         return -1;
     if (status->stalled)
         return error_set(err, ERROR_DEVICE, "a sweep stalled: a group waited in vain for another");
+    if (status->ticket != sweeps->next_ticket)
+        return error_set(err, ERROR_DEVICE, "a sweep lost count of its tiles");
     return 0;
 }
 
-int sweeps_export(struct sweeps *sweeps, mpz_t value, struct buffer *x, struct error *err)
+static int read_value(struct sweeps *sweeps, mpz_t value, struct buffer *x, struct error *err)
 {
     const struct layout layout = sweeps->layout;
     const uint64_t runs = words_runs(layout);
+    if (run_rows(sweeps, ROWS_EXPORT, NULL, x, NULL, NOTHING_MORE, err) < 0)
+        return -1;
+    if (run_packing(sweeps, &sweeps->pack, "pack", runs, runs, err) < 0)
+        return -1;
     struct status status;
-    if (run_rows(sweeps, ROWS_EXPORT, x, x, NULL, NOTHING_MORE, err) < 0 ||
-        run_packing(sweeps, &sweeps->pack, "pack", runs, runs, err) < 0 ||
-        read_status(sweeps, &status, err) < 0)
+    if (read_status(sweeps, &status, err) < 0)
         return -1;
     void *packed = words_packed_room(value, layout);
     if (read_buffer(sweeps, LIMBS, packed, words_packed_size(layout), err) < 0)
         return -1;
     words_finish_number(value, layout, packed);
     return 0;
+}
+
+/* The ledger does not follow words and limbs, so a guarded value makes the trip twice. */
+static int confirm_value(struct sweeps *sweeps, const mpz_t value, struct buffer *x,
+                         struct error *err)
+{
+    if (!sweeps->ledger)
+        return 0;
+    mpz_t again;
+    mpz_init(again);
+    const int rc = read_value(sweeps, again, x, err);
+    mpz_sub(again, value, again);
+    mersenne_reduce(again, sweeps->layout.exponent);
+    if (rc == 0 && mpz_sgn(again) != 0)
+        ledger_note_fault(sweeps->ledger);
+    mpz_clear(again);
+    return rc;
+}
+
+int sweeps_import(struct sweeps *sweeps, struct buffer *x, const mpz_t value, struct error *err)
+{
+    const size_t count = mpz_size(value), size = count * sizeof(mp_limb_t);
+    if (count && write_buffer(sweeps, LIMBS, mpz_limbs_read(value), size, err) < 0)
+        return -1;
+    if (run_packing(sweeps, &sweeps->unpack, "unpack", sweeps->layout.length, count, err) < 0)
+        return -1;
+    if (run_rows(sweeps, ROWS_IMPORT, x, x, NULL, NOTHING_MORE, err) < 0)
+        return -1;
+    return confirm_value(sweeps, value, x, err);
+}
+
+int sweeps_export(struct sweeps *sweeps, mpz_t value, struct buffer *x, struct error *err)
+{
+    if (read_value(sweeps, value, x, err) < 0)
+        return -1;
+    return confirm_value(sweeps, value, x, err);
 }
 
 int sweeps_finish(struct sweeps *sweeps, struct error *err)
@@ -356,6 +530,11 @@ int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err)
     struct status status;
     if (read_status(sweeps, &status, err) < 0)
         return -1;
-    *round_off = status.round_off;
+    *round_off = fabsf(status.round_off); /* its sign bit too can flip */
     return write_buffer(sweeps, STATUS, &zero, sizeof zero, err);
+}
+
+int sweeps_audit(struct sweeps *sweeps, struct error *err)
+{
+    return ledger_audit(sweeps->ledger, err);
 }

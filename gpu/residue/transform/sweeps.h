@@ -13,6 +13,9 @@ void sweeps_close(struct sweeps *sweeps);
 
 const struct shape *sweeps_shape(const struct sweeps *sweeps);
 
+/* Keeps sweeps from overlapping, though their kernels stay the same. */
+void sweeps_hold_apart(struct sweeps *sweeps, bool apart);
+
 /* The bytes that a residue or a multiplicand takes. */
 uint64_t sweeps_buffer_size(const struct shape *shape);
 
@@ -47,3 +50,7 @@ int sweeps_finish(struct sweeps *sweeps, struct error *err);
 
 /* Waits for the device, and gives the largest round-off seen since the last call. */
 int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err);
+
+/* Waits for the device. Returns 1 if the shape is guarded and its memory has ever changed by
+ * itself, otherwise 0; or -1. */
+int sweeps_audit(struct sweeps *sweeps, struct error *err);

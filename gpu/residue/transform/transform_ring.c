@@ -1,6 +1,7 @@
 /* Residues on a device, each held with its rows transformed, so that a product is a column sweep
  * and then a row sweep. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/log.h"
@@ -22,6 +23,7 @@ struct transform_ring {
     struct tuner *tuner;
     const struct shape *winner; /* found by the tuner, and not yet moved to */
     unsigned unwatched;         /* products to go before the next is watched */
+    bool corrupt;
 };
 
 static struct transform_ring *ring_of(const struct residue *x)
@@ -44,56 +46,93 @@ static void adopt(struct transform_ring *self, struct sweeps *sweeps)
     snprintf(self->ring.shape, sizeof self->ring.shape, "%s", shape_name(shape).text);
 }
 
-static int move_register(struct transform_ring *self, struct residue *x, struct sweeps *to,
-                         struct buffer **moved, struct error *err)
+/* Notes whether the present sweeps' memory has changed by itself. */
+static void audit(struct transform_ring *self)
 {
-    if (!(*moved = sweeps_new_buffer(to, err)))
+    int changed = 0;
+    ATTEMPT(self, changed = sweeps_audit(self->sweeps, &self->ring.failure));
+    if (changed > 0)
+        self->corrupt = true;
+}
+
+/* The registers on their way to other sweeps, and the buffers that they will have there. */
+struct move {
+    struct sweeps *to;
+    size_t count;
+    struct residue *registers[MAX_MOVED_REGISTERS];
+    struct buffer *buffers[MAX_MOVED_REGISTERS];
+};
+
+/* False if they are too many, or if one is a multiplicand that holds something. */
+static bool list_registers(const struct transform_ring *self, struct move *move)
+{
+    struct residue *x = NULL;
+    LIST_FOREACH(x, &self->ring.registers, link)
+    {
+        if (move->count == MAX_MOVED_REGISTERS)
+            return false;
+        if (x->is_multiplicand && x != &self->ring.scratch->storage)
+            return false;
+        move->registers[move->count++] = x;
+    }
+    return true;
+}
+
+static int copy_register(struct transform_ring *self, struct move *move, size_t i,
+                         struct error *err)
+{
+    const struct residue *x = move->registers[i];
+    move->buffers[i] = sweeps_new_buffer(move->to, err);
+    if (!move->buffers[i])
         return -1;
     if (x->is_multiplicand)
         return 0;
+
     mpz_t value;
     mpz_init(value);
+    int rc = -1;
     /* The present sweeps cannot go on after a failure, as a launch may be missing. */
-    const bool failed =
-        ATTEMPT(self, sweeps_export(self->sweeps, value, x->buffer, &self->ring.failure));
-    if (failed)
+    if (ATTEMPT(self, sweeps_export(self->sweeps, value, x->buffer, &self->ring.failure)))
         *err = self->ring.failure;
-    int rc = failed ? -1 : sweeps_import(to, *moved, value, err);
+    else
+        rc = sweeps_import(move->to, move->buffers[i], value, err);
     mpz_clear(value);
     return rc;
+}
+
+static void abandon_move(struct move *move, const struct error *cause)
+{
+    log_warning("the tuned transform has to wait for the next job: %s", cause->text);
+    for (size_t i = 0; i < move->count && move->buffers[i]; i++)
+        sweeps_release(move->to, move->buffers[i]);
+    sweeps_close(move->to);
 }
 
 /* All of the registers move, or none does. A multiplicand cannot, so the move waits for a time when
  * there is none. */
 static void move_to_winner(struct transform_ring *self)
 {
-    struct residue *registers[MAX_MOVED_REGISTERS], *x = NULL;
-    size_t count = 0;
-    LIST_FOREACH(x, &self->ring.registers, link)
-    {
-        if (count == MAX_MOVED_REGISTERS ||
-            (x->is_multiplicand && x != &self->ring.scratch->storage))
-            return;
-        registers[count++] = x;
-    }
-
+    struct move move = {0};
+    if (!list_registers(self, &move))
+        return;
     struct error err;
-    struct sweeps *sweeps = sweeps_open(self->device, self->winner, self->ring.exponent, &err);
-    struct buffer *moved[MAX_MOVED_REGISTERS] = {0};
-    bool all = sweeps;
-    for (size_t i = 0; all && i < count; i++)
-        all = move_register(self, registers[i], sweeps, &moved[i], &err) == 0;
-    if (!all)
-        log_warning("the tuned transform has to wait for the next job: %s", err.text);
-
-    for (size_t i = 0; i < count && moved[i]; i++) {
-        sweeps_release(all ? self->sweeps : sweeps, all ? registers[i]->buffer : moved[i]);
-        registers[i]->buffer = all ? moved[i] : registers[i]->buffer;
-    }
-    sweeps_close(all ? self->sweeps : sweeps);
-    if (all)
-        adopt(self, sweeps);
+    move.to = sweeps_open(self->device, self->winner, self->ring.exponent, &err);
     self->winner = NULL;
+    bool copied = move.to != NULL;
+    for (size_t i = 0; copied && i < move.count; i++)
+        copied = copy_register(self, &move, i, &err) == 0;
+    if (!copied) {
+        abandon_move(&move, &err);
+        return;
+    }
+
+    audit(self);
+    for (size_t i = 0; i < move.count; i++) {
+        sweeps_release(self->sweeps, move.registers[i]->buffer);
+        move.registers[i]->buffer = move.buffers[i];
+    }
+    sweeps_close(self->sweeps);
+    adopt(self, move.to);
 }
 
 static void tune(struct transform_ring *self, bool wait)
@@ -109,13 +148,21 @@ static enum ring_health transform_wait(struct ring *ring)
     struct transform_ring *self = (struct transform_ring *)ring;
     float round_off = 0;
     ring->was_tuning = tuner_is_busy(self->tuner);
-    if (!ATTEMPT(self, sweeps_wait(self->sweeps, &round_off, &ring->failure)))
+    ATTEMPT(self, sweeps_wait(self->sweeps, &round_off, &ring->failure));
+    audit(self);
+    if (!ring->failed && !self->corrupt)
         tune(self, false);
     ring->was_tuning |= tuner_is_busy(self->tuner);
-    ring->round_off = round_off > ring->round_off ? round_off : ring->round_off;
-    return round_off < STRAINED_ROUND_OFF  ? RING_SOUND
-           : round_off < INEXACT_ROUND_OFF ? RING_STRAINED
-                                           : RING_INEXACT;
+
+    /* A flipped bit also shows as round-off, which then says nothing of the length. */
+    if (self->corrupt)
+        return RING_CORRUPT;
+    ring->round_off = fmaxf(ring->round_off, round_off);
+    if (round_off < STRAINED_ROUND_OFF)
+        return RING_SOUND;
+    if (round_off < INEXACT_ROUND_OFF)
+        return RING_STRAINED;
+    return RING_INEXACT;
 }
 
 static void transform_close(struct ring *ring)
@@ -178,8 +225,10 @@ static void transform_square(struct residue *x, const struct residue *a, uint64_
 static void transform_multiply(struct residue *x, const struct residue *a, const struct residue *m,
                                const struct residue *n)
 {
-    product(n ? COLUMNS_MULTIPLY_DIFFERENCE : COLUMNS_MULTIPLY, x, a, m->buffer,
-            n ? n->buffer : NULL, NOTHING_MORE);
+    if (n)
+        product(COLUMNS_MULTIPLY_DIFFERENCE, x, a, m->buffer, n->buffer, NOTHING_MORE);
+    else
+        product(COLUMNS_MULTIPLY, x, a, m->buffer, NULL, NOTHING_MORE);
 }
 
 static void transform_subtract(struct residue *x, const struct residue *a, const struct residue *b)

@@ -11,6 +11,8 @@
 #include "base/task.h"
 #include "gpu/device/tuning.h"
 #include "gpu/residue/transform/probe.h"
+#include "gpu/residue/transform/settings.h"
+#include "gpu/residue/transform/timing.h"
 
 static const double TUNING_SECONDS = 60;
 
@@ -22,9 +24,10 @@ static const double WINNING_RATIO = 0.995;
 
 struct tuner {
     struct device *device;
+    struct device_info info; /* the device's, less what is not to be used */
     struct demand demand;
     struct ring_options options;
-    char topic[96];
+    char topic[128];
 
     bool tuning;
     uint64_t steps;
@@ -34,6 +37,7 @@ struct tuner {
 
     /* The candidates: each field's plans in turn, and then variants of the best so far. */
     struct plans plans[FIELDS];
+    size_t planned_fields;
     unsigned next_plan, next_variant;
     struct shape candidate;
     struct task *building;
@@ -43,7 +47,13 @@ struct tuner {
 
 static bool may_use(const struct tuner *tuner, const struct field *field)
 {
-    return field_is_allowed(field, &tuner->device->info, tuner->options.transform);
+    return field_is_allowed(field, &tuner->info, tuner->options.transform);
+}
+
+static void plan(struct tuner *tuner)
+{
+    tuner->planned_fields = plan_fields(tuner->plans, &tuner->info, tuner->options.transform,
+                                        tuner->demand, tuner->options.plain);
 }
 
 struct tuner *tuner_new(struct device *device, uint64_t exponent,
@@ -51,21 +61,25 @@ struct tuner *tuner_new(struct device *device, uint64_t exponent,
 {
     struct tuner *tuner = memory_new(1, sizeof *tuner);
     tuner->device = device;
+    tuner->info = device->info;
+    /* A device that has failed does without the second driver, in case that was the cause. */
+    if (device->has_failed)
+        tuner->info.extended_local_memory = 0;
     tuner->demand =
         (struct demand){exponent, options->min_length, options->terms, options->min_length_field};
     tuner->options = *options;
-
-    /* Exponents with the same shortest lengths have the same candidates. */
-    strcpy(tuner->topic, "squaring");
-    for (size_t i = 0; i < FIELDS; i++) {
-        if (!may_use(tuner, fields[i]))
-            continue;
-        const size_t used = strlen(tuner->topic);
-        snprintf(tuner->topic + used, sizeof tuner->topic - used, " %s %" PRIu64, fields[i]->name,
-                 ladder_first(fields[i], tuner->demand));
-        plan_shapes(&tuner->plans[i], &device->info, fields[i], tuner->demand, options->plain);
-    }
     return tuner;
+}
+
+/* Exponents with the same shortest lengths have the same candidates, given the same room. */
+static void name_topic(struct tuner *tuner)
+{
+    FILE *out = fmemopen(tuner->topic, sizeof tuner->topic, "w");
+    fprintf(out, "squaring in %" PRIu64, tuner->info.extended_local_memory);
+    for (size_t i = 0; i < FIELDS; i++)
+        if (may_use(tuner, fields[i]))
+            fprintf(out, " %s %" PRIu64, fields[i]->name, ladder_first(fields[i], tuner->demand));
+    fclose(out);
 }
 
 void tuner_free(struct tuner *tuner)
@@ -97,86 +111,113 @@ struct start {
     unsigned tries;
 };
 
-/* Like the next two, it returns whether the search is over: with sweeps, or for want of memory. */
-static bool try_shape(struct tuner *tuner, const struct shape *shape, struct start *start)
+/* Like the others below, it returns whether the search is over: with sweeps, or for want of
+ * memory. */
+static bool try_shape(struct tuner *tuner, struct shape shape, struct start *start)
 {
     if (start->tries++)
         log_warning("%s; trying another", start->err->text);
-    tuner->first = tuner->best = *shape;
-    start->sweeps = probe_open(tuner->device, shape, tuner->demand.exponent, start->err);
+    shape.guarded = tuner->options.guarded;
+    tuner->first = tuner->best = shape;
+    start->sweeps = probe_open(tuner->device, &shape, tuner->demand.exponent, start->err);
     return start->sweeps || start->err->kind == ERROR_MEMORY;
 }
 
-/* Overlapping needs a second driver, which may be missing or refuse the card today and not
- * tomorrow. So a shape is tried with it and then without, whichever way it was tuned. A device that
- * has failed does without, in case that was the cause. */
-static bool try_both_ways(struct tuner *tuner, struct shape shape, struct start *start)
+/* What fails today may work tomorrow, so each way is tried afresh, whichever way the shape was
+ * tuned. */
+static bool try_each_overlap(struct tuner *tuner, struct shape shape, struct start *start)
 {
-    shape.overlap = 1;
-    if (!tuner->device->has_failed && plan_overlaps(&tuner->device->info, &shape) &&
-        try_shape(tuner, &shape, start))
+    shape.overlap = settings_overlap(&tuner->info, &shape);
+    if (shape.overlap == OVERLAP_MARKS) {
+        if (try_shape(tuner, shape, start))
+            return true;
+        shape.overlap = OVERLAP_EARLY_START;
+    }
+    if (shape.overlap == OVERLAP_EARLY_START && try_shape(tuner, shape, start))
         return true;
-    shape.overlap = 0;
-    return try_shape(tuner, &shape, start);
+    shape.overlap = OVERLAP_NONE;
+    return try_shape(tuner, shape, start);
 }
 
 /* The field's best guess, and then two portable shapes. */
-static bool try_field(struct tuner *tuner, size_t field, struct start *start)
+static bool try_field(struct tuner *tuner, const struct shape *guess, struct start *start)
 {
-    const struct plans *plans = &tuner->plans[field];
-    if (plans->count == 0)
-        return false;
-    if (try_both_ways(tuner, plans->shapes[0], start))
+    if (try_each_overlap(tuner, *guess, start))
         return true;
     struct plans plain;
-    plan_shapes(&plain, &tuner->device->info, fields[field], tuner->demand, true);
+    plan_shapes(&plain, &tuner->info, guess->field, tuner->demand, true);
     for (size_t i = 0; i < 2 && i < plain.count; i++)
-        if (!shape_equal(&plain.shapes[i], &plans->shapes[0]) &&
-            try_shape(tuner, &plain.shapes[i], start))
+        if (!shape_equal(&plain.shapes[i], guess) && try_shape(tuner, plain.shapes[i], start))
             return true;
+    return false;
+}
+
+/* The extended launcher needs a second driver, which may be missing or refuse the card. */
+static bool can_launch(struct tuner *tuner, const struct shape *shape)
+{
+    struct error err;
+    if (kernels_launcher(tuner->device, shape, &err))
+        return true;
+    log_warning("%s; going on with OpenCL alone", err.text);
+    tuner->info.extended_local_memory = 0;
     return false;
 }
 
 struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
 {
-    if (tuner->options.transform == TRANSFORM_FP64 && !tuner->device->info.has_fp64)
-        error_set(err, ERROR_INPUT, "%s has no FP64 arithmetic", tuner->device->info.name);
+    if (tuner->options.transform == TRANSFORM_FP64 && !tuner->info.has_fp64)
+        error_set(err, ERROR_INPUT, "%s has no FP64 arithmetic", tuner->info.name);
     else
-        error_set(err, ERROR_INPUT, "no transform on %s serves exponent %" PRIu64,
-                  tuner->device->info.name, tuner->demand.exponent);
+        error_set(err, ERROR_INPUT, "no transform on %s serves exponent %" PRIu64, tuner->info.name,
+                  tuner->demand.exponent);
 
     struct start start = {.err = err};
     struct shape shape;
-    if ((parse_usable(tuner, tuner->options.shape, &shape) && try_shape(tuner, &shape, &start)) ||
-        (recall(tuner, &shape) && try_both_ways(tuner, shape, &start)))
+    if (parse_usable(tuner, tuner->options.shape, &shape) && try_shape(tuner, shape, &start))
+        return start.sweeps;
+
+    plan(tuner);
+    if (tuner->planned_fields > 0 && !can_launch(tuner, &tuner->plans[0].shapes[0]))
+        plan(tuner);
+    name_topic(tuner);
+    if (recall(tuner, &shape) && try_each_overlap(tuner, shape, &start))
         return start.sweeps;
 
     tuner->tuning = tuner->options.tune && !tuner->options.plain;
-    const bool fp64_first = family_has_fast_fp64(tuner->device->info.family);
-    for (size_t n = 0; n < FIELDS; n++)
-        if (try_field(tuner, fp64_first ? n : FIELDS - 1 - n, &start))
+    for (size_t i = 0; i < tuner->planned_fields; i++)
+        if (try_field(tuner, &tuner->plans[i].shapes[0], &start))
             break;
     return start.sweeps;
 }
 
-static bool next_candidate(struct tuner *tuner)
+/* Each field's best guess, then each field's second best, and so on. */
+static bool next_planned(struct tuner *tuner)
 {
-    while (tuner->next_plan < FIELDS * MAX_PLANS) {
-        const struct plans *plans = &tuner->plans[tuner->next_plan % FIELDS];
-        const size_t rank = tuner->next_plan++ / FIELDS;
+    while (tuner->next_plan < tuner->planned_fields * MAX_PLANS) {
+        const struct plans *plans = &tuner->plans[tuner->next_plan % tuner->planned_fields];
+        const size_t rank = tuner->next_plan++ / tuner->planned_fields;
         /* A field that has lost with its best guess gets no more tries. */
         if (rank >= plans->count || (rank > 0 && plans->shapes[rank].field != tuner->best.field))
             continue;
-        tuner->candidate = plans->shapes[rank];
-        /* Only then is its launcher known to work, and open for the thread that builds. */
-        tuner->candidate.overlap &= tuner->first.overlap;
-        if (!shape_equal(&tuner->candidate, &tuner->first))
+        struct shape *candidate = &tuner->candidate;
+        *candidate = plans->shapes[rank];
+        candidate->guarded = tuner->options.guarded;
+        /* Overlap that the first shape had to give up is not tried again. */
+        if (candidate->overlap &&
+            tuner->first.overlap != settings_overlap(&tuner->info, &tuner->first))
+            candidate->overlap = tuner->first.overlap;
+        if (!shape_equal(candidate, &tuner->first) && can_launch(tuner, candidate))
             return true;
     }
+    return false;
+}
+
+static bool next_variant(struct tuner *tuner)
+{
     int found = 0;
     while (found == 0) {
         tuner->candidate = tuner->best;
-        found = plan_variant(&tuner->candidate, &tuner->device->info, tuner->next_variant++);
+        found = settings_vary(&tuner->candidate, &tuner->info, tuner->next_variant++);
     }
     return found > 0;
 }
@@ -190,9 +231,12 @@ static void build_candidate(void *data)
 static int try_candidate(struct tuner *tuner, struct error *err)
 {
     const struct shape *candidate = &tuner->candidate;
-    *err = tuner->build_error;
+    if (!tuner->built) {
+        *err = tuner->build_error;
+        return -1;
+    }
     const double seconds =
-        tuner->built ? probe_time(tuner->device, candidate, tuner->demand.exponent, err) : -1;
+        timing_of_squaring(tuner->device, candidate, tuner->demand.exponent, err);
     if (seconds < 0)
         return -1;
     log_debug("tuning: %s takes %.1f us", shape_name(candidate).text, seconds * 1e6);
@@ -200,10 +244,12 @@ static int try_candidate(struct tuner *tuner, struct error *err)
         return 0;
 
     struct sweeps *checked = probe_open(tuner->device, candidate, tuner->demand.exponent, err);
+    if (!checked)
+        return -1;
     sweeps_close(checked);
-    if (checked)
-        tuner->best = *candidate, tuner->best_seconds = seconds;
-    return checked ? 0 : -1;
+    tuner->best = *candidate;
+    tuner->best_seconds = seconds;
+    return 0;
 }
 
 /* Returns false once there is nothing left to try. */
@@ -221,11 +267,13 @@ static bool advance(struct tuner *tuner)
     } else {
         tuner->deadline = clock_seconds() + TUNING_SECONDS;
         tuner->first_seconds =
-            probe_time(tuner->device, &tuner->first, tuner->demand.exponent, &err);
+            timing_of_squaring(tuner->device, &tuner->first, tuner->demand.exponent, &err);
         tuner->best_seconds = tuner->first_seconds;
         tuner->tuning = tuner->first_seconds > 0;
     }
-    if (!tuner->tuning || clock_seconds() > tuner->deadline || !next_candidate(tuner))
+    if (!tuner->tuning || clock_seconds() > tuner->deadline)
+        return false;
+    if (!next_planned(tuner) && !next_variant(tuner))
         return false;
     tuner->building = task_start(build_candidate, tuner);
     return true;

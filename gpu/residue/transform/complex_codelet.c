@@ -1,3 +1,4 @@
+/* Butterflies for kernels/complex.cl. */
 #include <math.h>
 
 #include "gpu/residue/transform/codelet.h"
@@ -13,7 +14,8 @@ static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n
     const unsigned quarters = (8 * (k % n) + n) / (2 * n);
     const long double rest = angle((int)(4 * (k % n)) - (int)(quarters * n), 4 * n);
     if (4 * k % n != 0)
-        a = codelet_emit(writer, "tilt(t%u, %a, %a)", a, (double)cosl(rest), (double)tanl(rest));
+        a = codelet_emit(writer, "tilt(t%u, REAL(%a), REAL(%a))", a, (double)cosl(rest),
+                         (double)tanl(rest));
     if (quarters & 1)
         a = codelet_emit(writer, "turn(t%u)", a);
     return quarters & 2 ? codelet_emit(writer, "negate(t%u)", a) : a;
@@ -39,14 +41,16 @@ static void odd_prime(struct writer *writer, unsigned *v, unsigned n)
         unsigned even = first, odd = gaps[lead];
         for (unsigned i = 1; i <= half; i++) {
             const long double at = angle((int)(i * j), n);
-            even =
-                codelet_emit(writer, "add_scaled(t%u, %a, t%u)", even, (double)cosl(at), sums[i]);
+            even = codelet_emit(writer, "add_scaled(t%u, REAL(%a), t%u)", even, (double)cosl(at),
+                                sums[i]);
             if (i != lead)
-                odd = codelet_emit(writer, "add_scaled(t%u, %a, t%u)", odd,
+                odd = codelet_emit(writer, "add_scaled(t%u, REAL(%a), t%u)", odd,
                                    (double)(sinl(at) / sine), gaps[i]);
         }
-        v[j] = codelet_emit(writer, "add_scaled(t%u, %a, turn(t%u))", even, (double)sine, odd);
-        v[n - j] = codelet_emit(writer, "add_scaled(t%u, %a, turn(t%u))", even, (double)-sine, odd);
+        v[j] =
+            codelet_emit(writer, "add_scaled(t%u, REAL(%a), turn(t%u))", even, (double)sine, odd);
+        v[n - j] =
+            codelet_emit(writer, "add_scaled(t%u, REAL(%a), turn(t%u))", even, (double)-sine, odd);
     }
 }
 
@@ -61,4 +65,4 @@ static void butterfly(struct writer *writer, unsigned *v, unsigned n)
     v[0] = sum;
 }
 
-const struct butterflies fp64_butterflies = {rotate, butterfly};
+const struct butterflies complex_butterflies = {rotate, butterfly};

@@ -1,0 +1,41 @@
+/* ledger.h: finds a flipped bit anywhere in the memory of a guarded ring.
+ *
+ * Each launch adds up the bits that it loads and stores (kernels/checksum.cl), in an entry of a
+ * buffer on the device. The host notes which buffers those were. An audit reads the entries, and
+ * follows each buffer's checksum from the launch that stored it to those that loaded it. Tables
+ * never change, so it reads them back whole.
+ *
+ * A NULL ledger stands for none: every call then does nothing. */
+#pragma once
+
+#include "gpu/device/launcher.h"
+
+struct ledger;
+
+struct ledger *ledger_new(struct launcher *launcher, struct error *err);
+void ledger_free(struct ledger *ledger);
+
+/* What kernels add their checksums to. */
+struct buffer *ledger_buffer(const struct ledger *ledger);
+
+/* Makes an entry of so many checksums for the next launch, and gives the index of the first. It
+ * waits for the device when the ledger is full. */
+int ledger_enter(struct ledger *ledger, uint32_t checksums, uint32_t *entry, struct error *err);
+
+/* That checksum is of these loads, among any others, or of this store. Note a launch's loads
+ * before its stores. A NULL buffer is passed over. */
+void ledger_note_load(struct ledger *ledger, uint32_t index, struct buffer *buffer);
+void ledger_note_store(struct ledger *ledger, uint32_t index, struct buffer *buffer);
+
+/* `out` now holds what `in` does, or zeros if that is NULL. */
+void ledger_note_copy(struct ledger *ledger, struct buffer *out, struct buffer *in);
+
+/* The buffer holds these bytes for as long as the ledger lives. */
+void ledger_note_table(struct ledger *ledger, struct buffer *buffer, const void *data, size_t size);
+
+/* For a fault that the caller has found by other means. */
+void ledger_note_fault(struct ledger *ledger);
+
+/* Waits for the device. Returns 1 if any memory has changed by itself since the ledger was made, 0
+ * if none has, or -1. */
+int ledger_audit(struct ledger *ledger, struct error *err);

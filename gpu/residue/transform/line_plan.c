@@ -1,0 +1,130 @@
+#include "gpu/residue/transform/line_plan.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "gpu/residue/transform/costs.h"
+
+enum { MAX_LAPS = 4, MAX_ROUNDS = 4 };
+
+/* A timed line's microseconds in the model's units. The model's own rate is nearer 11.5; this puts
+ * what was measured ahead of what is guessed. */
+static const double TIMED_COST = 9;
+
+/* The best so far. */
+struct choice {
+    struct sweep_shape sweep;
+    double cost;
+};
+
+static void consider(struct choice *choice, const struct sweep_shape *sweep, double cost)
+{
+    if (cost < choice->cost)
+        *choice = (struct choice){*sweep, cost};
+}
+
+/* Floating-point operations a point, for a butterfly and its twiddles. */
+static double operations(unsigned radix)
+{
+    double count = 4 - 4.0 / radix;
+    for (unsigned prime = 2; radix > 1; prime++)
+        for (; radix % prime == 0; radix /= prime)
+            count += prime == 2 ? 2.25 : prime + 1.5;
+    return count;
+}
+
+/* A stage's arithmetic, with what its idle threads and its lack of registers add. */
+static double stage_cost(const struct room *room, const struct sweep_shape *sweep, enum stage stage)
+{
+    const unsigned radix = sweep->radix[stage];
+    if (radix == 1)
+        return 0;
+    const unsigned held = stage == CORE ? 2 * radix : radix; /* points, by each thread */
+    uint64_t butterflies = 2 * line_length(sweep) / held;
+    double needed = 1.375 * held * (double)room->field->point_size / 4 + 40;
+    if (stage != FIRST) {
+        butterflies /= sweep->rounds;
+        needed += room_parked_registers(room, sweep);
+    }
+    const double slots = (double)roundup(butterflies, sweep->threads) / (double)butterflies;
+    const double lacking = fmax(0, needed - room_registers(room->device->family, sweep));
+    return (4 + operations(radix)) * pow(slots, 0.2) + 2 * lacking;
+}
+
+/* The cost a point of a sweep with its threads and residents set. The weights are fitted to timings
+ * on an H100, to within about 4%. */
+static double point_cost(const struct room *room, const struct sweep_shape *sweep, bool rows)
+{
+    /* Each lap, and each batch of the first stage, waits for its loads afresh. */
+    const unsigned *radix = sweep->radix;
+    const uint64_t laps = howmany(line_places(sweep) / sweep->rounds, sweep->threads);
+    double cost = 6.0 * (double)(laps * sweep->rounds);
+    if (radix[FIRST] < 4)
+        cost += 4;
+    for (enum stage stage = FIRST; stage < STAGES; stage++)
+        cost += stage_cost(room, sweep, stage);
+
+    /* Other groups and waves are what keep a compute unit busy while one waits for memory. */
+    if (rows)
+        cost *= 1.2 + 0.52 / sweep->residents;
+    else
+        cost *= 1 + 0.82 / sweep->residents;
+    const double running = roundup(sweep->threads, 32) * sweep->residents;
+    const double fullness = running / room_usual_threads(room);
+    cost *= pow(1 / fullness, 0.08) * pow(fmax(1, 0.5 / fullness), 0.2);
+
+    /* Only then does a barrier within each wave suffice before the core stage. */
+    const unsigned before_core = radix[THIRD] > 1 ? radix[THIRD] : radix[SECOND];
+    if (before_core != 2 * radix[CORE])
+        cost *= 1.02;
+    return cost;
+}
+
+/* Tries the radices with each number of rounds and of threads. */
+static void consider_radices(struct choice *choice, const struct room *room,
+                             struct sweep_shape sweep, bool rows)
+{
+    for (sweep.rounds = 1; sweep.rounds <= MAX_ROUNDS; sweep.rounds++) {
+        if (!sweep_is_valid(&sweep, rows))
+            continue;
+        const double factor = room->field->costs->line_factor(&sweep, rows);
+        const uint64_t places = line_places(&sweep) / sweep.rounds;
+        for (unsigned laps = 1; laps <= MAX_LAPS && isfinite(factor); laps++) {
+            sweep.threads = (unsigned)roundup(howmany(places, laps), room->device->family->wave);
+            sweep.residents = room_residents(room, &sweep);
+            if (sweep.residents > 0)
+                consider(choice, &sweep, factor * point_cost(room, &sweep, rows));
+        }
+    }
+}
+
+static void consider_timed_lines(struct choice *choice, const struct room *room, uint64_t length,
+                                 bool rows)
+{
+    for (const struct timed_line *line = room->field->costs->timed_lines; line->sweep.threads;
+         line++) {
+        const struct sweep_shape *sweep = &line->sweep;
+        const double microseconds = rows ? line->rows : line->columns;
+        const bool fits = sweep->threads <= room->max_threads &&
+                          room_residents_by_memory(room, sweep) >= sweep->residents;
+        if (line_length(sweep) == length && microseconds > 0 && fits)
+            consider(choice, sweep, TIMED_COST * microseconds);
+    }
+}
+
+double line_plan(const struct room *room, uint64_t length, bool rows, struct sweep_shape *best)
+{
+    struct choice choice = {.cost = INFINITY};
+    for (unsigned core = 16; core >= 3; core--)
+        for (unsigned first = 2; first <= MAX_LINE_RADIX; first++)
+            for (unsigned second = 2; second <= MAX_LINE_RADIX; second++) {
+                const unsigned others = first * second * core, third = (unsigned)(length / others);
+                if (length % others == 0)
+                    consider_radices(&choice, room,
+                                     (struct sweep_shape){{first, second, third, core}}, rows);
+            }
+    if (room->device->is_gpu)
+        consider_timed_lines(&choice, room, length, rows);
+    *best = choice.sweep;
+    return choice.cost;
+}

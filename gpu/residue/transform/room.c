@@ -1,0 +1,63 @@
+#include "gpu/residue/transform/room.h"
+
+#include <sys/param.h>
+
+enum { MAX_THREADS = 512 };
+
+/* NVIDIA's driver takes this much local memory for each group. */
+enum { RESERVED_MEMORY = 1024 };
+
+struct room room_of(const struct device_info *device, const struct field *field, bool plain)
+{
+    struct room room = {
+        .device = device,
+        .field = field,
+        .group_memory = device->local_memory,
+        .max_threads = (unsigned)MIN(device->max_group_size, MAX_THREADS),
+        .ptx = !plain && device->family->ptx >= PTX_SCOPES,
+    };
+    if (room.ptx && device->extended_local_memory)
+        room.group_memory = device->extended_local_memory;
+    room.unit_memory =
+        MAX((uint64_t)device->family->unit_local_kib << 10, room.group_memory + RESERVED_MEMORY);
+    return room;
+}
+
+unsigned room_usual_threads(const struct room *room)
+{
+    return room->device->family->unit_registers / USUAL_REGISTERS;
+}
+
+unsigned room_residents_by_memory(const struct room *room, const struct sweep_shape *sweep)
+{
+    const uint64_t memory = sweep_local_memory(room->field, sweep);
+    if (memory > room->group_memory)
+        return 0;
+    return (unsigned)(room->unit_memory / (memory + RESERVED_MEMORY));
+}
+
+unsigned room_parked_registers(const struct room *room, const struct sweep_shape *sweep)
+{
+    const unsigned first = sweep->radix[FIRST];
+    const uint64_t laps = howmany(2 * line_length(sweep) / first, sweep->threads);
+    return (unsigned)(laps * (first - first / sweep->rounds) * room->field->point_size / 4);
+}
+
+unsigned room_residents(const struct room *room, const struct sweep_shape *sweep)
+{
+    const struct family *family = room->device->family;
+    if (sweep->threads > room->max_threads)
+        return 0;
+    const unsigned wanted = USUAL_REGISTERS + room_parked_registers(room, sweep);
+    const unsigned by_registers =
+        family->unit_registers / MIN(wanted, family->registers) / sweep->threads;
+    return MIN(room_residents_by_memory(room, sweep), by_registers);
+}
+
+/* Each quarter of a compute unit has its own registers, and gives them out in eights. */
+unsigned room_registers(const struct family *family, const struct sweep_shape *sweep)
+{
+    const unsigned waves = howmany(sweep->threads, family->wave) * sweep->residents;
+    const unsigned each = family->unit_registers / 4 / family->wave / howmany(waves, 4);
+    return MIN(each / 8 * 8, family->registers);
+}

@@ -1,0 +1,26 @@
+#include "gpu/residue/transform/sample.h"
+
+void sample_number(mpz_t number, uint64_t bits)
+{
+    const mp_size_t count = (mp_size_t)(bits / GMP_NUMB_BITS);
+    mp_limb_t *limbs = mpz_limbs_write(number, count);
+    mp_limb_t state = 0x9e3779b97f4a7c15; /* of Marsaglia's xorshift */
+    for (mp_size_t i = 0; i < count; i++) {
+        state ^= state << 13;
+        state ^= state >> 7;
+        state ^= state << 17;
+        limbs[i] = state;
+    }
+    mpz_limbs_finish(number, count);
+}
+
+int sample_square(struct sweeps *sweeps, struct buffer *x, unsigned times, struct error *err)
+{
+    for (unsigned i = 0; i < times; i++) {
+        if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, x, NULL, NULL, err) < 0)
+            return -1;
+        if (sweeps_carry(sweeps, x, false, NOTHING_MORE, err) < 0)
+            return -1;
+    }
+    return 0;
+}
