@@ -48,7 +48,8 @@ static void wind_down(struct daemon *daemon, bool hook_runs)
     struct loop *loop = &daemon->loop;
     if (!daemon->winding_down) {
         daemon->winding_down = true;
-        sd_notify(0, "STOPPING=1");
+        if (!loop->restarting) /* or systemd would see the stop through */
+            sd_notify(0, "STOPPING=1");
         daemon->source->stop(daemon->source);
         queue_retry(&daemon->queue);
     }
@@ -121,7 +122,7 @@ static void on_signal(uv_signal_t *handle, int number)
 {
     struct daemon *daemon = handle->data;
     struct loop *loop = &daemon->loop;
-    if (!loop->stopping) {
+    if (!loop->stopping || loop->restarting) {
         log_notice("%s: saving all work, and stopping", strsignal(number));
         loop_stop(loop);
     } else if (number == SIGINT && loop_now(loop) > loop->stopped_at + 1) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/self.h"
 #include "base/streams.h"
 #include "daemon/commands/commands.h"
 
@@ -36,6 +37,7 @@ static int serve(int argc, char **argv)
 int main(int argc, char **argv)
 {
     streams_reserve();
+    self_remember(argc, argv);
     if (argc < 2 || argv[1][0] == '-')
         return serve(argc, argv);
     for (size_t i = 0; i < COUNT_OF(commands); i++)

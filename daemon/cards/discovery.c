@@ -11,75 +11,122 @@
 static const double patience_seconds = 5;
 
 struct listing {
-    char spec[sizeof((struct config *)0)->devices];
-    bool lenient;
     const struct state *state;
-
-    struct chosen_device devices[DEVICES_MAX];
-    int count;
-    struct error err;
     json_t *remembered;
+
+    struct chosen_device all[DEVICES_MAX], chosen[DEVICES_MAX];
+    size_t count, chosen_count;
 };
 
 static void list_devices(void *data)
 {
     struct listing *listing = data;
     listing->remembered = roster_read(listing->state);
-    if (listing->lenient)
-        listing->count = devices_choose_present(listing->spec, listing->devices, &listing->err);
-    else
-        listing->count = devices_choose(listing->spec, listing->devices, &listing->err);
+    listing->count = devices_list(listing->all);
 }
 
 void discovery_start(struct discovery *discovery)
 {
     const struct cards *cards = discovery->cards;
     struct listing *listing = memory_new(1, sizeof *listing);
-    memcpy(listing->spec, cards->config->devices, sizeof listing->spec);
-    listing->lenient = discovery->lenient;
     listing->state = cards->queue->state;
     discovery->began_at = loop_now(cards->loop);
     discovery->task = task_start(list_devices, listing);
-    for (double end = clock_seconds() + patience_seconds;
-         !task_is_done(discovery->task) && clock_seconds() < end;)
+
+    const double deadline = clock_seconds() + patience_seconds;
+    while (!task_is_done(discovery->task) && clock_seconds() < deadline)
         clock_sleep(0.002);
 }
 
-static void take_devices(struct discovery *discovery, const struct listing *listing)
+static bool driver_hangs(const struct discovery *discovery)
+{
+    const struct cards *cards = discovery->cards;
+    return discovery->task &&
+           loop_now(cards->loop) - discovery->began_at > cards->config->hang_seconds;
+}
+
+bool discovery_shuns_cpu(const struct discovery *discovery)
+{
+    return discovery->patient && roster_misses_gpus(discovery->roster);
+}
+
+bool discovery_awaits_cards(const struct discovery *discovery)
+{
+    return *discovery->missing.text || roster_misses_gpus(discovery->roster) ||
+           driver_hangs(discovery);
+}
+
+/* Fails unless there is a device to use, or one to wait for. */
+static int choose(struct discovery *discovery, struct error *err)
+{
+    const struct cards *cards = discovery->cards;
+    struct listing *listing = discovery->listing;
+    const char *spec = cards->config->devices;
+    const size_t count =
+        devices_pick(spec, listing->all, listing->count, listing->chosen, &discovery->missing);
+    listing->chosen_count = count;
+    for (size_t i = 0; i < count; i++)
+        if (config_check_gpu(cards->config, &listing->chosen[i], err) < 0)
+            return -1;
+
+    /* A card that the operator has left out of `devices` is no loss. */
+    const bool has_cpu = count && !listing->chosen[count - 1].info.is_gpu;
+    roster_open(discovery->roster, listing->remembered);
+    if (!cards->events->attended && (!*spec || has_cpu))
+        roster_note_absent(discovery->roster, listing->all, listing->count);
+
+    if (!*discovery->missing.text)
+        return 0;
+    if (discovery->patient && !count && devices_check_spec(spec, err) < 0)
+        return -1;
+    const bool waits = discovery->patient && (*spec || roster_misses_gpus(discovery->roster));
+    if (waits || (count && discovery->lenient)) {
+        log_warning("%s%s", discovery->missing.text, waits ? "\n  owld waits for its cards." : "");
+        return 0;
+    }
+    *err = discovery->missing;
+    return -1;
+}
+
+static void take_device(struct cards *cards, const struct chosen_device *device)
+{
+    const struct device_info *info = &device->info;
+    cards->gpus[cards->count++].device = *device;
+    log_info("gpu %u: %s%s%s, %s", device->number, info->name, *info->pci ? ", PCI " : "",
+             info->pci, text_size((double)info->memory).chars);
+}
+
+/* Returns whether there were any to take. */
+static bool take_devices(struct discovery *discovery)
 {
     struct cards *cards = discovery->cards;
-    for (int i = 0; i < listing->count; i++) {
-        const struct device_info *info = &listing->devices[i].info;
-        cards->gpus[cards->count++].device = listing->devices[i];
-        log_info("gpu %u: %s%s%s, %s", listing->devices[i].number, info->name,
-                 *info->pci ? ", PCI " : "", info->pci, text_size((double)info->memory).chars);
-    }
+    const struct listing *listing = discovery->listing;
+    for (size_t i = 0; i < listing->chosen_count; i++)
+        if (listing->chosen[i].info.is_gpu || !discovery_shuns_cpu(discovery))
+            take_device(cards, &listing->chosen[i]);
+    if (!cards->count)
+        return false;
+
     cards_configure(cards);
-    roster_recall(discovery->roster, json_incref(listing->remembered));
-    if (*listing->err.text)
-        notice_set(cards->events->notices, "missing", "Running without a configured GPU: %s",
-                   listing->err.text);
-    if (!*listing->spec && !cards->gpus[0].device.info.is_gpu)
+    roster_recall(discovery->roster);
+    if (!*cards->config->devices && !cards->gpus[0].device.info.is_gpu)
         log_warning("no GPU was found, so the CPU does the work; `owld devices` says why");
+    if (discovery->on_found)
+        discovery->on_found(discovery->on_found_data);
+    return true;
 }
 
 int discovery_update(struct discovery *discovery, struct error *err)
 {
-    const struct cards *cards = discovery->cards;
-    if (!discovery->task)
-        return 0;
-    if (!task_is_done(discovery->task)) {
-        if (loop_now(cards->loop) - discovery->began_at > cards->config->hang_seconds)
-            return error_set(err, ERROR_DEVICE,
-                             "the OpenCL driver hangs while listing its devices");
-        return 0;
+    if (discovery->task && task_is_done(discovery->task)) {
+        discovery->listing = task_join(discovery->task);
+        discovery->task = NULL;
+        if (choose(discovery, err) < 0)
+            return -1;
     }
-    struct listing *listing = task_join(discovery->task);
-    discovery->task = NULL;
-    *err = listing->err;
-    if (listing->count > 0)
-        take_devices(discovery, listing);
-    json_decref(listing->remembered);
-    free(listing);
-    return cards->count ? 1 : -1;
+    if (driver_hangs(discovery) && !discovery->patient)
+        return error_set(err, ERROR_DEVICE, "the OpenCL driver hangs while listing its devices");
+    if (!discovery->listing || discovery->cards->count)
+        return 0;
+    return take_devices(discovery);
 }

@@ -32,7 +32,7 @@ struct gpu {
     double stepped_at, next_log;
 
     unsigned failures_in_a_row;
-    double failed_at, retry_at;
+    double failed_at, retry_at; /* 0 until it has failed in this process */
     struct error failure;
 
     /* Since start-up. */

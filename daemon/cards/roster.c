@@ -1,8 +1,8 @@
 #include "daemon/cards/roster.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/record.h"
@@ -28,56 +28,74 @@ json_t *roster_read(const struct state *state)
     return stored;
 }
 
-static const char *text_of(const json_t *entry, const char *key)
+void roster_open(struct roster *roster, json_t *stored)
 {
-    const char *text = json_string_value(json_object_get(entry, key));
-    return text ? text : "";
+    roster->stored = stored;
 }
 
-/* Takes the GPU's entry out of `unclaimed`. */
-static void recognise(struct gpu *gpu, json_t *unclaimed)
+static struct text notice_key(const char *id)
 {
-    const struct device_info *info = &gpu->device.info;
-    char id[DEVICE_ID_SIZE];
-    device_stable_id(&gpu->device, id);
-
-    const json_t *entry = json_object_get(unclaimed, id);
-    if (strcmp(text_of(entry, "name"), info->name) != 0)
-        return;
-    speeds_from_json(&gpu->speeds, json_object_get(entry, "speeds"));
-    if (strcmp(text_of(entry, "driver"), info->driver) != 0) {
-        log_warning("gpu %u: its driver has changed from %s to %s; kernels will be built and tuned "
-                    "again, and its speed compared",
-                    gpu->device.number, text_of(entry, "driver"), info->driver);
-        gpu->old_driver_speeds = gpu->speeds;
-    }
-    json_object_del(unclaimed, id);
+    return text_printf("missing-%s", id);
 }
 
-static void report_missing(struct cards *cards, json_t *unclaimed)
+static bool is_missed(const struct roster *roster, const char *id)
+{
+    return json_object_get(roster->cards->events->notices->shown, notice_key(id).chars) != NULL;
+}
+
+void roster_note_absent(struct roster *roster, const struct chosen_device *devices, size_t count)
+{
+    const char *id = NULL;
+    json_t *entry = NULL, *absent = json_object();
+    json_object_foreach (roster->stored, id, entry)
+        if (field_flag(entry, "is_gpu"))
+            json_object_set(absent, id, entry);
+
+    const size_t remembered = json_object_size(absent);
+    size_t present = 0;
+    for (; present < count && devices[present].info.is_gpu; present++)
+        json_object_del(absent, device_stable_id(&devices[present]).chars);
+
+    /* Other cards instead of them, as a batch scheduler deals them, are no loss. */
+    if (present >= remembered)
+        json_object_clear(absent);
+    json_object_foreach (absent, id, entry)
+        notice_set(roster->cards->events->notices, notice_key(id).chars,
+                   "The %s (%s) was here before, and is gone; see `owld devices`. owld takes it "
+                   "when it comes back, or does without it after `owlctl ack`.",
+                   field_text(entry, "name"), id);
+    json_decref(absent);
+}
+
+bool roster_misses_gpus(const struct roster *roster)
 {
     const char *id = NULL;
     json_t *entry = NULL;
-    json_object_foreach (unclaimed, id, entry)
-        if (json_is_true(json_object_get(entry, "is_gpu")))
-            notice_set(cards->events->notices, text_printf("missing-%s", id).chars,
-                       "The %s (%s) was here at the last start, and is gone. See `owld devices`.",
-                       text_of(entry, "name"), id);
+    json_object_foreach (roster->stored, id, entry)
+        if (is_missed(roster, id))
+            return true;
+    return false;
 }
 
-void roster_recall(struct roster *roster, json_t *stored)
+static void recognise(const struct roster *roster, struct gpu *gpu)
 {
-    struct cards *cards = roster->cards;
-    roster->stored = stored;
-    json_t *unclaimed = json_copy(stored);
-    for (size_t i = 0; i < cards->count; i++)
-        recognise(&cards->gpus[i], unclaimed);
+    const struct device_info *info = &gpu->device.info;
+    const json_t *entry = json_object_get(roster->stored, device_stable_id(&gpu->device).chars);
+    if (!field_is(entry, "name", info->name))
+        return;
+    speeds_from_json(&gpu->speeds, json_object_get(entry, "speeds"));
+    if (!field_is(entry, "driver", info->driver)) {
+        log_warning("gpu %u: its driver has changed from %s to %s; kernels will be built and tuned "
+                    "again, and its speed compared",
+                    gpu->device.number, field_text(entry, "driver"), info->driver);
+        gpu->old_driver_speeds = gpu->speeds;
+    }
+}
 
-    /* Other cards instead of them, as a batch scheduler deals them, are no loss. */
-    bool fewer = cards->count < json_object_size(stored) || !cards->gpus[0].device.info.is_gpu;
-    if (fewer && !*cards->config->devices && !cards->events->attended)
-        report_missing(cards, unclaimed);
-    json_decref(unclaimed);
+void roster_recall(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->cards->count; i++)
+        recognise(roster, &roster->cards->gpus[i]);
 }
 
 /* Speeds can be measured again, so a failure is not worth a word. */
@@ -104,12 +122,14 @@ void roster_save(struct roster *roster)
     const struct cards *cards = roster->cards;
     if (!roster->stored || !cards->count || roster->saving)
         return;
-    json_t *fields = json_object();
+    const char *id = NULL;
+    json_t *entry = NULL, *fields = json_object();
+    json_object_foreach (roster->stored, id, entry)
+        if (is_missed(roster, id))
+            json_object_set(fields, id, entry);
     for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         const struct device_info *info = &gpu->device.info;
-        char id[DEVICE_ID_SIZE];
-        device_stable_id(&gpu->device, id);
-        json_object_set_new(fields, id,
+        json_object_set_new(fields, device_stable_id(&gpu->device).chars,
                             json_pack("{so so sb so}", "name", control_text(info->name), "driver",
                                       control_text(info->driver), "is_gpu", info->is_gpu, "speeds",
                                       speeds_to_json(&gpu->speeds)));

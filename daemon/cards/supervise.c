@@ -58,9 +58,12 @@ static void give_up(struct cards *cards, struct gpu *gpu, struct job *culprit)
 /* A stop is less patient, and hardly waits for a worker that is only building kernels. */
 static bool holds_up_stop(const struct cards *cards, const struct gpu *gpu, bool has_work)
 {
-    double silent = loop_now(cards->loop) -
-                    (has_work ? gpu->stepped_at : fmax(gpu->stepped_at, cards->loop->stopped_at));
-    return cards->loop->stopping && silent > (has_work ? GPU_SAVE_SECONDS : close_seconds);
+    const struct loop *loop = cards->loop;
+    if (!loop->stopping)
+        return false;
+    if (has_work)
+        return loop_now(loop) > gpu->stepped_at + GPU_SAVE_SECONDS;
+    return loop_now(loop) > fmax(gpu->stepped_at, loop->stopped_at) + close_seconds;
 }
 
 static void watch_worker(struct cards *cards, struct gpu *gpu)
@@ -109,7 +112,7 @@ static void reap_stuck(struct gpu *gpu)
 
 static void start_worker(struct cards *cards, struct gpu *gpu)
 {
-    struct worker_setup setup = {gpu->device, gpu->failures > 0, cards->config->cache_dir,
+    struct worker_setup setup = {gpu->device, gpu->failed_at > 0, cards->config->cache_dir,
                                  cards->queue->state, cards->loop};
     struct error err;
     gpu->state = GPU_STARTING;

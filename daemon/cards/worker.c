@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/jobs/crash.h"
+#include "gpu/device/launcher.h"
 
 /* Jobs that finish on the CPU still hold memory, so only a few may overlap the next. */
 enum { ACTIVE_MAX = 3, PROBE_BYTES = 1 << 20 };
@@ -217,8 +218,12 @@ static int open_device(struct worker *worker, struct error *err)
     if (!setup->after_failure)
         return 0;
     worker->device->has_failed = true;
-    cl_mem probe = device_buffer(worker->device, PROBE_BYTES, NULL, err);
-    return probe ? device_check(clReleaseMemObject(probe), "free a buffer", err) : -1;
+    struct launcher *launcher = worker->device->opencl;
+    struct buffer *probe = launcher->allocate(launcher, PROBE_BYTES, NULL, err);
+    if (!probe)
+        return -1;
+    launcher->release(launcher, probe);
+    return 0;
 }
 
 static void set_phase(struct worker *worker, enum worker_phase phase)

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -15,6 +16,7 @@
 #include "daemon/daemon.h"
 #include "daemon/jobs/consequences.h"
 #include "daemon/jobs/load.h"
+#include "daemon/revival/revival.h"
 
 /* The daemon, with PrimeNet for its source of work and a socket for its operator. */
 struct service {
@@ -24,6 +26,7 @@ struct service {
     struct status status;
     struct reloader reloader;
     struct stopping stopping;
+    struct revival revival;
 };
 
 static int open_control(struct service *service, struct error *err)
@@ -64,6 +67,16 @@ static void close_control(struct service *service)
     stop_answer(&service->stopping, LIST_EMPTY(&queue->failures) ? NULL : &queue->failure);
 }
 
+/* All is saved, so from here on a signal may as well end the process. One that came a moment ago
+ * is still in the loop's hands, and calls the restart off. */
+static void settle_signals(struct daemon *daemon)
+{
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGHUP, SIG_IGN);
+    uv_run(&daemon->loop.uv, UV_RUN_NOWAIT);
+}
+
 int command_serve(int argc, char **argv, const char *usage)
 {
     static struct service service;
@@ -93,6 +106,10 @@ int command_serve(int argc, char **argv, const char *usage)
         return exit_status_for(&err);
     daemon->scheduler.until_done = until_done;
     daemon->queue.on_news = consequences_draw;
+    daemon->discovery.patient = !until_done;
+    service.revival =
+        (struct revival){options, &daemon->discovery, &daemon->scheduler, &daemon->cards};
+    revival_open(&service.revival);
     service.primenet = primenet_new(&daemon->scheduler);
     if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
         return exit_status_for(&err);
@@ -101,6 +118,10 @@ int command_serve(int argc, char **argv, const char *usage)
              daemon->config.socket);
 
     daemon_run(daemon, primenet_source(service.primenet));
+    if (daemon->loop.restarting)
+        settle_signals(daemon);
     close_control(&service);
+    if (daemon->loop.restarting && revival_restart(&service.revival, &err) < 0)
+        daemon->exit_status = exit_status_for(&err);
     daemon_exit(daemon);
 }

@@ -274,10 +274,8 @@ int config_check_gpu(const struct config *config, const struct chosen_device *de
 {
     if (config_for_gpu(config, device)->transform != TRANSFORM_FP64 || device->info.has_fp64)
         return 0;
-    char id[DEVICE_ID_SIZE];
-    device_stable_id(device, id);
     return error_set(err, ERROR_INPUT,
                      "transform = fp64, but GPU %u (%s) has no FP64; set transform = auto, for all "
                      "or under [gpu %s]",
-                     device->number, device->info.name, id);
+                     device->number, device->info.name, device_stable_id(device).chars);
 }

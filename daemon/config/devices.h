@@ -1,6 +1,7 @@
 /* devices.h: choosing devices by the names that `owld devices` shows. */
 #pragma once
 
+#include "base/text.h"
 #include "gpu/device/device.h"
 
 enum { DEVICES_MAX = 64, DEVICE_ID_SIZE = 48 };
@@ -10,15 +11,24 @@ struct chosen_device {
     struct device_info info;
 };
 
-/* `spec` lists numbers, PCI addresses or UUIDs, with commas or spaces between. NULL or "" means
- * every GPU or, if there is none, every other device. Returns how many it chose, which is at least
- * one. It may block in a driver. */
+/* All the devices, GPUs first. Returns how many there are. It may block in a driver. */
+size_t devices_list(struct chosen_device all[DEVICES_MAX]);
+
+/* Copies those of them that `spec` asks for, and returns how many. `spec` lists numbers, PCI
+ * addresses or UUIDs, with commas or spaces between. NULL or "" means every GPU or, if there is
+ * none, every other device. `missing` tells of what it asks for in vain, or has an empty text. */
+size_t devices_pick(const char *spec, const struct chosen_device *all, size_t count,
+                    struct chosen_device chosen[DEVICES_MAX], struct error *missing);
+
+/* Both of those, but it fails if anything is missing. */
 int devices_choose(const char *spec, struct chosen_device chosen[DEVICES_MAX], struct error *err);
 
-/* The same, but a name that matches nothing is passed over, and `err` tells of it; its text is
- * empty if there was none. One card that has gone must not stop the others. */
-int devices_choose_present(const char *spec, struct chosen_device chosen[DEVICES_MAX],
-                           struct error *err);
+/* Fails if `spec` has a name that no device could ever have. */
+int devices_check_spec(const char *spec, struct error *err);
+
+/* Whether the device is among them, even if they were listed by another process. */
+bool devices_include(const struct chosen_device *devices, size_t count,
+                     const struct chosen_device *device);
 
 /* Renews the driver's handle on a device, which may have moved in the list or gone. */
 int devices_find_again(struct chosen_device *device, struct error *err);
@@ -30,4 +40,4 @@ struct device *devices_open_first(const char *spec, struct error *err);
 bool device_is_named(const struct chosen_device *device, const char *name);
 
 /* The name that lasts longest: its UUID, else its PCI address, else its number. */
-void device_stable_id(const struct chosen_device *device, char id[DEVICE_ID_SIZE]);
+struct text device_stable_id(const struct chosen_device *device);

@@ -132,6 +132,9 @@ static void add_conditions(json_t *notices, const struct daemon *daemon, const s
                                      : "no GPU is set to do this kind of work",
                                  tally->first_parked->id),
                    0);
+    if (*daemon->discovery.missing.text)
+        add_notice(notices, "missing",
+                   memory_printf("Waiting for a card: %s", daemon->discovery.missing.text), 0);
     if (daemon->discovery.task)
         add_notice(notices, "discovery", memory_printf("Waiting for the driver to list its GPUs."),
                    0);

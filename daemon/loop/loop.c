@@ -101,11 +101,18 @@ void loop_run(struct loop *loop)
 
 void loop_stop(struct loop *loop)
 {
+    loop->restarting = false;
     if (loop->stopping)
         return;
     loop->stopping = true;
     loop->stopped_at = loop_now(loop);
     loop_changed(loop);
+}
+
+void loop_restart(struct loop *loop)
+{
+    loop_stop(loop);
+    loop->restarting = true;
 }
 
 void loop_quit(struct loop *loop)

@@ -21,6 +21,7 @@ struct loop {
     bool woken;       /* a change brought on this pass, rather than the timer */
     size_t offloaded; /* calls of loop_offload that are not over */
     bool stopping;
+    bool restarting; /* the stop leads to a new process */
     double stopped_at;
 
     /* The loop's own. */
@@ -59,5 +60,8 @@ void loop_run(struct loop *loop);
 
 /* Sets `stopping`, which tells every module to save its work and start no more. */
 void loop_stop(struct loop *loop);
+
+/* The same, and sets `restarting`, which a later loop_stop clears. */
+void loop_restart(struct loop *loop);
 
 void loop_quit(struct loop *loop);

@@ -8,10 +8,14 @@
  *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
  *           does with GMP; hang, gone or full, in OpenCL
  *           crash aborts in the squaring of over 4000 bits
+ *           stuck hangs for good, in those squarings; pinned hangs there as if inside the kernel
+ *           poisoned is gone, and stays so for the life of the process
  *   jacobi  hang
  *   reads   wrong, to change what is read back from any device
  *   builds  text to compile in place of each kernel's source, or crash
- *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with
+ *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with;
+ *           - hides a device, and . leaves it the CPU's. As with a driver, a process sees no change
+ *   fp64    none
  *   clock   seconds to add to the date */
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -20,6 +24,7 @@
 #include <gmp.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -202,6 +207,21 @@ static struct string thread_name(void)
     return name;
 }
 
+static int sleep_while_pinned(void *name)
+{
+    while (is(name, "pinned"))
+        usleep(10000);
+    return 0;
+}
+
+/* Until its child ends, the parent of a vfork is in the state that ps shows as D. */
+static void wait_uninterruptibly(void)
+{
+    char stack[1 << 16];
+    struct string gpu = thread_name();
+    clone(sleep_while_pinned, stack + sizeof stack, CLONE_VM | CLONE_VFORK, gpu.chars);
+}
+
 void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
 {
     static _Thread_local unsigned squarings;
@@ -212,6 +232,10 @@ void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
     if (a != b || !*fault(gpu.chars).chars)
         return;
     delay(gpu.chars, 1000);
+    for (bool stuck = is(gpu.chars, "stuck"); stuck;)
+        pause();
+    while (is(gpu.chars, "pinned"))
+        wait_uninterruptibly();
     if (is(gpu.chars, "crash") && mpz_sizeinbase(product, 2) > 8000)
         abort();
     if (++squarings % (is(gpu.chars, "wrong") ? 7 : SQUARINGS_BETWEEN_ERRORS) == 0 &&
@@ -249,7 +273,12 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
 cl_int clFlush(cl_command_queue queue)
 {
     delay(thread_name().chars, 0);
-    return is(thread_name().chars, "gone") ? CL_DEVICE_NOT_AVAILABLE : REAL(clFlush)(queue);
+    static _Atomic bool poisoned;
+    if (is(thread_name().chars, "poisoned"))
+        poisoned = true;
+    if (poisoned || is(thread_name().chars, "gone"))
+        return CL_DEVICE_NOT_AVAILABLE;
+    return REAL(clFlush)(queue);
 }
 
 cl_int clEnqueueReadBuffer(cl_command_queue command_queue, cl_mem buffer, cl_bool blocking_read,
@@ -265,10 +294,18 @@ cl_int clEnqueueReadBuffer(cl_command_queue command_queue, cl_mem buffer, cl_boo
     return status;
 }
 
+static struct string cards;
+
+__attribute__((constructor)) static void read_cards(void)
+{
+    cards = fault("cards");
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
                        size_t *size_out)
 {
-    struct string cards = fault("cards");
+    if (name == CL_DEVICE_DOUBLE_FP_CONFIG && is("fp64", "none"))
+        return CL_INVALID_VALUE;
     if (!*cards.chars || (name != QUERY_UUID && name != QUERY_PCI && name != CL_DEVICE_TYPE))
         return REAL(clGetDeviceInfo)(device, name, size, value, size_out);
 
@@ -277,6 +314,10 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     while (seen[index] && seen[index] != device)
         index++;
     seen[index] = device;
+    if (cards.chars[index] == '-')
+        return CL_INVALID_DEVICE;
+    if (cards.chars[index] == '.')
+        return REAL(clGetDeviceInfo)(device, name, size, value, size_out);
     if (name == QUERY_UUID)
         memset(value, 0x11 * (cards.chars[index] - 'a' + 10), size);
     else if (name == QUERY_PCI)

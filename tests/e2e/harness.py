@@ -217,6 +217,19 @@ class Owld:
     def status(self):
         return self.request("status")
 
+    def wait_for_status(self, condition=lambda status: True):
+        """Returns the first status that meets the condition. The daemon may be away meanwhile."""
+
+        def status_if_met():
+            assert self.process.poll() is None, "owld has ended"
+            try:
+                status = self.status()
+            except (FileNotFoundError, ConnectionError):
+                return None
+            return condition(status) and status
+
+        return wait_for(status_if_met)
+
     def gpu(self, index=0):
         return self.status()["gpus"][index]
 

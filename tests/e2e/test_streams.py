@@ -12,13 +12,7 @@ from harness import BUILD, PATIENCE, expected, verdict, wait_for
 
 
 def wait_until_up(owld):
-    def has_gpus():
-        try:
-            return owld.status()["gpus"]
-        except (FileNotFoundError, ConnectionError):
-            return False
-
-    wait_for(has_gpus)
+    owld.wait_for_status(lambda status: status["gpus"])
 
 
 @pytest.fixture
