@@ -77,9 +77,10 @@ const struct keyword *keyword_for_line(const struct workline *line);
 struct primenet_preference {
     const char *name;
     enum work_type type;
-    int code;              /* PrimeNet's number for it; negative if PrimeNet does not serve it */
-    int alternative;       /* the nearest preference, for a server that refuses `code` */
-    double least_disk_gib; /* with less for its proof, a GPU does not ask */
+    int code;               /* PrimeNet's number for it; negative if PrimeNet does not serve it */
+    int alternative;        /* the nearest preference, for a server that refuses `code` */
+    double least_disk_gib;  /* with less for its proof, a GPU does not ask */
+    bool is_proof_optional; /* a PRP test of this sort is of use without one */
 };
 
 enum { PREFERENCE_NONE = -1, PREFERENCE_TF1G = -2 };

@@ -45,6 +45,9 @@ enum primenet_code {
 /* Whether PrimeNet takes this text as a user's or a computer's name. */
 bool primenet_is_name(const char *text);
 
+/* Whether it has the form of a GUID, a hardware hash or an assignment's id. */
+bool primenet_is_hex_key(const char *text);
+
 /* Requests. A transaction is complete once primenet_seal has added what all of them share. */
 
 struct primenet_computer {
@@ -107,6 +110,9 @@ long primenet_number(const struct primenet_reply *reply, const char *name);
 bool primenet_hex_field(const struct primenet_reply *reply, const char *name,
                         char hex[PRIMENET_HEX_DIGITS + 1]);
 
+/* The GHz-days that the reply to a result grants, or 0. */
+double primenet_credit(const struct primenet_reply *reply);
+
 /* The job that a reply to primenet_get_work describes, checked as a user's line is. */
 int primenet_parse_assignment(const struct primenet_reply *reply, struct workline *line,
                               struct error *err);
@@ -146,6 +152,9 @@ json_t *tf1g_release_all(const struct tf1g_worker *worker);
 
 /* One line of a reply to tf1g_get_work or tf1g_recover. Returns as workline_parse does. */
 int tf1g_parse_line(const char *text, struct workline *line, struct error *err);
+
+/* Whether the reply to tf1g_release_all confirms it. */
+bool tf1g_is_released(const char *body, size_t size);
 
 /* Reads the reply to the submission of `lines`, an array of strings. Returns an array as long,
  * with null for each line that was accepted and the reason for each of the others. */

@@ -46,11 +46,16 @@ long primenet_number(const struct primenet_reply *reply, const char *name)
     return text_is_made_of(text, DIGITS) && strlen(text) <= 9 ? strtol(text, NULL, 10) : -1;
 }
 
+bool primenet_is_hex_key(const char *text)
+{
+    return strlen(text) == PRIMENET_HEX_DIGITS && text_is_made_of(text, HEX_DIGITS);
+}
+
 bool primenet_hex_field(const struct primenet_reply *reply, const char *name,
                         char hex[PRIMENET_HEX_DIGITS + 1])
 {
     const char *text = primenet_field(reply, name);
-    if (strlen(text) != PRIMENET_HEX_DIGITS || !text_is_made_of(text, HEX_DIGITS))
+    if (!primenet_is_hex_key(text))
         return false;
     memcpy(hex, text, PRIMENET_HEX_DIGITS + 1);
     return true;
@@ -113,6 +118,16 @@ int primenet_parse_reply(const char *body, size_t size, struct primenet_reply *r
     reply->fields = NULL;
     return error_set(err, ERROR_INPUT, "the reply is %s",
                      understood ? "cut short" : "not from a PrimeNet server");
+}
+
+double primenet_credit(const struct primenet_reply *reply)
+{
+    static const char words[] = "CPU credit is ";
+    const char *found = strstr(primenet_field(reply, "pnErrorDetail"), words);
+    if (reply->code != PRIMENET_OK || !found)
+        return 0;
+    double credit = strtod(found + strlen(words), NULL);
+    return credit > 0 && credit < 1e9 ? credit : 0;
 }
 
 /* A field's number as a work line spells it, without a fraction of zero; NULL if it is none. */
@@ -251,6 +266,14 @@ int tf1g_parse_line(const char *text, struct workline *line, struct error *err)
         return error_set(err, ERROR_INPUT, "not trial factoring of an exponent above 10^9");
     line->may_reserve = false;
     return found;
+}
+
+bool tf1g_is_released(const char *body, size_t size)
+{
+    json_t *reply = json_loadb(body, size, 0, NULL);
+    bool is_released = json_object_get(reply, "unreserved_count") != NULL;
+    json_decref(reply);
+    return is_released;
 }
 
 static json_t *reasons_by_line(json_t *rejected)

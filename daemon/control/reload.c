@@ -34,7 +34,7 @@ static json_t *apply(struct reloader *reloader, const struct config *fresh)
     log_notice("reloaded the configuration");
     cards_configure(reloader->cards);
     hooks_retry(reloader->cards->events->hooks);
-    primenet_sync(reloader->primenet, NULL, NULL);
+    primenet_reconfigure(reloader->primenet);
     blame_forgive(reloader->cards);
     return needs_restart;
 }

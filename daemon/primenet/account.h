@@ -1,13 +1,6 @@
-/* account.h: registration, options, and what is common to all transactions. */
+/* account.h: registering the computer, and setting its options. */
 #pragma once
 
 #include "daemon/primenet/client.h"
 
-extern const struct step step_register, step_set_options;
-
-/* Sends the request, which it releases. It deals with failures, and with the error codes that mean
- * the same for every transaction; `answered` gets the other replies, and must end the step. */
-void transact(struct lane *lane, json_t *request, transaction_answered *answered);
-
-/* "error 7, the server's words". */
-struct error transaction_refusal(const struct primenet_reply *reply);
+extern const struct step step_register, step_set_options, step_set_preference;

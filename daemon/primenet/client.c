@@ -1,12 +1,60 @@
 #include "daemon/primenet/client.h"
 
-unsigned job_worker(const struct primenet *client, const struct job *job)
+unsigned client_worker_of(const struct primenet *client, const struct job *job)
 {
-    return job->gpu >= 0 && (size_t)job->gpu < client->cards->count ? (unsigned)job->gpu : 0;
+    if (job->gpu == ANY_GPU || (size_t)job->gpu >= client->cards->count)
+        return 0;
+    return (unsigned)job->gpu;
 }
 
-void client_suspect_loss(struct lane *lane)
+bool client_is_tf1g(const struct job *job)
 {
-    lane->client->workers[lane->worker].recover = true;
-    lane->client->workers[lane->worker].recover_index = 0;
+    return job->line.exponent >= PRIMENET_EXPONENT_END;
+}
+
+bool client_sees_all_jobs(const struct primenet *client)
+{
+    return client->queue->outbox_loaded >= client->queue->outbox_count;
+}
+
+struct job *client_job(const struct lane *lane)
+{
+    return queue_find(lane->client->queue, lane->job);
+}
+
+/* A result that is set aside, or out of sight, will have to go without the id. */
+void client_note_closed(struct primenet *client, const char *id)
+{
+    if (identity_fate(&client->identity, id) == FATE_PARKED || !client_sees_all_jobs(client))
+        identity_set_fate(&client->identity, id, FATE_VOID);
+}
+
+static void identity_synced(void *lane, const struct error *err)
+{
+    if (err)
+        lane_fail(lane, "%s", err->text);
+    else
+        lane_continue(lane);
+}
+
+bool client_sync_identity(struct lane *lane)
+{
+    if (identity_is_synced(&lane->client->identity))
+        return false;
+    identity_sync(&lane->client->identity, identity_synced, lane);
+    return true;
+}
+
+void client_forget_registration(struct primenet *client)
+{
+    client->account.registered = false;
+    client_forget_options(client);
+}
+
+void client_forget_options(struct primenet *client)
+{
+    client->account.options_sent = false;
+    client->account.options_retry_at = 0;
+    for (size_t i = 0; i < DEVICES_MAX; i++)
+        client->workers[i].preference_sent = false;
 }

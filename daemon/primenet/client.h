@@ -2,37 +2,27 @@
 #pragma once
 
 #include "daemon/jobs/source.h"
+#include "daemon/primenet/identity.h"
 #include "daemon/primenet/lane.h"
 #include "daemon/schedule/scheduler.h"
 
-/* What the client stores for itself. */
-struct identity {
-    bool loaded, unsaved, save_failed, guid_is_saved;
-    char guid[PRIMENET_HEX_DIGITS + 1], hardware_hash[PRIMENET_HEX_DIGITS + 1];
-    bool asking;       /* the server may hold an assignment that the queue lacks */
-    bool obsolete;     /* the server has ruled out this version */
-    json_t *spent_ids; /* keys: assignments that we are done with, but a server may still list */
-};
-
 /* A GPU as the servers know it, under its index in cards.gpus. */
 struct remote_worker {
-    bool preference_sent, preference_refused, uses_alternative;
-    bool recover, recover_tf1g; /* a reply that held work may have been lost */
+    bool preference_sent, uses_alternative;
+    bool recover, recover_tf1g; /* the server's list is to be compared with the queue */
     long recover_index;         /* the next assignment to list, downward; 0 before the count */
     unsigned empty_replies;
     double fetch_at;
 };
 
-/* The proof on its way out. */
-struct upload {
-    uint64_t job; /* whose file has been checked */
-    char md5[MD5_DIGITS + 1];
-    uint64_t size, first, last;
-    char *url;
-    bool flowing; /* the server is waiting for the bytes from first to last */
-};
-
+/* Gets a reply that is for the request's sender to judge, and must end the step. */
 typedef void transaction_answered(struct lane *lane, const struct primenet_reply *reply);
+
+/* Learns of any other outcome, and must not end the step. */
+typedef void transaction_failed(struct lane *lane, bool may_have_acted);
+
+/* A computer whose work has no smaller exponent takes no smaller CERT. */
+enum { SMALL_EXPONENT_END = 50000000 };
 
 enum { LANE_TRANSACTIONS, LANE_UPLOADS, LANE_CERTS, LANE_TF1G, LANE_COUNT };
 
@@ -45,39 +35,92 @@ struct primenet {
     struct cards *cards;
     const struct scheduler *scheduler;
 
-    bool started;
+    bool started, was_leaving;
     struct network network;
     struct lane lanes[LANE_COUNT];
     STAILQ_HEAD(, sync_waiter) waiters;
-    bool reopening; /* refused jobs are on their way back to the outbox */
-
     struct identity identity;
-    bool registered, options_sent, options_refused;
-    long options_counter;
-    char account[PRIMENET_NAME_MAX + 1]; /* the user, as the server spells it */
-    transaction_answered *on_answer;
-    bool reserving;         /* the transaction in flight may make an assignment */
-    double forecast_at;     /* when the finish times for check-ins were worked out */
-    double promised_at;     /* the end that the check-in in flight promises */
-    uint64_t first_new_job; /* the lowest id given since start-up */
-    double opened_by;       /* until then, a check-in waits for a resumed job's progress */
-
     struct remote_worker workers[DEVICES_MAX];
-    bool recovery_failed;
-    char stray_id[ASSIGNMENT_ID_DIGITS + 1]; /* an assignment to give back that has no job */
-    double cert_at;                          /* when to ask for CERT work */
-    unsigned cert_worker;
-    unsigned certs_owed; /* for each proof that we upload, we offer at once to certify one */
 
-    struct upload upload;
+    /* The rest is by the file that keeps it. */
 
-    json_t *tf1g_jobs, *tf1g_lines; /* the batch in flight: ids, and their result lines */
-    double tf1g_submit_at;
-    unsigned tf1g_refusals; /* batches in a row of which nothing was accepted */
+    struct {
+        char guid[PRIMENET_HEX_DIGITS + 1];
+        transaction_answered *answered;
+        transaction_failed *failed;
+    } transaction; /* the one in flight */
+
+    struct {
+        bool registered, options_sent;
+        long options_counter;
+        double options_retry_at;          /* after a refusal; otherwise 0 */
+        char user[PRIMENET_NAME_MAX + 1]; /* as the server spells it */
+    } account;
+
+    struct {
+        bool recovery_failed;
+        bool has_begun; /* the identity has told whether the last run was asking */
+        char stray_id[ASSIGNMENT_ID_DIGITS + 1]; /* an assignment to give back that has no job */
+    } intake;
+
+    struct {
+        double retry_at;  /* after the server has refused the program */
+        double looked_at; /* for a job to reserve */
+    } reserve;
+
+    struct {
+        double poll_at;
+        unsigned wanted, worker; /* how many more to ask for until then, and for which GPU next */
+    } cert_fetch;
+
+    struct {
+        double forecast_at;     /* when the finish times were worked out */
+        double promised_at;     /* the end that the check-in in flight promises */
+        struct workline line;   /* its assignment */
+        uint64_t first_new_job; /* the lowest id given since start-up */
+        double opened_by;       /* until then, a check-in waits for a resumed job's progress */
+    } check_in;
+
+    struct {
+        bool is_repeat, closes; /* the result in flight */
+        unsigned refusals;      /* of fetched work, in a row */
+    } report;
+
+    bool is_reopening;
+
+    struct upload {
+        uint64_t job; /* whose file has been checked */
+        char md5[MD5_DIGITS + 1];
+        uint64_t size, first, last;
+        char *url;
+        bool flowing; /* the server is waiting for the bytes from first to last */
+    } upload;
+
+    struct {
+        json_t *jobs, *lines; /* the batch in flight: ids, and their result lines */
+        double submit_at;
+        unsigned refusals; /* batches in a row of which nothing was accepted */
+    } tf1g;
 };
 
 /* The worker under which the servers know the job. */
-unsigned job_worker(const struct primenet *client, const struct job *job);
+unsigned client_worker_of(const struct primenet *client, const struct job *job);
 
-/* The server's list for the lane's worker is to be compared with the queue. */
-void client_suspect_loss(struct lane *lane);
+/* Whether it is mersenne.ca that deals with the job. */
+bool client_is_tf1g(const struct job *job);
+
+/* Whether none of the outbox is on the disk alone. */
+bool client_sees_all_jobs(const struct primenet *client);
+
+/* The lane's job, or NULL if it has gone meanwhile. */
+struct job *client_job(const struct lane *lane);
+
+/* We have closed the assignment, or given it back. */
+void client_note_closed(struct primenet *client, const char *id);
+
+/* Makes the lane wait until the disk has the identity, unless it does. Returns whether it waits. */
+bool client_sync_identity(struct lane *lane);
+
+/* The computer and its options are to be sent again. */
+void client_forget_registration(struct primenet *client);
+void client_forget_options(struct primenet *client);

@@ -47,8 +47,13 @@ static void forget_halt(struct lane *lane)
 
 void lane_run(struct lane *lane)
 {
-    if (lane->step || loop_now(lane->network->loop) < lane->retry_at)
+    if (lane->step)
         return;
+    double wait = lane->retry_at - loop_now(lane->network->loop);
+    if (wait > 0) {
+        network_look_in(lane->network, wait);
+        return;
+    }
     if (lane->first && try_step(lane, lane->first))
         return;
     for (size_t tried = 0; lane->steps[tried]; tried++, advance(lane))
@@ -72,7 +77,7 @@ static void dispatch(void *data, const struct http_reply *reply)
     lane->on_reply(lane, reply);
 }
 
-void lane_send(struct lane *lane, struct http_request request,
+bool lane_send(struct lane *lane, struct http_request request,
                void (*on_reply)(struct lane *lane, const struct http_reply *reply))
 {
     const struct config *config = lane->network->config;
@@ -81,12 +86,14 @@ void lane_send(struct lane *lane, struct http_request request,
     if (!request.reply_limit)
         request.reply_limit = PRIMENET_REPLY_MAX;
     lane->on_reply = on_reply;
-    if (lane->network->http && config->user[0])
+    bool may_send = lane->network->http && config->user[0];
+    if (may_send)
         http_send(lane->network->http, &request, dispatch, lane);
     else
         lane_continue(lane);
     json_decref(request.query);
     json_decref(request.form);
+    return may_send;
 }
 
 bool lane_accepts(struct lane *lane, const struct http_reply *reply)

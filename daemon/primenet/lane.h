@@ -66,8 +66,9 @@ void lane_run(struct lane *lane);
 void lane_reset(struct lane *lane);
 
 /* Sends the request, and releases its query and form. Its timeout is added to the configured one,
- * and its reply limit may be 0 for the usual. */
-void lane_send(struct lane *lane, struct http_request request,
+ * and its reply limit may be 0 for the usual. Returns false, having ended the step, if the daemon
+ * is stopping or the user has been unset. */
+bool lane_send(struct lane *lane, struct http_request request,
                void (*on_reply)(struct lane *lane, const struct http_reply *reply));
 
 /* Returns true if a whole reply came with status 200; otherwise the lane has failed. */

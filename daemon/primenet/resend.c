@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/store.h"
-#include "daemon/primenet/outbox.h"
+#include "daemon/primenet/receipt.h"
 
 struct reopening {
     struct primenet *client;
@@ -27,7 +27,7 @@ static int reopen_one(struct reopening *reopening, uint64_t id)
     struct job *job = state_load_job(state, TRAY_REFUSED, id, &reopening->err);
     if (!job)
         return -1;
-    outbox_forget_refusal(job);
+    receipt_reopen(job);
     struct job_change change = {id, TRAY_REFUSED, TRAY_FINISHED, job_to_json(job)};
     int rc = state_apply(state, &change, &reopening->err);
     json_decref(change.fields);
@@ -63,18 +63,18 @@ static void reopened(void *data)
         client->queue->outbox_count++;
         queue_link(client->queue, job);
     }
-    client->reopening = false;
+    client->is_reopening = false;
     reopening->done(reopening->data, reopening->rc < 0 ? &reopening->err : NULL);
     free(reopening);
 }
 
 void primenet_reopen_refused(struct primenet *client, completion *done, void *data)
 {
-    if (!client->started || client->reopening) {
+    if (!client->started || client->is_reopening) {
         done(data, NULL);
         return;
     }
-    client->reopening = true;
+    client->is_reopening = true;
     struct reopening *reopening = memory_new(1, sizeof *reopening);
     *reopening = (struct reopening){client, done, data};
     TAILQ_INIT(&reopening->jobs);

@@ -1,9 +1,10 @@
 #include "daemon/primenet/supply.h"
 
 #include <math.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "base/log.h"
+#include "daemon/primenet/preference.h"
 #include "daemon/schedule/forecast.h"
 
 /* Even with no days of work, the next job is fetched this long before it is needed. */
@@ -12,164 +13,159 @@ enum { LEAD_SECONDS = 600 };
 /* A GPU takes no more jobs than this of a kind or size whose speed is yet to be measured. */
 enum { GUESSES_MAX = 2 };
 
-enum { FIRST_POSTPONEMENT_SECONDS = 15, TF1G_BATCH_MAX = 1000 };
+enum { FIRST_POSTPONEMENT_SECONDS = 15, BATCH_MAX = 1000 };
 
-bool supply_can_run(const struct gpu *gpu, enum work_type type)
+/* What a GPU has in hand. */
+struct stock {
+    size_t jobs, guesses;
+    double seconds;
+};
+
+static struct text notice_key(const struct primenet *client, const char *subject, unsigned worker)
 {
-    return gpu->config->kinds >> type & 1;
+    return text_printf("%s for gpu %u", subject, client->cards->gpus[worker].device.number);
 }
 
-const struct primenet_preference *supply_preference(const struct gpu *gpu)
+/* Tells the operator if it is not so. */
+static bool would_prove_well(const struct primenet *client, unsigned worker)
 {
-    if (gpu->config->preference)
-        return gpu->config->preference;
-    const struct primenet_preference *each = primenet_preferences;
-    while (each->code != PREFERENCE_NONE &&
-           (!gpu->device.info.is_gpu || !supply_can_run(gpu, each->type)))
-        each++;
-    return each;
+    const struct gpu *gpu = &client->cards->gpus[worker];
+    struct text key = notice_key(client, "proofs", worker);
+    struct error err;
+    if (preference_check_proofs(client->cards, gpu, &err) == 0) {
+        notice_clear(client->notices, key.chars);
+        return true;
+    }
+    if (!json_object_get(client->notices->shown, key.chars)) /* its figures keep changing */
+        notice_set(client->notices, key.chars,
+                   "gpu %u fetches no %s work: %s\n  Mend that, or give it another `preference`.",
+                   gpu->device.number, preference_of(gpu)->name, err.text);
+    return false;
 }
 
-struct primenet_wish supply_wish(const struct gpu *gpu)
+static bool may_ask(const struct primenet *client, unsigned index, enum supplier supplier)
 {
-    bool tf = supply_preference(gpu)->type == WORK_TF;
-    return (struct primenet_wish){
-        .min_exponent = (uint64_t)gpu->config->min_exponent,
-        .max_exponent = (uint64_t)gpu->config->max_exponent,
-        .max_bits = tf ? (unsigned)gpu->config->tf_max_bits : 0,
-    };
-}
-
-static size_t most_assignments(const struct primenet *client, const struct gpu *gpu)
-{
-    const struct primenet_preference *wanted = supply_preference(gpu);
-    if (client->config->primenet.max_assignments >= 1)
-        return (size_t)client->config->primenet.max_assignments;
-    return wanted->code == PREFERENCE_TF1G ? 10000 : wanted->type == WORK_TF ? 1000 : 15;
-}
-
-static bool may_ask(const struct lane *lane, unsigned index, bool tf1g)
-{
-    const struct primenet *client = lane->client;
     const struct remote_worker *worker = &client->workers[index];
-    const struct gpu *gpu = &lane->client->cards->gpus[index];
-    int code = supply_preference(gpu)->code;
+    const struct gpu *gpu = &client->cards->gpus[index];
+    int code = preference_of(gpu)->code;
     if (gpu->state != GPU_READY || loop_now(client->loop) < worker->fetch_at)
         return false;
-    if (tf1g)
+    if (supplier == SUPPLIER_TF1G)
         return code == PREFERENCE_TF1G && !worker->recover_tf1g;
-    return code >= 0 && client->options_sent && !client->options_refused &&
-           worker->preference_sent && !worker->preference_refused;
+    return would_prove_well(client, index) && code >= 0 && worker->preference_sent;
 }
 
-size_t supply_shortage(struct lane *lane, bool tf1g)
+static void count_stocks(struct primenet *client, struct stock stocks[DEVICES_MAX])
 {
-    struct primenet *client = lane->client;
-    uint64_t askers = 0;
-    for (unsigned i = 0; i < client->cards->count; i++)
-        askers |= (uint64_t)may_ask(lane, i, tf1g) << i;
-    if (!askers || !scheduler_wants_work(client->scheduler))
-        return 0;
+    double busy_seconds[DEVICES_MAX];
+    forecast_queue(client->cards, busy_seconds);
+    for (size_t i = 0; i < DEVICES_MAX; i++)
+        stocks[i] = (struct stock){.seconds = busy_seconds[i]};
 
-    double busy[DEVICES_MAX];
-    size_t held[DEVICES_MAX] = {0}, guessed[DEVICES_MAX] = {0};
-    forecast_queue(client->cards, busy);
     const struct job *job;
     TAILQ_FOREACH (job, &client->queue->waiting, link) {
         if (job->gpu == ANY_GPU || job->line.type == WORK_CERT || job->tray == TRAY_FINISHED)
             continue;
-        unsigned i = job_worker(client, job);
-        held[i]++;
-        guessed[i] +=
-            job->seconds_to_finish >= 0 && !speeds_know(&client->cards->gpus[i].speeds, &job->line);
+        unsigned i = client_worker_of(client, job);
+        stocks[i].jobs++;
+        if (job->seconds_to_finish >= 0 && !speeds_know(&client->cards->gpus[i].speeds, &job->line))
+            stocks[i].guesses++;
     }
-
-    double target = fmax(86400 * client->config->primenet.days_of_work, LEAD_SECONDS);
-    double least = target;
-    size_t lacking = 0;
-    for (unsigned i = 0; i < client->cards->count; i++) {
-        size_t most = most_assignments(client, &client->cards->gpus[i]);
-        if (!(askers >> i & 1) || held[i] >= most || guessed[i] >= GUESSES_MAX || busy[i] >= least)
-            continue;
-        /* A lost assignment is looked for first, unless that keeps failing and the GPU idles. */
-        if (!tf1g && lane->client->workers[i].recover &&
-            !(lane->client->recovery_failed && held[i] == 0))
-            continue;
-
-        /* The jobs in hand tell how long one takes; each batch at most doubles their number. */
-        double by_time = ceil((double)held[i] * (target - busy[i]) / fmax(busy[i], 1e-3));
-        double batch = fmin(fmax(fmin(by_time, (double)held[i]), 1), TF1G_BATCH_MAX);
-        lacking = (size_t)fmin(batch, (double)(most - held[i]));
-        least = busy[i];
-        lane->worker = i;
-    }
-    return lacking;
 }
 
-static struct text notice_key(const struct lane *lane)
+static size_t most_assignments(const struct primenet *client, unsigned worker)
 {
-    return text_printf("work for gpu %u", lane->client->cards->gpus[lane->worker].device.number);
+    const struct primenet_preference *wanted = preference_of(&client->cards->gpus[worker]);
+    if (client->config->primenet.max_assignments >= 1)
+        return (size_t)client->config->primenet.max_assignments;
+    if (wanted->code == PREFERENCE_TF1G)
+        return 10000;
+    if (wanted->type == WORK_TF)
+        return 1000;
+    return 15;
+}
+
+static size_t count_lacking(const struct primenet *client, unsigned worker,
+                            const struct stock *stock)
+{
+    double target = fmax(86400 * client->config->primenet.days_of_work, LEAD_SECONDS);
+    size_t most = most_assignments(client, worker);
+    if (stock->jobs >= most || stock->guesses >= GUESSES_MAX || stock->seconds >= target)
+        return 0;
+    if (!stock->jobs)
+        return 1;
+
+    /* The jobs in hand tell how long one takes. A batch at most doubles their number. */
+    double job_seconds = fmax(stock->seconds, 1e-3) / (double)stock->jobs;
+    double by_time = ceil((target - stock->seconds) / job_seconds);
+    size_t batch = (size_t)fmin(by_time, (double)MIN(stock->jobs, BATCH_MAX));
+    return MIN(batch, most - stock->jobs);
+}
+
+/* A lost assignment is looked for first, unless that keeps failing and the GPU has nothing. */
+static bool awaits_recovery(const struct primenet *client, unsigned worker,
+                            const struct stock *stock)
+{
+    return client->workers[worker].recover && (stock->jobs || !client->intake.recovery_failed);
+}
+
+size_t supply_shortage(struct lane *lane, enum supplier supplier)
+{
+    struct primenet *client = lane->client;
+    if (!scheduler_wants_work(client->scheduler))
+        return 0;
+
+    struct stock stocks[DEVICES_MAX];
+    bool has_counted = false;
+    size_t shortage = 0;
+    for (unsigned i = 0; i < client->cards->count; i++) {
+        if (!may_ask(client, i, supplier))
+            continue;
+        if (!has_counted) /* which takes time in proportion to the queue */
+            count_stocks(client, stocks);
+        has_counted = true;
+        if (supplier == SUPPLIER_PRIMENET && awaits_recovery(client, i, &stocks[i]))
+            continue;
+        size_t lacking = count_lacking(client, i, &stocks[i]);
+        if (lacking && (!shortage || stocks[i].seconds < stocks[lane->worker].seconds)) {
+            shortage = lacking;
+            lane->worker = i;
+        }
+    }
+    return shortage;
+}
+
+void supply_succeed(struct lane *lane)
+{
+    lane->client->workers[lane->worker].empty_replies = 0;
+    notice_clear(lane->client->notices, notice_key(lane->client, "work", lane->worker).chars);
 }
 
 void supply_postpone(struct lane *lane, const char *reason)
 {
-    struct remote_worker *worker = &lane->client->workers[lane->worker];
+    struct primenet *client = lane->client;
+    struct remote_worker *worker = &client->workers[lane->worker];
     double wait = backoff_seconds(FIRST_POSTPONEMENT_SECONDS, ++worker->empty_replies);
-    worker->fetch_at = loop_now(lane->client->loop) + wait;
-    log_info("%s has no %s: %s; asking again in %s", lane->server, notice_key(lane).chars, reason,
-             text_duration(wait).chars);
+    worker->fetch_at = loop_now(client->loop) + wait;
+    log_info("%s has no %s: %s; asking again in %s", lane->server,
+             notice_key(client, "work", lane->worker).chars, reason, text_duration(wait).chars);
 }
 
-void supply_suspend(struct lane *lane, const char *reason)
+void supply_suspend(struct lane *lane, unsigned worker, const char *reason, const char *advice)
 {
-    lane->client->workers[lane->worker].fetch_at =
-        loop_now(lane->client->loop) + RARE_RETRY_SECONDS;
-    notice_set(lane->client->notices, notice_key(lane).chars,
-               "%s gives no %s: %s\n  Check its `preference` and exponent range, then run: owlctl "
-               "reload",
-               lane->server, notice_key(lane).chars, reason);
+    struct primenet *client = lane->client;
+    struct text key = notice_key(client, "work", worker);
+    client->workers[worker].fetch_at = loop_now(client->loop) + RARE_RETRY_SECONDS;
+    notice_set(client->notices, key.chars, "No %s comes from %s: %s\n  %s", key.chars, lane->server,
+               reason, advice);
 }
 
-struct job *supply_take(struct lane *lane, const struct workline *line, struct error *err)
+void supply_reset(struct primenet *client)
 {
-    if (queue_check(lane->client->queue, line, err) < 0)
-        return NULL;
-    if (!supply_can_run(&lane->client->cards->gpus[lane->worker], line->type)) {
-        error_set(err, ERROR_INPUT, "the GPU is not set to run %s", workline_describe(line).chars);
-        return NULL;
+    for (unsigned i = 0; i < client->cards->count; i++) {
+        client->workers[i].fetch_at = 0;
+        client->workers[i].empty_replies = 0;
+        notice_clear(client->notices, notice_key(client, "work", i).chars);
+        notice_clear(client->notices, notice_key(client, "proofs", i).chars);
     }
-    struct job *job = job_new(line);
-    job->gpu = (int)lane->worker;
-    job->held = line->type == WORK_CERT;
-    if (line->type != WORK_CERT) {
-        lane->client->workers[lane->worker].empty_replies = 0;
-        notice_clear(lane->client->notices, notice_key(lane).chars);
-    }
-    return job;
-}
-
-static bool is_same(const struct workline *a, const struct workline *b)
-{
-    if (a->assignment_id[0] && b->assignment_id[0])
-        return strcasecmp(a->assignment_id, b->assignment_id) == 0;
-    return a->exponent == b->exponent && a->type == b->type && a->bit_lo == b->bit_lo &&
-           a->bit_hi == b->bit_hi && a->residue_type == b->residue_type &&
-           strcmp(workline_known_factors(a), workline_known_factors(b)) == 0;
-}
-
-struct job *supply_find(struct primenet *client, const struct workline *line)
-{
-    struct job *job;
-    TAILQ_FOREACH (job, &client->queue->waiting, link)
-        if (is_same(&job->line, line))
-            return job;
-    TAILQ_FOREACH (job, &client->queue->outbox, link)
-        if (is_same(&job->line, line))
-            return job;
-    return NULL;
-}
-
-bool supply_knows_all(const struct primenet *client)
-{
-    return client->queue->outbox_loaded >= client->queue->outbox_count;
 }

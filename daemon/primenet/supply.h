@@ -1,27 +1,24 @@
-/* supply.h: what each GPU asks the servers for, and when. */
+/* supply.h: when a GPU asks a server for more work. */
 #pragma once
 
 #include "daemon/primenet/client.h"
 
-const struct primenet_preference *supply_preference(const struct gpu *gpu);
-bool supply_can_run(const struct gpu *gpu, enum work_type type);
-struct primenet_wish supply_wish(const struct gpu *gpu);
+#define ADVICE_CHECK_PREFERENCE "Check its `preference` and exponent range, then run: owlctl reload"
+
+enum supplier { SUPPLIER_PRIMENET, SUPPLIER_TF1G };
 
 /* Makes the GPU that is shortest of work from this server the lane's worker, and returns how many
  * assignments it lacks; 0 if all have enough. */
-size_t supply_shortage(struct lane *lane, bool tf1g);
+size_t supply_shortage(struct lane *lane, enum supplier supplier);
+
+/* The lane's worker has been given work. */
+void supply_succeed(struct lane *lane);
 
 /* The server had nothing usable for the lane's worker, which asks again later. */
 void supply_postpone(struct lane *lane, const char *reason);
 
-/* The lane's worker asks for nothing for hours, and the operator is told why. */
-void supply_suspend(struct lane *lane, const char *reason);
+/* The worker asks for nothing for hours, and the operator is told why. */
+void supply_suspend(struct lane *lane, unsigned worker, const char *reason, const char *advice);
 
-/* A new job for the lane's worker, or NULL if it cannot run the line. */
-struct job *supply_take(struct lane *lane, const struct workline *line, struct error *err);
-
-/* The job in the queue or the outbox that is this assignment, or NULL. */
-struct job *supply_find(struct primenet *client, const struct workline *line);
-
-/* Whether supply_find sees every job that a server may list. */
-bool supply_knows_all(const struct primenet *client);
+/* Ends every such wait. */
+void supply_reset(struct primenet *client);

@@ -3,17 +3,17 @@
 #include "daemon/primenet/upload.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/field.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "daemon/config/url.h"
-#include "daemon/primenet/outbox.h"
+#include "daemon/primenet/cert_fetch.h"
+#include "daemon/primenet/proof_file.h"
+#include "daemon/primenet/receipt.h"
+#include "daemon/primenet/report.h"
 
 enum {
     CHUNK_BYTES = 2 << 20,
@@ -23,59 +23,9 @@ enum {
     STATUS_ALREADY_UPLOADED = 409,
 };
 
-/* One reading of the proof, on the thread pool. */
-struct reading {
-    struct lane *lane;
-    char *path;
-    uint64_t offset, size;
-    char *bytes;
-    char md5[MD5_DIGITS + 1];
-    struct error err;
-    int rc;
-};
-
-static void read_chunk(void *data)
-{
-    struct reading *reading = data;
-    int fd = open(reading->path, O_RDONLY | O_CLOEXEC);
-    ssize_t count = fd < 0 ? -1 : pread(fd, reading->bytes, reading->size, (off_t)reading->offset);
-    if (count == (ssize_t)reading->size)
-        md5_of_bytes(reading->bytes, reading->size, reading->md5);
-    else
-        reading->rc = error_sys(&reading->err, count < 0 ? errno : EIO, "read the proof");
-    if (fd >= 0)
-        close(fd);
-}
-
-static void read_whole(void *data)
-{
-    struct reading *reading = data;
-    FILE *file = fopen(reading->path, "re");
-    if (!file || md5_of_stream(file, reading->md5, &reading->size) < 0)
-        reading->rc = error_sys(&reading->err, errno, "read the proof");
-    if (file)
-        fclose(file);
-}
-
-static void start_reading(struct lane *lane, const struct job *job, uint64_t size,
-                          void (*work)(void *data), void (*done)(void *data))
-{
-    struct reading *reading = memory_new(1, sizeof *reading);
-    *reading = (struct reading){lane, queue_path(lane->client->queue, job, WORK_PROOF_FILE),
-                                lane->client->upload.first, size, memory_new(size + 1, 1)};
-    loop_offload(lane->client->loop, work, done, reading);
-}
-
-static void reading_free(struct reading *reading)
-{
-    free(reading->path);
-    free(reading->bytes);
-    free(reading);
-}
-
 static void finish(struct lane *lane, const char *refusal)
 {
-    struct job *job = queue_find(lane->client->queue, lane->job);
+    struct job *job = client_job(lane);
     lane->client->upload.job = 0;
     if (!job) {
         lane_done(lane);
@@ -83,28 +33,32 @@ static void finish(struct lane *lane, const char *refusal)
     }
     if (!refusal) {
         log_info("uploaded the proof of M%" PRIu64, job->line.exponent);
-        lane->client->certs_owed++;
+        cert_fetch_repay(lane->client);
     }
-    outbox_close(lane, job, refusal);
+    report_retire(lane, job, refusal);
 }
 
-static void checked(void *data)
+static bool is_as_reported(const struct job *job, const struct proof_part *whole)
 {
-    struct reading *reading = data;
-    struct lane *lane = reading->lane;
+    const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
+    return strcasecmp(whole->md5, field_text(json_object_get(last, "proof"), "md5")) == 0;
+}
+
+static void hashed(struct lane *lane, const struct proof_part *whole, const struct error *err)
+{
     struct upload *upload = &lane->client->upload;
-    if (reading->rc < 0 && reading->err.code != ENOENT) {
-        lane_fail(lane, "%s", reading->err.text);
-    } else if (reading->rc < 0 || strcasecmp(reading->md5, upload->md5) != 0) {
+    const struct job *job = client_job(lane);
+    if (err && err->code != ENOENT) {
+        lane_fail(lane, "%s", err->text);
+    } else if (err || !job || !is_as_reported(job, whole)) {
         finish(lane, "the proof file is missing or damaged");
     } else {
-        memcpy(upload->md5, reading->md5, sizeof upload->md5);
-        upload->size = reading->size;
+        memcpy(upload->md5, whole->md5, sizeof upload->md5);
+        upload->size = whole->size;
         upload->first = 0;
-        upload->job = lane->job;
+        upload->job = job->id;
         lane_continue(lane);
     }
-    reading_free(reading);
 }
 
 /* Returns false if the lane has failed. The body counts, whatever the HTTP status. */
@@ -145,43 +99,43 @@ static void chunk_answered(struct lane *lane, const struct http_reply *reply)
     }
 }
 
-static void send_chunk(void *data)
+static void send_chunk(struct lane *lane, const struct proof_part *chunk, const struct error *err)
 {
-    struct reading *reading = data;
-    struct lane *lane = reading->lane;
-    const struct upload *upload = &lane->client->upload;
-    if (reading->rc < 0) {
-        lane_fail(lane, "%s", reading->err.text);
-    } else {
-        uint64_t rate = lane->client->config->primenet.upload_rate;
-        double slowest = fmin(rate ? (double)rate : INFINITY, SLOWEST_BYTES_PER_SECOND);
-        struct http_request request = {
-            .url = upload->url,
-            .query = json_pack("{ss sI sI ss}", "FileMD5", upload->md5, "DataOffset",
-                               (json_int_t)reading->offset, "DataSize", (json_int_t)reading->size,
-                               "DataMD5", reading->md5),
-            .part = {"Data", NULL, reading->bytes, reading->size},
-            .timeout_seconds = (double)reading->size / slowest,
-            .bytes_per_second = rate,
-        };
-        lane_send(lane, request, chunk_answered);
+    struct upload *upload = &lane->client->upload;
+    if (err) {
+        upload->job = 0; /* to be checked again */
+        lane_fail(lane, "%s", err->text);
+        return;
     }
-    reading_free(reading);
+    uint64_t rate = lane->client->config->primenet.upload_rate;
+    uint64_t slowest = SLOWEST_BYTES_PER_SECOND;
+    if (rate && rate < slowest)
+        slowest = rate;
+    struct http_request request = {
+        .url = upload->url,
+        .query = json_pack("{ss sI sI ss}", "FileMD5", upload->md5, "DataOffset",
+                           (json_int_t)chunk->offset, "DataSize", (json_int_t)chunk->size,
+                           "DataMD5", chunk->md5),
+        .part = {"Data", NULL, chunk->bytes, chunk->size},
+        .timeout_seconds = (double)chunk->size / (double)slowest,
+        .bytes_per_second = rate,
+    };
+    lane_send(lane, request, chunk_answered);
 }
 
 /* Whether to leave the job to the operator, after this answer to the offer of its proof. */
 static bool is_hopeless(struct job *job, int status)
 {
-    if (status == STATUS_NOT_YOURS && outbox_is_in_doubt(job))
-        return true;
-    return (status == STATUS_NOT_YOURS || status == STATUS_BAD_REQUEST) &&
-           ++job->bad_replies >= REFUSALS_MAX;
+    if (status != STATUS_NOT_YOURS && status != STATUS_BAD_REQUEST)
+        return false;
+    job->bad_replies++;
+    return *receipt_doubt(job) || job->bad_replies >= REFUSALS_MAX;
 }
 
 static void offer_answered(struct lane *lane, const struct http_reply *reply)
 {
     struct upload *upload = &lane->client->upload;
-    struct job *job = queue_find(lane->client->queue, lane->job);
+    struct job *job = client_job(lane);
     struct primenet_upload answer;
     if (!read_answer(lane, reply, &answer))
         return;
@@ -197,7 +151,7 @@ static void offer_answered(struct lane *lane, const struct http_reply *reply)
     } else if (answer.state == UPLOAD_REFUSED) {
         lane_fail(lane, "status %d, %s", answer.status, answer.detail);
     } else if (!upload->url) {
-        lane_fail(lane, "the server sends it to a host other than that of proof_url");
+        lane_fail(lane, "the server sends it outside the domain of proof_url");
     } else {
         aim_at(upload, &answer);
         lane_continue(lane);
@@ -207,39 +161,54 @@ static void offer_answered(struct lane *lane, const struct http_reply *reply)
 static void offer(struct lane *lane, const struct job *job)
 {
     const struct upload *upload = &lane->client->upload;
-    const char *account = outbox_account(job);
+    const char *account = receipt_account(job);
+    if (!*account)
+        account = lane->client->account.user;
+    if (!*account)
+        account = lane->client->config->user;
     struct http_request request = {
         .url = lane->client->config->primenet.proof_url,
         .path = "proof_upload/",
-        .query =
-            json_pack("{ss sI sI ss}", "UserID", account ? account : lane->client->config->user,
-                      "Exponent", (json_int_t)job->line.exponent, "FileSize",
-                      (json_int_t)upload->size, "FileMD5", upload->md5),
+        .query = json_pack("{ss sI sI ss}", "UserID", account, "Exponent",
+                           (json_int_t)job->line.exponent, "FileSize", (json_int_t)upload->size,
+                           "FileMD5", upload->md5),
     };
     lane_send(lane, request, offer_answered);
+}
+
+/* The server refuses a tiny chunk, so the last may be half as large again. */
+static uint64_t next_chunk_size(const struct upload *upload)
+{
+    uint64_t missing = upload->last - upload->first + 1;
+    return missing < CHUNK_BYTES * 3 / 2 ? missing : CHUNK_BYTES;
+}
+
+static bool awaits_upload(const struct lane *lane, const struct job *job)
+{
+    (void)lane;
+    return receipt_awaits_upload(job) && !client_is_tf1g(job);
 }
 
 static bool begin_upload(struct lane *lane)
 {
     struct upload *upload = &lane->client->upload;
-    struct job *job = upload->flowing ? queue_find(lane->client->queue, upload->job) : NULL;
+    struct job *job = queue_find(lane->client->queue, upload->job);
+    bool goes_on = job && upload->flowing;
     upload->flowing = false;
-    if (job) {
-        /* The server refuses a tiny chunk, so the last may be half as large again. */
-        uint64_t missing = upload->last - upload->first + 1;
+    if (goes_on) {
         lane->job = job->id;
-        start_reading(lane, job, missing < CHUNK_BYTES * 3 / 2 ? missing : CHUNK_BYTES, read_chunk,
-                      send_chunk);
-    } else if (!(job = lane_pick(lane, &lane->client->queue->outbox, outbox_awaits_upload))) {
+        proof_file_read(lane, job, upload->first, next_chunk_size(upload), send_chunk);
+        return true;
+    }
+
+    job = lane_pick(lane, &lane->client->queue->outbox, awaits_upload);
+    if (!job)
         return false;
-    } else if (job->id == upload->job) {
+    if (job->id == upload->job) {
         offer(lane, job);
     } else {
-        const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
-        const char *md5 = json_string_value(json_object_get(json_object_get(last, "proof"), "md5"));
-        snprintf(upload->md5, sizeof upload->md5, "%s", md5 ? md5 : "");
         upload->job = 0;
-        start_reading(lane, job, 0, read_whole, checked);
+        proof_file_hash(lane, job, hashed);
     }
     return true;
 }

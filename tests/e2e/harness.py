@@ -299,7 +299,7 @@ class Owld:
         """Leaves a finished test in the outbox, with any bytes for its proof."""
         result = {"status": "C", "exponent": exponent, "worktype": "PRP-3", "res64": "1" * 16}
         result |= {"residue-type": 1, "program": {"name": "owld", "version": "0"}}
-        result |= {"timestamp": "2027-01-02 03:04:05"}
+        result |= {"timestamp": "2027-01-02 03:04:05", "user": "tawny"}
         result["proof"] = {"power": 3, "md5": md5 or hashlib.md5(data).hexdigest()}
         job = {"results": [result], "has_proof": True, "finished": 1}
         proof = self.place_job("finished", 1, f"PRP=N/A,1,2,{exponent},-1", **job) / "proof"

@@ -40,7 +40,7 @@ def test_each_gpu_gets_the_work_it_prefers(owld, server):
     assert results[2699]["known-factors"] == ["5399", "307687"]
     assert [upload.verdict for upload in server.proofs.uploads] == ["valid"] * 3
     assert len(ledger.stock) == 1 + 3  # the first test, and a CERT for each proof
-    assert owld.results(unsent=True) == []
+    wait_for(lambda: not owld.results(unsent=True))
     wait_for(lambda: not any((owld.state / "finished").iterdir()))
     wait_for(lambda: len(list(owld.state.glob("reported/*/proof"))) == 1)  # a prime keeps its own
 
@@ -69,7 +69,7 @@ def test_factoring_flows(owld, server):
     assert [sent[1277][name] for name in ("r", "B1", "B2")] == ["5", "100", "1000"]
     assert [sent[2699][name] for name in ("r", "f")] == ["2", "307687,1187561"]
     assert int(sent[19997]["B1"]) > 0
-    assert owld.results(unsent=True) == []
+    wait_for(lambda: not owld.results(unsent=True))
 
 
 def test_only_the_last_result_closes_an_assignment_and_one_refused_holds_up_no_other(owld, server):
@@ -98,13 +98,14 @@ def test_a_cpu_device_fetches_nothing_unless_told_to(owld, server):
 
 
 def test_nobody_is_contacted_until_a_user_is_set(owld, server):
-    owld.join(server, user="").start().add(1277)
+    owld.join(server, user="").start().add(1283)
     owld.drain()
     assert server.requests == []
 
     owld.join(server, user="ANONYMOUS", computer="hostname").request("reload")
-    wait_for(owld.is_delivered)
-    assert [upload.verdict for upload in server.proofs.uploads] == ["valid"]
+    owld.add(1277)
+    wait_for(lambda: [upload.verdict for upload in server.proofs.uploads] == ["valid"])
+    assert [result["exponent"] for result in server.ledger.results] == [1277]
     assert server.seen("uc")[0].query["cn"] == socket.gethostname().split(".")[0][:20]
 
 
@@ -127,7 +128,7 @@ def test_the_queue_is_filled_by_measured_speed_and_etas_add_up(owld, server):
 
 def test_added_work_is_reserved_and_removed_work_given_back(owld, server):
     owld.join(server).start().request("pause")
-    server.inject("ra", 40)
+    server.inject("ra", 44)
     lines = ["Test=1283,60,1", "Pminus1=1,2,1277,-1,100,1000", "Pfactor=1,2,140000041,-1,77,1.3"]
     jobs = owld.add(1289, "PRP=N/A,1,2,1291,-1", 1297, "Factor=136279841,76,77", *lines)
     wait_for(lambda: len(server.seen("ap")) == 5)

@@ -85,7 +85,7 @@ def test_a_result_is_repeated_after_a_fault_of_the_server(owld, server, code):
     assert owld.notices() == {}
 
 
-@pytest.mark.parametrize("code", [7, 40, 44])
+@pytest.mark.parametrize("code", [7, 44])
 def test_work_that_the_server_does_not_reserve_runs_without_an_id(owld, server, code):
     server.inject("ra", code)
     owld.join(server).start().request("pause")
@@ -139,10 +139,9 @@ def test_it_registers_again_when_told_to(owld, server, code, computers):
     ("route", "code", "advice"),
     [
         ("uc", 9, "administrators to admit"),
-        ("ar", 9, "administrators to admit"),
         ("uc", 7, "administrators to admit"),
-        ("ar", 4, "Upgrade"),
-        ("ar", 5, "Upgrade"),
+        ("uc", 4, "Upgrade"),
+        ("uc", 5, "Upgrade"),
         ("uc", 21, "Correct `user`"),
         ("ar", 31, "Upgrade"),
     ],
@@ -163,15 +162,14 @@ def test_a_refusal_of_the_client_keeps_results_and_says_what_to_do(
 
 
 def test_an_obsolete_version_stays_silent_and_a_batch_run_fails(owld, server):
-    owld.join(server, user="").start().add(1277)
-    owld.stop()
+    owld.place_proof(bytes(1000))
     server.inject("uc", 31)
     for _ in range(2):
         assert "cannot be reported" in owld.join(server).owld("--until-done", check=1).stderr
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("code", [7, 43, 45, 48])
+@pytest.mark.parametrize("code", [4, 5, 7, 9, 40, 43, 45, 48])
 def test_a_refused_result_is_kept_shown_and_can_be_resent(owld, server, code):
     server.ledger.offer(150, 150, 1277)
     server.inject("ar", code)
@@ -202,12 +200,10 @@ def test_a_result_repeated_after_a_lost_reply_still_gets_its_proof_through(owld,
 
 
 def test_a_result_that_always_fails_holds_up_no_other(owld, server):
-    owld.join(server, user="").start().add(1277, 1283)
-    owld.drain()
     server.poison = lambda request: request.query.get("n") == "1277"
-    owld.join(server).request("reload")
+    owld.join(server).start().add("PRP=N/A,1,2,1277,-1", "PRP=N/A,1,2,1283,-1")
     wait_for(lambda: server.proofs.uploads and server.seen("ga"))
-    assert [result["exponent"] for result in owld.results(unsent=True)] == [1277]
+    wait_for(lambda: [result["exponent"] for result in owld.results(unsent=True)] == [1277])
 
 
 @pytest.mark.parametrize(("code", "fetched", "dropped"), [(43, 1, 1), (47, 0, 1), (43, 0, 0)])
@@ -300,7 +296,7 @@ def test_a_refused_preference_falls_back_or_raises_a_notice(owld, server):
 def test_a_job_that_mersenne_ca_took_before_a_crash_shifts_no_verdict(owld, server):
     results = owld.run("Factor=1000000007,1,40", "Factor=1000000009,1,40")
     for number, result in enumerate(results, 1):
-        job = {"results": [result], "accepted": int(number == 1), "finished": 1}
+        job = {"results": [result], "accepted": int(number == 1), "finished": 1, "gpu": 0}
         owld.place_job("finished", number, f"Factor=N/A,{result['exponent']},1,40", **job)
     server.tf1g.rejection = "unknown program"
     wait_for(owld.join(server).start().is_delivered)
@@ -329,7 +325,7 @@ def test_a_cert_with_no_good_start_value_is_given_back(owld, server):
 
 def test_a_cert_longer_than_its_test_is_given_back(owld, server):
     server.ledger.offer(200, 200, 1277, A=1, b=2, c=-1, ns=10**18)
-    owld.join(server, cert_percent=10).start()
+    owld.join(server, cert_percent=10, max_exponent=10000).start()
     wait_for(lambda: server.ledger.in_state("returned"))
     assert server.seen("start") == []
 

@@ -1,4 +1,4 @@
-#include "daemon/primenet/cert.h"
+#include "daemon/primenet/cert_start.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,7 +54,6 @@ static void refuse(struct lane *lane, struct job *job, const char *reason)
     }
     log_warning("no start value for %s in %d tries: %s", workline_describe(&job->line).chars,
                 BAD_REPLIES_MAX, reason);
-    lane->client->cert_at = loop_now(lane->client->loop) + RARE_RETRY_SECONDS;
     queue_give_back(lane->client->queue, job, lane_stored, lane);
 }
 
@@ -62,7 +61,7 @@ static void saved(void *data)
 {
     struct saving *saving = data;
     struct lane *lane = saving->lane;
-    struct job *job = queue_find(lane->client->queue, lane->job);
+    struct job *job = client_job(lane);
     if (!job || !awaits_start(lane, job)) {
         lane_done(lane);
     } else if (saving->rc == 0) {
@@ -80,7 +79,7 @@ static void saved(void *data)
 
 static void downloaded(struct lane *lane, const struct http_reply *reply)
 {
-    struct job *job = queue_find(lane->client->queue, lane->job);
+    struct job *job = client_job(lane);
     if (!job || !awaits_start(lane, job)) {
         lane_done(lane);
     } else if (reply->status == 0 || reply->status >= 500) {

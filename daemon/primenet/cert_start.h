@@ -1,4 +1,4 @@
-/* cert.h: the start values of CERT jobs, which are held until they have one. */
+/* cert_start.h: the start values of CERT jobs, which are held until they have one. */
 #pragma once
 
 #include "daemon/primenet/client.h"

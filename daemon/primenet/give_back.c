@@ -1,0 +1,82 @@
+#include "daemon/primenet/give_back.h"
+
+#include "base/log.h"
+#include "daemon/primenet/assignment.h"
+#include "daemon/primenet/transaction.h"
+
+void give_back_forget(struct primenet *client, const struct job *job)
+{
+    struct job *other = assignment_next(client->queue, &job->line, NULL);
+    while (other) {
+        struct job *next = assignment_next(client->queue, &job->line, other);
+        if (other->list == &client->queue->outbox && !other->results)
+            queue_drop(client->queue, other, NULL, NULL);
+        other = next;
+    }
+}
+
+/* After a refusal it is offered again when the server next lists it. */
+static void note_answer(struct primenet *client, const char *id, const struct primenet_reply *reply)
+{
+    bool is_gone = reply->code == PRIMENET_OK || reply->code == PRIMENET_UNKNOWN_ASSIGNMENT ||
+                   reply->code == PRIMENET_NOT_NEEDED;
+    if (is_gone) {
+        client_note_closed(client, id);
+        return;
+    }
+    log_warning("PrimeNet does not take back an assignment: %s\n"
+                "  It will expire, or `owlctl sync` tries again.",
+                transaction_refusal(reply).text);
+    identity_set_fate(&client->identity, id, FATE_VOID);
+}
+
+static void stray_given_back(struct lane *lane, const struct primenet_reply *reply)
+{
+    note_answer(lane->client, lane->client->intake.stray_id, reply);
+    *lane->client->intake.stray_id = 0;
+    lane_done(lane);
+}
+
+static void job_given_back(struct lane *lane, const struct primenet_reply *reply)
+{
+    struct job *job = client_job(lane);
+    if (job) {
+        note_answer(lane->client, job->line.assignment_id, reply);
+        log_info("gave back %s", workline_describe(&job->line).chars);
+        give_back_forget(lane->client, job);
+    }
+    lane_done(lane);
+}
+
+/* The assignment's results go first, as they need its id. */
+static bool awaits_return(const struct lane *lane, const struct job *job)
+{
+    return !job->results && !client_is_tf1g(job) &&
+           !assignment_rest(lane->client->queue, job).has_results;
+}
+
+/* If it has other work, the end of that closes it. */
+static bool is_last_of_assignment(struct primenet *client, const struct job *job)
+{
+    return assignment_is_held(job) && !assignment_rest(client->queue, job).has_work &&
+           identity_fate(&client->identity, job->line.assignment_id) != FATE_VOID;
+}
+
+static bool begin_give_back(struct lane *lane)
+{
+    struct primenet *client = lane->client;
+    if (*client->intake.stray_id) {
+        transact(lane, primenet_give_back(client->intake.stray_id), stray_given_back, NULL);
+        return true;
+    }
+    struct job *job = lane_pick(lane, &client->queue->outbox, awaits_return);
+    if (!job)
+        return false;
+    if (is_last_of_assignment(client, job))
+        transact(lane, primenet_give_back(job->line.assignment_id), job_given_back, NULL);
+    else
+        queue_drop(client->queue, job, lane_stored, lane);
+    return true;
+}
+
+const struct step step_give_back = {"give back work", begin_give_back};

@@ -1,0 +1,9 @@
+/* give_back.h: returning to PrimeNet the assignments whose work will not be done. */
+#pragma once
+
+#include "daemon/primenet/client.h"
+
+extern const struct step step_give_back;
+
+/* A result has closed this job's assignment, so none of its other jobs need return it. */
+void give_back_forget(struct primenet *client, const struct job *job);
