@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/store.h"
 #include "gpu/cert/cert.h"
+#include "gpu/checked/milestones.h"
 #include "gpu/ll/ll.h"
 #include "gpu/pm1/pm1.h"
 #include "gpu/prp/prp.h"
@@ -154,12 +155,19 @@ void work_progress(const struct work *work, struct work_progress *progress)
         snprintf(progress->detail, sizeof progress->detail, "with P-1 stage 1, %s", pm1.detail);
     else if (pm1_is_going)
         *progress = pm1;
+    progress->milestone = test.milestone;
+    progress->interim = test.interim;
 
     /* Until P-1 is through, the test has no speed of its own, or one that the ride slows. */
     if (pm1_is_going)
         test.seconds_left = (1 - test.fraction) * p * pm1_squaring_seconds(work->pm1);
     progress->seconds_left = test.seconds_left + pm1.seconds_left;
     progress->fraction = (test.fraction * p + pm1.fraction * pm1_size) / (p + pm1_size);
+}
+
+json_t *work_read_milestones(int dir, struct error *err)
+{
+    return milestones_read(dir, err);
 }
 
 size_t work_findings(const struct work *work, struct work_finding findings[WORK_MAX_RESULTS])

@@ -20,6 +20,10 @@ int work_checkpoint(struct work *work, struct error *err);
 void work_progress(const struct work *work, struct work_progress *progress);
 void work_close(struct work *work); /* NULL does nothing */
 
+/* All the milestones in a job's folder, open or not, as an array of {"iteration", "res64"} in
+ * ascending order; or NULL. It blocks on the disk. */
+json_t *work_read_milestones(int dir, struct error *err);
+
 struct work_finding {
     struct result result;
 

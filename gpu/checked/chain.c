@@ -219,6 +219,16 @@ int chain_peek(struct chain *chain, mpz_t value, struct error *err)
     return rc;
 }
 
+int chain_peek_res64(struct chain *chain, uint64_t *res64, struct error *err)
+{
+    mpz_t value;
+    mpz_init(value);
+    int rc = guard_download(chain->guard, value, chain->x, err);
+    *res64 = mersenne_res64_unshifted(value, shift_now(chain), chain->guard->exponent);
+    mpz_clear(value);
+    return rc;
+}
+
 bool chain_check_is_due(const struct chain *chain)
 {
     const struct guard *guard = chain->guard;

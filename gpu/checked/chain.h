@@ -82,6 +82,10 @@ int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds,
 /* The present x_k as the device holds it: shifted, and not yet verified. */
 int chain_peek(struct chain *chain, mpz_t value, struct error *err);
 
+/* Its res64, unshifted. It holds once the mark has passed it, as a fault in the reading fails the
+ * next check too. */
+int chain_peek_res64(struct chain *chain, uint64_t *res64, struct error *err);
+
 bool chain_check_is_due(const struct chain *chain);
 
 /* Returns 1 if the mark moved up to the present, 0 if the chain went back to it, or -1. */

@@ -76,6 +76,11 @@ int course_open(struct course *course,
     return loaded;
 }
 
+int course_open_milestones(struct course *course, struct error *err)
+{
+    return milestones_open(&course->milestones, course->setup.dir, course->guard.exponent, err);
+}
+
 void course_begin(struct course *course)
 {
     course->began = course->saved_at = clock_seconds();
@@ -85,6 +90,7 @@ void course_close(struct course *course)
 {
     struct error ignored;
     checkpoint_flush(&course->checkpoint, &ignored);
+    milestones_close(&course->milestones);
     guard_close(&course->guard);
 }
 
@@ -202,6 +208,7 @@ void course_progress(const struct course *course, const struct headway *headway,
         .errors = course->guard.errors,
     };
     snprintf(progress->stage, sizeof progress->stage, "%s", course->kind);
+    milestones_progress(&course->milestones, progress);
     if (!ring)
         return;
     progress->round_off = ring_round_off(ring);

@@ -4,6 +4,7 @@
 
 #include "gpu/checked/chain.h"
 #include "gpu/checked/checkpoint.h"
+#include "gpu/checked/milestones.h"
 
 /* For the rows of the kinds. */
 enum { COURSE_DISK_RESIDUES = 12, COURSE_MOST_ASSIGNMENTS = 15 };
@@ -13,6 +14,7 @@ struct course {
     struct work_setup setup;
     struct guard guard;
     struct checkpoint checkpoint;
+    struct milestones milestones;
     uint64_t first_shift; /* at iteration 0 */
 
     double began, saved_at;
@@ -37,6 +39,9 @@ void course_init(struct course *course, const struct work_setup *setup, uint64_t
 int course_open(struct course *course,
                 int (*accept)(void *job, const struct snapshot *snapshot, struct error *err),
                 void *job, struct error *err);
+
+/* For a test of primality, whose residues other programs have too. */
+int course_open_milestones(struct course *course, struct error *err);
 
 /* Starts the clock, once the job is ready to run. */
 void course_begin(struct course *course);

@@ -53,6 +53,11 @@ enum work_state {
     WORK_DONE,
 };
 
+/* The low bits of a test's residue at a round iteration, unshifted. Iteration 0 stands for none. */
+struct milestone {
+    uint64_t iteration, res64;
+};
+
 struct work_progress {
     char stage[12];      /* as PrimeNet names it: "PRP", "LL", "CERT", "TF77", "S1", "S2" */
     char detail[96];     /* for a person: the transform, or bounds and the chance of a factor */
@@ -64,6 +69,9 @@ struct work_progress {
 
     uint64_t iteration, iterations;
     uint64_t res64_iteration, res64; /* the last residue read, unshifted */
+
+    /* PRP and LL: the last that has been checked, and the last of those that a check-in sends. */
+    struct milestone milestone, interim;
 
     /* Speeds; those that do not apply are 0. */
     double us_per_iteration, ghz_days_per_day, stage1_seconds, stage2_us_per_prime;

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/field.h"
@@ -166,6 +167,19 @@ static int run_and_read(struct ll *ll, uint64_t end, double seconds, struct erro
     return ll->iteration == end || read_is_due(ll) ? read_latest(ll, err) : 0;
 }
 
+/* The guarded ring vouches for a milestone. A failed Jacobi check later has it noted again. */
+static int run_to_milestone(struct ll *ll, struct error *err)
+{
+    struct milestones *milestones = &ll->course.milestones;
+    const uint64_t round = milestones_next(milestones, ll->iteration);
+    if (run_and_read(ll, MIN(round, ll->end), course_step_seconds(&ll->course), err) < 0)
+        return -1;
+    if (ll->latest.iteration != round)
+        return 0;
+    milestones_note(milestones, (struct milestone){round, mpz_get_ui(ll->latest.value)});
+    return milestones_confirm(milestones, round, err);
+}
+
 /* Once a run has said "prime", the test is over only when two runs in a row agree. */
 static int conclude(struct ll *ll, mpz_t final, struct error *err)
 {
@@ -256,7 +270,8 @@ static void *ll_open(const struct work_setup *setup, struct error *err)
     /* The theorem is for an odd p, and M2 = 3 is prime. */
     ll->done = p == 2;
     ll->end = p == 2 ? 0 : p - 3;
-    if (course_open(&ll->course, restore, ll, err) < 0 || return_to_latest(ll, err) < 0) {
+    if (course_open_milestones(&ll->course, err) < 0 ||
+        course_open(&ll->course, restore, ll, err) < 0 || return_to_latest(ll, err) < 0) {
         ll_close(ll);
         return NULL;
     }
@@ -273,7 +288,7 @@ static enum work_state step(struct ll *ll, struct error *err)
         return WORK_DONE;
 
     bool was_running = ll->iteration < ll->end;
-    if (run_and_read(ll, ll->end, course_step_seconds(course), err) < 0)
+    if (run_to_milestone(ll, err) < 0)
         return WORK_FAILED;
 
     bool at_end = ll->iteration == ll->end;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/field.h"
@@ -109,6 +110,8 @@ static void prp_close(void *job)
 static int start(struct prp *prp, struct error *err)
 {
     struct chain *chain = &prp->chain;
+    if (!chain->exponent && course_open_milestones(&prp->course, err) < 0)
+        return -1;
     int loaded = course_open(&prp->course, restore, prp, err);
     if (loaded < 0)
         return -1;
@@ -202,15 +205,32 @@ static int check_and_judge(struct prp *prp, struct error *err)
     return rc;
 }
 
+/* Squares towards `end`, and keeps what the proof or the milestones want of the last residue. */
+static int run(struct prp *prp, uint64_t end, struct error *err)
+{
+    struct course *course = &prp->course;
+    struct chain *chain = &prp->chain;
+    uint64_t point = points_next(&prp->prover.points, chain->iteration);
+    struct milestone milestone = {milestones_next(&course->milestones, chain->iteration)};
+    uint64_t pause = MIN(point, milestone.iteration);
+    if (chain_run(chain, end, pause, course_step_seconds(course), err) < 0)
+        return -1;
+    if (chain->iteration == point && points_store(&prp->prover.points, chain, err) < 0)
+        return -1;
+    if (chain->iteration != milestone.iteration)
+        return 0;
+    if (chain_peek_res64(chain, &milestone.res64, err) < 0)
+        return -1;
+    milestones_note(&course->milestones, milestone);
+    return 0;
+}
+
 static int advance_test(struct prp *prp, struct error *err)
 {
     struct course *course = &prp->course;
     struct chain *chain = &prp->chain;
     uint64_t end = has_verdict(prp) ? prp->last : prp->deciding;
-    uint64_t point = points_next(&prp->prover.points, chain->iteration);
-    if (chain_run(chain, end, point, course_step_seconds(course), err) < 0)
-        return -1;
-    if (chain->iteration == point && points_store(&prp->prover.points, chain, err) < 0)
+    if (run(prp, end, err) < 0)
         return -1;
 
     int rc = 0;
@@ -218,7 +238,7 @@ static int advance_test(struct prp *prp, struct error *err)
         rc = check_and_judge(prp, err);
     else if (chain->iteration == end || chain_check_is_due(chain) || course_save_is_due(course))
         rc = chain_check(chain, err);
-    if (rc < 0)
+    if (rc < 0 || milestones_confirm(&course->milestones, chain->verified.iteration, err) < 0)
         return -1;
 
     /* The result is durable before any work on its proof. */
@@ -294,6 +314,8 @@ static int prp_checkpoint(void *job, struct error *err)
 {
     struct prp *prp = job;
     if (chain_check(&prp->chain, err) < 0 || prover_check(&prp->prover, err) < 0)
+        return -1;
+    if (milestones_confirm(&prp->course.milestones, prp->chain.verified.iteration, err) < 0)
         return -1;
     return save_durably(prp, err);
 }

@@ -52,6 +52,14 @@ void mersenne_shift(mpz_t x, uint64_t bits, uint64_t p)
     mpz_clear(rotated);
 }
 
+uint64_t mersenne_res64_unshifted(const mpz_t x, uint64_t shift, uint64_t p)
+{
+    uint64_t res64 = 0;
+    for (unsigned bit = 0; bit < 64; bit++)
+        res64 |= (uint64_t)mpz_tstbit(x, (shift + bit) % p) << bit;
+    return res64;
+}
+
 uint64_t mersenne_shift_after(uint64_t shift, uint64_t squarings, uint64_t p)
 {
     /* shift 2^squarings mod p. As p < 2^32, the products fit. */

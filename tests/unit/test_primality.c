@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/field.h"
 #include "base/store.h"
+#include "gpu/checked/milestones.h"
 #include "gpu/residue/mersenne.h"
 #include "protocol/divisor.h"
 #include "protocol/proof.h"
@@ -235,6 +237,66 @@ static void a_cert_hashes_its_last_residue(void **state)
                         "bca149da97471465d60032d7adfa3dac473152934f53913b46b333608ed6f73f");
 }
 
+static void assert_milestones(const struct rig *rig, bool is_ll, uint64_t p, size_t count)
+{
+    struct error err;
+    json_t *list = work_read_milestones(rig->setup.dir, &err);
+    assert_ok(list, &err);
+    assert_int_equal(json_array_size(list), count);
+    mpz_t x;
+    mpz_init_set_ui(x, is_ll ? 4 : 3);
+    for (size_t i = 0; i < count; i++) {
+        for (int k = 0; k < 1000; k++) {
+            mpz_mul(x, x, x);
+            mpz_sub_ui(x, x, is_ll ? 2 : 0);
+            mersenne_reduce(x, p);
+        }
+        const json_t *entry = json_array_get(list, i);
+        assert_int_equal(field_integer(entry, "iteration"), 1000 * (i + 1));
+        assert_int_equal(strtoull(field_text(entry, "res64"), NULL, 16), mpz_get_ui(x));
+    }
+    mpz_clear(x);
+    json_decref(list);
+}
+
+static void milestones_outlast_stops_and_lost_checkpoints(void **state)
+{
+    for (int is_ll = 0; is_ll < 2; is_ll++) {
+        struct rig rig = rig_new(is_ll ? "Test=100003" : "100003");
+        rig_run_to(&rig, 1000);
+        assert_int_equal(rig_progress(&rig).milestone.iteration, is_ll ? 1000 : 0); /* unchecked */
+        rig_stop(&rig);
+        assert_int_equal(rig_progress(&rig).milestone.iteration, 1000);
+        rig_run_to(&rig, 2000);
+        rig_stop(&rig);
+        rig_damage(&rig, "checkpoint");
+        rig_run_to(&rig, 3000);
+        rig_stop(&rig);
+        assert_milestones(&rig, is_ll, 100003, 3);
+        rig_free(&rig);
+    }
+}
+
+static void milestones_are_few_and_include_those_of_check_ins(void **state)
+{
+    struct milestones milestones;
+    struct error err;
+    assert_ok(milestones_open(&milestones, -1, 147800021, &err) == 0, &err);
+    for (uint64_t k = 1000; k < 147800021; k = milestones_next(&milestones, k)) {
+        milestones_note(&milestones, (struct milestone){k, k + 1});
+        assert_ok(milestones_confirm(&milestones, k, &err) == 0, &err);
+        struct work_progress progress = {0};
+        milestones_progress(&milestones, &progress);
+        assert_int_equal(progress.milestone.res64, k + 1);
+        if (k < 5000000)
+            assert_int_equal(progress.interim.iteration, k < 500000 ? 0 : 500000);
+        else
+            assert_int_equal(progress.interim.iteration, k - k % 5000000);
+    }
+    assert_int_equal(milestones.count, 183);
+    milestones_close(&milestones);
+}
+
 /* Each takes over from the other's checkpoint twice or more. */
 static struct result result_by_both_transforms(struct rig *rig)
 {
@@ -342,6 +404,8 @@ int main(void)
         cmocka_unit_test(checkpoints_come_by_elapsed_time),
         cmocka_unit_test(a_benchmark_does_exactly_its_squarings),
         cmocka_unit_test(a_cert_hashes_its_last_residue),
+        cmocka_unit_test(milestones_outlast_stops_and_lost_checkpoints),
+        cmocka_unit_test(milestones_are_few_and_include_those_of_check_ins),
         cmocka_unit_test(tests_on_the_device_match_known_answers),
         cmocka_unit_test(shared_residues_match),
         cmocka_unit_test(shared_whole_tests_match),
