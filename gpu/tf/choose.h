@@ -3,12 +3,18 @@
 
 #include "gpu/tf/search.h"
 
-/* The method for what is left of a range. Where no tester of the arithmetic asked for serves it,
- * the integer one does. A range that takes only moments gets a fixed method, at no cost. The first
- * longer one on a new device or driver takes a few seconds, and uses `search` for the timing. */
-int tf_choose(struct device *device, struct tf_search *search, const struct tf_range *range,
-              struct tf_place from, enum transform_choice arithmetic, struct tf_method *method,
-              struct error *err);
+struct tf_request {
+    struct tf_range range;
+    struct tf_cursor from;
+    enum transform_choice arithmetic; /* where no tester of this kind serves, integers do */
+    const struct tf_tester *suspect;  /* to be passed over if another will do; may be NULL */
+};
+
+/* The method for what is left of a range. One that takes only moments gets a fixed method, at no
+ * cost. The first longer one on a new device or driver takes a few seconds, and uses `search` for
+ * the timing. A tester that fails there is passed over, and only the failure of all is an error. */
+int tf_choose(struct device *device, struct tf_search *search, const struct tf_request *request,
+              struct tf_method *method, struct error *err);
 
 /* A method that suits any device, if not well. */
 struct tf_method tf_plain_method(const struct device_info *device, const struct tf_tester *tester);

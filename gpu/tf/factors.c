@@ -30,7 +30,12 @@ uint128_t wide_power_of_two(int64_t power, uint128_t f)
 
 bool tf_divides(uint64_t exponent, uint128_t f)
 {
-    return f > 1 && f % 2 && wide_power_of_two((int64_t)exponent, f) == 1;
+    mpz_t number;
+    mpz_init(number);
+    wide_to_mpz(number, f);
+    bool divides = divides_mersenne(number, exponent);
+    mpz_clear(number);
+    return divides;
 }
 
 /* A proper divisor of a composite divisor of 2^p - 1, by Pollard's rho. As 2p divides q - 1 for
@@ -73,9 +78,10 @@ static bool is_known(const struct workline *line, uint128_t prime)
 
 static bool is_wanted(const struct workline *line, uint128_t prime)
 {
-    bool is_mersenne = (prime & (prime + 1)) == 0;
-    return prime >> line->bit_lo && !(prime >> line->bit_hi) && !is_mersenne &&
-           !is_known(line, prime);
+    const unsigned bits = wide_bit_length(prime);
+    const bool is_in_range = line->bit_lo < bits && bits <= line->bit_hi;
+    const bool is_mersenne = (prime & (prime + 1)) == 0;
+    return is_in_range && !is_mersenne && !is_known(line, prime);
 }
 
 int tf_factors_add(struct tf_factors *factors, const struct workline *line, uint128_t divisor,
@@ -109,9 +115,8 @@ int tf_factors_add_list(struct tf_factors *factors, const struct workline *line,
     int rc = 0;
     while (rc == 0 && *list) {
         const char *text = list;
-        if (factors_next(number, &list) && mpz_sgn(number) > 0 &&
-            mpz_sizeinbase(number, 2) <= TF_MAX_BITS &&
-            tf_divides(line->exponent, wide_from_mpz(number)))
+        const bool fits = factors_next(number, &list) && mpz_sizeinbase(number, 2) <= TF_MAX_BITS;
+        if (fits && divides_mersenne(number, line->exponent))
             rc = tf_factors_add(factors, line, wide_from_mpz(number), err);
         else
             rc = error_set(err, ERROR_DAMAGED, "%.*s is not a factor", (int)strcspn(text, ","),

@@ -17,6 +17,7 @@ typedef unsigned __int128 uint128_t;
 void wide_to_mpz(mpz_t to, uint128_t from);
 uint128_t wide_from_mpz(const mpz_t from);
 uint128_t wide_from_text(const char *digits);
+unsigned wide_bit_length(uint128_t n);
 
 /* first_k <= k < end_k, all with 2^(bits - 1) < f < 2^bits. */
 struct tf_range {
@@ -28,7 +29,7 @@ struct tf_range {
 };
 
 /* Everything before candidate `index` of class `class` is done. */
-struct tf_place {
+struct tf_cursor {
     unsigned class;
     uint128_t index;
 };
@@ -42,14 +43,14 @@ struct tf_range tf_neighbourhood(uint64_t exponent, uint128_t f, uint64_t reach)
 /* From one candidate of a class to the next. */
 uint64_t tf_stride(uint64_t exponent);
 
-uint128_t tf_candidate(const struct tf_range *range, struct tf_place place);
+uint128_t tf_candidate(const struct tf_range *range, struct tf_cursor cursor);
 
 /* How many candidates the longest class has. */
 uint128_t tf_class_length(const struct tf_range *range);
 
-/* Moves the place on to the first candidate at or after it, and returns how many its class has
+/* Moves the cursor on to the first candidate at or after it, and returns how many its class has
  * from there. At the end of the range that is 0, and the class is TF_CLASSES. */
-uint128_t tf_seek(const struct tf_range *range, struct tf_place *place);
+uint128_t tf_seek(const struct tf_range *range, struct tf_cursor *cursor);
 
-/* How many candidates there are from this place on. */
-double tf_remaining(const struct tf_range *range, struct tf_place place);
+/* How many candidates there are from this cursor on. */
+double tf_remaining(const struct tf_range *range, struct tf_cursor cursor);

@@ -5,274 +5,320 @@
 
 #include "base/memory.h"
 #include "gpu/tf/audit.h"
+#include "gpu/tf/build.h"
+#include "gpu/tf/sieve_primes.h"
 
-/* Launches take turns on two queues, so that one fills the device as the other drains. Each tests
- * a batch and sieves the next of its queue, so the device holds two batches a queue. The host also
+/* Launches take turns on the side queues, so that one fills the device as the other drains. Each
+ * tests a lot and sieves the next of its queue, so the device holds two lots a queue. The host also
  * keeps those whose launches are waiting. Serial numbers may wrap, so the rings are powers of 2. */
-enum { QUEUES = 2, HELD = 2 * QUEUES, WAITING = 2 * QUEUES, SLOTS = 8 };
+enum { DEVICE_LOTS = 2 * SIDE_QUEUES, WAITING = 2 * SIDE_QUEUES, HOST_LOTS = 4 * SIDE_QUEUES };
 
 /* It only grows, so the many small levels of a short job share one allocation. */
-struct buffer {
-    cl_mem memory;
+struct room {
+    struct buffer *buffer;
     size_t size;
 };
 
-enum { PRIMES, ROOTS, DRIFTS, BATCH, PHASES = BATCH + HELD, STRUCK = PHASES + HELD };
+struct device_lot {
+    struct room sheet, phases, struck;
+};
 
-struct slot {
-    struct tf_batch *batch; /* with room for its tiles */
-    cl_uint run_count;
-    struct tf_place end;
-    cl_event read;
+struct host_lot {
+    struct tf_lot lot;
+    struct tf_sheet *sheet;
+    struct tf_cursor end;
+    struct receipt *receipt; /* of the launch that tests it, until that is collected */
 };
 
 struct tf_search {
-    struct device *device;
+    struct launcher *launcher;
     uint64_t most_tiles;
     struct tf_plan plan;
-    cl_command_queue queues[QUEUES];
-    cl_kernel kernel;
-    struct buffer buffers[STRUCK + HELD];
-    struct slot slots[SLOTS];
-    struct tf_place planned;
-    unsigned launched, audited; /* serial numbers of the batches next in line */
+    struct tf_table_totals totals;
+    struct kernel *prepare, *kernel;
+    struct room primes, roots, drifts, table_sums;
+    struct device_lot device_lots[DEVICE_LOTS];
+    struct host_lot host_lots[HOST_LOTS];
+    struct tf_cursor planned;
+    unsigned launched, audited; /* serial numbers of the lots next in line */
+    bool has_strikes;           /* a lot may have been sieved, and not tested and audited */
 };
 
-struct argument {
-    size_t size;
-    const void *value;
-};
-
-static struct slot *slot_of(struct tf_search *search, unsigned serial)
+static struct host_lot *host_lot(struct tf_search *search, unsigned serial)
 {
-    return &search->slots[serial % SLOTS];
+    return &search->host_lots[serial % HOST_LOTS];
 }
 
-static struct argument buffer_argument(const struct tf_search *search, unsigned buffer)
+static size_t sheet_size(const struct tf_plan *plan, size_t run_count)
 {
-    return (struct argument){sizeof(cl_mem), &search->buffers[buffer].memory};
+    const size_t groups = run_count * plan->constants.run_tiles;
+    return sizeof(struct tf_sheet) + groups * sizeof(struct tf_tile_report);
 }
 
-static size_t batch_size(const struct tf_plan *plan, size_t run_count)
+/* Queues the tests of the lot next in line, with the sieve of the next on that queue. */
+static int launch_lot(struct tf_search *search, struct error *err)
 {
-    return sizeof(struct tf_batch) + run_count * plan->shape.run_tiles * sizeof(cl_uint);
-}
-
-static cl_int enqueue(struct tf_search *search, cl_command_queue queue, cl_kernel kernel,
-                      size_t groups, const struct argument *arguments, size_t count)
-{
-    cl_int status = CL_SUCCESS;
-    for (cl_uint i = 0; i < count && status == CL_SUCCESS; i++)
-        status = clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value);
-    if (status != CL_SUCCESS || groups == 0)
-        return status;
-    size_t group = tf_group_size(&search->device->info), items = groups * group;
-    return clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
-}
-
-/* Queues the tests of the batch next in line, with the sieve of its successor on that queue. */
-static int launch(struct tf_search *search, struct error *err)
-{
-    const unsigned serial = search->launched++;
-    const unsigned held = serial % HELD, next_held = (serial + QUEUES) % HELD;
     const struct tf_plan *plan = &search->plan;
-    struct slot *now = slot_of(search, serial), *next = slot_of(search, serial + QUEUES);
-    next->batch->serial = serial + QUEUES;
-    next->run_count = tf_plan_batch(plan, &search->planned, next->batch);
-    next->end = search->planned;
+    const unsigned serial = search->launched++, later_serial = serial + SIDE_QUEUES;
+    struct host_lot *now = host_lot(search, serial), *later = host_lot(search, later_serial);
+    const struct device_lot *tested = &search->device_lots[serial % DEVICE_LOTS];
+    const struct device_lot *sieved = &search->device_lots[later_serial % DEVICE_LOTS];
+    later->lot = tf_plan_lot(plan, later_serial, &search->planned, later->sheet);
+    later->end = search->planned;
+    const size_t runs = MAX(now->lot.run_count, later->lot.run_count);
+    if (runs == 0)
+        return 0;
 
     const struct argument arguments[] = {
-        {sizeof plan->shape, &plan->shape},
-        buffer_argument(search, PRIMES),
-        buffer_argument(search, ROOTS),
-        buffer_argument(search, DRIFTS),
-        {sizeof now->run_count, &now->run_count},
-        buffer_argument(search, BATCH + held),
-        buffer_argument(search, PHASES + held),
-        buffer_argument(search, STRUCK + held),
-        {sizeof next->run_count, &next->run_count},
-        buffer_argument(search, BATCH + next_held),
-        buffer_argument(search, PHASES + next_held),
-        buffer_argument(search, STRUCK + next_held),
+        ARGUMENT(plan->constants),
+        BUFFER(search->primes.buffer),
+        BUFFER(search->roots.buffer),
+        BUFFER(search->drifts.buffer),
+        ARGUMENT(now->lot),
+        BUFFER(tested->sheet.buffer),
+        BUFFER(tested->phases.buffer),
+        BUFFER(tested->struck.buffer),
+        ARGUMENT(later->lot),
+        BUFFER(sieved->sheet.buffer),
+        BUFFER(sieved->phases.buffer),
+        BUFFER(sieved->struck.buffer),
     };
-    cl_command_queue queue = search->queues[serial % QUEUES];
-    cl_int status = CL_SUCCESS;
-    if (next->run_count)
-        status = clEnqueueWriteBuffer(queue, search->buffers[BATCH + next_held].memory, CL_FALSE, 0,
-                                      sizeof *next->batch, next->batch, 0, NULL, NULL);
-    if (status == CL_SUCCESS)
-        status = enqueue(search, queue, search->kernel,
-                         MAX(now->run_count, next->run_count) * plan->shape.run_tiles, arguments,
-                         COUNT_OF(arguments));
-    const size_t report_at = offsetof(struct tf_batch, hit_count);
-    if (status == CL_SUCCESS && now->run_count)
-        status = clEnqueueReadBuffer(queue, search->buffers[BATCH + held].memory, CL_FALSE,
-                                     report_at, batch_size(plan, now->run_count) - report_at,
-                                     (char *)now->batch + report_at, 0, NULL, &now->read);
-    return device_check(status == CL_SUCCESS ? clFlush(queue) : status, "launch the search", err);
+    struct errand errand = {
+        .side_queue = serial % SIDE_QUEUES,
+        .launch = {search->kernel, runs * plan->constants.run_tiles,
+                   tf_group_size(&search->launcher->device->info), arguments, COUNT_OF(arguments)},
+    };
+    if (later->lot.run_count)
+        errand.input =
+            (struct transfer){sieved->sheet.buffer, 0, sizeof *later->sheet, later->sheet};
+    if (now->lot.run_count) {
+        const size_t at = offsetof(struct tf_sheet, hit_count);
+        const size_t size = sheet_size(plan, now->lot.run_count) - at;
+        errand.output = (struct transfer){tested->sheet.buffer, at, size, (char *)now->sheet + at};
+    }
+    now->receipt = search->launcher->send(search->launcher, &errand, err);
+    return now->receipt ? 0 : -1;
 }
 
-/* Queued transfers use the slots, so those outlive them. */
-static void drain(struct tf_search *search)
+static int collect(struct tf_search *search, struct host_lot *lot, struct error *err)
+{
+    struct receipt *receipt = lot->receipt;
+    lot->receipt = NULL;
+    return receipt ? search->launcher->collect(search->launcher, receipt, err) : 0;
+}
+
+static void release(struct tf_search *search, struct room *room)
+{
+    search->launcher->release(search->launcher, room->buffer);
+    *room = (struct room){0};
+}
+
+/* Tests clear the sieve behind them, so only a range that was cut short leaves strikes. */
+static void drop_range(struct tf_search *search)
 {
     struct error ignored;
-    if (!search->kernel)
-        return;
-    device_wait(search->device, &ignored);
-    for (size_t i = 0; i < QUEUES; i++) {
-        cl_event idle = NULL;
-        if (clEnqueueMarkerWithWaitList(search->queues[i], 0, NULL, &idle) == CL_SUCCESS &&
-            clFlush(search->queues[i]) == CL_SUCCESS)
-            device_wait_for(search->device, idle, 0, &ignored);
+    for (size_t i = 0; i < HOST_LOTS; i++)
+        collect(search, &search->host_lots[i], &ignored);
+    for (size_t i = 0; i < HOST_LOTS; i++) {
+        free(search->host_lots[i].sheet);
+        search->host_lots[i] = (struct host_lot){0};
     }
-    clReleaseKernel(search->kernel);
+    for (size_t i = 0; i < DEVICE_LOTS && search->has_strikes; i++)
+        release(search, &search->device_lots[i].struck);
+    search->has_strikes = false;
+    if (search->kernel)
+        search->launcher->discard(search->launcher, search->kernel);
     search->kernel = NULL;
-    for (struct slot *slot = search->slots; slot < search->slots + SLOTS; slot++) {
-        if (slot->read)
-            clReleaseEvent(slot->read);
-        free(slot->batch);
-        *slot = (struct slot){0};
-    }
 }
 
 struct tf_search *tf_search_new(struct device *device, uint64_t memory)
 {
     struct tf_search *search = memory_new(1, sizeof *search);
-    search->device = device;
-    /* Sieves, primes and phases take under 2 bytes for each candidate of a batch. */
+    search->launcher = device->opencl;
+    /* Sieves, primes and phases take under 2 bytes for each candidate of a lot. */
     search->most_tiles = MAX(memory / 2 / tf_tile_bits(&device->info), 1);
     return search;
 }
 
 void tf_search_free(struct tf_search *search)
 {
-    drain(search);
-    for (size_t i = 0; i < COUNT_OF(search->buffers); i++)
-        if (search->buffers[i].memory)
-            clReleaseMemObject(search->buffers[i].memory);
-    for (size_t i = 0; i < QUEUES; i++)
-        if (search->queues[i])
-            clReleaseCommandQueue(search->queues[i]);
+    drop_range(search);
+    if (search->prepare)
+        search->launcher->discard(search->launcher, search->prepare);
+    release(search, &search->primes);
+    release(search, &search->roots);
+    release(search, &search->drifts);
+    release(search, &search->table_sums);
+    for (size_t i = 0; i < DEVICE_LOTS; i++) {
+        release(search, &search->device_lots[i].sheet);
+        release(search, &search->device_lots[i].phases);
+        release(search, &search->device_lots[i].struck);
+    }
     free(search);
 }
 
-static int reserve(struct tf_search *search, unsigned which, size_t size, struct error *err)
+static int build_kernels(struct tf_search *search, const struct tf_method *method,
+                         struct error *err)
 {
-    struct buffer *buffer = &search->buffers[which];
-    if (buffer->memory && buffer->size >= size)
-        return 0;
-    if (buffer->memory)
-        clReleaseMemObject(buffer->memory);
-    buffer->size = roundup(size + 1, 1 << 20);
-    buffer->memory = device_buffer(search->device, buffer->size, NULL, err);
-    return buffer->memory ? 0 : -1;
+    if (!search->prepare)
+        search->prepare = tf_build_prepare(search->launcher, err);
+    if (!search->prepare)
+        return -1;
+    const struct tf_range *only = method->specialised ? &search->plan.range : NULL;
+    search->kernel = tf_build_search(search->launcher, method->tester, only, err);
+    return search->kernel ? 0 : -1;
 }
 
-static int prepare_memory(struct tf_search *search, struct error *err)
+/* New room is full of zeros. It is never empty, as a buffer cannot be. */
+static int reserve(struct tf_search *search, struct room *room, size_t size, struct error *err)
+{
+    if (room->buffer && room->size >= size)
+        return 0;
+    release(search, room);
+    room->size = roundup(size + 1, 1 << 16);
+    room->buffer = search->launcher->allocate(search->launcher, room->size, NULL, err);
+    return room->buffer ? 0 : -1;
+}
+
+static int reserve_lots(struct tf_search *search, struct error *err)
 {
     const struct tf_plan *plan = &search->plan;
-    const size_t word = sizeof(cl_uint), runs = plan->batch_runs;
-    const size_t struck_size = runs * plan->shape.run_words * word;
-    if (reserve(search, PRIMES, plan->shape.primes * word, err) < 0 ||
-        reserve(search, ROOTS, plan->shape.primes * word, err) < 0 ||
-        reserve(search, DRIFTS, plan->shape.local_primes * word, err) < 0)
-        return -1;
-
-    static const cl_uint zero;
-    for (unsigned held = 0; held < HELD; held++)
-        if (reserve(search, BATCH + held, batch_size(plan, runs), err) < 0 ||
-            reserve(search, PHASES + held, runs * plan->shape.local_primes * word, err) < 0 ||
-            reserve(search, STRUCK + held, struck_size, err) < 0 ||
-            device_check(clEnqueueFillBuffer(search->device->queue,
-                                             search->buffers[STRUCK + held].memory, &zero, word, 0,
-                                             struck_size, 0, NULL, NULL),
-                         "clear the sieve", err) < 0)
+    const size_t runs = plan->lot_runs;
+    for (size_t i = 0; i < DEVICE_LOTS; i++) {
+        struct device_lot *lot = &search->device_lots[i];
+        if (reserve(search, &lot->sheet, sheet_size(plan, runs), err) < 0)
             return -1;
-
-    for (size_t i = 0; i < SLOTS; i++)
-        search->slots[i].batch = memory_new(1, batch_size(plan, runs));
+        if (reserve(search, &lot->phases, runs * plan->constants.small_primes * sizeof(uint), err) <
+            0)
+            return -1;
+        if (reserve(search, &lot->struck, runs * plan->constants.run_words * 2 * sizeof(uint),
+                    err) < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < HOST_LOTS; i++) {
+        search->host_lots[i].sheet = memory_new(1, sheet_size(plan, runs));
+        search->host_lots[i].lot.check_spacing = 1; /* the kernel divides by it */
+    }
     return 0;
 }
 
-static int prepare_primes(struct tf_search *search, cl_program program, struct error *err)
+static int reserve_tables(struct tf_search *search, struct error *err)
 {
-    const struct tf_plan *plan = &search->plan;
-    if (tf_plan_write_primes(plan, search->device, search->buffers[PRIMES].memory, err) < 0)
+    const struct tf_constants *constants = &search->plan.constants;
+    if (reserve(search, &search->primes, constants->primes * sizeof(uint), err) < 0)
         return -1;
-
-    const struct argument arguments[] = {
-        {sizeof plan->shape, &plan->shape},
-        buffer_argument(search, PRIMES),
-        buffer_argument(search, ROOTS),
-        buffer_argument(search, DRIFTS),
-    };
-    cl_int status = CL_SUCCESS;
-    cl_kernel kernel = clCreateKernel(program, "prepare_primes", &status);
-    if (kernel) {
-        status = enqueue(search, search->device->queue, kernel,
-                         howmany(plan->shape.primes, tf_group_size(&search->device->info)),
-                         arguments, COUNT_OF(arguments));
-        clReleaseKernel(kernel);
-    }
-    return device_check(status, "prepare the sieve", err);
+    if (reserve(search, &search->roots, constants->primes * sizeof(uint), err) < 0)
+        return -1;
+    if (reserve(search, &search->drifts, constants->small_primes * sizeof(uint), err) < 0)
+        return -1;
+    return reserve(search, &search->table_sums, sizeof(struct tf_table_sums), err);
 }
 
-int tf_search_begin(struct tf_search *search, const struct tf_range *range, struct tf_place from,
+/* Overwrites the first `count` primes on the device. */
+static int write_primes(struct tf_search *search, const uint32_t *primes, size_t count,
+                        struct error *err)
+{
+    if (count == 0)
+        return 0;
+    return search->launcher->write(search->launcher, search->primes.buffer, primes,
+                                   count * sizeof *primes, err);
+}
+
+static int make_tables(struct tf_search *search, struct error *err)
+{
+    const struct tf_plan *plan = &search->plan;
+    const struct tf_constants *constants = &plan->constants;
+    struct launcher *launcher = search->launcher;
+
+    /* The primes beyond the exponent move down by one, and those before it then cover the rest. */
+    const bool skips_exponent = plan->primes_below_exponent < constants->primes;
+    if (skips_exponent && write_primes(search, sieve_primes() + 1, constants->primes, err) < 0)
+        return -1;
+    if (write_primes(search, sieve_primes(), plan->primes_below_exponent, err) < 0)
+        return -1;
+
+    struct tf_table_sums sums = {0};
+    const struct transfer both_ways = {search->table_sums.buffer, 0, sizeof sums, &sums};
+    const struct argument arguments[] = {
+        ARGUMENT(*constants),
+        BUFFER(search->primes.buffer),
+        BUFFER(search->roots.buffer),
+        BUFFER(search->drifts.buffer),
+        BUFFER(search->table_sums.buffer),
+    };
+    const size_t threads = tf_group_size(&launcher->device->info);
+    const struct launch launch = {search->prepare, constants->primes / threads + 1, threads,
+                                  arguments, COUNT_OF(arguments)};
+    struct receipt *receipt =
+        launcher->send(launcher, &(struct errand){0, both_ways, launch, both_ways}, err);
+    if (!receipt)
+        return -1;
+    const uint32_t primes = tf_plan_prime_sum(plan, constants->primes);
+    const uint32_t small_primes = tf_plan_prime_sum(plan, constants->small_primes);
+    if (launcher->collect(launcher, receipt, err) < 0)
+        return -1;
+    search->totals = (struct tf_table_totals){primes + sums.roots, small_primes + sums.drifts};
+    return 0;
+}
+
+int tf_search_begin(struct tf_search *search, const struct tf_range *range, struct tf_cursor from,
                     const struct tf_method *method, struct error *err)
 {
-    drain(search);
+    drop_range(search);
     struct tf_method affordable = *method;
-    affordable.batch_tiles = MIN(method->batch_tiles, search->most_tiles);
-    search->plan = tf_plan_for(&search->device->info, range, &affordable);
-    cl_program program =
-        tf_tester_build(method->tester, search->device, method->specialised ? range : NULL, err);
-    if (!program)
+    affordable.lot_tiles = MIN(method->lot_tiles, search->most_tiles);
+    search->plan = tf_plan_for(&search->launcher->device->info, range, &affordable);
+    if (build_kernels(search, method, err) < 0)
         return -1;
-    cl_int status = CL_SUCCESS;
-    for (size_t i = 0; i < QUEUES && status == CL_SUCCESS; i++)
-        if (!search->queues[i])
-            search->queues[i] =
-                clCreateCommandQueue(search->device->context, search->device->info.id, 0, &status);
-    if (status == CL_SUCCESS)
-        search->kernel = clCreateKernel(program, "search", &status);
-    bool ready = device_check(status, "load the search kernel", err) == 0 &&
-                 prepare_memory(search, err) == 0 && prepare_primes(search, program, err) == 0;
-    clReleaseProgram(program);
-    if (!ready || device_wait(search->device, err) < 0)
+    if (reserve_lots(search, err) < 0 || reserve_tables(search, err) < 0)
+        return -1;
+    if (make_tables(search, err) < 0)
         return -1;
 
-    /* The first launch of each queue has an empty batch, and only sieves. */
+    /* The first launch of each queue has an empty lot, and only sieves. */
+    search->has_strikes = true;
     search->planned = from;
-    search->audited = search->launched + QUEUES;
+    search->audited = search->launched + SIDE_QUEUES;
     while (search->launched != search->audited)
-        if (launch(search, err) < 0)
+        if (launch_lot(search, err) < 0)
             return -1;
     return 0;
 }
 
-int tf_search_step(struct tf_search *search, struct tf_step *step, struct error *err)
+static struct tf_outcome outcome_of(const struct tf_plan *plan, const struct host_lot *done)
+{
+    const struct tf_sheet *sheet = done->sheet;
+    struct tf_outcome outcome = {done->end, .divisor_count = sheet->hit_count};
+    for (unsigned r = 0; r < done->lot.run_count; r++)
+        outcome.candidates += sheet->runs[r].length;
+    for (unsigned i = 0; i < sheet->hit_count; i++) {
+        const struct tf_hit hit = sheet->hits[i];
+        outcome.divisors[i] = tf_plan_candidate(plan, &sheet->runs[hit.run], hit.at);
+    }
+    return outcome;
+}
+
+int tf_search_next(struct tf_search *search, struct tf_outcome *outcome, struct error *err)
 {
     while (search->launched - search->audited < WAITING &&
-           slot_of(search, search->launched)->run_count)
-        if (launch(search, err) < 0)
+           host_lot(search, search->launched)->lot.run_count)
+        if (launch_lot(search, err) < 0)
             return -1;
 
-    struct slot *slot = slot_of(search, search->audited);
-    *step = (struct tf_step){slot->run_count ? slot->end : search->planned};
-    if (!slot->run_count)
+    struct host_lot *next = host_lot(search, search->audited);
+    if (next->lot.run_count == 0) {
+        *outcome = (struct tf_outcome){search->planned};
         return 0;
-    cl_event read = slot->read;
-    slot->read = NULL;
-    const struct tf_batch *batch = slot->batch;
-    if (device_wait_for(search->device, read, 0, err) < 0 ||
-        tf_audit(&search->plan, batch, slot->run_count, err) < 0)
+    }
+    /* If the launch that sieved it had nothing to test, its receipt is still out. */
+    if (collect(search, host_lot(search, search->audited - SIDE_QUEUES), err) < 0)
+        return -1;
+    if (collect(search, next, err) < 0)
+        return -1;
+    if (tf_audit(&search->plan, search->totals, next->lot, next->sheet, err) < 0)
         return -1;
     search->audited++;
-
-    for (unsigned r = 0; r < slot->run_count; r++)
-        step->candidates += batch->runs[r].length;
-    for (const struct tf_hit *hit = batch->hits; hit < batch->hits + batch->hit_count; hit++)
-        step->divisors[step->divisor_count++] =
-            tf_plan_candidate(&search->plan, &batch->runs[hit->run], hit->at);
+    search->has_strikes = next->end.class < TF_CLASSES;
+    *outcome = outcome_of(&search->plan, next);
     return 0;
 }

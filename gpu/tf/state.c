@@ -32,29 +32,34 @@ struct tf_range tf_state_range(const struct tf_state *state, const struct workli
 
 static bool is_sound(const struct tf_state *state, const struct workline *line)
 {
-    return line->bit_lo < state->bits && state->bits <= line->bit_hi &&
-           state->place.class <= TF_CLASSES && state->place.index >> state->bits == 0 &&
-           (!state->adopted.bit_hi ||
-            ((state->adopted.classes == 420 || state->adopted.classes == TF_CLASSES) &&
-             0 < state->adopted.count && state->adopted.count <= state->adopted.classes));
+    if (state->bits <= line->bit_lo || state->bits > line->bit_hi)
+        return false;
+    if (state->cursor.class > TF_CLASSES || state->cursor.index >> state->bits)
+        return false;
+    if (state->adopted.bit_hi == 0)
+        return true;
+    const unsigned classes = state->adopted.classes, count = state->adopted.count;
+    return (classes == 420 || classes == TF_CLASSES) && 0 < count && count <= classes;
 }
 
 static int accept_snapshot(void *data, const struct snapshot *snapshot, struct error *err)
 {
-    const struct workline *line = ((struct loading *)data)->line;
-    struct tf_state state = {.place.index = wide_from_mpz(snapshot->numbers[0])};
+    const struct loading *loading = data;
+    const struct workline *line = loading->line;
+    struct tf_state state = {.cursor.index = wide_from_mpz(snapshot->numbers[0])};
     json_int_t exponent = 0;
     unsigned bit_lo = 0;
     const char *factors = NULL;
-    if (json_unpack(snapshot->fields, FIELDS, "exponent", &exponent, "bit_lo", &bit_lo, "bits",
-                    &state.bits, "class", &state.place.class, "factors", &factors, "faults",
-                    &state.faults, "adopted", &state.adopted.bit_lo, &state.adopted.bit_hi,
-                    &state.adopted.classes, &state.adopted.count) < 0 ||
-        (uint64_t)exponent != line->exponent || bit_lo != line->bit_lo || !is_sound(&state, line))
+    const int rc = json_unpack(snapshot->fields, FIELDS, "exponent", &exponent, "bit_lo", &bit_lo,
+                               "bits", &state.bits, "class", &state.cursor.class, "factors",
+                               &factors, "faults", &state.faults, "adopted", &state.adopted.bit_lo,
+                               &state.adopted.bit_hi, &state.adopted.classes, &state.adopted.count);
+    const bool is_this_job = (uint64_t)exponent == line->exponent && bit_lo == line->bit_lo;
+    if (rc < 0 || !is_this_job || !is_sound(&state, line))
         return error_set(err, ERROR_DAMAGED, "it does not describe this range");
     if (tf_factors_add_list(&state.factors, line, factors, err) < 0)
         return -1;
-    *((struct loading *)data)->state = state;
+    *loading->state = state;
     return 0;
 }
 
@@ -73,10 +78,10 @@ int tf_state_save(const struct tf_state *state, const struct workline *line,
     tf_factors_format(&state->factors, factors);
     struct snapshot *snapshot = snapshot_new(
         json_pack(FIELDS, "exponent", (json_int_t)line->exponent, "bit_lo", line->bit_lo, "bits",
-                  state->bits, "class", state->place.class, "factors", factors, "faults",
+                  state->bits, "class", state->cursor.class, "factors", factors, "faults",
                   state->faults, "adopted", state->adopted.bit_lo, state->adopted.bit_hi,
                   state->adopted.classes, state->adopted.count));
-    wide_to_mpz(snapshot->numbers[0], state->place.index);
+    wide_to_mpz(snapshot->numbers[0], state->cursor.index);
     return checkpoint_save(checkpoint, snapshot, err);
 }
 
@@ -111,6 +116,7 @@ int tf_adopt(int dir, const struct workline *line, const struct tf_foreign_state
     }
 
     struct checkpoint checkpoint = {dir, TF_CHECKPOINT};
-    return tf_state_save(&state, line, &checkpoint, err) < 0 ? -1
-                                                             : checkpoint_flush(&checkpoint, err);
+    if (tf_state_save(&state, line, &checkpoint, err) < 0)
+        return -1;
+    return checkpoint_flush(&checkpoint, err);
 }

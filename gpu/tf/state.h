@@ -8,7 +8,7 @@
 
 struct tf_state {
     unsigned bits; /* the level in hand, by its upper bound; those below it are complete */
-    struct tf_place place;
+    struct tf_cursor cursor;
     struct tf_factors factors;
     unsigned faults;
     /* Another program did the first `count` of `classes` classes from 2^bit_lo to 2^bit_hi. */

@@ -10,27 +10,22 @@ struct tf_tester {
     enum transform_choice arithmetic;
     unsigned min_bits, max_bits; /* the levels that it serves, by their upper bound */
     uint64_t min_exponent;
-    /* Its ladder may start at 2^(bits + start_excess) or, with R = 2^montgomery_bits, leads to
-     * 2^-p instead of 2^p. */
+
+    /* An FP64 tester finds 2^p, from a first power of at most 2^(bits + start_excess). */
     int start_excess;
-    unsigned montgomery_bits;
-    const char *sources[7];
+    /* An integer tester finds 2^-p. Its squarings divide by R = 2^montgomery_bits, and its first
+     * power is 2^(start - start_shift). */
+    unsigned limbs, montgomery_bits, start_shift;
+
+    const char *sources[6]; /* of its search kernel, which is last before the NULL */
 };
 
-enum { TF_TESTERS = 4 };
+/* Where they are not timed, the first that serves a range is used. */
+enum { TF_MONTGOMERY, TF_WIDE_MONTGOMERY, TF_MIXED_FP64, TF_PURE_FP64, TF_TESTERS };
 
-/* The integer ones come first. */
 extern const struct tf_tester tf_testers[TF_TESTERS];
 
 bool tf_tester_serves(const struct tf_tester *tester, const struct device_info *device,
                       const struct tf_range *range);
 
-struct tf_ladder tf_tester_ladder(const struct tf_tester *tester, const struct tf_range *range);
-
-/* Work items in a group, and the positions that a group sieves and tests. */
-unsigned tf_group_size(const struct device_info *device);
-unsigned tf_tile_bits(const struct device_info *device);
-
-/* The program for every range that the tester serves or, given one, unrolled for its ladder. */
-cl_program tf_tester_build(const struct tf_tester *tester, struct device *device,
-                           const struct tf_range *only, struct error *err);
+struct tf_powering tf_tester_powering(const struct tf_tester *tester, const struct tf_range *range);

@@ -11,10 +11,12 @@
 #include "gpu/tf/choose.h"
 #include "gpu/tf/state.h"
 
-enum { MAX_FAULTS = 3, LEAST_MEMORY = 1 << 22 };
+enum { MAX_FAULTS = 3, LEAST_MEMORY = 1 << 21 };
 
 /* The time taken by fewer candidates than this is all overhead, and forecasts nothing. */
 static const double telling_candidates = 1 << 20;
+
+static const double fading_seconds = 30;
 
 /* Candidates over time, with older ones fading so that the speed stays current. */
 struct meter {
@@ -30,7 +32,8 @@ struct tf_job {
     struct tf_state state, saved;
     struct checkpoint checkpoint;
     double saved_at;
-    unsigned faults; /* since it was opened */
+    unsigned faults;                 /* since it was opened */
+    const struct tf_tester *suspect; /* of the faults, once they have come back */
     struct meter meter;
     bool is_sample;        /* a benchmark, which goes on after a factor */
     double sample_seconds; /* 0 for no limit */
@@ -57,20 +60,22 @@ static void close_job(void *data)
 
 static void *open_job(const struct work_setup *setup, struct error *err)
 {
+    if (setup->settings.transform == TRANSFORM_FP64 && !setup->device->info.has_fp64) {
+        error_set(err, ERROR_INPUT, "%s has no FP64 arithmetic", setup->device->info.name);
+        return NULL;
+    }
     struct tf_job *job = memory_new(1, sizeof *job);
     job->setup = *setup;
     job->memory = setup->settings.memory ? setup->settings.memory : setup->device->info.memory / 2;
     job->search = tf_search_new(setup->device, job->memory);
     job->checkpoint = (struct checkpoint){setup->dir, TF_CHECKPOINT};
-    job->saved_at = clock_seconds();
-    if (setup->settings.transform == TRANSFORM_FP64 && !setup->device->info.has_fp64) {
-        error_set(err, ERROR_DEVICE, "the device has no FP64 arithmetic");
-    } else if (tf_state_load(&job->state, &setup->line, &job->checkpoint, err) == 0) {
-        job->saved = job->state;
-        return job;
+    if (tf_state_load(&job->state, &setup->line, &job->checkpoint, err) < 0) {
+        close_job(job);
+        return NULL;
     }
-    close_job(job);
-    return NULL;
+    job->saved = job->state;
+    job->saved_at = clock_seconds();
+    return job;
 }
 
 static int save(struct tf_job *job, struct error *err)
@@ -82,19 +87,30 @@ static int save(struct tf_job *job, struct error *err)
 
 static bool is_level_complete(const struct tf_job *job)
 {
-    return job->state.place.class == TF_CLASSES;
+    return job->state.cursor.class == TF_CLASSES;
 }
 
-/* An adopted factor may lie above the level in hand, and the result must cover it. */
+/* The level of the largest factor so far, or 0 for none. If adopted, it may be above that in hand.
+ */
+static unsigned highest_factor_bits(const struct tf_job *job)
+{
+    const struct tf_factors *factors = &job->state.factors;
+    if (factors->count == 0)
+        return 0;
+    return wide_bit_length(factors->primes[factors->count - 1]);
+}
+
 static bool is_done(const struct tf_job *job)
 {
-    const struct work_settings *settings = &job->setup.settings;
-    const struct tf_factors *factors = &job->state.factors;
     if (job->sample_seconds > 0 && job->meter.seconds >= job->sample_seconds)
         return true;
-    bool stops = factors->count && !settings->tf_continue && !job->is_sample &&
-                 factors->primes[factors->count - 1] >> job->state.bits == 0;
-    return is_level_complete(job) && (stops || job->state.bits == job->setup.line.bit_hi);
+    if (!is_level_complete(job))
+        return false;
+    if (job->state.bits == job->setup.line.bit_hi)
+        return true;
+    if (job->setup.settings.tf_continue || job->is_sample)
+        return false;
+    return job->state.factors.count > 0 && highest_factor_bits(job) <= job->state.bits;
 }
 
 static bool has_speed(const struct tf_job *job)
@@ -105,19 +121,14 @@ static bool has_speed(const struct tf_job *job)
 static int begin_level(struct tf_job *job, struct error *err)
 {
     const struct tf_range range = tf_state_range(&job->state, &job->setup.line);
-    if (!tf_seek(&range, &job->state.place))
+    if (!tf_seek(&range, &job->state.cursor))
         return 0;
 
-    /* A fault that comes back may lie in the kernel or its compiler, so try the plainest. */
-    enum transform_choice arithmetic = job->setup.settings.transform;
-    bool is_wary = job->faults == MAX_FAULTS - 1;
-    if (is_wary && arithmetic == TRANSFORM_AUTO)
-        arithmetic = TRANSFORM_INTEGER;
-    if (tf_choose(job->setup.device, job->search, &range, job->state.place, arithmetic,
-                  &job->method, err) < 0)
+    const struct tf_request request = {range, job->state.cursor, job->setup.settings.transform,
+                                       job->suspect};
+    if (tf_choose(job->setup.device, job->search, &request, &job->method, err) < 0)
         return -1;
-    job->method.specialised &= !is_wary;
-    if (tf_search_begin(job->search, &range, job->state.place, &job->method, err) < 0)
+    if (tf_search_begin(job->search, &range, job->state.cursor, &job->method, err) < 0)
         return -1;
     job->searching = true;
     if (!has_speed(job))
@@ -128,7 +139,8 @@ static int begin_level(struct tf_job *job, struct error *err)
 
 static void meter_add(struct meter *meter, double candidates, bool fades)
 {
-    double now = clock_seconds(), kept = fades ? exp((meter->last - now) / 30) : 1;
+    const double now = clock_seconds();
+    const double kept = fades ? exp((meter->last - now) / fading_seconds) : 1;
     meter->candidates = meter->candidates * kept + candidates;
     meter->seconds = meter->seconds * kept + now - meter->last;
     meter->last = now;
@@ -138,20 +150,20 @@ static int take_step(struct tf_job *job, struct error *err)
 {
     if (is_level_complete(job)) {
         job->state.bits++;
-        job->state.place = (struct tf_place){0};
+        job->state.cursor = (struct tf_cursor){0};
         job->searching = false;
     }
     if (!job->searching)
         return begin_level(job, err);
 
-    struct tf_step step;
-    if (tf_search_step(job->search, &step, err) < 0)
+    struct tf_outcome outcome;
+    if (tf_search_next(job->search, &outcome, err) < 0)
         return -1;
-    for (unsigned i = 0; i < step.divisor_count; i++)
-        if (tf_factors_add(&job->state.factors, &job->setup.line, step.divisors[i], err) < 0)
+    for (unsigned i = 0; i < outcome.divisor_count; i++)
+        if (tf_factors_add(&job->state.factors, &job->setup.line, outcome.divisors[i], err) < 0)
             return -1;
-    job->state.place = step.reached;
-    meter_add(&job->meter, (double)step.candidates, !job->is_sample);
+    job->state.cursor = outcome.reached;
+    meter_add(&job->meter, (double)outcome.candidates, !job->is_sample);
     return 0;
 }
 
@@ -167,7 +179,7 @@ static int use_less_memory(struct tf_job *job)
     return 0;
 }
 
-/* The checks see only a sample, so the launches before a failed one are in doubt too. */
+/* The arithmetic gets only spot checks, so the launches before a failed one are in doubt too. */
 static int recover(struct tf_job *job, struct error *err)
 {
     if (err->kind == ERROR_MEMORY)
@@ -176,6 +188,9 @@ static int recover(struct tf_job *job, struct error *err)
         return -1;
     log_warning("M%" PRIu64 ": %s; going back to the last checkpoint", job->setup.line.exponent,
                 err->text);
+    /* A fault that comes back may lie in the kernel or its compiler. */
+    if (job->faults > 1)
+        job->suspect = job->method.tester;
     job->saved.faults++;
     job->state = job->saved;
     job->searching = false;
@@ -195,8 +210,10 @@ static enum work_state advance(void *data, struct error *err)
     }
     if (is_done(job))
         return WORK_DONE;
-    bool is_due = clock_seconds() - job->saved_at >= job->setup.settings.checkpoint_seconds;
-    return is_due && save(job, err) < 0 ? WORK_FAILED : WORK_RUNNING;
+    const bool is_due = clock_seconds() - job->saved_at >= job->setup.settings.checkpoint_seconds;
+    if (is_due && save(job, err) < 0)
+        return WORK_FAILED;
+    return WORK_RUNNING;
 }
 
 static enum work_state sample(void *data, const struct work_sample *limits, struct error *err)
@@ -210,13 +227,19 @@ static enum work_state sample(void *data, const struct work_sample *limits, stru
 static int checkpoint(void *data, struct error *err)
 {
     struct tf_job *job = data;
-    return save(job, err) < 0 ? -1 : checkpoint_flush(&job->checkpoint, err);
+    if (save(job, err) < 0)
+        return -1;
+    return checkpoint_flush(&job->checkpoint, err);
 }
 
 /* PrimeNet's credit for a level, which is higher where Prime95's own code was slower. */
 static double ghz_days(uint64_t exponent, unsigned bits)
 {
-    double rate = bits <= 62 ? 0.011160 : bits <= 64 ? 0.017832 : 0.016968;
+    double rate = 0.016968;
+    if (bits <= 62)
+        rate = 0.011160;
+    else if (bits <= 64)
+        rate = 0.017832;
     return rate * exp2(bits - 48.0) * 1680 / (double)exponent;
 }
 
@@ -229,9 +252,9 @@ static void report_progress(const void *data, struct work_progress *progress)
     const struct tf_range ours = tf_state_range(&job->state, line);
 
     /* In units of the level in hand; each level is twice the one before. */
-    double size = fmax(tf_remaining(&level, (struct tf_place){0}), 1);
+    double size = fmax(tf_remaining(&level, (struct tf_cursor){0}), 1);
     double top = exp2(line->bit_hi + 1.0 - bits), whole = top - exp2(line->bit_lo + 1.0 - bits);
-    double left = top - 2 + tf_remaining(&ours, job->state.place) / size;
+    double left = top - 2 + tf_remaining(&ours, job->state.cursor) / size;
 
     *progress = (struct work_progress){.fraction = 1 - left / whole,
                                        .errors.corrupt_state = job->state.faults};

@@ -190,7 +190,7 @@ static int plan_factoring(struct device *device, enum transform_choice arithmeti
         method.specialised = true;
         struct tf_search *search = tf_search_new(device, device->info.memory / 2);
         forget_launches();
-        if (tf_search_begin(search, &range, (struct tf_place){0}, &method, err) < 0)
+        if (tf_search_begin(search, &range, (struct tf_cursor){0}, &method, err) < 0)
             return -1;
         print_plan(&device->info, tester->name, "", 0);
         tf_search_free(search);

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/memory.h"
+#include "gpu/device/launcher.h"
 #include "gpu/tf/audit.h"
 #include "gpu/tf/choose.h"
 #include "gpu/tf/state.h"
@@ -15,14 +17,15 @@
 #define TWO_FACTORS "92271433,94528529"
 #define M397_FACTORS "2383,6353,50023,53993,202471,5877983"
 
-typedef void fault(struct tf_batch *batch, uint *tiles, unsigned tile_count);
+typedef void fault(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned tile_count);
 
 static struct {
     bool one_class_a_launch, long_launches;
     fault *fault;
     unsigned faulty_launches;
-    size_t largest_buffer;          /* that the device will give; 0 for any */
-    const struct tf_tester *tester; /* of the last launch */
+    size_t largest_buffer;             /* that the device will give; 0 for any */
+    const struct tf_tester *tester;    /* of the last launch */
+    const struct tf_tester *broken[2]; /* their every residue is wrong */
 } world;
 
 static int reset(void **state)
@@ -38,39 +41,46 @@ struct tf_plan __wrap_tf_plan_for(const struct device_info *device, const struct
 {
     struct tf_plan plan = __real_tf_plan_for(device, range, method);
     if (world.one_class_a_launch)
-        plan.batch_runs = 1;
+        plan.lot_runs = 1;
     return plan;
 }
 
-int __real_tf_search_begin(struct tf_search *, const struct tf_range *, struct tf_place,
+int __real_tf_search_begin(struct tf_search *, const struct tf_range *, struct tf_cursor,
                            const struct tf_method *, struct error *);
 int __wrap_tf_search_begin(struct tf_search *search, const struct tf_range *range,
-                           struct tf_place from, const struct tf_method *method, struct error *err)
+                           struct tf_cursor from, const struct tf_method *method, struct error *err)
 {
     struct tf_method changed = *method;
     if (world.long_launches)
-        changed.batch_tiles = 1000;
+        changed.lot_tiles = 1000;
     return __real_tf_search_begin(search, range, from, &changed, err);
 }
 
-int __real_tf_audit(const struct tf_plan *, const struct tf_batch *, unsigned, struct error *);
-int __wrap_tf_audit(const struct tf_plan *plan, struct tf_batch *batch, unsigned run_count,
-                    struct error *err)
+static fault flip_residues;
+
+__typeof__(tf_audit) __real_tf_audit;
+int __wrap_tf_audit(const struct tf_plan *plan, struct tf_table_totals totals, struct tf_lot lot,
+                    struct tf_sheet *sheet, struct error *err)
 {
     world.tester = plan->tester;
+    const unsigned tiles = lot.run_count * plan->constants.run_tiles;
     if (world.faulty_launches) {
         world.faulty_launches--;
-        world.fault(batch, (uint *)(batch + 1), run_count * plan->shape.run_tiles);
+        world.fault(sheet, tf_tile_reports(sheet), tiles);
     }
-    return __real_tf_audit(plan, batch, run_count, err);
+    if (plan->tester == world.broken[0] || plan->tester == world.broken[1])
+        flip_residues(sheet, tf_tile_reports(sheet), tiles);
+    return __real_tf_audit(plan, totals, lot, sheet, err);
 }
 
-cl_mem __real_device_buffer(struct device *, size_t, const void *, struct error *);
-cl_mem __wrap_device_buffer(struct device *device, size_t size, const void *data, struct error *err)
+static __typeof__(((struct launcher *)NULL)->allocate) real_allocate;
+
+static struct buffer *allocate_if_small(struct launcher *launcher, size_t size, const void *data,
+                                        struct error *err)
 {
     if (!world.largest_buffer || size <= world.largest_buffer)
-        return __real_device_buffer(device, size, data, err);
-    device_check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocate a buffer", err);
+        return real_allocate(launcher, size, data, err);
+    error_set(err, ERROR_MEMORY, "the device is out of memory");
     return NULL;
 }
 
@@ -204,7 +214,7 @@ static void a_long_class_resumes_in_its_middle(void **state)
     struct tf_state saved = tf_state_fresh(&rig.setup.line);
     const struct tf_range range = tf_state_range(&saved, &rig.setup.line);
     const uint128_t k = wide_from_text("20576383782390150543028926977") / 2 / range.exponent;
-    saved.place = (struct tf_place){k % TF_CLASSES, (k - range.first_k) / TF_CLASSES};
+    saved.cursor = (struct tf_cursor){k % TF_CLASSES, (k - range.first_k) / TF_CLASSES};
     struct checkpoint checkpoint = {rig.setup.dir, TF_CHECKPOINT};
     assert_ok(tf_state_save(&saved, &rig.setup.line, &checkpoint, &rig.err) == 0 &&
                   checkpoint_flush(&checkpoint, &rig.err) == 0,
@@ -216,7 +226,7 @@ static void a_long_class_resumes_in_its_middle(void **state)
     rig_stop(&rig);
     struct tf_state now;
     assert_ok(tf_state_load(&now, &rig.setup.line, &checkpoint, &rig.err) == 0, &rig.err);
-    assert_true(now.place.class == saved.place.class && now.place.index > saved.place.index);
+    assert_true(now.cursor.class == saved.cursor.class && now.cursor.index > saved.cursor.index);
     assert_true(now.factors.count == 1 && now.factors.primes[0] / 2 / range.exponent == k);
     rig_free(&rig);
 }
@@ -275,49 +285,67 @@ static void a_state_that_does_not_fit_is_not_adopted(void **state)
     rig_free(&rig);
 }
 
-static void skip_a_tile(struct tf_batch *batch, uint *tiles, unsigned count)
+static void skip_a_tile(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
 {
-    tiles[count / 2] -= 4 << TF_COUNT_BITS;
+    tiles[count / 2].test.run_sum -= 4;
 }
 
-static void empty_a_tile(struct tf_batch *batch, uint *tiles, unsigned count)
+static void empty_a_tile(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
 {
-    tiles[count - 1] &= ~0u << TF_COUNT_BITS;
+    tiles[count - 1].test.survivors = 0;
 }
 
-static void strike_a_little_too_much(struct tf_batch *batch, uint *tiles, unsigned count)
+static void strike_a_little_too_much(struct tf_sheet *sheet, struct tf_tile_report *tiles,
+                                     unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
-        tiles[i] -= tiles[i] % (1 << TF_COUNT_BITS) / 20;
+        tiles[i].test.survivors -= tiles[i].test.survivors / 20;
 }
 
-static void strike_everything(struct tf_batch *batch, uint *tiles, unsigned count)
+static void strike_everything(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
 {
-    for (unsigned i = 0; i < TF_SAMPLES; i++)
-        batch->samples[i].struck = ~0u;
+    for (unsigned i = 0; i < TF_SPOT_CHECKS; i++)
+        sheet->spot_checks[i].struck = ~0u;
 }
 
-static void flip_residues(struct tf_batch *batch, uint *tiles, unsigned count)
+static void flip_residues(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
 {
-    for (unsigned i = 0; i < TF_SAMPLES; i++)
-        batch->samples[i].residue[0] ^= 1 << 20;
+    for (unsigned i = 0; i < TF_SPOT_CHECKS; i++)
+        sheet->spot_checks[i].residue[0] ^= 1 << 20;
 }
 
-static void invent_a_factor(struct tf_batch *batch, uint *tiles, unsigned count)
+static void invent_a_factor(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
 {
-    batch->hits[batch->hit_count++] = (struct tf_hit){0, 1};
+    sheet->hits[sheet->hit_count++] = (struct tf_hit){0, 1};
 }
 
-static void overflow_the_hits(struct tf_batch *batch, uint *tiles, unsigned count)
+static void overflow_the_hits(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
 {
-    batch->hit_count = TF_MAX_HITS + 1;
+    sheet->hit_count = TF_MAX_HITS + 1;
 }
 
-static void lose_hits_and_then_fail(struct tf_batch *batch, uint *tiles, unsigned count)
+static void change_a_prime(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
 {
-    batch->hit_count = 0;
+    tiles[0].sieve.table_sum += 2;
+}
+
+static void lose_a_hit(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
+{
+    sheet->hit_sum += TF_HIT_SUM((struct tf_hit){0});
+}
+
+static void fail_at_last(struct tf_sheet *sheet, struct tf_tile_report *tiles, unsigned count)
+{
     if (world.faulty_launches == 0)
-        skip_a_tile(batch, tiles, count);
+        skip_a_tile(sheet, tiles, count);
+}
+
+static void lose_hits_and_then_fail(struct tf_sheet *sheet, struct tf_tile_report *tiles,
+                                    unsigned count)
+{
+    sheet->hit_count = 0;
+    sheet->hit_sum = 0;
+    fail_at_last(sheet, tiles, count);
 }
 
 static void a_sick_card_fails_loudly(void **state)
@@ -333,6 +361,8 @@ static void a_sick_card_fails_loudly(void **state)
         {flip_residues, "wrong residue"},
         {invent_a_factor, "false factor"},
         {overflow_the_hits, "has room for"},
+        {change_a_prime, "tables changed"},
+        {lose_a_hit, "list of factors changed"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         world.fault = cases[i].fault;
@@ -388,25 +418,51 @@ static void the_arithmetic_can_be_forced(void **state)
     }
 }
 
+static const struct tf_tester *choose(enum transform_choice arithmetic)
+{
+    struct tf_search *search = tf_search_new(test_device(), UINT64_MAX);
+    const struct tf_request request = {tf_level(136279841, 77), .arithmetic = arithmetic};
+    struct tf_method method = {0};
+    struct error err;
+    world.tester = NULL;
+    if (tf_choose(test_device(), search, &request, &method, &err) < 0)
+        assert_int_equal(err.kind, ERROR_DEVICE);
+    tf_search_free(search);
+    return method.tester;
+}
+
 static void a_device_is_timed_once_and_only_on_arithmetic_that_it_has(void **state)
 {
-    struct device device = *test_device();
-    device.info.has_fp64 = false;
-    device.findings = json_object();
-    struct tf_search *search = tf_search_new(&device, UINT64_MAX);
-    const struct tf_range range = tf_level(136279841, 77);
-    struct tf_method method;
-    struct error err;
-    for (int again = 0; again < 2; again++) {
-        world.tester = NULL;
-        assert_ok(!tf_choose(&device, search, &range, (struct tf_place){0}, TRANSFORM_AUTO, &method,
-                             &err),
-                  &err);
-        assert_ptr_equal(method.tester, tf_testers);
-        assert_ptr_equal(world.tester, again ? NULL : tf_testers);
-    }
-    tf_search_free(search);
-    json_decref(device.findings);
+    struct device *device = test_device();
+    const bool has_fp64 = device->info.has_fp64;
+    device->info.has_fp64 = false;
+    json_object_clear(device->findings);
+    assert_int_equal(choose(TRANSFORM_AUTO)->arithmetic, TRANSFORM_INTEGER);
+    assert_ptr_equal(world.tester, &tf_testers[TF_MONTGOMERY]);
+    assert_int_equal(choose(TRANSFORM_AUTO)->arithmetic, TRANSFORM_INTEGER);
+    assert_null(world.tester);
+
+    struct rig rig = tf_rig(TWO_FACTOR_LINE);
+    rig.setup.settings.transform = TRANSFORM_FP64;
+    assert_null(work_open(&rig.setup, &rig.err));
+    assert_int_equal(rig.err.kind, ERROR_INPUT);
+    rig_free(&rig);
+    device->info.has_fp64 = has_fp64;
+}
+
+static void a_broken_tester_is_passed_over(void **state)
+{
+    log_set_level(LOG_ERR);
+    json_object_clear(test_device()->findings);
+    world.broken[0] = &tf_testers[TF_MONTGOMERY];
+    assert_null(choose(TRANSFORM_INTEGER));
+
+    /* So short a level is not timed. */
+    struct rig rig = tf_rig("Factor=5056202117,53,54");
+    assert_int_equal(run_to_end(&rig), WORK_DONE);
+    assert_int_equal(rig_progress(&rig).errors.corrupt_state, 2);
+    assert_ptr_equal(world.tester, &tf_testers[TF_MIXED_FP64]);
+    rig_free(&rig);
 }
 
 static void tiny_levels_give_no_forecast(void **state)
@@ -457,8 +513,11 @@ int main(void)
         cmocka_unit_test_setup(launches_shrink_to_the_memory_that_is_free, reset),
         cmocka_unit_test_setup(the_arithmetic_can_be_forced, reset),
         cmocka_unit_test_setup(a_device_is_timed_once_and_only_on_arithmetic_that_it_has, reset),
+        cmocka_unit_test_setup(a_broken_tester_is_passed_over, reset),
         cmocka_unit_test_setup(tiny_levels_give_no_forecast, reset),
         cmocka_unit_test_setup(progress_and_speed_agree, reset),
     };
+    real_allocate = test_device()->opencl->allocate;
+    test_device()->opencl->allocate = allocate_if_small;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,15 +6,14 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "gpu/device/program.h"
-#include "gpu/tf/tester.h"
+#include "gpu/tf/build.h"
 #include "tests/support/support.h"
 
 enum { CASES = 4096 };
 enum step { SQUARE, SQUARE_DOUBLED, LAST, FIRST, STEP_KINDS };
 
 union packed {
-    uint32_t limb[4];
+    int32_t limb[4];
     struct {
         double half_hi, lo;
     } pure;
@@ -26,22 +25,22 @@ union packed {
 };
 
 struct trial {
-    struct tf_shape shape;
+    struct tf_constants constants;
     struct tf_run run; /* its length is the index of the candidate */
     union packed x;
     uint32_t step, is_one;
 };
 
 static const char trial_cl[] =
-    "typedef struct { struct tf_shape shape; struct tf_run run;\n"
+    "typedef struct { struct tf_constants constants; struct tf_run run;\n"
     "    union { Residue x; long room[2]; } u; uint step, is_one; } Trial;\n"
-    "kernel void try_step(global Trial *trials) {\n"
+    "kernel void search(global Trial *trials) {\n"
     "    global Trial *t = trials + get_global_id(0);\n"
-    "    Modulus f = candidate(origin_of(t->shape, t->run), t->run.length);\n"
+    "    Modulus f = candidate(origin_of(t->constants, t->run), t->run.length);\n"
     "    Residue x = t->step == 0 ? square(t->u.x, f, false, false)\n"
     "              : t->step == 1 ? square(t->u.x, f, true, false)\n"
     "              : t->step == 2 ? square(t->u.x, f, true, true)\n"
-    "              : first_power(f, t->shape.ladder.start);\n"
+    "              : first_power(f, t->constants.powering.start);\n"
     "    t->u.x = x;\n"
     "    t->is_one = may_be_one(x, f) && is_one(x, f);\n"
     "}\n";
@@ -81,22 +80,44 @@ static int128_t integer_most(int128_t f)
     return 2 * f - 1;
 }
 
-static union packed integer_pack(int128_t x, unsigned bits)
+/* The top limb has the sign. */
+static union packed pack_limbs(int128_t x, unsigned limbs)
 {
-    union packed packed;
-    for (int i = 0; i < 4; i++)
-        packed.limb[i] = x >> i * TF_LIMB_BITS & ((1 << TF_LIMB_BITS) - 1);
+    union packed packed = {0};
+    for (unsigned i = 0; i < limbs - 1; i++)
+        packed.limb[i] = (int32_t)(x >> i * TF_LIMB_BITS & ((1 << TF_LIMB_BITS) - 1));
+    packed.limb[limbs - 1] = (int32_t)(x >> (limbs - 1) * TF_LIMB_BITS);
     return packed;
 }
 
-static int128_t integer_unpack(union packed x, unsigned bits)
+static int128_t unpack_limbs(union packed x, unsigned limbs)
 {
-    int128_t sum = 0;
-    for (int i = 0; i < 4; i++) {
+    int128_t sum = x.limb[limbs - 1];
+    for (unsigned i = limbs - 1; i-- > 0;) {
         assert_true(x.limb[i] >> TF_LIMB_BITS == 0);
-        sum += (int128_t)x.limb[i] << i * TF_LIMB_BITS;
+        sum = sum * (1 << TF_LIMB_BITS) + x.limb[i];
     }
     return sum;
+}
+
+static union packed narrow_pack(int128_t x, unsigned bits)
+{
+    return pack_limbs(x, 3);
+}
+
+static int128_t narrow_unpack(union packed x, unsigned bits)
+{
+    return unpack_limbs(x, 3);
+}
+
+static union packed wide_pack(int128_t x, unsigned bits)
+{
+    return pack_limbs(x, 4);
+}
+
+static int128_t wide_unpack(union packed x, unsigned bits)
+{
+    return unpack_limbs(x, 4);
 }
 
 static int128_t mixed_most(int128_t f)
@@ -180,7 +201,11 @@ static struct input any_input(const struct form *form, unsigned bits)
 {
     int128_t half = (int128_t)1 << (bits - 1), f = between(half, 2 * half - 1) | 1;
     int128_t x = between(form->least(f), form->most(f));
-    int128_t mask = form->pack == pure_pack ? (half >> 47) - 1 : INT32_MAX;
+    int128_t mask = INT32_MAX;
+    if (form->pack == pure_pack)
+        mask = (half >> 47) - 1;
+    if (form->tester->arithmetic == TRANSFORM_INTEGER)
+        mask = ((int128_t)1 << 2 * TF_LIMB_BITS) - 1;
     int128_t edge = below(2) ? x : below(2) ? x | mask : x & ~mask;
     return (struct input){f, form->least(f) <= edge && edge <= form->most(f) ? edge : x};
 }
@@ -203,10 +228,11 @@ static struct trial make_trial(const struct form *form, struct input in, unsigne
     uint32_t index = between(0, room < UINT32_MAX ? room : UINT32_MAX);
     uint128_t first = in.f - (int128_t)index * stride;
     int128_t top = (int)bits + tester->start_excess;
-    uint32_t start = tester->montgomery_bits ? between(0, tester->montgomery_bits / 2 - 1)
-                                             : between(top / 2, top);
+    uint32_t start = between(top / 2, top);
+    if (tester->arithmetic == TRANSFORM_INTEGER)
+        start = between(0, (tester->montgomery_bits + tester->start_shift) / 2 - 1);
     return (struct trial){
-        {.stride = stride, .bits = bits, .ladder.start = start},
+        {.stride = stride, .bits = bits, .powering.start = start},
         {{first, first >> 32, first >> 64}, index},
         form->pack(in.x, bits),
         step,
@@ -215,51 +241,43 @@ static struct trial make_trial(const struct form *form, struct input in, unsigne
 
 static void check_trial(const struct form *form, struct input in, const struct trial *trial)
 {
-    const unsigned bits = trial->shape.bits;
+    const unsigned bits = trial->constants.bits;
     const int montgomery = (int)form->tester->montgomery_bits;
+    const int start = (int)trial->constants.powering.start - (int)form->tester->start_shift;
     int128_t y = form->unpack(trial->x, bits);
     int128_t due = trial->step == FIRST
-                       ? product(1, 1, (int)trial->shape.ladder.start, in.f)
+                       ? product(1, 1, start, in.f)
                        : product(in.x, in.x, (trial->step != SQUARE) - montgomery, in.f);
-    bool may_be_large = trial->step == FIRST && montgomery;
+    bool may_be_large = trial->step == FIRST && montgomery && !form->tester->start_shift;
     if ((y - due) % in.f || y < form->least(in.f) || (y > form->most(in.f) && !may_be_large) ||
         (trial->step == LAST && trial->is_one != (due == 1)))
         fail_msg("%s, %u bits, step %u: f = %.17g, x = %.17g", form->tester->name, bits,
                  trial->step, (double)in.f, (double)in.x);
 }
 
-static void run_trials(cl_kernel kernel, struct trial *trials)
+static void run_trials(struct kernel *kernel, struct trial *trials)
 {
-    struct device *device = test_device();
+    struct launcher *launcher = test_device()->opencl;
     struct error err;
-    size_t items = CASES, group = 64, size = CASES * sizeof *trials;
-    cl_mem buffer = device_buffer(device, size, trials, &err);
+    const size_t threads = 64, size = CASES * sizeof *trials;
+    struct buffer *buffer = launcher->allocate(launcher, size, trials, &err);
     assert_ok(buffer, &err);
-    assert_false(
-        clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&buffer) ||
-        clEnqueueNDRangeKernel(device->queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL) ||
-        clEnqueueReadBuffer(device->queue, buffer, CL_TRUE, 0, size, trials, 0, NULL, NULL));
-    clReleaseMemObject(buffer);
+    const struct launch launch = {kernel, CASES / threads, threads, &BUFFER(buffer), 1};
+    assert_ok(launcher->launch(launcher, &launch, &err) == 0, &err);
+    assert_ok(launcher->read(launcher, trials, buffer, size, &err) == 0, &err);
+    launcher->release(launcher, buffer);
 }
 
 /* The tester's own sources, with ours in place of the search. */
-static cl_kernel build_kernel(const struct tf_tester *tester)
+static struct kernel *build_kernel(struct tf_tester tester)
 {
-    const char *sources[COUNT_OF(tester->sources)] = {0};
-    size_t count = 0;
-    for (; tester->sources[count + 1]; count++)
-        sources[count] = tester->sources[count];
-    sources[count] = trial_cl;
-
-    char options[64];
-    snprintf(options, sizeof options, "-DGROUP=64 -DTILE_WORDS=64 -DLIMBS=%u%s",
-             tester->montgomery_bits / TF_LIMB_BITS,
-             test_device()->info.family->ptx ? " -DPTX" : "");
+    size_t last = 0;
+    while (tester.sources[last + 1])
+        last++;
+    tester.sources[last] = trial_cl;
     struct error err;
-    cl_program program = program_build(test_device(), sources, options, &err);
-    assert_ok(program, &err);
-    cl_kernel kernel = clCreateKernel(program, "try_step", NULL);
-    clReleaseProgram(program);
+    struct kernel *kernel = tf_build_search(test_device()->opencl, &tester, NULL, &err);
+    assert_ok(kernel, &err);
     return kernel;
 }
 
@@ -269,7 +287,7 @@ static void every_size_is_exact(void **state)
     const struct tf_tester *tester = form->tester;
     if (tester->arithmetic == TRANSFORM_FP64 && !test_device()->info.has_fp64)
         skip();
-    cl_kernel kernel = build_kernel(tester);
+    struct kernel *kernel = build_kernel(*tester);
     static struct trial trials[CASES];
     static struct input inputs[CASES];
     for (unsigned bits = tester->min_bits < 3 ? 3 : tester->min_bits; bits <= tester->max_bits;
@@ -284,16 +302,16 @@ static void every_size_is_exact(void **state)
             check_trial(form, inputs[i], &trials[i]);
         assert_true(bits < 8 || trials[LAST].is_one);
     }
-    clReleaseKernel(kernel);
+    test_device()->opencl->discard(test_device()->opencl, kernel);
 }
 
 int main(void)
 {
     static struct form forms[TF_TESTERS] = {
-        {&tf_testers[0], one, integer_most, integer_pack, integer_unpack},
-        {&tf_testers[1], one, integer_most, integer_pack, integer_unpack},
-        {&tf_testers[2], mixed_least, mixed_most, mixed_pack, mixed_unpack},
-        {&tf_testers[3], pure_least, pure_most, pure_pack, pure_unpack},
+        {&tf_testers[TF_MONTGOMERY], one, integer_most, narrow_pack, narrow_unpack},
+        {&tf_testers[TF_WIDE_MONTGOMERY], one, integer_most, wide_pack, wide_unpack},
+        {&tf_testers[TF_MIXED_FP64], mixed_least, mixed_most, mixed_pack, mixed_unpack},
+        {&tf_testers[TF_PURE_FP64], pure_least, pure_most, pure_pack, pure_unpack},
     };
     struct CMUnitTest tests[TF_TESTERS];
     for (size_t i = 0; i < TF_TESTERS; i++)

@@ -43,10 +43,10 @@ static bool *sieve_on_host(const struct tf_plan *plan, const struct tf_run *run)
     mpz_t inverse, modulus;
     mpz_inits(inverse, modulus, NULL);
     const uint32_t *prime = sieve_primes();
-    for (unsigned i = 0; i < plan->shape.primes; i++, prime++) {
+    for (unsigned i = 0; i < plan->constants.primes; i++, prime++) {
         prime += *prime == plan->range.exponent;
         uint64_t q = *prime, rest = q - tf_plan_candidate(plan, run, 0) % q;
-        mpz_set_ui(inverse, plan->shape.stride);
+        mpz_set_ui(inverse, plan->constants.stride);
         mpz_set_ui(modulus, q);
         assert_true(mpz_invert(inverse, inverse, modulus));
         for (uint64_t at = rest * mpz_get_ui(inverse) % q; at < run->length; at += q)
@@ -56,38 +56,38 @@ static bool *sieve_on_host(const struct tf_plan *plan, const struct tf_run *run)
     return struck;
 }
 
-int __real_tf_audit(const struct tf_plan *, const struct tf_batch *, unsigned, struct error *);
-int __wrap_tf_audit(const struct tf_plan *plan, const struct tf_batch *batch, unsigned run_count,
-                    struct error *err)
+__typeof__(tf_audit) __real_tf_audit, __wrap_tf_audit;
+int __wrap_tf_audit(const struct tf_plan *plan, struct tf_table_totals totals, struct tf_lot lot,
+                    const struct tf_sheet *sheet, struct error *err)
 {
-    const uint *counts = (const uint *)(batch + 1);
-    for (unsigned r = 0; compare_sieves && r < run_count; r++) {
-        bool *struck = sieve_on_host(plan, &batch->runs[r]);
-        for (unsigned t = 0, at = 0; at < batch->runs[r].length; t++, tiles_compared++) {
-            unsigned survivors = 0, tile = r * plan->shape.run_tiles + t;
-            for (; at < MIN(batch->runs[r].length, (t + 1) * plan->tile_bits); at++)
+    for (unsigned r = 0; compare_sieves && r < lot.run_count; r++) {
+        const struct tf_run *run = &sheet->runs[r];
+        bool *struck = sieve_on_host(plan, run);
+        for (unsigned t = 0, at = 0; at < run->length; t++, tiles_compared++) {
+            unsigned survivors = 0, tile = r * plan->constants.run_tiles + t;
+            for (; at < MIN(run->length, (t + 1) * plan->tile_bits); at++)
                 survivors += !struck[at];
-            assert_int_equal(counts[tile] % (1 << TF_COUNT_BITS), survivors);
-            if (survivors && tile % batch->sample_spacing == batch->first_sampled)
-                assert_false(struck[batch->samples[tile / batch->sample_spacing].residue_at]);
+            assert_int_equal(tf_tile_reports(sheet)[tile].test.survivors, survivors);
+            if (survivors && tile % lot.check_spacing == lot.first_checked)
+                assert_false(struck[sheet->spot_checks[tile / lot.check_spacing].residue_at]);
         }
         free(struck);
     }
-    return __real_tf_audit(plan, batch, run_count, err);
+    return __real_tf_audit(plan, totals, lot, sheet, err);
 }
 
-static void begin(const struct tf_range *range, struct tf_place from,
+static void begin(const struct tf_range *range, struct tf_cursor from,
                   const struct tf_method *method)
 {
     struct error err;
     assert_ok(tf_search_begin(search, range, from, method, &err) == 0, &err);
 }
 
-static struct tf_step step(void)
+static struct tf_outcome step(void)
 {
     struct error err;
-    struct tf_step taken;
-    assert_ok(tf_search_step(search, &taken, &err) == 0, &err);
+    struct tf_outcome taken;
+    assert_ok(tf_search_next(search, &taken, &err) == 0, &err);
     return taken;
 }
 
@@ -100,8 +100,8 @@ static void the_sieve_leaves_exactly_what_the_hosts_does(void **state)
         uint64_t p = random_prime(length_bits % 4 == 1 ? 100 : TF_MAX_EXPONENT);
         struct tf_range range = tf_level(p, 76 + random_below(12));
         range.end_k = range.first_k + (TF_CLASSES << 3) * (1ULL << length_bits) / 7;
-        struct tf_method method = {tf_testers, false, 24, length_bits < 20 ? 2 : 11};
-        begin(&range, (struct tf_place){0}, &method);
+        struct tf_method method = {tf_testers, false, 24, length_bits < 20 ? 2 : 31};
+        begin(&range, (struct tf_cursor){0}, &method);
         for (int i = 0; i < 5; i++)
             step();
     }
@@ -130,9 +130,9 @@ static unsigned assert_agrees_with_brute_force(const struct tf_range *range)
         if (!serves(tester, range))
             continue;
         struct tf_method method = tf_plain_method(&test_device()->info, tester);
-        begin(range, (struct tf_place){0}, &method);
+        begin(range, (struct tf_cursor){0}, &method);
         unsigned count = 0;
-        struct tf_step taken;
+        struct tf_outcome taken;
         do {
             taken = step();
             for (unsigned i = 0; i < taken.divisor_count; i++)
@@ -236,13 +236,13 @@ static void the_selftest_passes_and_can_fail(void **state)
 }
 
 /* From every class on, with a start in its middle too. */
-static void batches_cover_the_rest_of_a_range_once(void **state)
+static void lots_cover_the_rest_of_a_range_once(void **state)
 {
     struct tf_range range = tf_level(136279841, 43);
     struct tf_method method = {tf_testers, false, 20, 1};
     struct tf_plan plan = tf_plan_for(&test_device()->info, &range, &method);
-    plan.run_length = 3;
-    static struct tf_batch batch;
+    plan.constants.run_length = 3;
+    static struct tf_sheet sheet;
     uint128_t count_after = 0, sum_after = 0;
     for (unsigned class = TF_CLASSES; class --;) {
         for (uint128_t k = range.end_k - 1 - (range.end_k - 1 - class) % TF_CLASSES;
@@ -253,11 +253,11 @@ static void batches_cover_the_rest_of_a_range_once(void **state)
             count_after++;
             sum_after += f;
 
-            struct tf_place place = {class, (k - range.first_k) / TF_CLASSES};
-            assert_true(tf_remaining(&range, place) == (double)count_after);
+            struct tf_cursor cursor = {class, (k - range.first_k) / TF_CLASSES};
+            assert_true(tf_remaining(&range, cursor) == (double)count_after);
             uint128_t sum = 0;
-            for (unsigned runs; (runs = tf_plan_batch(&plan, &place, &batch));)
-                for (const struct tf_run *run = batch.runs; run < batch.runs + runs; run++)
+            for (unsigned runs; (runs = tf_plan_lot(&plan, 0, &cursor, &sheet).run_count);)
+                for (const struct tf_run *run = sheet.runs; run < sheet.runs + runs; run++)
                     for (unsigned at = 0; at < run->length; at++)
                         sum += tf_plan_candidate(&plan, run, at);
             assert_true(sum == sum_after);
@@ -274,7 +274,7 @@ int main(void)
         cmocka_unit_test(known_factors_are_found_by_each_tester),
         cmocka_unit_test(a_specialised_kernel_finds_its_factor),
         cmocka_unit_test(the_selftest_passes_and_can_fail),
-        cmocka_unit_test(batches_cover_the_rest_of_a_range_once),
+        cmocka_unit_test(lots_cover_the_rest_of_a_range_once),
     };
     search = tf_search_new(test_device(), UINT64_MAX);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

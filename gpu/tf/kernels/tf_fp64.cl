@@ -21,9 +21,9 @@ INLINE double first_bottom(struct tf_run run)
     return (double)upsample(run.first[1] & 0xffff, run.first[0]);
 }
 
-/* hi + lo, for two integers, as tf_sample holds it. */
+/* hi + lo, for two integers, as tf_spot_check holds it. */
 INLINE long2 export_sum(double hi, double lo)
 {
-    const double unit = power_of_two(TF_SAMPLE_SHIFT), units = trunc(hi / unit);
+    const double unit = power_of_two(TF_RESIDUE_SHIFT), units = trunc(hi / unit);
     return (long2)((long)fma(-units, unit, hi) + (long)lo, (long)units);
 }

@@ -10,19 +10,21 @@ typedef struct {
     double half_hi, lo;
 } Residue;
 
+/* f = hi + lo. `unit` is U. */
 typedef struct {
     double hi, lo, inverse, unit;
 } Modulus;
 
+/* The candidates hi + lo + i stride. */
 typedef struct {
     double hi, lo, stride, unit;
 } Origin;
 
-INLINE Origin origin_of(struct tf_shape shape, struct tf_run run)
+INLINE Origin origin_of(struct tf_constants constants, struct tf_run run)
 {
-    double unit = power_of_two(shape.bits - 48), bottom = first_bottom(run);
+    double unit = power_of_two(constants.bits - 48), bottom = first_bottom(run);
     double rounded = (bottom + ROUNDER * unit) - ROUNDER * unit;
-    return (Origin){first_top(run) + rounded, bottom - rounded, shape.stride, unit};
+    return (Origin){first_top(run) + rounded, bottom - rounded, constants.stride, unit};
 }
 
 INLINE Modulus candidate(Origin origin, uint i)
@@ -33,12 +35,16 @@ INLINE Modulus candidate(Origin origin, uint i)
     return (Modulus){hi, lo, 1 / (hi + lo), origin.unit};
 }
 
-/* In: bits - 48 <= start < bits. */
+/* 2^start. In: bits - 48 <= start < bits. */
 INLINE Residue first_power(Modulus f, uint start)
 {
     return (Residue){power_of_two(start - 1), 0};
 }
 
+/* x^2 - (q1 + q0) f, doubled if need be. As in long division, q1 is the top of the quotient, a
+ * multiple of U, and q0 the rest. The m's add up what is left after q1, with rounding errors e, and
+ * the n's what is left after q0, with errors g. The n's carry an offset that rounds them to
+ * multiples of U, so they give the new hi, and their errors the new lo. */
 INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
 {
     const double to_unit = ROUNDER * f.unit;

@@ -20,6 +20,7 @@ typedef struct {
     ulong minus_low;        /* -f mod 2^64 */
 } Modulus;
 
+/* The candidates hi + lo + i stride. */
 typedef struct {
     double hi, lo, stride;
     ulong minus_low, minus_stride;
@@ -47,11 +48,11 @@ INLINE uint2 low_words(Residue x, uint2 q, uint2 n)
 #endif
 }
 
-INLINE Origin origin_of(struct tf_shape shape, struct tf_run run)
+INLINE Origin origin_of(struct tf_constants constants, struct tf_run run)
 {
     double top = first_top(run), bottom = first_bottom(run), hi = top + bottom;
-    return (Origin){hi, bottom - (hi - top), shape.stride, -upsample(run.first[1], run.first[0]),
-                    -shape.stride};
+    return (Origin){hi, bottom - (hi - top), constants.stride,
+                    -upsample(run.first[1], run.first[0]), -constants.stride};
 }
 
 INLINE Modulus candidate(Origin origin, uint i)
@@ -61,10 +62,15 @@ INLINE Modulus candidate(Origin origin, uint i)
     return (Modulus){hi, lo, 1 / hi, origin.minus_low + i * origin.minus_stride};
 }
 
-/* N - q f, near 0, and then doubled if need be. N = 4 (high + error) + 2 hi lo + lo^2, and
- * N = x^2 mod 2^64. */
+/* N - q f, for the q that brings it near 0, and then doubled if need be. N is x^2, or in the first
+ * step a power of 2. Its top term, hi^2 / 4, comes as a double and that double's rounding error.
+ *
+ * q has up to 82 bits, so it is found in two parts, as in long division. A rounder added to a part
+ * (t1, t0) rounds it, and leaves its bits at the end of the mantissa. All doubles here are a
+ * quarter of what they stand for. */
 INLINE Residue reduce(double high, double error, Residue x, Modulus f, bool doubled, bool last)
 {
+    /* m is near N - q1 f. Only the last step needs lo^2 in it. */
     double t1 = fma(high, f.inverse, WORD_ROUNDER / 4), q1 = t1 - WORD_ROUNDER / 4;
     double m = fma(-q1, f.hi, high) + fma(-q1, f.lo, error);
     if (last)
@@ -72,7 +78,7 @@ INLINE Residue reduce(double high, double error, Residue x, Modulus f, bool doub
     m = fma(x.half_hi, x.lo, m);
     double t0 = fma(m, f.inverse, ROUNDER / 4), q0 = t0 - ROUNDER / 4;
 
-    /* The mantissas of t1 and t0 end in the two parts of q. */
+    /* The result mod 2^64, exactly. `middle` is its upper word, given that the lower is signed. */
     uint2 q = as_uint2(t0);
     q.y += as_uint2(t1).x - as_uint2(ROUNDER / 4).y;
     uint2 low = low_words(x, q, as_uint2(f.minus_low));
@@ -82,16 +88,19 @@ INLINE Residue reduce(double high, double error, Residue x, Modulus f, bool doub
 #endif
     uint middle = low.y + (low.x >> 31);
 
-    /* The exact middle word picks, among the values near the estimate, the right top word. Of the
-     * bias, 2^31 makes the shift round to nearest, and 2^30 stands for lo^2. */
+    /* The bits of `estimate` count the result in units of 2^32, to within 2^31 of them. So only one
+     * top word goes with the exact middle word. Of the bias, 2^31 makes the shift round to nearest,
+     * and 2^30 stands for the lo^2 that m left out. */
     ulong rounder = as_ulong(WORD_ROUNDER / 4) - ((ulong)doubled << 52);
     ulong estimate = as_ulong(fma(-q0, f.hi, m) + as_double(rounder));
-    ulong bias = as_ulong(WORD_ROUNDER / 2) - rounder + 0x80000000 + (last ? 0 : 0x40000000);
+    ulong bias = as_ulong(WORD_ROUNDER / 2) - rounder + 0x80000000;
+    if (!last)
+        bias += 0x40000000;
     uint top = (estimate + bias - middle) >> 32;
     return (Residue){as_double((uint2)(middle, top)) - WORD_ROUNDER / 2, low.x, middle};
 }
 
-/* In: 64 <= start <= bits + 81. */
+/* 2^start mod f. In: 64 <= start <= bits + 81. */
 INLINE Residue first_power(Modulus f, uint start)
 {
     return reduce(power_of_two(start - 2), -0.0, (Residue){-0.0}, f, false, false);
@@ -112,8 +121,9 @@ INLINE bool may_be_one(Residue x, Modulus f)
 INLINE bool is_one(Residue x, Modulus f)
 {
     ulong low = ((ulong)x.middle << 32) + x.lo;
-    return low - 1 == (x.half_hi < 0 ? f.minus_low : -f.minus_low) &&
-           fabs(2 * fabs(x.half_hi) - f.hi) < 0x1p63;
+    ulong signed_f_low = x.half_hi < 0 ? f.minus_low : -f.minus_low;
+    bool is_near_f = fabs(2 * fabs(x.half_hi) - f.hi) < 0x1p63;
+    return low - 1 == signed_f_low && is_near_f;
 }
 
 INLINE long2 exported(Residue x)
