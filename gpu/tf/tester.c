@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 extern const char tf_layout_cl[], tf_sieve_cl[], tf_search_cl[];
-extern const char tf_limbs_cl[], tf_montgomery_cl[];
+extern const char tf_limbs_cl[], tf_montgomery_cl[], tf_bipartite_cl[];
 extern const char tf_fp64_cl[], tf_mixed_cl[], tf_pair_cl[];
 
 #define SOURCES(...) .sources = {tf_layout_cl, tf_sieve_cl, __VA_ARGS__, tf_search_cl}
@@ -14,6 +14,9 @@ const struct tf_tester tf_testers[TF_TESTERS] = {
     [TF_WIDE_MONTGOMERY] = {"wide integer", TRANSFORM_INTEGER, 88, TF_MAX_BITS, 3, .limbs = 4,
                             .montgomery_bits = 4 * TF_LIMB_BITS,
                             SOURCES(tf_limbs_cl, tf_montgomery_cl)},
+    [TF_BIPARTITE] = {"bipartite integer", TRANSFORM_INTEGER, 64, 79, 97, .limbs = 3,
+                      .montgomery_bits = 2 * TF_LIMB_BITS, .start_shift = 3 * TF_LIMB_BITS,
+                      SOURCES(tf_limbs_cl, tf_bipartite_cl)},
     [TF_MIXED_FP64] = {"mixed FP64", TRANSFORM_FP64, 48, 80, 163, .start_excess = 81,
                        SOURCES(tf_fp64_cl, tf_mixed_cl)},
     [TF_PURE_FP64] = {"pure FP64", TRANSFORM_FP64, 48, 90, 97, .start_excess = -1,

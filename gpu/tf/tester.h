@@ -21,7 +21,7 @@ struct tf_tester {
 };
 
 /* Where they are not timed, the first that serves a range is used. */
-enum { TF_MONTGOMERY, TF_WIDE_MONTGOMERY, TF_MIXED_FP64, TF_PURE_FP64, TF_TESTERS };
+enum { TF_MONTGOMERY, TF_WIDE_MONTGOMERY, TF_BIPARTITE, TF_MIXED_FP64, TF_PURE_FP64, TF_TESTERS };
 
 extern const struct tf_tester tf_testers[TF_TESTERS];
 

@@ -438,7 +438,7 @@ static void a_device_is_timed_once_and_only_on_arithmetic_that_it_has(void **sta
     device->info.has_fp64 = false;
     json_object_clear(device->findings);
     assert_int_equal(choose(TRANSFORM_AUTO)->arithmetic, TRANSFORM_INTEGER);
-    assert_ptr_equal(world.tester, &tf_testers[TF_MONTGOMERY]);
+    assert_ptr_equal(world.tester, &tf_testers[TF_BIPARTITE]);
     assert_int_equal(choose(TRANSFORM_AUTO)->arithmetic, TRANSFORM_INTEGER);
     assert_null(world.tester);
 
@@ -455,7 +455,10 @@ static void a_broken_tester_is_passed_over(void **state)
     log_set_level(LOG_ERR);
     json_object_clear(test_device()->findings);
     world.broken[0] = &tf_testers[TF_MONTGOMERY];
+    world.broken[1] = &tf_testers[TF_BIPARTITE];
     assert_null(choose(TRANSFORM_INTEGER));
+    world.broken[1] = NULL;
+    assert_ptr_equal(choose(TRANSFORM_INTEGER), &tf_testers[TF_BIPARTITE]);
 
     /* So short a level is not timed. */
     struct rig rig = tf_rig("Factor=5056202117,53,54");

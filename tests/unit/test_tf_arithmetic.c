@@ -80,6 +80,16 @@ static int128_t integer_most(int128_t f)
     return 2 * f - 1;
 }
 
+static int128_t bipartite_most(int128_t f)
+{
+    return 14 * f / 10;
+}
+
+static int128_t bipartite_least(int128_t f)
+{
+    return -bipartite_most(f);
+}
+
 /* The top limb has the sign. */
 static union packed pack_limbs(int128_t x, unsigned limbs)
 {
@@ -310,6 +320,7 @@ int main(void)
     static struct form forms[TF_TESTERS] = {
         {&tf_testers[TF_MONTGOMERY], one, integer_most, narrow_pack, narrow_unpack},
         {&tf_testers[TF_WIDE_MONTGOMERY], one, integer_most, wide_pack, wide_unpack},
+        {&tf_testers[TF_BIPARTITE], bipartite_least, bipartite_most, narrow_pack, narrow_unpack},
         {&tf_testers[TF_MIXED_FP64], mixed_least, mixed_most, mixed_pack, mixed_unpack},
         {&tf_testers[TF_PURE_FP64], pure_least, pure_most, pure_pack, pure_unpack},
     };

@@ -1,0 +1,128 @@
+/* The bipartite tester: 2^-p mod f for 64 to 79 bits, in 13 wide multiplications a squaring, where
+ * Montgomery's method alone takes 15.
+ *
+ * It reduces a square from both ends. Montgomery's method clears the two low limbs, which divides
+ * by R = B^2. What is left is at most 2^21 f, and FP32 estimates that quotient.
+ * docs/internals/trial-factoring-bounds.md derives the bounds, under the names used here. */
+#pragma OPENCL FP_CONTRACT OFF
+
+/* Added to a float below 2^22 in size, this rounds it to an integer, which its bits then end in. */
+#define FLOAT_ROUNDER 0x1.8p23f
+
+/* A product of numbers below 2^23 in size, mod 2^32. Only NVIDIA's cards have no quicker way. */
+#ifdef PTX
+#define SHORT_PRODUCT(a, b) ((uint)(a) * (uint)(b))
+#else
+#define SHORT_PRODUCT(a, b) ((uint)mul24(a, b))
+#endif
+
+typedef struct {
+    int limb[3];
+    uint minus_inverse; /* -1 / f mod 2^32 */
+    float reciprocal;   /* R / f */
+} Modulus;
+
+INLINE Modulus candidate(Origin origin, uint i)
+{
+    Modulus f;
+    set_to_candidate(f.limb, origin, i);
+    f.minus_inverse = -word_inverse(f.limb[0]);
+
+    /* One step of Newton's method leaves little more than the error of its own rounding. */
+    const float whole = f.limb[2], part = f.limb[1] * 0x1p-30f, guess = 1 / (whole + part);
+    f.reciprocal = fma(guess, fma(-part, guess, fma(-whole, guess, 1)), guess);
+    return f;
+}
+
+/* A multiple of f that makes a column divisible by B. It may be any int. */
+INLINE int clearing_multiple(long column, Modulus f)
+{
+    return (uint)column * f.minus_inverse;
+}
+
+/* The one from -B/2 to B/2. The last of a reduction must be this, as it sizes the result. */
+INLINE int least_clearing_multiple(long column, Modulus f)
+{
+    return (int)((uint)column * (4 * f.minus_inverse)) >> 2;
+}
+
+/* 2^start / B^3, by three steps of Montgomery's reduction. In: start < 76. Out: |x| < 0.51 f. */
+INLINE Residue first_power(Modulus f, uint start)
+{
+    int power[3];
+#pragma unroll
+    for (uint k = 0; k < 3; k++)
+        power[k] = start / TF_LIMB_BITS == k ? 1 << start % TF_LIMB_BITS : 0;
+
+    const int m0 = clearing_multiple(power[0], f);
+    long sum = add_product(power[0], m0, f.limb[0]) >> TF_LIMB_BITS;
+
+    sum = add_product(sum + power[1], m0, f.limb[1]);
+    const int m1 = clearing_multiple(sum, f);
+    sum = add_product(sum, m1, f.limb[0]) >> TF_LIMB_BITS;
+
+    sum = add_product(sum + power[2], m0, f.limb[2]);
+    sum = add_product(sum, m1, f.limb[1]);
+    const int m2 = least_clearing_multiple(sum, f);
+    sum = add_product(sum, m2, f.limb[0]) >> TF_LIMB_BITS;
+
+    sum = add_product(sum, m1, f.limb[2]);
+    sum = add_product(sum, m2, f.limb[1]);
+    const long top = add_product(sum >> TF_LIMB_BITS, m2, f.limb[2]);
+    return (Residue){{sum & LIMB_MASK, top & LIMB_MASK, top >> TF_LIMB_BITS}};
+}
+
+/* Near -s x^2 / (R f). With x / R = whole + part, it leaves out part^2. */
+INLINE int minus_quotient(Residue x, Modulus f, bool doubled)
+{
+    const float whole = x.limb[2];
+    const float square = whole * fma((float)x.limb[1], 0x1p-29f, whole);
+    const float scale = doubled ? -2 * f.reciprocal : -f.reciprocal;
+    return as_int(fma(square, scale, FLOAT_ROUNDER)) - as_int(FLOAT_ROUNDER);
+}
+
+/* (s x^2 + (m0 + m1 B) f) / R + q f, where s is 1 or 2. In and out: |x| < 1.4 f.
+ * A column holds less than 2^62 + 2^61 + 2^60. */
+INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
+{
+    const int x0 = x.limb[0], x1 = x.limb[1], x2 = x.limb[2];
+    const int s = 1 + doubled, sx0 = s * x0, sx1 = s * x1, sx2 = s * x2;
+    const int q = minus_quotient(x, f, doubled);
+    Residue y;
+
+    long sum = add_product(0, x0, sx0);
+    const int m0 = clearing_multiple(sum, f);
+    sum = add_product(sum, m0, f.limb[0]) >> TF_LIMB_BITS;
+
+    sum = add_product(sum, sx0, 2 * x1);
+    sum = add_product(sum, m0, f.limb[1]);
+    const int m1 = least_clearing_multiple(sum, f);
+    sum = add_product(sum, m1, f.limb[0]) >> TF_LIMB_BITS;
+
+    sum = add_product(sum, sx0, 2 * x2);
+    sum = add_product(sum, x1, sx1);
+    sum = add_product(sum, m0, f.limb[2]);
+    sum = add_product(sum, m1, f.limb[1]);
+    sum = add_product(sum, q, f.limb[0]);
+    y.limb[0] = sum & LIMB_MASK;
+
+    sum = add_product(sum >> TF_LIMB_BITS, sx1, 2 * x2);
+    sum = add_product(sum, m1, f.limb[2]);
+    sum = add_product(sum, q, f.limb[1]);
+    y.limb[1] = sum & LIMB_MASK;
+
+    /* The last two products nearly cancel, so their low words are enough. */
+    y.limb[2] = (uint)(sum >> TF_LIMB_BITS) + SHORT_PRODUCT(x2, sx2) + SHORT_PRODUCT(q, f.limb[2]);
+    return y;
+}
+
+/* If x = 1 + j f, the product is -4 j mod 2^32, and j is -1, 0 or 1. */
+INLINE bool may_be_one(Residue x, Modulus f)
+{
+    return (x.limb[0] - 1) * (4 * f.minus_inverse) + 4 <= 8;
+}
+
+INLINE bool is_one(Residue x, Modulus f)
+{
+    return is_one_plus(x, -1, f.limb) || is_one_plus(x, 0, f.limb) || is_one_plus(x, 1, f.limb);
+}
