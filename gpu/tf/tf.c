@@ -192,6 +192,7 @@ static int recover(struct tf_job *job, struct error *err)
     if (job->faults > 1)
         job->suspect = job->method.tester;
     job->saved.faults++;
+    job->saved.factors = job->state.factors; /* the host has verified these */
     job->state = job->saved;
     job->searching = false;
     job->saved_at = clock_seconds();
@@ -202,10 +203,12 @@ static enum work_state advance(void *data, struct error *err)
 {
     struct tf_job *job = data;
     const double until = clock_seconds() + fmin(1, job->setup.settings.checkpoint_seconds);
+    const unsigned factors_before = job->state.factors.count;
     while (!is_done(job)) {
         if (take_step(job, err) < 0 && recover(job, err) < 0)
             return WORK_FAILED;
-        if (clock_seconds() >= until)
+        /* The caller makes a new factor durable, so it gets it at once. */
+        if (job->state.factors.count > factors_before || clock_seconds() >= until)
             break;
     }
     if (is_done(job))
@@ -269,17 +272,16 @@ static void report_progress(const void *data, struct work_progress *progress)
     }
 }
 
+/* Until the job is done, only its factors are worth reporting, with no claim to a whole range. */
 static size_t results(const void *data, struct result results[WORK_MAX_RESULTS])
 {
     const struct tf_job *job = data;
-    if (!is_done(job))
-        return 0;
-    results[0] = (struct result){.type = WORK_TF,
-                                 .bit_lo = job->setup.line.bit_lo,
-                                 .bit_hi = job->state.bits,
-                                 .range_complete = is_level_complete(job)};
-    tf_factors_format(&job->state.factors, results[0].factors);
-    return 1;
+    struct result *result = &results[0];
+    *result = (struct result){.type = WORK_TF, .bit_lo = job->setup.line.bit_lo};
+    tf_factors_format(&job->state.factors, result->factors);
+    result->range_complete = is_done(job) && is_level_complete(job);
+    result->bit_hi = result->range_complete ? job->state.bits : highest_factor_bits(job);
+    return result->range_complete || job->state.factors.count > 0;
 }
 
 static double nominal_seconds(const struct workline *line)

@@ -468,6 +468,49 @@ static void a_broken_tester_is_passed_over(void **state)
     rig_free(&rig);
 }
 
+/* An empty list means no finding at all. */
+static void assert_provisional(struct rig *rig, const char *factors)
+{
+    struct work_finding findings[WORK_MAX_RESULTS];
+    rig_open(rig);
+    assert_int_equal(work_findings(rig->job, findings), *factors != '\0');
+    if (*factors == '\0')
+        return;
+    assert_string_equal(findings[0].result.factors, factors);
+    assert_false(findings[0].is_final || findings[0].result.range_complete);
+    assert_int_equal(findings[0].result.bit_lo, 25);
+    assert_int_equal(findings[0].result.bit_hi, 27);
+}
+
+static void step_until_something_is_found(struct rig *rig)
+{
+    struct work_finding findings[WORK_MAX_RESULTS];
+    do
+        assert_int_equal(rig_step(rig), WORK_RUNNING);
+    while (work_findings(rig->job, findings) == 0);
+}
+
+static void a_factor_is_a_finding_at_once_and_stays_one(void **state)
+{
+    world.one_class_a_launch = true;
+    struct rig rig = tf_rig("Factor=4211,25,30");
+    assert_provisional(&rig, "");
+    step_until_something_is_found(&rig);
+    assert_provisional(&rig, "92271433");
+    rig_stop(&rig);
+    assert_provisional(&rig, "92271433");
+    rig_free(&rig);
+
+    /* The card fails for good, with no checkpoint to go back to. */
+    rig = tf_rig("Factor=4211,25,30");
+    step_until_something_is_found(&rig);
+    world.fault = skip_a_tile;
+    world.faulty_launches = 1000;
+    assert_int_equal(run_to_end(&rig), WORK_FAILED);
+    assert_provisional(&rig, "92271433");
+    rig_free(&rig);
+}
+
 static void tiny_levels_give_no_forecast(void **state)
 {
     struct rig rig = tf_rig("Factor=136279841,1,77");
@@ -517,6 +560,7 @@ int main(void)
         cmocka_unit_test_setup(the_arithmetic_can_be_forced, reset),
         cmocka_unit_test_setup(a_device_is_timed_once_and_only_on_arithmetic_that_it_has, reset),
         cmocka_unit_test_setup(a_broken_tester_is_passed_over, reset),
+        cmocka_unit_test_setup(a_factor_is_a_finding_at_once_and_stays_one, reset),
         cmocka_unit_test_setup(tiny_levels_give_no_forecast, reset),
         cmocka_unit_test_setup(progress_and_speed_agree, reset),
     };
