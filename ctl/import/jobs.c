@@ -5,7 +5,8 @@
 
 static json_t *fields_of(const struct head_start *start)
 {
-    return json_pack("{sf si}", "effort", start->effort, "residues", (int)start->residues);
+    return json_pack("{sf si sb}", "effort", start->effort, "residues", (int)start->residues,
+                     "wait", true);
 }
 
 static int add_new(struct session *session, const struct saved_files *saved,
@@ -57,10 +58,9 @@ int jobs_add(struct session *session, const struct saved_files *saved, const str
     if (!reply)
         return -1;
     const json_t *left = json_object_get(reply, "lines");
-    const char *name = json_array_size(left) ? "a part of it is" : "it is";
     if (field_flag(reply, "covered"))
-        log_info("%s: %s: %s in the queue already", source->path, workline_describe(line).chars,
-                 name);
+        log_info("%s: %s is %sin the queue already", source->path, workline_describe(line).chars,
+                 json_array_size(left) ? "partly " : "");
 
     int rc = 0;
     if (field_integer(reply, "same"))

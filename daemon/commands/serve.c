@@ -41,7 +41,7 @@ static int open_control(struct service *service, struct error *err)
         return -1;
     }
     add_serve(server, &daemon->queue);
-    import_serve(server, &daemon->queue);
+    import_serve(server, &daemon->queue, service->primenet);
     remove_serve(server, &daemon->queue);
     results_serve(server, &daemon->queue);
     jobs_serve(server, &daemon->cards);

@@ -1,7 +1,7 @@
 /* The "import" request, whose steps docs/control-protocol.md lists. */
 #include "daemon/control/import.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/field.h"
 #include "base/memory.h"
@@ -11,9 +11,15 @@
 #include "protocol/foreign.h"
 #include "protocol/proof.h"
 
+/* The jobs of an import wait for its end, as a later line may share an assignment or a number with
+ * them. This is for a client that never gets there. */
+static const double longest_wait_seconds = 600;
+
 /* While `request` is set, its step is under way, and a thread of the pool may have all the rest. */
 struct import {
     struct queue *queue;
+    struct primenet *primenet;
+    struct id_list waiting; /* jobs that are not to start before the step "close" */
     struct request *request;
     struct draft draft;
     uint64_t abandoned_id; /* a draft whose folder is yet to be deleted, or 0 */
@@ -39,7 +45,9 @@ static void run_disk_work(void *data)
     if (import->abandoned_id)
         draft_discard(import->draft.state, import->abandoned_id);
     import->abandoned_id = 0;
-    import->rc = import->disk_work ? import->disk_work(import, &import->err) : 0;
+    import->rc = 0;
+    if (import->disk_work)
+        import->rc = import->disk_work(import, &import->err);
 }
 
 static void on_disk_work_done(void *data)
@@ -123,8 +131,20 @@ static int step_open(struct import *import, struct request *request, struct erro
 static int step_close(struct import *import, struct request *request, struct error *err)
 {
     (void)err;
+    for (size_t i = 0; i < import->waiting.count; i++)
+        import_release_job(import->queue, import->waiting.ids[i]);
+    free(import->waiting.ids);
+    import->waiting = (struct id_list){0};
     abandon_draft(import);
     return offload(import, request, NULL, NULL);
+}
+
+static int step_identity(struct import *import, struct request *request, struct error *err)
+{
+    (void)err;
+    primenet_adopt_identity(import->primenet, field_text(request->fields, "guid"),
+                            field_text(request->fields, "hardware"), request_conclude, request);
+    return 0;
 }
 
 static int step_check(struct import *import, struct request *request, struct error *err)
@@ -151,37 +171,49 @@ static int step_assignment(struct import *import, struct request *request, struc
 static struct job *find_replaced(struct queue *queue, uint64_t id, struct error *err)
 {
     struct job *job = queue_find(queue, id);
-    if (job && job->tray != TRAY_FINISHED)
+    if (job && job_is_waiting(job))
         return job;
     error_set(err, ERROR_INPUT, "the job that it was for has just ended; import again");
     return NULL;
+}
+
+/* Returns 1 if a draft is to be made, and 0 if the job that it would replace has no use for it. */
+static int check_draft(struct queue *queue, struct draft *draft, const struct request *request,
+                       struct error *err)
+{
+    uint64_t replaced_id = (uint64_t)field_integer(request->fields, "replaces");
+    if (draft->is_finished) {
+        if (replaced_id)
+            return draft_malformed(err);
+        bool is_known = work_kind_of(draft->line.type) || work_kind_for(&draft->line, err);
+        return is_known ? 1 : -1;
+    }
+    if (!replaced_id)
+        return queue_check(queue, &draft->line, err) < 0 ? -1 : 1;
+
+    const struct job *job = find_replaced(queue, replaced_id, err);
+    if (!job)
+        return -1;
+    draft->line = job->line;
+    return import_is_ahead(job, read_head_start(request), err);
 }
 
 static int step_begin(struct import *import, struct request *request, struct error *err)
 {
     struct draft draft = {import->queue->state,
                           .is_finished = field_flag(request->fields, "finished")};
-    uint64_t replaced_id = (uint64_t)field_integer(request->fields, "replaces");
     if (read_line(request, &draft.line, err) < 0)
         return -1;
-    if (!work_kind_of(draft.line.type) || (draft.is_finished && replaced_id))
-        return work_kind_for(&draft.line, err) ? draft_malformed(err) : -1;
+    int is_wanted = check_draft(import->queue, &draft, request, err);
+    if (is_wanted == 0)
+        request_reply(request, NULL);
+    if (is_wanted <= 0)
+        return is_wanted;
 
-    if (replaced_id) {
-        const struct job *job = find_replaced(import->queue, replaced_id, err);
-        int is_ahead = job ? import_is_ahead(job, read_head_start(request), err) : -1;
-        if (is_ahead == 0)
-            request_reply(request, NULL);
-        if (is_ahead <= 0)
-            return is_ahead;
-        draft.line = job->line;
-    } else if (!draft.is_finished && queue_check(import->queue, &draft.line, err) < 0) {
-        return -1;
-    }
     abandon_draft(import);
     draft.id = queue_take_id(import->queue);
     import->draft = draft;
-    import->replaced_id = replaced_id;
+    import->replaced_id = (uint64_t)field_integer(request->fields, "replaces");
     return offload(import, request, draft_reply(import), NULL);
 }
 
@@ -218,8 +250,7 @@ static struct job *make_waiting(struct import *import, struct request *request, 
         const struct job *replaced = find_replaced(import->queue, import->replaced_id, err);
         if (!replaced)
             return NULL;
-        job = job_new(&replaced->line);
-        job->gpu = replaced->gpu;
+        job = import_make_successor(replaced);
     } else if (queue_check(import->queue, &draft->line, err) < 0) {
         return NULL;
     } else {
@@ -228,6 +259,17 @@ static struct job *make_waiting(struct import *import, struct request *request, 
     job->held = work_kind_of(job->line.type)->needs_start_value && !draft->has_cert_start;
     job->imported = draft->residues * proof_residue_size(job->line.exponent);
     import_note_head_start(job, read_head_start(request));
+
+    const struct config *config = import->queue->config;
+    if (*draft->found.factors) {
+        json_t *result =
+            result_to_json(&draft->found, &job->line, config->user, config->computer, time(NULL));
+        job_take_finding(job, result, false);
+    }
+    if (field_flag(request->fields, "wait")) {
+        job->not_before = loop_now(import->queue->loop) + longest_wait_seconds;
+        id_list_add(&import->waiting, draft->id);
+    }
     return job;
 }
 
@@ -245,9 +287,11 @@ static void on_added(void *data, const struct error *err)
 
 static int step_end(struct import *import, struct request *request, struct error *err)
 {
-    struct job *job = import->draft.is_finished
-                          ? make_finished(&import->draft, request->fields, err)
-                          : make_waiting(import, request, err);
+    struct job *job = NULL;
+    if (import->draft.is_finished)
+        job = make_finished(&import->draft, request->fields, err);
+    else
+        job = make_waiting(import, request, err);
     if (!job)
         return -1;
     job->id = import->draft.id;
@@ -267,6 +311,7 @@ static const struct step {
     int (*disk_work)(struct import *import, struct error *err);
 } steps[] = {
     {"open", .start = step_open},
+    {"identity", .start = step_identity},
     {"check", .start = step_check},
     {"begin", .start = step_begin},
     {"data", true, .disk_work = receive},
@@ -301,13 +346,14 @@ static void request_import(struct request *request)
         request_fail(request, &err);
 }
 
-void import_serve(struct server *server, struct queue *queue)
+void import_serve(struct server *server, struct queue *queue, struct primenet *primenet)
 {
     static struct import import;
     import.queue = queue;
+    import.primenet = primenet;
     server_register(server, "import",
                     " step job line finished guess replaces effort residues base64 as iteration "
                     "block res64 errors bit_lo bit_hi classes last_class factors factor_count md5 "
-                    "results accepted keep_open repeated guid hardware ",
+                    "results accepted keep_open repeated guid hardware wait ",
                     request_import, &import);
 }

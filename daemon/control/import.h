@@ -3,5 +3,6 @@
 
 #include "daemon/control/server.h"
 #include "daemon/jobs/queue.h"
+#include "daemon/primenet/primenet.h"
 
-void import_serve(struct server *server, struct queue *queue);
+void import_serve(struct server *server, struct queue *queue, struct primenet *primenet);

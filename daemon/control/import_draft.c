@@ -96,7 +96,7 @@ static int take_cert_start(struct draft *draft, int dir, struct error *err)
     return 0;
 }
 
-static int take_classes(const struct draft *draft, int dir, json_t *fields, struct error *err)
+static int take_classes(struct draft *draft, int dir, json_t *fields, struct error *err)
 {
     int lo = 0, hi = 0, classes = 0, last = 0, count = 0;
     const char *factors = NULL;
@@ -105,7 +105,11 @@ static int take_classes(const struct draft *draft, int dir, json_t *fields, stru
                     &classes, "last_class", &last, "factors", &factors, "factor_count", &count) < 0)
         return draft_malformed(err);
     struct tf_foreign_state state = {lo, hi, classes, last, factors, count};
-    return tf_adopt(dir, &draft->line, &state, err);
+    if (tf_adopt(dir, &draft->line, &state, err) < 0)
+        return -1;
+    draft->found = (struct result){WORK_TF, .bit_lo = lo, .bit_hi = hi};
+    snprintf(draft->found.factors, sizeof draft->found.factors, "%s", factors);
+    return 0;
 }
 
 static int adopt(const struct workline *line, int dir, json_t *fields, bool is_checkpoint,

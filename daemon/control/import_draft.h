@@ -9,8 +9,9 @@ struct draft {
     uint64_t id; /* 0 if there is none */
     struct workline line;
     bool is_finished, has_proof, has_cert_start;
-    uint64_t uploaded; /* bytes of the file in hand */
-    uint64_t residues; /* of a proof, taken */
+    uint64_t uploaded;   /* bytes of the file in hand */
+    uint64_t residues;   /* of a proof, taken */
+    struct result found; /* the factors that its checkpoint lists, if any */
 };
 
 /* The steps "data", "take" and "proof-waits". */

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "base/field.h"
-#include "protocol/coverage.h"
+#include "base/memory.h"
 
 /* The waiting job of the line's kind that does all its work. A checkpoint does not say whether its
  * test was of a cofactor or a double check, so for a guess any test will do. */
@@ -31,7 +31,7 @@ json_t *import_check_line(struct queue *queue, const struct workline *line, bool
         return json_pack("{sb sI s[]}", "covered", true, "same", (json_int_t)twin->id, "lines");
 
     struct remainder left = remainder_of(line);
-    queue_subtract_waiting(queue, &left);
+    queue_subtract(queue, &left);
     struct workline lines[REMAINDER_LINES_MAX];
     size_t count = remainder_lines(&left, lines);
     json_t *texts = json_array();
@@ -71,6 +71,29 @@ int import_is_ahead(const struct job *job, struct head_start start, struct error
                          "on from here, remove it and import again",
                          job->id);
     return 0;
+}
+
+struct job *import_make_successor(const struct job *replaced)
+{
+    struct job *job = job_new(&replaced->line);
+    job->gpu = replaced->gpu;
+    if (replaced->objection)
+        job->objection = memory_printf("%s", replaced->objection);
+    if (replaced->findings.final) {
+        job->findings = (struct findings){json_deep_copy(replaced->findings.final), json_array()};
+        job->forwarded = json_array_size(job->findings.final);
+    }
+    return job;
+}
+
+void import_release_job(struct queue *queue, uint64_t id)
+{
+    struct job *job = queue_find(queue, id);
+    if (!job || !job_is_waiting(job))
+        return;
+    job->not_before = 0;
+    queue->revision++;
+    queue_tell_news(queue, job, job->findings.provisional);
 }
 
 static bool holds_assignment(struct queue *queue, const struct workline *line)

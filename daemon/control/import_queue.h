@@ -19,6 +19,12 @@ void import_note_head_start(struct job *job, struct head_start start);
  * not known, or if they would still add to its proof. */
 int import_is_ahead(const struct job *job, struct head_start start, struct error *err);
 
+/* A new job that takes the place of one that is behind, and knows what that has reported. */
+struct job *import_make_successor(const struct job *replaced);
+
+/* Lets a job start, now that the import is whole. Any factor that it came with ends other jobs. */
+void import_release_job(struct queue *queue, uint64_t id);
+
 /* Answers the step "assignment". Unless a job has the line's id, that goes to a job that does the
  * line's work and has none, or else back to PrimeNet. */
 void import_settle_assignment(struct queue *queue, const struct workline *line,

@@ -5,6 +5,8 @@ import json
 import struct
 import zlib
 
+from primenet.ledger import MERSENNE, Assignment
+
 P, BLOCK = 2699, 200
 M = 2**P - 1
 ID = "0123456789ABCDEF0123456789ABCDEF"
@@ -79,3 +81,9 @@ def put_residues(folder, *iterations):
 
 def tf_checkpoint(text):
     return f"{text} {zlib.crc32(text.encode()):08X}"
+
+
+def assign(server, key, w, n, **fields):
+    """Puts on the server's books an assignment that another client has fetched."""
+    server.ledger.assignments[key] = Assignment({"w": w, "n": n, **MERSENNE, **fields}, key=key)
+    return server.ledger.assignments[key]

@@ -7,6 +7,7 @@ import pytest
 from foreign import (
     ID,
     P,
+    assign,
     foreign_result,
     lines_of,
     ll_checkpoint,
@@ -274,7 +275,47 @@ def test_an_imported_factor_ends_the_test_and_closes_its_assignment(owld, server
     assert [each.query["k"] for each in server.seen("au")] == [OTHER_ID]
 
 
+@pytest.mark.parametrize("name", ["results.txt", "results_sent.txt"])
+def test_a_factor_ends_a_job_from_an_earlier_import(owld, tmp_path, name):
+    put(tmp_path, "a/worktodo.txt", "PRP=N/A,2239")
+    put(tmp_path, f"b/{name}", lines_of(pm1(status="F", factors=[FACTOR])))
+    take(paused(owld), tmp_path / "a")
+    take(owld, tmp_path / "b")
+    wait_for(lambda: queued(owld) == [])
+    assert take(owld, tmp_path)["jobs"] == []
+
+
+def test_no_job_starts_before_the_rest_of_its_number_is_queued(owld, tmp_path):
+    others = [f"Factor=N/A,{P},{lo},{lo + 1}" for lo in range(14, 18)]
+    lines = [f"B1=500,B2=30000;PFactor={ID},1,2,2239,-1,20,2", *others, f"PRP={ID},2239"]
+    put(tmp_path, "worktodo.txt", "\n".join(lines))
+    take(owld.start(), tmp_path)
+    assert [each["worktype"] for each in owld.drain() if each["exponent"] == 2239] == ["P-1"]
+
+
+def test_an_assignment_of_two_lines_is_closed_by_the_second(owld, server, tmp_path):
+    others = [f"Factor=N/A,{P},{lo},{lo + 1}" for lo in range(1, 12)]
+    lines = [f"B1=20,B2=30;PFactor={ID},1,2,1277,-1,60,2", *others, f"PRP={ID},1,2,1277,-1,60,0"]
+    put(tmp_path, "worktodo.txt", "\n".join(lines))
+    assign(server, ID, 150, 1277)
+    take(owld.join(server, preference="none", proof_power=0).start(), tmp_path)
+    wait_for(owld.is_delivered)
+    reports = [each.query for each in server.seen("ar") if each.query["n"] == "1277"]
+    assert [(report["k"], report["d"]) for report in reports] == [(ID, "0"), (ID, "1")]
+
+
 # Checkpoints
+
+
+def test_a_factor_in_a_checkpoint_ends_the_test_and_outlasts_its_job(owld, tmp_path):
+    put(tmp_path, "worktodo.txt", "Factor=N/A,397,11,12\nPRP=N/A,397")
+    put(tmp_path, "M397.ckp", tf_checkpoint("M397 11 12 4620 0.24: 2000 1 2383 116"))
+    take(paused(owld), tmp_path)
+    wait_for(lambda: queued(owld) == ["Factor=N/A,397,11,12"])
+    assert take(owld, tmp_path)["jobs"] == []
+    owld.ctl("remove", "M397")
+    (result,) = wait_for(owld.results)
+    assert (result["factors"], result["rangecomplete"]) == (["2383"], False)
 
 
 def test_a_checkpoint_without_a_line_is_taken_once(owld, tmp_path):
@@ -339,6 +380,36 @@ def test_old_checkpoints_are_dropped_unless_they_hold_a_discovery(owld, tmp_path
     put(tmp_path, "sent.txt", lines_of(foreign_result(P, "PRP-3", status="P")))
     (problem,) = take(owld, tmp_path, check=2)["problems"]
     assert "of a prime" in problem
+
+
+# The computer's identity
+
+PRIME_INI = f"""[PrimeNet]
+username = tawny
+ComputerGUID = {OTHER_ID.lower()}
+DaysOfWork = 4
+[Email]
+username = postmaster
+"""
+
+
+def test_an_identity_is_named_until_it_is_kept(owld, server, tmp_path):
+    put(tmp_path, "prime.ini", PRIME_INI)
+    owld.join(server, preference="none").start()
+    told = owld.ctl("import", tmp_path, check=2).stderr
+    assert "--identity keep" in told and "user = tawny" in told and "days_of_work = 4" in told
+    assert OTHER_ID.lower() not in told
+
+    take(owld, tmp_path, "--identity", "keep")
+    wait_for(lambda: any(each.query["g"] == OTHER_ID.lower() for each in server.seen("uc")))
+    take(owld, tmp_path)
+
+
+def test_an_identity_may_be_dropped_and_a_bad_one_is_named(owld, tmp_path):
+    put(tmp_path, "prime.ini", "ComputerGUID = none")
+    assert places(take(paused(owld), tmp_path, "--identity", "keep", check=2)) == ["prime.ini"]
+    take(owld, tmp_path, "--identity", "drop")
+    take(owld, tmp_path)
 
 
 # Proofs
