@@ -67,6 +67,7 @@ foreach(wrapped clock_seconds costs_measure cuda_launcher_new field_is_allowed f
                 log_line RAND_bytes scan_prepare task_is_done)
   target_link_options(flip_bits PRIVATE LINKER:--wrap=${wrapped})
 endforeach()
+add_test(NAME flip_bits COMMAND flip_bits --count 3)
 
 # What cards/check compiles.
 add_executable(card_plan cards/card_plan.c)

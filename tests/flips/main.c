@@ -75,7 +75,7 @@ static void record(uint64_t trial, enum outcome outcome, const char *detail)
     static const char *const names[] = {"harmless", "caught", "reopened", "crashed", "wrong"};
     const struct row *row = row_of(trial);
     tally->counts[row - plan.rows][outcome]++;
-    if (outcome >= REOPENED || plan.is_verbose)
+    if (outcome >= CRASHED || plan.is_verbose)
         fprintf(stderr, "%s --field %s --seed %" PRIu64 " --first %" PRIu64 ": %s: %s\n",
                 row->scenario->name, row->field->name, plan.seed, number_of(trial), names[outcome],
                 detail);
@@ -137,7 +137,9 @@ static enum outcome judge(const struct row *row, const struct answer *answer)
 static void seed_trial(uint64_t trial)
 {
     const struct row *row = row_of(trial);
-    const uint64_t name = (uint64_t)(row->scenario - scenarios) + SCENARIOS * number_of(trial);
+    uint64_t name = number_of(trial) * MAX_ROWS + (uint64_t)(row->scenario - scenarios);
+    for (size_t i = 0; fields[i] != row->field; i++)
+        name += SCENARIOS;
     uint64_t bits = (name + (plan.seed << 32)) * UINT64_C(0x9E3779B97F4A7C15);
     bits = (bits ^ bits >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
     srand48((long)(bits >> 32));
