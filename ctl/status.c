@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "ctl/commands.h"
 #include "ctl/print.h"
+#include "protocol/headline.h"
 
 enum { WATCH_SECONDS = 2, COLUMN_GAP = 2, LABEL_WIDTH = 10 };
 enum column { GPU, DEVICE, STATE, WORK, DONE, SPEED, ETA, ERRORS, COLUMN_COUNT };
@@ -16,40 +17,17 @@ struct row {
     struct text cells[COLUMN_COUNT];
 };
 
-static bool is_in_state(const json_t *gpu, const char *state)
-{
-    return strcmp(field_text(gpu, "state"), state) == 0;
-}
-
-static long long count_in_state(const json_t *gpus, const char *state)
-{
-    long long count = 0;
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        count += is_in_state(json_array_get(gpus, i), state);
-    return count;
-}
-
 static void print_headline(const json_t *status)
 {
-    const json_t *gpus = json_object_get(status, "gpus");
-    const char *noun = field_flag(json_array_get(gpus, 0), "is_gpu") ? "GPU" : "CPU device";
-    long long failed = count_in_state(gpus, "failed"), paused = count_in_state(gpus, "paused");
+    char *headline = headline_of(status);
+    printf("%s: %s (up %s)\n", field_text(status, "host"), headline,
+           text_duration(field_real(status, "uptime_seconds")).chars);
+    free(headline);
+}
 
-    printf("%s: ", field_text(status, "host"));
-    if (json_array_size(gpus))
-        printf("%lld of %s working", count_in_state(gpus, "running"),
-               text_count((long long)json_array_size(gpus), noun).chars);
-    else
-        printf("looking for devices");
-    if (paused)
-        printf(", %lld paused", paused);
-    if (failed)
-        printf(", %lld need%s attention", failed, failed == 1 ? "s" : "");
-    else
-        printf(field_flag(status, "healthy") ? ", all is well" : ", needs attention");
-    if (*field_text(status, "stopping"))
-        printf(", stopping%s", strcmp(field_text(status, "stopping"), "now") ? " after jobs" : "");
-    printf(" (up %s)\n", text_duration(field_real(status, "uptime_seconds")).chars);
+static bool has_failed(const json_t *gpu)
+{
+    return field_is(gpu, "state", "failed");
 }
 
 /* Room is short, and the model is what tells cards apart. */
@@ -70,8 +48,7 @@ static struct row row_of(const json_t *gpu)
     return (struct row){{
         [GPU] = text_printf("%lld", field_integer(gpu, "number")),
         [DEVICE] = text_printf("%s", without_brand(field_text(gpu, "name"))),
-        [STATE] =
-            text_printf("%s", is_in_state(gpu, "failed") ? "FAILED" : field_text(gpu, "state")),
+        [STATE] = text_printf("%s", has_failed(gpu) ? "FAILED" : field_text(gpu, "state")),
         [WORK] = text_printf("%s", json_is_object(job) ? field_text(job, "work") : "-"),
         [DONE] = job_done(job),
         [SPEED] = text_speed(field_real(job, "ghz_days_per_day"),
@@ -138,6 +115,23 @@ static void remark_on_failure(bool *has_remarks, const json_t *gpu)
     printf("  Check its clocks and cooling, then run: owlctl resume %lld\n", number);
 }
 
+/* One that has no age lasts as long as its cause, whoever acknowledges it. */
+static void print_notices(bool *has_remarks, const json_t *notices)
+{
+    bool any_can_be_cleared = false;
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        const json_t *notice = json_array_get(notices, i);
+        const json_t *age = json_object_get(notice, "age_seconds");
+        struct text when = {""};
+        if (json_is_number(age))
+            when = text_printf("%s ago: ", text_duration(json_number_value(age)).chars);
+        any_can_be_cleared |= json_is_number(age);
+        remark(has_remarks, memory_printf("%s%s", when.chars, field_text(notice, "text")));
+    }
+    if (any_can_be_cleared)
+        puts("  To clear these notices: owlctl ack");
+}
+
 static void print_remarks(const json_t *status)
 {
     bool has_remarks = false;
@@ -146,7 +140,7 @@ static void print_remarks(const json_t *status)
     const char *last_reason = "";
     json_array_foreach (json_object_get(status, "gpus"), i, item) {
         const char *reason = field_text(item, "reason");
-        if (is_in_state(item, "failed")) {
+        if (has_failed(item)) {
             remark_on_failure(&has_remarks, item);
         } else if (*reason && strcmp(reason, last_reason) != 0) {
             remark(&has_remarks, memory_printf("GPU %lld is %s: %s", field_integer(item, "number"),
@@ -154,21 +148,18 @@ static void print_remarks(const json_t *status)
             last_reason = reason;
         }
     }
-    const json_t *notices = json_object_get(status, "notices");
-    json_array_foreach (notices, i, item)
-        remark(&has_remarks,
-               memory_printf("%s ago: %s", text_duration(field_real(item, "age_seconds")).chars,
-                             field_text(item, "text")));
-    if (json_array_size(notices))
-        puts("  To clear these notices: owlctl ack");
+    print_notices(&has_remarks, json_object_get(status, "notices"));
 }
 
 static void print_primenet(const json_t *status)
 {
     const json_t *primenet = json_object_get(status, "primenet");
-    long long unsent = field_integer(json_object_get(status, "outbox"), "jobs");
+    const json_t *outbox = json_object_get(status, "outbox");
+    const long long unsent = field_integer(outbox, "jobs") + field_integer(outbox, "withheld");
     if (json_is_object(primenet))
         print_wrapped("PrimeNet  ", LABEL_WIDTH, field_text(primenet, "summary"));
+    else if (!json_array_size(json_object_get(status, "gpus")))
+        puts("PrimeNet  nobody is contacted until there is a GPU");
     else if (unsent)
         printf("PrimeNet  no user is set; see `owlctl results` for %s\n",
                text_count(unsent, "finished job").chars);
@@ -184,6 +175,8 @@ static void print_queue(const json_t *queue)
         printf(", about %s", text_duration(field_real(queue, "seconds")).chars);
     if (field_integer(queue, "parked"))
         printf(", %lld parked", field_integer(queue, "parked"));
+    if (field_integer(queue, "held"))
+        printf(", %lld held", field_integer(queue, "held"));
     putchar('\n');
 }
 
@@ -207,6 +200,9 @@ static void print_status(const json_t *status)
     print_primenet(status);
     print_queue(json_object_get(status, "queue"));
     print_disk(json_object_get(status, "disk"));
+    const long long dropped = field_integer(status, "log_lines_dropped");
+    if (dropped)
+        printf("Log       %s dropped\n", text_count(dropped, "line").chars);
 }
 
 /* It outlasts a restart of the daemon, and ends only when interrupted. */

@@ -56,6 +56,19 @@ bool discovery_awaits_cards(const struct discovery *discovery)
            driver_hangs(discovery);
 }
 
+static bool is_worth_waiting(const struct discovery *discovery)
+{
+    const char *spec = discovery->cards->config->devices;
+    if (!discovery->patient)
+        return false;
+    if (roster_misses_gpus(discovery->roster))
+        return true;
+    /* A number beyond the list, typed on the command line, is more likely a slip. */
+    if (!discovery->lenient && discovery->listing->count && text_is_made_of(spec, "0123456789, "))
+        return false;
+    return *spec != '\0';
+}
+
 /* Fails unless there is a device to use, or one to wait for. */
 static int choose(struct discovery *discovery, struct error *err)
 {
@@ -79,7 +92,7 @@ static int choose(struct discovery *discovery, struct error *err)
         return 0;
     if (discovery->patient && !count && devices_check_spec(spec, err) < 0)
         return -1;
-    const bool waits = discovery->patient && (*spec || roster_misses_gpus(discovery->roster));
+    const bool waits = is_worth_waiting(discovery);
     if (waits || (count && discovery->lenient)) {
         log_warning("%s%s", discovery->missing.text, waits ? "\n  owld waits for its cards." : "");
         return 0;

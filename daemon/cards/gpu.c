@@ -2,13 +2,20 @@
 
 #include <math.h>
 
+bool gpu_is_idle(const struct gpu *gpu)
+{
+    return gpu->state == GPU_READY && !gpu->job_count;
+}
+
 struct job *gpu_current_job(const struct gpu *gpu)
 {
     struct job *on_cpu = NULL;
     for (size_t i = 0; i < gpu->job_count; i++) {
-        if (gpu->jobs[i]->begun && !gpu->jobs[i]->on_cpu)
-            return gpu->jobs[i];
-        on_cpu = gpu->jobs[i]->begun ? gpu->jobs[i] : on_cpu;
+        struct job *job = gpu->jobs[i];
+        if (job->begun && !job->on_cpu)
+            return job;
+        if (job->begun)
+            on_cpu = job;
     }
     return on_cpu;
 }

@@ -30,6 +30,7 @@ struct gpu {
     size_t stuck_count;
     uint64_t steps;
     double stepped_at, next_log;
+    double occupied_at; /* when it was last seen not to be idle */
 
     unsigned failures_in_a_row;
     double failed_at, retry_at; /* 0 until it has failed in this process */
@@ -39,6 +40,9 @@ struct gpu {
     uint64_t errors, failures;
     double busy_seconds; /* of the turns that are over */
 };
+
+/* Whether it is ready for work, and has none. */
+bool gpu_is_idle(const struct gpu *gpu);
 
 /* The job that the device works on, else one that finishes on the CPU, else NULL. */
 struct job *gpu_current_job(const struct gpu *gpu);

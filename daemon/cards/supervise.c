@@ -139,6 +139,8 @@ static void stop_worker(struct gpu *gpu)
 void gpu_update(struct cards *cards, struct gpu *gpu)
 {
     reap_stuck(gpu);
+    if (!gpu_is_idle(gpu))
+        gpu->occupied_at = loop_now(cards->loop);
     if (cards->loop->stopping)
         stop_worker(gpu);
     if (gpu->worker)

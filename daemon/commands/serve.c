@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "daemon/commands/commands.h"
@@ -107,6 +108,8 @@ int command_serve(int argc, char **argv, const char *usage)
     daemon->scheduler.until_done = until_done;
     daemon->queue.on_news = consequences_draw;
     daemon->discovery.patient = !until_done;
+    if (getenv("NOTIFY_SOCKET")) /* systemd does not try again after a mistake in the options */
+        daemon->discovery.lenient = true;
     service.revival =
         (struct revival){options, &daemon->discovery, &daemon->scheduler, &daemon->cards};
     revival_open(&service.revival);

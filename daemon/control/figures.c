@@ -13,3 +13,8 @@ json_t *text_if_any(const char *text)
 {
     return text && *text ? control_text(text) : json_null();
 }
+
+json_t *age_of(time_t then)
+{
+    return real_if(then > 0, fmax(difftime(time(NULL), then), 0));
+}

@@ -9,42 +9,44 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/control/figures.h"
+#include "daemon/control/health.h"
 #include "daemon/control/jobs.h"
 #include "daemon/control/metrics.h"
-#include "daemon/schedule/forecast.h"
 #include "protocol/control.h"
+#include "protocol/headline.h"
 
-enum { NOTICES_SHOWN = 20 };
-
-/* The state of the queue, from one pass over it. */
-struct tally {
-    size_t parked;
-    const struct job *first_parked, *first_delayed;
-    double seconds;
-};
-
-static json_t *age_of(time_t then)
+static void put_integer(json_t *object, const char *key, uint64_t value)
 {
-    return real_if(then > 0, fmax(difftime(time(NULL), then), 0));
+    json_object_set_new(object, key, json_integer((json_int_t)value));
 }
 
-static json_t *running_job(const struct daemon *daemon, const struct job *job)
+/* A speed of 0 is one that the job does not have. */
+static void put_speed(json_t *object, const char *key, double speed)
 {
-    json_t *entry = jobs_describe(&daemon->cards, job);
-    const struct work_progress *at = job->progress;
-    if (!at)
+    json_object_set_new(object, key, real_if(speed > 0, speed));
+}
+
+static json_t *running_job(const struct cards *cards, const struct job *job)
+{
+    if (!job)
+        return json_null();
+    json_t *entry = jobs_describe(cards, job);
+    const struct work_progress *progress = job->progress;
+    if (!progress)
         return entry;
-    json_object_update_new(
-        entry,
-        json_pack("{ss so sI sI so? sI sI so so so}", "stage", at->stage, "detail",
-                  text_if_any(at->detail), "iteration", (json_int_t)at->iteration, "iterations",
-                  (json_int_t)at->iterations, "res64",
-                  at->res64_iteration ? json_sprintf("%016" PRIX64, at->res64) : NULL,
-                  "res64_iteration", (json_int_t)at->res64_iteration, "fft_length",
-                  (json_int_t)at->fft_length, "us_per_iteration",
-                  real_if(at->us_per_iteration > 0, at->us_per_iteration), "ghz_days_per_day",
-                  real_if(at->ghz_days_per_day > 0, at->ghz_days_per_day), "stage2_us_per_prime",
-                  real_if(at->stage2_us_per_prime > 0, at->stage2_us_per_prime)));
+    json_t *res64 = json_null();
+    if (progress->res64_iteration)
+        res64 = json_sprintf("%016" PRIX64, progress->res64);
+    json_object_set_new(entry, "stage", json_string(progress->stage));
+    json_object_set_new(entry, "detail", text_if_any(progress->detail));
+    put_integer(entry, "iteration", progress->iteration);
+    put_integer(entry, "iterations", progress->iterations);
+    json_object_set_new(entry, "res64", res64);
+    put_integer(entry, "res64_iteration", progress->res64_iteration);
+    put_integer(entry, "fft_length", progress->fft_length);
+    put_speed(entry, "us_per_iteration", progress->us_per_iteration);
+    put_speed(entry, "ghz_days_per_day", progress->ghz_days_per_day);
+    put_speed(entry, "stage2_us_per_prime", progress->stage2_us_per_prime);
     return entry;
 }
 
@@ -58,6 +60,8 @@ static const char *why_idle(const struct daemon *daemon, const struct tally *tal
         return tally->first_delayed->trouble;
     if (daemon->queue.waiting_count)
         return "nothing in the queue is for it; see `owlctl queue`, and `owlctl add` more";
+    if (daemon->scheduler.leaving)
+        return "owld is leaving; `owlctl resume` undoes that";
     if (*daemon->config.user)
         return "the queue is empty, and PrimeNet has sent no work; try `owlctl sync`";
     return "the queue is empty; `owlctl add EXPONENT`, or set `user` in owld.conf";
@@ -66,139 +70,114 @@ static const char *why_idle(const struct daemon *daemon, const struct tally *tal
 static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
                          const struct tally *tally)
 {
-    static const char *const states[] = {"starting", "running", "paused", "failed"};
+    static const char *const states[] = {[GPU_STARTING] = "starting",
+                                         [GPU_READY] = "running",
+                                         [GPU_PAUSED] = "paused",
+                                         [GPU_FAILED] = "failed"};
+    const double now = loop_now(&daemon->loop);
+    const bool failed = gpu->state == GPU_FAILED;
+    const char *state = states[gpu->state], *reason = NULL;
+    if (failed) {
+        reason = gpu->failure.text;
+    } else if (gpu_is_idle(gpu)) {
+        state = "idle";
+        reason = why_idle(daemon, tally);
+    }
+
     const struct device_info *info = &gpu->device.info;
-    const struct job *job = gpu_current_job(gpu);
-    bool failed = gpu->state == GPU_FAILED, idle = gpu->state == GPU_READY && !gpu->job_count;
-    const char *reason = failed ? gpu->failure.text : idle ? why_idle(daemon, tally) : NULL;
-    return json_pack("{si so so so sb ss so so so so? sI sI sf}", "number", gpu->device.number,
-                     "name", control_text(info->name), "pci", text_if_any(info->pci), "uuid",
-                     text_if_any(info->uuid), "is_gpu", info->is_gpu, "state",
-                     idle ? "idle" : states[gpu->state], "reason", text_if_any(reason),
-                     "state_seconds", real_if(failed, loop_now(&daemon->loop) - gpu->failed_at),
-                     "retry_seconds",
-                     real_if(failed, fmax(gpu->retry_at - loop_now(&daemon->loop), 0)), "job",
-                     job ? running_job(daemon, job) : NULL, "errors", (json_int_t)gpu->errors,
-                     "failures", (json_int_t)gpu->failures, "busy_seconds", gpu->busy_seconds);
+    json_t *entry = json_object();
+    put_integer(entry, "number", gpu->device.number);
+    json_object_set_new(entry, "name", control_text(info->name));
+    json_object_set_new(entry, "pci", text_if_any(info->pci));
+    json_object_set_new(entry, "uuid", text_if_any(info->uuid));
+    json_object_set_new(entry, "is_gpu", json_boolean(info->is_gpu));
+    json_object_set_new(entry, "state", json_string(state));
+    json_object_set_new(entry, "reason", text_if_any(reason));
+    json_object_set_new(entry, "state_seconds", real_if(failed, now - gpu->failed_at));
+    json_object_set_new(entry, "retry_seconds", real_if(failed, fmax(gpu->retry_at - now, 0)));
+    json_object_set_new(entry, "job", running_job(&daemon->cards, gpu_current_job(gpu)));
+    put_integer(entry, "errors", gpu->errors);
+    put_integer(entry, "failures", gpu->failures);
+    json_object_set_new(entry, "busy_seconds", json_real(gpu->busy_seconds));
+    return entry;
 }
 
-static struct tally count_queue(struct daemon *daemon)
+static json_t *queue_entry(const struct queue *queue, const struct tally *tally)
 {
-    struct tally tally = {0};
-    double busy[DEVICES_MAX];
-    forecast_queue(&daemon->cards, busy);
-    for (struct job *job = TAILQ_FIRST(&daemon->queue.waiting); job; job = TAILQ_NEXT(job, link)) {
-        tally.seconds = fmax(tally.seconds, job->seconds_to_finish);
-        if (job->seconds_to_finish < 0 && cards_is_parked(&daemon->cards, job)) {
-            tally.first_parked = tally.parked++ ? tally.first_parked : job;
-        } else if (!tally.first_delayed && job->not_before > loop_now(&daemon->loop)) {
-            tally.first_delayed = job;
-        }
-    }
-    return tally;
+    json_t *entry = json_object();
+    put_integer(entry, "jobs", queue->waiting_count);
+    put_integer(entry, "parked", tally->parked);
+    put_integer(entry, "held", tally->held);
+    json_object_set_new(entry, "seconds", real_if(true, tally->seconds));
+    return entry;
 }
 
-/* Takes over the text. */
-static void add_notice(json_t *notices, const char *key, char *text, time_t since)
+static json_t *outbox_entry(const struct queue *queue, const struct disk *disk)
 {
-    json_array_append_new(notices, json_pack("{so so so}", "key", control_text(key), "text",
-                                             control_text(text), "age_seconds", age_of(since)));
-    free(text);
+    json_t *entry = json_object();
+    put_integer(entry, "jobs", queue->outbox_count);
+    json_object_set_new(entry, "oldest_seconds",
+                        age_of(queue->outbox_count ? disk->oldest_unsent : 0));
+    put_integer(entry, "refused", queue->refused_count);
+    put_integer(entry, "withheld", queue->withheld_count);
+    return entry;
 }
 
-/* Conditions that no acknowledgement can clear. */
-static void add_conditions(json_t *notices, const struct daemon *daemon, const struct tally *tally)
+static json_t *disk_entry(const struct queue *queue, const struct disk *disk)
 {
-    const struct disk *disk = &daemon->disk;
-    const char *path = daemon->state->path;
-    if (disk->failing || !LIST_EMPTY(&daemon->queue.failures))
-        add_notice(notices, "disk",
-                   memory_printf("Cannot write to %s: %s\nAll that was saved is intact, and work "
-                                 "resumes once that is mended.",
-                                 path,
-                                 disk->failing ? disk->failure.text : daemon->queue.failure.text),
-                   0);
-    else if (disk->low)
-        add_notice(notices, "disk",
-                   memory_printf("%s is short of space. Free some, or raise disk_limit.", path), 0);
-    if (tally->parked)
-        add_notice(notices, "parked",
-                   memory_printf("%s parked, first %s: %s\nMend that and run `owlctl resume`, or "
-                                 "`owlctl remove %" PRIu64 "`.",
-                                 text_count((long long)tally->parked, "job").chars,
-                                 workline_describe(&tally->first_parked->line).chars,
-                                 tally->first_parked->trouble
-                                     ? tally->first_parked->trouble
-                                     : "no GPU is set to do this kind of work",
-                                 tally->first_parked->id),
-                   0);
-    if (*daemon->discovery.missing.text)
-        add_notice(notices, "missing",
-                   memory_printf("Waiting for a card: %s", daemon->discovery.missing.text), 0);
-    if (daemon->discovery.task)
-        add_notice(notices, "discovery", memory_printf("Waiting for the driver to list its GPUs."),
-                   0);
+    json_t *entry = json_object();
+    put_integer(entry, "free", disk->free);
+    put_integer(entry, "reserved", queue->reserved);
+    json_object_set_new(entry, "error", text_if_any(disk->failing ? disk->failure.text : NULL));
+    return entry;
 }
 
-/* Primes come first, and are never among those left out. */
-static json_t *list_notices(const struct daemon *daemon, const struct tally *tally)
+static json_t *process_entry(const struct daemon *daemon, double uptime_seconds)
 {
-    json_t *primes = json_array(), *others = json_array(), *notice = NULL;
-    const char *key = NULL;
-    size_t left_out = 0;
-    add_conditions(others, daemon, tally);
-    json_object_foreach (daemon->notices.shown, key, notice) {
-        json_t *list = notice_is_of_prime(key) ? primes : others;
-        const char *text = json_string_value(json_object_get(notice, "text"));
-        if (list == others && json_array_size(others) >= NOTICES_SHOWN)
-            left_out++;
-        else
-            add_notice(list, key, memory_printf("%s", text ? text : key),
-                       (time_t)json_integer_value(json_object_get(notice, "time")));
-    }
-    if (left_out)
-        add_notice(others, "more", memory_printf("And %zu more, which the log has.", left_out), 0);
-    json_array_extend(primes, others);
-    json_decref(others);
-    return primes;
+    const char *stopping = NULL;
+    if (daemon->loop.stopping)
+        stopping = "now";
+    else if (daemon->scheduler.after_job)
+        stopping = "after_job";
+
+    json_t *entry = json_pack("{ss}", "version", OWLD_VERSION);
+    json_object_set_new(entry, "host", control_text(daemon->host));
+    put_integer(entry, "pid", (uint64_t)getpid());
+    json_object_set_new(entry, "uptime_seconds", json_real(uptime_seconds));
+    json_object_set_new(entry, "stopping", text_if_any(stopping));
+    json_object_set_new(entry, "restarting", json_boolean(daemon->loop.restarting));
+    json_object_set_new(entry, "leaving", json_boolean(daemon->scheduler.leaving));
+    put_integer(entry, "log_lines_dropped", log_count_dropped());
+    return entry;
 }
 
 static json_t *status_report(const struct status *status)
 {
     struct daemon *daemon = status->daemon;
-    const struct queue *queue = &daemon->queue;
-    const struct disk *disk = &daemon->disk;
-    struct tally tally = count_queue(daemon);
-    json_t *gpus = json_array(), *notices = list_notices(daemon, &tally);
+    struct cards *cards = &daemon->cards;
+    const struct tally tally = tally_queue(cards);
+    const double uptime_seconds = loop_now(&daemon->loop) - daemon->started_at;
+    json_t *primenet = primenet_status(status->primenet);
+    json_t *notices = health_notices(&(struct health){cards, &daemon->scheduler, &daemon->discovery,
+                                                      &tally, primenet, uptime_seconds});
     bool healthy = json_array_size(notices) == 0;
-    for (const struct gpu *gpu = daemon->cards.gpus; gpu < daemon->cards.gpus + daemon->cards.count;
-         gpu++) {
+    json_t *gpus = json_array();
+    for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         json_array_append_new(gpus, gpu_entry(daemon, gpu, &tally));
         healthy &= gpu->state != GPU_FAILED;
     }
-    json_t *report =
-        json_pack("{ss so si sf sb ss? so so}", "version", OWLD_VERSION, "host",
-                  control_text(daemon->host), "pid", (int)getpid(), "uptime_seconds",
-                  loop_now(&daemon->loop) - daemon->started_at, "healthy", healthy, "stopping",
-                  daemon->loop.stopping         ? "now"
-                  : daemon->scheduler.after_job ? "after_job"
-                                                : NULL,
-                  "gpus", gpus, "notices", notices);
-    json_object_set_new(report, "queue",
-                        json_pack("{sI sI so}", "jobs", (json_int_t)queue->waiting_count, "parked",
-                                  (json_int_t)tally.parked, "seconds",
-                                  real_if(true, tally.seconds)));
-    json_object_set_new(report, "outbox",
-                        json_pack("{sI so sI}", "jobs", (json_int_t)queue->outbox_count,
-                                  "oldest_seconds",
-                                  age_of(queue->outbox_count ? disk->oldest_unsent : 0), "refused",
-                                  (json_int_t)queue->refused_count));
-    json_object_set_new(report, "disk",
-                        json_pack("{sI sI so}", "free", (json_int_t)disk->free, "reserved",
-                                  (json_int_t)queue->reserved, "error",
-                                  text_if_any(disk->failing ? disk->failure.text : NULL)));
-    json_object_set_new(report, "log_lines_dropped", json_integer((json_int_t)log_count_dropped()));
-    json_object_set_new(report, "primenet", primenet_status(status->primenet));
+
+    json_t *report = process_entry(daemon, uptime_seconds);
+    json_object_set_new(report, "healthy", json_boolean(healthy));
+    json_object_set_new(report, "gpus", gpus);
+    json_object_set_new(report, "notices", notices);
+    json_object_set_new(report, "queue", queue_entry(&daemon->queue, &tally));
+    json_object_set_new(report, "outbox", outbox_entry(&daemon->queue, &daemon->disk));
+    json_object_set_new(report, "disk", disk_entry(&daemon->queue, &daemon->disk));
+    json_object_set_new(report, "primenet", primenet);
+    char *headline = headline_of(report);
+    json_object_set_new(report, "headline", json_string(headline));
+    free(headline);
     return report;
 }
 

@@ -160,7 +160,7 @@ def test_watching_outlasts_the_daemon(owld, tmp_path):
     command = [BUILD / "owlctl", "--socket", owld.socket, "status", "--watch"]
     with output.open("w") as file, subprocess.Popen(command, stdout=file, env=owld.env) as watcher:
         try:
-            wait_for(lambda: "all is well" in output.read_text())
+            wait_for(lambda: "1 idle" in output.read_text())
             owld.stop()
             wait_for(lambda: "is not running" in output.read_text())
         finally:
