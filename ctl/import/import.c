@@ -20,7 +20,7 @@ static int send_contents(struct session *session, struct contents *contents, str
     if (evidence_fetch(&session->evidence, &session->steps.call->client, err) < 0)
         return -1;
     results_name_prose(session, &contents->results);
-    work_plan(session, &contents->work);
+    work_plan(session, &contents->work, &contents->saved);
     if (reports_send(session, &contents->results, &contents->proofs, contents->work.open_ids, err) <
         0)
         return -1;

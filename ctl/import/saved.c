@@ -72,7 +72,10 @@ static void survey_tf(struct session *session, struct saved_files *all, struct f
     struct workline line = {WORK_TF, state.exponent, .bit_lo = state.bit_lo,
                             .bit_hi = state.bit_hi};
     double share = (double)(state.last_class + 1) / fmax((double)state.classes, 1);
-    add_saved(session, all, (struct saved){file, line, 0, share * workline_effort(&line)});
+    struct saved saved = {file, line, .effort = share * workline_effort(&line)};
+    for (char *list = state.factors; list && !saved.has_factor;)
+        saved.has_factor = foreign_is_factor(strsep(&list, ","), state.exponent);
+    add_saved(session, all, saved);
 }
 
 /* Its path ends in P/proof/K. */
@@ -127,6 +130,11 @@ static size_t first_of_exponent(const struct saved_files *all, uint64_t exponent
     return low;
 }
 
+static bool lies_within(const struct saved *saved, const struct workline *line)
+{
+    return saved->line.bit_lo >= line->bit_lo && saved->line.bit_hi <= line->bit_hi;
+}
+
 const struct saved *saved_next(const struct saved_files *all, const struct workline *line,
                                bool is_residue, const struct saved *previous)
 {
@@ -137,7 +145,7 @@ const struct saved *saved_next(const struct saved_files *all, const struct workl
             continue;
         if ((saved->file->role == ROLE_PROOF_RESIDUE) != is_residue)
             continue;
-        if (saved->line.bit_lo < line->bit_lo || saved->line.bit_hi > line->bit_hi)
+        if (!lies_within(saved, line))
             continue;
         if (!previous || saved->effort < previous->effort)
             return saved;
@@ -177,6 +185,20 @@ bool saved_has_new_factor(struct session *session, const struct saved *saved)
         if (evidence_has_factor(&session->evidence, state.exponent, strsep(&list, ",")))
             reported++;
     return reported < state.factor_count;
+}
+
+bool saved_factor_ends(const struct saved_files *all, const struct workline *line, bool tf_continue)
+{
+    bool is_factored = false;
+    for (size_t i = first_of_exponent(all, line->exponent); i < all->count; i++) {
+        const struct saved *saved = &all->items[i];
+        if (saved->line.exponent != line->exponent)
+            break;
+        if (saved->has_factor && lies_within(saved, line))
+            return false;
+        is_factored |= saved->has_factor;
+    }
+    return is_factored && coverage_ends_with_factor(line, tf_continue);
 }
 
 void saved_name_residues(struct session *session, const struct saved_files *all)

@@ -11,6 +11,7 @@ struct saved {
     struct workline line; /* the plainest that it could be for */
     uint64_t iteration;   /* of a test */
     double effort;        /* that it spares, as workline_effort counts it */
+    bool has_factor;      /* it lists one that does divide the number */
 };
 
 /* By exponent and role, and then from the most effort to the least. Free `items`. */
@@ -35,6 +36,10 @@ bool saved_is_proof_point(const struct saved *residue);
 
 /* Whether it is of trial factoring, and counts a factor that no result has. */
 bool saved_has_new_factor(struct session *session, const struct saved *saved);
+
+/* Whether a factor in a checkpoint ends the line. The job that found it goes on, to report it. */
+bool saved_factor_ends(const struct saved_files *all, const struct workline *line,
+                       bool tf_continue);
 
 /* Settles `best` and the other files of its run as no longer needed, but for residues that fit no
  * proof of ours. */

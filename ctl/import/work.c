@@ -88,9 +88,17 @@ static void tell(const struct found_line *found, const char *news)
              workline_describe(&found->line).chars, news);
 }
 
-static void plan_line(struct session *session, struct work *work, const struct found_line *found)
+static bool is_factored(const struct session *session, const struct saved_files *saved,
+                        const struct workline *line)
 {
-    if (evidence_factor_ends(&session->evidence, &found->line, session->tf_continue)) {
+    return evidence_factor_ends(&session->evidence, line, session->tf_continue) ||
+           saved_factor_ends(saved, line, session->tf_continue);
+}
+
+static void plan_line(struct session *session, struct work *work, const struct saved_files *saved,
+                      const struct found_line *found)
+{
+    if (is_factored(session, saved, &found->line)) {
         tell(found, "is not needed, as a factor is known");
         return;
     }
@@ -112,22 +120,22 @@ static void plan_line(struct session *session, struct work *work, const struct f
     }
 }
 
-void work_plan(struct session *session, struct work *work)
+void work_plan(struct session *session, struct work *work, const struct saved_files *saved)
 {
     for (size_t i = 0; i < work->found.count; i++)
-        plan_line(session, work, &work->found.items[i]);
+        plan_line(session, work, saved, &work->found.items[i]);
 }
 
 /* Whether the results leave no use for a checkpoint. Its test may have been of a cofactor. */
-static bool is_outdated(struct session *session, const struct saved *saved)
+static bool is_outdated(struct session *session, const struct saved_files *all,
+                        const struct saved *saved)
 {
     const struct evidence *evidence = &session->evidence;
     if (evidence_subtract(evidence, &saved->line).covered == COVERS_ALL)
         return true;
     if (evidence_verdict(evidence, &saved->line))
         return true;
-    return evidence_factor_ends(evidence, &saved->line, session->tf_continue) &&
-           !saved_has_new_factor(session, saved);
+    return is_factored(session, all, &saved->line) && !saved_has_new_factor(session, saved);
 }
 
 static bool is_of_new_prime(const struct evidence *evidence, const struct saved *saved)
@@ -144,7 +152,7 @@ static int send_without_line(struct session *session, const struct saved_files *
     if (!is_residue && is_of_new_prime(&session->evidence, saved)) {
         inventory_name(&session->inventory, saved->file, 0,
                        "it is of a prime, whose files GIMPS will want in order to verify it");
-    } else if (is_outdated(session, saved)) {
+    } else if (is_outdated(session, all, saved)) {
         file_settle(saved->file, FATE_NO_WORK);
     } else if (!is_residue) {
         if (jobs_add(session, all, &saved->line, saved->file, true, err) < 0)

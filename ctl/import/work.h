@@ -25,7 +25,7 @@ struct work {
 struct work work_read(struct session *session);
 
 /* Fills in what is left. It follows evidence_fetch. */
-void work_plan(struct session *session, struct work *work);
+void work_plan(struct session *session, struct work *work, const struct saved_files *saved);
 
 /* Queues what is left, and the checkpoints that no line asks for; gives back the assignments that
  * this leaves without work. */

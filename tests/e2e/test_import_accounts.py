@@ -310,7 +310,8 @@ def test_an_assignment_of_two_lines_is_closed_by_the_second(owld, server, tmp_pa
 def test_a_factor_in_a_checkpoint_ends_the_test_and_outlasts_its_job(owld, tmp_path):
     put(tmp_path, "worktodo.txt", "Factor=N/A,397,11,12\nPRP=N/A,397")
     put(tmp_path, "M397.ckp", tf_checkpoint("M397 11 12 4620 0.24: 2000 1 2383 116"))
-    take(paused(owld), tmp_path)
+    paused(owld).add("Test=397")
+    take(owld, tmp_path)
     wait_for(lambda: queued(owld) == ["Factor=N/A,397,11,12"])
     assert take(owld, tmp_path)["jobs"] == []
     owld.ctl("remove", "M397")
