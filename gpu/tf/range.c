@@ -21,8 +21,8 @@ uint128_t wide_from_text(const char *digits)
 
 unsigned wide_bit_length(uint128_t n)
 {
-    unsigned bits = 0;
-    for (; n; n >>= 1)
+    unsigned bits = 1;
+    while (n >>= 1)
         bits++;
     return bits;
 }

@@ -17,7 +17,7 @@ typedef unsigned __int128 uint128_t;
 void wide_to_mpz(mpz_t to, uint128_t from);
 uint128_t wide_from_mpz(const mpz_t from);
 uint128_t wide_from_text(const char *digits);
-unsigned wide_bit_length(uint128_t n);
+unsigned wide_bit_length(uint128_t n); /* of n > 0 */
 
 /* first_k <= k < end_k, all with 2^(bits - 1) < f < 2^bits. */
 struct tf_range {

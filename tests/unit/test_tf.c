@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/store.h"
 #include "gpu/device/launcher.h"
 #include "gpu/tf/audit.h"
 #include "gpu/tf/choose.h"
@@ -228,6 +229,28 @@ static void a_long_class_resumes_in_its_middle(void **state)
     assert_ok(tf_state_load(&now, &rig.setup.line, &checkpoint, &rig.err) == 0, &rig.err);
     assert_true(now.cursor.class == saved.cursor.class && now.cursor.index > saved.cursor.index);
     assert_true(now.factors.count == 1 && now.factors.primes[0] / 2 / range.exponent == k);
+    rig_free(&rig);
+}
+
+/* These are the bytes that owld 0.1.0 wrote just before a factor in class 808. */
+static void a_checkpoint_of_version_1_resumes(void **state)
+{
+    static const char bytes[] =
+        "owld checkpoint 1\n"
+        "{\"state\":{\"exponent\":109228331,\"bit_lo\":94,\"bits\":95,\"class\":808,"
+        "\"factors\":\"\",\"faults\":0,\"adopted\":[0,0,0,0]},\"sizes\":[8,0,0,0,0,0,0,0]}\n"
+        "\x0d\xd4\xaf\x72\x49\xb5\x02\x00"
+        "02961c49\n";
+    struct rig rig = tf_rig("Factor=109228331,94,95");
+    const struct iovec file = {(void *)bytes, sizeof bytes - 1};
+    assert_ok(store_create(rig.setup.dir, TF_CHECKPOINT, &file, 1, &rig.err) == 0, &rig.err);
+    rig.setup.settings.checkpoint_seconds = 0;
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(rig_step(&rig), WORK_RUNNING);
+
+    struct work_finding findings[WORK_MAX_RESULTS];
+    assert_int_equal(work_findings(rig.job, findings), 1);
+    assert_string_equal(findings[0].result.factors, "20576383782390150543028926977");
     rig_free(&rig);
 }
 
@@ -551,6 +574,7 @@ int main(void)
         cmocka_unit_test_setup(complete_ranges_give_exactly_their_primes, reset),
         cmocka_unit_test_setup(a_kill_after_every_class_changes_nothing, reset),
         cmocka_unit_test_setup(a_long_class_resumes_in_its_middle, reset),
+        cmocka_unit_test_setup(a_checkpoint_of_version_1_resumes, reset),
         cmocka_unit_test_setup(a_damaged_or_foreign_checkpoint_is_passed_over, reset),
         cmocka_unit_test_setup(an_adopted_job_goes_on_after_the_last_class, reset),
         cmocka_unit_test_setup(a_state_that_does_not_fit_is_not_adopted, reset),
