@@ -67,8 +67,8 @@ struct kernel *tf_build_search(struct launcher *launcher, const struct tf_tester
     struct text unrolling = {""};
     if (only) {
         const struct tf_powering powering = tf_tester_powering(tester, only);
-        unrolling = text_printf("#define STEPS %u\n#define DOUBLINGS %uu\n", powering.steps,
-                                powering.doublings);
+        unrolling = text_printf("#define START %uu\n#define STEPS %u\n#define DOUBLINGS %uu\n",
+                                powering.start, powering.steps, powering.doublings);
     }
     char *definitions = memory_printf("#define LIMBS %u\n%s", tester->limbs, unrolling.chars);
     struct kernel *kernel = build(launcher, definitions, tester->sources, "search", err);

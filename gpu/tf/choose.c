@@ -24,7 +24,8 @@ static const double timing_seconds = 0.12;
 /* A build takes a second, and gains about 8%. */
 static const double specialise_seconds = 30;
 
-static const unsigned sieve_depths[] = {PLAIN_SIEVE_BITS, 21, 23, 24, 25, 26, 27};
+/* Far enough apart for a short timing to rank them. */
+static const unsigned sieve_depths[] = {PLAIN_SIEVE_BITS, 21, 24, 26};
 
 struct timing {
     struct tf_method method;
@@ -180,6 +181,8 @@ int tf_choose(struct device *device, struct tf_search *search, const struct tf_r
     if (find_quickest(device, search, list, &best, err) < 0)
         return -1;
     *method = best.method;
+    log_debug("trial factoring with the %s tester, sieved to 2^%u", method->tester->name,
+              method->sieve_bits);
     const bool is_long = candidates > specialise_seconds * best.speed;
     method->specialised = device->info.is_gpu && is_long && !request->suspect;
     return 0;

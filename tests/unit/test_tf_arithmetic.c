@@ -41,8 +41,8 @@ static const char trial_cl[] =
     "              : t->step == 1 ? square(t->u.x, f, true, false)\n"
     "              : t->step == 2 ? square(t->u.x, f, true, true)\n"
     "              : first_power(f, t->constants.powering.start);\n"
+    "    t->is_one = may_end_at_one(t->u.x, f) && is_one(x, f);\n"
     "    t->u.x = x;\n"
-    "    t->is_one = may_be_one(x, f) && is_one(x, f);\n"
     "}\n";
 
 typedef __int128 int128_t;

@@ -1,5 +1,5 @@
 /* One flipped bit in each part of trial factoring's device memory, under the real kernels. The job
- * must either count an error and do the work again, or test just what it would have tested.
+ * must either count an error and do the work again, or test all that it would have tested.
  *
  *     test_tf_faults [FAULTS [SEED]]      so many for each arithmetic */
 #include <stdlib.h>
@@ -36,12 +36,17 @@ struct flip {
     uint32_t mask;
 };
 
+/* How many candidates were tested in each tile. */
+struct census {
+    unsigned tiles, survivors[256];
+};
+
 static struct {
     const struct tf_tester *tester;
     struct flip flip;
     unsigned errands, flips;
     struct tf_plan plan;
-    uint64_t digest; /* of each tile's survivors, since the search last began */
+    struct census census; /* since the search last began */
 
     /* Where the factor was seen in the sieve. */
     unsigned factor_errand, factor_run, factor_at;
@@ -71,7 +76,7 @@ int __wrap_tf_choose(struct device *device, struct tf_search *search,
                      const struct tf_request *request, struct tf_method *method, struct error *err)
 {
     *method = (struct tf_method){world.tester, false, SIEVE_BITS, LOT_TILES};
-    world.digest = 0;
+    world.census = (struct census){0};
     return 0;
 }
 
@@ -80,8 +85,11 @@ int __wrap_tf_audit(const struct tf_plan *plan, struct tf_table_totals totals, s
                     const struct tf_sheet *sheet, struct error *err)
 {
     world.plan = *plan;
-    for (unsigned tile = 0; tile < lot.run_count * plan->constants.run_tiles; tile++)
-        world.digest = 1000003 * world.digest + tf_tile_reports(sheet)[tile].test.survivors;
+    struct census *census = &world.census;
+    for (unsigned tile = 0; tile < lot.run_count * plan->constants.run_tiles; tile++) {
+        assert_true(census->tiles < COUNT_OF(census->survivors));
+        census->survivors[census->tiles++] = tf_tile_reports(sheet)[tile].test.survivors;
+    }
     if (sheet->hit_count > 0 && world.flip.mask == 0) {
         world.factor_errand = 1 + lot.serial - SIDE_QUEUES;
         world.factor_run = sheet->hits[0].run;
@@ -176,7 +184,7 @@ static struct flip random_flip(struct part part, unsigned errands)
     return flip;
 }
 
-/* Such a flip changes the digest, but not what was tested. */
+/* Such a flip changes the census, but not what was tested. */
 static bool is_in_a_count_of_survivors(struct flip flip)
 {
     const size_t at = flip.word * sizeof(uint);
@@ -184,6 +192,19 @@ static bool is_in_a_count_of_survivors(struct flip flip)
         return false;
     return (at - sizeof(struct tf_sheet)) % sizeof(struct tf_tile_report) ==
            offsetof(struct tf_tile_report, test.survivors);
+}
+
+/* A flip that clears a bit of the sieve has one composite tested, which does no harm. */
+static bool tested_the_same(const struct census *clean, struct flip flip)
+{
+    const bool is_in_sieve = flip.argument == STRUCK || flip.argument == STRUCK + TO_LATER;
+    unsigned more = 0;
+    for (unsigned tile = 0; tile < COUNT_OF(clean->survivors); tile++) {
+        if (world.census.survivors[tile] < clean->survivors[tile])
+            return false;
+        more += world.census.survivors[tile] - clean->survivors[tile];
+    }
+    return more == 0 || (more == 1 && is_in_sieve);
 }
 
 /* Returns how many errors the job counted. */
@@ -211,7 +232,7 @@ static void a_flipped_bit_is_caught_or_harmless(void **state)
         skip();
     assert_int_equal(run_job(testers[0], (struct flip){0}), 0);
     const unsigned errands = world.errands;
-    const uint64_t digest = world.digest;
+    const struct census clean = world.census;
     const struct tf_constants constants = world.plan.constants;
     assert_true(0 < constants.dense_primes && constants.dense_primes < constants.small_primes &&
                 constants.small_primes < constants.primes && constants.run_tiles > 1);
@@ -222,7 +243,7 @@ static void a_flipped_bit_is_caught_or_harmless(void **state)
         const struct part part = part_of_memory(i % PARTS);
         const struct flip flip = random_flip(part, errands);
         const unsigned errors = run_job(testers[i % 2], flip);
-        if (errors > 1 || (world.digest != digest && !is_in_a_count_of_survivors(flip)))
+        if (errors > 1 || !(tested_the_same(&clean, flip) || is_in_a_count_of_survivors(flip)))
             fail_msg("fault %u, in %s: %u errors, or other survivors", i, part.name, errors);
         tried[i % PARTS]++;
         caught[i % PARTS] += errors;

@@ -81,45 +81,61 @@ INLINE int minus_quotient(Residue x, Modulus f, bool doubled)
     return as_int(fma(square, scale, FLOAT_ROUNDER)) - as_int(FLOAT_ROUNDER);
 }
 
-/* (s x^2 + (m0 + m1 B) f) / R + q f, where s is 1 or 2. In and out: |x| < 1.4 f.
- * A column holds less than 2^62 + 2^61 + 2^60. */
-INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
+/* The lowest column of (s x^2 + (m0 + m1 B) f) / R, with the carry from the two that it clears.
+ * s is 1 or 2. A column holds less than 2^62 + 2^61 + 2^60. */
+typedef struct {
+    long column;
+    int m1;
+} LowEnd;
+
+INLINE LowEnd reduce_low_end(Residue x, Modulus f, int s)
 {
     const int x0 = x.limb[0], x1 = x.limb[1], x2 = x.limb[2];
-    const int s = 1 + doubled, sx0 = s * x0, sx1 = s * x1, sx2 = s * x2;
-    const int q = minus_quotient(x, f, doubled);
-    Residue y;
 
-    long sum = add_product(0, x0, sx0);
+    long sum = add_product(0, x0, s * x0);
     const int m0 = clearing_multiple(sum, f);
     sum = add_product(sum, m0, f.limb[0]) >> TF_LIMB_BITS;
 
-    sum = add_product(sum, sx0, 2 * x1);
+    sum = add_product(sum, s * x0, 2 * x1);
     sum = add_product(sum, m0, f.limb[1]);
     const int m1 = least_clearing_multiple(sum, f);
     sum = add_product(sum, m1, f.limb[0]) >> TF_LIMB_BITS;
 
-    sum = add_product(sum, sx0, 2 * x2);
-    sum = add_product(sum, x1, sx1);
+    sum = add_product(sum, s * x0, 2 * x2);
+    sum = add_product(sum, x1, s * x1);
     sum = add_product(sum, m0, f.limb[2]);
     sum = add_product(sum, m1, f.limb[1]);
-    sum = add_product(sum, q, f.limb[0]);
+    return (LowEnd){sum, m1};
+}
+
+/* (s x^2 + (m0 + m1 B) f) / R + q f. In and out: |x| < 1.4 f. */
+INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
+{
+    const int s = 1 + doubled, x1 = x.limb[1], x2 = x.limb[2];
+    const LowEnd low = reduce_low_end(x, f, s);
+    const int q = minus_quotient(x, f, doubled);
+    Residue y;
+
+    long sum = add_product(low.column, q, f.limb[0]);
     y.limb[0] = sum & LIMB_MASK;
 
-    sum = add_product(sum >> TF_LIMB_BITS, sx1, 2 * x2);
-    sum = add_product(sum, m1, f.limb[2]);
+    sum = add_product(sum >> TF_LIMB_BITS, s * x1, 2 * x2);
+    sum = add_product(sum, low.m1, f.limb[2]);
     sum = add_product(sum, q, f.limb[1]);
     y.limb[1] = sum & LIMB_MASK;
 
     /* The last two products nearly cancel, so their low words are enough. */
-    y.limb[2] = (uint)(sum >> TF_LIMB_BITS) + SHORT_PRODUCT(x2, sx2) + SHORT_PRODUCT(q, f.limb[2]);
+    y.limb[2] =
+        (uint)(sum >> TF_LIMB_BITS) + SHORT_PRODUCT(x2, s * x2) + SHORT_PRODUCT(q, f.limb[2]);
     return y;
 }
 
-/* If x = 1 + j f, the product is -4 j mod 2^32, and j is -1, 0 or 1. */
-INLINE bool may_be_one(Residue x, Modulus f)
+/* If the last step gives 1 + j f, its lowest column is 1 + (j - q) f mod B. And j - q lies from -1
+ * to 3.92 f / R + 2, which is a small part of the values mod B. */
+INLINE bool may_end_at_one(Residue x, Modulus f)
 {
-    return (x.limb[0] - 1) * (4 * f.minus_inverse) + 4 <= 8;
+    const int j_minus_q = -least_clearing_multiple(reduce_low_end(x, f, 2).column - 1, f);
+    return (uint)(j_minus_q + 1) <= 4 * f.limb[2] + 8;
 }
 
 INLINE bool is_one(Residue x, Modulus f)

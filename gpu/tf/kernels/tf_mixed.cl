@@ -112,10 +112,11 @@ INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
     return reduce(high, fma(x.half_hi, x.half_hi, -high), x, f, doubled, last);
 }
 
-/* The last step doubles, so x is even: 1 + f or 1 - f. */
-INLINE bool may_be_one(Residue x, Modulus f)
+/* The last step doubles, so its result is even: 1 + f or 1 - f. */
+INLINE bool may_end_at_one(Residue x, Modulus f)
 {
-    return x.lo - 1u == (uint)f.minus_low || 1u - x.lo == (uint)f.minus_low;
+    const uint low = square(x, f, true, true).lo;
+    return low - 1 == (uint)f.minus_low || 1 - low == (uint)f.minus_low;
 }
 
 INLINE bool is_one(Residue x, Modulus f)

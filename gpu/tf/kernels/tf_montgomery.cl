@@ -52,10 +52,11 @@ INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
     return y;
 }
 
-/* x < 2f, so it would be 1 or f + 1. */
-INLINE bool may_be_one(Residue x, Modulus f)
+/* A result is below 2f, so it would be 1 or f + 1. */
+INLINE bool may_end_at_one(Residue x, Modulus f)
 {
-    return x.limb[0] == 1 || x.limb[0] == (f.limb[0] + 1 & LIMB_MASK);
+    const int low = square(x, f, true, true).limb[0];
+    return low == 1 || low == (f.limb[0] + 1 & LIMB_MASK);
 }
 
 INLINE bool is_one(Residue x, Modulus f)

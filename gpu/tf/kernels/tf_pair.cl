@@ -70,9 +70,9 @@ INLINE bool is_one(Residue x, Modulus f)
     return fma(x.half_hi, 2, -sign * f.hi) + fma(-sign, f.lo, x.lo) == 1;
 }
 
-INLINE bool may_be_one(Residue x, Modulus f)
+INLINE bool may_end_at_one(Residue x, Modulus f)
 {
-    return is_one(x, f);
+    return is_one(square(x, f, true, true), f);
 }
 
 INLINE long2 exported(Residue x)

@@ -9,8 +9,8 @@
  *   Modulus candidate(origin, i)
  *   Residue first_power(f, start)           where the powering starts
  *   Residue square(x, f, doubled, last)     one step of it
- *   bool    may_be_one(x, f)                after the last step; quick, and rarely true
- *   bool    is_one(x, f)
+ *   bool    may_end_at_one(x, f)            before the last step; quick, and rarely true
+ *   bool    is_one(x, f)                    after it
  *   long2   exported(x)                     as tf_spot_check holds it */
 
 /* A tile's survivors are counted in chunks, one for each thread. */
@@ -32,14 +32,16 @@
         KEEP_APART(bits);                                                                          \
         break
 
-INLINE Residue power(Modulus f, struct tf_powering powering)
+/* All steps of the powering but the last. */
+INLINE Residue power_but_last(Modulus f, struct tf_powering powering)
 {
-    Residue x = first_power(f, powering.start);
 #ifdef STEPS /* the kernel is for one exponent */
+    Residue x = first_power(f, START);
 #pragma unroll
     for (int step = STEPS - 1; step > 0; step--)
         x = square(x, f, DOUBLINGS >> step & 1, false);
 #else
+    Residue x = first_power(f, powering.start);
     uint step = powering.steps - 1;
 #pragma unroll 1
     for (; step % 3; step--)
@@ -57,17 +59,19 @@ INLINE Residue power(Modulus f, struct tf_powering powering)
             THREE_STEPS(7);
         }
 #endif
-    return square(x, f, true, true); /* p is odd */
+    return x;
 }
 
 /* Fills ends[c] with the number of survivors in chunks 0 to c, and returns the total. */
 INLINE uint count_survivors(local const uint *tile, uint words, local uint *ends)
 {
     const uint me = get_local_id(0);
+    const uint skew =
+        CHUNK_WORDS % 2 ? 0 : me; /* threads an odd distance apart use different banks */
     uint sum = 0;
 #pragma unroll 4
     for (uint i = 0; i < CHUNK_WORDS; i++) {
-        uint w = me * CHUNK_WORDS + (i + me) % CHUNK_WORDS; /* skewed across the banks */
+        uint w = me * CHUNK_WORDS + (i + skew) % CHUNK_WORDS;
         if (w < words)
             sum += popcount(~tile[w]);
     }
@@ -156,9 +160,10 @@ INLINE void test_tile(struct tf_constants constants, struct tf_lot lot,
     for (uint rank = first; rank < end; rank++) {
         const uint at = tile.at + next_survivor(&walk, tile.bits);
         const Modulus f = candidate(origin, at);
-        const Residue x = power(f, constants.powering);
-        if (!may_be_one(x, f) && rank != checked_rank)
+        Residue x = power_but_last(f, constants.powering);
+        if (!may_end_at_one(x, f) && rank != checked_rank)
             continue;
+        x = square(x, f, true, true); /* p is odd */
         if (is_one(x, f))
             record_hit(sheet, (struct tf_hit){tile.run, at});
         if (rank == checked_rank) {
