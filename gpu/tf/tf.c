@@ -90,8 +90,7 @@ static bool is_level_complete(const struct tf_job *job)
     return job->state.cursor.class == TF_CLASSES;
 }
 
-/* The level of the largest factor so far, or 0 for none. If adopted, it may be above that in hand.
- */
+/* The level of the largest factor so far, or 0. It may be above the level in hand. */
 static unsigned highest_factor_bits(const struct tf_job *job)
 {
     const struct tf_factors *factors = &job->state.factors;
@@ -279,9 +278,13 @@ static size_t results(const void *data, struct result results[WORK_MAX_RESULTS])
     struct result *result = &results[0];
     *result = (struct result){.type = WORK_TF, .bit_lo = job->setup.line.bit_lo};
     tf_factors_format(&job->state.factors, result->factors);
-    result->range_complete = is_done(job) && is_level_complete(job);
-    result->bit_hi = result->range_complete ? job->state.bits : highest_factor_bits(job);
-    return result->range_complete || job->state.factors.count > 0;
+    if (is_done(job) && is_level_complete(job)) {
+        result->bit_hi = job->state.bits;
+        result->range_complete = true;
+        return 1;
+    }
+    result->bit_hi = highest_factor_bits(job);
+    return job->state.factors.count > 0 ? 1 : 0;
 }
 
 static double nominal_seconds(const struct workline *line)

@@ -5,7 +5,7 @@
  * A candidate f divides 2^p - 1 if 2^p, or equally 2^-p, is 1 mod f. A tester computes that power.
  * Its source comes before this one, and defines:
  *
- *   Origin  origin_of(constants, run)           what the candidates of a run share
+ *   Origin  origin_of(constants, run)       what the candidates of a run share
  *   Modulus candidate(origin, i)
  *   Residue first_power(f, start)           where the powering starts
  *   Residue square(x, f, doubled, last)     one step of it
@@ -66,8 +66,8 @@ INLINE Residue power_but_last(Modulus f, struct tf_powering powering)
 INLINE uint count_survivors(local const uint *tile, uint words, local uint *ends)
 {
     const uint me = get_local_id(0);
-    const uint skew =
-        CHUNK_WORDS % 2 ? 0 : me; /* threads an odd distance apart use different banks */
+    /* Threads that read an odd distance apart use different banks of local memory. */
+    const uint skew = CHUNK_WORDS % 2 ? 0 : me;
     uint sum = 0;
 #pragma unroll 4
     for (uint i = 0; i < CHUNK_WORDS; i++) {
@@ -197,6 +197,8 @@ INLINE global struct tf_tile_report *report_of_group(global struct tf_sheet *she
 #define GROUP_SIZE_IS_FIXED __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #endif
 
+/* A group works on tile t of run r. Each of the two lots has a sheet, the phases of the small
+ * primes in its runs, and the candidates that the large primes have struck. */
 kernel GROUP_SIZE_IS_FIXED void search(struct tf_constants constants, global const uint4 *primes,
                                        global const uint4 *roots, global const uint4 *drifts,
                                        struct tf_lot lot, global struct tf_sheet *sheet,
