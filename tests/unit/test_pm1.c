@@ -47,7 +47,7 @@ static int reset(void **state)
 
 double __wrap_clock_seconds(void)
 {
-    return 1e-6 * (double)(world.microseconds += world.tick);
+    return 1e-6 * (double)atomic_fetch_add(&world.microseconds, world.tick);
 }
 
 int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,

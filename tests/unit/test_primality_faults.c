@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/store.h"
+#include "gpu/checked/guard.h"
 #include "gpu/residue/mersenne.h"
 #include "protocol/proof.h"
 #include "tests/support/primality.h"
@@ -355,6 +356,16 @@ static void a_short_transform_is_left_for_good(void **state)
         }
 }
 
+static void a_stored_length_that_names_no_arithmetic_is_of_fp64(void **state)
+{
+    struct guard guard = {0};
+    json_t *fields = json_pack("{si}", "min_length", 9000);
+    guard_load(&guard, fields);
+    json_decref(fields);
+    assert_int_equal(guard.kept.min_length, 9000);
+    assert_string_equal(guard.kept.field, "FP64");
+}
+
 static void one_round_off_error_keeps_the_transform(void **state)
 {
     struct result result = run_with("2699", 0, once(INEXACT, 500));
@@ -472,6 +483,7 @@ int main(void)
         cmocka_unit_test(checks_come_more_often_on_a_card_that_errs),
         cmocka_unit_test(a_broken_card_is_given_up_and_its_errors_are_kept),
         cmocka_unit_test(a_short_transform_is_left_for_good),
+        cmocka_unit_test(a_stored_length_that_names_no_arithmetic_is_of_fp64),
         cmocka_unit_test(one_round_off_error_keeps_the_transform),
         cmocka_unit_test(a_strained_job_with_no_room_to_grow_goes_on),
         cmocka_unit_test(one_failed_write_costs_no_work),
