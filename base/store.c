@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,10 +33,41 @@ static int write_parts(int fd, const struct iovec *parts, size_t count)
     return 0;
 }
 
+/* A failure only leaves it root's, as on a file system that has no owners. */
+static void take_owner_of(int dir, int fd)
+{
+    struct stat parent;
+    if (geteuid() != 0 || fstat(dir, &parent) < 0 || parent.st_uid == 0)
+        return;
+    if (fchown(fd, parent.st_uid, parent.st_gid) < 0)
+        errno = 0;
+}
+
+int store_open_file(int dir, const char *name, int flags)
+{
+    int fd = openat(dir, name, flags | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
+    if (fd >= 0)
+        take_owner_of(dir, fd);
+    return fd;
+}
+
+int store_make_directory(int dir, const char *name)
+{
+    if (mkdirat(dir, name, 0750) < 0)
+        return -1;
+    if (geteuid() != 0)
+        return 0;
+    int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    take_owner_of(dir, fd);
+    return close(fd);
+}
+
 int store_create(int dir, const char *name, const struct iovec *parts, size_t count,
                  struct error *err)
 {
-    int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+    int fd = store_open_file(dir, name, O_WRONLY | O_EXCL);
     if (fd < 0)
         return error_sys(err, errno, "create %s", name);
     int rc = write_parts(fd, parts, count) < 0 ? error_sys(err, errno, "write %s", name) : 0;
@@ -49,7 +81,7 @@ int store_replace(int dir, const char *name, const char *previous, const struct 
     if (snprintf(tmp, sizeof tmp, "%s.new", name) >= (int)sizeof tmp)
         return error_sys(err, ENAMETOOLONG, "save %s", name);
 
-    int fd = openat(dir, tmp, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+    int fd = store_open_file(dir, tmp, O_WRONLY | O_TRUNC);
     if (fd < 0)
         return error_sys(err, errno, "create %s", tmp);
 
@@ -109,7 +141,8 @@ char *store_read(int dir, const char *name, size_t limit, size_t *size, struct e
 
 int store_open_directory(int dir, const char *name, struct error *err)
 {
-    if (mkdirat(dir, name, 0750) == 0 ? fsync(dir) < 0 : errno != EEXIST)
+    bool is_new = store_make_directory(dir, name) == 0;
+    if ((is_new && fsync(dir) < 0) || (!is_new && errno != EEXIST))
         return error_sys(err, errno, "create %s", name);
     int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 ? error_sys(err, errno, "open %s", name) : fd;

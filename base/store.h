@@ -13,6 +13,11 @@
 int store_replace(int dir, const char *name, const char *previous, const struct iovec *parts,
                   size_t count, struct error *err);
 
+/* openat with O_CREAT, and mkdirat, which return -1 with errno set. All files are made by these.
+ * What root makes goes to the owner of `dir`, so that a service can still use its own directory. */
+int store_open_file(int dir, const char *name, int flags);
+int store_make_directory(int dir, const char *name);
+
 /* Writes a new file, which is not durable until the caller syncs it. */
 int store_create(int dir, const char *name, const struct iovec *parts, size_t count,
                  struct error *err);

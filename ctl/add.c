@@ -18,6 +18,13 @@ struct adding {
     size_t refused;
 };
 
+static void print_added(const json_t *added)
+{
+    const char *note = field_text(added, "note");
+    printf("Added job %lld, %s%s%s\n", field_integer(added, "job"), field_text(added, "work"),
+           *note ? "; " : "", note);
+}
+
 static void tell(struct adding *adding, const json_t *outcome)
 {
     const char *refusal = field_text(outcome, "error");
@@ -28,7 +35,10 @@ static void tell(struct adding *adding, const json_t *outcome)
         else
             log_error("line %lld: %s", field_integer(outcome, "line"), refusal);
     } else if (!adding->call->json) {
-        printf("Added job %lld, %s\n", field_integer(outcome, "job"), field_text(outcome, "work"));
+        print_added(outcome);
+        const json_t *more = json_object_get(outcome, "more");
+        for (size_t i = 0; i < json_array_size(more); i++)
+            print_added(json_array_get(more, i));
     }
 }
 
@@ -38,6 +48,8 @@ static int send_lines(struct adding *adding, struct error *err)
     if (json_array_size(adding->unsent)) {
         json_t *request = ctl_request(adding->call);
         json_object_set(request, "lines", adding->unsent);
+        if (ctl_flag(adding->call, "again"))
+            json_object_set_new(request, "again", json_true());
         reply = client_call(&adding->call->client, request, err);
         if (!reply)
             return -1;

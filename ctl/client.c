@@ -67,37 +67,54 @@ static int send_request(struct client *client, const json_t *request, struct err
     return rc;
 }
 
-static json_t *read_reply(struct client *client, struct error *err)
+static char *read_reply(struct client *client, struct error *err)
 {
     char *text = NULL;
     size_t room = 0;
     ssize_t size = getline(&text, &room, client->connection);
-    bool timed_out = ferror(client->connection) && errno == EAGAIN;
-    json_t *reply = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
-    free(text);
-    if (timed_out)
+    if (size > 0 && text[size - 1] == '\n')
+        return text;
+    if (ferror(client->connection) && errno == EAGAIN)
         error_set(err, ERROR_SYSTEM, "owld did not answer in %d seconds", TIMEOUT_SECONDS);
-    else if (!reply)
+    else
         error_set(err, ERROR_SYSTEM, "owld ended the connection without an answer; see its log");
-    return reply;
+    free(text);
+    return NULL;
+}
+
+char *client_call_raw(struct client *client, const json_t *request, struct error *err)
+{
+    if (!client->connection && open_connection(client, err) < 0)
+        return NULL;
+    char *text = NULL;
+    if (send_request(client, request, err) == 0)
+        text = read_reply(client, err);
+    if (!text)
+        client_close(client);
+    return text;
+}
+
+json_t *client_decode(const char *text, struct error *err)
+{
+    json_t *reply = json_loads(text, 0, NULL);
+    if (field_flag(reply, "ok"))
+        return reply;
+    if (!reply)
+        error_set(err, ERROR_SYSTEM, "the answer is not JSON");
+    else
+        error_set(err, field_flag(reply, "bad_request") ? ERROR_INPUT : ERROR_SYSTEM, "%s",
+                  field_text(reply, "error"));
+    json_decref(reply);
+    return NULL;
 }
 
 json_t *client_call(struct client *client, json_t *request, struct error *err)
 {
-    bool sent = (client->connection || open_connection(client, err) == 0) &&
-                send_request(client, request, err) == 0;
+    char *text = client_call_raw(client, request, err);
+    json_t *reply = text ? client_decode(text, err) : NULL;
+    free(text);
     json_decref(request);
-    json_t *reply = sent ? read_reply(client, err) : NULL;
-    if (!reply) {
-        client_close(client);
-        return NULL;
-    }
-    if (field_flag(reply, "ok"))
-        return reply;
-    error_set(err, field_flag(reply, "bad_request") ? ERROR_INPUT : ERROR_SYSTEM, "%s",
-              field_text(reply, "error"));
-    json_decref(reply);
-    return NULL;
+    return reply;
 }
 
 int client_list(struct client *client, json_t *request, const char *key,

@@ -17,7 +17,12 @@ struct client {
  * reason, as ERROR_INPUT if the request was at fault. */
 json_t *client_call(struct client *client, json_t *request, struct error *err);
 
-/* The same for a reply that comes in pages: calls `visit` for each item of the list under `key`. */
+/* The same, but gives the reply's line as it is, for the caller to free or to decode. */
+char *client_call_raw(struct client *client, const json_t *request, struct error *err);
+json_t *client_decode(const char *text, struct error *err);
+
+/* As client_call, for a reply that comes in pages: calls `visit` for each item of the list under
+ * `key`. */
 int client_list(struct client *client, json_t *request, const char *key,
                 void (*visit)(void *data, json_t *item), void *data, struct error *err);
 

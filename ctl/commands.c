@@ -82,22 +82,13 @@ int ctl_pause(struct invocation *call, struct error *err)
 static void print_resumed(const json_t *reply)
 {
     print_gpus("Resumed", reply);
+    if (field_flag(reply, "stays"))
+        puts("No longer leaving");
 }
 
 int ctl_resume(struct invocation *call, struct error *err)
 {
     return ctl_ask(call, request_about(call, "gpu"), print_resumed, err);
-}
-
-static void print_removed(const json_t *reply)
-{
-    printf("Removed job %lld, %s%s\n", field_integer(reply, "job"), field_text(reply, "work"),
-           field_flag(reply, "given_back") ? "; it goes back to PrimeNet" : "");
-}
-
-int ctl_remove(struct invocation *call, struct error *err)
-{
-    return ctl_ask(call, request_about(call, "job"), print_removed, err);
 }
 
 static void print_stopped(const json_t *reply)

@@ -4,7 +4,7 @@
 #include "base/options.h"
 #include "ctl/client.h"
 
-enum { COMMAND_OPTIONS_MAX = 4 };
+enum { COMMAND_OPTIONS_MAX = 8 };
 
 /* One use of a command. */
 struct invocation {
@@ -26,7 +26,8 @@ struct invocation {
 typedef int ctl_command(struct invocation *call, struct error *err);
 
 ctl_command ctl_status, ctl_add, ctl_import;
-ctl_command ctl_queue, ctl_results, ctl_remove;
+ctl_command ctl_queue, ctl_results;
+ctl_command ctl_remove, ctl_allow, ctl_send, ctl_mark_sent, ctl_leave;
 ctl_command ctl_pause, ctl_resume, ctl_stop, ctl_reload, ctl_sync, ctl_metrics, ctl_ack;
 
 /* Whether the command's flag of this name was given. */

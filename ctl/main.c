@@ -8,6 +8,8 @@
 #include "base/streams.h"
 #include "ctl/commands.h"
 
+#define JOB_HELP "JOB is a number, 9-20, M127 or M100-200."
+
 static const struct command {
     const char *name, *synopsis, *summary;
     ctl_command *run;
@@ -18,13 +20,29 @@ static const struct command {
     {"status", "[--watch]", "say whether all is well, with a row for each GPU", ctl_status,
      .options = {{"watch", NULL, "keep showing it, afresh every two seconds"}}},
     {"add", "LINE... | --file FILE", "queue work lines; a bare exponent is a PRP test", ctl_add,
-     .most_operands = INT_MAX, .options = {{"file", "FILE", "a work file; - is standard input"}},
+     .most_operands = INT_MAX,
+     .options = {{"file", "FILE", "a work file; - is standard input"},
+                 {"again", NULL, "even work that has been done here before"}},
      .is_slow = true},
     {"queue", "", "list the jobs that wait, with their finish times", ctl_queue},
-    {"remove", "JOB", "drop or give back a job, by number or as M127", ctl_remove, 1, 1,
+    {"remove", "JOB... | --all", "drop jobs, and give back their assignments", ctl_remove,
+     .most_operands = INT_MAX,
+     .options = {{"all", NULL, "every job in the queue"},
+                 {"force", NULL, "even if that discards more than five minutes of work"}},
      .is_slow = true},
-    {"results", "[--unsent]", "print the result lines", ctl_results,
+    {"allow", "JOB... | --all", "run jobs that are held as somebody else has them", ctl_allow,
+     .most_operands = INT_MAX, .options = {{"all", NULL, "every such job"}}, .is_slow = true},
+    {"results", "[--unsent] [JOB]", "print the result lines", ctl_results, 0, 1,
      .options = {{"unsent", NULL, "only those that the server has not accepted"}}},
+    {"send", "JOB... | --all", "send results that were refused or made offline", ctl_send,
+     .most_operands = INT_MAX, .options = {{"all", NULL, "every such result"}}, .is_slow = true},
+    {"mark-sent", "JOB... | --all", "note that you have submitted results yourself", ctl_mark_sent,
+     .most_operands = INT_MAX, .options = {{"all", NULL, "all that owld would not send by itself"}},
+     .is_slow = true},
+    {"leave", "[--now]", "fetch no more, and give back what has not begun", ctl_leave,
+     .options = {{"now", NULL, "give back what has begun too"},
+                 {"force", NULL, "even if that discards more than five minutes of work"}},
+     .is_slow = true},
     {"pause", "[GPU]", "save the work of one GPU or all, and free the card", ctl_pause, 0, 1,
      .is_slow = true},
     {"resume", "[GPU]", "take back a paused or failed GPU, or all", ctl_resume, 0, 1},
@@ -44,10 +62,10 @@ static void describe_all(char *usage, size_t size)
 {
     snprintf(usage, size,
              "Usage: owlctl [OPTION]... COMMAND [ARGUMENT]...\n\n"
-             "Controls a running owld. Commands, each with its own --help:");
+             "Controls a running owld. " JOB_HELP "\n\nCommands, each with its own --help:");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         size_t used = strlen(usage);
-        snprintf(usage + used, size - used, "\n  %-7s %-21s %s", commands[i].name,
+        snprintf(usage + used, size - used, "\n  %-9s %-21s %s", commands[i].name,
                  commands[i].synopsis, commands[i].summary);
     }
 }
@@ -75,11 +93,12 @@ static const struct command *read_arguments(int argc, char **argv, struct invoca
          &call->client.socket},
         {"json", NULL, "print the answer as JSON", .flag = &call->json},
     };
-    char usage[2048];
+    char usage[4096];
     const struct command *command = take_command(&argc, argv);
     if (command) {
-        snprintf(usage, sizeof usage, "Usage: owlctl %s %s\n\n%c%s.", command->name,
-                 command->synopsis, toupper(command->summary[0]), command->summary + 1);
+        snprintf(usage, sizeof usage, "Usage: owlctl %s %s\n\n%c%s.%s", command->name,
+                 command->synopsis, toupper(command->summary[0]), command->summary + 1,
+                 strstr(command->synopsis, "JOB") ? "\n" JOB_HELP : "");
         for (size_t i = 0; i < COMMAND_OPTIONS_MAX; i++) {
             options[2 + i] = command->options[i];
             options[2 + i].text = &call->options[i].argument;

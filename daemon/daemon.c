@@ -19,12 +19,14 @@
 static const double stop_seconds = 60;
 static const double roster_interval = 600;
 
-static void fail_for(struct daemon *daemon, size_t jobs, const char *fate)
+static void fail_if_jobs_are_left(struct daemon *daemon)
 {
-    if (!jobs)
+    const struct job *first = TAILQ_FIRST(&daemon->queue.waiting);
+    if (!first)
         return;
-    log_error("%s cannot be %s, and will be tried again at the next start",
-              text_count((long long)jobs, "job").chars, fate);
+    log_error("%s cannot be run, and will be tried again at the next start; the first is %s: %s",
+              text_count((long long)daemon->queue.waiting_count, "job").chars,
+              workline_describe(&first->line).chars, scheduler_why_waiting(&daemon->cards, first));
     daemon->exit_status = EXIT_FAILED;
 }
 
@@ -34,12 +36,12 @@ static void stop_if_done(struct daemon *daemon)
     const struct source *source = daemon->source;
     if (scheduler->after_job && !cards_have_jobs(&daemon->cards))
         loop_stop(&daemon->loop);
-    if (daemon->loop.stopping || !scheduler->until_done || !scheduler_is_done(scheduler) ||
-        !source->is_settled(source))
+    if (daemon->loop.stopping || !scheduler->until_done)
         return;
-    fail_for(daemon, daemon->queue.waiting_count, "run");
-    fail_for(daemon, source->count_undelivered(source), "reported");
-    loop_stop(&daemon->loop);
+    if (scheduler_is_done(scheduler) && source->is_settled(source)) {
+        fail_if_jobs_are_left(daemon);
+        loop_stop(&daemon->loop);
+    }
 }
 
 /* Quits once all is saved, or it is time to leave without it. */
@@ -110,6 +112,7 @@ static void update(void *data)
     run_timers(daemon);
     disk_update(&daemon->disk);
     queue_fill_outbox(&daemon->queue);
+    history_update(&daemon->history);
     if (cards->count && daemon->source->update(daemon->source))
         scheduler_dispatch(&daemon->scheduler);
     bool hook_runs = hooks_update(&daemon->hooks);
@@ -185,7 +188,7 @@ int daemon_open(struct daemon *daemon, struct error *err)
     if (!daemon->state)
         return -1;
     join_modules(daemon);
-    return 0;
+    return history_open(&daemon->history, &daemon->queue, err);
 }
 
 void daemon_run(struct daemon *daemon, struct source *source)

@@ -4,6 +4,7 @@
 
 #include "daemon/cards/discovery.h"
 #include "daemon/config/options.h"
+#include "daemon/history/history.h"
 #include "daemon/jobs/source.h"
 #include "daemon/schedule/scheduler.h"
 
@@ -19,6 +20,7 @@ struct daemon {
     struct events events;
     struct state *state;
     struct queue queue;
+    struct history history;
     struct disk disk;
     struct cards cards;
     struct roster roster;

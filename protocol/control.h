@@ -12,6 +12,12 @@ enum {
     CONTROL_LINES_MAX = 1000,      /* work lines in one "add" */
 };
 
+/* A page of results begins so, and has these between and after them. A tab is white space to JSON,
+ * and is in no result, so owlctl can print a million without parsing one. */
+#define CONTROL_RESULTS_BEGIN "{\"results\":["
+#define CONTROL_RESULT_SEPARATOR ",\t"
+#define CONTROL_RESULTS_END "\t],"
+
 /* The message with its newline. The caller frees it. */
 char *control_encode(const json_t *message, size_t *size);
 

@@ -3,14 +3,18 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 
 /* In retry intervals: a card may be short of memory because of another program, for a while. */
 static const double memory_grudge = 60, fault_grudge = JOB_PARKED_RETRIES;
 
 static bool is_disk_trouble(const struct error *err)
 {
-    return err->kind == ERROR_SYSTEM &&
-           (err->code == ENOSPC || err->code == EDQUOT || err->code == EROFS || err->code == EIO);
+    static const int codes[] = {ENOSPC, EDQUOT, EROFS, EIO, EACCES, EPERM, ENOENT, ESTALE};
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (err->kind == ERROR_SYSTEM && err->code == codes[i])
+            return true;
+    return false;
 }
 
 void blame_job(struct cards *cards, struct gpu *gpu, struct job *job, const struct error *err)
@@ -22,11 +26,13 @@ void blame_job(struct cards *cards, struct gpu *gpu, struct job *job, const stru
         job->not_before = loop_now(cards->loop) + retry;
     if (is_disk_trouble(err)) {
         if (is_new)
-            log_error(
-                "gpu %u: cannot save %s: %s\n  Its last checkpoint is intact. It goes on from "
-                "there once %s takes writes.",
-                gpu->device.number, name.chars, err->text, cards->queue->state->path);
+            log_error("gpu %u: cannot save %s: %s\n  It goes on from what %s has, once that takes "
+                      "writes.",
+                      gpu->device.number, name.chars, err->text, cards->queue->state->path);
+        job->disk_failures++;
         disk_suspect(cards->disk);
+        if (err->code == ENOENT) /* which makes its folder again */
+            queue_save(cards->queue, job, NULL, NULL);
         return;
     }
 

@@ -22,7 +22,7 @@ static bool read_lines(struct terminal *terminal, int count, char **lines)
         struct error err;
         struct workline *line = &terminal->wanted[terminal->count].line;
         int rc = workline_parse(lines[i], line, &err);
-        if (rc > 0 && line->type == WORK_CERT)
+        if (rc > 0 && work_kind_for(line, &err) && work_kind_of(line->type)->needs_start_value)
             rc = error_set(&err, ERROR_INPUT,
                            "a CERT needs its start value from PrimeNet; give it to the daemon");
         if (rc < 0 || (rc > 0 && !work_kind_for(line, &err))) {

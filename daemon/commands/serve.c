@@ -7,17 +7,21 @@
 #include "daemon/control/add.h"
 #include "daemon/control/import.h"
 #include "daemon/control/jobs.h"
+#include "daemon/control/leave.h"
 #include "daemon/control/pause.h"
 #include "daemon/control/reload.h"
 #include "daemon/control/remove.h"
 #include "daemon/control/results.h"
 #include "daemon/control/status.h"
+#include "daemon/control/steer.h"
 #include "daemon/control/stop.h"
 #include "daemon/control/sync.h"
 #include "daemon/daemon.h"
+#include "daemon/history/aside.h"
 #include "daemon/jobs/consequences.h"
 #include "daemon/jobs/load.h"
 #include "daemon/revival/revival.h"
+#include "daemon/schedule/leaving.h"
 
 /* The daemon, with PrimeNet for its source of work and a socket for its operator. */
 struct service {
@@ -28,6 +32,9 @@ struct service {
     struct reloader reloader;
     struct stopping stopping;
     struct revival revival;
+    struct orders orders;
+    struct adder adder;
+    struct syncer syncer;
 };
 
 static int open_control(struct service *service, struct error *err)
@@ -41,13 +48,17 @@ static int open_control(struct service *service, struct error *err)
         server_close(server);
         return -1;
     }
-    add_serve(server, &daemon->queue);
+    service->adder = (struct adder){&daemon->history, &daemon->scheduler};
+    add_serve(server, &service->adder);
     import_serve(server, &daemon->queue, service->primenet);
-    remove_serve(server, &daemon->queue);
-    results_serve(server, &daemon->queue);
+    remove_serve(server, &daemon->cards);
+    steer_serve(server, &daemon->cards);
+    leave_serve(server, &service->orders);
+    results_serve(server, &daemon->history);
     jobs_serve(server, &daemon->cards);
-    pause_serve(server, &daemon->cards);
-    sync_serve(server, service->primenet);
+    pause_serve(server, &service->orders);
+    service->syncer = (struct syncer){&daemon->history, service->primenet};
+    sync_serve(server, &service->syncer);
     service->reloader = (struct reloader){&daemon->options, &daemon->config, &daemon->notices,
                                           &daemon->cards, service->primenet};
     reload_serve(server, &service->reloader);
@@ -76,6 +87,36 @@ static void settle_signals(struct daemon *daemon)
     signal(SIGINT, SIG_DFL);
     signal(SIGHUP, SIG_IGN);
     uv_run(&daemon->loop.uv, UV_RUN_NOWAIT);
+}
+
+static void update(void *data)
+{
+    struct daemon *daemon = data;
+    if (!daemon->loop.stopping)
+        aside_withhold_offline(&daemon->queue);
+    leaving_update(&daemon->scheduler);
+}
+
+/* Whoever runs --until-done may take exit status 0 as leave to delete the state directory. */
+static void fail_if_unsent(struct daemon *daemon)
+{
+    const struct queue *queue = &daemon->queue;
+    size_t unsent = queue_count_unsent(queue);
+    if (unsent && *daemon->config.user)
+        log_error("%s cannot be reported, and will be tried again at the next start",
+                  text_count((long long)unsent, "job").chars);
+    else if (unsent)
+        log_error("%s cannot be reported, as no PrimeNet user is set\n  Give owld the --config "
+                  "that has `user`, or submit what `owlctl results --unsent` prints.",
+                  text_count((long long)unsent, "assigned job").chars);
+    if (queue->refused_count)
+        log_error("the server has refused the results of %s; see `owlctl results --unsent`",
+                  text_count((long long)queue->refused_count, "job").chars);
+    if (queue->has_passed_over)
+        log_error("some jobs in %s cannot be read", daemon->state->path);
+    bool is_left = unsent || queue->refused_count || queue->has_passed_over;
+    if (is_left && daemon->exit_status == EXIT_DONE)
+        daemon->exit_status = EXIT_FAILED;
 }
 
 int command_serve(int argc, char **argv, const char *usage)
@@ -113,6 +154,8 @@ int command_serve(int argc, char **argv, const char *usage)
     service.revival =
         (struct revival){options, &daemon->discovery, &daemon->scheduler, &daemon->cards};
     revival_open(&service.revival);
+    orders_load(&service.orders, &daemon->scheduler);
+    loop_watch(&daemon->loop, update, daemon);
     service.primenet = primenet_new(&daemon->scheduler);
     if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
         return exit_status_for(&err);
@@ -123,6 +166,8 @@ int command_serve(int argc, char **argv, const char *usage)
     daemon_run(daemon, primenet_source(service.primenet));
     if (daemon->loop.restarting)
         settle_signals(daemon);
+    else if (until_done)
+        fail_if_unsent(daemon);
     close_control(&service);
     if (daemon->loop.restarting && revival_restart(&service.revival, &err) < 0)
         daemon->exit_status = exit_status_for(&err);

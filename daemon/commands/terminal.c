@@ -180,13 +180,6 @@ static bool is_settled(const struct source *source)
     return ((const struct terminal *)source)->enlisted;
 }
 
-/* A result that cannot be printed stops the run at once. */
-static size_t count_undelivered(const struct source *source)
-{
-    (void)source;
-    return 0;
-}
-
 static void stop(struct source *source)
 {
     (void)source;
@@ -194,7 +187,7 @@ static void stop(struct source *source)
 
 void terminal_open(struct terminal *terminal, struct queue *queue, const struct cards *cards)
 {
-    terminal->source = (struct source){update, is_settled, count_undelivered, stop};
+    terminal->source = (struct source){update, is_settled, stop};
     terminal->queue = queue;
     terminal->cards = cards;
     terminal->shows_bar = isatty(STDERR_FILENO);

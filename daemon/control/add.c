@@ -1,57 +1,129 @@
 #include "daemon/control/add.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "daemon/history/past.h"
 #include "protocol/control.h"
 
-/* Returns 1 for a job to add, 0 for nothing, or -1. `seen` has the lines before it. */
-static int check_line(struct queue *queue, const json_t *text, json_t *seen, struct workline *line,
-                      struct error *err)
+struct adding {
+    struct request *request;
+    const struct adder *adder;
+    struct queue *queue;
+    bool again; /* even if it has been done */
+
+    json_t *answers; /* one for each line; that of a good line is null until it is decided */
+    struct workline *lines;
+    struct job **jobs;
+    size_t job_count;
+};
+
+static json_t *refusal(const struct error *err)
+{
+    return json_pack("{so}", "error", control_text(err->text));
+}
+
+static json_t *read_line(const json_t *text, struct workline *line)
 {
     if (!json_is_string(text))
-        return error_set(err, ERROR_INPUT, "a line is a JSON string");
-    int rc = workline_parse(json_string_value(text), line, err);
-    if (rc <= 0 || queue_check(queue, line, err) < 0)
-        return rc == 0 ? 0 : -1;
-    char usual[WORKLINE_MAX];
-    workline_format(line, usual);
-    if (json_object_get(seen, usual))
-        return error_set(err, ERROR_INPUT, "%s is in the queue already",
-                         workline_describe(line).chars);
-    json_object_set_new(seen, usual, json_true());
-    return 1;
+        return json_pack("{ss}", "error", "a line is a JSON string");
+    struct error err;
+    int rc = workline_parse(json_string_value(text), line, &err);
+    if (rc < 0)
+        return refusal(&err);
+    return rc == 0 ? json_object() : json_null();
+}
+
+static json_t *add_job(struct adding *adding, const struct workline *line)
+{
+    struct job *job = job_new(line);
+    job->id = queue_take_id(adding->queue);
+    job->tray = TRAY_QUEUED;
+    job->held = work_kind_of(line->type)->needs_start_value;
+    queue_enroll(adding->queue, job); /* for the lines after it to see */
+    adding->jobs = memory_resize(adding->jobs, adding->job_count + 1, sizeof(struct job *));
+    adding->jobs[adding->job_count++] = job;
+    return json_pack("{sI ss}", "job", (json_int_t)job->id, "work", workline_describe(line).chars);
+}
+
+static int check_line(const struct adding *adding, const struct workline *line, struct error *err)
+{
+    if (adding->adder->scheduler->leaving && *line->assignment_id)
+        return error_set(err, ERROR_INPUT,
+                         "owld is leaving, and would give that back; `owlctl resume` first");
+    return queue_check_room(adding->queue, line, err);
+}
+
+static json_t *decide(struct adding *adding, const struct past *past, const struct workline *line)
+{
+    struct error err;
+    if (check_line(adding, line, &err) < 0)
+        return refusal(&err);
+    struct remainder left = remainder_of(line);
+    struct cover cover =
+        adding->again ? queue_subtract_waiting(adding->queue, &left) : past_subtract(past, &left);
+    if (left.covered == COVERS_ALL) {
+        cover_refuse(cover, line, &err);
+        return refusal(&err);
+    }
+
+    struct workline parts[REMAINDER_LINES_MAX];
+    size_t count = remainder_lines(&left, parts);
+    json_t *answer = add_job(adding, &parts[0]), *more = json_array();
+    for (size_t i = 1; i < count; i++)
+        json_array_append_new(more, add_job(adding, &parts[i]));
+    if (count > 1)
+        json_object_set(answer, "more", more);
+    json_decref(more);
+    if (left.covered == COVERS_PART)
+        json_object_set_new(answer, "note",
+                            json_sprintf("%s %s job %llu",
+                                         workline_is_test(line) ? "its P-1 is" : "the rest is",
+                                         cover.is_done ? "done already, by" : "left to",
+                                         (unsigned long long)cover.job));
+    return answer;
+}
+
+static void on_past_found(void *data, const struct past *past)
+{
+    struct adding *adding = data;
+    for (size_t i = 0; i < json_array_size(adding->answers); i++)
+        if (json_is_null(json_array_get(adding->answers, i)))
+            json_array_set_new(adding->answers, i, decide(adding, past, &adding->lines[i]));
+    adding->request->reply = json_pack("{so}", "lines", adding->answers);
+    queue_add(adding->queue, adding->jobs, adding->job_count, request_conclude, adding->request);
+    free(adding->jobs);
+    free(adding->lines);
+    free(adding);
 }
 
 static void request_add(struct request *request)
 {
-    struct queue *queue = request->context;
+    const struct adder *adder = request->context;
+    struct adding asked = {request, adder, adder->history->queue};
     const json_t *lines = json_object_get(request->fields, "lines");
-    if (!json_is_array(lines) || json_array_size(lines) > CONTROL_LINES_MAX) {
+    size_t count = json_array_size(lines);
+    if (!json_is_array(lines) || count > CONTROL_LINES_MAX) {
         request_refuse(request, "\"lines\" is a list of up to %d work lines", CONTROL_LINES_MAX);
         return;
     }
-    json_t *answers = json_array(), *seen = json_object();
-    struct job *jobs[CONTROL_LINES_MAX];
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        struct workline line = {0};
-        struct error err;
-        int rc = check_line(queue, json_array_get(lines, i), seen, &line, &err);
-        if (rc <= 0) {
-            json_array_append_new(answers,
-                                  json_pack("{so*}", "error", rc ? control_text(err.text) : NULL));
-            continue;
-        }
-        struct job *job = jobs[count++] = job_new(&line);
-        job->id = queue_take_id(queue);
-        job->held = line.type == WORK_CERT;
-        json_array_append_new(answers, json_pack("{sI ss}", "job", (json_int_t)job->id, "work",
-                                                 workline_describe(&line).chars));
+    if (!request_read_flag(request, "again", &asked.again))
+        return;
+
+    struct adding *adding = memory_new(1, sizeof *adding);
+    *adding = asked;
+    adding->answers = json_array();
+    adding->lines = memory_new(count + 1, sizeof *adding->lines);
+    uint64_t exponents[CONTROL_LINES_MAX];
+    for (size_t i = 0; i < count; i++) {
+        json_t *answer = read_line(json_array_get(lines, i), &adding->lines[i]);
+        json_array_append_new(adding->answers, answer);
+        exponents[i] = adding->lines[i].exponent;
     }
-    json_decref(seen);
-    request->reply = json_pack("{so}", "lines", answers);
-    queue_add(queue, jobs, count, request_conclude, request);
+    past_find(adder->history, exponents, count, on_past_found, adding);
 }
 
-void add_serve(struct server *server, struct queue *queue)
+void add_serve(struct server *server, struct adder *adder)
 {
-    server_register(server, "add", " lines ", request_add, queue);
+    server_register(server, "add", " lines again ", request_add, adder);
 }

@@ -1,7 +1,13 @@
-/* add.h: the request that adds work lines to the queue. */
+/* add.h: the request that queues work lines. */
 #pragma once
 
 #include "daemon/control/server.h"
-#include "daemon/jobs/queue.h"
+#include "daemon/history/history.h"
+#include "daemon/schedule/scheduler.h"
 
-void add_serve(struct server *server, struct queue *queue);
+struct adder {
+    struct history *history;
+    const struct scheduler *scheduler;
+};
+
+void add_serve(struct server *server, struct adder *adder);

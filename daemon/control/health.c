@@ -42,14 +42,16 @@ static void check_disk(const struct health *health, json_t *list)
 {
     const struct disk *disk = health->cards->disk;
     const struct queue *queue = health->cards->queue;
+    const struct job *delayed = health->tally->first_delayed;
     const char *path = queue->state->path;
     if (disk->failing || !LIST_EMPTY(&queue->failures))
-        add(list, "disk",
-            "Cannot write to %s: %s\nAll that was saved is intact, and work resumes once that is "
-            "mended.",
-            path, disk->failing ? disk->failure.text : queue->failure.text);
+        add(list, "disk", "Cannot write to %s: %s\n%s", path,
+            disk->failing ? disk->failure.text : queue->failure.text, disk_prospect(disk));
     else if (disk->low)
         add(list, "disk", "%s is short of space. Free some, or raise disk_limit.", path);
+    else if (delayed && delayed->disk_failures)
+        add(list, "disk", "%s cannot use its folder in %s: %s",
+            workline_describe(&delayed->line).chars, path, delayed->trouble);
 }
 
 static void check_discovery(const struct health *health, json_t *list)

@@ -25,8 +25,7 @@ int draft_malformed(struct error *err)
 
 static int append(int dir, const void *bytes, size_t size, bool is_first, struct error *err)
 {
-    int fd = openat(dir, UPLOAD_FILE,
-                    O_WRONLY | O_CREAT | O_CLOEXEC | (is_first ? O_TRUNC : O_APPEND), 0640);
+    int fd = store_open_file(dir, UPLOAD_FILE, O_WRONLY | (is_first ? O_TRUNC : O_APPEND));
     if (fd < 0)
         return error_sys(err, errno, "create " UPLOAD_FILE);
     int rc = 0;

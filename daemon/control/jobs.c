@@ -2,20 +2,15 @@
 
 #include "daemon/control/figures.h"
 #include "daemon/schedule/forecast.h"
+#include "daemon/schedule/scheduler.h"
+#include "protocol/control.h"
 
 enum { PAGE_SIZE = 500 };
 
-static const char *why_waiting(const struct cards *cards, const struct job *job)
+static json_t *reason_of(const struct cards *cards, const struct job *job)
 {
-    if (job->begun || job->results)
-        return NULL;
-    if (job->objection)
-        return job->objection;
-    if (job->held)
-        return "it waits for its start value from PrimeNet";
-    if (!job->trouble && cards_is_parked(cards, job))
-        return "no GPU is set to do this kind of work";
-    return job->trouble;
+    const char *reason = scheduler_why_waiting(cards, job);
+    return job->begun || job->results || !*reason ? json_null() : control_text(reason);
 }
 
 static const char *state_of(const struct cards *cards, const struct job *job)
@@ -39,7 +34,7 @@ json_t *jobs_describe(const struct cards *cards, const struct job *job)
         "{sI ss ss sI sb ss so so? so so so?}", "job", (json_int_t)job->id, "work",
         workline_describe(&job->line).chars, "line", line, "exponent",
         (json_int_t)job->line.exponent, "assigned", *job->line.assignment_id != '\0', "state",
-        state_of(cards, job), "reason", text_if_any(why_waiting(cards, job)), "gpu",
+        state_of(cards, job), "reason", reason_of(cards, job), "gpu",
         job->begun ? json_integer(job->runner->device.number) : NULL, "fraction",
         real_if(job->progress || job->tray == TRAY_QUEUED,
                 job->progress ? job->progress->fraction : 0),

@@ -1,10 +1,12 @@
 #include "daemon/control/pause.h"
 
+#include "base/log.h"
 #include "daemon/cards/blame.h"
 #include "daemon/cards/supervise.h"
 
 struct pausing {
     struct cards *cards;
+    struct orders *orders;
     struct request *waiting; /* for their GPUs to stop */
 };
 
@@ -71,13 +73,21 @@ static void request_resume(struct request *request)
     if (!act_on_gpus(request, gpu_resume))
         return;
     blame_forgive(pausing->cards);
-    request_conclude(request, NULL);
+    struct scheduler *scheduler = pausing->orders->scheduler;
+    if (!scheduler->leaving || json_object_get(request->fields, "gpu")) {
+        request_conclude(request, NULL);
+        return;
+    }
+    log_notice("no longer leaving");
+    scheduler->leaving = false;
+    json_object_set_new(request->reply, "stays", json_true());
+    orders_save(pausing->orders, request_conclude, request);
 }
 
-void pause_serve(struct server *server, struct cards *cards)
+void pause_serve(struct server *server, struct orders *orders)
 {
     static struct pausing pausing;
-    pausing.cards = cards;
+    pausing = (struct pausing){orders->scheduler->cards, orders};
     server_register(server, "pause", " gpu ", request_pause, &pausing);
     server_register(server, "resume", " gpu ", request_resume, &pausing);
     loop_watch(server->loop, answer_waiting, &pausing);

@@ -1,7 +1,7 @@
-/* pause.h: the requests that pause and resume GPUs. */
+/* pause.h: the requests that free GPUs and take them back. */
 #pragma once
 
-#include "daemon/cards/cards.h"
 #include "daemon/control/server.h"
+#include "daemon/schedule/orders.h"
 
-void pause_serve(struct server *server, struct cards *cards);
+void pause_serve(struct server *server, struct orders *orders);

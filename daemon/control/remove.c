@@ -1,70 +1,100 @@
 #include "daemon/control/remove.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
+#include "base/field.h"
 #include "base/log.h"
+#include "daemon/control/selection.h"
 
-static struct job *find_by_exponent(struct queue *queue, uint64_t exponent, struct error *err)
+/* The most work that is discarded without "force". */
+static const double trifling_seconds = 300;
+
+/* The time that it would take to do again what the job has done; all of it if that is not known. */
+static double seconds_done(const struct cards *cards, const struct job *job)
 {
-    struct job *found = NULL;
-    for (struct job *job = TAILQ_FIRST(&queue->waiting); job; job = TAILQ_NEXT(job, link)) {
-        if (job->line.exponent != exponent || job->tray == TRAY_FINISHED)
-            continue;
-        if (found) {
-            error_set(err, ERROR_INPUT,
-                      "jobs %" PRIu64 " and %" PRIu64 " are both for M%" PRIu64
-                      "; name one by its number",
-                      found->id, job->id, exponent);
-            return NULL;
-        }
-        found = job;
-    }
-    if (!found)
-        error_set(err, ERROR_INPUT, "no job for M%" PRIu64 " is in the queue", exponent);
-    return found;
+    const struct work_progress *progress = job->progress;
+    if (progress && progress->seconds_left > 0 && progress->fraction < 1)
+        return progress->seconds_left * progress->fraction / (1 - progress->fraction);
+
+    double whole = gpu_estimate(job->runner ? job->runner : &cards->gpus[0], &job->line);
+    if (progress)
+        return fmax(whole * progress->fraction, job->cost.seconds);
+    if (job->has_earlier_work)
+        return whole;
+    return whole * fmin(field_real(job->notes, "effort") / workline_effort(&job->line), 1);
 }
 
-static struct job *find_named(struct queue *queue, const json_t *name, struct error *err)
+bool remove_is_allowed(struct request *request, const struct cards *cards,
+                       const struct id_list *ids)
 {
-    const char *text = json_is_string(name) ? json_string_value(name) : "";
-    bool is_exponent = *text == 'M' || *text == 'm';
-    char *end = NULL;
-    uint64_t number =
-        *text ? strtoull(text + is_exponent, &end, 10) : (uint64_t)json_integer_value(name);
-    if (!number || (end && *end)) {
-        error_set(err, ERROR_INPUT, "a job is named by its number, or by its exponent as in M127");
-        return NULL;
+    bool is_forced = false;
+    if (!request_read_flag(request, "force", &is_forced))
+        return false;
+    double total = 0, most = 0;
+    const struct job *furthest = NULL;
+    for (size_t i = 0; i < ids->count; i++) {
+        const struct job *job = queue_find(cards->queue, ids->ids[i]);
+        double seconds = seconds_done(cards, job);
+        total += seconds;
+        if (seconds > most) {
+            most = seconds;
+            furthest = job;
+        }
     }
-    if (is_exponent)
-        return find_by_exponent(queue, number, err);
-    struct job *job = queue_find(queue, number);
-    if (job && job->tray != TRAY_FINISHED)
-        return job;
-    error_set(err, ERROR_INPUT,
-              "no job %" PRIu64 " is in the queue; write M%" PRIu64 " for an exponent", number,
-              number);
-    return NULL;
+    if (is_forced || !furthest || total <= trifling_seconds)
+        return true;
+    struct text state = text_printf("has begun");
+    if (furthest->progress)
+        state = text_printf("is %.1f%% done", 100 * furthest->progress->fraction);
+    request_refuse(request,
+                   "that would discard %s %s of work: job %" PRIu64 ", %s, %s\n"
+                   "  Nothing is changed. Add --force to go ahead.",
+                   furthest->progress ? "about" : "up to", text_duration(total).chars, furthest->id,
+                   workline_describe(&furthest->line).chars, state.chars);
+    return false;
+}
+
+static void remove_job(struct request *request, struct queue *queue, struct job *job)
+{
+    if (job_is_waiting(job)) /* or the last words of one before it were a factor */
+        queue_abandon(queue, job, request_arrive, request_await(request));
+    json_t *entry = selection_list_job(request, job);
+    if (!entry)
+        return;
+    bool is_given_back = job_is_assigned(job) && !job->results;
+    json_object_update_new(entry, json_pack("{sb sI}", "given_back", is_given_back, "results",
+                                            (json_int_t)json_array_size(job->results)));
+    log_notice("%s: removed%s", field_text(entry, "work"),
+               job->results ? ", but for what it has found" : "");
 }
 
 static void request_remove(struct request *request)
 {
-    struct queue *queue = request->context;
-    struct error err;
-    struct job *job = find_named(queue, json_object_get(request->fields, "job"), &err);
-    if (!job) {
-        request_fail(request, &err);
+    struct cards *cards = request->context;
+    struct id_list ids;
+    if (!selection_of_waiting(request, cards->queue, true, &ids))
         return;
+    if (remove_is_allowed(request, cards, &ids)) {
+        request_await(request);
+        for (size_t i = 0; i < ids.count; i++) {
+            struct job *job = queue_find(cards->queue, ids.ids[i]);
+            if (job)
+                remove_job(request, cards->queue, job);
+        }
+        json_t *reply = request->reply, *listed = json_object_get(reply, "jobs");
+        if (ids.count > json_array_size(listed))
+            log_notice("%zu more jobs are removed", ids.count - json_array_size(listed));
+        if (ids.count == 1)
+            json_object_update(reply, json_array_get(listed, 0));
+        json_object_set_new(reply, "has_user", json_boolean(*cards->config->user));
+        request_arrive(request, NULL);
     }
-    bool give_back = *job->line.assignment_id || job->gpu != ANY_GPU;
-    const struct text work = workline_describe(&job->line);
-    log_notice("%s: removed%s", work.chars, give_back ? ", and to be given back" : "");
-    request->reply = json_pack("{sI ss sb}", "job", (json_int_t)job->id, "work", work.chars,
-                               "given_back", give_back);
-    (give_back ? queue_give_back : queue_drop)(queue, job, request_conclude, request);
+    free(ids.ids);
 }
 
-void remove_serve(struct server *server, struct queue *queue)
+void remove_serve(struct server *server, struct cards *cards)
 {
-    server_register(server, "remove", " job ", request_remove, queue);
+    server_register(server, "remove", " job jobs all force ", request_remove, cards);
 }

@@ -6,15 +6,20 @@
 #include "daemon/control/listener.h"
 #include "protocol/control.h"
 
+void request_reply_encoded(struct request *request, char *text, size_t size)
+{
+    connection_answer(request->connection, text, size);
+    json_decref(request->fields);
+    json_decref(request->reply);
+    free(request);
+}
+
 static void answer(struct request *request, json_t *reply)
 {
     size_t size = 0;
     char *text = control_encode(reply, &size);
-    connection_answer(request->connection, text, size);
     json_decref(reply);
-    json_decref(request->fields);
-    json_decref(request->reply);
-    free(request);
+    request_reply_encoded(request, text, size);
 }
 
 void request_reply(struct request *request, json_t *reply)
@@ -45,6 +50,32 @@ void request_conclude(void *request, const struct error *err)
         request_fail(request, err);
     else
         request_reply(request, json_incref(((struct request *)request)->reply));
+}
+
+struct request *request_await(struct request *request)
+{
+    request->awaited++;
+    return request;
+}
+
+void request_arrive(void *data, const struct error *err)
+{
+    struct request *request = data;
+    bool has_failed = *request->first_error.text;
+    if (err && !has_failed)
+        request->first_error = *err;
+    if (--request->awaited == 0)
+        request_conclude(request, err || has_failed ? &request->first_error : NULL);
+}
+
+bool request_read_flag(struct request *request, const char *key, bool *flag)
+{
+    const json_t *value = json_object_get(request->fields, key);
+    *flag = json_is_true(value);
+    if (!value || json_is_boolean(value))
+        return true;
+    request_refuse(request, "\"%s\" is true or false", key);
+    return false;
 }
 
 bool request_read_from(struct request *request, json_int_t *from)

@@ -14,6 +14,9 @@ struct request {
     struct request *next; /* in a list of those that wait */
     double deadline;      /* likewise */
     struct connection *connection;
+
+    size_t awaited; /* see request_await */
+    struct error first_error;
 };
 
 /* Takes over `reply`, an object or NULL, and adds "ok": true. */
@@ -26,6 +29,17 @@ PRINTF_LIKE(2) void request_refuse(struct request *request, const char *format, 
 
 /* A completion that gives request->reply, or the error. */
 void request_conclude(void *request, const struct error *err);
+
+/* For a request that waits on many changes. Each call of the first is to be matched by one of the
+ * second, a completion, and the last of those concludes the request. It returns the request. */
+struct request *request_await(struct request *request);
+void request_arrive(void *request, const struct error *err);
+
+/* Takes over `text`, a whole reply with its newline. */
+void request_reply_encoded(struct request *request, char *text, size_t size);
+
+/* A key that is true, false or absent. Returns false, having answered, if it is none of these. */
+bool request_read_flag(struct request *request, const char *key, bool *flag);
 
 /* The key "from" of a request for a page. Returns false, having answered, if it is wrong. */
 bool request_read_from(struct request *request, json_int_t *from);

@@ -1,86 +1,124 @@
+/* The lines are stored as the JSON that the reply needs, and are never parsed on the way. */
 #include "daemon/control/results.h"
 
-#include <errno.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
-#include "daemon/jobs/load.h"
+#include "daemon/control/filter.h"
+#include "protocol/control.h"
 
-enum { PAGE_SIZE = 500, IDS_A_PAGE = 20000 };
+enum { PAGE_JOBS = 10000 };
 
-struct reading {
+#define COLUMNS "job, accepted, repeats, crc, results"
+enum { COLUMN_JOB, COLUMN_ACCEPTED, COLUMN_REPEATS, COLUMN_CRC, COLUMN_RESULTS };
+
+struct listing {
+    struct errand errand;
     struct request *request;
-    struct queue *queue;
-    bool unsent;
-    uint64_t id, end; /* the next to look for, and past the last */
-    json_t *results;
-    uint64_t unreadable;
+    struct query query;
+
+    FILE *stream; /* which writes `reply` */
+    char *reply;
+    size_t size, line_count;
+    uint64_t next;
+    int rc;
     struct error err;
 };
 
-/* Jobs only move forward through these trays, so none is missed or read twice. */
-static void read_job(struct reading *reading, const struct state *state)
+/* A job that repeats results only to bring their proof lists just those that are unsent. */
+static void put_row(struct listing *listing, sqlite3_stmt *row)
 {
-    static const enum tray trays[] = {TRAY_FINISHED, TRAY_REFUSED, TRAY_WITHHELD, TRAY_REPORTED};
-    size_t count = reading->unsent ? COUNT_OF(trays) - 1 : COUNT_OF(trays);
-    for (size_t i = 0; i < count; i++) {
-        struct error err;
-        struct job *job = state_load_job(state, trays[i], reading->id, &err);
-        if (!job && err.code == ENOENT)
-            continue;
-        if (!job) {
-            reading->unreadable = reading->id;
-            reading->err = err;
-            return;
-        }
-        bool skips_accepted =
-            reading->unsent || json_is_true(json_object_get(job->notes, "repeated"));
-        for (size_t j = skips_accepted ? job->accepted : 0; j < json_array_size(job->results); j++)
-            json_array_append(reading->results, json_array_get(job->results, j));
-        job_free(job);
+    struct error err;
+    const char *line = (const char *)sqlite3_column_text(row, COLUMN_RESULTS);
+    if (row_check((uint64_t)sqlite3_column_int64(row, COLUMN_JOB), line,
+                  (uint64_t)sqlite3_column_int64(row, COLUMN_CRC), &err) < 0) {
+        json_array_append_new(listing->query.unreadable, control_text(err.text));
         return;
+    }
+    int skipped = 0;
+    if (listing->query.unsent || sqlite3_column_int(row, COLUMN_REPEATS))
+        skipped = sqlite3_column_int(row, COLUMN_ACCEPTED);
+    for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
+        if (skipped-- > 0)
+            continue;
+        if (listing->line_count++)
+            fputs(CONTROL_RESULT_SEPARATOR, listing->stream);
+        fwrite(line, 1, (size_t)(end - line), listing->stream);
     }
 }
 
-static void read_results(void *data)
+static int put_rows(struct listing *listing, struct database *database, struct error *err)
 {
-    struct reading *reading = data;
-    for (uint64_t last = reading->id + IDS_A_PAGE;
-         reading->id < reading->end && reading->id < last &&
-         json_array_size(reading->results) < PAGE_SIZE && !reading->unreadable;
-         reading->id++)
-        read_job(reading, reading->queue->state);
+    sqlite3_stmt *statement = query_select(database, &listing->query, COLUMNS, err);
+    if (!statement)
+        return -1;
+    size_t count = 0;
+    uint64_t highest = 0;
+    int rc;
+    for (; (rc = database_step(database, statement, err)) > 0; count++) {
+        highest = MAX(highest, (uint64_t)sqlite3_column_int64(statement, COLUMN_JOB));
+        put_row(listing, statement);
+    }
+    sqlite3_finalize(statement);
+    listing->next = query_next(&listing->query, count, highest);
+    return rc;
 }
 
-static void on_results_read(void *data)
+static void write_reply(struct errand *errand, struct database *database)
 {
-    struct reading *reading = data;
-    if (reading->unreadable)
-        queue_pass_over(reading->queue, reading->unreadable, &reading->err);
-    request_reply(
-        reading->request,
-        json_pack("{so so*}", "results", reading->results, "next",
-                  reading->id < reading->end ? json_integer((json_int_t)reading->id) : NULL));
-    if (reading->id >= reading->end)
+    struct listing *listing = (struct listing *)errand;
+    listing->stream = open_memstream(&listing->reply, &listing->size);
+    if (!listing->stream)
+        abort(); /* out of memory */
+    fputs(CONTROL_RESULTS_BEGIN, listing->stream);
+    listing->rc = query_open(database, &listing->query, &listing->err);
+    if (listing->rc == 0)
+        listing->rc = put_rows(listing, database, &listing->err);
+    fputs(CONTROL_RESULTS_END "\"ok\":true", listing->stream);
+    if (listing->next)
+        fprintf(listing->stream, ",\"next\":%" PRIu64, listing->next);
+    if (json_array_size(listing->query.unreadable)) {
+        fputs(",\"unreadable\":", listing->stream);
+        json_dumpf(listing->query.unreadable, listing->stream, JSON_COMPACT);
+    }
+    fputs("}\n", listing->stream);
+    fclose(listing->stream);
+    json_decref(listing->query.unreadable);
+}
+
+static void send_reply(struct errand *errand)
+{
+    struct listing *listing = (struct listing *)errand;
+    if (listing->rc < 0) {
+        free(listing->reply);
+        request_fail(listing->request, &listing->err);
+    } else {
+        request_reply_encoded(listing->request, listing->reply, listing->size);
+    }
+    if (listing->query.from && !listing->next)
         malloc_trim(0); /* each thread of the pool has held a page */
-    free(reading);
+    free(listing);
 }
 
 static void request_results(struct request *request)
 {
-    struct queue *queue = request->context;
+    struct query query = {.limit = PAGE_JOBS};
     json_int_t from = 0;
-    if (!request_read_from(request, &from))
+    if (!filter_read(request, &query) || !request_read_from(request, &from))
         return;
-    struct reading *reading = memory_new(1, sizeof *reading);
-    *reading = (struct reading){
-        request,        queue,          json_is_true(json_object_get(request->fields, "unsent")),
-        (uint64_t)from, queue->next_id, json_array()};
-    loop_offload(queue->loop, read_results, on_results_read, reading);
+    if (!request_read_flag(request, "unsent", &query.unsent))
+        return;
+    query.from = (uint64_t)from;
+    struct listing *listing = memory_new(1, sizeof *listing);
+    *listing = (struct listing){{write_reply, send_reply}, request, query};
+    history_run(request->context, &listing->errand);
 }
 
-void results_serve(struct server *server, struct queue *queue)
+void results_serve(struct server *server, struct history *history)
 {
-    server_register(server, "results", " unsent from ", request_results, queue);
+    server_register(server, "results", " unsent from" FILTER_KEYS, request_results, history);
 }

@@ -1,7 +1,7 @@
-/* results.h: the request that lists results. */
+/* results.h: the request that lists result lines. */
 #pragma once
 
 #include "daemon/control/server.h"
-#include "daemon/jobs/queue.h"
+#include "daemon/history/history.h"
 
-void results_serve(struct server *server, struct queue *queue);
+void results_serve(struct server *server, struct history *history);

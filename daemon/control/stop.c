@@ -5,14 +5,12 @@
 static void request_stop(struct request *request)
 {
     struct stopping *stopping = request->context;
-    const json_t *after_job = json_object_get(request->fields, "after_job");
-    if (after_job && !json_is_boolean(after_job)) {
-        request_refuse(request, "\"after_job\" is true or false");
+    bool after_job = false;
+    if (!request_read_flag(request, "after_job", &after_job))
         return;
-    }
     request->next = stopping->waiting;
     stopping->waiting = request;
-    if (json_is_true(after_job)) {
+    if (after_job) {
         log_notice("stopping once the running jobs end");
         stopping->scheduler->after_job = true;
         loop_changed(stopping->loop);

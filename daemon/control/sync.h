@@ -1,7 +1,14 @@
-/* sync.h: the request that has the PrimeNet client talk to the server now. */
+/* sync.h: the requests that have PrimeNet talked to now, and decide on results that are set aside.
+ */
 #pragma once
 
 #include "daemon/control/server.h"
+#include "daemon/history/history.h"
 #include "daemon/primenet/primenet.h"
 
-void sync_serve(struct server *server, struct primenet *client);
+struct syncer {
+    struct history *history;
+    struct primenet *primenet;
+};
+
+void sync_serve(struct server *server, struct syncer *syncer);

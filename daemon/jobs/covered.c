@@ -14,14 +14,19 @@ struct cover queue_subtract_waiting(const struct queue *queue, struct remainder 
     return cover;
 }
 
+void cover_by_results(const struct job *job, struct remainder *left, struct cover *cover)
+{
+    for (size_t i = 0; i < json_array_size(job->results); i++)
+        if (remainder_subtract_result(left, json_array_get(job->results, i)))
+            *cover = (struct cover){job->id, true};
+}
+
 struct cover queue_subtract(const struct queue *queue, struct remainder *left)
 {
     struct cover cover = queue_subtract_waiting(queue, left);
     const struct job *job = queue_all_of_number(queue, left->line.exponent);
     for (; job; job = TAILQ_NEXT(job, number_link))
-        for (size_t i = 0; i < json_array_size(job->results); i++)
-            if (remainder_subtract_result(left, json_array_get(job->results, i)))
-                cover = (struct cover){job->id, true};
+        cover_by_results(job, left, &cover);
     return cover;
 }
 

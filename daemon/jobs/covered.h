@@ -17,6 +17,9 @@ struct cover queue_subtract(const struct queue *queue, struct remainder *left);
 /* The same for only those that have work left. */
 struct cover queue_subtract_waiting(const struct queue *queue, struct remainder *left);
 
+/* Takes away what a finished job has done, and makes it the cover if that is anything. */
+void cover_by_results(const struct job *job, struct remainder *left, struct cover *cover);
+
 /* Says that the line is not added because of this cover, and returns -1. */
 int cover_refuse(struct cover cover, const struct workline *line, struct error *err);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/store.h"
 #include "base/text.h"
 
 /* A byte for each crash. */
@@ -16,7 +17,7 @@ static struct sigaction previous[NSIG];
 
 static void on_crash(int number)
 {
-    int fd = openat(folder_in_use, MARKS_FILE, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
+    int fd = store_open_file(folder_in_use, MARKS_FILE, O_WRONLY | O_APPEND);
     if (fd >= 0 && write(fd, "!", 1) == 1)
         fsync(fd);
     sigaction(number, &previous[number], NULL);

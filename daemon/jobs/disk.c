@@ -17,6 +17,9 @@ enum { TEST_WRITE_SIZE = 64 << 10 };
 
 static const double measurement_interval = 15;
 
+/* A shortage is over if no job has met it again this long after it was due for another try. */
+static const double shortage_grace = 3;
+
 struct measurement {
     struct disk *disk;
     bool try_writing;
@@ -25,6 +28,7 @@ struct measurement {
 
     uint64_t free, in_use;
     time_t oldest_unsent;
+    bool is_deleted;
     int rc;
     struct error err;
 };
@@ -62,12 +66,21 @@ static int measure_free(int dir, uint64_t *bytes, struct error *err)
     return 0;
 }
 
-static int try_writing(int dir, struct error *err)
+static int try_writing_in(int dir, struct error *err)
 {
     static char zeros[TEST_WRITE_SIZE];
     if (store_replace(dir, "write-test", NULL, &(struct iovec){zeros, sizeof zeros}, 1, err) < 0)
         return -1;
     return store_remove(dir, "write-test", err);
+}
+
+/* Permissions may differ from one folder to the next. */
+static int try_writing(const struct state *state, struct error *err)
+{
+    for (size_t tray = 0; tray < TRAY_COUNT; tray++)
+        if (faccessat(state->trays[tray], ".", W_OK, AT_EACCESS) < 0)
+            return error_sys(err, errno, "write %s", state_tray_name((enum tray)tray));
+    return try_writing_in(state->dir, err);
 }
 
 static void measure(void *data)
@@ -82,16 +95,31 @@ static void measure(void *data)
     measurement->rc = measure_free(state->dir, &measurement->free, err);
     for (size_t i = 0; i < measurement->reserving.count; i++)
         add_usage(&usage, state_folder_name(measurement->reserving.ids[i]).chars, &ignored);
-    if (measure_free(state->dir, &measurement->free, err) < 0 ||
-        (measurement->try_writing && try_writing(state->dir, err) < 0))
+    if (measure_free(state->dir, &measurement->free, err) < 0)
         measurement->rc = -1;
+    if (measurement->try_writing && try_writing(state, err) < 0)
+        measurement->rc = -1;
+    measurement->is_deleted = state_is_deleted(state);
+    if (measurement->is_deleted)
+        measurement->rc = error_set(err, ERROR_SYSTEM, "it has been deleted");
     measurement->in_use += usage.bytes;
 
-    struct job *oldest = measurement->oldest_id ? state_load_job(state, TRAY_FINISHED,
-                                                                 measurement->oldest_id, &ignored)
-                                                : NULL;
-    measurement->oldest_unsent = oldest ? oldest->finished : 0;
+    struct job *oldest = NULL;
+    if (measurement->oldest_id)
+        oldest = state_load_job(state, TRAY_FINISHED, measurement->oldest_id, &ignored);
+    if (oldest)
+        measurement->oldest_unsent = oldest->finished;
     job_free(oldest);
+}
+
+const char *disk_prospect(const struct disk *disk)
+{
+    if (disk->is_deleted)
+        return "Its checkpoints and unsent results are lost. Stop owld, restore it from a backup "
+               "if there is one, and start owld again.";
+    if (disk->queue->failure.code == ENOENT || disk->failure.code == ENOENT)
+        return "Something has deleted files there.";
+    return "All that was saved is intact, and work resumes once that is mended.";
 }
 
 static void on_measured(void *data)
@@ -99,11 +127,11 @@ static void on_measured(void *data)
     struct measurement *measurement = data;
     struct disk *disk = measurement->disk;
     bool failing = measurement->rc < 0, was_short = disk->low || disk->failing;
-    if (failing && !disk->failing)
-        log_error("cannot write to %s: %s\n  All that was saved is intact. No job starts until it "
-                  "takes writes; retrying every %s.",
-                  disk->queue->state->path, measurement->err.text,
-                  text_duration(disk->config->retry_seconds).chars);
+    bool is_worse = (failing && !disk->failing) || (measurement->is_deleted && !disk->is_deleted);
+    disk->is_deleted = measurement->is_deleted;
+    if (is_worse)
+        log_error("cannot write to %s: %s\n  %s", disk->queue->state->path, measurement->err.text,
+                  disk_prospect(disk));
     else if (disk->failing && !failing)
         log_notice("%s takes writes again", disk->queue->state->path);
 
@@ -112,6 +140,7 @@ static void on_measured(void *data)
     disk->free = measurement->free == UINT64_MAX ? 0 : measurement->free;
     disk->in_use = measurement->in_use;
     disk->oldest_unsent = measurement->oldest_unsent;
+    disk->ran_short &= disk->queue->waiting_count > 0 && loop_now(disk->loop) < disk->short_until;
     disk->low = disk->ran_short || disk->free < disk->config->disk_keep_free / 2 ||
                 disk->free + disk->in_use < disk->queue->reserved;
     disk->measured = true;
@@ -150,7 +179,6 @@ void disk_update(struct disk *disk)
         measurement->oldest_id = TAILQ_FIRST(&queue->outbox)->id;
     else if (queue->backlog_next < queue->backlog.count)
         measurement->oldest_id = queue->backlog.ids[queue->backlog_next];
-    disk->ran_short &= queue->waiting_count > 0;
     disk->measuring = true;
     disk->suspect = false;
     disk->failed_writes = queue->failed_writes;
@@ -167,6 +195,7 @@ void disk_ran_short(struct disk *disk)
     if (!disk->ran_short)
         disk->next_measurement = 0;
     disk->ran_short = true;
+    disk->short_until = loop_now(disk->loop) + disk->config->retry_seconds + shortage_grace;
 }
 
 bool disk_takes_work(const struct disk *disk)

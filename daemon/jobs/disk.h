@@ -15,7 +15,9 @@ struct disk {
 
     bool failing;
     struct error failure;
+    bool is_deleted; /* and so is failing for good */
     bool low, ran_short;
+    double short_until;
 
     bool measured, measuring;
     bool suspect, trying;   /* a test write is due, or under way */
@@ -33,3 +35,6 @@ void disk_suspect(struct disk *disk);
 void disk_ran_short(struct disk *disk);
 
 bool disk_takes_work(const struct disk *disk);
+
+/* While it fails: a sentence or two on what is safe, and what to do. */
+const char *disk_prospect(const struct disk *disk);

@@ -192,7 +192,9 @@ bool job_is_assigned(const struct job *job)
 
 bool job_has_begun(const struct job *job)
 {
-    return job->tray == TRAY_RUNNING || job->imported || field_real(job->notes, "effort") > 0;
+    if (job->tray == TRAY_RUNNING || job->has_earlier_work)
+        return true;
+    return job->imported || field_real(job->notes, "effort") > 0;
 }
 
 uint64_t job_space(const struct workline *line, int proof_power)

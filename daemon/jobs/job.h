@@ -56,6 +56,7 @@ struct job {
     uint64_t origin;  /* in such a job, the one that it came from; otherwise 0 */
     json_t *news;     /* result lines that are yet to be announced, or NULL */
 
+    bool has_earlier_work;          /* its folder held some at start-up */
     struct work_progress *progress; /* the latest; NULL unless it has run since start-up */
     double seconds_to_finish; /* from now, with the work ahead of it; scheduler_forecast sets it,
                                  to a negative number if no GPU will take the job */
@@ -67,6 +68,7 @@ struct job {
     double cpu_deadline;                /* while on_cpu */
     unsigned errors_counted;            /* in this turn */
     uint64_t failed_once, failed_twice; /* a bit for each GPU */
+    unsigned disk_failures;
     double not_before, forgiven_at;
     char *trouble; /* what last kept it from running */
 
@@ -78,6 +80,7 @@ struct job {
     struct job_list *list; /* NULL while it is being added, and once it is on its way out */
     struct number *number;
     TAILQ_ENTRY(job) number_link;
+    size_t news_logged;     /* as the disk would not take them */
     struct job *forerunner; /* its forwarded findings, until they are on the disk */
     uint64_t reserved;      /* bytes of disk */
     struct job_sync {

@@ -15,6 +15,7 @@ void queue_init(struct queue *queue)
 {
     TAILQ_INIT(&queue->waiting);
     TAILQ_INIT(&queue->outbox);
+    TAILQ_INIT(&queue->retired);
     queue->outbox_window = OUTBOX_WINDOW;
     queue->next_id = 1;
 }
@@ -168,6 +169,11 @@ void queue_forget(struct queue *queue, struct job *job)
     job->tray = TRAY_SCRATCH;
     queue_reserve(queue, job);
     queue_discard(queue, job);
+}
+
+bool queue_outbox_is_crowded(const struct queue *queue)
+{
+    return queue->outbox_loaded / 2 >= queue->outbox_window;
 }
 
 void queue_shelve(struct queue *queue, struct job *job)

@@ -31,7 +31,11 @@ struct queue {
     size_t outbox_window;
     size_t outbox_count;                  /* in all */
     size_t refused_count, withheld_count; /* set aside, on the disk */
+    bool has_passed_over;                 /* a job that cannot be read */
     size_t objection_count;               /* of the waiting jobs, those that have an objection */
+
+    /* Durably out of the outbox. The history files them, and then calls queue_discard. */
+    struct job_list retired;
 
     /* The rest is the queue's own. */
     uint64_t next_id;
@@ -84,6 +88,8 @@ void queue_forget(struct queue *queue, struct job *job);
 /* Puts the job in the list that suits its tray. */
 void queue_link(struct queue *queue, struct job *job);
 void queue_unlink(struct queue *queue, struct job *job);
+
+bool queue_outbox_is_crowded(const struct queue *queue);
 
 /* Leaves a job of the outbox on the disk until there is room for it in memory, and frees it. */
 void queue_shelve(struct queue *queue, struct job *job);

@@ -19,6 +19,7 @@ struct loading {
 
 void queue_pass_over(struct queue *queue, uint64_t id, const struct error *err)
 {
+    queue->has_passed_over = true;
     notice_set(queue->events->notices, text_printf("unreadable-%" PRIu64, id).chars,
                "Job %" PRIu64 " is left out, and its folder untouched: %s", id, err->text);
 }
@@ -40,6 +41,7 @@ static void load_waiting(struct queue *queue, enum tray tray, const struct id_li
             queue_pass_over(queue, list->ids[i], &err);
             continue;
         }
+        job->has_earlier_work = tray == TRAY_RUNNING || state_has_work(queue->state, tray, job->id);
         queue_link(queue, job);
         if (job->results || job->finished) /* cut off on its way to the outbox */
             queue_move(queue, job, TRAY_FINISHED);
@@ -70,29 +72,26 @@ static void remind_origin(struct queue *queue, const struct job *forerunner)
 int queue_load(struct queue *queue, struct error *err)
 {
     int rc = 0;
-    struct id_list lists[TRAY_COUNT] = {0};
-    for (size_t tray = TRAY_QUEUED; tray < TRAY_COUNT && rc == 0; tray++) {
+    struct id_list lists[TRAY_FINISHED + 1] = {0};
+    for (size_t tray = TRAY_QUEUED; tray <= TRAY_FINISHED && rc == 0; tray++) {
         const struct id_list *list = &lists[tray];
         rc = state_list(queue->state, (enum tray)tray, &lists[tray], err);
         if (list->count && list->ids[list->count - 1] >= queue->next_id)
             queue->next_id = list->ids[list->count - 1] + 1;
     }
+    queue->backlog = lists[TRAY_FINISHED];
+    queue->outbox_count = queue->backlog.count;
     if (rc == 0) {
         load_waiting(queue, TRAY_RUNNING, &lists[TRAY_RUNNING]);
         load_waiting(queue, TRAY_QUEUED, &lists[TRAY_QUEUED]);
-        for (size_t i = 0; i < lists[TRAY_RUNNING].count; i++) {
-            struct job *job = queue_find(queue, lists[TRAY_RUNNING].ids[i]);
-            if (job)
-                tell_again(queue, job);
-        }
     }
-    queue->backlog = lists[TRAY_FINISHED];
-    queue->outbox_count = queue->backlog.count;
-    queue->refused_count = lists[TRAY_REFUSED].count;
-    queue->withheld_count = lists[TRAY_WITHHELD].count;
-    for (size_t tray = 0; tray < TRAY_COUNT; tray++)
-        if (tray != TRAY_FINISHED)
-            free(lists[tray].ids);
+    for (size_t i = 0; i < lists[TRAY_RUNNING].count; i++) {
+        struct job *job = queue_find(queue, lists[TRAY_RUNNING].ids[i]);
+        if (job)
+            tell_again(queue, job);
+    }
+    free(lists[TRAY_RUNNING].ids);
+    free(lists[TRAY_QUEUED].ids);
     return rc;
 }
 

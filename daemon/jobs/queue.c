@@ -117,6 +117,15 @@ void queue_retire(struct queue *queue, struct job *job, const char *refusal, com
     queue_save(queue, job, done, data);
 }
 
+size_t queue_count_unsent(const struct queue *queue)
+{
+    size_t count = queue->outbox_count;
+    const struct job *job;
+    TAILQ_FOREACH (job, &queue->outbox, link)
+        count -= job_is_offline(job) || (!job_is_assigned(job) && !*queue->config->user);
+    return count;
+}
+
 char *queue_path(const struct queue *queue, const struct job *job, const char *file)
 {
     return state_path(queue->state, job->sync.stored, job->id, file);

@@ -41,6 +41,9 @@ void queue_hold(struct queue *queue, struct job *job, const char *reason, comple
 void queue_retire(struct queue *queue, struct job *job, const char *refusal, completion *done,
                   void *data);
 
+/* How many jobs in the outbox a server waits for, or is to hear of now that there is a user. */
+size_t queue_count_unsent(const struct queue *queue);
+
 /* The path of a file in the job's folder, for the thread pool. A held job and one in the outbox
  * stay where they are until the caller moves them. The caller frees it. */
 char *queue_path(const struct queue *queue, const struct job *job, const char *file);

@@ -16,9 +16,6 @@ struct source {
     /* Whether it has delivered all that it can without the operator. */
     bool (*is_settled)(const struct source *source);
 
-    /* How many finished jobs it has failed to deliver, once it is settled. */
-    size_t (*count_undelivered)(const struct source *source);
-
     /* The daemon is stopping. */
     void (*stop)(struct source *source);
 

@@ -18,40 +18,56 @@ uint64_t space_share(const struct disk *disk)
     return capacity(disk) / MAX(disk->sharers, 1);
 }
 
-static int wanted_power(const struct disk *disk, const struct job *job)
+/* What the other jobs have not reserved. */
+static uint64_t room_for(const struct disk *disk, const struct job *job)
 {
-    int set = job->proof_power == PROOF_POWER_AUTO ? disk->config->proof_power : job->proof_power;
-    if (job->line.type != WORK_PRP)
-        return 0;
-    return (int)(set == PROOF_POWER_AUTO ? proof_best_power(job->line.exponent)
-                                         : proof_possible_power(job->line.exponent, (unsigned)set));
+    return capacity(disk) - MIN(disk->queue->reserved - job->reserved, capacity(disk));
 }
 
-int space_admit(struct disk *disk, struct job *job, struct error *err)
+static int wanted_power(const struct disk *disk, const struct job *job)
 {
-    uint64_t unreserved =
-        capacity(disk) - MIN(disk->queue->reserved - job->reserved, capacity(disk));
+    if (!job_makes_proof(job))
+        return 0;
+    int power = job->proof_power;
+    if (power == PROOF_POWER_AUTO)
+        power = disk->config->proof_power;
+    if (power == PROOF_POWER_AUTO)
+        return (int)proof_best_power(job->line.exponent);
+    return (int)proof_possible_power(job->line.exponent, (unsigned)power);
+}
+
+static int least_power(const struct disk *disk, const struct job *job)
+{
+    return MIN(wanted_power(disk, job), job_is_assigned(job) ? ASSIGNED_PROOF_POWER_MIN : 1);
+}
+
+/* A job that has started has its reservation, and goes on if it can save a checkpoint. */
+int space_check(const struct disk *disk, const struct job *job, struct error *err)
+{
+    bool has_started = job->tray == TRAY_RUNNING;
+    uint64_t need = job_space(&job->line, has_started ? 0 : least_power(disk, job));
+    if (need <= (has_started ? disk->free : room_for(disk, job)))
+        return 0;
+    return error_set(err, ERROR_SYSTEM, "it needs %s in %s; free some space, or raise disk_limit",
+                     text_size((double)need).chars, disk->queue->state->path);
+}
+
+bool space_admit(const struct disk *disk, struct job *job)
+{
+    if (job->tray == TRAY_RUNNING)
+        return true;
     int wanted = wanted_power(disk, job), power = wanted;
-    while (power > 1 && job_space(&job->line, power) > MIN(unreserved, space_share(disk)))
+    uint64_t room = MIN(room_for(disk, job), space_share(disk));
+    while (power > least_power(disk, job) && job_space(&job->line, power) > room)
         power--;
 
-    bool is_new = job->tray != TRAY_RUNNING;
-    uint64_t need = job_space(&job->line, is_new ? power : 0);
-    bool fits = need <= (is_new ? unreserved : disk->free);
-    bool held_back = power < wanted && job_space(&job->line, power + 1) <= space_share(disk);
-    if (is_new && (!fits || held_back) && disk->queue->finishing)
-        return 0;
-    if (!fits)
-        return error_set(err, ERROR_SYSTEM,
-                         "it needs %s in %s; free some space, or raise disk_limit",
-                         text_size((double)need).chars, disk->queue->state->path);
-
-    disk->ran_short = false;
-    if (is_new && power < wanted)
+    bool could_do_better = power < wanted && job_space(&job->line, power + 1) <= space_share(disk);
+    if (could_do_better && disk->queue->finishing)
+        return false;
+    if (power < wanted)
         log_warning("%s: proof power %d, as %d would need %s of disk for each GPU",
                     workline_describe(&job->line).chars, power, wanted,
                     text_size((double)job_space(&job->line, wanted)).chars);
-    if (is_new)
-        job->proof_power = power;
-    return 1;
+    job->proof_power = power;
+    return true;
 }

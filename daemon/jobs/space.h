@@ -7,9 +7,15 @@
 
 #include "daemon/jobs/disk.h"
 
-/* Returns 1 if the job may start, having chosen its proof power if it had none. Returns 0 if it
- * should ask again once finished jobs have freed their space, and -1 if there is no room. */
-int space_admit(struct disk *disk, struct job *job, struct error *err);
+/* A weaker proof costs its verifier too much, so an assigned test waits for room instead. */
+enum { ASSIGNED_PROOF_POWER_MIN = 5 };
+
+/* Returns 0 if there is room for the job, with the weakest proof that will do. */
+int space_check(const struct disk *disk, const struct job *job, struct error *err);
+
+/* For a job that has passed that check. Returns whether it may start, having chosen its proof power
+ * if it had none. If not, jobs that have ended are about to free space for a stronger proof. */
+bool space_admit(const struct disk *disk, struct job *job);
 
 /* The most that one job may reserve, so that every GPU can do as much. */
 uint64_t space_share(const struct disk *disk);

@@ -27,11 +27,45 @@ struct text state_folder_name(uint64_t id)
     return text_printf("%" PRIu64, id);
 }
 
+const char *state_tray_name(enum tray tray)
+{
+    return tray_names[tray];
+}
+
+enum tray state_tray_named(const char *name)
+{
+    for (size_t tray = 0; tray < TRAY_COUNT; tray++)
+        if (strcmp(name, tray_names[tray]) == 0)
+            return (enum tray)tray;
+    return TRAY_SCRATCH;
+}
+
+bool state_has_folder(const struct state *state, enum tray tray, uint64_t id)
+{
+    return faccessat(state->trays[tray], state_folder_name(id).chars, F_OK, 0) == 0;
+}
+
+bool state_has_work(const struct state *state, enum tray tray, uint64_t id)
+{
+    const struct text path = text_printf("%" PRIu64 "/checkpoint", id);
+    return faccessat(state->trays[tray], path.chars, F_OK, 0) == 0;
+}
+
+/* By name, as not every file system counts the links of a deleted folder as 0. */
+bool state_is_deleted(const struct state *state)
+{
+    for (size_t tray = 0; tray < TRAY_COUNT; tray++)
+        if (faccessat(state->dir, tray_names[tray], F_OK, 0) < 0 && errno == ENOENT)
+            return true;
+    return false;
+}
+
 /* Unlike flock's, this kind of lock is not inherited by a compiler that the driver starts. */
 static int take_lock(struct state *state, struct error *err)
 {
     struct flock whole = {.l_type = F_WRLCK};
-    if ((state->lock = openat(state->dir, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0640)) < 0)
+    state->lock = store_open_file(state->dir, "lock", O_RDWR);
+    if (state->lock < 0)
         return error_sys(err, errno, "open its lock");
     if (fcntl(state->lock, F_SETLK, &whole) == 0)
         return 0;
@@ -96,13 +130,6 @@ char *state_path(const struct state *state, enum tray tray, uint64_t id, const c
                          file ? "/" : "", file ? file : "");
 }
 
-void id_list_add(struct id_list *list, uint64_t id)
-{
-    if ((list->count & (list->count - 1)) == 0) /* full at each power of two */
-        list->ids = memory_resize(list->ids, 2 * list->count, sizeof *list->ids);
-    list->ids[list->count++] = id;
-}
-
 static int collect_id(void *data, const char *name, struct error *err)
 {
     (void)err;
@@ -114,19 +141,12 @@ static int collect_id(void *data, const char *name, struct error *err)
     return 0;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    const uint64_t *x = a, *y = b;
-    return (*x > *y) - (*x < *y);
-}
-
 int state_list(const struct state *state, enum tray tray, struct id_list *list, struct error *err)
 {
     *list = (struct id_list){0};
     if (store_list(state->trays[tray], collect_id, list, err) < 0)
         return error_context(err, "%s", tray_names[tray]);
-    if (list->count)
-        qsort(list->ids, list->count, sizeof *list->ids, compare_ids);
+    id_list_sort(list);
     return 0;
 }
 
@@ -202,7 +222,7 @@ static int move_folder(const struct state *state, struct job_change *change, enu
     return 0;
 }
 
-static int sync_tray(const struct state *state, enum tray tray, struct error *err)
+int state_sync_tray(const struct state *state, enum tray tray, struct error *err)
 {
     return fsync(state->trays[tray]) < 0 ? error_sys(err, errno, "write %s", tray_names[tray]) : 0;
 }
@@ -216,13 +236,20 @@ int state_apply(const struct state *state, struct job_change *change, struct err
         return -1;
     if (from != to && move_folder(state, change, to, err) < 0)
         return -1;
-    if (sync_tray(state, to, err) < 0)
+    if (state_sync_tray(state, to, err) < 0)
         return -1;
-    if (from != to && sync_tray(state, from, err) < 0)
+    if (from != to && state_sync_tray(state, from, err) < 0)
         return -1;
     if (to != TRAY_SCRATCH)
         return 0;
     return store_remove(state->trays[TRAY_SCRATCH], state_folder_name(change->id).chars, err);
+}
+
+int state_discard(const struct state *state, enum tray tray, uint64_t id, struct error *err)
+{
+    if (move_folder(state, &(struct job_change){id, tray}, TRAY_SCRATCH, err) < 0)
+        return -1;
+    return store_remove(state->trays[TRAY_SCRATCH], state_folder_name(id).chars, err);
 }
 
 /* Makes the folder without waiting for the disk. */
@@ -230,7 +257,7 @@ static int draft_folder(const struct state *state, const struct job_change *chan
                         struct error *err)
 {
     int scratch = state->trays[TRAY_SCRATCH];
-    if (mkdirat(scratch, state_folder_name(change->id).chars, 0750) < 0 && errno != EEXIST)
+    if (store_make_directory(scratch, state_folder_name(change->id).chars) < 0 && errno != EEXIST)
         return error_sys(err, errno, "create a job's folder");
     return record_create(scratch, text_printf("%" PRIu64 "/" JOB_FILE, change->id).chars,
                          &job_format, change->fields, err);
@@ -240,29 +267,40 @@ static int fill_folders(const struct state *state, const struct job_change *chan
                         struct error *err)
 {
     bool in_bulk = count >= BULK_JOBS;
-    for (const struct job_change *change = changes; change < changes + count; change++)
-        if ((in_bulk && !change->tidy && !change->notice ? draft_folder
-                                                         : update_folder)(state, change, err) < 0)
+    int rc = 0;
+    for (const struct job_change *change = changes; change < changes + count && rc == 0; change++) {
+        if (in_bulk && !change->tidy && !change->notice)
+            rc = draft_folder(state, change, err);
+        else
+            rc = update_folder(state, change, err);
+    }
+    if (rc == 0 && in_bulk && syncfs(state->dir) < 0)
+        return error_sys(err, errno, "write the new jobs");
+    return rc;
+}
+
+static int place_folders(const struct state *state, struct job_change *changes, size_t count,
+                         struct error *err)
+{
+    bool is_touched[TRAY_COUNT] = {[TRAY_SCRATCH] = count > 0};
+    for (size_t i = 0; i < count; i++) {
+        if (move_folder(state, &changes[i], changes[i].to, err) < 0)
             return -1;
-    return in_bulk && syncfs(state->dir) < 0 ? error_sys(err, errno, "write the new jobs") : 0;
+        is_touched[changes[i].to] = true;
+    }
+    for (size_t tray = TRAY_COUNT; tray-- > 0;)
+        if (is_touched[tray] && state_sync_tray(state, (enum tray)tray, err) < 0)
+            return -1;
+    return 0;
 }
 
 int state_add(const struct state *state, struct job_change *changes, size_t count,
               struct error *err)
 {
-    int rc = fill_folders(state, changes, count, err);
-    bool touched[TRAY_COUNT] = {[TRAY_SCRATCH] = count > 0};
-    for (size_t i = 0; i < count && rc == 0; i++) {
-        rc = move_folder(state, &changes[i], changes[i].to, err);
-        touched[changes[i].to] = true;
-    }
-    for (size_t tray = TRAY_COUNT; tray-- > 0 && rc == 0;)
-        rc = touched[tray] ? sync_tray(state, (enum tray)tray, err) : 0;
-
-    struct error ignored;
-    for (size_t i = 0; i < count && rc < 0; i++)
-        if (move_folder(state, &changes[i], TRAY_SCRATCH, &ignored) == 0)
-            store_remove(state->trays[TRAY_SCRATCH], state_folder_name(changes[i].id).chars,
-                         &ignored);
-    return rc;
+    if (fill_folders(state, changes, count, err) == 0 &&
+        place_folders(state, changes, count, err) == 0)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        state_discard(state, changes[i].from, changes[i].id, &(struct error){0});
+    return -1;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "daemon/jobs/ids.h"
 #include "daemon/jobs/job.h"
 
 struct state {
@@ -11,13 +12,6 @@ struct state {
     int lock, notices;
     int trays[TRAY_COUNT];
 };
-
-struct id_list {
-    uint64_t *ids;
-    size_t count;
-};
-
-void id_list_add(struct id_list *list, uint64_t id);
 
 /* What brings a job's folder up to date. Applying it again, as after a failure, does no harm. */
 struct job_change {
@@ -36,6 +30,18 @@ struct state *state_open(const char *path, struct error *err);
 void state_unlock(struct state *state);
 
 struct text state_folder_name(uint64_t id);
+const char *state_tray_name(enum tray tray);
+
+/* TRAY_SCRATCH if there is none. */
+enum tray state_tray_named(const char *name);
+
+bool state_has_folder(const struct state *state, enum tray tray, uint64_t id);
+
+/* Whether the job's folder has a checkpoint, as an imported one may before it starts. */
+bool state_has_work(const struct state *state, enum tray tray, uint64_t id);
+
+/* Whether someone has deleted the directory, or a tray of it, from under the daemon. */
+bool state_is_deleted(const struct state *state);
 
 /* The path of a job's folder, or of a file in it. The caller frees it. */
 char *state_path(const struct state *state, enum tray tray, uint64_t id, const char *file);
@@ -58,3 +64,8 @@ int state_apply(const struct state *state, struct job_change *change, struct err
 /* Applies changes that lead out of TRAY_SCRATCH: all of them, or none. */
 int state_add(const struct state *state, struct job_change *changes, size_t count,
               struct error *err);
+
+/* Deletes a job's folder, all at once, but not durably until the tray is synced. */
+int state_discard(const struct state *state, enum tray tray, uint64_t id, struct error *err);
+
+int state_sync_tray(const struct state *state, enum tray tray, struct error *err);

@@ -56,6 +56,7 @@ static void announce(struct queue *queue, struct job *job)
         event_prime(queue->events, job->id, &job->line, prime);
     json_decref(job->news);
     job->news = NULL;
+    job->news_logged = 0;
 }
 
 static struct job_change change_for(const struct queue *queue, const struct job *job)
@@ -95,7 +96,7 @@ static void enter_outbox(struct queue *queue, struct job *job)
     queue_link(queue, job);
 }
 
-static void leave_memory(struct queue *queue, struct job *job)
+static void let_go(struct queue *queue, struct job *job)
 {
     if (job->tray == TRAY_REFUSED) {
         queue->refused_count++;
@@ -103,7 +104,10 @@ static void leave_memory(struct queue *queue, struct job *job)
                       json_array_get(job->results, job->accepted), job->refusal);
     }
     queue->withheld_count += job->tray == TRAY_WITHHELD;
-    queue_discard(queue, job);
+    if (job->tray == TRAY_SCRATCH)
+        queue_discard(queue, job);
+    else
+        TAILQ_INSERT_TAIL(&queue->retired, job, link);
 }
 
 /* The job is on the disk as it is in memory. */
@@ -121,8 +125,8 @@ static void settle(struct queue *queue, struct job *job)
     if (job->sync.changed && job->tray != TRAY_SCRATCH)
         queue_sync(queue, job, NULL, NULL);
     else if (!job->list)
-        leave_memory(queue, job);
-    else if (has_just_ended && queue->outbox_loaded / 2 >= queue->outbox_window)
+        let_go(queue, job);
+    else if (has_just_ended && queue_outbox_is_crowded(queue))
         queue_shelve(queue, job);
 }
 
@@ -142,11 +146,27 @@ static void apply(void *data)
     syncing->rc = state_apply(syncing->queue->state, &syncing->change, &syncing->err);
 }
 
+/* The log may be the only place that can still take a discovery. */
+static void log_unsaved_news(struct job *job)
+{
+    for (; job->news_logged < json_array_size(job->news); job->news_logged++) {
+        const json_t *result = json_array_get(job->news, job->news_logged);
+        if (!result_is_discovery(result))
+            continue;
+        json_t *shown = json_deep_copy(result);
+        json_object_del(shown, "aid");
+        char *text = json_dumps(shown, JSON_COMPACT);
+        log_error("job %" PRIu64 " has this, which is not yet on the disk: %s", job->id, text);
+        free(text);
+        json_decref(shown);
+    }
+}
+
 static void note_failure(struct queue *queue, struct job *job, const struct error *err)
 {
     if (LIST_EMPTY(&queue->failures) && queue->failure.code != err->code)
-        log_error("cannot save job %" PRIu64 ": %s\n  Nothing is lost: owld keeps trying.", job->id,
-                  err->text);
+        log_error("cannot save job %" PRIu64 ": %s\n  owld keeps trying.", job->id, err->text);
+    log_unsaved_news(job);
     queue->failure = *err;
     job->sync.failed = job->sync.changed = true;
     LIST_INSERT_HEAD(&queue->failures, job, sync.failures);

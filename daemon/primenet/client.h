@@ -86,8 +86,6 @@ struct primenet {
         unsigned refusals;      /* of fetched work, in a row */
     } report;
 
-    bool is_reopening;
-
     struct upload {
         uint64_t job; /* whose file has been checked */
         char md5[MD5_DIGITS + 1];

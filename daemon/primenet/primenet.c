@@ -165,12 +165,6 @@ static bool is_settled(const struct source *source)
     return !client->queue->outbox_count;
 }
 
-static size_t count_undelivered(const struct source *source)
-{
-    const struct primenet *client = (const struct primenet *)source;
-    return *client->config->user ? client->queue->outbox_count : 0;
-}
-
 static bool keeps_back(const struct source *source, const struct job *job)
 {
     const struct primenet *client = (const struct primenet *)source;
@@ -220,7 +214,7 @@ struct primenet *primenet_new(const struct scheduler *scheduler)
     struct primenet *client = memory_new(1, sizeof *client);
     struct network *network = &client->network;
     *client = (struct primenet){
-        .source = {update, is_settled, count_undelivered, stop, keeps_back},
+        .source = {update, is_settled, stop, keeps_back},
         .loop = cards->loop,
         .config = cards->config,
         .notices = cards->events->notices,

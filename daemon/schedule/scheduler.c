@@ -19,8 +19,9 @@ static const double search_interval = 1;
 /* What a job counts for whose time is up, but which is not over. */
 static const double moment_seconds = 1e-6;
 
-/* A card that has failed this often in a row is not waited for. */
-enum { HOPELESS_FAILURES = 5 };
+/* A card that has failed this often in a row is not waited for, nor a job whose own folder keeps
+ * failing on a sound disk. */
+enum { HOPELESS_FAILURES = 5, HOPELESS_DISK_FAILURES = 20 };
 
 static void withdraw_all(struct cards *cards, struct gpu *gpu)
 {
@@ -33,6 +34,8 @@ static bool is_free(const struct scheduler *scheduler, const struct job *job)
     if (job->runner || job->held || job->objection || job->tray == TRAY_FINISHED)
         return false;
     if (job->sync.failed || loop_now(scheduler->cards->loop) < job->not_before)
+        return false;
+    if (scheduler->leaving && job_is_assigned(job) && !job_has_begun(job))
         return false;
     const struct source *source = scheduler->source;
     return !source->keeps_back || !source->keeps_back(source, job);
@@ -57,6 +60,15 @@ static bool belongs_elsewhere(const struct cards *cards, const struct gpu *gpu,
            cards_allow(cards, &cards->gpus[job->gpu], job);
 }
 
+/* One line in the log tells of a shortage for all the jobs. */
+static void pass_over(struct cards *cards, struct job *job, const struct error *err)
+{
+    if (job_note_trouble(job, err->text) && !cards->disk->ran_short)
+        log_warning("%s waits: %s", workline_describe(&job->line).chars, err->text);
+    job->not_before = loop_now(cards->loop) + cards->config->retry_seconds;
+    disk_ran_short(cards->disk);
+}
+
 /* The first job for the GPU. If it is idle, a job that was fetched for another is better than none,
  * and so is one that a long search for factors may make pointless. */
 static struct job *search(const struct scheduler *scheduler, struct gpu *gpu, bool idle)
@@ -69,6 +81,13 @@ static struct job *search(const struct scheduler *scheduler, struct gpu *gpu, bo
     TAILQ_FOREACH (job, &cards->queue->waiting, link) {
         if (!cards_allow(cards, gpu, job) || !is_free(scheduler, job))
             continue;
+        struct error err;
+        if (space_check(cards->disk, job, &err) < 0) {
+            if (!idle || cards->queue->finishing) /* it keeps its place, as space may come free */
+                return NULL;
+            pass_over(cards, job, &err);
+            continue;
+        }
         double doubt = seconds_in_doubt(cards, job);
         if (doubt == 0 && !belongs_elsewhere(cards, gpu, job))
             return job;
@@ -98,16 +117,7 @@ static struct job *steal(struct cards *cards, const struct gpu *thief)
 /* Returns false if the job must wait for disk space. */
 static bool assign(struct cards *cards, struct gpu *gpu, struct job *job)
 {
-    struct error err;
-    int admitted = space_admit(cards->disk, job, &err);
-    if (admitted < 0 && !gpu->job_count) {
-        if (job_note_trouble(job, err.text))
-            log_warning("%s waits: %s", workline_describe(&job->line).chars, err.text);
-        job->not_before = loop_now(cards->loop) + cards->config->retry_seconds;
-        disk_ran_short(cards->disk);
-        loop_changed(cards->loop);
-    }
-    if (admitted <= 0)
+    if (!space_admit(cards->disk, job))
         return false;
     job->runner = gpu;
     gpu->jobs[gpu->job_count++] = job;
@@ -215,6 +225,8 @@ static void interrupt(const struct scheduler *scheduler, struct gpu *gpu)
     struct job *urgent = first_urgent_job(scheduler, gpu);
     if (!urgent || has_urgent_job(gpu))
         return;
+    if (space_check(scheduler->cards->disk, urgent, &(struct error){0}) < 0)
+        return;
     withdraw_all(scheduler->cards, gpu);
     if (!assign(scheduler->cards, gpu, urgent))
         return;
@@ -260,7 +272,9 @@ bool scheduler_wants_work(const struct scheduler *scheduler)
 
 static bool will_run(const struct cards *cards, const struct job *job)
 {
-    if (job->held || job->objection)
+    if (job->held || job->objection || job->disk_failures >= HOPELESS_DISK_FAILURES)
+        return false;
+    if (job->trouble && space_check(cards->disk, job, &(struct error){0}) < 0)
         return false;
     for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
         if (cards_allow(cards, gpu, job) && gpu->failures_in_a_row < HOPELESS_FAILURES)
@@ -271,11 +285,24 @@ static bool will_run(const struct cards *cards, const struct job *job)
 bool scheduler_is_done(const struct scheduler *scheduler)
 {
     const struct cards *cards = scheduler->cards;
-    if (!cards->count || cards->queue->writes || cards_have_jobs(cards))
+    if (cards->disk->is_deleted)
+        return true;
+    if (!cards->count || cards->queue->writes || cards->queue->loading || cards_have_jobs(cards))
         return false;
     const struct job *job;
     TAILQ_FOREACH (job, &cards->queue->waiting, link)
         if (job->tray == TRAY_FINISHED || will_run(cards, job))
             return false;
     return true;
+}
+
+const char *scheduler_why_waiting(const struct cards *cards, const struct job *job)
+{
+    if (job->objection)
+        return job->objection;
+    if (job->held)
+        return "it waits for its start value from PrimeNet";
+    if (job->trouble)
+        return job->trouble;
+    return cards_is_parked(cards, job) ? "no GPU is set to do this kind of work" : "";
 }

@@ -10,6 +10,10 @@ struct scheduler {
     bool leaving;    /* fetch and reserve nothing, as the node is to be retired */
     bool until_done; /* fetch nothing, and exit once the queue is finished and reported */
     bool after_job;  /* fetch and start nothing, and exit once the running jobs end */
+
+    /* Kept by leaving.h. */
+    bool has_left; /* it is leaving, and nothing is held */
+    double next_leaving_look;
 };
 
 /* Hands jobs to the GPUs that have room. */
@@ -20,3 +24,6 @@ bool scheduler_wants_work(const struct scheduler *scheduler);
 
 /* Whether every job is over, or else needs the operator. */
 bool scheduler_is_done(const struct scheduler *scheduler);
+
+/* What keeps the job from running, or last did; otherwise "". */
+const char *scheduler_why_waiting(const struct cards *cards, const struct job *job);

@@ -53,7 +53,7 @@ static int put_proof(struct output *out, const struct proof_header *header, cons
 int draft_write(const struct proof_header *header, const mpz_t final, struct vault *vault,
                 char md5[MD5_DIGITS + 1], struct error *err)
 {
-    int fd = openat(vault->job_dir, DRAFT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+    int fd = store_open_file(vault->job_dir, DRAFT_FILE, O_WRONLY | O_TRUNC);
     if (fd < 0)
         return error_sys(err, errno, "create " DRAFT_FILE);
     struct output out = {fd, md5_start()};

@@ -103,8 +103,8 @@ def test_stop_after_job(slow):
     slow.fault("gpu 0", None)
     stopper.join()
     assert slow.wait() == 0
-    assert [folder.name for folder in slow.state.glob("finished/*")] == ["1"]
     assert not slow.socket.exists()
+    assert [folder.name for folder in slow.state.glob("finished/*")] == ["1"]
 
 
 def test_reload(slow):
@@ -146,14 +146,7 @@ def test_a_prime_is_announced_until_it_is_acknowledged(owld):
     assert "owld_unacknowledged_primes 1" in owld.request("metrics")["text"]
     assert owld.request("ack")["cleared"] == 1
     owld.stop()
-    assert owld.start().status()["healthy"]
-
-
-def test_a_hook_that_fails_is_only_logged(owld):
-    owld.configure(hook="/nonexistent/hook")
-    owld.start().add(127)
-    wait_for(lambda: "the hook /nonexistent/hook failed for prime" in owld.log())
-    owld.stop()
+    assert "prime-1" not in owld.start().notices()
 
 
 def test_the_socket_is_for_the_owner_and_group(owld):

@@ -32,7 +32,7 @@ def test_a_bad_line_does_not_cost_the_good_ones(owld):
         (["--frobnicate"], "unknown option --frobnicate"),
         (["--config"], "--config needs a value"),
         (["--config", "/nonexistent/owld.conf"], "No such file"),
-        (["--device", "7"], 'no device "7"'),
+        (["--until-done", "--device", "7"], 'no device "7"'),
         (["run"], "needs a work line"),
         (["run", "127", "--proof-power", "99"], "--proof-power takes a whole number"),
     ],

@@ -1,0 +1,194 @@
+#include "daemon/history/query.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/field.h"
+#include "base/memory.h"
+#include "protocol/control.h"
+
+/* Jobs move only forward through these while a query runs, so none is missed. */
+static const enum tray trays[] = {TRAY_FINISHED, TRAY_REFUSED, TRAY_WITHHELD, TRAY_REPORTED};
+
+/* The most folders that a page reads. */
+enum { LOOSE_MAX = 10000 };
+
+static void note_unreadable(struct query *query, const struct error *err)
+{
+    json_array_append_new(query->unreadable, control_text(err->text));
+}
+
+static bool is_wanted(const struct query *query, enum tray tray)
+{
+    if (tray == TRAY_REPORTED)
+        return !query->unsent && !query->set_aside;
+    return tray != TRAY_FINISHED || !query->set_aside;
+}
+
+static int list_folders(const struct state *state, const struct query *query, struct id_list *all,
+                        struct error *err)
+{
+    int rc = 0;
+    for (size_t i = 0; i < COUNT_OF(trays) && rc == 0; i++) {
+        struct id_list list = {0};
+        if (is_wanted(query, trays[i]))
+            rc = state_list(state, trays[i], &list, err);
+        for (size_t j = 0; j < list.count; j++)
+            if (list.ids[j] >= MAX(query->from, query->jobs.first))
+                id_list_add(all, list.ids[j]);
+        free(list.ids);
+    }
+    id_list_sort(all);
+    return rc;
+}
+
+/* NULL unless it has results. */
+static struct job *read_folder(const struct state *state, struct query *query, uint64_t id)
+{
+    for (size_t i = 0; i < COUNT_OF(trays); i++) {
+        struct error err;
+        struct job *job = state_load_job(state, trays[i], id, &err);
+        if (job && job->results)
+            return job;
+        if (job) {
+            job_free(job);
+            return NULL;
+        }
+        if (err.code != ENOENT || state_has_folder(state, trays[i], id)) {
+            note_unreadable(query, &err);
+            return NULL;
+        }
+    }
+    return NULL;
+}
+
+int query_open(struct database *database, struct query *query, struct error *err)
+{
+    struct error trouble;
+    if (!query->unreadable)
+        query->unreadable = json_array();
+    if (database_connect(database, false, &trouble) < 0 && !query->from)
+        note_unreadable(query, &trouble);
+
+    struct id_list folders = {0};
+    int rc = list_folders(database->state, query, &folders, err);
+    query->loose_end = 0;
+    if (!query->newest_first && folders.count > LOOSE_MAX) {
+        query->loose_end = folders.ids[LOOSE_MAX];
+        folders.count = LOOSE_MAX;
+    }
+    struct job **jobs = memory_new(folders.count + 1, sizeof(struct job *));
+    size_t count = 0;
+    for (size_t i = 0; i < folders.count; i++) {
+        if (rows_have(database, folders.ids[i]))
+            continue;
+        jobs[count] = read_folder(database->state, query, folders.ids[i]);
+        count += jobs[count] != NULL;
+    }
+    if (rc == 0)
+        rc = database_run(database, "DELETE FROM loose", err);
+    if (rc == 0)
+        rc = rows_store(database, TABLE_LOOSE, jobs, count, err);
+    query_free_jobs(jobs);
+    free(folders.ids);
+    return rc;
+}
+
+static void require(char **condition, bool applies, const char *more)
+{
+    if (!applies)
+        return;
+    char *both = memory_printf("%s AND %s", *condition, more);
+    free(*condition);
+    *condition = both;
+}
+
+/* Only what applies is named, so that SQLite can choose an index. */
+char *query_condition(const struct query *query)
+{
+    char *condition = memory_printf("1");
+    require(&condition, query->from, "job >= :from");
+    require(&condition, query->loose_end, "job < :loose_end");
+    require(&condition, query->jobs.last,
+            "(job BETWEEN :first_job AND :last_job OR origin BETWEEN :first_job AND :last_job)");
+    require(&condition, query->exponents.last, "exponent BETWEEN :least AND :most");
+    require(&condition, query->finished.last, "finished BETWEEN :since AND :until");
+    require(&condition, query->card, "card = :card");
+    require(&condition, query->kind, "kind = :kind");
+    require(&condition, query->unsent || query->set_aside, "tray != 'reported'");
+    require(&condition, query->set_aside, "tray != 'finished'");
+    return condition;
+}
+
+json_t *query_values(const struct query *query)
+{
+    return json_pack("{sI sI sI sI sI sI sI sI ss* ss* sI}", "from", (json_int_t)query->from,
+                     "loose_end", (json_int_t)query->loose_end, "first_job",
+                     (json_int_t)query->jobs.first, "last_job", (json_int_t)query->jobs.last,
+                     "least", (json_int_t)query->exponents.first, "most",
+                     (json_int_t)query->exponents.last, "since", (json_int_t)query->finished.first,
+                     "until", (json_int_t)query->finished.last, "card", query->card, "kind",
+                     query->kind, "limit", (json_int_t)query->limit);
+}
+
+/* The page is chosen by numbers alone, which the indexes have, and only then read. */
+sqlite3_stmt *query_select(struct database *database, const struct query *query,
+                           const char *columns, struct error *err)
+{
+    char *condition = query_condition(query);
+    char *sql = memory_printf(
+        "WITH page AS (SELECT job FROM jobs WHERE %s UNION ALL SELECT job FROM loose WHERE %s"
+        "  ORDER BY job %s LIMIT :limit)"
+        " SELECT %s FROM (SELECT jobs.* FROM page CROSS JOIN jobs USING (job)"
+        "  UNION ALL SELECT loose.* FROM page CROSS JOIN loose USING (job))"
+        " ORDER BY ifnull(origin, job), origin IS NULL, job",
+        condition, condition, query->newest_first ? "DESC" : "", columns);
+    json_t *values = query_values(query);
+    sqlite3_stmt *statement = database_prepare(database, sql, values, err);
+    json_decref(values);
+    free(sql);
+    free(condition);
+    return statement;
+}
+
+uint64_t query_next(const struct query *query, size_t count, uint64_t highest)
+{
+    return count == query->limit ? highest + 1 : query->loose_end;
+}
+
+struct job **query_jobs(struct database *database, struct query *query, uint64_t *next,
+                        struct error *err)
+{
+    sqlite3_stmt *statement = query_select(database, query, "*", err);
+    if (!statement)
+        return NULL;
+    struct job **jobs = memory_new(query->limit + 1, sizeof(struct job *));
+    size_t rows = 0, count = 0;
+    uint64_t highest = 0;
+    int rc;
+    for (; (rc = database_step(database, statement, err)) > 0; rows++) {
+        struct error trouble;
+        json_t *row = database_row(statement);
+        highest = MAX(highest, (uint64_t)field_integer(row, "job"));
+        jobs[count] = row_to_job(row, &trouble);
+        if (jobs[count])
+            count++;
+        else
+            note_unreadable(query, &trouble);
+        json_decref(row);
+    }
+    sqlite3_finalize(statement);
+    *next = query_next(query, rows, highest);
+    if (rc == 0)
+        return jobs;
+    query_free_jobs(jobs);
+    return NULL;
+}
+
+void query_free_jobs(struct job **jobs)
+{
+    for (size_t i = 0; jobs && jobs[i]; i++)
+        job_free(jobs[i]);
+    free(jobs);
+}
