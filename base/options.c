@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 
 enum { OPTIONS_MAX = 32, FIRST_SPEC = 256 };
 
@@ -22,6 +23,12 @@ static _Noreturn void print_help(const char *usage, const struct option_spec *sp
     }
     printf("  --%-18s %s\n", "help", "show this help");
     exit(EXIT_DONE);
+}
+
+static void append(struct option_list *list, const char *argument)
+{
+    list->arguments = memory_grow(list->arguments, list->count, sizeof *list->arguments);
+    list->arguments[list->count++] = argument;
 }
 
 int options_parse(int argc, char **argv, const char *usage, const struct option_spec *specs)
@@ -42,7 +49,9 @@ int options_parse(int argc, char **argv, const char *usage, const struct option_
         if (found == '?')
             options_fail("unknown option %s", argv[optind - 1]);
         const struct option_spec *spec = &specs[found - FIRST_SPEC];
-        if (spec->argument)
+        if (spec->list)
+            append(spec->list, optarg);
+        else if (spec->argument)
             *spec->text = optarg;
         else
             *spec->flag = true;

@@ -2,18 +2,26 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "base/error.h"
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
+
+/* The arguments of an option that may be repeated. */
+struct option_list {
+    const char **arguments;
+    size_t count;
+};
 
 /* A table of these ends with a zeroed one. */
 struct option_spec {
     const char *name;     /* without its dashes */
     const char *argument; /* "FILE"; NULL for a flag */
     const char *help;
-    const char **text; /* receives the argument, */
-    bool *flag;        /* or is set by the flag */
+    const char **text;        /* receives the argument, */
+    bool *flag;               /* or is set by the flag, */
+    struct option_list *list; /* or gathers the arguments */
 };
 
 /* Options and operands may come in any order. Moves the operands to the front of argv, in place of

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -126,6 +127,9 @@ int main(int argc, char **argv)
 {
     streams_reserve();
     struct invocation call = {0};
+    const char *socket = getenv("OWLD_SOCKET"); /* the daemon's setting; --socket outranks it */
+    if (socket && *socket)
+        call.client.socket = socket;
     struct error err;
     int status = read_arguments(argc, argv, &call)->run(&call, &err);
     client_close(&call.client);

@@ -190,6 +190,38 @@ static void print_disk(const json_t *disk)
         print_wrapped("          FAILING: ", LABEL_WIDTH, field_text(disk, "error"));
 }
 
+/* The table has no room for these. */
+static void print_sensors(const json_t *gpus)
+{
+    static const struct {
+        const char *key, *unit;
+        double scale;
+        int decimals;
+    } figures[] = {{"celsius", "C", 1, 0},
+                   {"watts", "W", 1, 0},
+                   {"megahertz", "MHz", 1, 0},
+                   {"joules", "kWh", 1 / 3.6e6, 2}};
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+        const struct text label = text_printf("GPU %lld", field_integer(gpu, "number"));
+        bool has_line = false;
+        for (size_t j = 0; j < COUNT_OF(figures); j++) {
+            const json_t *value = json_object_get(gpu, figures[j].key);
+            if (!json_is_number(value))
+                continue;
+            if (has_line)
+                fputs(", ", stdout);
+            else
+                printf("%-*s", LABEL_WIDTH, label.chars);
+            has_line = true;
+            printf("%.*f %s", figures[j].decimals, json_number_value(value) * figures[j].scale,
+                   figures[j].unit);
+        }
+        if (has_line)
+            putchar('\n');
+    }
+}
+
 static void print_status(const json_t *status)
 {
     print_headline(status);
@@ -197,6 +229,7 @@ static void print_status(const json_t *status)
     print_table(json_object_get(status, "gpus"));
     print_remarks(status);
     putchar('\n');
+    print_sensors(json_object_get(status, "gpus"));
     print_primenet(status);
     print_queue(json_object_get(status, "queue"));
     print_disk(json_object_get(status, "disk"));

@@ -107,6 +107,7 @@ static void update(void *data)
     struct cards *cards = &daemon->cards;
     if (!daemon->loop.stopping)
         find_gpus(daemon);
+    sensors_update(&daemon->sensors);
     for (size_t i = 0; i < cards->count; i++)
         gpu_update(cards, &cards->gpus[i]);
     run_timers(daemon);
@@ -164,6 +165,7 @@ static void join_modules(struct daemon *daemon)
     queue_init(queue);
     daemon->disk = (struct disk){loop, config, queue, events};
     *cards = (struct cards){loop, config, queue, &daemon->disk, events};
+    daemon->sensors = (struct sensors){cards};
     daemon->roster = (struct roster){cards};
     daemon->discovery = (struct discovery){cards, &daemon->roster, !daemon->options.devices};
     daemon->scheduler = (struct scheduler){cards};
@@ -212,7 +214,8 @@ void daemon_run(struct daemon *daemon, struct source *source)
 /* Whether a thread may still be inside the driver or waiting for the disk. */
 static bool has_stuck_threads(const struct daemon *daemon)
 {
-    bool stuck = daemon->discovery.task || daemon->loop.offloaded || daemon->hooks.task;
+    bool stuck = daemon->discovery.task || daemon->loop.offloaded || daemon->hooks.task ||
+                 daemon->sensors.task;
     for (size_t i = 0; i < daemon->cards.count; i++)
         stuck |= daemon->cards.gpus[i].worker || daemon->cards.gpus[i].stuck_count;
     return stuck;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/cards/discovery.h"
+#include "daemon/cards/sensors.h"
 #include "daemon/config/options.h"
 #include "daemon/history/history.h"
 #include "daemon/jobs/source.h"
@@ -23,6 +24,7 @@ struct daemon {
     struct history history;
     struct disk disk;
     struct cards cards;
+    struct sensors sensors;
     struct roster roster;
     struct discovery discovery;
     struct scheduler scheduler;

@@ -23,7 +23,7 @@ static void print_cards(FILE *out, const json_t *gpus)
     const char *noun = field_flag(json_array_get(gpus, 0), "is_gpu") ? "GPU" : "CPU device";
     fprintf(out, "%lld of %s working", count_in_state(gpus, "running"),
             text_count((long long)json_array_size(gpus), noun).chars);
-    static const char *const others[] = {"starting", "idle", "paused", NULL};
+    static const char *const others[] = {"starting", "idle", "resting", "paused", NULL};
     for (const char *const *state = others; *state; state++)
         if (count_in_state(gpus, *state))
             fprintf(out, ", %lld %s", count_in_state(gpus, *state), *state);

@@ -54,6 +54,7 @@ struct primenet_computer {
     const char *user, *name, *model, *hardware_hash;
     unsigned workers;
     uint64_t memory_mib;
+    unsigned hours_off; /* in a day, at most 23 */
 };
 
 /* Limits on the work asked for. One that is 0 is not sent. */

@@ -73,7 +73,7 @@ json_t *primenet_register(const struct primenet_computer *computer)
     /* OpenCL tells nothing of caches or clocks that PrimeNet's model of a CPU could use. These
      * nominal figures bar no kind of work; the check-ins carry the true speed. */
     json_t *request = json_pack("{ss si si si si si si}", "t", "uc", "L1", 128, "L2", 4096, "hp", 1,
-                                "s", 2000, "h", 24, "r", 1000);
+                                "s", 2000, "h", 24 - (int)computer->hours_off, "r", 1000);
     set_text(request, "a", "Linux64,owld,v" OWLD_VERSION);
     set_text(request, "hg", computer->hardware_hash);
     set_text(request, "wg", "");

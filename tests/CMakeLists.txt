@@ -30,6 +30,12 @@ target_compile_options(faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(faults PRIVATE -fno-sanitize=all)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS} Threads::Threads PkgConfig::gmp)
 
+# And what they load in place of NVIDIA's management library.
+add_library(nvml MODULE e2e/nvml.c)
+target_compile_options(nvml PRIVATE -Wno-missing-prototypes)
+set_target_properties(nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+                                      LIBRARY_OUTPUT_DIRECTORY nvml)
+
 add_library(sanitizers OBJECT sanitizers.c)
 if(OWLD_SANITIZE)
   target_sources(owld PRIVATE $<TARGET_OBJECTS:sanitizers>)

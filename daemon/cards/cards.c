@@ -32,6 +32,14 @@ int cards_check_config(const struct cards *cards, const struct config *config, s
     return 0;
 }
 
+unsigned cards_hours_a_day(const struct cards *cards)
+{
+    double sum = 0;
+    for (size_t i = 0; i < cards->count; i++)
+        sum += 24 * hours_share(&cards->gpus[i].config->hours);
+    return (unsigned)fmax(round(sum / (double)cards->count), 1);
+}
+
 uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu)
 {
     return UINT64_C(1) << (gpu - cards->gpus);

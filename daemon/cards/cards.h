@@ -24,6 +24,9 @@ bool cards_ignore_section(const struct cards *cards, const struct gpu_section *s
 /* Whether another configuration would suit them. */
 int cards_check_config(const struct cards *cards, const struct config *config, struct error *err);
 
+/* How many hours a day they work on average, from 1 to 24. */
+unsigned cards_hours_a_day(const struct cards *cards);
+
 /* The GPU's bit in a job's record of failures. */
 uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu);
 

@@ -104,7 +104,9 @@ static int choose(struct discovery *discovery, struct error *err)
 static void take_device(struct cards *cards, const struct chosen_device *device)
 {
     const struct device_info *info = &device->info;
-    cards->gpus[cards->count++].device = *device;
+    struct gpu *gpu = &cards->gpus[cards->count++];
+    gpu->device = *device;
+    gpu->readings = NO_READINGS;
     log_info("gpu %u: %s%s%s, %s", device->number, info->name, *info->pci ? ", PCI " : "",
              info->pci, text_size((double)info->memory).chars);
 }

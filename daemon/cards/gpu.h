@@ -1,13 +1,18 @@
 /* gpu.h: one GPU as the loop sees it: its worker, the jobs that it holds, and its faults. */
 #pragma once
 
+#include "daemon/cards/readings.h"
 #include "daemon/cards/speeds.h"
 #include "daemon/cards/worker.h"
 #include "daemon/config/config.h"
 
-enum gpu_state { GPU_STARTING, GPU_READY, GPU_PAUSED, GPU_FAILED };
+/* A resting card is free, as a paused one is: it is outside its hours, or cooling down. */
+enum gpu_state { GPU_STARTING, GPU_READY, GPU_RESTING, GPU_PAUSED, GPU_FAILED };
 
 enum { GPU_JOBS_MAX = 64, GPU_STUCK_MAX = 3 };
+
+/* How far below its rest_temperature a card must cool before it works again. */
+enum { GPU_COOLING_DEGREES = 10 };
 
 /* How long a stop or a pause waits for a worker that gives no answer. */
 enum { GPU_SAVE_SECONDS = 30 };
@@ -36,7 +41,13 @@ struct gpu {
     double failed_at, retry_at; /* 0 until it has failed in this process */
     struct error failure;
 
+    struct readings readings;
+    double read_at;  /* by clock_seconds */
+    bool is_cooling; /* it has reached its rest_temperature, and is not yet well below it */
+    double too_hot_at;
+
     /* Since start-up. */
+    double joules;
     uint64_t errors, failures;
     double busy_seconds; /* of the turns that are over */
 };

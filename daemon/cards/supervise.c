@@ -9,21 +9,21 @@
 static const double close_seconds = 2;
 
 /* The wait before a failed card is tried again doubles, up to this many retry intervals. */
-static const double longest_rest = 60;
+static const double longest_wait = 60;
 
 static void set_aside(struct cards *cards, struct gpu *gpu, const struct error *err)
 {
     if (gpu->state == GPU_FAILED)
         return;
-    double rest = cards->config->retry_seconds * fmin(exp2(gpu->failures_in_a_row), longest_rest);
+    double wait = cards->config->retry_seconds * fmin(exp2(gpu->failures_in_a_row), longest_wait);
     if (gpu->state != GPU_PAUSED)
         gpu->state = GPU_FAILED;
     gpu->failure = *err;
     gpu->failures++;
     gpu->failed_at = loop_now(cards->loop);
-    gpu->retry_at = loop_now(cards->loop) + rest;
+    gpu->retry_at = loop_now(cards->loop) + wait;
     log_error("gpu %u: set aside: %s\n  Its work is safe. It will be tried again in %s.",
-              gpu->device.number, err->text, text_duration(rest).chars);
+              gpu->device.number, err->text, text_duration(wait).chars);
     if (gpu->failures_in_a_row++ == 0)
         event_gpu_failed(cards->events, &gpu->device, err->text);
 }
@@ -115,7 +115,6 @@ static void start_worker(struct cards *cards, struct gpu *gpu)
     struct worker_setup setup = {gpu->device, gpu->failed_at > 0, cards->config->cache_dir,
                                  cards->queue->state, cards->loop};
     struct error err;
-    gpu->state = GPU_STARTING;
     gpu->worker_stopping = false;
     gpu->stepped_at = loop_now(cards->loop);
     if (gpu->stuck_count == GPU_STUCK_MAX)
@@ -136,6 +135,46 @@ static void stop_worker(struct gpu *gpu)
     gpu->worker_stopping = true;
 }
 
+/* Without a reading, a card goes back to work. */
+static void watch_heat(const struct cards *cards, struct gpu *gpu)
+{
+    const double now = loop_now(cards->loop), limit = gpu->config->rest_celsius;
+    const double celsius = gpu->readings.celsius;
+    if (limit > 0 && celsius >= limit) {
+        gpu->is_cooling = true;
+        gpu->too_hot_at = now;
+    }
+    const bool is_warm = limit > 0 && celsius > limit - GPU_COOLING_DEGREES;
+    if (!is_warm && now >= gpu->too_hot_at + cards->config->retry_seconds)
+        gpu->is_cooling = false;
+}
+
+/* Whoever runs a job at a terminal wants it now, whatever the hour. */
+static bool needs_rest(const struct cards *cards, const struct gpu *gpu)
+{
+    if (gpu->is_cooling)
+        return true;
+    return !cards->events->attended && !hours_include(&gpu->config->hours, time_of_day(time(NULL)));
+}
+
+static void follow_rests(struct cards *cards, struct gpu *gpu)
+{
+    watch_heat(cards, gpu);
+    const bool rests = needs_rest(cards, gpu);
+    if (rests && (gpu->state == GPU_STARTING || gpu->state == GPU_READY)) {
+        if (gpu->is_cooling)
+            log_notice("gpu %u: resting, as it has reached %.0f C", gpu->device.number,
+                       gpu->config->rest_celsius);
+        else
+            log_notice("gpu %u: resting until its hours begin", gpu->device.number);
+        gpu->state = GPU_RESTING;
+        stop_worker(gpu);
+    } else if (!rests && gpu->state == GPU_RESTING) {
+        log_notice("gpu %u: its rest is over", gpu->device.number);
+        gpu->state = GPU_STARTING;
+    }
+}
+
 void gpu_update(struct cards *cards, struct gpu *gpu)
 {
     reap_stuck(gpu);
@@ -145,9 +184,12 @@ void gpu_update(struct cards *cards, struct gpu *gpu)
         stop_worker(gpu);
     if (gpu->worker)
         watch_worker(cards, gpu);
-    bool due = gpu->state == GPU_STARTING ||
-               (gpu->state == GPU_FAILED && loop_now(cards->loop) >= gpu->retry_at);
-    if (!gpu->worker && due && !cards->loop->stopping)
+    if (cards->loop->stopping)
+        return;
+    if (gpu->state == GPU_FAILED && !gpu->worker && loop_now(cards->loop) >= gpu->retry_at)
+        gpu->state = GPU_STARTING;
+    follow_rests(cards, gpu);
+    if (gpu->state == GPU_STARTING && !gpu->worker)
         start_worker(cards, gpu);
 }
 

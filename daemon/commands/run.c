@@ -46,6 +46,8 @@ int command_run(int argc, char **argv)
         {"device", "SPEC", "use only these: numbers, PCI addresses or UUIDs", &options->devices},
         {"proof-power", "N", "make proofs of this power; 0 for none", &power},
         {"config", "FILE", "read the configuration from FILE", &options->config},
+        {"set", "NAME=VALUE", "any setting, as in the file; it may be repeated",
+         .list = &options->assignments},
         {"json", NULL, "changes nothing, as results are always JSON", .flag = &(bool){false}},
         {0},
     };

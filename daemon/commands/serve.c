@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "daemon/commands/commands.h"
+#include "daemon/config/overrides.h"
 #include "daemon/control/add.h"
 #include "daemon/control/import.h"
 #include "daemon/control/jobs.h"
@@ -127,6 +128,8 @@ int command_serve(int argc, char **argv, const char *usage)
     bool version = false, until_done = false;
     const struct option_spec specs[] = {
         {"config", "FILE", "read the configuration from FILE", &options->config},
+        {"set", "NAME=VALUE", "any setting, as in the file; it may be repeated",
+         .list = &options->assignments},
         {"state-dir", "DIR", "keep the queue, checkpoints and results in DIR", &options->state_dir},
         {"socket", "PATH", "listen for owlctl at PATH", &options->socket},
         {"device", "SPEC", "use only these: numbers, PCI addresses or UUIDs", &options->devices},
@@ -144,6 +147,7 @@ int command_serve(int argc, char **argv, const char *usage)
 
     struct error err;
     log_start_stamping();
+    overrides_warn_of_unknown(config_has_setting);
     if (config_read(options, &daemon->config, &err) < 0 || daemon_open(daemon, &err) < 0)
         return exit_status_for(&err);
     daemon->scheduler.until_done = until_done;

@@ -8,10 +8,12 @@
 #include <sys/stat.h>
 #include <uv.h>
 
+#include "base/lines.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/store.h"
+#include "daemon/config/overrides.h"
 #include "daemon/config/primenet.h"
 #include "daemon/config/syntax.h"
 #include "gpu/residue/survey.h"
@@ -30,6 +32,19 @@ static const struct setting_choice kinds[] = {{"tf", WORK_TF},     {"pm1", WORK_
 static const struct setting_choice transforms[] = {
     {"auto", TRANSFORM_AUTO}, {"fp64", TRANSFORM_FP64}, {"integer", TRANSFORM_INTEGER}, {0}};
 
+const struct setting_choice hook_events[] = {
+    {"prime", HOOK_PRIME},
+    {"factor", HOOK_FACTOR},
+    {"result_refused", HOOK_RESULT_REFUSED},
+    {"gpu_failed", HOOK_GPU_FAILED},
+    {"low_disk", HOOK_LOW_DISK},
+    {"job_finished", HOOK_JOB_FINISHED},
+    {"gpu_error", HOOK_GPU_ERROR},
+    {"gpu_idle", HOOK_GPU_IDLE},
+    {"outage", HOOK_OUTAGE},
+    {0},
+};
+
 static int read_proof_power(const struct setting *setting, const char *text, void *field,
                             struct error *err)
 {
@@ -42,16 +57,23 @@ static int read_proof_power(const struct setting *setting, const char *text, voi
     return 0;
 }
 
+/* "127.0.0.1" or "[::1]". */
+static bool parse_host(struct text host, int port, struct sockaddr_storage *address)
+{
+    const size_t length = strlen(host.chars);
+    if (*host.chars != '[' || host.chars[length - 1] != ']')
+        return uv_ip4_addr(host.chars, port, (struct sockaddr_in *)address) == 0;
+    host.chars[length - 1] = '\0';
+    return uv_ip6_addr(host.chars + 1, port, (struct sockaddr_in6 *)address) == 0;
+}
+
 int config_parse_address(const char *text, struct sockaddr_storage *address, struct error *err)
 {
     const char *colon = strrchr(text, ':');
-    char *end = NULL;
-    long port = colon ? strtol(colon + 1, &end, 10) : 0;
-    if (port > 0 && port <= UINT16_MAX && !*end) {
-        bool is_v6 = *text == '[' && colon[-1] == ']';
-        struct text host = text_printf("%.*s", (int)(colon - text) - 2 * is_v6, text + is_v6);
-        if ((is_v6 ? uv_ip6_addr(host.chars, (int)port, (struct sockaddr_in6 *)address)
-                   : uv_ip4_addr(host.chars, (int)port, (struct sockaddr_in *)address)) == 0)
+    if (colon && text_is_made_of(colon + 1, "0123456789")) {
+        const long port = strtol(colon + 1, NULL, 10);
+        const struct text host = text_printf("%.*s", (int)(colon - text), text);
+        if (port > 0 && port <= UINT16_MAX && parse_host(host, (int)port, address))
             return 0;
     }
     return error_set(err, ERROR_INPUT,
@@ -70,8 +92,18 @@ static int read_address(const struct setting *setting, const char *text, void *f
 static int read_shape(const struct setting *setting, const char *text, void *field,
                       struct error *err)
 {
-    return *text && survey_check_shape(text, 0, err) < 0 ? -1
-                                                         : setting_text(setting, text, field, err);
+    if (*text && survey_check_shape(text, 0, err) < 0)
+        return -1;
+    return setting_text(setting, text, field, err);
+}
+
+static int read_rest_temperature(const struct setting *setting, const char *text, void *field,
+                                 struct error *err)
+{
+    *(double *)field = 0;
+    if (!*text || setting_number(setting, text, field, err) == 0)
+        return 0;
+    return error_context(err, "in degrees Celsius");
 }
 
 /* clang-format off */
@@ -91,6 +123,7 @@ static const struct setting daemon_settings[] = {
     {"tf_continue", FIELD(config, tf_continue), setting_flag, "no"},
     {"metrics_listen", FIELD(config, metrics_listen), read_address, ""},
     {"hook", FIELD(config, hook), setting_path, ""},
+    {"hook_events", FIELD(config, hook_events), setting_set, "prime factor result_refused gpu_failed low_disk", .choices = hook_events},
 
     {"user", FIELD(config, user), setting_primenet_name, ""},
     {"computer", FIELD(config, computer), setting_computer, ""},
@@ -112,6 +145,8 @@ static const struct setting gpu_settings[] = {
     {"memory", FIELD(gpu_config, memory), setting_bytes, "0"},
     {"transform", FIELD(gpu_config, transform), setting_choice, "auto", .choices = transforms},
     {"shape", FIELD(gpu_config, shape), read_shape, ""},
+    {"hours", FIELD(gpu_config, hours), setting_hours, ""},
+    {"rest_temperature", FIELD(gpu_config, rest_celsius), read_rest_temperature, "", 40, 120},
     {"preference", FIELD(gpu_config, preference), setting_preference, "auto"},
     {"min_exponent", FIELD(gpu_config, min_exponent), setting_number, "0", 0, 1e10},
     {"max_exponent", FIELD(gpu_config, max_exponent), setting_number, "0", 0, 1e10},
@@ -131,6 +166,11 @@ static const struct setting *find(const struct setting *settings, const char *na
     while (settings->name && strcasecmp(settings->name, name) != 0)
         settings++;
     return settings->name ? settings : NULL;
+}
+
+bool config_has_setting(const char *name)
+{
+    return find(daemon_settings, name) || find(gpu_settings, name);
 }
 
 static int apply(const struct setting *setting, void *owner, const char *text, struct error *err)
@@ -183,15 +223,16 @@ static int read_setting(void *data, const char *section, const char *name, const
     if (!general && !per_gpu)
         return error_set(err, ERROR_INPUT, "unknown setting \"%.64s\"", name);
     if (general && *gpu)
-        return error_set(err, ERROR_INPUT, "%s is not set per GPU; move it above [%s]", name,
+        return error_set(err, ERROR_INPUT, "%s is not set per GPU; take it out of [%s]", name,
                          section);
     if ((*gpu != '\0') != reading->gpu_sections)
         return 0;
     if (general)
         return apply(general, reading->config, value, err);
-    struct gpu_config *owner =
-        *gpu ? section_for(reading->config, gpu, err) : &reading->config->gpu;
-    return owner ? apply(per_gpu, owner, value, err) : -1;
+    struct gpu_config *owner = &reading->config->gpu;
+    if (*gpu && !(owner = section_for(reading->config, gpu, err)))
+        return -1;
+    return apply(per_gpu, owner, value, err);
 }
 
 static void set_initial(const struct setting *settings, void *owner)
@@ -219,7 +260,9 @@ static int check_wish(const struct gpu_config *gpu, struct error *err)
     return 0;
 }
 
-int config_parse(struct config *config, const char *name, const char *text, struct error *err)
+/* With no `assignments`, the environment is left out too. */
+static int parse(struct config *config, const char *name, const char *text,
+                 const struct option_list *assignments, struct error *err)
 {
     memset(config, 0, sizeof *config);
     set_initial(daemon_settings, config);
@@ -228,6 +271,9 @@ int config_parse(struct config *config, const char *name, const char *text, stru
     for (int pass = 0; pass < 2; pass++) {
         struct reading reading = {config, .gpu_sections = pass};
         if (syntax_read(name, text, read_setting, &reading, err) < 0)
+            return -1;
+        if (assignments &&
+            overrides_read(assignments, config_has_setting, read_setting, &reading, err) < 0)
             return -1;
     }
     if (check_wish(&config->gpu, err) < 0)
@@ -241,19 +287,40 @@ int config_parse(struct config *config, const char *name, const char *text, stru
     return 0;
 }
 
-int config_load(struct config *config, const char *path, struct error *err)
+int config_parse(struct config *config, const char *name, const char *text, struct error *err)
+{
+    return parse(config, name, text, NULL, err);
+}
+
+static char *read_text(const char *path, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+        error_set(err, ERROR_INPUT, "%s is a pipe; a reload needs a file to read again", path);
+        return NULL;
+    }
+    size_t size = 0;
+    char *text = store_read(AT_FDCWD, path, CONFIG_FILE_MAX, &size, err);
+    if (!text)
+        return NULL;
+    lines_decode(&text, &size);
+    if (!memchr(text, '\0', size))
+        return text;
+    free(text);
+    error_set(err, ERROR_INPUT, "%s holds zero bytes; save it as ASCII or UTF-8", path);
+    return NULL;
+}
+
+int config_load(struct config *config, const char *path, const struct option_list *assignments,
+                struct error *err)
 {
     char *name = path ? memory_printf("%s", path) : path_of_config();
-    size_t size = 0;
-    char *text = store_read(AT_FDCWD, name, CONFIG_FILE_MAX, &size, err);
-    struct stat status;
+    char *text = read_text(name, err);
     int rc = -1;
-    if (text && stat(name, &status) == 0 && S_ISFIFO(status.st_mode))
-        error_set(err, ERROR_INPUT, "%s is a pipe; a reload needs a file to read again", name);
-    else if (text && strlen(text) < size)
-        error_set(err, ERROR_INPUT, "%s holds zero bytes; save it as ASCII or UTF-8", name);
-    else if (text || (!path && err->code == ENOENT))
-        rc = config_parse(config, name, text ? text : "", err);
+    if (text)
+        rc = parse(config, name, text, assignments, err);
+    else if (!path && err->code == ENOENT)
+        rc = parse(config, name, "", assignments, err);
     err->kind = ERROR_INPUT;
     free(text);
     free(name);

@@ -4,10 +4,27 @@
 
 #include <sys/socket.h>
 
+#include "base/options.h"
 #include "daemon/config/devices.h"
+#include "daemon/config/hours.h"
 #include "gpu/work.h"
 
 enum { CONFIG_TEXT_MAX = 1024, PROOF_POWER_AUTO = -1, PROOF_POWER_MAX = 12 };
+
+enum hook_event {
+    HOOK_PRIME,
+    HOOK_FACTOR,
+    HOOK_RESULT_REFUSED,
+    HOOK_GPU_FAILED,
+    HOOK_LOW_DISK,
+    HOOK_JOB_FINISHED,
+    HOOK_GPU_ERROR,
+    HOOK_GPU_IDLE,
+    HOOK_OUTAGE,
+};
+
+/* Their names, in that order. */
+extern const struct setting_choice hook_events[];
 
 /* What may differ from one GPU to the next. */
 struct gpu_config {
@@ -15,6 +32,8 @@ struct gpu_config {
     uint64_t memory;
     char shape[RING_SHAPE_MAX];
     int transform; /* a transform_choice */
+    struct hours hours;
+    double rest_celsius; /* 0 if it never rests for its heat */
 
     /* What to fetch. A limit of 0 is none. */
     const struct primenet_preference *preference; /* NULL for auto */
@@ -32,6 +51,7 @@ struct config {
     uint64_t disk_limit, disk_keep_free;
     bool tf_continue;
     char hook[CONFIG_TEXT_MAX];
+    unsigned hook_events; /* a bit for each hook_event that it is to hear */
 
     /* PrimeNet */
     char user[21], computer[21];
@@ -50,12 +70,16 @@ struct config {
     size_t section_count;
 };
 
-/* Reads the file at `path`; with NULL, the default file, which need not exist. Every failure is
- * ERROR_INPUT, and names the line. It blocks on the disk. */
-int config_load(struct config *config, const char *path, struct error *err);
+/* Reads the file at `path`; with NULL, the default file, which need not exist. The environment and
+ * the arguments of --set outrank it. Every failure is ERROR_INPUT, and names the line. It blocks on
+ * the disk. */
+int config_load(struct config *config, const char *path, const struct option_list *assignments,
+                struct error *err);
 
-/* The same, from text. `name` is for messages. */
+/* From text alone. `name` is for messages. */
 int config_parse(struct config *config, const char *name, const char *text, struct error *err);
+
+bool config_has_setting(const char *name);
 
 /* "127.0.0.1:9723" or "[::1]:9723". */
 int config_parse_address(const char *text, struct sockaddr_storage *address, struct error *err);

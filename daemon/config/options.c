@@ -8,17 +8,19 @@
 static int override(char *field, size_t size, const char *name, const char *value,
                     struct error *err)
 {
-    if (value && (!*value || strlen(value) >= size))
+    if (!value)
+        return 0;
+    if (!*value || strlen(value) >= size)
         return error_set(err, ERROR_INPUT, "--%s takes 1 to %zu bytes", name, size - 1);
-    if (value)
-        strncpy(field, value, size);
+    strncpy(field, value, size);
     return 0;
 }
 
 int config_read(const struct config_options *options, struct config *config, struct error *err)
 {
-    if (config_load(config, options->config, err) < 0 ||
-        override(config->state_dir, sizeof config->state_dir, "state-dir", options->state_dir,
+    if (config_load(config, options->config, &options->assignments, err) < 0)
+        return -1;
+    if (override(config->state_dir, sizeof config->state_dir, "state-dir", options->state_dir,
                  err) < 0 ||
         override(config->socket, sizeof config->socket, "socket", options->socket, err) < 0)
         return -1;

@@ -6,6 +6,7 @@
 /* What the command line says, which outranks the file. NULL where it is silent. */
 struct config_options {
     const char *config, *state_dir, *socket, *devices;
+    struct option_list assignments; /* of --set */
 };
 
 /* Reads the configuration and applies the options to it. It blocks on the disk. */

@@ -48,17 +48,23 @@ int setting_choice(const struct setting *setting, const char *text, void *field,
 
 int setting_set(const struct setting *setting, const char *text, void *field, struct error *err)
 {
-    char *words = memory_printf("%s", text), *rest = NULL;
-    unsigned set = 0;
+    static const char separators[] = ", \t";
+    unsigned *set = field;
     int rc = 0, bit = 0;
-    for (char *word = strtok_r(words, ", \t", &rest); word && rc == 0;
-         word = strtok_r(NULL, ", \t", &rest)) {
-        rc = choose(setting->choices, word, &bit, err);
-        set |= 1u << bit;
+    *set = 0;
+    if (!text[strspn(text, separators)]) /* which fails, and lists the choices */
+        return choose(setting->choices, "", &bit, err);
+    if (strcasecmp(text, "all") == 0) {
+        for (const struct setting_choice *choice = setting->choices; choice->name; choice++)
+            *set |= 1u << choice->value;
+        return 0;
     }
+    char *words = memory_printf("%s", text), *rest = words;
+    for (char *word; rc == 0 && (word = strsep(&rest, separators));)
+        if (*word && (rc = choose(setting->choices, word, &bit, err)) == 0)
+            *set |= 1u << bit;
     free(words);
-    *(unsigned *)field = set;
-    return set ? rc : choose(setting->choices, "", &bit, err);
+    return rc;
 }
 
 int setting_flag(const struct setting *setting, const char *text, void *field, struct error *err)
@@ -118,7 +124,9 @@ int setting_bytes(const struct setting *setting, const char *text, void *field, 
         {"K", "KB", "KiB"}, {"M", "MB", "MiB"}, {"G", "GB", "GiB"}, {"T", "TB", "TiB"}};
     (void)setting;
     const char *unit = NULL;
-    double value = leading_number(text, &unit), bytes = value == 0 && !*unit ? 0 : NAN;
+    double value = leading_number(text, &unit), bytes = NAN;
+    if (value == 0 && !*unit)
+        bytes = 0;
     for (size_t i = 0; i < COUNT_OF(units); i++)
         for (size_t j = 0; j < COUNT_OF(*units); j++)
             if (strcasecmp(unit, units[i][j]) == 0)

@@ -29,4 +29,4 @@ setting_reader setting_number;   /* double */
 setting_reader setting_duration; /* double, in seconds, from "10m" */
 setting_reader setting_bytes;    /* uint64_t, from "8 GiB" */
 setting_reader setting_choice;   /* int */
-setting_reader setting_set;      /* unsigned, with the bit of each choice that is listed */
+setting_reader setting_set; /* unsigned, with the bit of each choice that is listed, or "all" */

@@ -2,54 +2,56 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/lines.h"
+#include "base/text.h"
 
 enum { LINE_SIZE = 4096 };
 
-static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
-
 struct reader {
-    char line[LINE_SIZE], section[LINE_SIZE];
+    char section[LINE_SIZE];
     syntax_handler *handler;
     void *data;
 };
 
-static char *trim(char *text)
+/* They come with text that is pasted from a web page, and are two bytes long. */
+static void blank_no_break_spaces(char *line)
 {
-    while (isspace((unsigned char)*text))
-        text++;
-    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-        *--end = '\0';
-    return text;
+    for (char *at = line; (at = strstr(at, "\u00a0"));)
+        at[0] = at[1] = ' ';
 }
 
 static void drop_comment(char *line)
 {
-    for (char *at = line; (at = strpbrk(at, "#;")); at++)
+    for (char *at = line; (at = strpbrk(at, "#;")); at++) {
         if (at == line || isspace((unsigned char)at[-1])) {
             *at = '\0';
             return;
         }
+    }
 }
 
-static int read_line(struct reader *reader, const char *text, size_t length, struct error *err)
+static int read_line(struct reader *reader, char *line, struct error *err)
 {
-    if (length >= LINE_SIZE)
+    if (strlen(line) >= LINE_SIZE)
         return error_set(err, ERROR_INPUT, "the line is longer than %d bytes", LINE_SIZE - 1);
-    snprintf(reader->line, LINE_SIZE, "%.*s", (int)length, text);
-    for (char *at = reader->line; (at = strstr(at, "\u00a0"));) /* pasted from a web page */
-        at[0] = at[1] = ' ';
-    drop_comment(reader->line);
-    char *line = trim(reader->line);
+    blank_no_break_spaces(line);
+    drop_comment(line);
     if (!*line)
         return 0;
 
-    char *mark = strpbrk(line, *line == '[' ? "]" : "=:");
+    const bool is_heading = *line == '[';
+    char *mark = strpbrk(line, is_heading ? "]" : "=:");
     if (!mark)
         return error_set(err, ERROR_INPUT, "expected \"name = value\" or \"[section]\"");
     *mark = '\0';
-    if (*line != '[')
-        return reader->handler(reader->data, reader->section, trim(line), trim(mark + 1), err);
+    char *rest = text_trim(mark + 1);
+    if (!is_heading)
+        return reader->handler(reader->data, reader->section, text_trim(line), rest, err);
+    if (*rest)
+        return error_set(err, ERROR_INPUT, "\"%.64s\" needs a line of its own", rest);
     snprintf(reader->section, LINE_SIZE, "%s", line + 1);
     return 0;
 }
@@ -58,15 +60,12 @@ int syntax_read(const char *file_name, const char *text, syntax_handler *handler
                 struct error *err)
 {
     struct reader reader = {.handler = handler, .data = data};
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
-    for (int number = 1; *text; number++) {
-        const size_t length = strcspn(text, "\r\n");
-        if (read_line(&reader, text, length, err) < 0)
-            return error_context(err, "%s:%d", file_name, number);
-        text += length;
-        text += *text == '\r';
-        text += *text == '\n';
+    struct lines lines = {text, strlen(text)};
+    for (char *line; lines_next(&lines, &line, err) > 0;) {
+        int rc = read_line(&reader, line, err);
+        free(line);
+        if (rc < 0)
+            return error_context(err, "%s:%u", file_name, lines.number);
     }
     return 0;
 }

@@ -90,6 +90,18 @@ static void check_idle_cards(const struct health *health, json_t *list)
             text_duration(idle_patience * cards->config->retry_seconds).chars);
 }
 
+static void check_thermometers(const struct health *health, json_t *list)
+{
+    const struct cards *cards = health->cards;
+    for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
+        const bool was_asked = gpu->read_at > 0 || !gpu->device.info.is_gpu;
+        if (gpu->config->rest_celsius > 0 && was_asked && isnan(gpu->readings.celsius))
+            add(list, text_printf("thermometer-%u", gpu->device.number).chars,
+                "GPU %u does not tell its temperature, so rest_temperature cannot protect it.",
+                gpu->device.number);
+    }
+}
+
 static void check_jobs(const struct health *health, json_t *list)
 {
     const struct tally *tally = health->tally;
@@ -182,8 +194,8 @@ static void add_notice(json_t *list, const char *key, const json_t *notice)
 json_t *health_notices(const struct health *health)
 {
     static void (*const checks[])(const struct health *, json_t *) = {
-        check_disk,     check_discovery, check_silent_cards, check_idle_cards, check_jobs,
-        check_primenet, check_outbox,    check_set_aside,    check_settings,
+        check_disk, check_discovery, check_silent_cards, check_idle_cards, check_thermometers,
+        check_jobs, check_primenet,  check_outbox,       check_set_aside,  check_settings,
     };
     json_t *primes = json_array(), *others = json_array();
     for (size_t i = 0; i < COUNT_OF(checks); i++)

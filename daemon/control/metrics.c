@@ -35,6 +35,10 @@ static const struct metric daemon_metrics[] = {
 static const struct metric gpu_metrics[] = {
     {"gpu_errors_total", NULL, "errors", 1, "Errors that checks caught."},
     {"gpu_failures_total", NULL, "failures", 1, "Times that it was set aside."},
+    {"gpu_temperature_celsius", NULL, "celsius", 1, "Its temperature."},
+    {"gpu_power_watts", NULL, "watts", 1, "The power that it draws."},
+    {"gpu_clock_hertz", NULL, "megahertz", 1e6, "The clock of its cores."},
+    {"gpu_energy_joules_total", NULL, "joules", 1, "The energy that it has used."},
     {"gpu_job_exponent", "job", "exponent", 1, "The exponent that it works on."},
     {"gpu_job_done_ratio", "job", "fraction", 1, "How much of its job is done."},
     {"gpu_job_remaining_seconds", "job", "eta_seconds", 1, "Time until its job ends."},
@@ -82,7 +86,8 @@ static int number_of(const json_t *gpu)
 
 static void print_gpus(FILE *out, const json_t *gpus)
 {
-    static const char *const states[] = {"starting", "running", "idle", "paused", "failed"};
+    static const char *const states[] = {"starting", "running", "idle",
+                                         "resting",  "paused",  "failed"};
     size_t i = 0;
     json_t *gpu = NULL;
     introduce(out, "gpu_info", "The identity of each GPU.");

@@ -67,18 +67,39 @@ static const char *why_idle(const struct daemon *daemon, const struct tally *tal
     return "the queue is empty; `owlctl add EXPONENT`, or set `user` in owld.conf";
 }
 
+static struct text why_resting(const struct gpu *gpu)
+{
+    if (gpu->is_cooling)
+        return text_printf("it is cooling down to %.0f C",
+                           gpu->config->rest_celsius - GPU_COOLING_DEGREES);
+    const double wait = hours_stretch(&gpu->config->hours, time_of_day(time(NULL)), 1);
+    return text_printf("its hours begin in %s", text_duration(wait).chars);
+}
+
+static void put_readings(json_t *entry, const struct gpu *gpu)
+{
+    json_object_set_new(entry, "celsius", real_if(true, gpu->readings.celsius));
+    json_object_set_new(entry, "watts", real_if(true, gpu->readings.watts));
+    json_object_set_new(entry, "megahertz", real_if(true, gpu->readings.megahertz));
+    json_object_set_new(entry, "joules", real_if(gpu->joules > 0, gpu->joules));
+}
+
 static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
                          const struct tally *tally)
 {
     static const char *const states[] = {[GPU_STARTING] = "starting",
                                          [GPU_READY] = "running",
+                                         [GPU_RESTING] = "resting",
                                          [GPU_PAUSED] = "paused",
                                          [GPU_FAILED] = "failed"};
     const double now = loop_now(&daemon->loop);
     const bool failed = gpu->state == GPU_FAILED;
+    const struct text rest = why_resting(gpu);
     const char *state = states[gpu->state], *reason = NULL;
     if (failed) {
         reason = gpu->failure.text;
+    } else if (gpu->state == GPU_RESTING) {
+        reason = rest.chars;
     } else if (gpu_is_idle(gpu)) {
         state = "idle";
         reason = why_idle(daemon, tally);
@@ -99,6 +120,7 @@ static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
     put_integer(entry, "errors", gpu->errors);
     put_integer(entry, "failures", gpu->failures);
     json_object_set_new(entry, "busy_seconds", json_real(gpu->busy_seconds));
+    put_readings(entry, gpu);
     return entry;
 }
 

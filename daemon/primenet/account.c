@@ -77,6 +77,7 @@ static bool begin_register(struct lane *lane)
         .hardware_hash = client->identity.hardware_hash,
         .workers = client->cards->count,
         .memory_mib = least_memory_mib(client->cards),
+        .hours_off = 24 - cards_hours_a_day(client->cards),
     };
     transact(lane, primenet_register(&computer), registered, NULL);
     return true;

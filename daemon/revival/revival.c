@@ -31,7 +31,7 @@ static size_t count_gpus(const struct cards *cards)
 
 static bool is_ailing(const struct cards *cards, const struct gpu *gpu)
 {
-    /* A call that hangs gets half of its card's rest to return in. */
+    /* A call that hangs gets half a retry interval to return in. */
     const double since_failure = loop_now(cards->loop) - gpu->failed_at;
     if (gpu->stuck_count && since_failure >= cards->config->retry_seconds / 2)
         return true;

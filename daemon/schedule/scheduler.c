@@ -56,7 +56,7 @@ static bool belongs_elsewhere(const struct cards *cards, const struct gpu *gpu,
                               const struct job *job)
 {
     return job->gpu != ANY_GPU && (size_t)job->gpu < cards->count &&
-           &cards->gpus[job->gpu] != gpu && cards->gpus[job->gpu].state <= GPU_READY &&
+           &cards->gpus[job->gpu] != gpu && cards->gpus[job->gpu].state <= GPU_RESTING &&
            cards_allow(cards, &cards->gpus[job->gpu], job);
 }
 

@@ -82,7 +82,7 @@ class Owld:
         self.log_path = self.home / "log"
         self.process = None
         inherited = re.compile(
-            r"(?i).*_proxy|.*_DIRECTORY|NOTIFY_SOCKET|WATCHDOG_.*|JOURNAL_STREAM"
+            r"(?i).*_proxy|.*_DIRECTORY|NOTIFY_SOCKET|WATCHDOG_.*|JOURNAL_STREAM|OWLD_.*"
         )
         self.env = {
             name: text for name, text in os.environ.items() if not inherited.fullmatch(name)
@@ -110,6 +110,14 @@ class Owld:
         else:
             (switches / "new").symlink_to(str(value))
             (switches / "new").rename(switches / name)
+
+    def fit_sensors(self, cards, **readings):
+        """Makes these `cards` of faults.c, with the readings of nvml.c."""
+        self.use_devices(len(cards))
+        self.env["LD_LIBRARY_PATH"] = str(BUILD / "tests" / "nvml")
+        for name, value in {"cards": cards, **readings}.items():
+            self.fault(name, value)
+        return self
 
     def configure(self, text="", **settings):
         """Writes the configuration: the settings, and then `text`."""

@@ -1,0 +1,99 @@
+#include "daemon/cards/sensors.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/task.h"
+
+/* Readings are taken this often, and count as unknown once they are this old. */
+static const double interval_seconds = 2, stale_seconds = 30;
+
+struct round {
+    size_t count;
+    struct sample {
+        struct device_info info;
+        struct readings readings;
+        double taken_at;
+    } samples[];
+};
+
+static void read_all(void *data)
+{
+    struct round *round = data;
+    for (struct sample *sample = round->samples; sample < round->samples + round->count; sample++) {
+        if (!sample->info.is_gpu || !nvml_read(&sample->info, &sample->readings))
+            sample->readings = hwmon_read("", sample->info.pci);
+        sample->taken_at = clock_seconds();
+    }
+}
+
+static void start_round(struct sensors *sensors)
+{
+    const struct cards *cards = sensors->cards;
+    struct round *round = memory_new(1, sizeof *round + cards->count * sizeof *round->samples);
+    round->count = cards->count;
+    for (size_t i = 0; i < cards->count; i++)
+        round->samples[i].info = cards->gpus[i].device.info;
+    sensors->task = task_start(read_all, round);
+}
+
+/* A counter of energy misses no peak, so where there is one, the power is taken from it. It falls
+ * when the driver is loaded again. */
+static void take_sample(struct gpu *gpu, const struct sample *sample)
+{
+    const double joules = sample->readings.joules - gpu->readings.joules;
+    const double seconds = sample->taken_at - gpu->read_at;
+    gpu->readings = sample->readings;
+    gpu->read_at = sample->taken_at;
+    if (joules >= 0 && seconds > 0)
+        gpu->readings.watts = joules / seconds;
+}
+
+static void end_round(struct sensors *sensors)
+{
+    struct round *round = task_join(sensors->task);
+    sensors->task = NULL;
+    sensors->read_at = loop_now(sensors->cards->loop);
+    for (size_t i = 0; i < round->count; i++)
+        take_sample(&sensors->cards->gpus[i], &round->samples[i]);
+    free(round);
+}
+
+/* Those that the device works on share it. The first may have begun since the last pass. */
+static void charge_jobs(struct gpu *gpu, double joules)
+{
+    struct job *working[GPU_JOBS_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < gpu->job_count; i++) {
+        struct job *job = gpu->jobs[i];
+        if (job->turn && !job->on_cpu && (job->begun || !count))
+            working[count++] = job;
+    }
+    for (size_t i = 0; i < count; i++)
+        working[i]->cost.joules += joules / (double)count;
+}
+
+void sensors_update(struct sensors *sensors)
+{
+    struct cards *cards = sensors->cards;
+    const double now = loop_now(cards->loop);
+    if (sensors->task && task_is_done(sensors->task))
+        end_round(sensors);
+
+    for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
+        if (now > sensors->read_at + stale_seconds)
+            gpu->readings = NO_READINGS;
+        const double joules = gpu->readings.watts * (now - sensors->charged_at);
+        if (joules > 0) {
+            gpu->joules += joules;
+            charge_jobs(gpu, joules);
+        }
+    }
+    sensors->charged_at = now;
+
+    const bool is_due = !sensors->read_at || now >= sensors->read_at + interval_seconds;
+    const bool has_gpus = cards->count && cards->gpus[0].device.info.is_gpu;
+    if (is_due && has_gpus && !sensors->task && !cards->loop->stopping)
+        start_round(sensors);
+}
