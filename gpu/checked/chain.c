@@ -223,7 +223,7 @@ int chain_peek_res64(struct chain *chain, uint64_t *res64, struct error *err)
 {
     mpz_t value;
     mpz_init(value);
-    int rc = guard_download(chain->guard, value, chain->x, err);
+    int rc = guard_read_twice(chain->guard, value, chain->x, err);
     *res64 = mersenne_res64_unshifted(value, shift_now(chain), chain->guard->exponent);
     mpz_clear(value);
     return rc;

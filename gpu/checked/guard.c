@@ -103,29 +103,17 @@ void guard_release(struct guard *guard, struct residue **x)
     *x = NULL;
 }
 
-static int read_back(struct guard *guard, const struct residue *x, const mpz_t expected,
-                     struct error *err)
+int guard_read_twice(struct guard *guard, mpz_t value, const struct residue *x, struct error *err)
 {
-    mpz_t value;
-    mpz_init(value);
+    mpz_t again;
+    mpz_init(again);
     int rc = residue_get(value, x, err);
-    if (rc == 0 && mpz_cmp(value, expected) != 0)
+    if (rc == 0)
+        rc = residue_get(again, x, err);
+    if (rc == 0 && mpz_cmp(value, again) != 0)
         guard->health = RING_CORRUPT;
-    mpz_clear(value);
+    mpz_clear(again);
     return rc;
-}
-
-int guard_upload(struct guard *guard, struct residue *x, const mpz_t value, struct error *err)
-{
-    residue_set(x, value);
-    return read_back(guard, x, value, err);
-}
-
-int guard_download(struct guard *guard, mpz_t value, const struct residue *x, struct error *err)
-{
-    if (residue_get(value, x, err) < 0)
-        return -1;
-    return read_back(guard, x, value, err);
 }
 
 int guard_wait(struct guard *guard, struct error *err)

@@ -59,10 +59,9 @@ void guard_close(struct guard *guard);
 int guard_hold(struct guard *guard, struct residue **x, struct error *err);
 void guard_release(struct guard *guard, struct residue **x);
 
-/* residue_set and residue_get, for a value that no identity will check. Each reads once more, and
- * makes the ring suspect if the value changed on its way. */
-int guard_upload(struct guard *guard, struct residue *x, const mpz_t value, struct error *err);
-int guard_download(struct guard *guard, mpz_t value, const struct residue *x, struct error *err);
+/* residue_get, for a value that neither an identity nor a guarded ring will check. It makes the
+ * ring suspect if the value changed on its way. */
+int guard_read_twice(struct guard *guard, mpz_t value, const struct residue *x, struct error *err);
 
 /* ring_wait, noting the ring's health. */
 int guard_wait(struct guard *guard, struct error *err);

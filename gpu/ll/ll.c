@@ -63,10 +63,8 @@ static int return_to_latest(struct ll *ll, struct error *err)
     mpz_t shifted;
     mpz_init_set(shifted, ll->latest.value);
     mersenne_shift(shifted, shift_now(ll), guard->exponent);
-    int rc = guard_upload(guard, ll->x, shifted, err);
+    residue_set(ll->x, shifted);
     mpz_clear(shifted);
-    if (rc < 0)
-        return -1;
     ll->read_at = clock_seconds();
     return guard_wait(guard, err);
 }
@@ -118,7 +116,7 @@ static bool was_zeroed(const mpz_t s, uint64_t p)
 static int read_present(struct ll *ll, mpz_t s, struct error *err)
 {
     struct guard *guard = &ll->course.guard;
-    if (guard_download(guard, s, ll->x, err) < 0 || guard_wait(guard, err) < 0)
+    if (residue_get(s, ll->x, err) < 0 || guard_wait(guard, err) < 0)
         return -1;
     mersenne_shift(s, guard->exponent - shift_now(ll), guard->exponent);
     bool zeroed = ll->iteration <= ll->end && was_zeroed(s, guard->exponent);

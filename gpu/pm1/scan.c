@@ -75,12 +75,8 @@ int scan_prepare(struct scan *scan, struct guard *guard, const mpz_t y, const mp
 {
     if (allocate(scan, guard, err) < 0)
         return -1;
-    const mp_limb_t limb = 1;
-    mpz_t one;
-    if (guard_upload(guard, scan->one, mpz_roinit_n(one, &limb, 1), err) < 0)
-        return -1;
-    if (guard_upload(guard, scan->product, product, err) < 0)
-        return -1;
+    residue_set_ui(scan->one, 1);
+    residue_set(scan->product, product);
 
     /* No later check could tell a wrong base, so it is computed twice. */
     raise_to_stride_primes(scan, scan->other, y);

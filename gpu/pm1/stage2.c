@@ -174,7 +174,7 @@ static int check_and_commit(struct stage2 *stage2, mpz_t product, struct error *
     stage2->setup_seconds += clock_seconds() - began;
     if (holds < 0)
         return -1;
-    if (guard_download(guard, product, scan->product, err) < 0 || guard_wait(guard, err) < 0)
+    if (residue_get(product, scan->product, err) < 0 || guard_wait(guard, err) < 0)
         return -1;
 
     if (mpz_sgn(product) == 0 && guard->exponent >= STAGE2_ZERO_IS_TRUE_BELOW)

@@ -257,7 +257,7 @@ static void ll_goes_back_past_a_bad_residue_that_a_stop_saved(void **state)
 {
     struct result right = run_with("Test=257", 0, (struct faults){0}), result;
     do {
-        struct rig rig = open_with("Test=257", 0, once(FLIP, 4)); /* the first squaring */
+        struct rig rig = open_with("Test=257", 0, once(FLIP, 3)); /* the first squaring */
         rig_run_to(&rig, 1);
         rig_stop(&rig);
         result = rig_result(&rig);
