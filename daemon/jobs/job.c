@@ -192,7 +192,7 @@ bool job_is_assigned(const struct job *job)
 
 bool job_has_begun(const struct job *job)
 {
-    if (job->tray == TRAY_RUNNING || job->has_earlier_work)
+    if (job->begun || job->progress || job->has_earlier_work)
         return true;
     return job->imported || field_real(job->notes, "effort") > 0;
 }

@@ -41,7 +41,7 @@ static void load_waiting(struct queue *queue, enum tray tray, const struct id_li
             queue_pass_over(queue, list->ids[i], &err);
             continue;
         }
-        job->has_earlier_work = tray == TRAY_RUNNING || state_has_work(queue->state, tray, job->id);
+        job->has_earlier_work = state_has_work(queue->state, tray, job->id);
         queue_link(queue, job);
         if (job->results || job->finished) /* cut off on its way to the outbox */
             queue_move(queue, job, TRAY_FINISHED);

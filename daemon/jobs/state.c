@@ -45,10 +45,24 @@ bool state_has_folder(const struct state *state, enum tray tray, uint64_t id)
     return faccessat(state->trays[tray], state_folder_name(id).chars, F_OK, 0) == 0;
 }
 
+static int note_work(void *has_work, const char *name, struct error *err)
+{
+    (void)err;
+    bool is_the_daemons = strncmp(name, JOB_FILE, strlen(JOB_FILE)) == 0;
+    *(bool *)has_work |= !is_the_daemons && strcmp(name, WORK_CERT_START_FILE) != 0;
+    return 0;
+}
+
 bool state_has_work(const struct state *state, enum tray tray, uint64_t id)
 {
-    const struct text path = text_printf("%" PRIu64 "/checkpoint", id);
-    return faccessat(state->trays[tray], path.chars, F_OK, 0) == 0;
+    int dir =
+        openat(state->trays[tray], state_folder_name(id).chars, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (dir < 0)
+        return false;
+    bool has_work = false;
+    store_list(dir, note_work, &has_work, &(struct error){0});
+    close(dir);
+    return has_work;
 }
 
 /* By name, as not every file system counts the links of a deleted folder as 0. */

@@ -1,19 +1,15 @@
 /* Preloaded into owld to inject faults. Each is switched, at any time, by a symbolic link in the
  * folder $FAULTS, whose target is its value:
  *
- *   disk    full, short, fsync, read-only, hang or slow, for the files under $FAULTS_UNDER
- *   free    the free space to report, in bytes
- *   trace   a file that lists every change to those files
- *   vault   how many of the first reads of the residues for a proof fail with EIO
- *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
- *           does with GMP; hang, gone or full, in OpenCL
- *           crash aborts in the squaring of over 4000 bits
- *           stuck hangs for good, in those squarings; pinned hangs there as if inside the kernel
- *           poisoned is gone, and stays so for the life of the process
- *   jacobi  hang
- *   reads   wrong, to change what is read back from any device
- *   builds  text to compile in place of each kernel's source, or crash
- *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with;
+ *   disk    full, short, fsync, read-only, no-permission, hang or slow, for the files under
+ * $FAULTS_UNDER free    the free space to report, in bytes trace   a file that lists every change
+ * to those files vault   how many of the first reads of the residues for a proof fail with EIO gpu
+ * N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread does
+ * with GMP; hang, gone or full, in OpenCL crash aborts in the squaring of over 4000 bits stuck
+ * hangs for good, in those squarings; pinned hangs there as if inside the kernel poisoned is gone,
+ * and stays so for the life of the process jacobi  hang reads   wrong, to change what is read back
+ * from any device builds  text to compile in place of each kernel's source, or crash cards   a
+ * letter for each device, in the order of their PCI addresses, to fill its UUID with;
  *           - hides a device, and . leaves it the CPU's. As with a driver, a process sees no change
  *   fp64    none
  *   clock   seconds to add to the date */
@@ -89,6 +85,10 @@ static bool begin(const struct string *path)
 {
     if (*path->chars && is("disk", "read-only")) {
         errno = EROFS;
+        return false;
+    }
+    if (*path->chars && is("disk", "no-permission")) {
+        errno = EACCES;
         return false;
     }
     if (*path->chars && *fault("trace").chars)

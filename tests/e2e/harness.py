@@ -15,7 +15,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OWLD_BUILD", ROOT / "build")).resolve()
-PATIENCE = 120
+PATIENCE = int(os.environ.get("OWLD_PATIENCE", "120"))
 """Seconds to wait for what should take a moment: the machine may be heavily loaded."""
 
 

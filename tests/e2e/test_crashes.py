@@ -1,18 +1,30 @@
 """A kill or a power cut at any instant neither loses a result nor records it twice."""
 
 import copy
+import json
 import os
 import random
 import shutil
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import PurePath
 
 from harness import expected, primes, read_record, verdict, wait_for
 
 
 def stored_results(owld):
-    records = [read_record(job) for job in sorted(owld.state.glob("finished/*/job"))]
-    return [result for record in records for result in record["results"]]
+    """Those in folders and those in the database, which a job may be in at once."""
+    by_job = {}
+    if (path := owld.state / "history.db").exists() and path.stat().st_size:
+        with closing(sqlite3.connect(path)) as database:
+            if database.execute("PRAGMA user_version").fetchone() != (0,):
+                for job, lines in database.execute("SELECT job, results FROM jobs"):
+                    by_job[job] = [json.loads(line) for line in lines.splitlines()]
+    for tray in ("finished", "withheld"):
+        for record in owld.state.glob(f"{tray}/*/job"):
+            by_job[int(record.parent.name)] = read_record(record)["results"]
+    return [result for job in sorted(by_job) for result in by_job[job]]
 
 
 def test_a_hundred_kills(owld):
@@ -124,7 +136,7 @@ def test_a_power_cut_after_any_file_operation(owld):
     owld.configure(proof_power=2)
     owld.fault("trace", trace)
     owld.start().request("pause")
-    owld.add(521, "Test=2699")
+    owld.add(521, "Test=2281")  # primes, which stay folders: SQLite's writes are not traced
     promise("queued")
     owld.request("resume")
     reported = owld.drain()
@@ -142,7 +154,7 @@ def test_a_power_cut_after_any_file_operation(owld):
         cuts |= {disk.after_cut(names): promised for names in (False, True)}
     assert len(cuts) > 30
 
-    right = [(521, expected("PRP", 521)), (2699, expected("LL", 2699))]
+    right = [(521, expected("PRP", 521)), (2281, expected("LL", 2281))]
     for image, promised in cuts.items():
         shutil.rmtree(owld.state)
         restore(owld.state, image)
@@ -154,4 +166,4 @@ def test_a_power_cut_after_any_file_operation(owld):
         if results:
             assert results[0]["proof"]["md5"] == reported[0]["proof"]["md5"]
             assert (owld.state / "finished/1/proof").stat().st_size > 0
-            assert os.listdir(owld.state / "notices") == ["prime-1"]
+            assert "prime-1" in os.listdir(owld.state / "notices")

@@ -1,0 +1,217 @@
+"""What a job has found outlives the job, and bears on the other jobs of its number."""
+
+import json
+import shutil
+
+import pytest
+from harness import expected, read_record, verdict, wait_for
+
+# With tf_continue, this finds its factor at once and then has years to go.
+ENDLESS_SEARCH = "Factor=4211,25,75"
+FRUITLESS_PM1 = "B1=10,B2=10;PRP=1,2,19937,-1"
+
+
+def factors(results):
+    return {int(factor) for result in results for factor in result.get("factors", [])}
+
+
+def start_a_search_that_has_a_factor(owld):
+    (job,) = owld.start().add(ENDLESS_SEARCH)
+    wait_for(lambda: "found the factor" in owld.log())
+    assert owld.queue()[0]["state"] == "running"
+    return job
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_factor_is_told_at_once_and_outlives_the_removal_of_its_job(owld, killed):
+    hook, events = owld.record_events()
+    owld.configure(tf_continue="yes", hook=hook)
+    job = start_a_search_that_has_a_factor(owld)
+    told = factors(event["result"] for event in wait_for(events))
+    assert told and all(pow(2, 4211, factor) == 1 for factor in told)
+    if killed:
+        owld.kill()
+        owld.configure(work="ll")  # so that the job is not opened again
+        owld.start()
+    assert "kept as a result" in owld.ctl("remove", job, "--force").stdout
+    assert told <= factors(owld.results(unsent=True))
+    assert not owld.queue()
+
+
+def test_a_factor_is_reported_though_its_assignment_expires(owld, server):
+    server.ledger.offer(12, 2, 4211, sf=25, ef=75)
+    owld.join(server, preference="tf", tf_continue="yes").start()
+    wait_for(lambda: "found the factor" in owld.log())
+    (assignment,) = server.ledger.assignments.values()
+    assignment.state = "cancelled"
+    owld.request("sync")
+    (result,) = wait_for(lambda: server.ledger.results)
+    assert result["status"] == "F"
+    assert not result["rangecomplete"]
+
+
+def test_nothing_deletes_a_verdict_or_the_files_of_a_prime(owld, server):
+    owld.fault("gpu 0", "slow")
+    server.ledger.offer(150, 150, 1279)
+    owld.join(server, proof_power=6).start()
+    wait_for(lambda: any(key.startswith("prime") for key in owld.notices()))
+    owld.fault("gpu 0", "hang")
+    assert owld.queue(), "its proof is still being built"
+    (assignment,) = server.ledger.assignments.values()
+    assignment.state = "unneeded"
+    owld.request("sync")
+    owld.request("remove", all=True, force=True)
+    wait_for(lambda: [result["status"] for result in server.ledger.results] == ["P"])
+    wait_for(lambda: list(owld.state.glob("reported/*/checkpoint")))
+    assert list(owld.state.glob("reported/*/residues/*"))
+
+
+def test_a_discovery_that_a_crash_left_untold_is_told_and_ends_other_jobs(owld):
+    hook, events = owld.record_events()
+    owld.configure(hook=hook, work="cert")
+    found = {"status": "F", "exponent": 2699, "worktype": "P-1", "factors": ["5399"]}
+    job = owld.place_job("running", 1, "Pminus1=1,2,2699,-1,9,9", provisional=[found], news=[found])
+    owld.place_job("queued", 2, "2699")
+    owld.start()
+    wait_for(lambda: "factor" in [event["event"] for event in events()])
+    assert [job["job"] for job in owld.queue()] == [1]
+    wait_for(lambda: "news" not in read_record(job / "job"))
+
+
+def test_a_fruitless_pm1_is_sent_once_while_its_test_runs(owld, server):
+    owld.fault("gpu 0", "slow")
+    owld.join(server, preference="none", checkpoint_interval="0.1s").start().add(FRUITLESS_PM1)
+    (result,) = wait_for(lambda: server.ledger.results)
+    assert (result["worktype"], result["status"]) == ("P-1", "NF")
+    assert owld.queue()
+    owld.kill()
+    owld.fault("gpu 0", None)
+    owld.start()
+    wait_for(lambda: server.ledger.in_state("reported") and owld.is_delivered())
+    sent = {request.query["m"]: request.query["d"] for request in server.seen("ar")}
+    assert list(sent.values()) == ["0", "1"]
+    assert [result["worktype"] for result in owld.results()] == ["P-1", "PRP-3"]
+
+
+def test_a_fruitless_pm1_outlives_its_test(owld):
+    owld.fault("gpu 0", "slow")
+    owld.start().add(FRUITLESS_PM1)
+    wait_for(owld.results)
+    owld.request("remove", job=1, force=True)
+    assert [(r["worktype"], r["status"]) for r in owld.results()] == [("P-1", "NF")]
+
+
+@pytest.mark.parametrize("finder", ["Pminus1=1,2,2699,-1,100,100", "Factor=2699,1,20"])
+def test_a_factor_ends_the_waiting_work_on_its_number(owld, finder):
+    cofactor = 'PRP=1,2,2699,-1,"5399"'
+    owld.start().add(finder, 2699, "Test=2699", "Factor=2699,30,31", cofactor, 521)
+    results = owld.drain()
+    assert [(r["exponent"], r["status"], "known-factors" in r) for r in results] == [
+        (2699, "F", False),
+        (2699, "C", True),
+        (521, "P", False),
+    ]
+    owld.add("Test=2699")
+    assert verdict(owld.drain()[-1]) == expected("LL", 2699)
+
+
+def test_trial_factoring_goes_on_after_a_factor_if_told_to(owld):
+    owld.configure(tf_continue="yes")
+    owld.start().add("Pminus1=1,2,2699,-1,100,100", "Factor=2699,30,31", 2699)
+    assert [result["worktype"] for result in owld.drain()] == ["P-1", "TF"]
+
+
+def test_a_factor_ends_a_running_test_and_gives_its_assignment_back(owld, server):
+    owld.use_devices(2)
+    owld.fault("gpu 0", "slow")
+    server.ledger.offer(150, 150, 100043)
+    owld.join(server, "[gpu 0]\nwork = prp\n[gpu 1]\nwork = pm1\npreference = none\n").start()
+    owld.wait_running(0)
+    owld.request("pause", gpu=1)
+    owld.add("Pminus1=N/A,1,2,100043,-1,10,10")
+    owld.request("resume", gpu=1)
+    wait_for(lambda: owld.is_delivered() and not server.ledger.in_state("open"))
+    assert 200087 in factors(server.ledger.results)
+    assert len(server.ledger.results) == 1
+
+
+def test_work_that_is_queued_or_done_is_named_and_not_repeated(owld, server):
+    owld.join(server, preference="none").start().request("pause")
+    owld.add(2693, "Factor=N/A,1277,22,23")
+    wait_for(lambda: owld.queue()[0]["assigned"])
+    assert "queue already, as job 1" in owld.ctl("add", "M2693", check=2).stderr
+    assert owld.ctl("add", "Factor=N/A,1277,20,25").stdout.splitlines() == [
+        "Added job 3, TF M1277 20-22; the rest is left to job 2",
+        "Added job 4, TF M1277 23-25",
+    ]
+    owld.request("resume")
+    wait_for(owld.is_delivered)
+    for _ in ("from memory or the database", "after a restart"):
+        assert "done already, by job 1" in owld.ctl("add", 2693, check=2).stderr
+        assert "done already" in owld.ctl("add", "Factor=1277,21,24", check=2).stderr
+        owld.stop()
+        owld.start()
+    owld.ctl("add", "--again", "Factor=N/A,1277,21,24")
+    assert len(owld.drain()) == 5
+
+
+def test_an_exponent_that_another_has_waits_for_the_word(owld, server):
+    server.ledger.taken.add(2699)
+    owld.join(server, preference="none").start().add(2699, "Test=N/A,127")
+    assert "owlctl allow 1" in wait_for(lambda: owld.notices().get("held"))
+    wait_for(lambda: server.ledger.results)
+    owld.stop()
+    assert "cannot be run" in owld.owld("--until-done", check=1).stderr
+    assert [job["state"] for job in owld.start().queue()] == ["held"]
+    assert "Allowed job 1" in owld.ctl("allow", "M2699").stdout
+    wait_for(lambda: len(server.ledger.results) == 2)
+    assert "held" not in owld.notices()
+
+
+def test_offline_results_go_out_only_at_the_word(owld, server):
+    owld.start().add(521, "Test=607", "Test=1277", "Test=1283")
+    made = owld.drain()
+    owld.join(server, preference="none")
+    owld.request("reload")
+    owld.add("Test=N/A,1289")
+    wait_for(lambda: server.ledger.results and owld.is_delivered())
+    owld.request("sync", resend=True)
+    owld.stop()
+    assert "4 jobs" in owld.start().notices()["withheld"]
+    assert [result["exponent"] for result in server.ledger.results] == [1289]
+    assert owld.results(unsent=True) == made
+
+    owld.ctl("send", "M521", 3)
+    wait_for(lambda: len(server.ledger.results) == 3 and owld.is_delivered())
+    assert [upload.verdict for upload in server.proofs.uploads] == ["valid"]
+    owld.ctl("send", 3, check=2)
+    assert "2 jobs" in owld.ctl("mark-sent", "--all").stdout
+    wait_for(lambda: not owld.results(unsent=True))
+    assert "withheld" not in owld.notices()
+    assert owld.results()[:4] == made
+    assert len(server.ledger.results) == 3
+
+
+def test_a_result_that_was_submitted_by_hand_still_gets_its_proof_through(owld, server):
+    server.inject("ar", 9)
+    owld.join(server, preference="none").start().add("PRP=N/A,1,2,1277,-1")
+    wait_for(lambda: owld.status()["outbox"]["refused"] and owld.is_delivered())
+    (line,) = owld.ctl("results", "--unsent").stdout.splitlines()
+    result = json.loads(line)
+    server.ledger.proofs_due["tawny", 1277, result["proof"]["md5"]] = result
+    owld.ctl("mark-sent", 1)
+    wait_for(lambda: [upload.verdict for upload in server.proofs.uploads] == ["valid"])
+    wait_for(lambda: not owld.results(unsent=True) and owld.status()["healthy"])
+    assert len(server.seen("ar")) == 1
+
+
+def test_a_deleted_state_directory_is_truly_told(owld):
+    owld.configure(retry_interval="0.2s")
+    owld.fault("gpu 0", "slow")
+    owld.start().add(9973)
+    owld.wait_running()
+    shutil.rmtree(owld.state)
+    wait_for(lambda: "has been deleted" in owld.notices().get("disk", ""))
+    assert "are lost" in owld.notices()["disk"]
+    assert "Nothing is lost" not in owld.log()
+    assert "intact" not in owld.log()

@@ -1,0 +1,155 @@
+"""Ways to be rid of work: remove, leave and --until-done."""
+
+import os
+import random
+
+import pytest
+from harness import expected, primes, verdict, wait_for
+
+AID = "0123456789ABCDEF0123456789ABCDEF"
+
+
+def numbers(owld):
+    return [job["job"] for job in owld.queue()]
+
+
+def test_remove_takes_many_names_or_none(owld):
+    owld.start().request("pause")
+    owld.add(*primes(1000, 12))
+    for wrong in (["1", "99"], ["1", "5-3"], ["1", "M2-3"], ["1x"], ["-"], ["1", "--all"], []):
+        owld.ctl("remove", *wrong, check=2)
+    assert len(numbers(owld)) == 12
+    assert owld.ctl("remove", "2-4", 3, "M1009", "M1049-M1051").stdout.count("Removed") == 6
+    assert numbers(owld) == [5, 6, 7, 10, 11, 12]
+    owld.ctl("remove", "--all")
+    owld.ctl("remove", "--all")
+    assert not list(owld.state.glob("queued/*"))
+
+
+def test_remove_wants_force_for_much_work(owld):
+    owld.configure(work="ll")
+    (owld.place_job("running", 1, "332192831") / "checkpoint").touch()
+    owld.start().add(332192857)
+    assert "--force" in owld.ctl("remove", "--all", check=2).stderr
+    assert numbers(owld) == [1, 2]
+    owld.ctl("remove", 2)
+    owld.ctl("remove", 1, "--force")
+    assert not numbers(owld)
+
+
+def test_remove_says_truly_what_becomes_of_an_assignment(owld, server):
+    owld.start().request("pause")
+    owld.add(f"PRP={AID},1,2,1277,-1", f"PRP={AID[::-1]},1,2,1283,-1")
+    assert "stays held" in owld.ctl("remove", 1).stdout
+    server.stop()
+    owld.join(server).request("reload")
+    assert "goes back to PrimeNet" in owld.ctl("remove", 2).stdout
+
+
+def test_a_job_that_is_removed_as_a_worker_takes_it_leaves_nothing(owld):
+    random.seed(1)
+    owld.start()
+    supply = iter(primes(200, 1500))
+    for _ in range(60):
+        owld.add(*(f"Test={next(supply)}" for _ in range(random.randint(1, 25))))
+        owld.ctl("remove", "--all")
+    owld.stop()
+    assert not list(owld.state.glob("running/*"))
+    assert not [key for key in owld.start().notices() if key.startswith("unreadable")]
+
+
+def offer_tests(server, exponents):
+    for exponent in exponents:
+        server.ledger.offer(150, 150, exponent)
+
+
+def test_leave_finishes_what_has_begun_and_gives_back_the_rest(owld, server):
+    owld.fault("gpu 0", "slow")
+    offer_tests(server, primes(19990, 20))
+    owld.join(server, max_assignments=3).start().wait_running()
+    wait_for(lambda: len(owld.queue()) == 3)
+    assert "1 assigned job to finish" in owld.ctl("leave").stdout
+    wait_for(lambda: len(server.ledger.in_state("returned")) == 2)
+    assert "leaving" in owld.ctl("add", f"PRP={AID},1,2,1277,-1", check=2).stderr
+
+    owld.kill()
+    owld.fault("gpu 0", None)
+    owld.start()
+    wait_for(lambda: "nothing is held" in owld.log())
+    assert "Nothing is held" in owld.ctl("leave").stdout
+    states = sorted(each.state for each in server.ledger.assignments.values())
+    assert states == ["reported", "returned", "returned"]
+
+    owld.fault("gpu 0", "slow")
+    assert "No longer leaving" in owld.ctl("resume").stdout
+    wait_for(lambda: server.ledger.in_state("open"))
+
+
+def test_leave_now_gives_back_all_but_wants_force_for_much_work(owld, server):
+    owld.join(server, work="ll", preference="none")
+    server.ledger.offer(150, 150, 332192831)
+    assignment = server.ledger.stock.pop()
+    server.ledger.assignments[AID] = assignment
+    (owld.place_job("running", 1, f"PRP={AID},1,2,332192831,-1", gpu=0) / "checkpoint").touch()
+    owld.start().request("pause")
+    owld.add("Test=N/A,127")
+    assert "--force" in owld.ctl("leave", "--now", check=2).stderr
+    assert not owld.status()["leaving"]
+    owld.ctl("leave", "--now", "--force")
+    wait_for(lambda: assignment.state == "returned")
+    assert numbers(owld) == [2]
+
+
+def test_until_done_fails_while_assigned_work_is_unsent(owld):
+    owld.place_job("queued", 1, "Test=127")
+    owld.owld("--until-done")
+    owld.place_job("queued", 2, f"Test={AID},1277")
+    assert "no PrimeNet user" in owld.owld("--until-done", check=1).stderr
+    owld.start().ctl("mark-sent", 2)
+    owld.stop()
+    owld.owld("--until-done")
+
+
+def test_until_done_fails_on_a_refused_result(owld, server):
+    server.ledger.offer(101, 101, 1277)
+    server.ledger.assignments[AID] = server.ledger.stock.pop()
+    server.inject("ar", 9)
+    owld.place_job("queued", 1, f"Test={AID},1277")
+    assert "refused" in owld.join(server).owld("--until-done", check=1).stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_leaves_a_state_directory_to_its_owner(owld):
+    owld.place_job("queued", 1, "521")
+    owld.place_job("reported", 2, "127", results=[{"status": "P"}], accepted=1)
+    for path in [owld.state, *owld.state.rglob("*")]:
+        os.chown(path, 4321, 8765)
+    owld.owld("--until-done")
+    paths = list(owld.state.rglob("*"))
+    assert {"proof", "history.db", "lock"} <= {path.name for path in paths}
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in paths} == {(4321, 8765)}
+
+
+def test_until_done_says_once_that_jobs_do_not_fit_the_disk(owld):
+    owld.configure(disk_limit="1M")
+    for number, exponent in enumerate(primes(10**7, 300), 1):
+        owld.place_job("queued", number, str(exponent))
+    owld.place_job("queued", 301, "Test=2699")
+    log = owld.owld("--until-done", check=1).stderr
+    assert log.count("waits: it needs") == 1
+    assert "300 jobs cannot be run" in log
+    assert verdict(owld.start().results()[0]) == expected("LL", 2699)
+
+
+@pytest.mark.parametrize("fault", ["no-permission", "read-only"])
+def test_a_state_directory_that_is_unwritable_for_a_while_parks_nothing(owld, fault):
+    owld.configure(retry_interval="0.1s", checkpoint_interval="0.1s")
+    owld.fault("gpu 0", "slow")
+    owld.start().add(9973)
+    owld.wait_running()
+    owld.fault("disk", fault)
+    wait_for(lambda: "Cannot write" in owld.notices().get("disk", "") or "parked" in owld.notices())
+    assert "parked" not in owld.notices()
+    owld.fault("gpu 0", None)
+    owld.fault("disk", None)
+    assert verdict(owld.drain()[0]) == expected("PRP", 9973)
