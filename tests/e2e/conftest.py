@@ -27,8 +27,9 @@ def owld(program_cache):
 
 @pytest.fixture
 def server():
-    """The test PrimeNet server. A malformed request fails the test."""
+    """The test PrimeNet server. A malformed request, or work under a closed id, fails the test."""
     server = Server()
     yield server
     server.stop()
     assert server.complaints() == []
+    assert server.ledger.closed_early == []

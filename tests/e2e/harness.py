@@ -271,6 +271,10 @@ class Owld:
         status = self.status()
         return status["queue"]["jobs"] == status["outbox"]["jobs"] == 0
 
+    def urge(self, condition):
+        """Waits for the condition, and spares the daemon its back-off."""
+        return wait_for(lambda: condition() or (self.ctl("sync", check=None) and condition()))
+
     def notices(self):
         return {notice["key"]: notice["text"] for notice in self.status()["notices"]}
 
@@ -308,6 +312,8 @@ class Owld:
         result = {"status": "C", "exponent": exponent, "worktype": "PRP-3", "res64": "1" * 16}
         result |= {"residue-type": 1, "program": {"name": "owld", "version": "0"}}
         result |= {"timestamp": "2027-01-02 03:04:05", "user": "tawny"}
+        result |= {"res2048": "1" * 512, "shift-count": 0, "fft-length": 64}
+        result |= {"error-code": "00000000", "errors": {"gerbicz": 0}}
         result["proof"] = {"power": 3, "md5": md5 or hashlib.md5(data).hexdigest()}
         job = {"results": [result], "has_proof": True, "finished": 1}
         proof = self.place_job("finished", 1, f"PRP=N/A,1,2,{exponent},-1", **job) / "proof"

@@ -12,11 +12,6 @@ from harness import PATIENCE, expected, primes, read_record, verdict, wait_for, 
 from primenet.server import HTTP_500, Reply, Server, make_certificate
 
 
-def urge(owld, condition):
-    """Waits for the condition, and spares the daemon its back-off."""
-    return wait_for(lambda: condition() or (owld.ctl("sync", check=None) and condition()))
-
-
 def test_two_devices_deliver_everything_once_through_faults_and_kills(owld, server):
     exponents, ledger, dice = primes(4000, 8), server.ledger, random.Random(1)
     for exponent in exponents:
@@ -194,7 +189,7 @@ def test_a_result_repeated_after_a_lost_reply_still_gets_its_proof_through(owld,
     server.ledger.repeat_code = code
     server.inject("ar", "lost")
     owld.join(server).start()
-    urge(owld, lambda: server.proofs.uploads and owld.is_delivered())
+    owld.urge(lambda: server.proofs.uploads and owld.is_delivered())
     assert [request.code for request in server.seen("ar")] == [0, code]
     assert (owld.notices(), owld.results(unsent=True)) == ({}, [])
 
@@ -248,7 +243,7 @@ def test_an_assignment_that_the_disk_refuses_is_taken_up_later(owld, server):
     owld.join(server, retry_interval="0.1s").start()
     wait_for(lambda: "No space" in (owld.status()["primenet"]["trouble"] or ""))
     owld.fault("disk", None)
-    urge(owld, lambda: server.ledger.in_state("reported"))
+    owld.urge(lambda: server.ledger.in_state("reported"))
 
 
 def test_results_leave_even_when_the_disk_is_full(owld, server):
@@ -257,7 +252,7 @@ def test_results_leave_even_when_the_disk_is_full(owld, server):
     owld.join(server).start().add(1277, 1283)
     wait_for(lambda: server.seen("ar") and owld.status()["outbox"]["jobs"] == 2)
     owld.fault("disk", "full")
-    urge(owld, lambda: server.ledger.results)
+    owld.urge(lambda: server.ledger.results)
 
 
 def test_a_held_assignment_is_not_given_back_for_an_odd_listing(owld, server):
@@ -266,7 +261,7 @@ def test_a_held_assignment_is_not_given_back_for_an_odd_listing(owld, server):
     server.inject("ga", None, "lost")
     server.inject("recover", None, lambda reply: Reply(reply.body.replace(b"w=150", b"w=9")))
     owld.join(server).start()
-    urge(owld, lambda: len(server.seen("recover")) == 2)
+    owld.urge(lambda: len(server.seen("recover")) == 2)
     owld.request("sync")
     assert server.seen("au") == []
 
@@ -310,7 +305,7 @@ def test_a_removed_job_that_mersenne_ca_does_not_release_stays_removed(owld, ser
     (job,) = wait_for(owld.queue)
     server.inject("tf1g", Reply(b'{"error": "not now"}'), "lost")
     owld.request("remove", job=job["job"])
-    urge(owld, lambda: sum("myassignments" in each.query for each in server.seen("tf1g")) == 2)
+    owld.urge(lambda: sum("myassignments" in each.query for each in server.seen("tf1g")) == 2)
     owld.ctl("sync", check=None)
     assert owld.queue() == []
 
@@ -319,7 +314,7 @@ def test_a_cert_with_no_good_start_value_is_given_back(owld, server):
     server.ledger.offer(150, 150, 1277)
     server.inject("start", *[lambda reply: Reply(reply.body[:-1] + b"\xff")] * 7, Reply(b"No", 404))
     owld.join(server, cert_percent=10).start()
-    urge(owld, lambda: server.ledger.in_state("returned"))
+    owld.urge(lambda: server.ledger.in_state("returned"))
     assert len(server.seen("start")) == 8
 
 
@@ -336,7 +331,7 @@ def test_an_upload_resumes_where_it_broke_off(owld, server):
     server.inject("offer", 507, 401)
     server.inject("chunk", "lost", 413, None, "cut")
     owld.join(server).start()
-    urge(owld, owld.is_delivered)
+    owld.urge(owld.is_delivered)
 
     (upload,) = server.proofs.uploads
     assert upload.data == data
@@ -356,7 +351,7 @@ def test_a_proof_that_is_refused_again_and_again_is_left_to_the_operator(owld, s
     owld.place_proof(bytes(1000))
     server.inject("offer", *[401] * 20)
     owld.join(server).start()
-    urge(owld, lambda: "status 401" in str(owld.notices()))
+    owld.urge(lambda: "status 401" in str(owld.notices()))
     assert len(server.seen("offer")) == 20
     owld.ctl("sync", "--resend")
     wait_for(lambda: server.seen("chunk"))
@@ -393,7 +388,7 @@ def test_no_reply_can_send_an_upload_or_a_credential_elsewhere(owld, server):
     server.inject("chunk", redirect(307, f"{other.url}proof_upload/"))
     server.inject("chunk", Reply(b'{"need": {"0": 999}}'), Reply(b'{"need": {"0": 1000}}'))
     owld.join(server).start()
-    urge(owld, owld.is_delivered)
+    owld.urge(owld.is_delivered)
     other.stop()
     assert other.requests == []
     assert [size for _, size in server.proofs.uploads[0].chunks] == [1000]

@@ -4,6 +4,7 @@ import secrets
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from .arithmetic import Claim, certificate
 from .rules import check_result, check_transaction, require
 
 PREFERENCES = {0, 1, 2, 4, 5, 6, 8, 12, 100, 101, 102, 104, 106, *range(150, 157), 160, 161}
@@ -51,6 +52,14 @@ def check_test(fields: dict, result: dict) -> None:
         require(result["residue-type"] == int(fields["rt"]), "wrong residue type")
 
 
+def is_within_limits(fields: dict, query: dict[str, str]) -> bool:
+    if fields["w"] == 2 and not (
+        float(query.get("sf", 0)) <= fields["sf"] and fields["ef"] <= float(query.get("ef", "inf"))
+    ):
+        return False
+    return int(query.get("min", 0)) <= fields["n"] <= int(query.get("max", 10**9))
+
+
 class Ledger:
     def __init__(self):
         self.users = {"ANONYMOUS", "tawny"}
@@ -64,14 +73,36 @@ class Ledger:
         self.result_lines: dict[str, set[str]] = defaultdict(set)  # all that came, by key
         self.proofs_due: dict[tuple[str, int, str], dict] = {}  # results, by user, n and MD5
         self.certified: list[int] = []
+        self.refused_lines: set[str] = set()  # which may come again at any time
+        self.closed_early: list[dict[str, str]] = []  # requests under an id that had been closed
 
     def offer(self, preference: int, w: int, n: int, **fields) -> None:
         """Adds an assignment of type `w` to the stock, for a worker with this preference."""
         number = MERSENNE if w in (3, 4, 5, 150) else {}
         self.stock.append(Assignment({"w": w, "n": n, **number, **fields}, preference))
 
+    def offer_cert(self, claim: Claim) -> None:
+        start, answer = certificate(claim, secrets.randbits(64) | 1)
+        fields = {"w": CERT, "n": claim.exponent, **MERSENNE, "ns": claim.squarings}
+        self.stock.append(Assignment(fields, CERT, start, answer))
+
     def in_state(self, state: str) -> list[Assignment]:
         return [each for each in list(self.assignments.values()) if each.state == state]
+
+    def hand_out(self, w: int, n: int, guid: str = "0" * 32, **fields) -> str:
+        """Makes an assignment behind the client's back, as for another program. Returns its id."""
+        number = MERSENNE if w in (3, 4, 5, 150) else {}
+        assignment = Assignment({"w": w, "n": n, **number, **fields})
+        return self.assign(assignment, {"g": guid, "c": "0"})["k"]
+
+    def submit(self, result: dict, user: str = "tawny") -> None:
+        """Accepts a result, as the web site's form does too."""
+        self.results.append(result)
+        if "proof" in result:
+            self.proofs_due[user, result["exponent"], result["proof"]["md5"].lower()] = result
+
+    def is_free(self, n: int) -> bool:
+        return n not in self.taken and all(each.fields["n"] != n for each in self.in_state("open"))
 
     def transact(self, query: dict[str, str]) -> dict:
         """Returns the fields of the reply, or raises Refusal."""
@@ -145,17 +176,15 @@ class Ledger:
         wanted = CERT if "cert" in query else wanted
         require(wanted is not None, "no work preference", 34)
         require(float(query.get("disk", "inf")) >= LEAST_DISK.get(wanted, 0), "too little disk")
-        low, high = int(query.get("min", 0)), int(query.get("max", 10**9))
         for index, each in enumerate(self.stock):
-            if each.preference == wanted and low <= each.fields["n"] <= high:
+            if each.preference == wanted and is_within_limits(each.fields, query):
                 return self.assign(self.stock.pop(index), query)
         return require(False, "no assignment", 40)
 
     def on_ra(self, _: Computer, query: dict[str, str]) -> dict:
         n = int(query["n"])
         require(n < 10**9, "exponent too large")
-        held = {each.fields["n"] for each in self.in_state("open")}
-        require(n not in held | self.taken, "already assigned", 40)
+        require(self.is_free(n), "already assigned", 40)
         names = ("A", "b", "sf", "ef", "p1", "saved", "B1", "B2", "CR")
         fields = {name: query[name] for name in names if name in query}
         fields |= {"w": int(query["w"]), "n": n} | ({"c": -1} if "C" in query else {})
@@ -167,7 +196,14 @@ class Ledger:
         require(assignment and assignment.state == "open", "unknown assignment", 43)
         return assignment
 
+    def note_if_closed(self, query: dict[str, str]) -> None:
+        """The request shows that the assignment has work left, or had."""
+        assignment = self.assignments.get(query["k"])
+        if assignment and assignment.state in ("reported", "returned"):
+            self.closed_early.append(query)
+
     def on_ap(self, _: Computer, query: dict[str, str]) -> dict:
+        self.note_if_closed(query)
         assignment = self.find_open(query["k"])
         assignment.guid = query["g"]
         assignment.check_ins.append(query)
@@ -181,6 +217,8 @@ class Ledger:
         result, key, n = check_result(query), query["k"], int(query["n"])
         self.result_lines[key].add(query["m"])
         require(result not in self.results, "a duplicate", self.repeat_code)
+        if query["m"] not in self.refused_lines:
+            self.note_if_closed(query)
         if key != "0":
             assignment = self.find_open(key)
             require(assignment.fields["n"] == n, "not this assignment's exponent")
@@ -194,7 +232,5 @@ class Ledger:
                 assignment.state = "reported"
         else:
             require(query["r"] != "200", "a CERT needs its assignment", 43)
-        self.results.append(result)
-        if "ph" in query:
-            self.proofs_due[computer.user, n, query["ph"].lower()] = result
+        self.submit(result, computer.user)
         return {"pnErrorDetail": "Result accepted --\nCPU credit is 0.0001 GHz-days.\n"}

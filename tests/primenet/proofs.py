@@ -1,11 +1,10 @@
 """Proof uploads, and the CERT work that is made from them."""
 
 import hashlib
-import secrets
 from dataclasses import dataclass, field
 
-from .arithmetic import certificate, verify_proof
-from .ledger import CERT, MERSENNE, Assignment, Ledger
+from .arithmetic import verify_proof
+from .ledger import Ledger
 from .rules import INT, KEY, check_fields, require, text
 
 MD5 = "[0-9a-f]{32}"
@@ -81,9 +80,7 @@ class ProofStore:
         if comparable and int(result["res64"], 16) != claim.residue % 2**64:
             return "the residue differs from the result"
 
-        start, answer = certificate(claim, secrets.randbits(64) | 1)
-        fields = {"w": CERT, "n": claim.exponent, **MERSENNE, "ns": claim.squarings}
-        self.ledger.stock.append(Assignment(fields, CERT, start, answer))
+        self.ledger.offer_cert(claim)
         return "valid"
 
     def start_value(self, query: dict[str, str]) -> bytes:

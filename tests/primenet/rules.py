@@ -116,6 +116,16 @@ REPEATS = {
     "fftlen": ("fft-length", int),
     "sc": ("shift-count", int),
 }
+# The keys that a line of owld's must have, besides those of every line. Other programs omit some.
+TESTED = {"res64", "shift-count", "error-code", "fft-length"}
+LINE_KEYS = {
+    "TF": {"bitlo", "bithi", "rangecomplete", "checksum"},
+    "P-1": {"b1", "fft-length"},
+    "ECM": {"b1", "fft-length", "curves"},
+    "LL": TESTED,
+    "PRP-3": TESTED | {"residue-type", "res2048", "errors"},
+    "Cert": {"sha3-hash", "squarings", "shift-count", "error-code", "fft-length"},
+}
 # The bits of an error code that count round-offs, and those of them that repeated.
 ROUND_OFFS_AT, REPEATED_AT = 8, 24
 
@@ -159,6 +169,10 @@ def check_line(line: str) -> dict:
         require(("factors" in result) == (result.get("status") == "F"), "status and factors differ")
         for factor in result.get("factors", []) + result.get("known-factors", []):
             require(divides(factor, result["exponent"]), "not a factor")
+        require("security-code" not in result, "a security code is Prime95's alone")
+        if result["program"]["name"] == "owld":
+            lacking = LINE_KEYS[result["worktype"]] - set(result)
+            require(not lacking, f"the line lacks {sorted(lacking)}")
         known = result.get("known-factors", [])
         require(not set(known) & set(result.get("factors", [])), "a known factor is not news")
         if "error-code" in result:
@@ -212,6 +226,8 @@ def check_result(query: dict[str, str]) -> dict:
         require(query["ec"] == result.get("error-code", query["ec"]), "wrong ec")
     if result["worktype"] == "TF":
         require(("ef" in query) == result["rangecomplete"], "ef is for a finished range")
+    require(("fftlen" in query) == ("fft-length" in result), "fftlen is for a transform")
+    require(query.get("gbz", "0") == "0" or "gerbicz" in result.get("errors", {}), "wrong gbz")
     require(("B2" in query) == ("b2" in result), "wrong B2")
     require(query.get("base", "3") == "3", "wrong base")
     require(query["k"] in ("0", result.get("aid", query["k"]).upper()), "wrong k")

@@ -79,10 +79,11 @@ def parse_multipart(body: bytes, content_type: str) -> dict[str, tuple[bytes, bo
 
 
 def make_certificate(folder: Path) -> tuple[Path, Path]:
-    """A self-signed certificate for 127.0.0.1, and its key."""
+    """A self-signed certificate for 127.0.0.1 and two names of it, and its key."""
     pem, key = folder / "cert.pem", folder / "key.pem"
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", pem, "-keyout", key]
+    names = "IP:127.0.0.1,DNS:primenet.localhost,DNS:www.primenet.localhost"
+    options = ["-addext", f"subjectAltName={names}", "-out", pem, "-keyout", key]
     subprocess.run([*command.split(), *options], check=True, capture_output=True)
     return pem, key
 
@@ -242,6 +243,8 @@ class Server:
                 )
             except Refusal as refusal:
                 code, detail = request.code, request.detail = refusal.code, refusal.detail
+                if route == "ar" and code not in PASSING_CODES:
+                    self.ledger.refused_lines.add(query.get("m", ""))
                 if is_transaction:
                     reply = lines_reply({"pnErrorResult": code, "pnErrorDetail": detail})
                 else:

@@ -1,0 +1,197 @@
+"""What is asked of the server, how often, and what is made of its answers."""
+
+import pytest
+from harness import primes, wait_for
+from primenet.arithmetic import Claim, square
+from primenet.server import Server, make_certificate
+
+
+def offer_certs(server, exponents):
+    for exponent in exponents:
+        server.ledger.offer_cert(Claim(exponent, 0, [], 0, 3, square(3, exponent, 10), 10))
+
+
+def settle(owld):
+    """Waits until the daemon has sent all that it has reason to."""
+    wait_for(owld.is_delivered)
+    owld.stop()
+    owld.start("--until-done")
+    assert owld.wait() == 0
+
+
+def test_certs_are_asked_for_from_fifty_million_up(owld, server):
+    offer_certs(server, [1277])
+    owld.join(server, cert_percent=10).start()
+    wait_for(lambda: server.seen("ga"))
+    assert [(each.query["min"], each.code) for each in server.seen("cert")] == [("50000000", 40)]
+
+
+@pytest.mark.parametrize(("percent", "most"), [(10, 1), (50, 3)])
+def test_certs_come_at_the_pace_of_other_clients(owld, server, percent, most):
+    offer_certs(server, primes(1300, 10))
+    owld.join(server, cert_percent=percent, max_exponent=10000).start()
+    wait_for(lambda: len(server.ledger.certified) >= most)
+    owld.add("Test=N/A,2203,60,1")  # which takes far longer than a CERT
+    wait_for(lambda: len(server.ledger.results) > len(server.ledger.certified))
+    assert len(server.seen("cert")) == most
+
+
+def test_the_daily_volume_of_start_values_outlasts_a_restart(owld, server):
+    for exponent in primes(140_000_000, 5):  # 17.5 MB each
+        server.ledger.offer(200, 200, exponent, A=1, b=2, c=-1, ns=1000)
+    server.poison = lambda request: request.route == "start"
+    owld.join(server, cert_percent=10)
+    for _ in range(5):
+        owld.start().ctl("sync", check=None)
+        for job in owld.queue():
+            owld.request("remove", job=job["job"])
+        wait_for(owld.is_delivered)
+        owld.stop()
+    assert len(server.seen("cert")) == 3
+
+
+@pytest.mark.parametrize(
+    ("setting", "reason"),
+    [
+        ({"proof_power": 0}, "proof_power is 0"),
+        ({"proof_power": 4, "preference": "double-check"}, "proof_power is 4"),
+        ({"disk_limit": "200 MiB"}, "1.5 GiB"),
+        ({"disk_limit": "5 GiB", "preference": "100m-digits"}, "12"),
+    ],
+)
+def test_no_test_is_asked_for_that_would_get_a_poor_proof(owld, server, setting, reason):
+    server.ledger.offer(150, 150, 1277)
+    owld.join(server, **setting).start()
+    wait_for(lambda: owld.notices() or server.seen("ga"))
+    assert server.seen("ga") == []
+    assert reason in owld.notices()["proofs for gpu 0"]
+
+    owld.join(server).request("reload")
+    wait_for(lambda: server.ledger.results and not owld.notices())
+
+
+def test_a_test_whose_proof_has_no_room_is_given_back(owld, server):
+    server.ledger.offer(155, 150, 140000041, sf=77, saved=0)
+    server.ledger.offer(155, 150, 140000071, sf=77, saved=0)
+    owld.fault("gpu 0", "hang")
+    owld.join(server, preference="double-check", disk_limit="500 MiB").start()
+    wait_for(lambda: server.ledger.in_state("returned") or owld.queue())
+    assert owld.queue() == []
+    assert "of disk" in owld.notices()["work for gpu 0"]
+    assert len(server.ledger.stock) == 1
+
+
+def test_a_double_check_may_go_without_a_proof_and_then_offers_no_disk(owld, server):
+    server.ledger.offer(151, 150, 1277, sf=60, saved=0, base=3, rt=1, dc=1)
+    owld.join(server, preference="prp-double-check", proof_power=0).start()
+    wait_for(lambda: server.ledger.in_state("reported"))
+    assert "disk" not in server.seen("ga")[0].query
+
+
+def test_a_cofactor_double_check_of_residue_type_1_runs(owld, server):
+    server.ledger.offer(161, 150, 2699, sf=60, saved=0, base=3, rt=1, dc=1, kf="5399")
+    owld.join(server, preference="cofactor-double-check").start()
+    wait_for(lambda: server.ledger.assignments and not server.ledger.in_state("open"))
+    cofactor = (2**2699 - 1) // 5399
+    (result,) = server.ledger.results
+    assert int(result["res64"], 16) == pow(3, cofactor - 1, cofactor) % 2**64
+
+
+def test_two_tests_saved_are_taken_for_1_3(owld, server):
+    server.ledger.offer(4, 4, 49999, sf=20, saved=2)
+    owld.join(server, preference="pm1").start()
+    (fetched,) = wait_for(lambda: server.ledger.results)
+    owld.stop()
+    (run,) = owld.run("Pfactor=1,2,49999,-1,20,1.3")
+    assert (fetched["b1"], fetched.get("b2")) == (run["b1"], run.get("b2"))
+
+
+def test_known_factors_in_any_order_give_the_right_checksum(owld, server):
+    server.ledger.offer(12, 2, 2699, sf=24, ef=26, kf="1187561,5399,307687")
+    owld.join(server, preference="tf").start()
+    assert wait_for(lambda: server.seen("ar"))[0].code == 0
+
+
+@pytest.mark.parametrize(("days", "sent"), [(3.5, "3"), (0.2, "1")])
+def test_the_days_of_work_are_whole(owld, server, days, sent):
+    owld.join(server, days_of_work=days).start()
+    assert wait_for(lambda: server.seen("po"))[0].query["DaysOfWork"] == sent
+
+
+def test_dc_0_is_a_first_test_and_its_first_check_in_promises_no_miracle(owld, server):
+    server.ledger.offer(150, 150, 19991, sf=60, saved=0, dc=0)
+    owld.fault("gpu 0", "hang")
+    owld.join(server).start()
+    assert int(wait_for(lambda: server.seen("ap"))[0].query["e"]) >= 3600
+    assert owld.queue()[0]["line"].startswith("PRP=")
+
+
+def test_a_damaged_checkpoint_is_not_reported_as_an_error_of_the_hardware(owld, server):
+    server.ledger.offer(101, 101, 4421, sf=60, p1=1)
+    owld.fault("gpu 0", "slow")
+    owld.join(server, preference="ll-double-check").start().wait_running()
+    owld.stop()
+    checkpoints = list(owld.state.glob("running/*/checkpoint*"))
+    assert checkpoints
+    for checkpoint in checkpoints:
+        checkpoint.write_bytes(checkpoint.read_bytes()[:-20])
+    owld.fault("gpu 0", None)
+    owld.start()
+    assert wait_for(lambda: server.seen("ar"))[0].query["ec"] == "00000000"
+
+
+def test_a_proof_goes_to_the_configured_domain_with_or_without_www(owld):
+    pem, key = make_certificate(owld.home)
+    server = Server(tls=(pem, key))
+    server.upload_url = server.url.replace("127.0.0.1", "primenet.localhost")
+    proof_url = server.url.replace("127.0.0.1", "www.primenet.localhost")
+    owld.place_proof(bytes(1000))
+    wait_for(owld.join(server, ca_file=pem, proof_url=proof_url).start().is_delivered)
+    server.stop()
+    assert len(server.seen("chunk")) == 1
+
+
+def test_work_that_is_queued_takes_the_id_of_an_assignment_for_it(owld, server):
+    owld.fault("gpu 0", "hang")
+    owld.join(server).start().add("PRP=N/A,1,2,1277,-1")
+    server.ledger.offer(150, 150, 1277)
+    owld.urge(lambda: server.seen("ap"))
+    owld.fault("gpu 0", None)
+    wait_for(owld.is_delivered)
+    assert len(server.ledger.results) == len(server.ledger.in_state("reported")) == 1
+
+
+def test_only_the_levels_that_are_neither_queued_nor_done_are_taken(owld, server):
+    owld.join(server, preference="none").start().add("Factor=N/A,1277,21,22")
+    settle(owld)
+    owld.fault("gpu 0", "hang")
+    owld.place_job("queued", 99, "Factor=N/A,1277,23,24")
+    server.ledger.offer(12, 2, 1277, sf=20, ef=25)
+    owld.join(server, preference="tf").start()
+    wait_for(lambda: server.seen("ap"))
+    owld.fault("gpu 0", None)
+    wait_for(owld.is_delivered)
+    levels = sorted((result["bitlo"], result["bithi"]) for result in server.ledger.results)
+    assert levels == [(level, level + 1) for level in range(20, 25)]
+    assert len(server.ledger.in_state("reported")) == 1
+
+
+def test_work_that_is_done_goes_back_and_the_next_is_taken_at_once(owld, server):
+    owld.join(server, preference="none").start().add("PRP=N/A,1,2,1277,-1")
+    settle(owld)
+    server.ledger.offer(150, 150, 1277)
+    server.ledger.offer(150, 150, 1283)
+    owld.join(server).start()
+    wait_for(lambda: not server.ledger.stock and not server.ledger.in_state("open"))
+    assert [result["exponent"] for result in server.ledger.results] == [1277, 1283]
+    routes = [each.route for each in server.requests if each.route in ("ga", "au")]
+    assert routes[:2] == ["ga", "ga"]  # or the server would hand out the same again
+
+
+def test_mersenne_ca_gets_back_a_job_that_is_done_already(owld, server):
+    owld.join(server, preference="none").start().add("Factor=1000000007,1,40")
+    settle(owld)
+    server.tf1g.stock = [(1000000007, 1, 40)]
+    owld.join(server, preference="tf1g").start()
+    wait_for(lambda: not server.tf1g.stock and not server.tf1g.held)
+    assert len(server.tf1g.results) == 1
