@@ -69,6 +69,10 @@ struct primenet_progress {
     const char *stage; /* may be empty */
     double fraction, seconds_to_finish, seconds_to_next_report;
     uint64_t fft_length;
+
+    /* An interim residue of a test without a proof. With iteration 0 there is none. */
+    uint64_t iteration, res64;
+    uint32_t error_code;
 };
 
 void primenet_seal(json_t *transaction, const char *guid);

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -164,6 +165,11 @@ json_t *primenet_check_in(unsigned worker, const char *id, const struct primenet
     if (*now->stage)
         json_object_set_new(request, "stage", json_sprintf("%.10s", now->stage));
     set_unless_zero(request, "fftlen", now->fft_length);
+    if (now->iteration) {
+        set_number(request, "iteration", now->iteration);
+        set_text(request, "res64", text_printf("%016" PRIX64, now->res64).chars);
+        set_text(request, "ec", text_printf("%08" PRIX32, now->error_code).chars);
+    }
     return request;
 }
 

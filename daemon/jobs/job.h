@@ -74,7 +74,8 @@ struct job {
 
     /* The PrimeNet client's: when it last checked in, and the end that it then promised. */
     double checked_in_at, promised_at;
-    unsigned bad_replies; /* about its start value or its proof */
+    uint64_t interim_sent; /* the iteration of the last residue that a check-in had */
+    unsigned bad_replies;  /* about its start value or its proof */
 
     /* The queue's. */
     struct job_list *list; /* NULL while it is being added, and once it is on its way out */

@@ -1,5 +1,7 @@
 #include "daemon/primenet/admission.h"
 
+#include <inttypes.h>
+
 #include "daemon/primenet/preference.h"
 
 bool admission_can_judge(const struct primenet *client)
@@ -7,40 +9,55 @@ bool admission_can_judge(const struct primenet *client)
     return client_sees_all_jobs(client) && client->cards->disk->measured;
 }
 
+static bool can_stand_for(const struct job *job, const struct workline *line)
+{
+    if (job_is_assigned(job) || !job_is_waiting(job) || job->line.type != line->type)
+        return false;
+    return coverage_by_line(&job->line, line) == COVERS_ALL;
+}
+
 struct job *admission_find_twin(const struct primenet *client, const struct workline *line)
 {
     struct job *job = queue_first_of_number(client->queue, line->exponent);
-    for (; job; job = queue_next_of_number(job))
-        if (!*job->line.assignment_id && job_is_waiting(job) && !job->objection &&
-            coverage_by_line(&job->line, line) == COVERS_ALL)
-            return job;
-    return NULL;
+    while (job && !can_stand_for(job, line))
+        job = queue_next_of_number(job);
+    return job;
 }
 
-size_t admission_make_jobs(const struct lane *lane, const struct workline *line, int proof_power,
-                           struct job *jobs[ADMISSION_JOBS_MAX], struct error *why_not)
+static int check(const struct primenet *client, struct arrival *arrival)
 {
-    const struct primenet *client = lane->client;
-    if (client->scheduler->leaving) {
-        error_set(why_not, ERROR_INPUT, "this computer is leaving");
-        return 0;
-    }
-    if (queue_check_room(client->queue, line, why_not) < 0 ||
-        preference_check_line(client->cards, line, proof_power, why_not) < 0)
+    struct error *err = &arrival->why_not;
+    if (client->scheduler->leaving)
+        return error_set(err, ERROR_INPUT, "this computer is leaving");
+    if (queue_check_room(client->queue, &arrival->line, err) < 0)
+        return -1;
+    return preference_check_line(client->cards, &arrival->line, arrival->proof_power, err);
+}
+
+size_t admission_make_jobs(const struct lane *lane, const struct past *past,
+                           struct arrival *arrival, struct job *jobs[ADMISSION_JOBS_MAX])
+{
+    arrival->outcome = ARRIVAL_UNUSABLE;
+    if (check(lane->client, arrival) < 0)
         return 0;
 
-    struct remainder left = remainder_of(line);
-    queue_subtract(client->queue, &left);
+    struct remainder left = remainder_of(&arrival->line);
+    struct cover cover = past_subtract(past, &left);
     struct workline lines[REMAINDER_LINES_MAX];
     size_t count = remainder_lines(&left, lines);
-    if (!count)
-        error_set(why_not, ERROR_INPUT, "%s is queued or done already",
-                  workline_describe(line).chars);
+    if (!count) {
+        arrival->outcome = ARRIVAL_REPEATS_WORK;
+        error_set(&arrival->why_not, ERROR_INPUT, "%s repeats the work of job %" PRIu64,
+                  workline_describe(&arrival->line).chars, cover.job);
+        return 0;
+    }
+
+    arrival->outcome = ARRIVAL_TAKEN;
     for (size_t i = 0; i < count; i++) {
         jobs[i] = job_new(&lines[i]);
         jobs[i]->gpu = (int)lane->worker;
-        jobs[i]->held = line->type == WORK_CERT;
-        jobs[i]->proof_power = proof_power;
+        jobs[i]->held = work_kind_of(lines[i].type)->needs_start_value;
+        jobs[i]->proof_power = arrival->proof_power;
     }
     return count;
 }

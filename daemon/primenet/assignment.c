@@ -22,6 +22,16 @@ struct job *assignment_next(struct queue *queue, const struct workline *line, st
     return job;
 }
 
+bool assignment_has_jobs(const struct queue *queue, const struct workline *line)
+{
+    const struct job *job = queue_all_of_number(queue, line->exponent);
+    for (; job && *line->assignment_id; job = TAILQ_NEXT(job, number_link))
+        if (job->tray != TRAY_SCRATCH && job->tray != TRAY_REPORTED &&
+            strcasecmp(job->line.assignment_id, line->assignment_id) == 0)
+            return true;
+    return false;
+}
+
 bool assignment_is_held_for(struct queue *queue, uint64_t exponent)
 {
     struct job *job = queue_first_of_number(queue, exponent);

@@ -10,6 +10,9 @@ bool assignment_is_held(const struct job *job);
 /* The job after `after`, or with NULL the first, that has the line's exponent and id. */
 struct job *assignment_next(struct queue *queue, const struct workline *line, struct job *after);
 
+/* Whether any job has them, even one that is being added. */
+bool assignment_has_jobs(const struct queue *queue, const struct workline *line);
+
 /* Whether any job has an id for this exponent. */
 bool assignment_is_held_for(struct queue *queue, uint64_t exponent);
 

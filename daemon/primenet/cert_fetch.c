@@ -51,18 +51,22 @@ static void charge(struct lane *lane, const struct workline *line)
         fmax(client->cert_fetch.poll_at, loop_now(client->loop) + seconds / share);
 }
 
+static void judged(struct lane *lane, const struct arrival *arrival)
+{
+    if (arrival->outcome == ARRIVAL_TAKEN)
+        charge(lane, &arrival->line);
+    else
+        lane->client->cert_fetch.wanted = 0;
+}
+
 static void fetched(struct lane *lane, const struct primenet_reply *reply)
 {
-    struct primenet *client = lane->client;
-    struct intake intake;
-    client->cert_fetch.worker = lane->worker + 1;
-    if (reply->code != PRIMENET_OK) {
-        client->cert_fetch.wanted = 0;
-        lane_done(lane);
-    } else if (!intake_take(lane, reply, &intake)) {
-        client->cert_fetch.wanted = 0;
+    lane->client->cert_fetch.worker = lane->worker + 1;
+    if (reply->code == PRIMENET_OK) {
+        intake_take(lane, reply, judged);
     } else {
-        charge(lane, &intake.line);
+        lane->client->cert_fetch.wanted = 0;
+        lane_done(lane);
     }
 }
 

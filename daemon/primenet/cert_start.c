@@ -43,7 +43,7 @@ static void check_and_save(void *data)
 static bool awaits_start(const struct lane *lane, const struct job *job)
 {
     (void)lane;
-    return job->held && job->line.type == WORK_CERT && job->tray < TRAY_FINISHED;
+    return job->held && job_is_waiting(job);
 }
 
 static void refuse(struct lane *lane, struct job *job, const char *reason)

@@ -62,6 +62,13 @@ static struct outlook outlook_of(const struct primenet *client, const struct wor
     return outlook;
 }
 
+/* With these the server can match a test that has no proof against its double check early. */
+static bool has_new_interim(const struct job *job)
+{
+    return job->progress && job->proof_power <= 0 &&
+           job->progress->interim.iteration > job->interim_sent;
+}
+
 static bool awaits_check_in(const struct lane *lane, const struct job *job)
 {
     const struct primenet *client = lane->client;
@@ -71,7 +78,7 @@ static bool awaits_check_in(const struct lane *lane, const struct job *job)
     struct outlook outlook = outlook_of(client, &job->line);
     if (outlook.is_unopened && now < client->check_in.opened_by)
         return false;
-    if (job->checked_in_at == 0)
+    if (job->checked_in_at == 0 || has_new_interim(job))
         return true;
     if (now - job->checked_in_at >= client->config->primenet.check_in_seconds)
         return true;
@@ -129,6 +136,10 @@ static void checked_in(struct lane *lane, const struct primenet_reply *reply)
         job->checked_in_at = loop_now(client->loop);
         job->promised_at = client->check_in.promised_at;
     }
+    struct job *sender = client_job(lane);
+    if (sender && client->check_in.interim)
+        sender->interim_sent = client->check_in.interim;
+
     if (reply->code == PRIMENET_OK)
         notice_clear(client->notices, NOTICE_KEY);
     else if (reply->code == PRIMENET_UNKNOWN_ASSIGNMENT || reply->code == PRIMENET_NOT_NEEDED)
@@ -170,6 +181,12 @@ static bool begin_check_in(struct lane *lane)
         now.fraction = outlook.progress->fraction;
         now.fft_length = outlook.progress->fft_length;
     }
+    if (has_new_interim(job)) {
+        now.iteration = job->progress->interim.iteration;
+        now.res64 = job->progress->interim.res64;
+        now.error_code = result_error_code(&job->progress->errors);
+    }
+    client->check_in.interim = now.iteration;
     client->check_in.line = job->line;
     client->check_in.promised_at = loop_now(client->loop) + now.seconds_to_finish;
     transact(lane, primenet_check_in(client_worker_of(client, job), job->line.assignment_id, &now),

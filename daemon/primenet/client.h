@@ -1,6 +1,7 @@
 /* client.h: what the parts of the PrimeNet client share. */
 #pragma once
 
+#include "daemon/history/history.h"
 #include "daemon/jobs/source.h"
 #include "daemon/primenet/identity.h"
 #include "daemon/primenet/lane.h"
@@ -21,6 +22,16 @@ typedef void transaction_answered(struct lane *lane, const struct primenet_reply
 /* Learns of any other outcome, and must not end the step. */
 typedef void transaction_failed(struct lane *lane, bool may_have_acted);
 
+/* An assignment that has come. */
+struct arrival {
+    struct workline line;
+    int proof_power;
+    enum { ARRIVAL_TAKEN, ARRIVAL_REPEATS_WORK, ARRIVAL_UNUSABLE } outcome;
+    struct error why_not; /* ERROR_SYSTEM if other work would fare no better */
+};
+
+typedef void intake_judged(struct lane *lane, const struct arrival *arrival);
+
 /* A computer whose work has no smaller exponent takes no smaller CERT. */
 enum { SMALL_EXPONENT_END = 50000000 };
 
@@ -32,6 +43,7 @@ struct primenet {
     const struct config *config;
     struct notices *notices;
     struct queue *queue;
+    struct history *history;
     struct cards *cards;
     const struct scheduler *scheduler;
 
@@ -59,8 +71,10 @@ struct primenet {
 
     struct {
         bool recovery_failed;
-        bool has_begun; /* the identity has told whether the last run was asking */
-        char stray_id[ASSIGNMENT_ID_DIGITS + 1]; /* an assignment to give back that has no job */
+        bool has_begun;         /* the identity has told whether the last run was asking */
+        json_t *strays;         /* the ids of assignments to give back that have no job */
+        struct arrival arrival; /* while the history is asked about it */
+        intake_judged *judged;
     } intake;
 
     struct {
@@ -77,6 +91,7 @@ struct primenet {
         double forecast_at;     /* when the finish times were worked out */
         double promised_at;     /* the end that the check-in in flight promises */
         struct workline line;   /* its assignment */
+        uint64_t interim;       /* the iteration of its residue, or 0 */
         uint64_t first_new_job; /* the lowest id given since start-up */
         double opened_by;       /* until then, a check-in waits for a resumed job's progress */
     } check_in;

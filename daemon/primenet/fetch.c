@@ -15,23 +15,31 @@ static void refused(struct lane *lane, const struct primenet_reply *reply)
         lane->client->workers[lane->worker].preference_sent = false;
 }
 
+static void judged(struct lane *lane, const struct arrival *arrival)
+{
+    struct primenet *client = lane->client;
+    if (arrival->outcome == ARRIVAL_TAKEN) {
+        identity_set_small_work(&client->identity, arrival->line.exponent < SMALL_EXPONENT_END);
+        supply_succeed(lane);
+    } else if (arrival->why_not.kind == ERROR_SYSTEM) {
+        supply_suspend(lane, lane->worker, arrival->why_not.text,
+                       "Mend that, then run: owlctl sync");
+    } else if (arrival->outcome == ARRIVAL_UNUSABLE || !intake_is_ready(client)) {
+        supply_postpone(lane, arrival->why_not.text);
+    }
+}
+
 static void fetched(struct lane *lane, const struct primenet_reply *reply)
 {
-    struct intake intake;
-    if (reply->code == PRIMENET_NO_ASSIGNMENT) {
-        supply_postpone(lane, reply->detail);
-        lane_done(lane);
-    } else if (reply->code != PRIMENET_OK) {
-        refused(lane, reply);
-        lane_done(lane);
-    } else if (intake_take(lane, reply, &intake)) {
-        identity_set_small_work(&lane->client->identity, intake.line.exponent < SMALL_EXPONENT_END);
-        supply_succeed(lane);
-    } else if (intake.why_not.kind == ERROR_SYSTEM) {
-        supply_suspend(lane, lane->worker, intake.why_not.text, "Mend that, then run: owlctl sync");
-    } else {
-        supply_postpone(lane, intake.why_not.text);
+    if (reply->code == PRIMENET_OK) {
+        intake_take(lane, reply, judged);
+        return;
     }
+    if (reply->code == PRIMENET_NO_ASSIGNMENT)
+        supply_postpone(lane, reply->detail);
+    else
+        refused(lane, reply);
+    lane_done(lane);
 }
 
 static bool begin_fetch(struct lane *lane)

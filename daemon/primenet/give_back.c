@@ -30,10 +30,15 @@ static void note_answer(struct primenet *client, const char *id, const struct pr
     identity_set_fate(&client->identity, id, FATE_VOID);
 }
 
+static const char *first_stray(const struct primenet *client)
+{
+    return json_string_value(json_array_get(client->intake.strays, 0));
+}
+
 static void stray_given_back(struct lane *lane, const struct primenet_reply *reply)
 {
-    note_answer(lane->client, lane->client->intake.stray_id, reply);
-    *lane->client->intake.stray_id = 0;
+    note_answer(lane->client, first_stray(lane->client), reply);
+    json_array_remove(lane->client->intake.strays, 0);
     lane_done(lane);
 }
 
@@ -65,8 +70,8 @@ static bool is_last_of_assignment(struct primenet *client, const struct job *job
 static bool begin_give_back(struct lane *lane)
 {
     struct primenet *client = lane->client;
-    if (*client->intake.stray_id) {
-        transact(lane, primenet_give_back(client->intake.stray_id), stray_given_back, NULL);
+    if (first_stray(client)) {
+        transact(lane, primenet_give_back(first_stray(client)), stray_given_back, NULL);
         return true;
     }
     struct job *job = lane_pick(lane, &client->queue->outbox, awaits_return);

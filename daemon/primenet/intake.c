@@ -1,11 +1,15 @@
 #include "daemon/primenet/intake.h"
 
-#include <string.h>
+#include <inttypes.h>
 
 #include "base/log.h"
 #include "daemon/primenet/admission.h"
 #include "daemon/primenet/assignment.h"
 #include "daemon/primenet/transaction.h"
+
+/* Work that is declined goes back only after the next request, or the server would answer that
+ * with the same again. */
+enum { STRAYS_MAX = 8 };
 
 void intake_suspect_loss(struct primenet *client, unsigned worker)
 {
@@ -15,7 +19,13 @@ void intake_suspect_loss(struct primenet *client, unsigned worker)
 
 bool intake_is_ready(const struct primenet *client)
 {
-    return !*client->intake.stray_id;
+    return json_array_size(client->intake.strays) < STRAYS_MAX;
+}
+
+void intake_add_stray(struct primenet *client, const char *id)
+{
+    if (*id)
+        json_array_append_new(client->intake.strays, json_string(id));
 }
 
 bool intake_is_unsure(const struct primenet *client)
@@ -23,7 +33,7 @@ bool intake_is_unsure(const struct primenet *client)
     for (size_t i = 0; i < client->cards->count; i++)
         if (client->workers[i].recover)
             return true;
-    return !intake_is_ready(client);
+    return json_array_size(client->intake.strays) > 0;
 }
 
 static void asking_failed(struct lane *lane, bool may_have_acted)
@@ -68,14 +78,50 @@ void intake_set_id(struct lane *lane, struct job *job, const char *id)
     queue_set_line(lane->client->queue, job, &line, stored, lane);
 }
 
-/* Has the assignment given back, and ends the step. */
-static void decline(struct lane *lane, const struct intake *intake)
+static void tell(struct lane *lane)
 {
-    struct primenet *client = lane->client;
-    log_warning("PrimeNet's assignment of M%llu goes back: %s",
-                (unsigned long long)intake->line.exponent, intake->why_not.text);
-    memcpy(client->intake.stray_id, intake->line.assignment_id, sizeof client->intake.stray_id);
+    const struct primenet *client = lane->client;
+    if (client->intake.judged)
+        client->intake.judged(lane, &client->intake.arrival);
+}
+
+static void decline(struct lane *lane, const struct arrival *arrival)
+{
+    log_warning("PrimeNet's assignment of M%" PRIu64 " goes back: %s", arrival->line.exponent,
+                arrival->why_not.text);
+    intake_add_stray(lane->client, arrival->line.assignment_id);
     lane_continue(lane);
+}
+
+/* The job was held, if at all, because the exponent seemed to be someone else's. */
+static void assign_twin(struct lane *lane, struct job *twin, const char *id)
+{
+    log_info("PrimeNet assigned %s, which was queued", workline_describe(&twin->line).chars);
+    intake_set_id(lane, twin, id);
+    if (twin->objection)
+        queue_hold(lane->client->queue, twin, NULL, NULL, NULL);
+}
+
+static void admit(void *data, const struct past *past)
+{
+    struct lane *lane = data;
+    struct primenet *client = lane->client;
+    struct arrival *arrival = &client->intake.arrival;
+    struct job *jobs[ADMISSION_JOBS_MAX];
+    struct job *twin = admission_find_twin(client, &arrival->line);
+    size_t count = 0;
+    if (assignment_has_jobs(client->queue, &arrival->line)) { /* by an import just now */
+        lane_continue(lane);
+    } else if (twin) {
+        arrival->outcome = ARRIVAL_TAKEN;
+        assign_twin(lane, twin, arrival->line.assignment_id);
+    } else if ((count = admission_make_jobs(lane, past, arrival, jobs)) > 0) {
+        log_info("PrimeNet assigned %s", workline_describe(&arrival->line).chars);
+        queue_add(client->queue, jobs, count, stored, lane);
+    } else {
+        decline(lane, arrival);
+    }
+    tell(lane);
 }
 
 /* The power that the server asks for, unless the operator has set one. */
@@ -88,56 +134,36 @@ static int proof_power_of(const struct primenet *client, const struct primenet_r
 }
 
 /* A reply that makes no sense may still name an assignment that we hold. */
-static int read_assignment(const struct primenet_reply *reply, struct intake *intake)
+static int read_arrival(const struct primenet *client, const struct primenet_reply *reply,
+                        struct arrival *arrival)
 {
-    if (primenet_parse_assignment(reply, &intake->line, &intake->why_not) == 0)
+    *arrival = (struct arrival){
+        .proof_power = proof_power_of(client, reply),
+        .outcome = ARRIVAL_UNUSABLE,
+        .why_not = {ERROR_INPUT, .text = "it sent an assignment that we have had"},
+    };
+    if (primenet_parse_assignment(reply, &arrival->line, &arrival->why_not) == 0)
         return 0;
     long exponent = primenet_number(reply, "n");
-    intake->line = (struct workline){.exponent = exponent > 0 ? (uint64_t)exponent : 0};
-    primenet_hex_field(reply, "k", intake->line.assignment_id);
+    arrival->line = (struct workline){.exponent = exponent > 0 ? (uint64_t)exponent : 0};
+    primenet_hex_field(reply, "k", arrival->line.assignment_id);
     return -1;
 }
 
-static bool is_ours_already(struct primenet *client, const struct workline *line)
-{
-    return assignment_next(client->queue, line, NULL) ||
-           identity_fate(&client->identity, line->assignment_id) == FATE_PARKED;
-}
-
-bool intake_take(struct lane *lane, const struct primenet_reply *reply, struct intake *intake)
+void intake_take(struct lane *lane, const struct primenet_reply *reply, intake_judged *judged)
 {
     struct primenet *client = lane->client;
-    const struct workline *line = &intake->line;
-    bool is_valid = read_assignment(reply, intake) == 0;
-    if (is_ours_already(client, line)) {
-        error_set(&intake->why_not, ERROR_INPUT, "it sent an assignment that we have");
+    struct arrival *arrival = &client->intake.arrival;
+    client->intake.judged = judged;
+    bool is_valid = read_arrival(client, reply, arrival) == 0;
+    enum fate fate = identity_fate(&client->identity, arrival->line.assignment_id);
+    if (fate == FATE_PARKED || assignment_has_jobs(client->queue, &arrival->line)) {
         lane_continue(lane);
-        return false;
+        tell(lane);
+    } else if (fate == FATE_VOID || !is_valid) {
+        decline(lane, arrival);
+        tell(lane);
+    } else {
+        past_find(client->history, &arrival->line.exponent, 1, admit, lane);
     }
-    if (!is_valid) {
-        decline(lane, intake);
-        return false;
-    }
-    if (identity_fate(&client->identity, line->assignment_id) == FATE_VOID) {
-        error_set(&intake->why_not, ERROR_INPUT, "it was cancelled or given back before");
-        decline(lane, intake);
-        return false;
-    }
-
-    struct job *twin = admission_find_twin(client, line);
-    if (twin) {
-        error_set(&intake->why_not, ERROR_INPUT, "it sent work that was queued already");
-        intake_set_id(lane, twin, line->assignment_id);
-        return false;
-    }
-    struct job *jobs[ADMISSION_JOBS_MAX];
-    size_t count =
-        admission_make_jobs(lane, line, proof_power_of(client, reply), jobs, &intake->why_not);
-    if (!count) {
-        decline(lane, intake);
-        return false;
-    }
-    log_info("PrimeNet assigned %s", workline_describe(line).chars);
-    queue_add(client->queue, jobs, count, stored, lane);
-    return true;
 }

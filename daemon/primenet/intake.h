@@ -10,8 +10,11 @@
 /* Takes `asking` off the disk once the queue has all. */
 extern const struct step step_settle;
 
-/* Whether another assignment can be taken: the last that was declined has been given back. */
+/* Whether another assignment can be taken: few that were declined are yet to be given back. */
 bool intake_is_ready(const struct primenet *client);
+
+/* Has an assignment given back that no job has. */
+void intake_add_stray(struct primenet *client, const char *id);
 
 /* Sends a request that may make an assignment for the lane's worker, and releases it. The first
  * time, it only puts `asking` on the disk, and the step begins again. Returns whether it sent. */
@@ -23,14 +26,9 @@ void intake_suspect_loss(struct primenet *client, unsigned worker);
 /* Whether the server may hold an assignment that no job has. */
 bool intake_is_unsure(const struct primenet *client);
 
-struct intake {
-    struct workline line;
-    struct error why_not;
-};
-
-/* Queues the assignment in a reply, unless we have it, and ends the step. One that we cannot use
- * is given back. Returns whether that made new work. */
-bool intake_take(struct lane *lane, const struct primenet_reply *reply, struct intake *intake);
+/* Queues the assignment in a reply, as far as its work is new, and ends the step. If nothing of it
+ * can be used, it is given back. Then `judged`, unless it is NULL, learns the outcome. */
+void intake_take(struct lane *lane, const struct primenet_reply *reply, intake_judged *judged);
 
 /* Gives the job this id, or with "" none for good, and ends the step. */
 void intake_set_id(struct lane *lane, struct job *job, const char *id);

@@ -65,7 +65,7 @@ static int check_room(const struct disk *disk, double bytes, struct error *err)
 int preference_check_proofs(const struct cards *cards, const struct gpu *gpu, struct error *err)
 {
     const struct primenet_preference *wanted = preference_of(gpu);
-    if (wanted->type != WORK_PRP || wanted->code < 0)
+    if (!work_kind_of(wanted->type)->makes_proof || wanted->code < 0)
         return 0;
     if (check_power(cards->config, wanted->is_proof_optional, err) < 0)
         return -1;
@@ -85,7 +85,7 @@ int preference_check_line(const struct cards *cards, const struct workline *line
 {
     if (!any_gpu_allows(cards, line->type))
         return error_set(err, ERROR_INPUT, "no GPU is set to run %s", kind_of(line->type)->name);
-    if (line->type != WORK_PRP)
+    if (!work_kind_of(line->type)->makes_proof)
         return 0;
     if (check_power(cards->config, line->double_check, err) < 0)
         return -1;

@@ -226,6 +226,7 @@ struct primenet *primenet_new(const struct scheduler *scheduler)
         .lanes[LANE_UPLOADS] = {network, client, "PrimeNet's proof server", uploads},
         .lanes[LANE_CERTS] = {network, client, "PrimeNet's proof server", certs},
         .lanes[LANE_TF1G] = {network, client, "mersenne.ca", tf1g},
+        .intake.strays = json_array(),
         .tf1g = {json_array(), json_array()},
     };
     identity_init(&client->identity, client->loop, client->queue->state->dir);

@@ -45,9 +45,8 @@ static void listed(struct lane *lane, const struct primenet_reply *reply)
     }
     lane->client->intake.recovery_failed = false;
 
-    struct intake intake;
     if (reply->code == PRIMENET_OK && *primenet_field(reply, "k"))
-        intake_take(lane, reply, &intake);
+        intake_take(lane, reply, NULL);
     else
         lane_continue(lane);
 }

@@ -1,7 +1,5 @@
 #include "daemon/primenet/reserve.h"
 
-#include <string.h>
-
 #include "base/log.h"
 #include "daemon/primenet/assignment.h"
 #include "daemon/primenet/intake.h"
@@ -48,7 +46,7 @@ static void reserved(struct lane *lane, const struct primenet_reply *reply)
         intake_suspect_loss(lane->client, lane->worker);
         lane_fail(lane, "the reply has no valid id");
     } else if (!job) {
-        memcpy(lane->client->intake.stray_id, id, sizeof id);
+        intake_add_stray(lane->client, id);
         lane_done(lane);
     } else if (*id) {
         log_info("reserved %s", workline_describe(&job->line).chars);

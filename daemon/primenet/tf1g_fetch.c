@@ -33,65 +33,90 @@ static void batch_stored(void *data, const struct error *err)
     lane_stored(lane, err);
 }
 
+/* The lines of one reply, while the history is asked about them. */
 struct batch {
-    struct job **jobs;
+    struct lane *lane;
+    bool is_fetched; /* rather than listed */
+    struct workline *lines;
     size_t count;
-    json_t *names; /* of its lines, as keys */
     struct error trouble;
 };
 
-static void add_line(struct lane *lane, struct batch *batch, const struct workline *line)
+static size_t admit_line(struct batch *batch, const struct past *past, const struct workline *line,
+                         struct job **jobs)
 {
+    struct lane *lane = batch->lane;
     struct primenet *client = lane->client;
-    struct text name = workline_describe(line);
-    if (json_object_get(batch->names, name.chars))
-        return;
-    json_object_set_new(batch->names, name.chars, json_true());
-
+    struct arrival arrival = {*line, PROOF_POWER_AUTO};
     size_t count = 0;
-    if (identity_fate(&client->identity, name.chars) == FATE_UNKNOWN)
-        count = admission_make_jobs(lane, line, PROOF_POWER_AUTO, batch->jobs + batch->count,
-                                    &batch->trouble);
-    batch->count += count;
+    if (identity_fate(&client->identity, workline_describe(line).chars) == FATE_UNKNOWN)
+        count = admission_make_jobs(lane, past, &arrival, jobs);
+    if (*arrival.why_not.text)
+        batch->trouble = arrival.why_not;
     if (!count && !queue_first_of_number(client->queue, line->exponent))
         identity_set_release_owed(&client->identity, lane->worker, true);
+    return count;
 }
 
-/* Queues the jobs in a reply that are new, and ends the step. Returns whether there were any. */
-static bool take_lines(struct lane *lane, const char *body, struct error *trouble)
+static void admit(void *data, const struct past *past)
 {
-    struct batch batch = {
-        .jobs = memory_new(LINES_MAX + ADMISSION_JOBS_MAX, sizeof(struct job *)),
-        .names = json_object(),
-        .trouble.text = "nothing new",
-    };
-    char *text = memory_printf("%s", body), *rest = text;
-    while (rest && batch.count < LINES_MAX) {
-        struct workline line;
-        if (tf1g_parse_line(strsep(&rest, "\n"), &line, &batch.trouble) > 0)
-            add_line(lane, &batch, &line);
-    }
-    if (batch.count) {
-        log_info("mersenne.ca assigned %s", text_count((long long)batch.count, "job").chars);
+    struct batch *batch = data;
+    struct lane *lane = batch->lane;
+    struct job **jobs = memory_new(LINES_MAX + ADMISSION_JOBS_MAX, sizeof(struct job *));
+    size_t count = 0;
+    for (size_t i = 0; i < batch->count && count < LINES_MAX; i++)
+        count += admit_line(batch, past, &batch->lines[i], jobs + count);
+
+    if (count) {
+        log_info("mersenne.ca assigned %s", text_count((long long)count, "job").chars);
         supply_succeed(lane);
-        queue_add(lane->client->queue, batch.jobs, batch.count, batch_stored, lane);
+        queue_add(lane->client->queue, jobs, count, batch_stored, lane);
     } else {
+        if (batch->is_fetched)
+            supply_postpone(lane, batch->trouble.text);
         lane_done(lane);
     }
-    *trouble = batch.trouble;
-    json_decref(batch.names);
-    free(batch.jobs);
+    free(jobs);
+    free(batch->lines);
+    free(batch);
+}
+
+/* Each line counts once, however often it comes. */
+static void read_lines(struct batch *batch, const char *body)
+{
+    json_t *names = json_object();
+    char *text = memory_printf("%s", body), *rest = text;
+    while (rest && batch->count < LINES_MAX) {
+        struct workline *line = &batch->lines[batch->count];
+        if (tf1g_parse_line(strsep(&rest, "\n"), line, &batch->trouble) <= 0)
+            continue;
+        json_object_set_new(names, workline_describe(line).chars, json_true());
+        batch->count = json_object_size(names);
+    }
+    json_decref(names);
     free(text);
-    return batch.count > 0;
+}
+
+/* Queues the jobs in a reply that are new, and ends the step. */
+static void take_lines(struct lane *lane, const char *body, bool is_fetched)
+{
+    struct batch *batch = memory_new(1, sizeof *batch);
+    *batch = (struct batch){lane, is_fetched, memory_new(LINES_MAX, sizeof *batch->lines),
+                            .trouble.text = "nothing new"};
+    read_lines(batch, body);
+    uint64_t *exponents = memory_new(batch->count + 1, sizeof *exponents);
+    for (size_t i = 0; i < batch->count; i++)
+        exponents[i] = batch->lines[i].exponent;
+    past_find(lane->client->history, exponents, batch->count, admit, batch);
+    free(exponents);
 }
 
 static void recovered(struct lane *lane, const struct http_reply *reply)
 {
-    struct error unused;
     if (!lane_accepts(lane, reply))
         return;
     lane->client->workers[lane->worker].recover_tf1g = false;
-    take_lines(lane, reply->body, &unused);
+    take_lines(lane, reply->body, false);
 }
 
 static bool begin_recover(struct lane *lane)
@@ -115,11 +140,10 @@ const struct step step_tf1g_recover = {"list our assignments", begin_recover};
 
 static void fetched(struct lane *lane, const struct http_reply *reply)
 {
-    struct error trouble;
-    if (!lane_accepts(lane, reply))
-        lane->client->workers[lane->worker].recover_tf1g |= reply->delivered;
-    else if (!take_lines(lane, reply->body, &trouble))
-        supply_postpone(lane, trouble.text);
+    if (lane_accepts(lane, reply))
+        take_lines(lane, reply->body, true);
+    else if (reply->delivered)
+        lane->client->workers[lane->worker].recover_tf1g = true;
 }
 
 static bool begin_fetch(struct lane *lane)
