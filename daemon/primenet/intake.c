@@ -9,7 +9,7 @@
 
 /* Work that is declined goes back only after the next request, or the server would answer that
  * with the same again. */
-enum { STRAYS_MAX = 8 };
+enum { STRAYS_MAX = 15 };
 
 void intake_suspect_loss(struct primenet *client, unsigned worker)
 {
