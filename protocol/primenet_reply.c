@@ -15,7 +15,9 @@ static char printable(char c)
 {
     if (c >= ' ' && c <= '~')
         return c;
-    return c == '\r' || c == '\n' || c == '\t' ? ' ' : '?';
+    if (c == '\r' || c == '\n' || c == '\t')
+        return ' ';
+    return '?';
 }
 
 void primenet_quote(char detail[PRIMENET_DETAIL_MAX], const char *text)
@@ -43,7 +45,9 @@ const char *primenet_field(const struct primenet_reply *reply, const char *name)
 long primenet_number(const struct primenet_reply *reply, const char *name)
 {
     const char *text = primenet_field(reply, name);
-    return text_is_made_of(text, DIGITS) && strlen(text) <= 9 ? strtol(text, NULL, 10) : -1;
+    if (!text_is_made_of(text, DIGITS) || strlen(text) > 9)
+        return -1;
+    return strtol(text, NULL, 10);
 }
 
 bool primenet_is_hex_key(const char *text)
@@ -61,14 +65,21 @@ bool primenet_hex_field(const struct primenet_reply *reply, const char *name,
     return true;
 }
 
+/* The detail can span lines, of which the first few are kept. */
+static void extend_detail(json_t *fields, const char *line)
+{
+    const char *detail = field_text(fields, "pnErrorDetail");
+    if (strlen(detail) < 4 * PRIMENET_DETAIL_MAX)
+        json_object_set_new(fields, "pnErrorDetail",
+                            json_sprintf("%s%s%s", detail, *detail ? " " : "", line));
+}
+
 /* Adds the name=value lines to `fields`, and returns whether the closing line came. The first
  * value of a name stands. */
 static bool split_fields(char *text, json_t *fields)
 {
-    char detail[4 * PRIMENET_DETAIL_MAX] = "";
-    bool in_detail = false;
-    char *line;
-    while ((line = strsep(&text, "\n"))) {
+    bool is_in_detail = false;
+    for (char *line; (line = strsep(&text, "\n"));) {
         size_t length = strlen(line);
         if (length && line[length - 1] == '\r')
             line[--length] = 0;
@@ -80,15 +91,11 @@ static bool split_fields(char *text, json_t *fields)
         char *value = strchr(line, '=');
         if (value) {
             *value++ = 0;
-            in_detail = strcmp(line, "pnErrorDetail") == 0;
+            is_in_detail = strcmp(line, "pnErrorDetail") == 0;
             if (!json_object_get(fields, line))
                 json_object_set_new(fields, line, json_string(value));
-        }
-        size_t used = strlen(detail);
-        if (in_detail && used < sizeof detail - 1) {
-            snprintf(detail + used, sizeof detail - used, used ? " %s" : "%s",
-                     value ? value : line);
-            json_object_set_new(fields, "pnErrorDetail", json_string(detail));
+        } else if (is_in_detail) {
+            extend_detail(fields, line);
         }
     }
     return false;
@@ -221,7 +228,8 @@ int primenet_parse_upload(const char *body, size_t size, uint64_t file_size,
     if (status) {
         const char *reason = field_text(reply, "error_description");
         upload->state = UPLOAD_REFUSED;
-        upload->status = json_integer_value(status) < 1000 ? (int)json_integer_value(status) : 0;
+        if (json_integer_value(status) < 1000)
+            upload->status = (int)json_integer_value(status);
         primenet_quote(upload->detail, *reason ? reason : "no reason given");
     } else if (json_object_get(reply, "FileUploaded")) {
         upload->state = UPLOAD_COMPLETE;

@@ -160,7 +160,7 @@ int command_serve(int argc, char **argv, const char *usage)
     revival_open(&service.revival);
     orders_load(&service.orders, &daemon->scheduler);
     loop_watch(&daemon->loop, update, daemon);
-    service.primenet = primenet_new(&daemon->scheduler);
+    service.primenet = primenet_new(&daemon->scheduler, &daemon->history);
     if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
         return exit_status_for(&err);
     log_info("owld " OWLD_VERSION ": %s waiting in %s; control socket %s",

@@ -4,6 +4,8 @@
 #include "daemon/primenet/assignment.h"
 #include "daemon/primenet/transaction.h"
 
+#define NOTICE_KEY "PrimeNet returns"
+
 void give_back_forget(struct primenet *client, const struct job *job)
 {
     struct job *other = assignment_next(client->queue, &job->line, NULL);
@@ -21,12 +23,14 @@ static void note_answer(struct primenet *client, const char *id, const struct pr
     bool is_gone = reply->code == PRIMENET_OK || reply->code == PRIMENET_UNKNOWN_ASSIGNMENT ||
                    reply->code == PRIMENET_NOT_NEEDED;
     if (is_gone) {
+        notice_clear(client->notices, NOTICE_KEY);
         client_note_closed(client, id);
         return;
     }
-    log_warning("PrimeNet does not take back an assignment: %s\n"
-                "  It will expire, or `owlctl sync` tries again.",
-                transaction_refusal(reply).text);
+    notice_set(client->notices, NOTICE_KEY,
+               "PrimeNet does not take back an assignment: %s\n"
+               "  It will expire, or `owlctl sync` tries again.",
+               transaction_refusal(reply).text);
     identity_set_fate(&client->identity, id, FATE_VOID);
 }
 

@@ -140,7 +140,7 @@ static void fail(struct lane *lane, const char *reason, double wait)
     snprintf(lane->trouble, sizeof lane->trouble, "cannot %s: %s", lane->step->doing, reason);
     lane->retry_at = fmax(lane->retry_at, loop_now(lane->network->loop) + wait);
     if (lane->job)
-        lane->failed_job = lane->job;
+        lane->bookmarks[lane->cursor].has_failed = true;
     if (lane->step != lane->first)
         advance(lane);
     release(lane);
@@ -177,19 +177,44 @@ void lane_stored(void *data, const struct error *err)
         lane_done(data);
 }
 
-struct job *lane_pick(struct lane *lane, struct job_list *jobs,
-                      bool (*wanted)(const struct lane *lane, const struct job *job))
+static struct job *find_in(const struct lane *lane, const struct job_list *jobs, uint64_t id)
 {
-    struct job *job, *picked = NULL;
-    TAILQ_FOREACH (job, jobs, link) {
-        if (!wanted(lane, job))
-            continue;
-        if (!picked || job->id > lane->failed_job)
-            picked = job;
-        if (job->id > lane->failed_job)
-            break;
-    }
-    if (picked)
-        lane->job = picked->id;
-    return picked;
+    struct job *job = queue_find(lane->network->queue, id);
+    return job && job->list == jobs ? job : NULL;
+}
+
+/* NULL for the head of the list. */
+static struct job *resume(const struct lane *lane, const struct job_list *jobs)
+{
+    const struct bookmark *bookmark = &lane->bookmarks[lane->cursor];
+    struct job *job = find_in(lane, jobs, bookmark->job);
+    if (!job)
+        return find_in(lane, jobs, bookmark->next_job);
+    return bookmark->has_failed ? TAILQ_NEXT(job, link) : job;
+}
+
+static struct job *first_wanted(const struct lane *lane, struct job *job, const struct job *end,
+                                lane_wants *wanted)
+{
+    for (; job != end; job = TAILQ_NEXT(job, link))
+        if (wanted(lane, job))
+            return job;
+    return NULL;
+}
+
+struct job *lane_pick(struct lane *lane, struct job_list *jobs, lane_wants *wanted)
+{
+    struct job *start = resume(lane, jobs);
+    struct job *job = first_wanted(lane, start, NULL, wanted);
+    if (!job)
+        job = first_wanted(lane, TAILQ_FIRST(jobs), start, wanted);
+
+    struct bookmark *bookmark = &lane->bookmarks[lane->cursor];
+    *bookmark = (struct bookmark){0};
+    if (!job)
+        return NULL;
+    lane->job = bookmark->job = job->id;
+    if (TAILQ_NEXT(job, link))
+        bookmark->next_job = TAILQ_NEXT(job, link)->id;
+    return job;
 }

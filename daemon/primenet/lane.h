@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/config/config.h"
-#include "daemon/jobs/job.h"
+#include "daemon/jobs/lists.h"
 #include "daemon/primenet/http.h"
 #include "daemon/report/notices.h"
 #include "protocol/primenet.h"
@@ -17,11 +17,14 @@ enum { RARE_RETRY_SECONDS = 6 * 3600 };
 /* Each large transfer has the time that it would take on so slow a line. */
 enum { SLOWEST_BYTES_PER_SECOND = 8192 };
 
+enum { LANE_STEPS_MAX = 16 };
+
 /* What all lanes share. */
 struct network {
     struct loop *loop;
     const struct config *config;
     struct notices *notices;
+    struct queue *queue;
     struct http *http; /* NULL unless the client runs */
     uv_timer_t timer;
     uv_timer_cb look; /* runs the lanes */
@@ -49,9 +52,14 @@ struct lane {
 
     size_t cursor;
     const struct step *step; /* the one in hand; NULL unless the lane is busy */
-    uint64_t job, failed_job;
+    uint64_t job;
     unsigned worker;
     void (*on_reply)(struct lane *lane, const struct http_reply *reply);
+
+    struct bookmark {
+        uint64_t job, next_job; /* the last that it picked, and the one after that */
+        bool has_failed;
+    } bookmarks[LANE_STEPS_MAX]; /* one for each step */
 
     unsigned failures;
     double retry_at, last_contact; /* by loop_now, or 0 */
@@ -88,10 +96,11 @@ void lane_halt(struct lane *lane, const char *reason, const char *advice);
 /* A completion that ends the step of the lane `data`. */
 void lane_stored(void *data, const struct error *err);
 
-/* The first wanted job after the one that last failed, or else the first of all. It becomes the
- * lane's job. */
-struct job *lane_pick(struct lane *lane, struct job_list *jobs,
-                      bool (*wanted)(const struct lane *lane, const struct job *job));
+typedef bool lane_wants(const struct lane *lane, const struct job *job);
+
+/* The next wanted job from where the step left off, going round the list, so that a long queue is
+ * not searched anew for each request. It becomes the lane's job. */
+struct job *lane_pick(struct lane *lane, struct job_list *jobs, lane_wants *wanted);
 
 /* Doubles from `first` with each failure, up to half an hour, less a random part of up to half. */
 double backoff_seconds(double first, unsigned failures);

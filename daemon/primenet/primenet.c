@@ -43,6 +43,7 @@ static const struct step *const transactions[] = {
     &step_give_back,   &step_reserve,        &step_check_in, &step_fetch_cert,
     &step_fetch,       &step_settle,         NULL,
 };
+_Static_assert(COUNT_OF(transactions) <= LANE_STEPS_MAX, "a bookmark for each step");
 static const struct step *const uploads[] = {&step_upload, NULL};
 static const struct step *const certs[] = {&step_cert_start, NULL};
 static const struct step *const tf1g[] = {
@@ -208,7 +209,7 @@ static void stop(struct source *source)
     answer_waiters(client);
 }
 
-struct primenet *primenet_new(const struct scheduler *scheduler)
+struct primenet *primenet_new(const struct scheduler *scheduler, struct history *history)
 {
     struct cards *cards = scheduler->cards;
     struct primenet *client = memory_new(1, sizeof *client);
@@ -219,9 +220,10 @@ struct primenet *primenet_new(const struct scheduler *scheduler)
         .config = cards->config,
         .notices = cards->events->notices,
         .queue = cards->queue,
+        .history = history,
         .cards = cards,
         .scheduler = scheduler,
-        .network = {cards->loop, cards->config, cards->events->notices, .look = look},
+        .network = {cards->loop, cards->config, cards->events->notices, cards->queue, .look = look},
         .lanes[LANE_TRANSACTIONS] = {network, client, "PrimeNet", transactions, &step_register},
         .lanes[LANE_UPLOADS] = {network, client, "PrimeNet's proof server", uploads},
         .lanes[LANE_CERTS] = {network, client, "PrimeNet's proof server", certs},

@@ -4,11 +4,12 @@
  * calls for. With no user name configured it contacts nobody. */
 #pragma once
 
+#include "daemon/history/history.h"
 #include "daemon/jobs/source.h"
 #include "daemon/schedule/scheduler.h"
 
 /* It does nothing until its source is first updated. */
-struct primenet *primenet_new(const struct scheduler *scheduler);
+struct primenet *primenet_new(const struct scheduler *scheduler, struct history *history);
 
 struct source *primenet_source(struct primenet *client);
 

@@ -28,9 +28,10 @@ bool recover_is_pending(const struct primenet *client)
 static void counted(struct lane *lane, const struct primenet_reply *reply)
 {
     struct remote_worker *worker = &lane->client->workers[lane->worker];
-    long count = reply->code == PRIMENET_OK ? primenet_number(reply, "a") : 0;
-    worker->recover = count > 0;
-    worker->recover_index = worker->recover ? MIN(count, LISTED_MAX) : 0;
+    long count = primenet_number(reply, "a");
+    worker->recover = reply->code == PRIMENET_OK && count > 0;
+    if (worker->recover)
+        worker->recover_index = MIN(count, LISTED_MAX);
     lane->client->intake.recovery_failed = false;
     lane_continue(lane);
 }

@@ -81,7 +81,7 @@ def test_only_the_last_result_closes_an_assignment_and_one_refused_holds_up_no_o
     owld.request("sync")
     owld.request("resume")
 
-    wait_for(lambda: owld.status()["outbox"]["refused"])
+    wait_for(lambda: owld.status()["outbox"]["refused"] and owld.is_delivered())
     assert [(each.query["r"], each.query["d"]) for each in server.seen("ar")] == [
         ("5", "0"),
         ("150", "1"),

@@ -6,9 +6,6 @@ import shutil
 import pytest
 from harness import wait_for
 
-LONG_TF = "Factor=1297,43,44"  # its factor comes after about a third of the level
-LONG_TF_FACTOR = "12097392013313"
-
 
 def reports(server):
     """The type of each result that was sent, and whether it closed its assignment."""
@@ -55,10 +52,10 @@ def test_removing_one_job_of_an_assignment_leaves_it_to_the_other(owld, server, 
 
 
 def test_a_fruitless_pm1_is_sent_at_once_and_the_assignment_kept(owld, server):
-    key = server.ledger.hand_out(150, 19991)
+    key = server.ledger.hand_out(150, 19937)
     owld.fault("gpu 0", "slow")
     owld.join(server).start()
-    (job,) = owld.add(f"B1=10,B2=20;PRP={key},1,2,19991,-1,60,1")
+    (job,) = owld.add(f"B1=10,B2=20;PRP={key},1,2,19937,-1,60,1")
     wait_for(lambda: server.ledger.results)
     assert reports(server) == [(5, False)]
     assert [each["job"] for each in owld.queue()] == [job]
@@ -70,19 +67,15 @@ def test_a_fruitless_pm1_is_sent_at_once_and_the_assignment_kept(owld, server):
 
 @pytest.mark.parametrize("state", ["cancelled", "unneeded"])
 def test_a_factor_outlives_the_end_of_its_assignment(owld, server, state):
-    server.ledger.offer(12, 2, 1297, sf=43, ef=44)
-    owld.join(server, preference="tf", checkpoint_interval="0.1s").start()
-    wait_for(lambda: LONG_TF_FACTOR in owld.log())
-    owld.request("pause")
+    server.ledger.offer(12, 2, 1289, sf=20, ef=70)  # which would take days
+    owld.join(server, preference="tf", tf_continue="yes").start()
+    wait_for(lambda: "15856636079" in owld.log())
     assert server.ledger.results == []
     (assignment,) = server.ledger.in_state("open")
     assignment.state = state
     check_in(owld)
-    wait_for(lambda: not any(job["assigned"] for job in owld.queue()))
-    owld.request("resume")
-
     (result,) = wait_for(lambda: server.ledger.results)
-    assert result["factors"] == [LONG_TF_FACTOR]
+    assert "15856636079" in result["factors"]
     assert [each.query["k"] for each in server.seen("ar")] == ["0"]
 
 
@@ -105,7 +98,7 @@ def test_a_prime_outlives_the_end_of_its_assignment_and_gets_its_proof(owld, ser
 
 def test_a_factor_gives_back_the_test_of_its_number(owld, server):
     factoring, test = server.ledger.hand_out(2, 1289), server.ledger.hand_out(150, 1289)
-    owld.join(server).start().add(f"Factor={factoring},1289,20,30", f"PRP={test},1,2,1289,-1")
+    owld.join(server).start().add(f"Factor={factoring},1289,20,35", f"PRP={test},1,2,1289,-1")
     wait_for(owld.is_delivered)
     assert reports(server) == [(1, True)]
     assert server.ledger.assignments[test].state == "returned"
@@ -127,7 +120,8 @@ def test_a_server_that_refuses_every_result_is_asked_for_no_more_work(owld, serv
     owld.join(server, preference="ll-double-check", max_assignments=1).start()
     wait_for(lambda: "one result after another" in str(owld.notices()) and owld.is_delivered())
     assert server.ledger.stock
-    wait_for(lambda: len(owld.results(unsent=True)) == len(server.ledger.assignments))
+    wait_for(lambda: owld.status()["outbox"]["refused"] == len(server.ledger.assignments))
+    assert len(owld.results(unsent=True)) == len(server.ledger.assignments)
 
     server.forget_faults()
     owld.ctl("sync", "--resend")
@@ -162,7 +156,7 @@ def test_a_result_that_is_resent_after_its_assignment_has_closed_goes_without_th
     key = server.ledger.hand_out(2, 1277)
     server.inject("ar", 7)
     owld.join(server).start().add(f"Factor={key},1277,20,21", f"Factor={key},1277,21,22")
-    wait_for(lambda: server.ledger.in_state("reported") and owld.is_delivered())
+    wait_for(lambda: server.ledger.in_state("reported") and owld.status()["outbox"]["refused"])
     owld.ctl("sync", "--resend")
     wait_for(lambda: len(server.ledger.results) == 2)
     assert [each.query["k"] for each in server.seen("ar")] == [key, key, "0"]

@@ -351,7 +351,8 @@ def test_a_proof_that_is_refused_again_and_again_is_left_to_the_operator(owld, s
     owld.place_proof(bytes(1000))
     server.inject("offer", *[401] * 20)
     owld.join(server).start()
-    owld.urge(lambda: "status 401" in str(owld.notices()))
+    owld.urge(lambda: owld.status()["outbox"]["refused"])
+    assert "status 401" in str(owld.notices())
     assert len(server.seen("offer")) == 20
     owld.ctl("sync", "--resend")
     wait_for(lambda: server.seen("chunk"))

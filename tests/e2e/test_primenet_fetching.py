@@ -11,12 +11,10 @@ def offer_certs(server, exponents):
         server.ledger.offer_cert(Claim(exponent, 0, [], 0, 3, square(3, exponent, 10), 10))
 
 
-def settle(owld):
-    """Waits until the daemon has sent all that it has reason to."""
+def do_beforehand(owld, server, line):
+    owld.join(server, preference="none").start().add(line)
     wait_for(owld.is_delivered)
     owld.stop()
-    owld.start("--until-done")
-    assert owld.wait() == 0
 
 
 def test_certs_are_asked_for_from_fifty_million_up(owld, server):
@@ -162,8 +160,7 @@ def test_work_that_is_queued_takes_the_id_of_an_assignment_for_it(owld, server):
 
 
 def test_only_the_levels_that_are_neither_queued_nor_done_are_taken(owld, server):
-    owld.join(server, preference="none").start().add("Factor=N/A,1277,21,22")
-    settle(owld)
+    do_beforehand(owld, server, "Factor=N/A,1277,21,22")
     owld.fault("gpu 0", "hang")
     owld.place_job("queued", 99, "Factor=N/A,1277,23,24")
     server.ledger.offer(12, 2, 1277, sf=20, ef=25)
@@ -177,20 +174,18 @@ def test_only_the_levels_that_are_neither_queued_nor_done_are_taken(owld, server
 
 
 def test_work_that_is_done_goes_back_and_the_next_is_taken_at_once(owld, server):
-    owld.join(server, preference="none").start().add("PRP=N/A,1,2,1277,-1")
-    settle(owld)
+    do_beforehand(owld, server, "PRP=N/A,1,2,1277,-1")
     server.ledger.offer(150, 150, 1277)
     server.ledger.offer(150, 150, 1283)
     owld.join(server).start()
-    wait_for(lambda: not server.ledger.stock and not server.ledger.in_state("open"))
+    wait_for(lambda: len(server.ledger.assignments) == 2 and not server.ledger.in_state("open"))
     assert [result["exponent"] for result in server.ledger.results] == [1277, 1283]
     routes = [each.route for each in server.requests if each.route in ("ga", "au")]
     assert routes[:2] == ["ga", "ga"]  # or the server would hand out the same again
 
 
 def test_mersenne_ca_gets_back_a_job_that_is_done_already(owld, server):
-    owld.join(server, preference="none").start().add("Factor=1000000007,1,40")
-    settle(owld)
+    do_beforehand(owld, server, "Factor=1000000007,1,40")
     server.tf1g.stock = [(1000000007, 1, 40)]
     owld.join(server, preference="tf1g").start()
     wait_for(lambda: not server.tf1g.stock and not server.tf1g.held)

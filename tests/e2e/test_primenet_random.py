@@ -10,12 +10,13 @@ import re
 import time
 
 import pytest
-from harness import expected, primes, verdict, wait_for
+from harness import expected, verdict, wait_for
 from primenet.server import HTTP_500
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("OWLD_SEEDS", "0-2").split("-"))
 STEPS = 60
-EXPONENTS = primes(1260, 14)  # 2^1279 - 1 is prime, and half of the others have a small factor
+EXPONENTS = [1277, 1279, 1283, 1289, 1291, 1297, 1303, 1321, 1327, 1361, 1367]
+"""The second gives a prime, and the last five have factors below 2^28."""
 LEVELS = range(12, 28)
 FAULTS = {
     "ar": [4, 7, 9, 40, 43, 47, 3, 32, "lost", "cut", HTTP_500],

@@ -117,14 +117,15 @@ REPEATS = {
     "sc": ("shift-count", int),
 }
 # The keys that a line of owld's must have, besides those of every line. Other programs omit some.
-TESTED = {"res64", "shift-count", "error-code", "fft-length"}
+# A tiny exponent has no transform, and so no length.
+TESTED = {"res64", "shift-count", "error-code"}
 LINE_KEYS = {
     "TF": {"bitlo", "bithi", "rangecomplete", "checksum"},
-    "P-1": {"b1", "fft-length"},
-    "ECM": {"b1", "fft-length", "curves"},
+    "P-1": {"b1"},
+    "ECM": {"b1", "curves"},
     "LL": TESTED,
     "PRP-3": TESTED | {"residue-type", "res2048", "errors"},
-    "Cert": {"sha3-hash", "squarings", "shift-count", "error-code", "fft-length"},
+    "Cert": {"sha3-hash", "squarings", "shift-count", "error-code"},
 }
 # The bits of an error code that count round-offs, and those of them that repeated.
 ROUND_OFFS_AT, REPEATED_AT = 8, 24

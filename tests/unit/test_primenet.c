@@ -202,6 +202,30 @@ static void never_claims_to_be_done_in_a_check_in(void **state)
                    "'fftlen':8388608}");
 }
 
+static void checks_in_with_an_interim_residue(void **state)
+{
+    struct primenet_progress now = {"LL", 0.5, 60, 3600, 0, 500000, 0xABC, 0x10};
+    expect_request(primenet_check_in(0, KEY, &now),
+                   "{'t':'ap','k':'" KEY "','c':0,'p':'50.0000','d':3600,'e':60,'stage':'LL',"
+                   "'iteration':500000,'res64':'0000000000000ABC','ec':'00000010'}");
+}
+
+static double credit_in(const char *body)
+{
+    struct primenet_reply reply;
+    assert_int_equal(parse(body, &reply), 0);
+    double credit = primenet_credit(&reply);
+    json_decref(reply.fields);
+    return credit;
+}
+
+static void reads_the_credit(void **state)
+{
+    assert_true(credit_in(OK "CPU credit is 822.5 GHz-days.\n\n" END) == 822.5);
+    assert_true(credit_in(OK "CPU credit is nan GHz-days.\n" END) == 0);
+    assert_true(credit_in(OK END) == 0);
+}
+
 static void makes_any_model_name_acceptable(void **state)
 {
     struct primenet_computer computer = {"u", "", "G\xc2\xae&1", KEY, 1, 1};
@@ -343,6 +367,8 @@ int main(void)
         cmocka_unit_test(reserves_with_the_fields_of_each_type),
         cmocka_unit_test(never_rounds_the_days_of_work_up_beyond_one),
         cmocka_unit_test(never_claims_to_be_done_in_a_check_in),
+        cmocka_unit_test(checks_in_with_an_interim_residue),
+        cmocka_unit_test(reads_the_credit),
         cmocka_unit_test(makes_any_model_name_acceptable),
         cmocka_unit_test(finds_the_lowest_range_within_the_file),
         cmocka_unit_test(checks_a_start_value),
