@@ -10,7 +10,8 @@
 enum { K = 1024 };
 
 /* The first row that matches counts. The last row of each vendor is for its future cards.
- * Intel's compiler picks a wave for each kernel; the narrowest gives a thread most registers. */
+ * Intel's compiler picks a wave for each kernel; the narrowest gives a thread most registers.
+ * A thread there has 128 of them, or 256 if the compute unit holds half as many. */
 /* clang-format off */
 static const struct family gpus[] = {
 /*   name               models               vendor, PTX               wave  registers of   unit's   local  FP64
@@ -35,9 +36,9 @@ static const struct family gpus[] = {
     {"RDNA 3, 4",       "gfx1@(10[01]|20?)", AMD,                      32,   256,  192 * K, 2048,    128,   32},
     {"RDNA",            "gfx????",           AMD,                      32,   256,  128 * K, 2048,    128,   32},
 
-    {"Xe HPC",          "Intel*GPU Max*",    INTEL,                    16,   128,  128 * K, 1024,    128,   1, true},
-    {"Xe2",             "Intel*Arc* B[0-9]*", INTEL,                   16,   128,  128 * K, 1024,    128,   16, true},
-    {"Xe HPG",          "Intel*Arc*",        INTEL,                    8,    128,  128 * K, 1024,    128,   64, true},
+    {"Xe HPC",          "Intel*GPU Max*",    INTEL,                    16,   256,  128 * K, 1024,    128,   1, true},
+    {"Xe2",             "Intel*Arc* B[0-9]*", INTEL,                   16,   256,  128 * K, 1024,    128,   16, true},
+    {"Xe HPG",          "Intel*Arc*",        INTEL,                    8,    256,  128 * K, 1024,    128,   64, true},
 
     {"other GPU",       "*",                 UNKNOWN,                  32,   128,  64 * K,  1024,    64,    32},
 };
@@ -57,4 +58,14 @@ const struct family *family_of_gpu(const char *model)
 const struct family *family_of_cpus(void)
 {
     return &cpus;
+}
+
+/* From the listings of tests/cards/check. Intel's cards have no 64-bit integers of their own. */
+double family_register_use(const struct family *family)
+{
+    if (family->vendor == VENDOR_INTEL)
+        return 1.8;
+    if (family->vendor == VENDOR_AMD && family->wave == 64)
+        return 1.6;
+    return 1;
 }

@@ -37,6 +37,9 @@ struct family {
 const struct family *family_of_gpu(const char *model);
 const struct family *family_of_cpus(void);
 
+/* The registers that the family's compiler takes for a sweep, over those that NVIDIA's takes. */
+double family_register_use(const struct family *family);
+
 static inline bool family_has_fast_fp64(const struct family *family)
 {
     return family->fp64_slowdown <= 4;

@@ -64,7 +64,7 @@ struct launcher {
     int (*write)(struct launcher *, struct buffer *out, const void *in, size_t size,
                  struct error *);
 
-    /* Any thread may call these two. `registers` limits a thread's on NVIDIA's cards. */
+    /* Any thread may call these two. `registers` limits a thread's, where a compiler allows it. */
     struct kernel *(*build)(struct launcher *, const char *source, const char *name,
                             unsigned registers, struct error *);
     void (*discard)(struct launcher *, struct kernel *);

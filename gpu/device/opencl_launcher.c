@@ -73,13 +73,9 @@ static int opencl_write(struct launcher *launcher, struct buffer *out, const voi
 static struct kernel *opencl_build(struct launcher *launcher, const char *source, const char *name,
                                    unsigned registers, struct error *err)
 {
-    const struct device_info *info = &launcher->device->info;
-    char limit[32] = "", options[128];
-    if (info->family->vendor == VENDOR_NVIDIA)
-        snprintf(limit, sizeof limit, " -cl-nv-maxrregcount=%u", registers);
-    snprintf(options, sizeof options, "%s%s", program_language(info), limit);
+    const struct program_options options = program_options(&launcher->device->info, registers);
     cl_program program =
-        program_build(launcher->device, (const char *const[]){source, NULL}, options, err);
+        program_build(launcher->device, (const char *const[]){source, NULL}, options.text, err);
     if (!program)
         return NULL;
     cl_int status = CL_SUCCESS;

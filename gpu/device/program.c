@@ -1,6 +1,7 @@
 #include "gpu/device/program.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -130,11 +131,20 @@ static cl_program compile(struct device *device, const char *const *sources, con
     return NULL;
 }
 
-const char *program_language(const struct device_info *info)
+struct program_options program_options(const struct device_info *info, unsigned registers)
 {
+    struct program_options options = {""};
+    FILE *out = fmemopen(options.text, sizeof options.text, "w");
+    fputs("-w", out);
     if (info->has_scoped_atomics)
-        return "-w -cl-std=CL2.0 -cl-uniform-work-group-size -DSCOPED_ATOMICS=1";
-    return "-w";
+        fputs(" -cl-std=CL2.0 -cl-uniform-work-group-size -DSCOPED_ATOMICS=1", out);
+    if (registers && info->family->vendor == VENDOR_NVIDIA)
+        fprintf(out, " -cl-nv-maxrregcount=%u", registers);
+    /* Intel's compiler has just two limits. The larger halves the threads of a compute unit. */
+    if (registers > 128 && info->family->vendor == VENDOR_INTEL)
+        fputs(" -cl-intel-256-GRF-per-thread", out);
+    fclose(out);
+    return options;
 }
 
 cl_program program_build(struct device *device, const char *const *sources, const char *options,

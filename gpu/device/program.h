@@ -10,8 +10,12 @@
 cl_program program_build(struct device *device, const char *const *sources, const char *options,
                          struct error *err);
 
-/* The options that choose the language of a device's kernels. */
-const char *program_language(const struct device_info *info);
+struct program_options {
+    char text[128];
+};
+
+/* The compiler's options for this device, and for a thread of so many registers; 0 for no limit. */
+struct program_options program_options(const struct device_info *info, unsigned registers);
 
 /* Empty if the driver gives none. A zero byte follows it. The caller frees it. */
 struct iovec program_binary(cl_program program);

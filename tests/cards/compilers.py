@@ -50,7 +50,8 @@ def number_or_zero(pattern, text):
 
 def clang(kernel, folder, *flags):
     command = ["clang-19", "-x", "cl", "-cl-std=CL1.2", "-O3", "-S", "-o", "-", "kernel.cl"]
-    return run([*command, *flags, *kernel["options"].split()], folder)
+    options = [word for word in kernel["options"].split() if not word.startswith("-cl-nv-")]
+    return run([*command, *flags, *options], folder)
 
 
 def nvidia(card, kernel, folder):
@@ -113,13 +114,14 @@ def intel(card, kernel, folder):
         attempt = summary.name[summary.name.index("_simd") :].replace(".cos", ".asm")
         listing = min(folder.glob(f"*{attempt}")).read_text()
         wave = number(r"_simd(\d+)_", attempt)
+        wave_registers = number(r"numGRF=(\d+)", listing) * card["wave"]
         return Compiled(
             listing=listing,
-            registers=card["registers"] * card["wave"] // wave,
+            registers=wave_registers // wave,
             local_memory=number_or_zero(r"TotalInlineLocalMemorySize = (\d+)", notes),
             spills=number_or_zero(r"//\.spill size (\d+)", listing) // wave,
             wave=wave,
-            unit_waves=card["unit_threads"] // card["wave"],
+            unit_waves=card["unit_registers"] // wave_registers,
         )
     raise CompileError(f"ocloc left no listing of {kernel['name']}")
 

@@ -13,9 +13,9 @@ class Dialect:
     padding: str  # instructions that do no work
     branch: str  # its group is the label
     global_read: str
-    global_write: str
     coherent: str  # a global read that cannot be answered by L1
     local_work: str  # an access to local memory, or a barrier
+    loop_label: str = r"(?m)^(\S+):"  # where a branch back makes a loop
 
 
 NVIDIA = Dialect(
@@ -24,7 +24,6 @@ NVIDIA = Dialect(
     padding=r"\bNOP\b",
     branch=r"\bBRA\b.*`\((\S+)\)",
     global_read=r"\b(LDG|LD|ATOMG|ATOM)\.",
-    global_write=r"\b(STG|ST)\.",
     coherent=r"\.STRONG\.(GPU|SYS)",
     local_work=r"\b(LDS|STS|ATOMS|LDGSTS|BAR)\b",
 )
@@ -34,8 +33,7 @@ INTEL = Dialect(
     instruction=r"[\s(].*[a-z]",
     padding=r"\b(sync\.)?nop\b",
     branch=r"\b(?:jmpi|while|goto\.b)\b.*\s(\w+)\s*(?:\{.*)?$",
-    global_read=r"\b(load|atomic)\w*\.ugm",
-    global_write=r"\bstore\w*\.ugm",
+    global_read=r"\b(load|atomic(?!_store))\w*\.ugm",
     coherent=r"\batomic|\.uc\.\w+ ",
     local_work=r"\.slm\b|send\.gtwy",
 )
@@ -52,9 +50,10 @@ def dialect_of(card):
         padding=r"\bs_(nop|waitcnt\w*|delay_alu|clause)\b",
         branch=r"\bs_c?branch\w* (\S+)",
         global_read=r"\b(global|flat|s)_(load|atomic)",
-        global_write=r"\b(global|flat)_store",
         coherent=rf"_atomic|\b{marks}\b",
         local_work=r"\b(ds_|s_barrier)",
+        # This compiler also branches back from blocks that it has only moved out of the way.
+        loop_label=r"(?m)^(\S+):(?:.*\n\s+;)?.*Loop",
     )
 
 
@@ -67,21 +66,20 @@ class Listing:
         self.dialect = dialect
         self.instructions = []
         self.loops = []  # the instructions from a label to a branch back to it
-        labels = {}
+        labels, loop_labels = {}, set(re.findall(dialect.loop_label, text))
         for line in re.sub(dialect.comment, "", text).splitlines():
             if label := re.match(r"(\S+):", line):
                 labels[label[1]] = len(self.instructions)
             elif re.match(dialect.instruction, line) and not re.search(dialect.padding, line):
                 self.instructions.append(" ".join(line.split()))
                 branch = re.search(dialect.branch, line.rstrip())
-                if branch and branch[1] in labels:
+                if branch and branch[1] in labels and branch[1] in loop_labels:
                     self.loops.append(self.instructions[labels[branch[1]] :])
 
     def is_wait(self, loop):
-        """It reads global memory, and stores nothing but perhaps that it has given up."""
-        reads = len(having(self.dialect.global_read, loop))
-        writes = len(having(self.dialect.global_write, loop))
-        return reads > 2 * writes and not having(self.dialect.local_work, loop)
+        """It does no local work, and has a coherent read, if only of the flag that ends waits."""
+        reads = having(self.dialect.global_read, loop)
+        return having(self.dialect.coherent, reads) and not having(self.dialect.local_work, loop)
 
     def has_working_loops(self):
         """A kernel may end in a branch to itself, which is never reached."""

@@ -109,7 +109,8 @@ static struct kernel *cuda_build(struct launcher *launcher, const char *source, 
 {
     struct device *device = launcher->device;
     const char *const sources[] = {cuda_cl, source, NULL};
-    cl_program program = program_build(device, sources, program_language(&device->info), err);
+    cl_program program =
+        program_build(device, sources, program_options(&device->info, 0).text, err);
     if (!program)
         return NULL;
     const struct iovec ptx = program_binary(program);
