@@ -16,6 +16,19 @@
 #define SHORT_PRODUCT(a, b) ((uint)mul24(a, b))
 #endif
 
+/* s a, where s is 1 or 2. */
+INLINE int times(int s, int a)
+{
+#ifdef PTX /* a plain shift would be given to the multiplier, which has no time to spare */
+    int shifted = a;
+    if (s == 2)
+        __asm__("shf.l.wrap.b32 %0, 0, %1, 1;" : "=r"(shifted) : "r"(a));
+    return shifted;
+#else
+    return s * a;
+#endif
+}
+
 typedef struct {
     int limb[3];
     uint minus_inverse; /* -1 / f mod 2^32 */
@@ -92,17 +105,17 @@ INLINE LowEnd reduce_low_end(Residue x, Modulus f, int s)
 {
     const int x0 = x.limb[0], x1 = x.limb[1], x2 = x.limb[2];
 
-    long sum = add_product(0, x0, s * x0);
+    long sum = add_product(0, x0, times(s, x0));
     const int m0 = clearing_multiple(sum, f);
     sum = add_product(sum, m0, f.limb[0]) >> TF_LIMB_BITS;
 
-    sum = add_product(sum, s * x0, 2 * x1);
+    sum = add_product(sum, times(s, x0), times(2, x1));
     sum = add_product(sum, m0, f.limb[1]);
     const int m1 = least_clearing_multiple(sum, f);
     sum = add_product(sum, m1, f.limb[0]) >> TF_LIMB_BITS;
 
-    sum = add_product(sum, s * x0, 2 * x2);
-    sum = add_product(sum, x1, s * x1);
+    sum = add_product(sum, times(s, x0), times(2, x2));
+    sum = add_product(sum, x1, times(s, x1));
     sum = add_product(sum, m0, f.limb[2]);
     sum = add_product(sum, m1, f.limb[1]);
     return (LowEnd){sum, m1};
@@ -119,14 +132,14 @@ INLINE Residue square(Residue x, Modulus f, bool doubled, bool last)
     long sum = add_product(low.column, q, f.limb[0]);
     y.limb[0] = sum & LIMB_MASK;
 
-    sum = add_product(sum >> TF_LIMB_BITS, s * x1, 2 * x2);
+    sum = add_product(sum >> TF_LIMB_BITS, times(s, x1), times(2, x2));
     sum = add_product(sum, low.m1, f.limb[2]);
     sum = add_product(sum, q, f.limb[1]);
     y.limb[1] = sum & LIMB_MASK;
 
     /* The last two products nearly cancel, so their low words are enough. */
     y.limb[2] =
-        (uint)(sum >> TF_LIMB_BITS) + SHORT_PRODUCT(x2, s * x2) + SHORT_PRODUCT(q, f.limb[2]);
+        (uint)(sum >> TF_LIMB_BITS) + SHORT_PRODUCT(x2, times(s, x2)) + SHORT_PRODUCT(q, f.limb[2]);
     return y;
 }
 
