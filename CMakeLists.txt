@@ -36,7 +36,8 @@ function(owld_library folder)
 endfunction()
 
 owld_library(base Threads::Threads PkgConfig::jansson PkgConfig::zlib m)
-owld_library(protocol base PkgConfig::gmp PkgConfig::libb2 PkgConfig::libcrypto)
+owld_library(protocol base PkgConfig::gmp PkgConfig::libb2 PkgConfig::libcrypto
+             PkgConfig::libcurl)
 owld_library(gpu protocol PkgConfig::OpenCL ${CMAKE_DL_LIBS})
 owld_library(daemon gpu PkgConfig::libcurl PkgConfig::libsystemd PkgConfig::libuv
              PkgConfig::libmicrohttpd PkgConfig::sqlite3)
@@ -47,16 +48,22 @@ target_link_libraries(owld PRIVATE daemon)
 add_executable(owlctl ctl/main.c)
 target_link_libraries(owlctl PRIVATE ctl)
 
-# gpu/x/name.cl becomes the string name_cl.
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS gpu/*.cl)
-foreach(kernel ${kernels})
-  get_filename_component(name ${kernel} NAME_WE)
-  set(embedded ${PROJECT_BINARY_DIR}/kernels/${name}_cl.c)
-  add_custom_command(OUTPUT ${embedded} DEPENDS ${kernel} cmake/embed.cmake
-    COMMAND ${CMAKE_COMMAND} -DINPUT=${kernel} -DOUTPUT=${embedded} -DSYMBOL=${name}_cl
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  target_sources(gpu PRIVATE ${embedded})
-endforeach()
+# Each file x/name.ext that the patterns match becomes the string name_ext in the library.
+function(owld_embed library)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
+  foreach(file ${files})
+    get_filename_component(name ${file} NAME)
+    string(MAKE_C_IDENTIFIER ${name} symbol)
+    set(embedded ${PROJECT_BINARY_DIR}/embedded/${symbol}.c)
+    add_custom_command(OUTPUT ${embedded} DEPENDS ${file} cmake/embed.cmake
+      COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${embedded} -DSYMBOL=${symbol}
+              -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+    target_sources(${library} PRIVATE ${embedded})
+  endforeach()
+endfunction()
+
+owld_embed(gpu gpu/*.cl)
+owld_embed(daemon daemon/web/page.html daemon/web/page.css daemon/web/page.js)
 
 add_subdirectory(packaging)
 

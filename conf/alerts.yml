@@ -47,7 +47,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has held a result for over a day"
 
-      # Parked jobs, refused results, a missing card, a bad reload and trouble with PrimeNet.
+      # All that docs/farm.md lists under "Is all well?".
       - alert: OwldNeedsAttention
         expr: owld_healthy == 0
         for: 1h

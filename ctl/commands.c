@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "ctl/print.h"
 
 static const struct given_option *option_named(const struct invocation *call, const char *name)
 {
@@ -142,6 +143,18 @@ static void print_metrics(const json_t *reply)
 int ctl_metrics(struct invocation *call, struct error *err)
 {
     return ctl_ask(call, ctl_request(call), print_metrics, err);
+}
+
+static void print_hook_output(const json_t *reply)
+{
+    if (*field_text(reply, "output"))
+        print_wrapped("It printed: ", 2, field_text(reply, "output"));
+    puts("The hook ran, and exited with 0");
+}
+
+int ctl_test_hook(struct invocation *call, struct error *err)
+{
+    return ctl_ask(call, ctl_request(call), print_hook_output, err);
 }
 
 static void print_cleared(const json_t *reply)

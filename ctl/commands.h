@@ -29,6 +29,7 @@ ctl_command ctl_status, ctl_add, ctl_import;
 ctl_command ctl_queue, ctl_results;
 ctl_command ctl_remove, ctl_allow, ctl_send, ctl_mark_sent, ctl_leave;
 ctl_command ctl_pause, ctl_resume, ctl_stop, ctl_reload, ctl_sync, ctl_metrics, ctl_ack;
+ctl_command ctl_test_hook;
 
 /* Whether the command's flag of this name was given. */
 bool ctl_flag(const struct invocation *call, const char *name);

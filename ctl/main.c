@@ -18,8 +18,9 @@ static const struct command {
     struct option_spec options[COMMAND_OPTIONS_MAX];
     bool is_slow;
 } commands[] = {
-    {"status", "[--watch]", "say whether all is well, with a row for each GPU", ctl_status,
-     .options = {{"watch", NULL, "keep showing it, afresh every two seconds"}}},
+    {"status", "[OPTION]...", "say whether all is well, with a row for each GPU", ctl_status,
+     .options = {{"watch", NULL, "keep showing it, afresh every two seconds"},
+                 {"nodes", "LIST", "a line for each of these nodes, asked over HTTP"}}},
     {"add", "LINE... | --file FILE", "queue work lines; a bare exponent is a PRP test", ctl_add,
      .most_operands = INT_MAX,
      .options = {{"file", "FILE", "a work file; - is standard input"},
@@ -56,6 +57,7 @@ static const struct command {
      .options = {{"identity", "keep|drop", "go on as the computer that PrimeNet knows, or not"}},
      .is_slow = true},
     {"metrics", "", "print metrics in the Prometheus text format", ctl_metrics},
+    {"test-hook", "", "run the hook now, and show how that went", ctl_test_hook, .is_slow = true},
     {"ack", "", "clear the notices that status shows", ctl_ack},
 };
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "ctl/commands.h"
+#include "ctl/nodes.h"
 #include "ctl/print.h"
 #include "protocol/headline.h"
 
@@ -72,6 +73,21 @@ static void measure(const struct row *rows, size_t count, int widths[COLUMN_COUN
     widths[DEVICE] = MAX(widths[DEVICE] - MAX(total - SCREEN_COLUMNS, 0), (int)strlen("DEVICE"));
 }
 
+/* Words go to the left of their columns, and figures to the right. */
+static void print_row(const struct row *row, const int widths[COLUMN_COUNT])
+{
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        const int width = widths[column];
+        if (column)
+            printf("%*s", COLUMN_GAP, "");
+        if (column < DONE)
+            printf("%-*.*s", width, width, row->cells[column].chars);
+        else
+            printf("%*s", width, row->cells[column].chars);
+    }
+    putchar('\n');
+}
+
 static void print_table(const json_t *gpus)
 {
     size_t count = json_array_size(gpus) + 1;
@@ -84,10 +100,7 @@ static void print_table(const json_t *gpus)
     int widths[COLUMN_COUNT];
     measure(rows, count, widths);
     for (size_t i = 0; i < count; i++)
-        for (int column = 0; column < COLUMN_COUNT; column++)
-            printf("%*.*s%*s", column < DONE ? -widths[column] : widths[column], widths[column],
-                   rows[i].cells[column].chars, column == ERRORS ? 0 : COLUMN_GAP,
-                   column == ERRORS ? "\n" : "");
+        print_row(&rows[i], widths);
     free(rows);
 }
 
@@ -238,6 +251,14 @@ static void print_status(const json_t *status)
         printf("Log       %s dropped\n", text_count(dropped, "line").chars);
 }
 
+static int show(struct invocation *call, struct error *err)
+{
+    const char *nodes = ctl_argument(call, "nodes");
+    if (nodes)
+        return show_nodes(nodes, call->json, err);
+    return ctl_ask(call, ctl_request(call), print_status, err);
+}
+
 /* It outlasts a restart of the daemon, and ends only when interrupted. */
 static int watch(struct invocation *call, struct error *err)
 {
@@ -245,7 +266,9 @@ static int watch(struct invocation *call, struct error *err)
     for (;;) {
         if (redraws)
             fputs("\033[H\033[J", stdout);
-        if (ctl_ask(call, ctl_request(call), print_status, err) < 0) {
+        if (show(call, err) < 0) {
+            if (err->kind == ERROR_INPUT)
+                return -1;
             if (call->json)
                 control_print(control_failure(err));
             else
@@ -262,6 +285,7 @@ static int watch(struct invocation *call, struct error *err)
 
 int ctl_status(struct invocation *call, struct error *err)
 {
-    return ctl_flag(call, "watch") ? watch(call, err)
-                                   : ctl_ask(call, ctl_request(call), print_status, err);
+    if (ctl_flag(call, "watch"))
+        return watch(call, err);
+    return show(call, err);
 }

@@ -17,7 +17,7 @@ _owld_complete() {
         compopt -o dirnames 2>/dev/null
         return
         ;;
-    --device | --iterations | --seconds | --shape | --proof-power) return ;;
+    --device | --set | --nodes | --iterations | --seconds | --shape | --proof-power) return ;;
     --transform) words='fp64 integer' ;;
     *)
         if [[ -z $command && $current != -* ]]; then

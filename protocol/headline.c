@@ -64,6 +64,8 @@ char *headline_of(const json_t *status)
         fputs(", stopping", out);
     else if (field_is(status, "stopping", "after_job"))
         fputs(", stopping after jobs", out);
+    else if (field_flag(status, "has_left"))
+        fputs(", has left", out);
     else if (field_flag(status, "leaving"))
         fputs(", leaving", out);
     fclose(out);

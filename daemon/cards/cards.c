@@ -93,6 +93,12 @@ void cards_cancel(struct cards *cards, struct job *job)
     cards_release(cards, job);
 }
 
+bool cards_is_starved(const struct cards *cards, const struct gpu *gpu)
+{
+    const double patience = GPU_IDLE_RETRIES * cards->config->retry_seconds;
+    return gpu_is_idle(gpu) && loop_now(cards->loop) > gpu->occupied_at + patience;
+}
+
 bool cards_have_jobs(const struct cards *cards)
 {
     for (size_t i = 0; i < cards->count; i++)

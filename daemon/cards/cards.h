@@ -36,6 +36,9 @@ bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct 
 /* Whether no GPU may. */
 bool cards_is_parked(const struct cards *cards, const struct job *job);
 
+/* Whether it has been idle for longer than it takes to fetch work. */
+bool cards_is_starved(const struct cards *cards, const struct gpu *gpu);
+
 bool cards_have_jobs(const struct cards *cards);
 
 /* Parts a job from its GPU once its turn is over. */

@@ -14,6 +14,9 @@ enum { GPU_JOBS_MAX = 64, GPU_STUCK_MAX = 3 };
 /* How far below its rest_temperature a card must cool before it works again. */
 enum { GPU_COOLING_DEGREES = 10 };
 
+/* Time enough for an idle card to be given work, in retry intervals. */
+enum { GPU_IDLE_RETRIES = 10 };
+
 /* How long a stop or a pause waits for a worker that gives no answer. */
 enum { GPU_SAVE_SECONDS = 30 };
 

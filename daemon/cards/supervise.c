@@ -25,7 +25,7 @@ static void set_aside(struct cards *cards, struct gpu *gpu, const struct error *
     log_error("gpu %u: set aside: %s\n  Its work is safe. It will be tried again in %s.",
               gpu->device.number, err->text, text_duration(wait).chars);
     if (gpu->failures_in_a_row++ == 0)
-        event_gpu_failed(cards->events, &gpu->device, err->text);
+        event_of_gpu(cards->events, HOOK_GPU_FAILED, &gpu->device, err->text);
 }
 
 static void release_all(struct cards *cards, struct gpu *gpu)

@@ -6,6 +6,8 @@
 #include "daemon/commands/commands.h"
 #include "daemon/config/overrides.h"
 #include "daemon/control/add.h"
+#include "daemon/control/alarms.h"
+#include "daemon/control/hook.h"
 #include "daemon/control/import.h"
 #include "daemon/control/jobs.h"
 #include "daemon/control/leave.h"
@@ -23,6 +25,7 @@
 #include "daemon/jobs/load.h"
 #include "daemon/revival/revival.h"
 #include "daemon/schedule/leaving.h"
+#include "daemon/web/site.h"
 
 /* The daemon, with PrimeNet for its source of work and a socket for its operator. */
 struct service {
@@ -30,6 +33,8 @@ struct service {
     struct primenet *primenet;
     struct server server;
     struct status status;
+    struct site site;
+    struct alarms alarms;
     struct reloader reloader;
     struct stopping stopping;
     struct revival revival;
@@ -45,10 +50,16 @@ static int open_control(struct service *service, struct error *err)
     if (server_open(server, &daemon->loop, daemon->config.socket, err) < 0)
         return -1;
     service->status = (struct status){daemon, service->primenet};
-    if (status_serve(server, &service->status, err) < 0) {
+    status_serve(server, &service->status);
+    service->site = (struct site){&daemon->cards, &daemon->history, status_report, status_metrics,
+                                  &service->status};
+    if (site_open(&service->site, err) < 0) {
         server_close(server);
         return -1;
     }
+    service->alarms = (struct alarms){&daemon->cards, service->primenet};
+    alarms_watch(&service->alarms);
+    hook_serve(server, &daemon->hooks);
     service->adder = (struct adder){&daemon->history, &daemon->scheduler};
     add_serve(server, &service->adder);
     import_serve(server, &daemon->queue, service->primenet);
@@ -74,7 +85,7 @@ static void close_control(struct service *service)
     struct daemon *daemon = &service->daemon;
     const struct queue *queue = &daemon->queue;
     server_close(&service->server);
-    status_close(&service->status);
+    site_close(&service->site);
     if (!daemon->loop.offloaded)
         state_unlock(daemon->state);
     stop_answer(&service->stopping, LIST_EMPTY(&queue->failures) ? NULL : &queue->failure);

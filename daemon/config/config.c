@@ -17,6 +17,7 @@
 #include "daemon/config/primenet.h"
 #include "daemon/config/syntax.h"
 #include "gpu/residue/survey.h"
+#include "protocol/nodes.h"
 #include "protocol/primenet.h"
 
 enum { CONFIG_FILE_MAX = 1 << 20, DAY = 86400 };
@@ -89,6 +90,16 @@ static int read_address(const struct setting *setting, const char *text, void *f
     return setting_text(setting, text, field, err);
 }
 
+static int read_nodes(const struct setting *setting, const char *text, void *field,
+                      struct error *err)
+{
+    json_t *nodes = nodes_parse(text, err);
+    if (!nodes)
+        return -1;
+    json_decref(nodes);
+    return setting_text(setting, text, field, err);
+}
+
 static int read_shape(const struct setting *setting, const char *text, void *field,
                       struct error *err)
 {
@@ -122,6 +133,7 @@ static const struct setting daemon_settings[] = {
     {"disk_keep_free", FIELD(config, disk_keep_free), setting_bytes, "1 GiB"},
     {"tf_continue", FIELD(config, tf_continue), setting_flag, "no"},
     {"metrics_listen", FIELD(config, metrics_listen), read_address, ""},
+    {"nodes", FIELD(config, nodes), read_nodes, ""},
     {"hook", FIELD(config, hook), setting_path, ""},
     {"hook_events", FIELD(config, hook_events), setting_set, "prime factor result_refused gpu_failed low_disk", .choices = hook_events},
 

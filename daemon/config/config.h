@@ -50,6 +50,7 @@ struct config {
     int proof_power;
     uint64_t disk_limit, disk_keep_free;
     bool tf_continue;
+    char nodes[4 * CONFIG_TEXT_MAX];
     char hook[CONFIG_TEXT_MAX];
     unsigned hook_events; /* a bit for each hook_event that it is to hear */
 

@@ -10,9 +10,6 @@
 
 enum { NOTICES_SHOWN = 20 };
 
-/* Time enough to fetch work, in retry intervals. */
-static const double idle_patience = 10;
-
 /* Time enough to upload a proof over a slow line. */
 static const double unsent_seconds = 12 * 3600;
 
@@ -81,13 +78,12 @@ static void check_idle_cards(const struct health *health, json_t *list)
     const struct cards *cards = health->cards;
     if (!*cards->config->user || !scheduler_wants_work(health->scheduler))
         return;
-    const double long_ago = loop_now(cards->loop) - idle_patience * cards->config->retry_seconds;
     long long count = 0;
-    for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
-        count += gpu_is_idle(gpu) && gpu->occupied_at < long_ago;
+    for (size_t i = 0; i < cards->count; i++)
+        count += cards_is_starved(cards, &cards->gpus[i]);
     if (count)
         add(list, "idle", "No work has come for %s in %s.", text_count(count, "GPU").chars,
-            text_duration(idle_patience * cards->config->retry_seconds).chars);
+            text_duration(GPU_IDLE_RETRIES * cards->config->retry_seconds).chars);
 }
 
 static void check_thermometers(const struct health *health, json_t *list)

@@ -169,12 +169,14 @@ static json_t *process_entry(const struct daemon *daemon, double uptime_seconds)
     json_object_set_new(entry, "stopping", text_if_any(stopping));
     json_object_set_new(entry, "restarting", json_boolean(daemon->loop.restarting));
     json_object_set_new(entry, "leaving", json_boolean(daemon->scheduler.leaving));
+    json_object_set_new(entry, "has_left", json_boolean(daemon->scheduler.has_left));
     put_integer(entry, "log_lines_dropped", log_count_dropped());
     return entry;
 }
 
-static json_t *status_report(const struct status *status)
+json_t *status_report(void *data)
 {
+    const struct status *status = data;
     struct daemon *daemon = status->daemon;
     struct cards *cards = &daemon->cards;
     const struct tally tally = tally_queue(cards);
@@ -208,11 +210,11 @@ static void request_status(struct request *request)
     request_reply(request, status_report(request->context));
 }
 
-static char *print_metrics(void *data)
+char *status_metrics(void *data)
 {
     const struct status *status = data;
     const struct daemon *daemon = status->daemon;
-    json_t *report = status_report(status);
+    json_t *report = status_report(data);
     char *text = metrics_text(report, &daemon->config, &daemon->disk, &daemon->events);
     json_decref(report);
     return text;
@@ -220,7 +222,7 @@ static char *print_metrics(void *data)
 
 static void request_metrics(struct request *request)
 {
-    char *text = print_metrics(request->context);
+    char *text = status_metrics(request->context);
     request_reply(request, json_pack("{so}", "text", control_text(text)));
     free(text);
 }
@@ -232,41 +234,9 @@ static void request_ack(struct request *request)
     notices_acknowledge(notices, request_conclude, request);
 }
 
-static char *print_report(void *status)
-{
-    size_t size = 0;
-    json_t *report = status_report(status);
-    char *text = control_encode(report, &size);
-    json_decref(report);
-    return text;
-}
-
-static int open_web(struct status *status, struct error *err)
-{
-    static const struct web_resource resources[] = {
-        {"/status.json", "application/json", print_report},
-        {NULL, "text/plain; version=0.0.4; charset=utf-8", print_metrics},
-    };
-    const char *where = status->daemon->config.metrics_listen;
-    struct sockaddr_storage address = {0};
-    status->web = (struct web){resources, status};
-    if (config_parse_address(where, &address, err) < 0 ||
-        web_open(&status->web, &status->daemon->loop, &address, err) < 0)
-        return error_context(err, "metrics_listen = %s", where);
-    return 0;
-}
-
-int status_serve(struct server *server, struct status *status, struct error *err)
+void status_serve(struct server *server, struct status *status)
 {
     server_register(server, "status", "", request_status, status);
     server_register(server, "metrics", "", request_metrics, status);
     server_register(server, "ack", "", request_ack, &status->daemon->notices);
-    if (*status->daemon->config.metrics_listen)
-        return open_web(status, err);
-    return 0;
-}
-
-void status_close(struct status *status)
-{
-    web_close(&status->web);
 }

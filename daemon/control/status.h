@@ -2,17 +2,17 @@
 #pragma once
 
 #include "daemon/control/server.h"
-#include "daemon/control/web.h"
 #include "daemon/daemon.h"
 #include "daemon/primenet/primenet.h"
 
 struct status {
     struct daemon *daemon;
     const struct primenet *primenet;
-    struct web web;
 };
 
-/* It opens the listener for metrics too, if there is to be one. */
-int status_serve(struct server *server, struct status *status, struct error *err);
+void status_serve(struct server *server, struct status *status);
 
-void status_close(struct status *status);
+/* Given a struct status, these return the report, and its figures as Prometheus text. The caller
+ * frees them. */
+json_t *status_report(void *status);
+char *status_metrics(void *status);

@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 #include "base/record.h"
-#include "daemon/report/notices.h"
+#include "daemon/report/pending.h"
 
 #define JOB_FILE "job"
 
@@ -221,6 +221,8 @@ static int update_folder(const struct state *state, const struct job_change *cha
         rc = store_list(dir, tidy_entry, &(struct tidying){dir, change->keep_proof}, err);
     if (rc == 0 && change->notice)
         rc = notice_store(state->notices, change->notice, err);
+    if (rc == 0)
+        rc = pending_store(state->dir, change->hook_events, err);
     close(dir);
     return rc;
 }

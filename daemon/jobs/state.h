@@ -20,6 +20,7 @@ struct job_change {
     json_t *fields;        /* to save first, or NULL */
     bool tidy, keep_proof; /* delete the files that the work left, but for the proof */
     json_t *notice;        /* to keep until it is acknowledged, or NULL */
+    json_t *hook_events;   /* an array, to keep until the hook has heard them; or NULL */
 
     /* A finished job to add before all else, or NULL. */
     struct job_change *forerunner;

@@ -42,6 +42,32 @@ static json_t *notice_for(const struct queue *queue, const struct job *job)
     return NULL;
 }
 
+static void add_hook_event(json_t *list, const struct queue *queue, const struct job *job,
+                           enum hook_event type, const json_t *result, const char *reason)
+{
+    json_t *event = event_for_hook(queue->events, type, job->id, &job->line, result, reason);
+    if (event)
+        json_array_append_new(list, event);
+}
+
+/* The hook's events to store with it, so that no crash loses them. */
+static json_t *hook_events_for(const struct queue *queue, const struct job *job)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < json_array_size(job->news); i++) {
+        const json_t *result = json_array_get(job->news, i);
+        if (json_object_get(result, "factors"))
+            add_hook_event(list, queue, job, HOOK_FACTOR, result, NULL);
+    }
+    const json_t *prime = job_prime_among(job, job->news);
+    if (prime)
+        add_hook_event(list, queue, job, HOOK_PRIME, prime, NULL);
+    if (job->tray == TRAY_REFUSED && job->sync.stored != TRAY_REFUSED)
+        add_hook_event(list, queue, job, HOOK_RESULT_REFUSED,
+                       json_array_get(job->results, job->accepted), job->refusal);
+    return list;
+}
+
 /* The stored record holds a discovery as news until it has been told, so that a crash in between
  * tells it twice rather than never. */
 static void announce(struct queue *queue, struct job *job)
@@ -71,6 +97,7 @@ static struct job_change change_for(const struct queue *queue, const struct job 
         .tidy = is_over && moves && !job_found_prime(job),
         .keep_proof = job->has_proof,
         .notice = notice_for(queue, job),
+        .hook_events = hook_events_for(queue, job),
     };
 }
 
@@ -83,6 +110,7 @@ static void change_free(struct job_change *change)
 {
     json_decref(change->fields);
     json_decref(change->notice);
+    json_decref(change->hook_events);
 }
 
 bool queue_is_durable(const struct job *job)
@@ -119,7 +147,8 @@ static void settle(struct queue *queue, struct job *job)
         queue_unlink(queue, job);
         enter_outbox(queue, job);
         if (job->results)
-            event_finished(queue->events, &job->line);
+            event_finished(queue->events, job->id, &job->line,
+                           json_array_get(job->results, json_array_size(job->results) - 1));
     }
     announce(queue, job);
     if (job->sync.changed && job->tray != TRAY_SCRATCH)

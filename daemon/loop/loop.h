@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 
-enum { LOOP_WATCHERS_MAX = 16 };
+enum { LOOP_WATCHERS_MAX = 32 };
 
 /* Called from the loop when a request that had to wait is over: with NULL, or with its error. */
 typedef void completion(void *data, const struct error *err);

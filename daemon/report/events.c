@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/field.h"
 #include "base/log.h"
@@ -50,9 +51,26 @@ static json_t *about(uint64_t job, const struct workline *line, const json_t *re
                      shown);
 }
 
-static void tell_hook(struct events *events, const char *name, json_t *data)
+static void tell_hook(struct events *events, enum hook_event type, json_t *data)
 {
-    hooks_tell(events->hooks, hooks_new_event(events->hooks, name, NULL, data));
+    hooks_tell(events->hooks, hooks_new_event(events->hooks, type, NULL, data));
+}
+
+/* A job may find factors more than once, so they are part of the subject. */
+json_t *event_for_hook(struct events *events, enum hook_event type, uint64_t job,
+                       const struct workline *line, const json_t *result, const char *reason)
+{
+    const json_t *factors = json_object_get(result, "factors");
+    uLong crc = 0;
+    for (size_t i = 0; i < json_array_size(factors); i++) {
+        const json_t *factor = json_array_get(factors, i);
+        crc = crc32_z(crc, (const Bytef *)json_string_value(factor), json_string_length(factor));
+    }
+    json_t *data = about(job, line, result);
+    if (reason)
+        json_object_set_new(data, "reason", control_text(reason));
+    return hooks_new_event(events->hooks, type, text_printf("%" PRIu64 "-%lx", job, crc).chars,
+                           data);
 }
 
 void event_result(struct events *events, uint64_t job, const struct workline *line,
@@ -67,7 +85,7 @@ void event_result(struct events *events, uint64_t job, const struct workline *li
     events->factors_found += json_array_size(factors);
 
     if (factors)
-        tell_hook(events, "factor", about(job, line, result));
+        hooks_tell(events->hooks, event_for_hook(events, HOOK_FACTOR, job, line, result, NULL));
     else if (strcmp(status, "NF") == 0)
         log_info("%s: %s found no factor", name.chars, type);
     else if (strcmp(status, "C") == 0)
@@ -86,29 +104,37 @@ void event_prime(struct events *events, uint64_t job, const struct workline *lin
     json_t *notice = event_prime_notice(events, job, line);
     if (notice)
         notice_keep(events->notices, notice);
-    tell_hook(events, "prime", about(job, line, result));
+    hooks_tell(events->hooks, event_for_hook(events, HOOK_PRIME, job, line, result, NULL));
 }
 
-void event_finished(struct events *events, const struct workline *line)
+void event_finished(struct events *events, uint64_t job, const struct workline *line,
+                    const json_t *result)
 {
     events->jobs_finished[line->type]++;
+    tell_hook(events, HOOK_JOB_FINISHED, about(job, line, result));
 }
 
 void event_refused(struct events *events, uint64_t job, const struct workline *line,
                    const json_t *result, const char *reason)
 {
-    json_t *data = about(job, line, result);
-    json_object_set_new(data, "reason", control_text(reason));
     notice_keep(events->notices, event_refused_notice(events, job, line, reason));
-    tell_hook(events, "result_refused", data);
+    hooks_tell(events->hooks,
+               event_for_hook(events, HOOK_RESULT_REFUSED, job, line, result, reason));
 }
 
-void event_gpu_failed(struct events *events, const struct chosen_device *device, const char *reason)
+void event_of_gpu(struct events *events, enum hook_event type, const struct chosen_device *device,
+                  const char *reason)
 {
     const struct device_info *info = &device->info;
-    tell_hook(events, "gpu_failed",
+    tell_hook(events, type,
               json_pack("{si so ss ss so}", "gpu", device->number, "name", control_text(info->name),
                         "pci", info->pci, "uuid", info->uuid, "reason", control_text(reason)));
+}
+
+void event_outage(struct events *events, double seconds, const char *reason)
+{
+    tell_hook(events, HOOK_OUTAGE,
+              json_pack("{sI so}", "seconds", (json_int_t)seconds, "reason", control_text(reason)));
 }
 
 void event_low_disk(struct events *events, uint64_t free, uint64_t reserved, const char *failure)
@@ -116,7 +142,7 @@ void event_low_disk(struct events *events, uint64_t free, uint64_t reserved, con
     if (!failure)
         log_warning("%s is short of space: %s free, %s reserved", events->state_path,
                     text_size((double)free).chars, text_size((double)reserved).chars);
-    tell_hook(events, "low_disk",
+    tell_hook(events, HOOK_LOW_DISK,
               json_pack("{so sI sI so?}", "path", control_text(events->state_path), "free",
                         (json_int_t)free, "reserved", (json_int_t)reserved, "reason",
                         failure ? control_text(failure) : NULL));

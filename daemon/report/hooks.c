@@ -15,7 +15,10 @@
 #include "base/text.h"
 #include "protocol/control.h"
 
-enum { PENDING_MAX = 100000, TIME_LIMIT_SECONDS = 60 };
+/* Short jobs can end faster than a hook runs, and must not crowd out all else. */
+enum { PENDING_MAX = 100000, ROUTINE_PENDING_MAX = 1000 };
+
+enum { TIME_LIMIT_SECONDS = 60 };
 
 struct call {
     struct loop *loop;
@@ -45,23 +48,31 @@ void hooks_open(struct hooks *hooks, int state_dir, struct notices *notices)
     }
 }
 
-json_t *hooks_new_event(struct hooks *hooks, const char *name, const char *subject, json_t *data)
+/* Takes over `data`. */
+static json_t *new_message(const struct hooks *hooks, const char *name, json_t *data)
 {
-    if (!*hooks->config->hook) {
+    json_t *message = json_pack("{ss so sI}", "event", name, "host", control_text(hooks->host),
+                                "time", (json_int_t)time(NULL));
+    json_object_update_new(message, data);
+    return message;
+}
+
+json_t *hooks_new_event(struct hooks *hooks, enum hook_event type, const char *subject,
+                        json_t *data)
+{
+    if (!*hooks->config->hook || !(hooks->config->hook_events >> type & 1)) {
         json_decref(data);
         return NULL;
     }
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     hooks->last_order = MAX(hooks->last_order + 1, now.tv_sec * 1000000LL + now.tv_nsec / 1000);
-    const struct text unique = text_printf("%lld", hooks->last_order);
 
-    json_t *message = json_pack("{ss so sI}", "event", name, "host", control_text(hooks->host),
-                                "time", (json_int_t)time(NULL));
-    json_object_update_new(message, data);
-    return json_pack("{so sI so}", "key",
-                     json_sprintf("%s-%s", name, subject ? subject : unique.chars), "order",
-                     (json_int_t)hooks->last_order, "message", message);
+    const char *name = hook_events[type].name;
+    const struct text unique = text_printf("%lld", hooks->last_order);
+    json_t *key = json_sprintf("%s-%s", name, subject ? subject : unique.chars);
+    return json_pack("{so sI so}", "key", key, "order", (json_int_t)hooks->last_order, "message",
+                     new_message(hooks, name, data));
 }
 
 static const char *name_of(const json_t *event)
@@ -73,11 +84,16 @@ void hooks_tell(struct hooks *hooks, json_t *event)
 {
     if (!event)
         return;
-    if (pending_count(&hooks->pending) < PENDING_MAX || strcmp(name_of(event), "prime") == 0)
+    const size_t waiting = pending_count(&hooks->pending);
+    size_t room = PENDING_MAX;
+    if (strcmp(name_of(event), "prime") == 0)
+        room = SIZE_MAX;
+    else if (strcmp(name_of(event), "job_finished") == 0)
+        room = ROUTINE_PENDING_MAX;
+    if (waiting < room)
         pending_add(&hooks->pending, event);
     else
-        log_warning("the hook is %d events behind, and misses this %s", PENDING_MAX,
-                    name_of(event));
+        log_warning("the hook is %zu events behind, and misses this %s", waiting, name_of(event));
     json_decref(event);
 }
 
@@ -95,10 +111,11 @@ static void make_call(void *data)
     call->rc = child_run(&call->child, &call->err);
     free(input);
 
-    char *rest = call->child.output;
-    for (char *line; (line = strsep(&rest, "\n"));)
-        if (*line)
-            log_notice("hook: %s", line);
+    for (const char *line = call->child.output; *(line += strspn(line, "\n"));) {
+        const size_t length = strcspn(line, "\n");
+        log_notice("hook: %.*s", (int)length, line);
+        line += length;
+    }
     loop_changed(call->loop);
 }
 
@@ -132,11 +149,42 @@ static void end_call(struct hooks *hooks, const struct call *call)
         pending_remove(&hooks->pending, call->event);
 }
 
+int hooks_test(struct hooks *hooks,
+               void (*on_tested)(void *data, const char *output, const struct error *err),
+               void *tester, struct error *err)
+{
+    if (!*hooks->config->hook)
+        return error_set(err, ERROR_INPUT, "there is no hook; set `hook` in owld.conf and reload");
+    if (hooks->tester)
+        return error_set(err, ERROR_SYSTEM, "the hook is being tested already");
+    hooks->on_tested = on_tested;
+    hooks->tester = tester;
+    loop_changed(hooks->loop);
+    return 0;
+}
+
+static void start_test(struct hooks *hooks)
+{
+    json_t *event = json_pack("{so}", "message", new_message(hooks, "test", json_object()));
+    start_call(hooks, event);
+    json_decref(event);
+}
+
+static void end_test(struct hooks *hooks, const struct call *call)
+{
+    hooks->on_tested(hooks->tester, call->child.output, call->rc < 0 ? &call->err : NULL);
+    hooks->tester = NULL;
+}
+
 static void start_next(struct hooks *hooks)
 {
     json_t *event = pending_first(&hooks->pending);
     const bool check_due = !hooks->loop->stopping && loop_now(hooks->loop) >= hooks->next_check;
-    if (check_due || (event && !hooks->broken))
+    if (hooks->tester)
+        start_test(hooks);
+    else if (!*hooks->config->hook)
+        hooks->broken = false;
+    else if (check_due || (event && !hooks->broken))
         start_call(hooks, event);
 }
 
@@ -145,14 +193,15 @@ bool hooks_update(struct hooks *hooks)
     if (hooks->task && task_is_done(hooks->task)) {
         struct call *call = task_join(hooks->task);
         hooks->task = NULL;
-        end_call(hooks, call);
+        if (strcmp(name_of(call->event), "test") == 0)
+            end_test(hooks, call);
+        else
+            end_call(hooks, call);
         json_decref(call->event);
         free(call);
     }
     pending_save(&hooks->pending, hooks->config->retry_seconds);
-    if (!*hooks->config->hook)
-        hooks->broken = false;
-    else if (!hooks->task && !hooks->cut_short)
+    if (!hooks->task && !hooks->cut_short)
         start_next(hooks);
     return hooks->task != NULL;
 }

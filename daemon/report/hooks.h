@@ -17,20 +17,31 @@ struct hooks {
     double next_check;
     long long last_order;
     struct task *task;
+
+    /* Who waits for the outcome of a test, if anyone. */
+    void (*on_tested)(void *data, const char *output, const struct error *err);
+    void *tester;
 };
 
 /* Given the fields before `pending`. It takes up the events that the last process left. */
 void hooks_open(struct hooks *hooks, int state_dir, struct notices *notices);
 
-/* The event that tells the hook of `data`, an object that it takes over; NULL if there is no hook.
- * Events with the same name and `subject` are one. With no subject, it is unlike any other. */
-json_t *hooks_new_event(struct hooks *hooks, const char *name, const char *subject, json_t *data);
+/* The event that tells the hook of `data`, an object that it takes over; NULL if no hook is to hear
+ * it. Events of the same type and `subject` are one. With no subject, it is unlike any other. */
+json_t *hooks_new_event(struct hooks *hooks, enum hook_event type, const char *subject,
+                        json_t *data);
 
 /* Takes over the event, which may be NULL. */
 void hooks_tell(struct hooks *hooks, json_t *event);
 
 /* Starts the next call. Returns whether one is under way. */
 bool hooks_update(struct hooks *hooks);
+
+/* Runs the hook for the event `test` next, and then calls on_tested with what
+ * it printed and any error. It fails if there is no hook, or a test is under way. */
+int hooks_test(struct hooks *hooks,
+               void (*on_tested)(void *data, const char *output, const struct error *err),
+               void *tester, struct error *err);
 
 /* The program has been mended or changed. */
 void hooks_retry(struct hooks *hooks);

@@ -118,9 +118,14 @@ static int apply_change(int state_dir, const char *key, const json_t *event, str
     return rc;
 }
 
-int pending_store(int state_dir, const json_t *event, struct error *err)
+int pending_store(int state_dir, const json_t *events, struct error *err)
 {
-    return apply_change(state_dir, field_text(event, "key"), event, err);
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        if (apply_change(state_dir, field_text(event, "key"), event, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 /* The queue's own writes fail likewise, and tell the operator. */

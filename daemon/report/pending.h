@@ -38,5 +38,5 @@ size_t pending_count(const struct pending *pending);
  */
 void pending_save(struct pending *pending, double retry_seconds);
 
-/* Writes one event at once. Any thread may call it; it blocks. */
-int pending_store(int state_dir, const json_t *event, struct error *err);
+/* Writes an array of events at once. Any thread may call it; it blocks. */
+int pending_store(int state_dir, const json_t *events, struct error *err);

@@ -54,10 +54,9 @@ static json_t *make_handover(const struct revival *revival)
     json_t *gpus = json_object();
     for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
         json_object_set_new(gpus, device_stable_id(&gpu->device).chars,
-                            json_pack("{sb si sI sI}", "paused", gpu->state == GPU_PAUSED,
+                            json_pack("{sb si sI}", "paused", gpu->state == GPU_PAUSED,
                                       "failures_in_a_row", gpu->failures_in_a_row, "failures",
-                                      (json_int_t)gpu->failures, "errors",
-                                      (json_int_t)gpu->errors));
+                                      (json_int_t)gpu->failures));
     return json_pack("{si si so}", "restarts", revival->restarts + 1, "gpu_count",
                      (int)count_gpus(cards), "cards", gpus);
 }
@@ -73,7 +72,6 @@ static void take_handover(void *data)
             gpu->state = GPU_PAUSED;
         gpu->failures_in_a_row = (unsigned)field_integer(entry, "failures_in_a_row");
         gpu->failures = (uint64_t)field_integer(entry, "failures");
-        gpu->errors = (uint64_t)field_integer(entry, "errors");
     }
 
     /* A restart that has gained a card is no sign of a loop. */

@@ -1,17 +1,24 @@
 /* Preloaded into owld to inject faults. Each is switched, at any time, by a symbolic link in the
  * folder $FAULTS, whose target is its value:
  *
- *   disk    full, short, fsync, read-only, no-permission, hang or slow, for the files under
- * $FAULTS_UNDER free    the free space to report, in bytes trace   a file that lists every change
- * to those files vault   how many of the first reads of the residues for a proof fail with EIO gpu
- * N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread does
- * with GMP; hang, gone or full, in OpenCL crash aborts in the squaring of over 4000 bits stuck
- * hangs for good, in those squarings; pinned hangs there as if inside the kernel poisoned is gone,
- * and stays so for the life of the process jacobi  hang reads   wrong, to change what is read back
- * from any device builds  text to compile in place of each kernel's source, or crash cards   a
- * letter for each device, in the order of their PCI addresses, to fill its UUID with;
+ *   disk    full, short, fsync, read-only, no-permission, hang or slow, under $FAULTS_UNDER
+ *   syncs   a number: the process is killed at that fsync of those files
+ *   free    the free space to report, in bytes
+ *   trace   a file that lists every change to those files
+ *   vault   how many of the first reads of the residues for a proof fail with EIO
+ *   gpu N   slow, hang, errs (once in a while) or wrong (always), in the squarings that its thread
+ *           does with GMP; hang, gone or full, in OpenCL
+ *           crash aborts in the squaring of over 4000 bits
+ *           stuck hangs for good, in those squarings; pinned hangs there as if inside the kernel
+ *           poisoned is gone, and stays so for the life of the process
+ *   jacobi  hang
+ *   reads   wrong, to change what is read back from any device
+ *   builds  text to compile in place of each kernel's source, or crash
+ *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with;
  *           - hides a device, and . leaves it the CPU's. As with a driver, a process sees no change
  *   fp64    none
+ *   name    the name of every device
+ *   host    the name of the machine
  *   clock   seconds to add to the date */
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -21,6 +28,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -156,6 +164,9 @@ ssize_t write(int fd, const void *buf, size_t n)
 int fsync(int fd)
 {
     struct string path = watched(fd, "");
+    static _Atomic long syncs;
+    if (*path.chars && ++syncs == strtol(fault("syncs").chars, NULL, 10))
+        raise(SIGKILL);
     if (*path.chars)
         delay("disk", 5000);
     if (*path.chars && is("disk", "fsync")) {
@@ -232,8 +243,9 @@ void mpz_mul(mpz_ptr product, mpz_srcptr a, mpz_srcptr b)
     if (a != b || !*fault(gpu.chars).chars)
         return;
     delay(gpu.chars, 1000);
-    for (bool stuck = is(gpu.chars, "stuck"); stuck;)
-        pause();
+    if (is(gpu.chars, "stuck"))
+        for (;;)
+            pause();
     while (is(gpu.chars, "pinned"))
         wait_uninterruptibly();
     if (is(gpu.chars, "crash") && mpz_sizeinbase(product, 2) > 8000)
@@ -304,6 +316,10 @@ __attribute__((constructor)) static void read_cards(void)
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
                        size_t *size_out)
 {
+    if (name == CL_DEVICE_NAME && *fault("name").chars) {
+        snprintf(value, size, "%s", fault("name").chars);
+        return CL_SUCCESS;
+    }
     if (name == CL_DEVICE_DOUBLE_FP_CONFIG && is("fp64", "none"))
         return CL_INVALID_VALUE;
     if (!*cards.chars || (name != QUERY_UUID && name != QUERY_PCI && name != CL_DEVICE_TYPE))
@@ -327,7 +343,15 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     return CL_SUCCESS;
 }
 
-/* ---- The date ---- */
+/* ---- The machine's name, and the date ---- */
+
+int gethostname(char *name, size_t len)
+{
+    if (!*fault("host").chars)
+        return REAL(gethostname)(name, len);
+    snprintf(name, len, "%s", fault("host").chars);
+    return 0;
+}
 
 time_t time(time_t *timer)
 {

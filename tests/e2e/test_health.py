@@ -25,7 +25,7 @@ def assert_needs_attention(owld, key):
 
 def start_working(owld):
     owld.fault("gpu 0", "slow")
-    owld.start().add(99991)
+    owld.start().add(19991)
     owld.wait_running()
 
 

@@ -1,7 +1,9 @@
 """The hook hears every event, whatever happens to the daemon or to the hook itself."""
 
+import itertools
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -98,3 +100,64 @@ def test_a_reload_refuses_a_hook_that_is_no_program(owld, name, cause):
     owld.start().configure(hook=owld.home / name)
     assert cause in owld.ctl("reload", check=2).stderr
     assert cause in owld.notices()["config"]
+
+
+def test_a_kill_at_any_write_loses_no_discovery(owld):
+    """Each attempt is killed at a later sync of the disk, until one gets through."""
+    hook, events = owld.record_events()
+    owld.configure(hook=hook, proof_power=0)
+    for syncs in itertools.count(1):
+        shutil.rmtree(owld.state, ignore_errors=True)
+        owld.place_job("queued", 1, "521")
+        heard = len(events())
+        owld.fault("syncs", syncs)
+        got_through = owld.owld("--until-done", check=None).returncode == 0
+        owld.fault("syncs", None)
+        owld.owld("--until-done")
+        assert "prime" in [event["event"] for event in events()[heard:]], syncs
+        if got_through:
+            break
+    assert syncs > 5
+
+
+def test_it_hears_of_finished_jobs_errors_and_idling_only_if_it_asks(owld):
+    hook, events = owld.record_events()
+    owld.configure(hook=hook, retry_interval="0.1s")
+    owld.fault("gpu 0", "errs")
+    owld.start().add(4999)
+    owld.drain()
+    owld.stop()
+    assert events() == []
+
+    owld.configure(hook=hook, retry_interval="0.1s", hook_events="all")
+    (job,) = owld.start().add(4993)
+    owld.drain()
+    wait_for(lambda: len(events()) >= 3 and events()[-1]["event"] == "gpu_idle")
+    by_name = {event["event"]: event for event in events()}
+    assert sorted(by_name) == ["gpu_error", "gpu_idle", "job_finished"]
+    assert by_name["job_finished"]["job"] == job
+    assert by_name["job_finished"]["result"]["status"] == "C"
+    assert "caught" in by_name["gpu_error"]["reason"]
+
+
+def test_it_hears_once_of_a_long_outage(owld, server):
+    hook, events = owld.record_events()
+    owld.join(server, hook=hook, hook_events="outage", retry_interval="0.1s")
+    server.stop()
+    owld.start()
+    assert wait_for(events)[0]["seconds"] >= 6
+    uptime = owld.status()["uptime_seconds"]
+    owld.wait_for_status(lambda status: status["uptime_seconds"] > uptime + 2)
+    assert [event["event"] for event in events()] == ["outage"]
+
+
+def test_one_command_tests_it(owld):
+    assert "there is no hook" in owld.start().ctl("test-hook", check=2).stderr
+    hook = owld.home / "hook"
+    hook.write_text('#!/bin/sh\necho "$1"; grep -o \'"event":"test"\'\n')
+    hook.chmod(0o755)
+    owld.configure(hook=hook)
+    owld.request("reload")
+    assert 'It printed: test "event":"test"' in owld.ctl("test-hook").stdout
+    hook.write_text("#!/bin/sh\necho no route >&2; exit 7\n")
+    assert "exit status 7; it printed: no route" in owld.ctl("test-hook", check=1).stderr

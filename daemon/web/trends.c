@@ -1,0 +1,74 @@
+#include "daemon/web/trends.h"
+
+#include <string.h>
+
+#include "daemon/control/figures.h"
+
+static const double first_interval = 5, day = 86400;
+
+static void make_room(struct trends *trends)
+{
+    if (trends->interval * TREND_POINTS >= day) {
+        trends->count--;
+        memmove(trends->points, trends->points + 1, trends->count * sizeof *trends->points);
+        return;
+    }
+    trends->count /= 2;
+    trends->interval *= 2;
+    for (size_t i = 0; i < trends->count; i++)
+        trends->points[i] = trends->points[2 * i + 1];
+}
+
+static void measure(const struct gpu *gpu, float figures[TREND_FIGURES])
+{
+    const struct job *job = gpu_current_job(gpu);
+    const struct work_progress *progress = job ? job->progress : NULL;
+    figures[TREND_ITERATION] = figures[TREND_FACTORING] = NAN;
+    if (progress && progress->us_per_iteration > 0)
+        figures[TREND_ITERATION] = (float)progress->us_per_iteration;
+    if (progress && progress->ghz_days_per_day > 0)
+        figures[TREND_FACTORING] = (float)progress->ghz_days_per_day;
+    figures[TREND_HEAT] = (float)gpu->readings.celsius;
+    figures[TREND_POWER] = (float)gpu->readings.watts;
+}
+
+void trends_update(struct trends *trends, const struct cards *cards)
+{
+    const double now = loop_now(cards->loop);
+    if (!cards->count)
+        return;
+    if (!trends->count)
+        trends->interval = first_interval;
+    else if (now < trends->points[trends->count - 1].time + trends->interval)
+        return;
+    if (trends->count == TREND_POINTS)
+        make_room(trends);
+    struct trend_point *point = &trends->points[trends->count++];
+    point->time = now;
+    for (size_t i = 0; i < cards->count; i++)
+        measure(&cards->gpus[i], point->figures[i]);
+}
+
+static json_t *series_of(const struct trends *trends, size_t gpu, size_t figure)
+{
+    json_t *series = json_array();
+    for (size_t i = 0; i < trends->count; i++)
+        json_array_append_new(series, real_if(true, trends->points[i].figures[gpu][figure]));
+    return series;
+}
+
+json_t *trends_to_json(const struct trends *trends, const struct cards *cards)
+{
+    static const char *const keys[TREND_FIGURES] = {"us_per_iteration", "ghz_days_per_day",
+                                                    "celsius", "watts"};
+    json_t *ages = json_array(), *gpus = json_array();
+    for (size_t i = 0; i < trends->count; i++)
+        json_array_append_new(ages, json_real(loop_now(cards->loop) - trends->points[i].time));
+    for (size_t i = 0; i < cards->count; i++) {
+        json_t *gpu = json_pack("{si}", "number", cards->gpus[i].device.number);
+        for (size_t figure = 0; figure < TREND_FIGURES; figure++)
+            json_object_set_new(gpu, keys[figure], series_of(trends, i, figure));
+        json_array_append_new(gpus, gpu);
+    }
+    return json_pack("{so so}", "ages", ages, "gpus", gpus);
+}
