@@ -43,16 +43,16 @@ void blame_job(struct cards *cards, struct gpu *gpu, struct job *job, const stru
 
     if (loop_now(cards->loop) >= job->forgiven_at)
         job->failed_once = job->failed_twice = 0;
-    job->forgiven_at =
-        loop_now(cards->loop) + retry * (err->kind == ERROR_MEMORY ? memory_grudge : fault_grudge);
+    const double grudge = err->kind == ERROR_MEMORY ? memory_grudge : fault_grudge;
+    job->forgiven_at = loop_now(cards->loop) + retry * grudge;
     uint64_t bit = cards_bit(cards, gpu);
     if (err->kind == ERROR_INPUT || (job->failed_once & bit))
         job->failed_twice |= bit;
     job->failed_once |= bit;
-    log_error("gpu %u: %s: %s\n  %s", gpu->device.number, name.chars, err->text,
-              cards_is_parked(cards, job)
-                  ? "No GPU can run it, so it is parked; `owlctl resume` tries it again."
-                  : "It is queued again, and goes on from its last checkpoint.");
+    const char *prospect = "It is queued again, and goes on from its last checkpoint.";
+    if (cards_is_parked(cards, job))
+        prospect = "No GPU can run it, so it is parked; `owlctl resume` tries it again.";
+    log_error("gpu %u: %s: %s\n  %s", gpu->device.number, name.chars, err->text, prospect);
 }
 
 void blame_forgive(struct cards *cards)

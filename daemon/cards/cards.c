@@ -2,13 +2,21 @@
 
 #include "base/log.h"
 
+static bool may_make_proofs(const struct gpu_config *config)
+{
+    for (int type = 0; type < WORK_TYPES; type++)
+        if (config->kinds >> type & 1 && work_kind_of(type)->makes_proof)
+            return true;
+    return false;
+}
+
 void cards_configure(struct cards *cards)
 {
     const struct config *config = cards->config;
     cards->disk->sharers = 0;
     for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         gpu->config = config_for_gpu(config, &gpu->device);
-        cards->disk->sharers += gpu->config->kinds >> WORK_PRP & 1;
+        cards->disk->sharers += may_make_proofs(gpu->config);
     }
 
     for (size_t i = 0; i < config->section_count; i++)

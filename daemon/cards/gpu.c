@@ -30,5 +30,6 @@ double gpu_seconds_left(const struct gpu *gpu, const struct job *job)
     const struct work_progress *progress = job->progress;
     if (progress && job->runner == gpu && progress->seconds_left > 0)
         return progress->seconds_left;
-    return gpu_estimate(gpu, &job->line) * (progress ? fmax(1 - progress->fraction, 0) : 1);
+    const double done = progress ? fmin(progress->fraction, 1) : 0;
+    return gpu_estimate(gpu, &job->line) * (1 - done);
 }

@@ -1,6 +1,7 @@
 #include "daemon/cards/speeds.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "gpu/work.h"
 
@@ -21,7 +22,7 @@ static int paced_as(const struct workline *line)
 static int size_of(double nominal)
 {
     int size = ilogb(nominal / seconds_to_start) / 2;
-    return size < 0 ? 0 : size < SPEED_SIZES ? size : SPEED_SIZES - 1;
+    return MIN(MAX(size, 0), SPEED_SIZES - 1);
 }
 
 /* The pace at the nearest size that has one, or 0. */
@@ -38,10 +39,15 @@ static double pace_near(const double pace[SPEED_SIZES], int size)
 
 void speeds_learn(struct speeds *speeds, const struct workline *line, double seconds)
 {
-    double nominal = nominal_seconds(line), *pace = &speeds->pace[paced_as(line)][size_of(nominal)];
+    if (!isfinite(seconds) || seconds <= 0)
+        return;
+    const double nominal = nominal_seconds(line);
+    double *pace = &speeds->pace[paced_as(line)][size_of(nominal)];
     /* A geometric mean soon forgets one job that also built and tuned the kernels. */
-    if (isfinite(seconds) && seconds > 0)
-        *pace = *pace > 0 ? sqrt(*pace * seconds / nominal) : seconds / nominal;
+    if (*pace > 0)
+        *pace = sqrt(*pace * seconds / nominal);
+    else
+        *pace = seconds / nominal;
 }
 
 double speeds_estimate(const struct speeds *speeds, const struct workline *line)
@@ -60,7 +66,9 @@ double speeds_slowdown(const struct speeds *now, const struct speeds *before,
                        const struct workline *line)
 {
     int kind = paced_as(line), size = size_of(nominal_seconds(line));
-    return before->pace[kind][size] > 0 ? now->pace[kind][size] / before->pace[kind][size] : 0;
+    if (before->pace[kind][size] <= 0)
+        return 0;
+    return now->pace[kind][size] / before->pace[kind][size];
 }
 
 json_t *speeds_to_json(const struct speeds *speeds)

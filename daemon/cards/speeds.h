@@ -7,7 +7,7 @@
 
 /* Jobs are compared only with others of their kind and of about their cost, as a small one is
  * mostly overhead. Each size is four times the last. */
-enum { SPEED_KINDS = WORK_ECM + 1, SPEED_SIZES = 32 };
+enum { SPEED_KINDS = WORK_TYPES, SPEED_SIZES = 32 };
 
 struct speeds {
     double pace[SPEED_KINDS][SPEED_SIZES]; /* time taken over the nominal time; 0 if not known */

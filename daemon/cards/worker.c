@@ -66,7 +66,8 @@ static void publish(struct worker *worker, struct turn *turn, enum work_state st
 {
     bool on_cpu = state == WORK_WAITING;
     struct turn_view view = {.begun = true, .on_cpu = on_cpu, .is_done = state == WORK_DONE};
-    view.seconds_working = turn->first_step_ended ? clock_seconds() - turn->first_step_ended : 0;
+    if (turn->first_step_ended)
+        view.seconds_working = clock_seconds() - turn->first_step_ended;
     work_progress(turn->work, &view.progress);
     view.findings.count = work_findings(turn->work, view.findings.each);
     pthread_mutex_lock(&worker->lock);
@@ -105,6 +106,15 @@ static void hand_back(struct worker *worker, struct turn *turn, enum turn_outcom
         close(dir);
 }
 
+static void log_beginning(const struct workline *line, const struct work_progress *progress)
+{
+    struct text how = {"started"};
+    if (progress->fraction >= 0.0005)
+        how = text_printf("resumed at %.1f%%", 100 * progress->fraction);
+    log_info("%s: %s%s%s", workline_describe(line).chars, how.chars, *progress->detail ? ", " : "",
+             progress->detail);
+}
+
 static void begin(struct worker *worker, struct turn *turn)
 {
     turn->seconds = clock_seconds();
@@ -122,13 +132,8 @@ static void begin(struct worker *worker, struct turn *turn)
     } else {
         worker->active[worker->active_count++] = turn;
         publish(worker, turn, WORK_RUNNING);
-        const struct work_progress *progress = &turn->view.progress;
-        turn->first_fraction = progress->fraction;
-        log_info("%s: %s%s%s", workline_describe(&setup.line).chars,
-                 progress->fraction >= 0.0005
-                     ? text_printf("resumed at %.1f%%", 100 * progress->fraction).chars
-                     : "started",
-                 *progress->detail ? ", " : "", progress->detail);
+        turn->first_fraction = turn->view.progress.fraction;
+        log_beginning(&setup.line, &turn->view.progress);
     }
 }
 
@@ -184,8 +189,9 @@ static struct turn *take(struct worker *worker)
     while (!worker->stop && !worker->active_count && TAILQ_EMPTY(&worker->inbox))
         pthread_cond_wait(&worker->news, &worker->lock);
     worker->view.idle = false;
-    struct turn *turn =
-        worker->stop || worker->active_count == ACTIVE_MAX ? NULL : TAILQ_FIRST(&worker->inbox);
+    struct turn *turn = NULL;
+    if (!worker->stop && worker->active_count < ACTIVE_MAX)
+        turn = TAILQ_FIRST(&worker->inbox);
     if (turn) {
         TAILQ_REMOVE(&worker->inbox, turn, link);
         turn->taken = turn->view.begun = true;
@@ -212,8 +218,10 @@ static void work(struct worker *worker)
 static int open_device(struct worker *worker, struct error *err)
 {
     struct worker_setup *setup = &worker->setup;
-    if ((setup->after_failure && devices_find_again(&setup->device, err) < 0) ||
-        !(worker->device = device_open(&setup->device.info, setup->cache_dir, err)))
+    if (setup->after_failure && devices_find_again(&setup->device, err) < 0)
+        return -1;
+    worker->device = device_open(&setup->device.info, setup->cache_dir, err);
+    if (!worker->device)
         return -1;
     if (!setup->after_failure)
         return 0;
@@ -258,13 +266,14 @@ struct worker *worker_start(const struct worker_setup *setup, struct error *err)
 {
     struct worker *worker = memory_new(1, sizeof *worker);
     worker->setup = *setup;
-    worker->dead_end = open("/dev/null", O_RDONLY | O_CLOEXEC);
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->news, NULL);
     TAILQ_INIT(&worker->inbox);
     TAILQ_INIT(&worker->outbox);
-    int code =
-        worker->dead_end < 0 ? errno : pthread_create(&worker->thread, NULL, worker_main, worker);
+    worker->dead_end = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int code = errno;
+    if (worker->dead_end >= 0)
+        code = pthread_create(&worker->thread, NULL, worker_main, worker);
     if (code == 0) {
         pthread_detach(worker->thread);
         return worker;

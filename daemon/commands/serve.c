@@ -158,9 +158,9 @@ int command_serve(int argc, char **argv, const char *usage)
 
     struct error err;
     log_start_stamping();
-    overrides_warn_of_unknown(config_has_setting);
     if (config_read(options, &daemon->config, &err) < 0 || daemon_open(daemon, &err) < 0)
         return exit_status_for(&err);
+    overrides_warn_of_unknown(config_has_setting);
     daemon->scheduler.until_done = until_done;
     daemon->queue.on_news = consequences_draw;
     daemon->discovery.patient = !until_done;

@@ -27,9 +27,6 @@ enum { CONFIG_FILE_MAX = 1 << 20, DAY = 86400 };
 static const struct setting_choice levels[] = {{"error", LOG_ERR},     {"warning", LOG_WARNING},
                                                {"notice", LOG_NOTICE}, {"info", LOG_INFO},
                                                {"debug", LOG_DEBUG},   {0}};
-static const struct setting_choice kinds[] = {{"tf", WORK_TF},     {"pm1", WORK_PM1},
-                                              {"prp", WORK_PRP},   {"ll", WORK_LL},
-                                              {"cert", WORK_CERT}, {0}};
 static const struct setting_choice transforms[] = {
     {"auto", TRANSFORM_AUTO}, {"fp64", TRANSFORM_FP64}, {"integer", TRANSFORM_INTEGER}, {0}};
 
@@ -45,6 +42,19 @@ const struct setting_choice hook_events[] = {
     {"outage", HOOK_OUTAGE},
     {0},
 };
+
+static int read_kinds(const struct setting *setting, const char *text, void *field,
+                      struct error *err)
+{
+    struct setting_choice kinds[WORK_TYPES + 1] = {0};
+    size_t count = 0;
+    for (int type = 0; type < WORK_TYPES; type++)
+        if (work_kind_of(type))
+            kinds[count++] = (struct setting_choice){kind_of(type)->label, type};
+    struct setting with_choices = *setting;
+    with_choices.choices = kinds;
+    return setting_set(&with_choices, text, field, err);
+}
 
 static int read_proof_power(const struct setting *setting, const char *text, void *field,
                             struct error *err)
@@ -153,7 +163,7 @@ static const struct setting daemon_settings[] = {
 };
 
 static const struct setting gpu_settings[] = {
-    {"work", FIELD(gpu_config, kinds), setting_set, "tf pm1 prp ll cert", .choices = kinds},
+    {"work", FIELD(gpu_config, kinds), read_kinds, "all"},
     {"memory", FIELD(gpu_config, memory), setting_bytes, "0"},
     {"transform", FIELD(gpu_config, transform), setting_choice, "auto", .choices = transforms},
     {"shape", FIELD(gpu_config, shape), read_shape, ""},
@@ -175,9 +185,10 @@ struct reading {
 
 static const struct setting *find(const struct setting *settings, const char *name)
 {
-    while (settings->name && strcasecmp(settings->name, name) != 0)
-        settings++;
-    return settings->name ? settings : NULL;
+    for (const struct setting *setting = settings; setting->name; setting++)
+        if (strcasecmp(setting->name, name) == 0)
+            return setting;
+    return NULL;
 }
 
 bool config_has_setting(const char *name)
@@ -188,11 +199,16 @@ bool config_has_setting(const char *name)
 static int apply(const struct setting *setting, void *owner, const char *text, struct error *err)
 {
     size_t length = strlen(text);
-    bool quoted = length >= 2 && (*text == '"' || *text == '\'') && text[length - 1] == *text;
-    char *bare = memory_printf("%.*s", (int)length - 2 * quoted, text + quoted);
-    int rc = setting->read(setting, bare, (char *)owner + setting->offset, err);
-    free(bare);
-    return rc < 0 ? error_context(err, "%s", setting->name) : 0;
+    if (length >= 2 && (*text == '"' || *text == '\'') && text[length - 1] == *text) {
+        text++;
+        length -= 2;
+    }
+    char *unquoted = memory_printf("%.*s", (int)length, text);
+    int rc = setting->read(setting, unquoted, (char *)owner + setting->offset, err);
+    free(unquoted);
+    if (rc < 0)
+        return error_context(err, "%s", setting->name);
+    return 0;
 }
 
 static struct gpu_config *section_for(struct config *config, const char *name, struct error *err)

@@ -17,7 +17,9 @@
 static const char *without_zero_domain(const char *pci)
 {
     size_t zeros = strspn(pci, "0");
-    return pci[zeros] == ':' && strchr(pci + zeros + 1, ':') ? pci + zeros + 1 : pci;
+    if (pci[zeros] == ':' && strchr(pci + zeros + 1, ':'))
+        return pci + zeros + 1;
+    return pci;
 }
 
 /* nvidia-smi puts "GPU-" before a UUID. */

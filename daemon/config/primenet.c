@@ -33,7 +33,9 @@ int setting_computer(const struct setting *setting, const char *text, void *fiel
 
 int setting_url(const struct setting *setting, const char *text, void *field, struct error *err)
 {
-    return url_check(text, err) < 0 ? -1 : setting_text(setting, text, field, err);
+    if (url_check(text, err) < 0)
+        return -1;
+    return setting_text(setting, text, field, err);
 }
 
 int setting_preference(const struct setting *setting, const char *text, void *field,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 
 /* A figure of the status report, at `key` in its object `within`, if that is given. */
@@ -63,25 +64,34 @@ static void print_single(FILE *out, const char *name, const char *help, uint64_t
 static void print_sample(FILE *out, const struct metric *metric, const char *labels,
                          const json_t *entry)
 {
-    const json_t *value = json_object_get(
-        metric->within ? json_object_get(entry, metric->within) : entry, metric->key);
-    if (json_is_number(value) || json_is_boolean(value))
+    if (metric->within)
+        entry = json_object_get(entry, metric->within);
+    const json_t *value = json_object_get(entry, metric->key);
+    if (json_is_boolean(value))
+        fprintf(out, "owld_%s%s %d\n", metric->name, labels, json_is_true(value));
+    else if (json_is_number(value))
         fprintf(out, "owld_%s%s %.15g\n", metric->name, labels,
-                metric->scale * (json_number_value(value) + json_is_true(value)));
+                metric->scale * json_number_value(value));
 }
 
+/* The text format escapes just these three characters. */
 static void print_label(FILE *out, const json_t *gpu, const char *key)
 {
-    const char *text = json_string_value(json_object_get(gpu, key));
     fprintf(out, ",%s=\"", key);
-    for (; text && *text; text++)
-        fprintf(out, strchr("\"\\\n", *text) ? "\\%c" : "%c", *text == '\n' ? 'n' : *text);
+    for (const char *c = field_text(gpu, key); *c; c++) {
+        if (*c == '\n')
+            fputs("\\n", out);
+        else if (*c == '"' || *c == '\\')
+            fprintf(out, "\\%c", *c);
+        else
+            fputc(*c, out);
+    }
     fputc('"', out);
 }
 
 static int number_of(const json_t *gpu)
 {
-    return (int)json_integer_value(json_object_get(gpu, "number"));
+    return (int)field_integer(gpu, "number");
 }
 
 static void print_gpus(FILE *out, const json_t *gpus)
@@ -102,7 +112,7 @@ static void print_gpus(FILE *out, const json_t *gpus)
     json_array_foreach (gpus, i, gpu)
         for (size_t j = 0; j < COUNT_OF(states); j++)
             fprintf(out, "owld_gpu_state{gpu=\"%d\",state=\"%s\"} %d\n", number_of(gpu), states[j],
-                    strcmp(states[j], json_string_value(json_object_get(gpu, "state"))) == 0);
+                    field_is(gpu, "state", states[j]));
     for (const struct metric *metric = gpu_metrics; metric->name; metric++) {
         introduce(out, metric->name, metric->help);
         json_array_foreach (gpus, i, gpu)
@@ -114,15 +124,13 @@ static uint64_t count_primes(const json_t *notices)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < json_array_size(notices); i++)
-        count += notice_is_of_prime(
-            json_string_value(json_object_get(json_array_get(notices, i), "key")));
+        count += notice_is_of_prime(field_text(json_array_get(notices, i), "key"));
     return count;
 }
 
 char *metrics_text(const json_t *status, const struct config *config, const struct disk *disk,
                    const struct events *events)
 {
-    static const char *const kinds[] = {"tf", "pm1", "prp", "ll", "cert"};
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
@@ -143,9 +151,10 @@ char *metrics_text(const json_t *status, const struct config *config, const stru
                  count_primes(json_object_get(status, "notices")));
     print_single(out, "factors_total", "Factors found.", events->factors_found);
     introduce(out, "jobs_finished_total", "Jobs finished, by kind of work.");
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        fprintf(out, "owld_jobs_finished_total{kind=\"%s\"} %" PRIu64 "\n", kinds[i],
-                events->jobs_finished[i]);
+    for (int type = 0; type < WORK_TYPES; type++)
+        if (work_kind_of(type))
+            fprintf(out, "owld_jobs_finished_total{kind=\"%s\"} %" PRIu64 "\n",
+                    kind_of(type)->label, events->jobs_finished[type]);
     print_gpus(out, json_object_get(status, "gpus"));
 
     fclose(out);

@@ -25,10 +25,10 @@ json_t *event_prime_notice(const struct events *events, uint64_t job, const stru
         return NULL;
     return new_notice(
         "prime", job,
-        memory_printf("M%" PRIu64 " is %sprime! All the files of job %" PRIu64
+        memory_printf("M%" PRIu64 " is %s! All the files of job %" PRIu64
                       " are kept.\nIf it is new, tell nobody but GIMPS until they have "
                       "verified it.",
-                      line->exponent, line->type == WORK_PRP ? "a probable " : "", job));
+                      line->exponent, kind_of(line->type)->prime_word, job));
 }
 
 json_t *event_refused_notice(const struct events *events, uint64_t job, const struct workline *line,
@@ -91,9 +91,8 @@ void event_result(struct events *events, uint64_t job, const struct workline *li
     else if (strcmp(status, "C") == 0)
         log_info("%s: composite, res64 %s", name.chars, field_text(result, "res64"));
     else if (strcmp(status, "P") == 0)
-        log_notice("%s: %s%sprime", name.chars,
-                   *workline_known_factors(line) ? "the cofactor is " : "",
-                   line->type == WORK_PRP ? "a probable " : "");
+        log_notice("%s: %s%s", name.chars, *workline_known_factors(line) ? "the cofactor is " : "",
+                   kind_of(line->type)->prime_word);
     else
         log_info("%s: done", name.chars);
 }
@@ -143,7 +142,7 @@ void event_low_disk(struct events *events, uint64_t free, uint64_t reserved, con
         log_warning("%s is short of space: %s free, %s reserved", events->state_path,
                     text_size((double)free).chars, text_size((double)reserved).chars);
     tell_hook(events, HOOK_LOW_DISK,
-              json_pack("{so sI sI so?}", "path", control_text(events->state_path), "free",
+              json_pack("{so sI sI so}", "path", control_text(events->state_path), "free",
                         (json_int_t)free, "reserved", (json_int_t)reserved, "reason",
-                        failure ? control_text(failure) : NULL));
+                        failure ? control_text(failure) : json_null()));
 }

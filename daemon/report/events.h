@@ -10,7 +10,7 @@ struct events {
     const char *state_path;
     bool attended; /* someone watches the terminal, and needs no notice of a prime or a lost GPU */
 
-    uint64_t jobs_finished[WORK_ECM + 1], factors_found; /* since start-up */
+    uint64_t jobs_finished[WORK_TYPES], factors_found; /* since start-up */
 };
 
 /* The notice to store before the event of the same name, or NULL. */

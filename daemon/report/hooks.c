@@ -201,7 +201,8 @@ bool hooks_update(struct hooks *hooks)
         free(call);
     }
     pending_save(&hooks->pending, hooks->config->retry_seconds);
-    if (!hooks->task && !hooks->cut_short)
+    /* The cards stand still while a restart waits, and the new process takes the events up. */
+    if (!hooks->task && !hooks->cut_short && !hooks->loop->restarting)
         start_next(hooks);
     return hooks->task != NULL;
 }

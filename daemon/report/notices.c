@@ -89,7 +89,9 @@ bool notice_is_of_prime(const char *key)
 static int remove_if_listed(void *data, const char *name, struct error *err)
 {
     const struct acknowledging *ack = data;
-    return json_object_get(ack->notices, name) ? store_remove(ack->dir, name, err) : 0;
+    if (!json_object_get(ack->notices, name))
+        return 0;
+    return store_remove(ack->dir, name, err);
 }
 
 static void remove_files(void *data)

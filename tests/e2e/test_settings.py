@@ -56,10 +56,10 @@ def test_a_mistake_on_the_command_line_is_named(owld, assignment, message):
 
 
 def test_a_mistake_in_the_environment_is_named(owld):
-    owld.env |= {"OWLD_USR": "owl", "OWLD_MEMORY": "8"}
-    log = owld.owld(check=2).stderr
-    assert "OWLD_USR names no setting" in log
-    assert 'OWLD_MEMORY: memory: "8" is not a size' in log
+    owld.env["OWLD_USR"] = "owl"
+    assert "OWLD_USR names no setting" in owld.owld("--until-done").stderr
+    owld.env["OWLD_MEMORY"] = "8"
+    assert 'OWLD_MEMORY: memory: "8" is not a size' in owld.owld(check=2).stderr
 
 
 def test_a_file_in_utf_16_is_read(owld):

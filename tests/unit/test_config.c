@@ -61,6 +61,8 @@ static void a_mistake_is_named_with_its_line(void **state)
         {"\nusr = owl", "owld.conf:2: unknown setting \"usr\""},
         {"user owl\nusr = owl", "owld.conf:1: expected"},
         {"[gpu 0\n", "owld.conf:1: expected"},
+        {"[gpu 0] work = tf", "owld.conf:1: \"work = tf\" needs a line of its own"},
+        {"rest_temperature = 185", "in degrees Celsius"},
         {"[gpus]\nwork = tf", "unknown section [gpus]"},
         {"[gpu 0 1]\nwork = tf", "unknown section [gpu 0 1]"},
         {"[gpu 0]\nuser = owl", "owld.conf:2: user is not set per GPU"},
