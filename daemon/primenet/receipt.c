@@ -58,6 +58,16 @@ void receipt_add(struct job *job, const struct receipt *receipt)
     set_note(job, "doubt", json_string(receipt->doubt ? receipt->doubt : ""));
 }
 
+void receipt_add_proof_refusal(struct job *job, const char *reason)
+{
+    if (*receipt_doubt(job)) {
+        reason = receipt_doubt(job);
+        job->accepted = MIN(job->accepted, json_array_size(job->results) - 1);
+    }
+    if (!*receipt_refusal(job))
+        set_note(job, "refusal", json_string(reason));
+}
+
 const char *receipt_account(const struct job *job)
 {
     return field_text(job->notes, "account");

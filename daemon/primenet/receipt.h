@@ -22,6 +22,9 @@ struct receipt {
 
 void receipt_add(struct job *job, const struct receipt *receipt);
 
+/* The server will not take the proof, which confirms any doubt that it has the result. */
+void receipt_add_proof_refusal(struct job *job, const char *reason);
+
 /* Each is "" if there is none. */
 const char *receipt_account(const struct job *job);
 const char *receipt_refusal(const struct job *job);

@@ -14,16 +14,12 @@ enum { REFUSALS_MAX = 5 };
 
 void report_retire(struct lane *lane, struct job *job, const char *proof_refusal)
 {
-    const char *refusal = NULL;
-    if (*receipt_refusal(job))
-        refusal = receipt_refusal(job);
-    else if (proof_refusal && *receipt_doubt(job))
-        refusal = receipt_doubt(job);
-    else if (proof_refusal)
-        refusal = proof_refusal;
+    if (proof_refusal)
+        receipt_add_proof_refusal(job, proof_refusal);
     else
         job->has_proof = false;
-    queue_retire(lane->client->queue, job, refusal, lane_stored, lane);
+    const char *refusal = receipt_refusal(job);
+    queue_retire(lane->client->queue, job, *refusal ? refusal : NULL, lane_stored, lane);
 }
 
 static bool is_accepted(const struct primenet *client, const json_t *result, int code)

@@ -139,6 +139,15 @@ def test_code_40_counts_as_delivery_of_a_result_that_was_sent_before_a_crash(owl
     assert owld.notices() == {}
 
 
+def test_a_repeat_that_draws_code_40_is_unsent_if_its_proof_is_refused(owld, server):
+    server.inject("ar", 3, 40)
+    owld.join(server).start().add(1277)
+    wait_for(lambda: owld.status()["outbox"]["refused"])
+    assert [result["exponent"] for result in owld.results(unsent=True)] == [1277]
+    owld.ctl("sync", "--resend")
+    wait_for(lambda: server.ledger.results and server.proofs.uploads)
+
+
 @pytest.mark.parametrize("command", [("mark-sent", "--all"), ("sync", "--resend")])
 def test_the_proof_of_a_result_that_was_submitted_on_the_web_is_uploaded(owld, server, command):
     server.inject("ar", *[9] * 10)

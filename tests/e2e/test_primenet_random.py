@@ -10,7 +10,7 @@ import re
 import time
 
 import pytest
-from harness import expected, verdict, wait_for
+from harness import expected, read_record, verdict, wait_for
 from primenet.server import HTTP_500
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("OWLD_SEEDS", "0-2").split("-"))
@@ -35,7 +35,7 @@ class Run:
         self.dice = random.Random(seed)
         self.exponents = self.dice.sample(EXPONENTS, self.dice.randint(4, len(EXPONENTS)))
         self.imports = itertools.count()
-        self.imported_factors = set()
+        self.cut_off = []  # results that a kill may have met on their way out
 
     def try_request(self, command, **fields):
         """The daemon may refuse, as when the job has just ended."""
@@ -90,7 +90,9 @@ class Run:
         folder.mkdir()
         lines = self.shared_lines()
         (folder / "worktodo.txt").write_text("".join(f"{line}\n" for line in lines))
-        print("import", lines, self.owld.ctl("import", folder).stdout)
+        print("import", lines)
+        # It says so if a fetch brings the same work meanwhile, and the user tries again.
+        wait_for(lambda: self.owld.ctl("import", folder, check=None).returncode == 0)
 
     def remove(self):
         if jobs := self.owld.queue():
@@ -144,6 +146,9 @@ class Run:
             time.sleep(0.001)
         self.owld.kill()
         print("kill")
+        for job in map(read_record, self.owld.state.glob("finished/*/job")):
+            sent = job.get("notes", {}).get("sent", {})
+            self.cut_off += [job["results"][int(index)] for index in sent if sent[index]]
         self.owld.start()
 
     def act(self):
@@ -176,7 +181,7 @@ def canonical(results):
     return {json.dumps(result, sort_keys=True) for result in results}
 
 
-def check_nothing_is_lost(owld, server):
+def check_nothing_is_lost(owld, server, cut_off):
     results = owld.results()
     log = owld.log()
     factors = {factor for result in results for factor in result.get("factors", [])}
@@ -188,18 +193,18 @@ def check_nothing_is_lost(owld, server):
         if result["status"] in ("C", "P"):
             assert verdict(result) == expected(result["worktype"][:3], result["exponent"])
 
-    # Code 47 says that the result is not needed, and 40 to a repeat that the server has it.
-    sends = [(json.loads(each.query["m"]), each.code) for each in server.seen("ar")]
-    waived = [result for result, code in sends if code == 47 and "factors" not in result]
-    waived += [r for i, (r, code) in enumerate(sends) if code in (40, 47) and is_repeat(sends, i)]
-    placed = server.ledger.results + owld.results(unsent=True) + waived
-    assert canonical(results) <= canonical(placed)
-    assert canonical(server.ledger.results) <= canonical(results)
-
-
-def is_repeat(sends, index):
-    """A crash may fall between noting a send and making it, so that is not known."""
-    return any(result == sends[index][0] for result, _ in sends[:index])
+    # Code 47 says that a result is not needed, and 40 to a repeat that the server has it.
+    placed, sent = server.ledger.results + owld.results(unsent=True), list(cut_off)
+    for request in server.seen("ar"):
+        result = json.loads(request.query["m"])
+        is_discovery = result["status"] in ("F", "P")
+        if (request.code == 47 and not is_discovery) or (
+            request.code in (40, 47) and result in sent
+        ):
+            placed.append(result)
+        sent.append(result)
+    assert canonical(results) - canonical(placed) == set()
+    assert canonical(server.ledger.results) - canonical(results) == set()
 
 
 def work_of(result):
@@ -222,11 +227,11 @@ def check_nothing_ran_twice(owld):
             done[work].append(result)
 
 
-def check_nothing_is_held(owld, server):
+def check_nothing_is_held(owld, server, excused=()):
     """A result that is set aside keeps its assignment."""
     unsent = {result["exponent"] for result in owld.results(unsent=True)}
     held = [each for each in server.ledger.in_state("open") if each.fields["n"] not in unsent]
-    assert held == []
+    assert {each.key for each in held} - set(excused) == set()
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
@@ -245,11 +250,13 @@ def test_nothing_is_lost_repeated_or_left_held(owld, server, seed):
         if request.route not in ("uc", "po"):
             print(request.route, shown, request.code, request.fault)
     assert server.ledger.closed_early == []
-    check_nothing_is_lost(owld, server)
+    check_nothing_is_lost(owld, server, run.cut_off)
     check_nothing_ran_twice(owld)
-    check_nothing_is_held(owld, server)
+    # A false code 40 to a repeat hides that the assignment is open, until its list is read.
+    deceived = [each.query["k"] for each in server.seen("ar") if each.fault == 40]
+    check_nothing_is_held(owld, server, excused=deceived)
 
     owld.ctl("sync", "--resend")
     wait_for(lambda: owld.request("leave")["nothing_held"])
-    check_nothing_is_lost(owld, server)
+    check_nothing_is_lost(owld, server, run.cut_off)
     check_nothing_is_held(owld, server)

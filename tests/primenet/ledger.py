@@ -118,8 +118,11 @@ class Ledger:
             require(int(query["c"]) < int(computer.options.get("nw", 1)), "no such worker", 34)
         return getattr(self, f"on_{query['t']}")(computer, query)
 
-    def upset(self, guid: str, code: int) -> None:
+    def upset(self, query: dict[str, str], code: int) -> None:
         """Makes an injected error true, so that only the right remedy ends it."""
+        guid, assignment = query.get("g"), self.assignments.get(query.get("k"))
+        if assignment and assignment.state == "open" and code in (43, 47):
+            assignment.state = "cancelled" if code == 43 else "unneeded"
         if guid in self.computers and code in (30, 32, 33, 34):
             self.computers[guid].fault = code
             if code == 34:

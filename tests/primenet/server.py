@@ -233,7 +233,7 @@ class Server:
             try:
                 require(route is not None, "no such page", 404)
                 if isinstance(fault, int):
-                    self.ledger.upset(query.get("g"), fault)
+                    self.ledger.upset(query, fault)
                     raise Refusal(fault, "injected")
                 well_formed = len(handler.path) < URL_MOST and len(query) == len(pairs)
                 require(well_formed, "too long, or a name twice", 7 if is_transaction else 400)
