@@ -11,13 +11,22 @@ bool assignment_is_held(const struct job *job)
     return *job->line.assignment_id && job->line.exponent < PRIMENET_EXPONENT_END;
 }
 
+static bool is_of(const struct job *job, const struct workline *line)
+{
+    return *line->assignment_id && strcasecmp(job->line.assignment_id, line->assignment_id) == 0;
+}
+
+/* Whether it is in a list, or on its way into one. */
+static bool is_current(const struct job *job)
+{
+    return job->tray == TRAY_QUEUED || job->tray == TRAY_RUNNING || job->tray == TRAY_FINISHED;
+}
+
 struct job *assignment_next(struct queue *queue, const struct workline *line, struct job *after)
 {
-    if (!*line->assignment_id)
-        return NULL;
     struct job *job =
         after ? queue_next_of_number(after) : queue_first_of_number(queue, line->exponent);
-    while (job && strcasecmp(job->line.assignment_id, line->assignment_id) != 0)
+    while (job && !is_of(job, line))
         job = queue_next_of_number(job);
     return job;
 }
@@ -25,9 +34,8 @@ struct job *assignment_next(struct queue *queue, const struct workline *line, st
 bool assignment_has_jobs(const struct queue *queue, const struct workline *line)
 {
     const struct job *job = queue_all_of_number(queue, line->exponent);
-    for (; job && *line->assignment_id; job = TAILQ_NEXT(job, number_link))
-        if (job->tray != TRAY_SCRATCH && job->tray != TRAY_REPORTED &&
-            strcasecmp(job->line.assignment_id, line->assignment_id) == 0)
+    for (; job; job = TAILQ_NEXT(job, number_link))
+        if (is_of(job, line) && is_current(job))
             return true;
     return false;
 }
@@ -42,9 +50,10 @@ bool assignment_is_held_for(struct queue *queue, uint64_t exponent)
 
 struct assignment_rest assignment_rest(struct queue *queue, const struct job *job)
 {
-    struct assignment_rest rest = {.has_results = queue_is_adding(queue, job->line.exponent)};
-    for (struct job *other = NULL; (other = assignment_next(queue, &job->line, other));) {
-        if (other == job)
+    struct assignment_rest rest = {0};
+    const struct job *other = queue_all_of_number(queue, job->line.exponent);
+    for (; other; other = TAILQ_NEXT(other, number_link)) {
+        if (other == job || !is_of(other, &job->line) || !is_current(other))
             continue;
         if (other->results)
             rest.has_results |= receipt_next(other) != NULL;

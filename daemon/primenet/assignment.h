@@ -16,8 +16,7 @@ bool assignment_has_jobs(const struct queue *queue, const struct workline *line)
 /* Whether any job has an id for this exponent. */
 bool assignment_is_held_for(struct queue *queue, uint64_t exponent);
 
-/* What an assignment's jobs, but for one, still have to do. A job that is being added may be one
- * of them, and counts as having results. */
+/* What an assignment's jobs, but for one, still have to do. Those being added count too. */
 struct assignment_rest {
     bool has_work, has_results, has_give_back;
 };

@@ -83,6 +83,11 @@ const char *receipt_doubt(const struct job *job)
     return field_text(job->notes, "doubt");
 }
 
+bool receipt_lacks_last(const struct job *job)
+{
+    return *receipt_doubt(job) && job->accepted < json_array_size(job->results);
+}
+
 bool receipt_awaits_upload(const struct job *job)
 {
     return job->results && job->has_proof && !receipt_next(job);

@@ -30,6 +30,9 @@ const char *receipt_account(const struct job *job);
 const char *receipt_refusal(const struct job *job);
 const char *receipt_doubt(const struct job *job);
 
+/* Whether the server has refused the last result, which is the one that names the proof. */
+bool receipt_lacks_last(const struct job *job);
+
 bool receipt_awaits_upload(const struct job *job);
 
 /* At the operator's word, the results that the server lacks go out, or count as sent. */

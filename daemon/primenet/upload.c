@@ -141,8 +141,11 @@ static void offer_answered(struct lane *lane, const struct http_reply *reply)
         return;
     free(upload->url);
     upload->url = url_confine(answer.url, lane->client->config->primenet.proof_url);
-    if (!job || answer.state == UPLOAD_COMPLETE || answer.status == STATUS_ALREADY_UPLOADED) {
+    bool has_it = answer.state == UPLOAD_COMPLETE || answer.status == STATUS_ALREADY_UPLOADED;
+    if (!job || (has_it && !receipt_lacks_last(job))) {
         finish(lane, NULL);
+    } else if (has_it) {
+        finish(lane, "its proof is there already"); /* any test of the number makes the same one */
     } else if (is_hopeless(job, answer.status)) {
         struct error refusal;
         error_set(&refusal, ERROR_INPUT, "its proof drew status %d, %s", answer.status,

@@ -148,6 +148,14 @@ def test_a_repeat_that_draws_code_40_is_unsent_if_its_proof_is_refused(owld, ser
     wait_for(lambda: server.ledger.results and server.proofs.uploads)
 
 
+def test_a_proof_that_is_there_already_does_not_pass_for_the_result(owld, server):
+    server.inject("ar", 43)
+    server.inject("offer", 409)
+    owld.join(server).start().add(1277)
+    wait_for(lambda: owld.status()["outbox"]["refused"])
+    assert [result["exponent"] for result in owld.results(unsent=True)] == [1277]
+
+
 @pytest.mark.parametrize("command", [("mark-sent", "--all"), ("sync", "--resend")])
 def test_the_proof_of_a_result_that_was_submitted_on_the_web_is_uploaded(owld, server, command):
     server.inject("ar", *[9] * 10)

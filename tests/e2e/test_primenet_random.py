@@ -1,6 +1,7 @@
 """An operator, a server and a power supply that all act at random, on jobs that share exponents and
 ids. OWLD_SEEDS=0-50 in the environment chooses other seeds than the usual few."""
 
+import collections
 import contextlib
 import itertools
 import json
@@ -53,8 +54,8 @@ class Run:
             [
                 f"Factor={key}{n},{low},{high}",
                 f"Factor={key}{n},{low},{high}",
-                f"Pminus1={key}1,2,{n},-1,{b1},{10 * b1}",
-                f"B1={b1},B2={10 * b1};PRP={key}1,2,{n},-1,20,1",
+                f"Pminus1={key}1,2,{n},-1,{b1},{11 * b1}",
+                f"B1={b1},B2={11 * b1};PRP={key}1,2,{n},-1,20,1",
                 f"PRP={key}1,2,{n},-1",
                 f"Test={key}{n},20,1",
             ]
@@ -203,6 +204,9 @@ def check_nothing_is_lost(owld, server, cut_off):
         ):
             placed.append(result)
         sent.append(result)
+    # Two tests of a number make the same proof, and its upload is taken to confirm either.
+    proofs = [result["proof"] for result in server.ledger.results if "proof" in result]
+    placed += [result for result in results if result.get("proof") in proofs]
     assert canonical(results) - canonical(placed) == set()
     assert canonical(server.ledger.results) - canonical(results) == set()
 
@@ -211,20 +215,24 @@ def work_of(result):
     """The pieces of work that the result has done."""
     n, kind = result["exponent"], result["worktype"]
     if kind == "TF":
-        end = result["bithi"] - (not result["rangecomplete"])
-        return [(n, kind, level) for level in range(result["bitlo"], end)]
+        levels = range(result["bitlo"], result["bithi"]) if result["rangecomplete"] else []
+        return [(n, kind, level) for level in levels]
     return [(n, kind, result.get("b1"), result.get("b2"))]
 
 
-def check_nothing_ran_twice(owld):
+def check_nothing_ran_twice(owld, server):
     """Only a server can ask for a second run, by assigning a test anew."""
-    done = {}
+    runs = collections.defaultdict(list)
     for result in owld.results():
         for work in work_of(result):
-            for earlier in done.setdefault(work, []):
-                ids = {earlier.get("aid"), result.get("aid")}
-                assert result["worktype"] != "TF" and len(ids) == 2 and None not in ids, work
-            done[work].append(result)
+            runs[work].append(result.get("aid"))
+    assigned = collections.Counter(
+        each.fields["n"] for each in server.ledger.assignments.values() if each.fields["w"] != 2
+    )
+    for (n, kind, *_), ids in runs.items():
+        named = [key for key in ids if key]
+        assert len(set(named)) == len(named)
+        assert len(ids) == 1 or (kind != "TF" and named and len(ids) <= assigned[n]), (n, kind)
 
 
 def check_nothing_is_held(owld, server, excused=()):
@@ -251,7 +259,7 @@ def test_nothing_is_lost_repeated_or_left_held(owld, server, seed):
             print(request.route, shown, request.code, request.fault)
     assert server.ledger.closed_early == []
     check_nothing_is_lost(owld, server, run.cut_off)
-    check_nothing_ran_twice(owld)
+    check_nothing_ran_twice(owld, server)
     # A false code 40 to a repeat hides that the assignment is open, until its list is read.
     deceived = [each.query["k"] for each in server.seen("ar") if each.fault == 40]
     check_nothing_is_held(owld, server, excused=deceived)
