@@ -122,6 +122,12 @@ struct state *state_open(const char *path, struct error *err)
         return state;
 
     error_context(err, "the state directory %s", path);
+    state_close(state);
+    return NULL;
+}
+
+void state_close(struct state *state)
+{
     for (size_t i = 0; i < TRAY_COUNT; i++)
         close(state->trays[i]);
     close(state->notices);
@@ -129,7 +135,6 @@ struct state *state_open(const char *path, struct error *err)
     state_unlock(state);
     free(state->path);
     free(state);
-    return NULL;
 }
 
 void state_unlock(struct state *state)

@@ -29,6 +29,7 @@ struct job_change {
 /* Creates the directory if need be, and takes its lock, which dies with the process. */
 struct state *state_open(const char *path, struct error *err);
 void state_unlock(struct state *state);
+void state_close(struct state *state);
 
 struct text state_folder_name(uint64_t id);
 const char *state_tray_name(enum tray tray);
