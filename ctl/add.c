@@ -1,12 +1,13 @@
 /* owlctl add: work lines from the command line or a file. A bad line never costs a good one. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "ctl/commands.h"
+#include "ctl/input.h"
 #include "protocol/workfile.h"
+#include "protocol/workrange.h"
 
 /* An outcome is the daemon's answer for one line, with that line's number. */
 struct adding {
@@ -16,6 +17,8 @@ struct adding {
     size_t told;    /* how many of them are complete, and have been shown */
     json_t *unsent; /* the lines of the others, but for those that did not parse */
     size_t refused;
+    long long worker;   /* of the last [Worker #n] heading; otherwise 0 */
+    long long last_job; /* that was added */
 };
 
 static void print_added(const json_t *added)
@@ -42,14 +45,25 @@ static void tell(struct adding *adding, const json_t *outcome)
     }
 }
 
+static void pass_options(const struct adding *adding, json_t *request)
+{
+    ctl_pass_flag(request, adding->call, "again");
+    ctl_pass_flag(request, adding->call, "first");
+    ctl_pass_flag(request, adding->call, "local");
+    ctl_pass_argument(request, adding->call, "gpu");
+    if (adding->worker)
+        json_object_set_new(request, "worker", json_integer(adding->worker));
+    if (adding->last_job && ctl_flag(adding->call, "first"))
+        json_object_set_new(request, "after", json_integer(adding->last_job));
+}
+
 static int send_lines(struct adding *adding, struct error *err)
 {
     json_t *reply = NULL;
     if (json_array_size(adding->unsent)) {
         json_t *request = ctl_request(adding->call);
         json_object_set(request, "lines", adding->unsent);
-        if (ctl_flag(adding->call, "again"))
-            json_object_set_new(request, "again", json_true());
+        pass_options(adding, request);
         reply = client_call(&adding->call->client, request, err);
         if (!reply)
             return -1;
@@ -58,6 +72,8 @@ static int send_lines(struct adding *adding, struct error *err)
         json_t *outcome = json_array_get(adding->outcomes, adding->told);
         if (!json_object_get(outcome, "error"))
             json_object_update(outcome, json_array_get(json_object_get(reply, "lines"), sent++));
+        if (field_integer(outcome, "job"))
+            adding->last_job = field_integer(outcome, "job");
         tell(adding, outcome);
     }
     json_decref(reply);
@@ -65,58 +81,81 @@ static int send_lines(struct adding *adding, struct error *err)
     return 0;
 }
 
-static int add_lines(struct adding *adding, struct lines *lines, struct error *err)
+/* `line` is NULL if it was bad, for the reason in `err`. */
+static int add_outcome(struct adding *adding, unsigned number, const struct workline *line,
+                       struct error *err)
 {
-    struct workline line;
-    for (int rc; (rc = workfile_next(lines, &line, err)) != 0;) {
-        json_t *outcome = json_pack("{si}", "line", lines->number);
-        json_array_append_new(adding->outcomes, outcome);
-        if (rc < 0) {
-            json_object_set_new(outcome, "error", control_text(err->text));
-        } else {
-            char text[WORKLINE_MAX];
-            workline_format(&line, text);
-            json_array_append_new(adding->unsent, json_string(text));
-        }
-        bool is_full = json_array_size(adding->outcomes) - adding->told == CONTROL_LINES_MAX;
-        if (is_full && send_lines(adding, err) < 0)
-            return -1;
+    json_t *outcome = json_pack("{si}", "line", number);
+    json_array_append_new(adding->outcomes, outcome);
+    if (line) {
+        char text[WORKLINE_MAX];
+        workline_format(line, text);
+        json_array_append_new(adding->unsent, json_string(text));
+    } else {
+        json_object_set_new(outcome, "error", control_text(err->text));
     }
-    return 0;
+    bool is_full = json_array_size(adding->outcomes) - adding->told == CONTROL_LINES_MAX;
+    return is_full ? send_lines(adding, err) : 0;
 }
 
-/* It may be a pipe, whose size is not known beforehand. */
-static int add_stream(struct adding *adding, FILE *stream, struct error *err)
+/* For a text that is no work line as it stands, for the reason in `err`. */
+static int add_range(struct adding *adding, unsigned number, const char *text, struct error *err)
 {
-    char *text = memory_new(WORKFILE_MAX + 1, 1);
-    struct lines lines = {.size = fread(text, 1, WORKFILE_MAX + 1, stream)};
+    struct workrange range;
+    if (workrange_open(&range, text, err) <= 0)
+        return add_outcome(adding, number, NULL, err);
+    struct workline line;
+    int rc;
+    while ((rc = workrange_next(&range, &line, err)) > 0)
+        if (add_outcome(adding, number, &line, err) < 0)
+            return -1;
+    return rc < 0 ? add_outcome(adding, number, NULL, err) : 0;
+}
+
+static int follow_heading(struct adding *adding, const char *text, struct error *err)
+{
+    if (*text != '[')
+        return 0;
+    int rc = send_lines(adding, err);
+    adding->worker = workfile_worker(text);
+    return rc;
+}
+
+static int add_text(struct adding *adding, unsigned number, const char *text, struct error *err)
+{
+    struct workline line;
+    int rc = workline_parse(text, &line, err);
+    if (rc > 0)
+        return add_outcome(adding, number, &line, err);
+    if (rc < 0)
+        return add_range(adding, number, text, err);
+    return follow_heading(adding, text, err);
+}
+
+static int add_lines(struct adding *adding, struct lines *lines, struct error *err)
+{
+    char *text = NULL;
     int rc = 0;
-    if (ferror(stream)) {
-        rc = error_set(err, ERROR_INPUT, "read %s: %s", adding->file, strerror(errno));
-    } else if (lines.size > WORKFILE_MAX) {
-        rc = error_set(err, ERROR_INPUT, "%s is above the limit of %s", adding->file,
-                       text_size(WORKFILE_MAX).chars);
-    } else {
-        lines_decode(&text, &lines.size);
-        lines.rest = text;
-        rc = add_lines(adding, &lines, err);
+    for (int got; rc == 0 && (got = lines_next(lines, &text, err)) != 0;) {
+        if (got < 0) {
+            rc = add_outcome(adding, lines->number, NULL, err);
+        } else {
+            rc = add_text(adding, lines->number, text, err);
+            free(text);
+        }
     }
-    free(text);
     return rc;
 }
 
 static int add_file(struct adding *adding, const char *path, struct error *err)
 {
-    if (strcmp(path, "-") == 0) {
-        adding->file = "standard input";
-        return add_stream(adding, stdin, err);
-    }
-    adding->file = path;
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return error_set(err, ERROR_INPUT, "read %s: %s", path, strerror(errno));
-    int rc = add_stream(adding, stream, err);
-    fclose(stream);
+    struct lines lines;
+    char *text = input_read(path, WORKFILE_MAX, &lines, err);
+    if (!text)
+        return -1;
+    adding->file = input_name(path);
+    int rc = add_lines(adding, &lines, err);
+    free(text);
     return rc;
 }
 

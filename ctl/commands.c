@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "ctl/print.h"
 
@@ -31,6 +32,39 @@ json_t *ctl_request(const struct invocation *call)
     return json_pack("{ss}", "command", call->name);
 }
 
+void ctl_pass_flag(json_t *request, const struct invocation *call, const char *name)
+{
+    if (ctl_flag(call, name))
+        json_object_set_new(request, name, json_true());
+}
+
+void ctl_pass_argument(json_t *request, const struct invocation *call, const char *name)
+{
+    if (ctl_argument(call, name))
+        json_object_set_new(request, name, control_text(ctl_argument(call, name)));
+}
+
+json_t *ctl_filtered_request(const struct invocation *call)
+{
+    json_t *request = ctl_request(call);
+    if (call->operand_count)
+        json_object_set_new(request, "job", control_text(call->operands[0]));
+    ctl_pass_flag(request, call, "unsent");
+    ctl_pass_argument(request, call, "since");
+    ctl_pass_argument(request, call, "until");
+    ctl_pass_argument(request, call, "gpu");
+    ctl_pass_argument(request, call, "kind");
+    return request;
+}
+
+int ctl_tell_unreadable(const json_t *unreadable)
+{
+    for (size_t i = 0; i < json_array_size(unreadable); i++)
+        log_error("left out, as it cannot be read: %s",
+                  json_string_value(json_array_get(unreadable, i)));
+    return json_array_size(unreadable) ? EXIT_FAILED : EXIT_DONE;
+}
+
 int ctl_ask(struct invocation *call, json_t *request, void (*print)(const json_t *reply),
             struct error *err)
 {
@@ -41,8 +75,9 @@ int ctl_ask(struct invocation *call, json_t *request, void (*print)(const json_t
         control_print(json_incref(reply));
     else
         print(reply);
+    int status = ctl_tell_unreadable(json_object_get(reply, "unreadable"));
     json_decref(reply);
-    return EXIT_DONE;
+    return status;
 }
 
 /* With its operand, if any, under `key`: as a number if it is one. */
@@ -73,11 +108,15 @@ static void print_gpus(const char *verb, const json_t *reply)
 static void print_paused(const json_t *reply)
 {
     print_gpus("Paused", reply);
+    if (field_real(reply, "seconds") > 0)
+        printf("Work resumes in %s\n", text_duration(field_real(reply, "seconds")).chars);
 }
 
 int ctl_pause(struct invocation *call, struct error *err)
 {
-    return ctl_ask(call, request_about(call, "gpu"), print_paused, err);
+    json_t *request = request_about(call, "gpu");
+    ctl_pass_argument(request, call, "for");
+    return ctl_ask(call, request, print_paused, err);
 }
 
 static void print_resumed(const json_t *reply)
@@ -85,6 +124,8 @@ static void print_resumed(const json_t *reply)
     print_gpus("Resumed", reply);
     if (field_flag(reply, "stays"))
         puts("No longer leaving");
+    if (field_flag(reply, "goes_on"))
+        puts("No longer stopping");
 }
 
 int ctl_resume(struct invocation *call, struct error *err)

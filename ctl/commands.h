@@ -26,8 +26,8 @@ struct invocation {
 typedef int ctl_command(struct invocation *call, struct error *err);
 
 ctl_command ctl_status, ctl_add, ctl_import;
-ctl_command ctl_queue, ctl_results;
-ctl_command ctl_remove, ctl_allow, ctl_send, ctl_mark_sent, ctl_leave;
+ctl_command ctl_queue, ctl_results, ctl_history, ctl_show;
+ctl_command ctl_remove, ctl_move, ctl_allow, ctl_send, ctl_mark_sent, ctl_leave;
 ctl_command ctl_pause, ctl_resume, ctl_stop, ctl_reload, ctl_sync, ctl_metrics, ctl_ack;
 ctl_command ctl_test_hook;
 
@@ -39,6 +39,16 @@ const char *ctl_argument(const struct invocation *call, const char *name);
 
 /* The request that bears the command's name. */
 json_t *ctl_request(const struct invocation *call);
+
+/* Each puts the option of this name into the request, if it was given. */
+void ctl_pass_flag(json_t *request, const struct invocation *call, const char *name);
+void ctl_pass_argument(json_t *request, const struct invocation *call, const char *name);
+
+/* The request, with the operand and the options that narrow down the finished jobs. */
+json_t *ctl_filtered_request(const struct invocation *call);
+
+/* Tells of each thing that a reply has left out, and returns the exit status that follows. */
+int ctl_tell_unreadable(const json_t *unreadable);
 
 /* Sends the request, and shows the reply: as it is with --json, and otherwise through `print`. */
 int ctl_ask(struct invocation *call, json_t *request, void (*print)(const json_t *reply),

@@ -2,18 +2,12 @@
 #include "base/text.h"
 #include "ctl/commands.h"
 
-static void pass_flag(json_t *request, const struct invocation *call, const char *name)
-{
-    if (ctl_flag(call, name))
-        json_object_set_new(request, name, json_true());
-}
-
 static json_t *request_on_jobs(const struct invocation *call)
 {
     if (ctl_flag(call, "all") == (call->operand_count > 0))
         options_fail("%s takes either jobs or --all", call->name);
     json_t *request = ctl_request(call), *names = json_array();
-    pass_flag(request, call, "all");
+    ctl_pass_flag(request, call, "all");
     for (int i = 0; i < call->operand_count; i++)
         json_array_append_new(names, control_text(call->operands[i]));
     if (call->operand_count == 1)
@@ -58,8 +52,21 @@ static void print_removed(const json_t *reply)
 int ctl_remove(struct invocation *call, struct error *err)
 {
     json_t *request = request_on_jobs(call);
-    pass_flag(request, call, "force");
+    ctl_pass_flag(request, call, "force");
     return ctl_ask(call, request, print_removed, err);
+}
+
+static void print_moved(const json_t *reply)
+{
+    print_jobs(reply, "Moved", "The queue is empty");
+}
+
+int ctl_move(struct invocation *call, struct error *err)
+{
+    json_t *request = request_on_jobs(call);
+    ctl_pass_flag(request, call, "first");
+    ctl_pass_argument(request, call, "gpu");
+    return ctl_ask(call, request, print_moved, err);
 }
 
 static void print_allowed(const json_t *reply)
@@ -114,7 +121,7 @@ static void print_leaving(const json_t *reply)
 int ctl_leave(struct invocation *call, struct error *err)
 {
     json_t *request = ctl_request(call);
-    pass_flag(request, call, "now");
-    pass_flag(request, call, "force");
+    ctl_pass_flag(request, call, "now");
+    ctl_pass_flag(request, call, "force");
     return ctl_ask(call, request, print_leaving, err);
 }

@@ -11,6 +11,15 @@
 
 #define JOB_HELP "JOB is a number, 9-20, M127 or M100-200."
 
+/* clang-format off */
+#define FILTER_OPTIONS \
+    {"unsent", NULL, "only what the server has not accepted"}, \
+    {"since", "WHEN", "from a date in UTC, as 2027-01-31 or 2027-01, or an age, as 30d"}, \
+    {"until", "WHEN", "up to and including that"}, \
+    {"gpu", "GPU", "only what this card finished"}, \
+    {"kind", "KIND", "only tf, pm1, prp, ll or cert"}
+/* clang-format on */
+
 static const struct command {
     const char *name, *synopsis, *summary;
     ctl_command *run;
@@ -24,6 +33,9 @@ static const struct command {
     {"add", "LINE... | --file FILE", "queue work lines; a bare exponent is a PRP test", ctl_add,
      .most_operands = INT_MAX,
      .options = {{"file", "FILE", "a work file; - is standard input"},
+                 {"first", NULL, "ahead of the jobs that wait"},
+                 {"gpu", "GPU", "only this card is to run them"},
+                 {"local", NULL, "never reserve them, nor send their results"},
                  {"again", NULL, "even work that has been done here before"}},
      .is_slow = true},
     {"queue", "", "list the jobs that wait, with their finish times", ctl_queue},
@@ -34,8 +46,20 @@ static const struct command {
      .is_slow = true},
     {"allow", "JOB... | --all", "run jobs that are held as somebody else has them", ctl_allow,
      .most_operands = INT_MAX, .options = {{"all", NULL, "every such job"}}, .is_slow = true},
+    {"move", "JOB... | --all", "put jobs first, or pin them to a card", ctl_move,
+     .most_operands = INT_MAX,
+     .options = {{"first", NULL, "ahead of the other jobs that wait"},
+                 {"gpu", "GPU", "only this card is to run them; or any"},
+                 {"all", NULL, "every job in the queue"}},
+     .is_slow = true},
+    {"show", "JOB", "tell all about a job, waiting or past", ctl_show, 1, 1,
+     .options = {{"compare", "LOG", "say where another run's log first differs"}}},
+    {"history", "[JOB]", "list past work, with its credit and totals", ctl_history, 0, 1,
+     .options = {FILTER_OPTIONS,
+                 {"by", "WHAT", "totals by day, month, card or kind"},
+                 {"last", "N", "list so many jobs; 20 unless told"}}},
     {"results", "[--unsent] [JOB]", "print the result lines", ctl_results, 0, 1,
-     .options = {{"unsent", NULL, "only those that the server has not accepted"}}},
+     .options = {FILTER_OPTIONS}},
     {"send", "JOB... | --all", "send results that were refused or made offline", ctl_send,
      .most_operands = INT_MAX, .options = {{"all", NULL, "every such result"}}, .is_slow = true},
     {"mark-sent", "JOB... | --all", "note that you have submitted results yourself", ctl_mark_sent,
@@ -46,8 +70,8 @@ static const struct command {
                  {"force", NULL, "even if that discards more than five minutes of work"}},
      .is_slow = true},
     {"pause", "[GPU]", "save the work of one GPU or all, and free the card", ctl_pause, 0, 1,
-     .is_slow = true},
-    {"resume", "[GPU]", "take back a paused or failed GPU, or all", ctl_resume, 0, 1},
+     .options = {{"for", "TIME", "resume by itself after so long, as 30m or 4h"}}, .is_slow = true},
+    {"resume", "[GPU]", "take back a GPU; or all, and undo leave or stop", ctl_resume, 0, 1},
     {"stop", "[--after-job]", "save all work and exit; return once that is done", ctl_stop,
      .options = {{"after-job", NULL, "let the running jobs end first"}}, .is_slow = true},
     {"reload", "", "read the configuration again", ctl_reload},

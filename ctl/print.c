@@ -39,5 +39,8 @@ struct text job_done(const json_t *job)
 struct text job_eta(const json_t *job)
 {
     const json_t *seconds = json_object_get(job, "eta_seconds");
-    return json_is_number(seconds) ? text_duration(json_number_value(seconds)) : text_printf("-");
+    if (!json_is_number(seconds))
+        return text_printf("-");
+    return text_printf("%s%s", json_is_true(json_object_get(job, "eta_is_guess")) ? "~" : "",
+                       text_duration(json_number_value(seconds)).chars);
 }

@@ -16,16 +16,31 @@ static struct text finish_time(const json_t *job)
     return text;
 }
 
+/* The card that runs it or is likely to, with a mark if it is pinned there. */
+static struct text card_of(const json_t *job)
+{
+    if (json_is_integer(json_object_get(job, "pinned_gpu")))
+        return text_printf("%lld*", field_integer(job, "pinned_gpu"));
+    if (json_is_integer(json_object_get(job, "likely_gpu")))
+        return text_printf("%lld", field_integer(job, "likely_gpu"));
+    return text_printf("-");
+}
+
+static const char *assignment_of(const json_t *job)
+{
+    if (field_flag(job, "local"))
+        return "local";
+    return field_flag(job, "assigned") ? "yes" : "no";
+}
+
 static void print_job(const json_t *job, size_t index)
 {
-#define ROW "%-7s %-8s %-3s  %-21s %6s %8s  %s\n"
+#define ROW "%-7s %-7s %-3s %-21s %-5s %6s %8s %s\n"
     if (index == 0)
-        printf(ROW, "JOB", "STATE", "GPU", "WORK", "DONE", "ETA", "FINISH");
-    bool has_gpu = json_is_integer(json_object_get(job, "gpu"));
+        printf(ROW, "JOB", "STATE", "GPU", "WORK", "AID", "DONE", "ETA", "FINISH");
     printf(ROW, text_printf("%lld", field_integer(job, "job")).chars, field_text(job, "state"),
-           has_gpu ? text_printf("%lld", field_integer(job, "gpu")).chars : "-",
-           field_text(job, "work"), job_done(job).chars, job_eta(job).chars,
-           finish_time(job).chars);
+           card_of(job).chars, field_text(job, "work"), assignment_of(job), job_done(job).chars,
+           job_eta(job).chars, finish_time(job).chars);
     if (*field_text(job, "reason"))
         print_wrapped("        ", 8, field_text(job, "reason"));
 }
@@ -33,6 +48,7 @@ static void print_job(const json_t *job, size_t index)
 struct listing {
     bool json;
     size_t count;
+    bool has_guess, has_pin;
 };
 
 /* With --json the pages are printed as one reply, a job at a time, so none is held for long. */
@@ -46,6 +62,8 @@ static void list_job(void *data, json_t *job)
         print_job(job, listing->count);
     }
     listing->count++;
+    listing->has_guess |= field_flag(job, "eta_is_guess");
+    listing->has_pin |= json_is_integer(json_object_get(job, "pinned_gpu"));
 }
 
 int ctl_queue(struct invocation *call, struct error *err)
@@ -58,5 +76,10 @@ int ctl_queue(struct invocation *call, struct error *err)
         puts("{\"jobs\":[],\"ok\":true}");
     else if (rc == 0 && !listing.count)
         fputs("The queue is empty. To test a number: owlctl add EXPONENT\n", stderr);
+    fflush(stdout);
+    if (listing.has_pin && !call->json)
+        fputs("* is pinned to that GPU.\n", stderr);
+    if (listing.has_guess && !call->json)
+        fputs("~ is a guess, until the GPU's speed at such work has been measured.\n", stderr);
     return rc;
 }

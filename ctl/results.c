@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "ctl/commands.h"
 
 struct listing {
@@ -83,22 +82,14 @@ static void end_json(const struct listing *listing, bool is_whole)
 
 int ctl_results(struct invocation *call, struct error *err)
 {
-    json_t *request = ctl_request(call);
-    json_object_set_new(request, "unsent", json_boolean(ctl_flag(call, "unsent")));
-    if (call->operand_count)
-        json_object_set_new(request, "job", control_text(call->operands[0]));
+    json_t *request = ctl_filtered_request(call);
     struct listing listing = {call->json, .unreadable = json_array()};
     int rc = print_pages(&call->client, request, &listing, err);
     json_decref(request);
 
-    size_t unreadable = json_array_size(listing.unreadable);
+    int status = ctl_tell_unreadable(listing.unreadable);
     if (call->json && (rc == 0 || listing.count))
-        end_json(&listing, rc == 0 && !unreadable);
-    for (size_t i = 0; i < unreadable; i++)
-        log_error("left out, as it cannot be read: %s",
-                  json_string_value(json_array_get(listing.unreadable, i)));
+        end_json(&listing, rc == 0 && status == EXIT_DONE);
     json_decref(listing.unreadable);
-    if (rc < 0)
-        return -1;
-    return unreadable ? EXIT_FAILED : EXIT_DONE;
+    return rc < 0 ? -1 : status;
 }

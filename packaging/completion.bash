@@ -9,7 +9,7 @@ _owld_complete() {
     done
 
     case $previous in
-    --config | --socket | --file | verify)
+    --config | --socket | --file | --compare | verify)
         compopt -o default 2>/dev/null
         return
         ;;
@@ -18,6 +18,9 @@ _owld_complete() {
         return
         ;;
     --device | --set | --nodes | --iterations | --seconds | --shape | --proof-power) return ;;
+    --gpu | --since | --until | --last | --for) return ;;
+    --by) words='day month card kind' ;;
+    --kind) words='tf pm1 prp ll cert' ;;
     --transform) words='fp64 integer' ;;
     *)
         if [[ -z $command && $current != -* ]]; then

@@ -1,6 +1,7 @@
 #include "protocol/workfile.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int workfile_next(struct lines *file, struct workline *line, struct error *err)
 {
@@ -14,4 +15,14 @@ int workfile_next(struct lines *file, struct workline *line, struct error *err)
         if (rc != 0)
             return rc;
     }
+}
+
+unsigned workfile_worker(const char *text)
+{
+    if (!text_starts_with(text, "[Worker"))
+        return 0;
+    const char *digits = text + strlen("[Worker");
+    digits += strspn(digits, " #");
+    return strspn(digits, "0123456789") <= 4 && *digits != '-' ? (unsigned)strtoul(digits, NULL, 10)
+                                                               : 0;
 }

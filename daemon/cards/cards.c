@@ -55,9 +55,20 @@ uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu)
 
 bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct job *job)
 {
-    return (gpu->config->kinds >> job->line.type & 1) &&
-           (!(job->failed_twice & cards_bit(cards, gpu)) ||
-            loop_now(cards->loop) >= job->forgiven_at);
+    if (!(gpu->config->kinds >> job->line.type & 1))
+        return false;
+    if (job->pin && !device_is_named(&gpu->device, job->pin))
+        return false;
+    return !(job->failed_twice & cards_bit(cards, gpu)) ||
+           loop_now(cards->loop) >= job->forgiven_at;
+}
+
+const struct gpu *cards_find(const struct cards *cards, const char *name)
+{
+    for (size_t i = 0; i < cards->count && name; i++)
+        if (device_is_named(&cards->gpus[i].device, name))
+            return &cards->gpus[i];
+    return NULL;
 }
 
 bool cards_is_parked(const struct cards *cards, const struct job *job)
@@ -80,6 +91,7 @@ void cards_release(struct cards *cards, struct job *job)
     job->turn = NULL;
     job->begun = job->on_cpu = false;
     job->errors_counted = 0;
+    job->seconds_counted = 0;
     gpu->next_search = 0;
     cards->queue->revision++;
 }

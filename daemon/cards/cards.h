@@ -33,7 +33,10 @@ uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu);
 /* Whether the GPU may run the job, once any delay is over. */
 bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct job *job);
 
-/* Whether no GPU may. */
+/* The GPU in use with this number, PCI address or UUID; NULL if there is none, or no name. */
+const struct gpu *cards_find(const struct cards *cards, const char *name);
+
+/* Whether no GPU may run the job. */
 bool cards_is_parked(const struct cards *cards, const struct job *job);
 
 /* Whether it has been idle for longer than it takes to fetch work. */

@@ -24,6 +24,7 @@ struct gpu {
     struct chosen_device device;
     const struct gpu_config *config;
     enum gpu_state state;
+    double resume_at; /* when a timed pause ends; otherwise 0 */
     struct speeds speeds;
     struct speeds old_driver_speeds; /* after a change of driver, until they have been compared */
 
@@ -48,6 +49,8 @@ struct gpu {
     double read_at;  /* by clock_seconds */
     bool is_cooling; /* it has reached its rest_temperature, and is not yet well below it */
     double too_hot_at;
+
+    uint64_t errors_ever, failures_ever; /* the roster keeps these */
 
     /* Since start-up. */
     double joules;

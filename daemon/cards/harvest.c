@@ -75,6 +75,7 @@ static void add_orphan(struct cards *cards, const struct turn *turn, struct resu
     result.proof_power = 0;
     struct job *job = job_new(&line);
     job->origin = turn->job_id;
+    job->is_local = turn->is_local;
     job_take_finding(job, line_of(cards, &line, &result), true);
     job_conclude(job);
     queue_add(cards->queue, &job, 1, NULL, NULL);

@@ -20,6 +20,7 @@ static void set_aside(struct cards *cards, struct gpu *gpu, const struct error *
         gpu->state = GPU_FAILED;
     gpu->failure = *err;
     gpu->failures++;
+    gpu->failures_ever++;
     gpu->failed_at = loop_now(cards->loop);
     gpu->retry_at = loop_now(cards->loop) + wait;
     log_error("gpu %u: set aside: %s\n  Its work is safe. It will be tried again in %s.",

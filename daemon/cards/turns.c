@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -11,6 +12,9 @@
 #include "gpu/number/gcd.h"
 
 static const double first_log_seconds = 10;
+
+/* A crash loses at most so much from the record of a job's time and energy. */
+static const double cost_interval = 600;
 
 /* Before this, a job's own estimate is mostly the cost of starting. */
 static const double settling_seconds = 2;
@@ -24,6 +28,26 @@ static const double cpu_patience = 20;
 /* Beyond what two exponents of about one size, or a warm day, would explain. */
 static const double notable_slowdown = 1.2;
 
+/* `seconds` is how long the turn has lasted. */
+static void count_cost(const struct gpu *gpu, struct job *job, double seconds)
+{
+    job->cost.seconds += fmax(seconds - job->seconds_counted, 0);
+    job->seconds_counted = fmax(seconds, job->seconds_counted);
+    const struct text card = device_stable_id(&gpu->device);
+    if (job->cost.card && strcmp(job->cost.card, card.chars) == 0)
+        return;
+    free(job->cost.card);
+    job->cost.card = memory_printf("%s", card.chars);
+}
+
+static void save_cost_if_due(struct cards *cards, struct job *job)
+{
+    if (job->cost.seconds < job->cost_saved_at + cost_interval)
+        return;
+    job->cost_saved_at = job->cost.seconds;
+    queue_save(cards->queue, job, NULL, NULL);
+}
+
 static void take_view(struct gpu *gpu, struct job *job, const struct turn_view *view)
 {
     job->begun = view->begun;
@@ -35,6 +59,7 @@ static void take_view(struct gpu *gpu, struct job *job, const struct turn_view *
         result_error_total(&view->progress.errors) - result_error_total(&view->first_errors);
     if (errors > job->errors_counted && errors <= result_error_total(&view->progress.errors)) {
         gpu->errors += errors - job->errors_counted;
+        gpu->errors_ever += errors - job->errors_counted;
         job->cost.errors += errors - job->errors_counted;
         job->errors_counted = errors;
     }
@@ -76,7 +101,7 @@ static void learn_speed(struct cards *cards, struct gpu *gpu, const struct job *
 static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, const struct turn *turn)
 {
     take_view(gpu, job, &turn->view);
-    job->cost.seconds += turn->seconds;
+    count_cost(gpu, job, turn->seconds);
     if (turn->seconds > sound_turn_seconds) {
         job->failed_once = 0;
         gpu->failures_in_a_row = 0;
@@ -93,6 +118,8 @@ static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, cons
         blame_job(cards, gpu, job, &turn->err);
     if (has_found)
         queue_save_findings(cards->queue, job);
+    else if (turn->outcome == TURN_RETURNED)
+        queue_save(cards->queue, job, NULL, NULL);
 }
 
 void turns_collect(struct cards *cards, struct gpu *gpu)
@@ -140,6 +167,8 @@ static void follow_jobs(struct cards *cards, struct gpu *gpu)
             job->cpu_deadline = loop_now(cards->loop) + cards->config->hang_seconds +
                                 cpu_patience * gcd_seconds(job->line.exponent);
         take_view(gpu, job, &view);
+        count_cost(gpu, job, view.seconds_working);
+        save_cost_if_due(cards, job);
         const struct work_progress *at = &view.progress;
         if (view.seconds_working > settling_seconds && at->seconds_left > 0 &&
             at->fraction < 0.95 && !view.on_cpu) {

@@ -29,11 +29,12 @@ struct turn_view {
     } findings;
 };
 
-/* One job's turn on a GPU. Until it is collected, the loop may touch only the first three. */
+/* One job's turn on a GPU. Until it is collected, the loop may change only the first two. */
 struct turn {
     struct job *job;                     /* NULL once it has been cancelled */
     struct turn_findings taken_findings; /* those that the loop has seen */
     uint64_t job_id;
+    bool is_local;
     struct work_setup setup; /* the worker fills in the device and the folder */
 
     enum turn_outcome outcome;

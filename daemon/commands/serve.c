@@ -11,6 +11,7 @@
 #include "daemon/control/import.h"
 #include "daemon/control/jobs.h"
 #include "daemon/control/leave.h"
+#include "daemon/control/lookback.h"
 #include "daemon/control/pause.h"
 #include "daemon/control/reload.h"
 #include "daemon/control/remove.h"
@@ -40,6 +41,7 @@ struct service {
     struct revival revival;
     struct orders orders;
     struct adder adder;
+    struct lookback lookback;
     struct syncer syncer;
 };
 
@@ -66,9 +68,11 @@ static int open_control(struct service *service, struct error *err)
     remove_serve(server, &daemon->cards);
     steer_serve(server, &daemon->cards);
     leave_serve(server, &service->orders);
-    results_serve(server, &daemon->history);
+    service->lookback = (struct lookback){&daemon->history, &daemon->cards};
+    results_serve(server, &service->lookback);
+    lookback_serve(server, &service->lookback);
     jobs_serve(server, &daemon->cards);
-    pause_serve(server, &service->orders);
+    pause_serve(server, &service->orders, &service->stopping);
     service->syncer = (struct syncer){&daemon->history, service->primenet};
     sync_serve(server, &service->syncer);
     service->reloader = (struct reloader){&daemon->options, &daemon->config, &daemon->notices,
@@ -103,9 +107,12 @@ static void settle_signals(struct daemon *daemon)
 
 static void update(void *data)
 {
-    struct daemon *daemon = data;
-    if (!daemon->loop.stopping)
-        aside_withhold_offline(&daemon->queue);
+    struct service *service = data;
+    struct daemon *daemon = &service->daemon;
+    if (daemon->loop.stopping)
+        return;
+    aside_withhold_offline(&daemon->queue);
+    orders_update(&service->orders);
     leaving_update(&daemon->scheduler);
 }
 
@@ -170,7 +177,7 @@ int command_serve(int argc, char **argv, const char *usage)
         (struct revival){options, &daemon->discovery, &daemon->scheduler, &daemon->cards};
     revival_open(&service.revival);
     orders_load(&service.orders, &daemon->scheduler);
-    loop_watch(&daemon->loop, update, daemon);
+    loop_watch(&daemon->loop, update, &service);
     service.primenet = primenet_new(&daemon->scheduler, &daemon->history);
     if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
         return exit_status_for(&err);

@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/field.h"
 #include "base/memory.h"
+#include "daemon/control/steer.h"
 #include "daemon/history/past.h"
 #include "protocol/control.h"
 
@@ -11,6 +13,9 @@ struct adding {
     const struct adder *adder;
     struct queue *queue;
     bool again; /* even if it has been done */
+    bool is_local;
+    uint64_t rank;
+    const struct gpu *pin;
 
     json_t *answers; /* one for each line; that of a good line is null until it is decided */
     struct workline *lines;
@@ -39,6 +44,10 @@ static json_t *add_job(struct adding *adding, const struct workline *line)
     struct job *job = job_new(line);
     job->id = queue_take_id(adding->queue);
     job->tray = TRAY_QUEUED;
+    job->rank = adding->rank;
+    job->is_local = adding->is_local;
+    job->line.may_reserve &= !adding->is_local;
+    steer_pin(job, adding->pin);
     job->held = work_kind_of(line->type)->needs_start_value;
     queue_enroll(adding->queue, job); /* for the lines after it to see */
     adding->jobs = memory_resize(adding->jobs, adding->job_count + 1, sizeof(struct job *));
@@ -51,6 +60,11 @@ static int check_line(const struct adding *adding, const struct workline *line, 
     if (adding->adder->scheduler->leaving && *line->assignment_id)
         return error_set(err, ERROR_INPUT,
                          "owld is leaving, and would give that back; `owlctl resume` first");
+    if (adding->is_local && *line->assignment_id)
+        return error_set(err, ERROR_INPUT, "local work is never sent, so it has no assignment id");
+    if (adding->pin && !(adding->pin->config->kinds >> line->type & 1))
+        return error_set(err, ERROR_INPUT, "GPU %u is not set to do %s work",
+                         adding->pin->device.number, kind_of(line->type)->name);
     return queue_check_room(adding->queue, line, err);
 }
 
@@ -97,6 +111,32 @@ static void on_past_found(void *data, const struct past *past)
     free(adding);
 }
 
+/* Returns false, having answered, if one is wrong. */
+static bool read_options(struct adding *adding)
+{
+    struct request *request = adding->request;
+    const struct cards *cards = adding->adder->scheduler->cards;
+    bool first = false;
+    if (!request_read_flag(request, "again", &adding->again) ||
+        !request_read_flag(request, "local", &adding->is_local) ||
+        !request_read_flag(request, "first", &first) ||
+        !steer_read_gpu(request, cards, &adding->pin))
+        return false;
+
+    /* A file may have been written for more cards than there are here. */
+    long long worker = field_integer(request->fields, "worker");
+    if (!adding->pin && worker >= 1 && (size_t)worker <= cards->count)
+        adding->pin = &cards->gpus[worker - 1];
+
+    const struct job *after =
+        queue_find(adding->queue, (uint64_t)field_integer(request->fields, "after"));
+    if (first && after && after->rank)
+        adding->rank = after->rank;
+    else if (first)
+        adding->rank = ++adding->queue->top_rank;
+    return true;
+}
+
 static void request_add(struct request *request)
 {
     const struct adder *adder = request->context;
@@ -107,7 +147,7 @@ static void request_add(struct request *request)
         request_refuse(request, "\"lines\" is a list of up to %d work lines", CONTROL_LINES_MAX);
         return;
     }
-    if (!request_read_flag(request, "again", &asked.again))
+    if (!read_options(&asked))
         return;
 
     struct adding *adding = memory_new(1, sizeof *adding);
@@ -125,5 +165,6 @@ static void request_add(struct request *request)
 
 void add_serve(struct server *server, struct adder *adder)
 {
-    server_register(server, "add", " lines again ", request_add, adder);
+    server_register(server, "add", " lines again local first after gpu worker ", request_add,
+                    adder);
 }

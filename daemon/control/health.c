@@ -107,8 +107,7 @@ static void check_jobs(const struct health *health, json_t *list)
             "%s parked, first %s: %s\nMend that and run `owlctl resume`, or `owlctl remove %" PRIu64
             "`.",
             jobs_text(tally->parked).chars, workline_describe(&parked->line).chars,
-            parked->trouble ? parked->trouble : "no GPU is set to do this kind of work",
-            parked->id);
+            scheduler_why_waiting(health->cards, parked), parked->id);
     if (held)
         add(list, "held",
             "%s held, first %s: %s\n`owlctl allow %" PRIu64 "` runs it, and `owlctl remove %" PRIu64

@@ -5,6 +5,3 @@
 #include "daemon/control/server.h"
 
 void jobs_serve(struct server *server, struct cards *cards);
-
-/* A job's entry in that list and in status, once forecast_queue has run. */
-json_t *jobs_describe(const struct cards *cards, const struct job *job);

@@ -1,7 +1,7 @@
 /* pause.h: the requests that free GPUs and take them back. */
 #pragma once
 
-#include "daemon/control/server.h"
+#include "daemon/control/stop.h"
 #include "daemon/schedule/orders.h"
 
-void pause_serve(struct server *server, struct orders *orders);
+void pause_serve(struct server *server, struct orders *orders, struct stopping *stopping);

@@ -87,3 +87,13 @@ bool request_read_from(struct request *request, json_int_t *from)
     request_refuse(request, "\"from\" is the \"next\" of an earlier reply");
     return false;
 }
+
+struct text request_gpu_name(const struct request *request)
+{
+    const json_t *name = json_object_get(request->fields, "gpu");
+    if (json_is_integer(name))
+        return text_printf("%lld", json_integer_value(name));
+    if (json_string_length(name))
+        return text_printf("%s", json_string_value(name));
+    return text_printf("%s", name ? "?" : "");
+}

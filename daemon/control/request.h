@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/text.h"
 
 /* A request stays valid, even if its client leaves, until it is answered, once, by a call below. */
 struct request {
@@ -40,6 +40,9 @@ void request_reply_encoded(struct request *request, char *text, size_t size);
 
 /* A key that is true, false or absent. Returns false, having answered, if it is none of these. */
 bool request_read_flag(struct request *request, const char *key, bool *flag);
+
+/* The key "gpu", a number or a text, as a text; "" if it is absent, and "?" if it is neither. */
+struct text request_gpu_name(const struct request *request);
 
 /* The key "from" of a request for a page. Returns false, having answered, if it is wrong. */
 bool request_read_from(struct request *request, json_int_t *from);

@@ -8,7 +8,6 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "daemon/control/filter.h"
 #include "protocol/control.h"
 
 enum { PAGE_JOBS = 10000 };
@@ -108,17 +107,16 @@ static void request_results(struct request *request)
 {
     struct query query = {.limit = PAGE_JOBS};
     json_int_t from = 0;
-    if (!filter_read(request, &query) || !request_read_from(request, &from))
-        return;
-    if (!request_read_flag(request, "unsent", &query.unsent))
+    const struct lookback *lookback = request->context;
+    if (!filter_read(request, lookback->cards, &query) || !request_read_from(request, &from))
         return;
     query.from = (uint64_t)from;
     struct listing *listing = memory_new(1, sizeof *listing);
     *listing = (struct listing){{write_reply, send_reply}, request, query};
-    history_run(request->context, &listing->errand);
+    history_run(lookback->history, &listing->errand);
 }
 
-void results_serve(struct server *server, struct history *history)
+void results_serve(struct server *server, struct lookback *lookback)
 {
-    server_register(server, "results", " unsent from" FILTER_KEYS, request_results, history);
+    server_register(server, "results", " from" FILTER_KEYS, request_results, lookback);
 }

@@ -1,7 +1,7 @@
 /* results.h: the request that lists result lines. */
 #pragma once
 
+#include "daemon/control/filter.h"
 #include "daemon/control/server.h"
-#include "daemon/history/history.h"
 
-void results_serve(struct server *server, struct history *history);
+void results_serve(struct server *server, struct lookback *lookback);

@@ -8,9 +8,9 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/control/describe.h"
 #include "daemon/control/figures.h"
 #include "daemon/control/health.h"
-#include "daemon/control/jobs.h"
 #include "daemon/control/metrics.h"
 #include "protocol/control.h"
 #include "protocol/headline.h"
@@ -30,7 +30,7 @@ static json_t *running_job(const struct cards *cards, const struct job *job)
 {
     if (!job)
         return json_null();
-    json_t *entry = jobs_describe(cards, job);
+    json_t *entry = describe_waiting(cards, job);
     const struct work_progress *progress = job->progress;
     if (!progress)
         return entry;
@@ -117,8 +117,13 @@ static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
     json_object_set_new(entry, "state_seconds", real_if(failed, now - gpu->failed_at));
     json_object_set_new(entry, "retry_seconds", real_if(failed, fmax(gpu->retry_at - now, 0)));
     json_object_set_new(entry, "job", running_job(&daemon->cards, gpu_current_job(gpu)));
+    json_object_set_new(
+        entry, "pause_seconds",
+        real_if(gpu->resume_at > 0, fmax(gpu->resume_at - loop_now(&daemon->loop), 0)));
     put_integer(entry, "errors", gpu->errors);
     put_integer(entry, "failures", gpu->failures);
+    put_integer(entry, "errors_ever", gpu->errors_ever);
+    put_integer(entry, "failures_ever", gpu->failures_ever);
     json_object_set_new(entry, "busy_seconds", json_real(gpu->busy_seconds));
     put_readings(entry, gpu);
     return entry;

@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/field.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "daemon/control/selection.h"
 
 static void request_allow(struct request *request)
@@ -25,7 +27,57 @@ static void request_allow(struct request *request)
     request_arrive(request, NULL);
 }
 
+bool steer_read_gpu(struct request *request, const struct cards *cards, const struct gpu **gpu)
+{
+    const struct text name = request_gpu_name(request);
+    *gpu = *name.chars ? cards_find(cards, name.chars) : NULL;
+    if (*gpu || !*name.chars)
+        return true;
+    request_refuse(request, "there is no such GPU in use; `owlctl status` lists them");
+    return false;
+}
+
+void steer_pin(struct job *job, const struct gpu *gpu)
+{
+    free(job->pin);
+    job->pin = gpu ? memory_printf("%s", device_stable_id(&gpu->device).chars) : NULL;
+}
+
+static void request_move(struct request *request)
+{
+    struct cards *cards = request->context;
+    struct queue *queue = cards->queue;
+    const struct gpu *gpu = NULL;
+    bool first = false, unpins = field_is(request->fields, "gpu", "any");
+    if (!request_read_flag(request, "first", &first))
+        return;
+    if (!unpins && !steer_read_gpu(request, cards, &gpu))
+        return;
+    if (!first && !gpu && !unpins) {
+        request_refuse(request, "move takes --first, --gpu or both");
+        return;
+    }
+    struct id_list ids;
+    if (!selection_of_waiting(request, queue, false, &ids))
+        return;
+
+    uint64_t rank = queue->top_rank + ids.count;
+    request_await(request);
+    for (size_t i = 0; i < ids.count; i++) {
+        struct job *job = queue_find(queue, ids.ids[i]);
+        if (first)
+            queue_set_rank(queue, job, rank - i);
+        if (gpu || unpins)
+            steer_pin(job, gpu);
+        queue_save(queue, job, request_arrive, request_await(request));
+        selection_list_job(request, job);
+    }
+    free(ids.ids);
+    request_arrive(request, NULL);
+}
+
 void steer_serve(struct server *server, struct cards *cards)
 {
     server_register(server, "allow", " job jobs all ", request_allow, cards);
+    server_register(server, "move", " job jobs all first gpu ", request_move, cards);
 }

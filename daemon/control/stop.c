@@ -32,3 +32,14 @@ void stop_answer(struct stopping *stopping, const struct error *err)
         request_conclude(request, err);
     }
 }
+
+bool stop_cancel(struct stopping *stopping)
+{
+    if (!stopping->scheduler->after_job || stopping->loop->stopping)
+        return false;
+    log_notice("no longer stopping");
+    stopping->scheduler->after_job = false;
+    stop_answer(stopping,
+                &(struct error){ERROR_SYSTEM, .text = "`resume` has called the stop off"});
+    return true;
+}

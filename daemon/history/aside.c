@@ -13,7 +13,9 @@ void aside_withhold_offline(struct queue *queue)
     struct job *job = TAILQ_FIRST(&queue->outbox);
     while (job) {
         struct job *next = TAILQ_NEXT(job, link);
-        if (job_is_offline(job) && (*queue->config->user || !job_keeps_files(job)))
+        if (job->is_local)
+            queue_retire(queue, job, NULL, NULL, NULL);
+        else if (job_is_offline(job) && (*queue->config->user || !job_keeps_files(job)))
             queue_withhold(queue, job);
         job = next;
     }

@@ -74,6 +74,8 @@ static size_t read_folders(struct filing *filing, const struct state *state, str
             struct error err;
             struct job *job = state_load_job(state, trays[i], list->ids[j], &err);
             if (job && job->results) {
+                if (!job->milestones)
+                    job->milestones = state_read_milestones(state, trays[i], job->id);
                 jobs[count++] = job;
             } else if (job) {
                 job_free(job);

@@ -114,7 +114,7 @@ char *query_condition(const struct query *query)
             "(job BETWEEN :first_job AND :last_job OR origin BETWEEN :first_job AND :last_job)");
     require(&condition, query->exponents.last, "exponent BETWEEN :least AND :most");
     require(&condition, query->finished.last, "finished BETWEEN :since AND :until");
-    require(&condition, query->card, "card = :card");
+    require(&condition, *query->card.chars, "card = :card");
     require(&condition, query->kind, "kind = :kind");
     require(&condition, query->unsent || query->set_aside, "tray != 'reported'");
     require(&condition, query->set_aside, "tray != 'finished'");
@@ -128,7 +128,7 @@ json_t *query_values(const struct query *query)
                      (json_int_t)query->jobs.first, "last_job", (json_int_t)query->jobs.last,
                      "least", (json_int_t)query->exponents.first, "most",
                      (json_int_t)query->exponents.last, "since", (json_int_t)query->finished.first,
-                     "until", (json_int_t)query->finished.last, "card", query->card, "kind",
+                     "until", (json_int_t)query->finished.last, "card", query->card.chars, "kind",
                      query->kind, "limit", (json_int_t)query->limit);
 }
 

@@ -11,11 +11,14 @@ struct span {
     uint64_t first, last;
 };
 
+#define QUERY_END_OF_TIME UINT64_C(999999999999)
+
 struct query {
     struct span jobs, exponents, finished;
-    const char *card, *kind; /* or NULL */
-    bool unsent;             /* only jobs that have not been reported */
-    bool set_aside;          /* only those that are refused or withheld */
+    struct text card; /* or empty */
+    const char *kind; /* or NULL */
+    bool unsent;      /* only jobs that have not been reported */
+    bool set_aside;   /* only those that are refused or withheld */
 
     /* A page is so many jobs from this number on, or with `newest_first` the last so many. */
     uint64_t from;

@@ -16,6 +16,8 @@ struct cover queue_subtract_waiting(const struct queue *queue, struct remainder 
 
 void cover_by_results(const struct job *job, struct remainder *left, struct cover *cover)
 {
+    if (job->is_local) /* the servers would be left with a gap */
+        return;
     for (size_t i = 0; i < json_array_size(job->results); i++)
         if (remainder_subtract_result(left, json_array_get(job->results, i)))
             *cover = (struct cover){job->id, true};

@@ -31,6 +31,8 @@ void job_free(struct job *job)
     json_decref(job->findings.final);
     json_decref(job->findings.provisional);
     json_decref(job->news);
+    json_decref(job->milestones);
+    free(job->pin);
     free(job->objection);
     free(job->refusal);
     free(job->cost.card);
@@ -89,6 +91,11 @@ json_t *job_to_json(const struct job *job)
     put_discoveries(fields, "news", job->news);
     put_count(fields, "forwarded", job->forwarded);
     put_count(fields, "origin", job->origin);
+    put_count(fields, "rank", job->rank);
+    put_text(fields, "pin", job->pin);
+    put_lines(fields, "milestones", job->milestones);
+    if (job->is_local)
+        json_object_set_new(fields, "local", json_true());
     put_text(fields, "objection", job->objection);
     put_text(fields, "refusal", job->refusal);
     put_text(fields, "card", job->cost.card);
@@ -158,6 +165,10 @@ struct job *job_from_json(json_t *fields, struct error *err)
     job->news = take_lines(fields, "news");
     job->forwarded = (size_t)field_integer(fields, "forwarded");
     job->origin = (uint64_t)field_integer(fields, "origin");
+    job->rank = (uint64_t)field_integer(fields, "rank");
+    job->pin = take_text(fields, "pin");
+    job->milestones = take_lines(fields, "milestones");
+    job->is_local = field_flag(fields, "local");
     job->objection = take_text(fields, "objection");
     job->refusal = take_text(fields, "refusal");
     job->cost.card = take_text(fields, "card");

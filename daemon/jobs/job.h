@@ -45,8 +45,12 @@ struct job {
     bool has_proof;    /* WORK_PROOF_FILE is in its folder, waiting for upload */
     json_t *notes;     /* an object that belongs to whoever added the job; may be NULL */
     time_t finished;
-    char *objection; /* why it waits until the operator allows it; NULL if it does not */
-    char *refusal;   /* why the server would not take it */
+    char *objection;    /* why it waits until the operator allows it; NULL if it does not */
+    char *refusal;      /* why the server would not take it */
+    char *pin;          /* the only card that may run it, as device_stable_id names it; or NULL */
+    uint64_t rank;      /* a higher one goes ahead; change it with queue_set_rank */
+    bool is_local;      /* never reserved or sent */
+    json_t *milestones; /* once it is filed; until then they are a file in its folder */
     struct job_cost cost;
     double credit; /* the server's, in GHz-days */
 
@@ -58,14 +62,18 @@ struct job {
 
     bool has_earlier_work;          /* its folder held some at start-up */
     struct work_progress *progress; /* the latest; NULL unless it has run since start-up */
-    double seconds_to_finish; /* from now, with the work ahead of it; scheduler_forecast sets it,
-                                 to a negative number if no GPU will take the job */
+
+    /* Set by forecast_queue. */
+    double seconds_to_finish; /* from now, with the work ahead; negative if no GPU will take it */
+    const struct gpu *likely_gpu; /* or NULL */
+    bool is_guess;                /* that time, or that of work ahead, rests on no measurement */
 
     /* The scheduler's. */
-    struct gpu *runner;                 /* which runs it now or next */
-    struct turn *turn;                  /* once its runner's worker has it */
-    bool begun, on_cpu;                 /* as that worker last told */
-    double cpu_deadline;                /* while on_cpu */
+    struct gpu *runner;  /* which runs it now or next */
+    struct turn *turn;   /* once its runner's worker has it */
+    bool begun, on_cpu;  /* as that worker last told */
+    double cpu_deadline; /* while on_cpu */
+    double seconds_counted, cost_saved_at;
     unsigned errors_counted;            /* in this turn */
     uint64_t failed_once, failed_twice; /* a bit for each GPU */
     unsigned disk_failures;

@@ -2,6 +2,7 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -116,18 +117,40 @@ void queue_discard(struct queue *queue, struct job *job)
     job_free(job);
 }
 
-/* Urgent jobs go ahead of all others, in the order that they came. */
-static void insert_waiting(struct job_list *waiting, struct job *job)
+static bool stays_ahead(const struct job *other, const struct job *job)
 {
-    struct job *next = NULL;
-    if (job_is_urgent(job))
-        next = TAILQ_FIRST(waiting);
-    while (next && job_is_urgent(next))
+    if (job_is_urgent(other) != job_is_urgent(job))
+        return job_is_urgent(other);
+    return other->rank >= job->rank;
+}
+
+/* Urgent jobs lead, and then those of a higher rank, though these interrupt nothing. The search
+ * starts from the last job that went ahead, so that a long run of them takes no longer. */
+static void insert_waiting(struct queue *queue, struct job *job)
+{
+    if (!job_is_urgent(job) && !job->rank) {
+        TAILQ_INSERT_TAIL(&queue->waiting, job, link);
+        return;
+    }
+    struct job *next = queue_find(queue, queue->last_put_ahead);
+    if (!next || next == job || next->list != &queue->waiting || !stays_ahead(next, job))
+        next = TAILQ_FIRST(&queue->waiting);
+    while (next && (stays_ahead(next, job) || (next->begun && !job_is_urgent(job))))
         next = TAILQ_NEXT(next, link);
     if (next)
         TAILQ_INSERT_BEFORE(next, job, link);
     else
-        TAILQ_INSERT_TAIL(waiting, job, link);
+        TAILQ_INSERT_TAIL(&queue->waiting, job, link);
+    queue->last_put_ahead = job->id;
+    queue->top_rank = MAX(queue->top_rank, job->rank);
+    queue->is_reordered |= job->rank > 0;
+}
+
+void queue_set_rank(struct queue *queue, struct job *job, uint64_t rank)
+{
+    TAILQ_REMOVE(&queue->waiting, job, link);
+    job->rank = rank;
+    insert_waiting(queue, job);
 }
 
 void queue_link(struct queue *queue, struct job *job)
@@ -138,9 +161,8 @@ void queue_link(struct queue *queue, struct job *job)
         queue->outbox_loaded++;
     } else {
         job->list = &queue->waiting;
-        insert_waiting(job->list, job);
+        insert_waiting(queue, job);
         queue->waiting_count++;
-        queue->objection_count += job->objection != NULL;
         queue_reserve(queue, job);
         queue->revision++;
     }
@@ -154,7 +176,6 @@ void queue_unlink(struct queue *queue, struct job *job)
     if (job->list == &queue->waiting) {
         queue->stop_job(queue->stop_data, job);
         queue->waiting_count--;
-        queue->objection_count -= job->objection != NULL;
     } else {
         queue->outbox_loaded--;
     }

@@ -24,6 +24,8 @@ struct queue {
     size_t waiting_count;
     uint64_t revision; /* rises when it may hold something new for a GPU */
     uint64_t reserved; /* bytes of disk */
+    uint64_t top_rank;
+    bool is_reordered; /* since the scheduler last looked */
 
     /* Durably finished, oldest first. One without results is an assignment to give back. Only about
      * `outbox_window` are in memory; the rest follow as these go. */
@@ -32,13 +34,12 @@ struct queue {
     size_t outbox_count;                  /* in all */
     size_t refused_count, withheld_count; /* set aside, on the disk */
     bool has_passed_over;                 /* a job that cannot be read */
-    size_t objection_count;               /* of the waiting jobs, those that have an objection */
 
     /* Durably out of the outbox. The history files them, and then calls queue_discard. */
     struct job_list retired;
 
     /* The rest is the queue's own. */
-    uint64_t next_id;
+    uint64_t next_id, last_put_ahead;
     void *by_id;       /* a tsearch tree of the jobs in both lists */
     void *by_exponent; /* one of numbers, each with all its jobs that are in memory */
     size_t adding_count;
@@ -84,6 +85,9 @@ uint64_t queue_take_id(struct queue *queue);
 
 /* Leaves a job that nothing has touched on the disk, and frees it. */
 void queue_forget(struct queue *queue, struct job *job);
+
+/* Moves a waiting job up. The caller saves it. */
+void queue_set_rank(struct queue *queue, struct job *job, uint64_t rank);
 
 /* Puts the job in the list that suits its tray. */
 void queue_link(struct queue *queue, struct job *job);

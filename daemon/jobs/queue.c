@@ -88,12 +88,10 @@ void queue_abandon(struct queue *queue, struct job *job, completion *done, void 
 void queue_hold(struct queue *queue, struct job *job, const char *reason, completion *done,
                 void *data)
 {
-    queue->objection_count -= job->objection != NULL;
     free(job->objection);
     job->objection = NULL;
     if (reason) {
         job->objection = memory_printf("%s", reason);
-        queue->objection_count++;
         queue->stop_job(queue->stop_data, job);
         queue_tell_news(queue, job, job->news);
     }

@@ -1,6 +1,7 @@
 #include "daemon/jobs/results.h"
 
 #include "base/field.h"
+#include "base/memory.h"
 
 static void append(json_t **lines, json_t *line)
 {
@@ -69,6 +70,9 @@ struct job *job_forward_findings(struct job *job)
     append_from(&forerunner->results, job->findings.final, job->forwarded);
     forerunner->origin = job->id;
     forerunner->gpu = job->gpu;
+    forerunner->is_local = job->is_local;
+    if (job->cost.card)
+        forerunner->cost.card = memory_printf("%s", job->cost.card);
     forerunner->tray = TRAY_FINISHED;
     forerunner->finished = time(NULL);
     job->forwarded = finals;
@@ -129,6 +133,8 @@ bool job_keeps_files(const struct job *job)
 
 bool job_is_offline(const struct job *job)
 {
+    if (job->is_local)
+        return true;
     if (job_is_assigned(job) || job->accepted)
         return false;
     if (field_flag(job->notes, "imported") || field_flag(job->notes, "approved"))

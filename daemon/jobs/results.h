@@ -24,6 +24,6 @@ bool job_found_prime(const struct job *job);
 bool job_keeps_files(const struct job *job);
 
 /* Whether it is work that nobody assigned, finished with no user set, and so perhaps only a trial.
- * It is sent only once the operator approves. */
+ * It is sent only once the operator approves. Local work is always offline. */
 bool job_is_offline(const struct job *job);
 void job_approve(struct job *job);

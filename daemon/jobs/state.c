@@ -53,10 +53,27 @@ static int note_work(void *has_work, const char *name, struct error *err)
     return 0;
 }
 
+static int open_folder(const struct state *state, enum tray tray, uint64_t id)
+{
+    const struct text name = state_folder_name(id);
+    return openat(state->trays[tray], name.chars, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+json_t *state_read_milestones(const struct state *state, enum tray tray, uint64_t id)
+{
+    int dir = open_folder(state, tray, id);
+    if (dir < 0)
+        return NULL;
+    json_t *milestones = NULL;
+    if (faccessat(dir, WORK_MILESTONES_FILE, F_OK, 0) == 0)
+        milestones = work_read_milestones(dir, &(struct error){0});
+    close(dir);
+    return milestones;
+}
+
 bool state_has_work(const struct state *state, enum tray tray, uint64_t id)
 {
-    int dir =
-        openat(state->trays[tray], state_folder_name(id).chars, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int dir = open_folder(state, tray, id);
     if (dir < 0)
         return false;
     bool has_work = false;
@@ -194,9 +211,8 @@ int state_open_scratch(const struct state *state, uint64_t id, struct error *err
 
 int state_open_running(const struct state *state, uint64_t id, struct error *err)
 {
-    const struct text name = state_folder_name(id);
-    int dir = openat(state->trays[TRAY_RUNNING], name.chars, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return dir < 0 ? error_sys(err, errno, "open running/%s", name.chars) : dir;
+    int dir = open_folder(state, TRAY_RUNNING, id);
+    return dir < 0 ? error_sys(err, errno, "open running/%" PRIu64, id) : dir;
 }
 
 struct tidying {
@@ -207,7 +223,9 @@ struct tidying {
 static int tidy_entry(void *data, const char *name, struct error *err)
 {
     const struct tidying *tidying = data;
-    if (strcmp(name, JOB_FILE) == 0 || (tidying->keep_proof && strcmp(name, WORK_PROOF_FILE) == 0))
+    if (strcmp(name, JOB_FILE) == 0 || strcmp(name, WORK_MILESTONES_FILE) == 0)
+        return 0;
+    if (tidying->keep_proof && strcmp(name, WORK_PROOF_FILE) == 0)
         return 0;
     return store_remove(tidying->dir, name, err);
 }

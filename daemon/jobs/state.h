@@ -42,6 +42,9 @@ bool state_has_folder(const struct state *state, enum tray tray, uint64_t id);
 /* Whether the job's folder has a checkpoint, as an imported one may before it starts. */
 bool state_has_work(const struct state *state, enum tray tray, uint64_t id);
 
+/* A test's residues at round iterations, or NULL if it has none that can be read. */
+json_t *state_read_milestones(const struct state *state, enum tray tray, uint64_t id);
+
 /* Whether someone has deleted the directory, or a tray of it, from under the daemon. */
 bool state_is_deleted(const struct state *state);
 

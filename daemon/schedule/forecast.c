@@ -14,7 +14,8 @@ static int likely_gpu(const struct cards *cards, const struct job *job, const do
             continue;
         if (i == job->gpu)
             return i;
-        best = best < 0 || busy[i] < busy[best] ? i : best;
+        if (best < 0 || busy[i] < busy[best])
+            best = i;
     }
     return best;
 }
@@ -26,30 +27,53 @@ static double end_of(const struct gpu *gpu, const struct job *job, double now, d
     return start + hours_stretch(&gpu->config->hours, then, gpu_seconds_left(gpu, job));
 }
 
+static bool is_measured(const struct gpu *gpu, const struct job *job)
+{
+    bool tells_its_own = job->runner && job->progress && job->progress->seconds_left > 0;
+    return tells_its_own || speeds_know(&gpu->speeds, &job->line);
+}
+
+struct forecast {
+    const struct cards *cards;
+    double now;
+    double *busy_seconds;
+    bool is_guess[DEVICES_MAX];
+};
+
+static void book(struct forecast *forecast, size_t index, struct job *job)
+{
+    const struct gpu *gpu = &forecast->cards->gpus[index];
+    job->likely_gpu = gpu;
+    if (job->on_cpu) {
+        job->seconds_to_finish = gpu_seconds_left(gpu, job);
+        return;
+    }
+    job->seconds_to_finish = end_of(gpu, job, forecast->now, forecast->busy_seconds[index]);
+    job->is_guess = forecast->is_guess[index] || !is_measured(gpu, job);
+    forecast->busy_seconds[index] = job->seconds_to_finish;
+    forecast->is_guess[index] = job->is_guess;
+}
+
 void forecast_queue(struct cards *cards, double busy_seconds[DEVICES_MAX])
 {
-    const double now = time_of_day(time(NULL));
+    struct forecast forecast = {cards, time_of_day(time(NULL)), busy_seconds};
     for (size_t i = 0; i < DEVICES_MAX; i++) {
-        const struct gpu *gpu = &cards->gpus[i];
         busy_seconds[i] = 0;
-        for (size_t j = 0; j < gpu->job_count; j++) {
-            struct job *job = gpu->jobs[j];
-            if (job->on_cpu)
-                job->seconds_to_finish = gpu_seconds_left(gpu, job);
-            else
-                job->seconds_to_finish = busy_seconds[i] = end_of(gpu, job, now, busy_seconds[i]);
-        }
+        for (size_t j = 0; j < cards->gpus[i].job_count; j++)
+            book(&forecast, i, cards->gpus[i].jobs[j]);
     }
-    for (struct job *job = TAILQ_FIRST(&cards->queue->waiting); job; job = TAILQ_NEXT(job, link)) {
+    struct job *job;
+    TAILQ_FOREACH (job, &cards->queue->waiting, link) {
         if (job->runner)
             continue;
-        int i = likely_gpu(cards, job, busy_seconds);
+        job->likely_gpu = NULL;
+        job->is_guess = false;
+        int index = likely_gpu(cards, job, busy_seconds);
         if (job->tray == TRAY_FINISHED)
             job->seconds_to_finish = 0;
-        else if (i < 0)
+        else if (index < 0)
             job->seconds_to_finish = -1;
         else
-            job->seconds_to_finish = busy_seconds[i] =
-                end_of(&cards->gpus[i], job, now, busy_seconds[i]);
+            book(&forecast, (size_t)index, job);
     }
 }

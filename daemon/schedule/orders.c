@@ -1,11 +1,13 @@
 #include "daemon/schedule/orders.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/field.h"
 #include "base/memory.h"
 #include "base/record.h"
+#include "daemon/cards/supervise.h"
 
 #define ORDERS_FILE "orders"
 
@@ -25,17 +27,63 @@ void orders_load(struct orders *orders, struct scheduler *scheduler)
 {
     const struct cards *cards = scheduler->cards;
     orders->scheduler = scheduler;
+    orders->pauses = json_object();
     STAILQ_INIT(&orders->savings);
     struct record record;
     struct error err;
     if (record_load(cards->queue->state->dir, ORDERS_FILE, &format, &record, &err) == 0) {
         scheduler->leaving = field_flag(record.fields, "leaving");
+        json_object_update(orders->pauses, json_object_get(record.fields, "pauses"));
         record_free(&record);
     } else if (err.code != ENOENT) {
         notice_set(cards->events->notices, "orders",
                    "Any `owlctl leave` or `pause` from before the start is forgotten: %s",
                    err.text);
     }
+}
+
+void orders_pause(struct orders *orders, struct gpu *gpu, double seconds)
+{
+    struct cards *cards = orders->scheduler->cards;
+    bool is_timed = seconds > 0;
+    gpu->resume_at = is_timed ? loop_now(cards->loop) + seconds : 0;
+    json_object_set_new(orders->pauses, device_stable_id(&gpu->device).chars,
+                        json_integer(is_timed ? time(NULL) + (time_t)ceil(seconds) : 0));
+    gpu_pause(cards, gpu);
+}
+
+void orders_resume(struct orders *orders, struct gpu *gpu)
+{
+    gpu->resume_at = 0;
+    json_object_del(orders->pauses, device_stable_id(&gpu->device).chars);
+    gpu_resume(orders->scheduler->cards, gpu);
+}
+
+static void pause_again(struct orders *orders, struct gpu *gpu)
+{
+    const json_t *end = json_object_get(orders->pauses, device_stable_id(&gpu->device).chars);
+    if (!end)
+        return;
+    double seconds = difftime((time_t)json_integer_value(end), time(NULL));
+    if (!json_integer_value(end))
+        orders_pause(orders, gpu, 0);
+    else if (seconds > 0)
+        orders_pause(orders, gpu, seconds);
+    else
+        orders_resume(orders, gpu);
+}
+
+/* A batch run with all its cards paused would never end, so it leaves those pauses for later. */
+void orders_update(struct orders *orders)
+{
+    struct cards *cards = orders->scheduler->cards;
+    for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
+        if (!orders->has_paused && !orders->scheduler->until_done)
+            pause_again(orders, gpu);
+        if (gpu->resume_at > 0 && loop_now(cards->loop) >= gpu->resume_at)
+            orders_resume(orders, gpu);
+    }
+    orders->has_paused = cards->count > 0;
 }
 
 static void save(void *data)
@@ -66,7 +114,8 @@ void orders_save(struct orders *orders, completion *done, void *data)
     const struct scheduler *scheduler = orders->scheduler;
     struct orders_saving *saving = memory_new(1, sizeof *saving);
     *saving = (struct orders_saving){.orders = orders, .done = done, .data = data};
-    saving->fields = json_pack("{sb}", "leaving", scheduler->leaving);
+    saving->fields = json_pack("{sb so}", "leaving", scheduler->leaving, "pauses",
+                               json_deep_copy(orders->pauses));
     if (STAILQ_EMPTY(&orders->savings))
         loop_offload(scheduler->cards->loop, save, on_saved, saving);
     STAILQ_INSERT_TAIL(&orders->savings, saving, link);

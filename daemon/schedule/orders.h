@@ -5,11 +5,20 @@
 
 struct orders {
     struct scheduler *scheduler;
+    json_t *pauses;  /* as stored: by card, the Unix time when each ends, or 0 */
+    bool has_paused; /* the cards that those name, now that they have been found */
     STAILQ_HEAD(, orders_saving) savings; /* the first is under way */
 };
 
 /* At start-up, when it may block. Orders that cannot be read leave a notice. */
 void orders_load(struct orders *orders, struct scheduler *scheduler);
 
-/* Stores them as the scheduler has them now. */
+/* Pauses the cards that were paused before the start, and resumes those whose time is up. */
+void orders_update(struct orders *orders);
+
+/* For so many seconds, or with 0 until it is resumed. The caller saves the orders. */
+void orders_pause(struct orders *orders, struct gpu *gpu, double seconds);
+void orders_resume(struct orders *orders, struct gpu *gpu);
+
+/* Stores them as they are now. */
 void orders_save(struct orders *orders, completion *done, void *data);

@@ -142,6 +142,7 @@ static void hand_over(const struct scheduler *scheduler, struct gpu *gpu)
         job->turn = memory_new(1, sizeof *job->turn);
         job->turn->job = job;
         job->turn->job_id = job->id;
+        job->turn->is_local = job->is_local;
         job->turn->setup.line = job->line;
         job->turn->setup.settings = (struct work_settings){
             .transform = (enum transform_choice)gpu->config->transform,
@@ -255,8 +256,9 @@ void scheduler_dispatch(struct scheduler *scheduler)
         return_unwanted, feed_idle, interrupt, look_ahead, hand_over};
     struct gpu *end = cards->gpus + cards->count;
     for (struct gpu *gpu = cards->gpus; gpu < end; gpu++)
-        if (!takes_work(scheduler, gpu))
+        if (!takes_work(scheduler, gpu) || cards->queue->is_reordered)
             withdraw_all(cards, gpu);
+    cards->queue->is_reordered = false;
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         for (struct gpu *gpu = cards->gpus; gpu < end; gpu++)
             if (takes_work(scheduler, gpu))
@@ -304,5 +306,9 @@ const char *scheduler_why_waiting(const struct cards *cards, const struct job *j
         return "it waits for its start value from PrimeNet";
     if (job->trouble)
         return job->trouble;
-    return cards_is_parked(cards, job) ? "no GPU is set to do this kind of work" : "";
+    if (!cards_is_parked(cards, job))
+        return "";
+    if (job->pin)
+        return "the GPU that it is pinned to is absent, or not set to do this kind of work";
+    return "no GPU is set to do this kind of work";
 }

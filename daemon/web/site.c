@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/task.h"
-#include "daemon/control/jobs.h"
+#include "daemon/control/describe.h"
 #include "daemon/schedule/forecast.h"
 #include "daemon/web/recent.h"
 #include "protocol/nodes.h"
@@ -55,7 +55,7 @@ static json_t *head_of_queue(struct cards *cards)
         if (json_array_size(jobs) == QUEUED_JOBS_SHOWN)
             break;
         if (!job->begun && job_is_waiting(job))
-            json_array_append_new(jobs, jobs_describe(cards, job));
+            json_array_append_new(jobs, describe_waiting(cards, job));
     }
     return jobs;
 }

@@ -8,8 +8,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-#define FILE_NAME "milestones"
+#include "gpu/kind/kind.h"
 
 /* Where Prime95 sends PrimeNet a residue: once early, and then at a fixed spacing. */
 enum { FIRST_INTERIM = 500000, INTERIM_SPACING = 5000000 };
@@ -55,7 +54,7 @@ static json_t *list_confirmed(const struct milestones *milestones)
 
 int milestones_open(struct milestones *milestones, int dir, uint64_t exponent, struct error *err)
 {
-    *milestones = (struct milestones){exponent, {dir, FILE_NAME}};
+    *milestones = (struct milestones){exponent, {dir, WORK_MILESTONES_FILE}};
     if (exponent < MILESTONES_MIN_EXPONENT)
         return 0;
     return checkpoint_load(&milestones->file, restore, milestones, err);

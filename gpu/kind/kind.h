@@ -11,6 +11,7 @@
 
 /* The files of a job's folder that others use. The daemon's own are named job* and result*. */
 #define WORK_PROOF_FILE "proof"           /* a finished, verified proof */
+#define WORK_MILESTONES_FILE "milestones" /* see work_read_milestones */
 #define WORK_CERT_START_FILE "cert-start" /* a CERT's start value, as the server sent its bytes */
 
 enum { WORK_MAX_RESULTS = 2 };

@@ -1,0 +1,12 @@
+/* describe.h: a job as the replies show it. Its assignment id is left out. */
+#pragma once
+
+#include "daemon/cards/cards.h"
+
+/* Once forecast_queue has run. */
+json_t *describe_waiting(const struct cards *cards, const struct job *job);
+
+json_t *describe_finished(const struct cards *cards, const struct job *job);
+
+/* Adds the card, time, energy and errors that it has taken. */
+void describe_cost(json_t *entry, const struct cards *cards, const struct job *job);
