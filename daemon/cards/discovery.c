@@ -85,7 +85,7 @@ static int choose(struct discovery *discovery, struct error *err)
     /* A card that the operator has left out of `devices` is no loss. */
     const bool has_cpu = count && !listing->chosen[count - 1].info.is_gpu;
     roster_open(discovery->roster, listing->remembered);
-    if (!cards->events->attended && (!*spec || has_cpu))
+    if (discovery->misses_cards && (!*spec || has_cpu))
         roster_note_absent(discovery->roster, listing->all, listing->count);
 
     if (!*discovery->missing.text)

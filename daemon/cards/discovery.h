@@ -6,8 +6,9 @@
 struct discovery {
     struct cards *cards;
     struct roster *roster;
-    bool lenient; /* a named device that is absent does not stop the others */
-    bool patient; /* with none of its cards there, the daemon waits for them */
+    bool lenient;      /* a named device that is absent does not stop the others */
+    bool patient;      /* with none of its cards there, the daemon waits for them */
+    bool misses_cards; /* one that was here before and is gone earns a notice */
 
     /* Unless NULL, called once the cards are in place, before any has a worker. */
     void (*on_found)(void *data);

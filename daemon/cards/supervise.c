@@ -150,18 +150,17 @@ static void watch_heat(const struct cards *cards, struct gpu *gpu)
         gpu->is_cooling = false;
 }
 
-/* Whoever runs a job at a terminal wants it now, whatever the hour. */
-static bool needs_rest(const struct cards *cards, const struct gpu *gpu)
+static bool needs_rest(const struct gpu *gpu)
 {
     if (gpu->is_cooling)
         return true;
-    return !cards->events->attended && !hours_include(&gpu->config->hours, time_of_day(time(NULL)));
+    return !hours_include(&gpu->config->hours, time_of_day(time(NULL)));
 }
 
 static void follow_rests(struct cards *cards, struct gpu *gpu)
 {
     watch_heat(cards, gpu);
-    const bool rests = needs_rest(cards, gpu);
+    const bool rests = needs_rest(gpu);
     if (rests && (gpu->state == GPU_STARTING || gpu->state == GPU_READY)) {
         if (gpu->is_cooling)
             log_notice("gpu %u: resting, as it has reached %.0f C", gpu->device.number,

@@ -10,8 +10,17 @@
 #include "daemon/daemon.h"
 #include "daemon/jobs/load.h"
 
-/* Whoever waits at a terminal wants news, and a failure, sooner than a farm does. */
-static const double retry_seconds = 1, log_seconds = 60;
+/* Whoever waits at a terminal wants the work done whatever the hour, and wants news, or a failure,
+ * sooner than a farm does. */
+static void adapt_to_terminal(struct config *config)
+{
+    *config->hook = '\0';
+    config->retry_seconds = fmin(config->retry_seconds, 1);
+    config->log_seconds = fmin(config->log_seconds, 60);
+    config->gpu.hours = (struct hours){0};
+    for (size_t i = 0; i < config->section_count; i++)
+        config->sections[i].settings.hours = (struct hours){0};
+}
 
 /* Returns whether all were good. */
 static bool read_lines(struct terminal *terminal, int count, char **lines)
@@ -73,9 +82,7 @@ int command_run(int argc, char **argv)
     if (!options->state_dir) /* apart from the daemon's, so that both can run */
         strncat(config->state_dir, "/run",
                 sizeof config->state_dir - strlen(config->state_dir) - 1);
-    *config->hook = '\0';
-    config->retry_seconds = fmin(config->retry_seconds, retry_seconds);
-    config->log_seconds = fmin(config->log_seconds, log_seconds);
+    adapt_to_terminal(config);
 
     if (daemon_open(&daemon, &err) < 0)
         return exit_status_for(&err);
@@ -83,7 +90,7 @@ int command_run(int argc, char **argv)
     sigaction(SIGHUP, NULL, &inherited);
     if (inherited.sa_handler != SIG_IGN) /* as it is under nohup */
         daemon_stop_on(&daemon, SIGHUP);
-    daemon.scheduler.until_done = daemon.events.attended = true;
+    daemon.scheduler.until_done = true;
     terminal_open(&terminal, &daemon.queue, &daemon.cards);
     if (queue_load(&daemon.queue, &err) < 0)
         return exit_status_for(&err);

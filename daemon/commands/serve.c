@@ -105,6 +105,14 @@ static void settle_signals(struct daemon *daemon)
     uv_run(&daemon->loop.uv, UV_RUN_NOWAIT);
 }
 
+static void on_cards_found(void *data)
+{
+    struct service *service = data;
+    revival_take_handover(&service->revival);
+    if (!service->daemon.scheduler.until_done) /* which would never end with its cards paused */
+        orders_pause_again(&service->orders);
+}
+
 static void update(void *data)
 {
     struct service *service = data;
@@ -170,7 +178,11 @@ int command_serve(int argc, char **argv, const char *usage)
     overrides_warn_of_unknown(config_has_setting);
     daemon->scheduler.until_done = until_done;
     daemon->queue.on_news = consequences_draw;
+    daemon->events.gives_prime_notices = true;
     daemon->discovery.patient = !until_done;
+    daemon->discovery.misses_cards = true;
+    daemon->discovery.on_found = on_cards_found;
+    daemon->discovery.on_found_data = &service;
     if (getenv("NOTIFY_SOCKET")) /* systemd does not try again after a mistake in the options */
         daemon->discovery.lenient = true;
     service.revival =

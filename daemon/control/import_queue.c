@@ -113,7 +113,7 @@ void import_settle_assignment(struct queue *queue, const struct workline *line,
         return;
     }
     struct job *twin = find_twin(queue, line, false);
-    if (twin && !twin->line.assignment_id[0]) {
+    if (twin && !twin->line.assignment_id[0] && !twin->is_local) {
         struct workline assigned = twin->line;
         memcpy(assigned.assignment_id, line->assignment_id, sizeof assigned.assignment_id);
         assigned.may_reserve = false;

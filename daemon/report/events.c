@@ -21,7 +21,7 @@ static json_t *new_notice(const char *topic, uint64_t job, char *text)
 
 json_t *event_prime_notice(const struct events *events, uint64_t job, const struct workline *line)
 {
-    if (events->attended)
+    if (!events->gives_prime_notices)
         return NULL;
     return new_notice(
         "prime", job,

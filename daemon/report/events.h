@@ -8,7 +8,7 @@ struct events {
     struct notices *notices;
     struct hooks *hooks;
     const char *state_path;
-    bool attended; /* someone watches the terminal, and needs no notice of a prime or a lost GPU */
+    bool gives_prime_notices;
 
     uint64_t jobs_finished[WORK_TYPES], factors_found; /* since start-up */
 };

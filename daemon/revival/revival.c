@@ -61,9 +61,8 @@ static json_t *make_handover(const struct revival *revival)
                      (int)count_gpus(cards), "cards", gpus);
 }
 
-static void take_handover(void *data)
+void revival_take_handover(struct revival *revival)
 {
-    struct revival *revival = data;
     struct cards *cards = revival->cards;
     const json_t *before = json_object_get(self_handover(), "cards");
     for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
@@ -200,7 +199,5 @@ void revival_open(struct revival *revival)
     revival->restarts = (unsigned)field_integer(self_handover(), "restarts");
     revival->started_at = revival->looked_at = loop_now(loop);
     revival->well_at = revival->unwell_at = loop_now(loop);
-    revival->discovery->on_found = take_handover;
-    revival->discovery->on_found_data = revival;
     loop_watch(loop, update, revival);
 }

@@ -26,6 +26,9 @@ struct revival {
 /* Given the fields before `restarts`. It sets loop->restarting when the time has come. */
 void revival_open(struct revival *revival);
 
+/* Once the cards are found, gives them the state that they had in the process before. */
+void revival_take_handover(struct revival *revival);
+
 /* Starts the new process, once the loop has ended and the state directory is free. It returns only
  * if it fails. */
 int revival_restart(const struct revival *revival, struct error *err);

@@ -73,17 +73,19 @@ static void pause_again(struct orders *orders, struct gpu *gpu)
         orders_resume(orders, gpu);
 }
 
-/* A batch run with all its cards paused would never end, so it leaves those pauses for later. */
+void orders_pause_again(struct orders *orders)
+{
+    struct cards *cards = orders->scheduler->cards;
+    for (size_t i = 0; i < cards->count; i++)
+        pause_again(orders, &cards->gpus[i]);
+}
+
 void orders_update(struct orders *orders)
 {
     struct cards *cards = orders->scheduler->cards;
-    for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
-        if (!orders->has_paused && !orders->scheduler->until_done)
-            pause_again(orders, gpu);
+    for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
         if (gpu->resume_at > 0 && loop_now(cards->loop) >= gpu->resume_at)
             orders_resume(orders, gpu);
-    }
-    orders->has_paused = cards->count > 0;
 }
 
 static void save(void *data)

@@ -5,15 +5,17 @@
 
 struct orders {
     struct scheduler *scheduler;
-    json_t *pauses;  /* as stored: by card, the Unix time when each ends, or 0 */
-    bool has_paused; /* the cards that those name, now that they have been found */
+    json_t *pauses; /* as stored: by card, the Unix time when each ends, or 0 */
     STAILQ_HEAD(, orders_saving) savings; /* the first is under way */
 };
 
 /* At start-up, when it may block. Orders that cannot be read leave a notice. */
 void orders_load(struct orders *orders, struct scheduler *scheduler);
 
-/* Pauses the cards that were paused before the start, and resumes those whose time is up. */
+/* Once the cards are found, pauses those that were paused before the start. */
+void orders_pause_again(struct orders *orders);
+
+/* Resumes those whose time is up. */
 void orders_update(struct orders *orders);
 
 /* For so many seconds, or with 0 until it is resumed. The caller saves the orders. */
