@@ -100,6 +100,19 @@ int store_replace(int dir, const char *name, const char *previous, const struct 
     return rc;
 }
 
+int store_rename_durably(int dir, const char *name, int new_dir, const char *new_name,
+                         struct error *err)
+{
+    int fd = openat(dir, name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_sys(err, errno, "open %s", name);
+    int rc = 0;
+    if (fsync(fd) < 0 || renameat(dir, name, new_dir, new_name) < 0 || fsync(new_dir) < 0)
+        rc = error_sys(err, errno, "write %s", new_name);
+    close(fd);
+    return rc;
+}
+
 static char *read_open_file(int fd, const char *name, size_t limit, size_t *size, struct error *err)
 {
     struct stat status;

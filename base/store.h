@@ -22,6 +22,10 @@ int store_make_directory(int dir, const char *name);
 int store_create(int dir, const char *name, const struct iovec *parts, size_t count,
                  struct error *err);
 
+/* Makes a file that has been written durable, and then gives it its name in `new_dir`. */
+int store_rename_durably(int dir, const char *name, int new_dir, const char *new_name,
+                         struct error *err);
+
 /* Reads a whole file, and adds a NUL that `size` does not count. The caller frees it.
  * One of more than `limit` bytes is ERROR_DAMAGED; a missing one has the code ENOENT. */
 char *store_read(int dir, const char *name, size_t limit, size_t *size, struct error *err);

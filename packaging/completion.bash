@@ -21,6 +21,7 @@ _owld_complete() {
     --gpu | --since | --until | --last | --for) return ;;
     --by) words='day month card kind' ;;
     --kind) words='tf pm1 prp ll cert' ;;
+    --identity) words='keep drop' ;;
     --transform) words='fp64 integer' ;;
     *)
         if [[ -z $command && $current != -* ]]; then

@@ -50,6 +50,9 @@ bool workline_is_test(const struct workline *line);
  * the iterations of a test, or the span 2^bit_hi - 2^bit_lo. */
 double workline_effort(const struct workline *line);
 
+/* Whether they are one line but for their ids, so that each can go on from the other's files. */
+bool workline_is_copy(const struct workline *a, const struct workline *b);
+
 /* Decimal, comma-separated, in the line's order; empty if none. Their product divides 2^p - 1. */
 const char *workline_known_factors(const struct workline *line);
 

@@ -76,3 +76,18 @@ void workline_format(const struct workline *line, char text[WORKLINE_MAX])
     if (*workline_known_factors(line))
         append(text, ",\"%s\"", workline_known_factors(line));
 }
+
+static void format_without_id(struct workline line, char text[WORKLINE_MAX])
+{
+    line.assignment_id[0] = '\0';
+    line.may_reserve = true;
+    workline_format(&line, text);
+}
+
+bool workline_is_copy(const struct workline *a, const struct workline *b)
+{
+    char of_a[WORKLINE_MAX], of_b[WORKLINE_MAX];
+    format_without_id(*a, of_a);
+    format_without_id(*b, of_b);
+    return strcmp(of_a, of_b) == 0;
+}

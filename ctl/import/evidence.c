@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "protocol/foreign.h"
 #include "protocol/md5.h"
@@ -44,7 +45,8 @@ static struct text key_of(uint64_t exponent)
 
 struct evidence evidence_new(void)
 {
-    return (struct evidence){json_object(), json_object(), json_object(), json_object()};
+    return (struct evidence){json_object(), json_object(), json_object(), json_object(),
+                             .lowest = UINT64_MAX};
 }
 
 void evidence_free(struct evidence *evidence)
@@ -62,6 +64,10 @@ json_t *evidence_about(const struct evidence *evidence, uint64_t exponent)
 
 void evidence_mention(struct evidence *evidence, uint64_t exponent)
 {
+    if (exponent > 0 && exponent <= INT64_MAX) {
+        evidence->lowest = MIN(evidence->lowest, exponent);
+        evidence->highest = MAX(evidence->highest, exponent);
+    }
     if (!evidence_about(evidence, exponent))
         json_object_set_new(evidence->results, key_of(exponent).chars, json_array());
 }
@@ -83,12 +89,10 @@ static void note_job(void *data, json_t *job)
     json_object_set_new(evidence->queued, key.chars, json_true());
 }
 
-/* The daemon may have millions, and few of them matter. */
 static void note_result(void *data, json_t *result)
 {
     struct evidence *evidence = data;
-    if (!evidence_about(evidence, foreign_result_exponent(result)) &&
-        !json_object_get(result, "proof"))
+    if (!evidence_about(evidence, foreign_result_exponent(result)))
         return;
     evidence_add(evidence, result);
     result_set_add(evidence->in_daemon, result);
@@ -99,7 +103,11 @@ int evidence_fetch(struct evidence *evidence, struct client *client, struct erro
     json_t *request = json_pack("{ss}", "command", "queue");
     if (client_list(client, request, "jobs", note_job, evidence, err) < 0)
         return -1;
-    request = json_pack("{ss}", "command", "results");
+    if (!evidence->highest)
+        return 0;
+    const struct text span =
+        text_printf("M%" PRIu64 "-%" PRIu64, evidence->lowest, evidence->highest);
+    request = json_pack("{ss ss}", "command", "results", "job", span.chars);
     return client_list(client, request, "results", note_result, evidence, err);
 }
 

@@ -6,10 +6,11 @@
 #include "protocol/coverage.h"
 
 struct evidence {
-    json_t *results;   /* lists of them, by exponent */
-    json_t *in_daemon; /* a set of results */
-    json_t *by_proof;  /* results, by the MD5 of their proof */
-    json_t *queued;    /* a set of the exponents that the daemon has jobs for */
+    json_t *results;          /* lists of them, by exponent */
+    json_t *in_daemon;        /* a set of results */
+    json_t *by_proof;         /* results, by the MD5 of their proof */
+    json_t *queued;           /* a set of the exponents that the daemon has jobs for */
+    uint64_t lowest, highest; /* of the exponents that have been mentioned */
 };
 
 struct evidence evidence_new(void);

@@ -11,6 +11,7 @@
 struct contents {
     struct results results;
     struct proofs proofs;
+    struct parcels parcels;
     struct work work;
     struct saved_files saved;
 };
@@ -21,10 +22,13 @@ static int send_contents(struct session *session, struct contents *contents, str
         return -1;
     results_name_prose(session, &contents->results);
     work_plan(session, &contents->work, &contents->saved);
-    if (reports_send(session, &contents->results, &contents->proofs, contents->work.open_ids, err) <
-        0)
+    const json_t *open_ids = contents->work.open_ids;
+    if (reports_send(session, &contents->results, &contents->proofs, open_ids, err) < 0)
         return -1;
-    return work_send(session, &contents->work, &contents->saved, err);
+    if (work_send(session, &contents->work, &contents->saved, err) < 0)
+        return -1;
+    parcels_settle(session, &contents->parcels);
+    return 0;
 }
 
 /* Files of these roles have been read whole, or can be fetched again. */
@@ -50,7 +54,8 @@ static int take_folder(struct session *session, enum identity_choice identity, s
     struct contents contents;
     contents.results = results_read(session);
     contents.proofs = proofs_read(session);
-    contents.work = work_read(session);
+    contents.parcels = parcels_read(session);
+    contents.work = work_read(session, &contents.parcels);
     contents.saved = saved_survey(session);
 
     /* The identity comes first, so that the results go out under it. */
@@ -62,6 +67,7 @@ static int take_folder(struct session *session, enum identity_choice identity, s
 
     results_free(&contents.results);
     free(contents.proofs.files);
+    parcels_free(&contents.parcels);
     work_free(&contents.work);
     free(contents.saved.items);
     return rc;

@@ -53,6 +53,8 @@ void inventory_name(struct inventory *inventory, struct file *file, unsigned lin
 static struct file *add_file(struct inventory *inventory, const char *path)
 {
     inventory->files = memory_grow(inventory->files, inventory->count, sizeof *inventory->files);
+    json_object_set_new_nocheck(inventory->by_path, path,
+                                json_integer((json_int_t)inventory->count));
     struct file *file = &inventory->files[inventory->count++];
     *file = (struct file){.path = memory_printf("%s", path)};
     file->role = role_of(path, &file->why);
@@ -137,6 +139,7 @@ int inventory_list(struct inventory *inventory, const char *folder, struct error
 {
     *inventory = (struct inventory){
         .dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+        .by_path = json_object(),
         .problems = json_array(),
     };
     char *root = inventory->dir < 0 ? NULL : realpath(folder, NULL);
@@ -160,6 +163,7 @@ void inventory_free(struct inventory *inventory)
     for (size_t i = 0; i < inventory->count; i++)
         free(inventory->files[i].path);
     free(inventory->files);
+    json_decref(inventory->by_path);
     json_decref(inventory->problems);
     if (inventory->dir >= 0)
         close(inventory->dir);
@@ -173,6 +177,12 @@ struct file *inventory_next(const struct inventory *inventory, enum role role,
         if (inventory->files[i].role == role && inventory->files[i].status.st_size > 0)
             return &inventory->files[i];
     return NULL;
+}
+
+struct file *inventory_find(const struct inventory *inventory, const char *path)
+{
+    const json_t *index = json_object_get(inventory->by_path, path);
+    return index ? &inventory->files[json_integer_value(index)] : NULL;
 }
 
 void inventory_assign(struct inventory *inventory, const char *name, enum role role)

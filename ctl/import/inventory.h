@@ -31,6 +31,7 @@ struct inventory {
     int dir;
     struct file *files; /* folder by folder, in the order of their names */
     size_t count;
+    json_t *by_path;  /* their indices */
     json_t *problems; /* a list of all that has been told */
 };
 
@@ -41,6 +42,9 @@ void inventory_free(struct inventory *inventory);
 /* The next file of that role that is not empty. `previous` is NULL at the start. */
 struct file *inventory_next(const struct inventory *inventory, enum role role,
                             struct file *previous);
+
+/* NULL if there is none. */
+struct file *inventory_find(const struct inventory *inventory, const char *path);
 
 /* Gives the role to the files of this name, which the other program's settings have chosen. */
 void inventory_assign(struct inventory *inventory, const char *name, enum role role);

@@ -50,28 +50,60 @@ static int improve_queued(struct session *session, const struct saved_files *sav
     return step_end(&session->steps, fields_of(&start), detail.chars, err);
 }
 
-int jobs_add(struct session *session, const struct saved_files *saved, const struct workline *line,
-             const struct file *source, bool is_guess, struct error *err)
+/* `replaced` is a job that has its work already, or 0. */
+static int add_parcel(struct session *session, const struct parcel *parcel, json_int_t replaced,
+                      struct error *err)
 {
-    json_t *reply =
-        step_ask(&session->steps, "check", line, json_pack("{sb}", "guess", is_guess), err);
-    if (!reply)
+    const struct head_start start = {field_real(parcel->fields, "effort"), parcel->residues};
+    json_t *fields = fields_of(&start);
+    json_object_set_new(fields, "replaces", json_integer(replaced));
+    if (step_begin(&session->steps, &parcel->line, fields, err) < 0)
         return -1;
-    const json_t *left = json_object_get(reply, "lines");
-    if (field_flag(reply, "covered"))
-        log_info("%s: %s is %sin the queue already", source->path, workline_describe(line).chars,
-                 json_array_size(left) ? "partly " : "");
+    if (!session->steps.job)
+        return 0;
+    if (parcel_send(session, parcel, err) < 0)
+        return -1;
 
-    int rc = 0;
-    if (field_integer(reply, "same"))
-        rc = improve_queued(session, saved, line, field_integer(reply, "same"), err);
-    for (size_t i = 0; i < json_array_size(left) && rc == 0; i++) {
+    fields = fields_of(&start);
+    json_object_set(fields, "reported", json_object_get(parcel->fields, "reported"));
+    json_object_set(fields, "proof_power", json_object_get(parcel->fields, "proof_power"));
+    const char *detail = start.effort > 0 ? "from where it was exported" : "";
+    return step_end(&session->steps, fields, detail, err);
+}
+
+/* `check` is the daemon's reply to that step. */
+static int add_checked(struct session *session, const struct saved_files *saved,
+                       const struct found_line *found, const json_t *check, struct error *err)
+{
+    const json_t *left = json_object_get(check, "lines");
+    json_int_t same = field_integer(check, "same");
+    if (found->parcel && (same || json_array_size(left)))
+        return add_parcel(session, found->parcel, same, err);
+    if (same)
+        return improve_queued(session, saved, &found->line, same, err);
+
+    for (size_t i = 0; i < json_array_size(left); i++) {
         struct workline part;
         if (workline_parse(json_string_value(json_array_get(left, i)), &part, err) < 0)
-            rc = -1;
-        else
-            rc = add_new(session, saved, &part, source, err);
+            return -1;
+        if (add_new(session, saved, &part, found->file, err) < 0)
+            return -1;
     }
-    json_decref(reply);
+    return 0;
+}
+
+int jobs_add(struct session *session, const struct saved_files *saved,
+             const struct found_line *found, struct error *err)
+{
+    json_t *fields = json_pack("{sb sb}", "guess", found->is_guess, "whole", found->parcel != NULL);
+    json_t *check = step_ask(&session->steps, "check", &found->line, fields, err);
+    if (!check)
+        return -1;
+    if (field_flag(check, "covered"))
+        log_info("%s: %s is %sin the queue already", found->file->path,
+                 workline_describe(&found->line).chars,
+                 json_array_size(json_object_get(check, "lines")) ? "partly " : "");
+    int rc = add_checked(session, saved, found, check, err);
+    json_decref(check);
     return rc;
 }

@@ -40,12 +40,23 @@ static void read_proof(struct inventory *inventory, struct file *file, struct pr
     fclose(stream);
 }
 
+/* By its header if owld knows that, and otherwise by the first number in its name. */
+static uint64_t exponent_of(const struct proof_file *proof)
+{
+    if (proof->test.exponent)
+        return proof->test.exponent;
+    const char *name = basename(proof->file->path);
+    return strtoull(name + strcspn(name, "0123456789"), NULL, 10);
+}
+
 struct proofs proofs_read(struct session *session)
 {
     struct inventory *inventory = &session->inventory;
     struct proofs proofs = {.receipts = session->receipts};
     for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_PROOF, file));)
         read_proof(inventory, file, &proofs);
+    for (size_t i = 0; i < proofs.count; i++)
+        evidence_mention(&session->evidence, exponent_of(&proofs.files[i]));
     return proofs;
 }
 
@@ -109,12 +120,10 @@ static int leave_waiting(struct session *session, struct proofs *proofs,
     return 0;
 }
 
-/* Whether a result names another proof of the number that the file's name begins with. */
-static bool has_rival(const struct evidence *evidence, const struct file *file)
+/* Whether a result names another proof of its number. */
+static bool has_rival(const struct evidence *evidence, const struct proof_file *proof)
 {
-    const char *name = basename(file->path);
-    uint64_t exponent = strtoull(name + strcspn(name, "0123456789"), NULL, 10);
-    const json_t *results = evidence_about(evidence, exponent);
+    const json_t *results = evidence_about(evidence, exponent_of(proof));
     for (size_t i = 0; i < json_array_size(results); i++)
         if (*result_proof_md5(json_array_get(results, i)).chars)
             return true;
@@ -129,7 +138,7 @@ static int settle(struct session *session, struct proofs *proofs, const struct p
         file_settle(file, FATE_TAKEN);
     } else if (json_object_get(session->evidence.by_proof, proof->md5.chars)) {
         file->why = "its result could not be taken";
-    } else if (has_rival(&session->evidence, file)) {
+    } else if (has_rival(&session->evidence, proof)) {
         file->why = "its MD5 is not the one in its result";
     } else if (!proof->test.exponent) {
         file->why = "no result names it, and it is not a whole proof that owld knows";

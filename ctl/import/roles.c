@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "protocol/parcel.h"
 
 #define NUMBER "+([0-9])"
 
@@ -15,6 +16,7 @@ static const struct {
     const char *why;
 } rows[] = {
     {"@(*.lck|._*|results.bench.txt|resu" NUMBER ".bench.txt)", ROLE_NO_WORK},
+    {PARCEL_LABEL, ROLE_PARCEL_LABEL},
 
     {"worktodo?(-" NUMBER ").@(txt|add|add.txt)", ROLE_WORK_FILE},
     {"@(worktodo.ini|certwork?(-" NUMBER ").txt|work" NUMBER ".txt)", ROLE_WORK_FILE},

@@ -14,8 +14,9 @@ enum role {
     ROLE_PROOF_RESIDUE,
     ROLE_CERT_START,
     ROLE_PROOF,
-    ROLE_SETTINGS, /* name=value lines */
-    ROLE_OPTIONS,  /* gpuowl's and PRPLL's command-line options */
+    ROLE_PARCEL_LABEL, /* of a job that another owld has exported */
+    ROLE_SETTINGS,     /* name=value lines */
+    ROLE_OPTIONS,      /* gpuowl's and PRPLL's command-line options */
 };
 
 /* `path` is relative to the folder. For ROLE_UNUSABLE, `why` says what the file is. */

@@ -1,12 +1,8 @@
 #include "ctl/import/steps.h"
 
-#include <openssl/evp.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
-
-enum { CHUNK_SIZE = 3 << 18 };
+#include "protocol/chunk.h"
 
 json_t *step_ask(struct steps *steps, const char *name, const struct workline *line, json_t *fields,
                  struct error *err)
@@ -43,15 +39,12 @@ int step_begin(struct steps *steps, const struct workline *line, json_t *fields,
 
 int step_send(struct steps *steps, const void *bytes, size_t size, struct error *err)
 {
-    char *base64 = memory_new(CHUNK_SIZE / 3 * 4 + 1, 1);
-    int rc = 0;
-    for (size_t done = 0; done < size && rc == 0; done += CHUNK_SIZE) {
-        EVP_EncodeBlock((unsigned char *)base64, (const unsigned char *)bytes + done,
-                        (int)MIN(size - done, CHUNK_SIZE));
-        rc = step_tell(steps, "data", NULL, json_pack("{ss}", "base64", base64), err);
+    for (size_t done = 0; done < size; done += CHUNK_SIZE) {
+        json_t *chunk = chunk_pack((const char *)bytes + done, MIN(size - done, CHUNK_SIZE));
+        if (step_tell(steps, "data", NULL, chunk, err) < 0)
+            return -1;
     }
-    free(base64);
-    return rc;
+    return 0;
 }
 
 int step_take(struct steps *steps, json_t *fields, struct error *err)

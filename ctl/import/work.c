@@ -6,7 +6,6 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "ctl/import/jobs.h"
 #include "protocol/workfile.h"
 
 struct reading {
@@ -70,7 +69,7 @@ static void read_options(void *data, unsigned number, char *text)
     }
 }
 
-struct work work_read(struct session *session)
+struct work work_read(struct session *session, const struct parcels *parcels)
 {
     struct inventory *inventory = &session->inventory;
     struct work work = {.open_ids = json_object(), .refused_ids = json_object()};
@@ -79,13 +78,16 @@ struct work work_read(struct session *session)
         inventory_read_lines(inventory, reading.file, WORKFILE_MAX, read_line, &reading);
     while ((reading.file = inventory_next(inventory, ROLE_OPTIONS, reading.file)))
         inventory_read_lines(inventory, reading.file, WORKFILE_MAX, read_options, &reading);
+    for (size_t i = 0; i < parcels->count; i++) {
+        const struct parcel *parcel = &parcels->items[i];
+        append(&work.found, (struct found_line){parcel->line, parcel->label, .parcel = parcel});
+    }
     return work;
 }
 
 static void tell(const struct found_line *found, const char *news)
 {
-    log_info("%s:%u: %s %s", found->file->path, found->number,
-             workline_describe(&found->line).chars, news);
+    log_info("%s: %s %s", found->file->path, workline_describe(&found->line).chars, news);
 }
 
 static bool is_factored(const struct session *session, const struct saved_files *saved,
@@ -102,7 +104,9 @@ static void plan_line(struct session *session, struct work *work, const struct s
         tell(found, "is not needed, as a factor is known");
         return;
     }
-    const struct remainder remainder = evidence_subtract(&session->evidence, &found->line);
+    struct remainder remainder = evidence_subtract(&session->evidence, &found->line);
+    if (remainder.covered == COVERS_PART && found->parcel) /* its files fit only the whole line */
+        remainder = remainder_of(&found->line);
     if (remainder.covered == COVERS_ALL)
         tell(found, "has a result already");
     else if (remainder.covered == COVERS_PART && workline_is_test(&found->line))
@@ -113,8 +117,9 @@ static void plan_line(struct session *session, struct work *work, const struct s
     struct workline lines[REMAINDER_LINES_MAX];
     size_t count = remainder_lines(&remainder, lines);
     for (size_t i = 0; i < count; i++) {
-        append(&work->left,
-               (struct found_line){lines[i], found->file, found->number, found->is_guess});
+        struct found_line part = *found;
+        part.line = lines[i];
+        append(&work->left, part);
         if (lines[i].assignment_id[0])
             json_object_set_new(work->open_ids, lines[i].assignment_id, json_true());
     }
@@ -155,7 +160,8 @@ static int send_without_line(struct session *session, const struct saved_files *
     } else if (is_outdated(session, all, saved)) {
         file_settle(saved->file, FATE_NO_WORK);
     } else if (!is_residue) {
-        if (jobs_add(session, all, &saved->line, saved->file, true, err) < 0)
+        const struct found_line guess = {saved->line, saved->file, .is_guess = true};
+        if (jobs_add(session, all, &guess, err) < 0)
             return session_forgive(session, saved->file, 0, err);
         saved->file->why = "a job in the queue has its work, and cannot go on from it";
     }
@@ -185,7 +191,7 @@ static int send_line(struct session *session, const struct work *work,
                      const struct saved_files *saved, const struct found_line *found,
                      struct error *err)
 {
-    if (jobs_add(session, saved, &found->line, found->file, found->is_guess, err) == 0)
+    if (jobs_add(session, saved, found, err) == 0)
         return 0;
     json_object_set_new(work->refused_ids, found->line.assignment_id, json_true());
     return session_forgive(session, found->file, found->number, err);

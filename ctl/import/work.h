@@ -1,14 +1,7 @@
 /* work.h: the folder's work lines, and the jobs that they and its checkpoints become. */
 #pragma once
 
-#include "ctl/import/saved.h"
-
-struct found_line {
-    struct workline line;
-    struct file *file;
-    unsigned number; /* in the file */
-    bool is_guess;   /* only the exponent and the kind are known: it is from no work file */
-};
+#include "ctl/import/jobs.h"
 
 struct line_list {
     struct found_line *items;
@@ -22,7 +15,7 @@ struct work {
     json_t *refused_ids;   /* and of those with a line that the daemon refused */
 };
 
-struct work work_read(struct session *session);
+struct work work_read(struct session *session, const struct parcels *parcels);
 
 /* Fills in what is left. It follows evidence_fetch. */
 void work_plan(struct session *session, struct work *work, const struct saved_files *saved);

@@ -7,6 +7,7 @@
 #include "daemon/config/overrides.h"
 #include "daemon/control/add.h"
 #include "daemon/control/alarms.h"
+#include "daemon/control/export.h"
 #include "daemon/control/hook.h"
 #include "daemon/control/import.h"
 #include "daemon/control/jobs.h"
@@ -64,7 +65,8 @@ static int open_control(struct service *service, struct error *err)
     hook_serve(server, &daemon->hooks);
     service->adder = (struct adder){&daemon->history, &daemon->scheduler};
     add_serve(server, &service->adder);
-    import_serve(server, &daemon->queue, service->primenet);
+    import_serve(server, &daemon->scheduler, service->primenet);
+    export_serve(server, &daemon->cards, service->primenet);
     remove_serve(server, &daemon->cards);
     steer_serve(server, &daemon->cards);
     leave_serve(server, &service->orders);

@@ -17,6 +17,7 @@ static const double longest_wait_seconds = 600;
 
 /* While `request` is set, its step is under way, and a thread of the pool may have all the rest. */
 struct import {
+    const struct scheduler *scheduler;
     struct queue *queue;
     struct primenet *primenet;
     struct id_list waiting; /* jobs that are not to start before the step "close" */
@@ -123,7 +124,9 @@ static int leave_proof(struct import *import, struct error *err)
 
 static int step_open(struct import *import, struct request *request, struct error *err)
 {
-    (void)err;
+    if (import->scheduler->leaving)
+        return error_set(err, ERROR_INPUT,
+                         "owld is leaving, and would give the work back; `owlctl resume` first");
     json_t *reply = json_pack("{sb}", "tf_continue", import->queue->config->tf_continue);
     return offload(import, request, reply, list_receipts);
 }
@@ -152,8 +155,7 @@ static int step_check(struct import *import, struct request *request, struct err
     struct workline line;
     if (read_line(request, &line, err) < 0)
         return -1;
-    bool is_guess = field_flag(request->fields, "guess");
-    request_reply(request, import_check_line(import->queue, &line, is_guess));
+    request_reply(request, import_check_line(import->queue, &line, request->fields));
     return 0;
 }
 
@@ -259,6 +261,11 @@ static struct job *make_waiting(struct import *import, struct request *request, 
     job->held = work_kind_of(job->line.type)->needs_start_value && !draft->has_cert_start;
     job->imported = draft->residues * proof_residue_size(job->line.exponent);
     import_note_head_start(job, read_head_start(request));
+    if (import_take_label(job, request->fields) < 0) {
+        job_free(job);
+        draft_malformed(err);
+        return NULL;
+    }
 
     const struct config *config = import->queue->config;
     if (*draft->found.factors) {
@@ -346,14 +353,17 @@ static void request_import(struct request *request)
         request_fail(request, &err);
 }
 
-void import_serve(struct server *server, struct queue *queue, struct primenet *primenet)
+void import_serve(struct server *server, const struct scheduler *scheduler,
+                  struct primenet *primenet)
 {
     static struct import import;
-    import.queue = queue;
+    import.scheduler = scheduler;
+    import.queue = scheduler->cards->queue;
     import.primenet = primenet;
-    server_register(server, "import",
-                    " step job line finished guess replaces effort residues base64 as iteration "
-                    "block res64 errors bit_lo bit_hi classes last_class factors factor_count md5 "
-                    "results accepted keep_open repeated guid hardware wait ",
-                    request_import, &import);
+    server_register(
+        server, "import",
+        " step job line finished guess replaces effort residues base64 as iteration "
+        "block res64 errors bit_lo bit_hi classes last_class factors factor_count md5 "
+        "results accepted keep_open repeated guid hardware wait path whole reported proof_power ",
+        request_import, &import);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/control/server.h"
-#include "daemon/jobs/queue.h"
 #include "daemon/primenet/primenet.h"
 
-void import_serve(struct server *server, struct queue *queue, struct primenet *primenet);
+void import_serve(struct server *server, const struct scheduler *scheduler,
+                  struct primenet *primenet);

@@ -2,20 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/field.h"
-#include "base/memory.h"
 #include "base/store.h"
 #include "daemon/control/import_receipts.h"
 #include "gpu/tf/tf.h"
+#include "protocol/chunk.h"
 #include "protocol/foreign.h"
+#include "protocol/parcel.h"
 #include "protocol/proof.h"
 
 #define UPLOAD_FILE "upload"
+
+/* A checkpoint of a small exponent is mostly its header. */
+enum { SMALL_FILE_MAX = 64 << 10 };
 
 int draft_malformed(struct error *err)
 {
@@ -37,18 +41,13 @@ static int append(int dir, const void *bytes, size_t size, bool is_first, struct
 
 static int receive(struct draft *draft, int dir, json_t *fields, struct error *err)
 {
-    const char *base64 = NULL;
-    size_t length = 0;
-    if (json_unpack(fields, "{ss%}", "base64", &base64, &length) < 0 || length < 4)
-        return draft_malformed(err);
-    unsigned char *bytes = memory_new(length, 1);
-    int size = EVP_DecodeBlock(bytes, (const unsigned char *)base64, (int)length) -
-               (base64[length - 1] == '=') - (base64[length - 2] == '=');
+    size_t size = 0;
+    void *bytes = chunk_unpack(fields, &size);
     uint64_t limit =
-        PROOF_HEADER_MAX + (PROOF_MAX_POWER + 1) * foreign_residue_size(draft->line.exponent);
+        MAX(SMALL_FILE_MAX, (PROOF_MAX_POWER + 2) * foreign_residue_size(draft->line.exponent));
 
     int rc = 0;
-    if (size <= 0)
+    if (!bytes)
         rc = draft_malformed(err);
     else if (draft->uploaded + size > limit)
         rc = error_set(err, ERROR_INPUT, "it is larger than any file of this job can be");
@@ -59,13 +58,13 @@ static int receive(struct draft *draft, int dir, json_t *fields, struct error *e
     return rc;
 }
 
-static int keep_upload(int dir, const char *name, struct error *err)
+static int keep_upload(int dir, const char *path, struct error *err)
 {
-    int fd = openat(dir, UPLOAD_FILE, O_WRONLY | O_CLOEXEC), rc = 0;
-    if (fd < 0 || fsync(fd) < 0 || renameat(dir, UPLOAD_FILE, dir, name) < 0 || fsync(dir) < 0)
-        rc = error_sys(err, errno, "write %s", name);
-    if (fd >= 0)
-        close(fd);
+    int parent = parcel_open_parent(dir, path, err);
+    if (parent < 0)
+        return -1;
+    int rc = store_rename_durably(dir, UPLOAD_FILE, parent, basename(path), err);
+    close(parent);
     return rc;
 }
 
@@ -92,6 +91,27 @@ static int take_cert_start(struct draft *draft, int dir, struct error *err)
     if (keep_upload(dir, WORK_CERT_START_FILE, err) < 0)
         return -1;
     draft->has_cert_start = true;
+    return 0;
+}
+
+/* The kind of work checks the file when the job starts, as it does any of its own. */
+static int take_exported(struct draft *draft, int dir, json_t *fields, struct error *err)
+{
+    const char *path = field_text(fields, "path");
+    struct workline line;
+    if (draft->is_finished || !draft->uploaded || !parcel_carries(path) ||
+        workline_parse(field_text(fields, "line"), &line, err) <= 0)
+        return draft_malformed(err);
+    if (!workline_is_copy(&line, &draft->line))
+        return error_set(err, ERROR_INPUT,
+                         "the queue has this work under another line; remove that job, and import "
+                         "again");
+    if (strcmp(path, WORK_CERT_START_FILE) == 0)
+        return take_cert_start(draft, dir, err);
+    if (keep_upload(dir, path, err) < 0)
+        return -1;
+    if (parcel_path_is_residue(path))
+        draft->residues++;
     return 0;
 }
 
@@ -159,6 +179,8 @@ static int take(struct draft *draft, int dir, json_t *fields, struct error *err)
         rc = take_proof(draft, dir, field_text(fields, "md5"), err);
     else if (field_is(fields, "as", "cert-start"))
         rc = take_cert_start(draft, dir, err);
+    else if (field_is(fields, "as", "exported"))
+        rc = take_exported(draft, dir, fields, err);
     else if (field_is(fields, "as", "classes"))
         rc = take_classes(draft, dir, fields, err);
     else if (field_is(fields, "as", "checkpoint"))

@@ -24,14 +24,16 @@ static struct job *find_twin(struct queue *queue, const struct workline *line, b
     return NULL;
 }
 
-json_t *import_check_line(struct queue *queue, const struct workline *line, bool is_guess)
+json_t *import_check_line(struct queue *queue, const struct workline *line, const json_t *fields)
 {
-    const struct job *twin = find_twin(queue, line, is_guess);
+    const struct job *twin = find_twin(queue, line, field_flag(fields, "guess"));
     if (twin)
         return json_pack("{sb sI s[]}", "covered", true, "same", (json_int_t)twin->id, "lines");
 
     struct remainder left = remainder_of(line);
     queue_subtract(queue, &left);
+    if (left.covered == COVERS_PART && field_flag(fields, "whole"))
+        left = remainder_of(line);
     struct workline lines[REMAINDER_LINES_MAX];
     size_t count = remainder_lines(&left, lines);
     json_t *texts = json_array();
@@ -49,11 +51,17 @@ void import_note_head_start(struct job *job, struct head_start start)
         job->notes = json_pack("{sf sI}", "effort", start.effort, "residues", start.residues);
 }
 
+double import_effort_reached(const struct job *job)
+{
+    double came_with = field_real(job->notes, "effort");
+    if (!job->progress)
+        return came_with;
+    return fmax(came_with, job->progress->fraction * workline_effort(&job->line));
+}
+
 int import_is_ahead(const struct job *job, struct head_start start, struct error *err)
 {
-    double came_with = field_real(job->notes, "effort"), reached = came_with;
-    if (job->progress)
-        reached = fmax(reached, job->progress->fraction * workline_effort(&job->line));
+    double came_with = field_real(job->notes, "effort");
     bool adds_residues = start.residues > field_integer(job->notes, "residues");
     if (start.effort <= came_with && !adds_residues)
         return 0;
@@ -63,7 +71,7 @@ int import_is_ahead(const struct job *job, struct head_start start, struct error
                          "job %" PRIu64 " has begun this work, and may be further on; import again "
                          "once it runs, or remove it first",
                          job->id);
-    if (start.effort >= reached)
+    if (start.effort >= import_effort_reached(job))
         return 1;
     if (came_with > 0 && adds_residues)
         return error_set(err, ERROR_INPUT,
@@ -84,6 +92,26 @@ struct job *import_make_successor(const struct job *replaced)
         job->forwarded = json_array_size(job->findings.final);
     }
     return job;
+}
+
+int import_take_label(struct job *job, const json_t *fields)
+{
+    if (json_object_get(fields, "proof_power")) {
+        long long power = field_integer(fields, "proof_power");
+        if (power < 0 || power > PROOF_POWER_MAX)
+            return -1;
+        job->proof_power = (int)power;
+    }
+    const json_t *reported = json_object_get(fields, "reported");
+    for (size_t i = 0; i < json_array_size(reported); i++) {
+        const json_t *result = json_array_get(reported, i);
+        if (!kind_of_result(result))
+            return -1;
+        job_take_finding(job, json_deep_copy(result), true);
+    }
+    job->forwarded = json_array_size(job->findings.final);
+    json_array_clear(job->news);
+    return 0;
 }
 
 void import_release_job(struct queue *queue, uint64_t id)

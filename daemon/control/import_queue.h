@@ -5,7 +5,7 @@
 #include "daemon/jobs/queue.h"
 
 /* The reply to the step "check". */
-json_t *import_check_line(struct queue *queue, const struct workline *line, bool is_guess);
+json_t *import_check_line(struct queue *queue, const struct workline *line, const json_t *fields);
 
 /* How far another program's files take a job. A job keeps this in its notes. */
 struct head_start {
@@ -21,6 +21,13 @@ int import_is_ahead(const struct job *job, struct head_start start, struct error
 
 /* A new job that takes the place of one that is behind, and knows what that has reported. */
 struct job *import_make_successor(const struct job *replaced);
+
+/* Gives the job what the label of an exported one says, if `fields` have that. Returns -1 if they
+ * do not fit it. */
+int import_take_label(struct job *job, const json_t *fields);
+
+/* How much of its work is known to be done, as workline_effort counts it. */
+double import_effort_reached(const struct job *job);
 
 /* Lets a job start, now that the import is whole. Any factor that it came with ends other jobs. */
 void import_release_job(struct queue *queue, uint64_t id);

@@ -12,6 +12,11 @@ M = 2**P - 1
 ID = "0123456789ABCDEF0123456789ABCDEF"
 
 
+def paused(owld):
+    owld.start().request("pause")
+    return owld
+
+
 def put(folder, name, content):
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)

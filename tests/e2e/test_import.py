@@ -191,7 +191,7 @@ def test_steps_out_of_turn_are_refused_and_leave_nothing(owld):
     first = owld.start().request("import", step="begin", line="127")["job"]
     owld.request("import", step="data", job=first, base64="AAAA")
     owld.request("import", ok=False, step="take", job=first, iteration=5, **{"as": "checkpoint"})
-    owld.request("import", ok=False, step="data", job=first, base64="A" * 8000)
+    owld.request("import", ok=False, step="data", job=first, base64="A" * 100_000)
     second = owld.request("import", step="begin", line="131")["job"]
     owld.request("import", ok=False, step="end", job=first)
     owld.request("import", step="end", job=second)

@@ -11,6 +11,7 @@ from foreign import (
     foreign_result,
     lines_of,
     ll_checkpoint,
+    paused,
     prp_checkpoint,
     put,
     put_residues,
@@ -22,11 +23,6 @@ OTHER_ID = ID[::-1]
 FACTOR = "4183719099359"  # of M2239
 PROOF_POINTS = (338, 675, 1013, 1350, 1688, 2025, 2363)
 PROOF_MD5 = "7f1db5a62bf6a38c0fcbcb5cc1a9b432"  # of P, at power 3
-
-
-def paused(owld):
-    owld.start().request("pause")
-    return owld
 
 
 def take(owld, folder, *options, check=0):
@@ -134,6 +130,12 @@ def test_what_autoprimenet_has_archived_or_logged_is_no_work(owld, tmp_path):
     for name in ("done/127-3.proof", "diary", "undone/131-3.proof"):
         put(tmp_path, name, "text")
     assert places(take(paused(owld), tmp_path, check=2)) == ["undone/131-3.proof"]
+
+
+def test_nothing_is_taken_while_owld_is_leaving(owld, tmp_path):
+    put(tmp_path, "worktodo.txt", f"Test={ID},127")
+    owld.start().request("leave")
+    assert "owld is leaving" in owld.ctl("import", tmp_path, check=2).stderr
 
 
 # Text
