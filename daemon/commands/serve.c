@@ -22,6 +22,7 @@
 #include "daemon/control/stop.h"
 #include "daemon/control/sync.h"
 #include "daemon/daemon.h"
+#include "daemon/folder/folder.h"
 #include "daemon/history/aside.h"
 #include "daemon/jobs/consequences.h"
 #include "daemon/jobs/load.h"
@@ -199,7 +200,10 @@ int command_serve(int argc, char **argv, const char *usage)
              text_count((long long)daemon->queue.waiting_count, "job").chars, daemon->state->path,
              daemon->config.socket);
 
-    daemon_run(daemon, primenet_source(service.primenet));
+    if (*daemon->config.work_folder)
+        daemon_run(daemon, folder_source(&daemon->scheduler));
+    else
+        daemon_run(daemon, primenet_source(service.primenet));
     if (daemon->loop.restarting)
         settle_signals(daemon);
     else if (until_done)

@@ -144,6 +144,7 @@ static const struct setting daemon_settings[] = {
     {"tf_continue", FIELD(config, tf_continue), setting_flag, "no"},
     {"metrics_listen", FIELD(config, metrics_listen), read_address, ""},
     {"nodes", FIELD(config, nodes), read_nodes, ""},
+    {"work_folder", FIELD(config, work_folder), setting_path, ""},
     {"hook", FIELD(config, hook), setting_path, ""},
     {"hook_events", FIELD(config, hook_events), setting_set, "prime factor result_refused gpu_failed low_disk", .choices = hook_events},
 
@@ -309,6 +310,11 @@ static int parse(struct config *config, const char *name, const char *text,
     for (size_t i = 0; i < config->section_count; i++)
         if (check_wish(&config->sections[i].settings, err) < 0)
             return error_context(err, "%s: [gpu %s]", name, config->sections[i].name);
+    if (*config->user && *config->work_folder)
+        return error_set(err, ERROR_INPUT,
+                         "%s: set either user or work_folder; with a work folder, another program "
+                         "talks to PrimeNet",
+                         name);
     default_path(config->state_dir, path_of_state());
     default_path(config->cache_dir, path_of_cache());
     default_path(config->socket, path_of_socket());
@@ -353,6 +359,11 @@ int config_load(struct config *config, const char *path, const struct option_lis
     free(text);
     free(name);
     return rc;
+}
+
+bool config_delivers(const struct config *config)
+{
+    return *config->user || *config->work_folder;
 }
 
 const struct gpu_config *config_for_gpu(const struct config *config,

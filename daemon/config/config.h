@@ -43,6 +43,7 @@ struct gpu_config {
 struct config {
     char state_dir[CONFIG_TEXT_MAX], cache_dir[CONFIG_TEXT_MAX], socket[CONFIG_TEXT_MAX];
     char devices[4 * CONFIG_TEXT_MAX], metrics_listen[64];
+    char work_folder[CONFIG_TEXT_MAX];
 
     /* A reload changes what follows, and nothing above. */
     int log_level; /* a syslog priority */
@@ -84,6 +85,9 @@ bool config_has_setting(const char *name);
 
 /* "127.0.0.1:9723" or "[::1]:9723". */
 int config_parse_address(const char *text, struct sockaddr_storage *address, struct error *err);
+
+/* Whether results go anywhere: to PrimeNet, or to a work folder. */
+bool config_delivers(const struct config *config);
 
 const struct gpu_config *config_for_gpu(const struct config *config,
                                         const struct chosen_device *device);

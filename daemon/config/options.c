@@ -35,6 +35,7 @@ json_t *config_adopt(struct config *config, const struct config *fresh)
         {"socket", config->socket, fresh->socket},
         {"devices", config->devices, fresh->devices},
         {"metrics_listen", config->metrics_listen, fresh->metrics_listen},
+        {"work_folder", config->work_folder, fresh->work_folder},
     };
     json_t *names = json_array();
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {

@@ -145,7 +145,7 @@ static void check_outbox(const struct health *health, json_t *list)
     if (*queue->config->user && age > unsent_seconds)
         add(list, "unsent", "%s not yet reported, the oldest for %s. Try `owlctl sync`.",
             jobs_text(queue->outbox_count).chars, text_duration(age).chars);
-    else if (!*queue->config->user && outbox_has_assignment(queue))
+    else if (!config_delivers(queue->config) && outbox_has_assignment(queue))
         add(list, "unsent",
             "Assigned work is finished, and cannot be reported until `user` is set in owld.conf.");
 }
@@ -158,7 +158,7 @@ static void check_set_aside(const struct health *health, json_t *list)
     if (queue->refused_count)
         add(list, "refused", "The server has refused the results of %s. %s",
             jobs_text(queue->refused_count).chars, advice);
-    if (queue->withheld_count && *queue->config->user)
+    if (queue->withheld_count && config_delivers(queue->config))
         add(list, "withheld", "The results of %s were made offline, and are not sent unasked. %s",
             jobs_text(queue->withheld_count).chars, advice);
 }

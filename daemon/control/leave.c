@@ -23,7 +23,7 @@ static void answer_waiting(void *data)
         return;
     struct holdings holdings = leaving_count(scheduler);
     bool is_sending = holdings.unsent || (!holdings.working && !holdings.is_clear);
-    bool will_change = is_sending && *cards->config->user && !cards->loop->stopping;
+    bool will_change = is_sending && config_delivers(cards->config) && !cards->loop->stopping;
     if (will_change && loop_now(cards->loop) < leaver->waiting->deadline)
         return;
     for (struct request *request; (request = leaver->waiting);) {

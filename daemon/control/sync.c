@@ -105,7 +105,7 @@ static void mark_outbox(struct request *request, size_t count)
     if (!selection_read(request, &selection))
         return;
     struct job *job = TAILQ_FIRST(&queue->outbox);
-    if (selection.is_all && *queue->config->user)
+    if (selection.is_all && config_delivers(queue->config))
         job = NULL;
     for (struct job *next; job; job = next) {
         next = TAILQ_NEXT(job, link);

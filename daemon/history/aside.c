@@ -15,7 +15,7 @@ void aside_withhold_offline(struct queue *queue)
         struct job *next = TAILQ_NEXT(job, link);
         if (job->is_local)
             queue_retire(queue, job, NULL, NULL, NULL);
-        else if (job_is_offline(job) && (*queue->config->user || !job_keeps_files(job)))
+        else if (job_is_offline(job) && (config_delivers(queue->config) || !job_keeps_files(job)))
             queue_withhold(queue, job);
         job = next;
     }

@@ -192,6 +192,11 @@ void queue_forget(struct queue *queue, struct job *job)
     queue_discard(queue, job);
 }
 
+bool queue_is_all_in_memory(const struct queue *queue)
+{
+    return queue->outbox_loaded >= queue->outbox_count;
+}
+
 bool queue_outbox_is_crowded(const struct queue *queue)
 {
     return queue->outbox_loaded / 2 >= queue->outbox_window;

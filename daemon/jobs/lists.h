@@ -93,6 +93,9 @@ void queue_set_rank(struct queue *queue, struct job *job, uint64_t rank);
 void queue_link(struct queue *queue, struct job *job);
 void queue_unlink(struct queue *queue, struct job *job);
 
+/* Whether no part of the outbox is only on the disk. */
+bool queue_is_all_in_memory(const struct queue *queue);
+
 bool queue_outbox_is_crowded(const struct queue *queue);
 
 /* Leaves a job of the outbox on the disk until there is room for it in memory, and frees it. */

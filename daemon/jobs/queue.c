@@ -120,7 +120,7 @@ size_t queue_count_unsent(const struct queue *queue)
     size_t count = queue->outbox_count;
     const struct job *job;
     TAILQ_FOREACH (job, &queue->outbox, link)
-        count -= job_is_offline(job) || (!job_is_assigned(job) && !*queue->config->user);
+        count -= job_is_offline(job) || (!job_is_assigned(job) && !config_delivers(queue->config));
     return count;
 }
 

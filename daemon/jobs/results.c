@@ -73,6 +73,8 @@ struct job *job_forward_findings(struct job *job)
     forerunner->is_local = job->is_local;
     if (job->cost.card)
         forerunner->cost.card = memory_printf("%s", job->cost.card);
+    if (field_flag(job->notes, "approved"))
+        job_approve(forerunner);
     forerunner->tray = TRAY_FINISHED;
     forerunner->finished = time(NULL);
     job->forwarded = finals;

@@ -1,4 +1,5 @@
-/* source.h: where work comes from and where results go: PrimeNet, or the terminal of `owld run`.
+/* source.h: where work comes from and where results go: PrimeNet, a work folder, or the terminal of
+ * `owld run`.
  *
  * A source adds jobs to the queue, and retires the jobs in its outbox. It
  * keeps this table as the first member of its own state. For the loop thread. */

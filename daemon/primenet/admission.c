@@ -6,7 +6,7 @@
 
 bool admission_can_judge(const struct primenet *client)
 {
-    return client_sees_all_jobs(client) && client->cards->disk->measured;
+    return queue_is_all_in_memory(client->queue) && client->cards->disk->measured;
 }
 
 static bool can_stand_for(const struct job *job, const struct workline *line)

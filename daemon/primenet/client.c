@@ -12,11 +12,6 @@ bool client_is_tf1g(const struct job *job)
     return job->line.exponent >= PRIMENET_EXPONENT_END;
 }
 
-bool client_sees_all_jobs(const struct primenet *client)
-{
-    return client->queue->outbox_loaded >= client->queue->outbox_count;
-}
-
 struct job *client_job(const struct lane *lane)
 {
     return queue_find(lane->client->queue, lane->job);
@@ -25,7 +20,8 @@ struct job *client_job(const struct lane *lane)
 /* A result that is set aside, or out of sight, will have to go without the id. */
 void client_note_closed(struct primenet *client, const char *id)
 {
-    if (identity_fate(&client->identity, id) == FATE_PARKED || !client_sees_all_jobs(client))
+    if (identity_fate(&client->identity, id) == FATE_PARKED ||
+        !queue_is_all_in_memory(client->queue))
         identity_set_fate(&client->identity, id, FATE_VOID);
 }
 

@@ -122,9 +122,6 @@ unsigned client_worker_of(const struct primenet *client, const struct job *job);
 /* Whether it is mersenne.ca that deals with the job. */
 bool client_is_tf1g(const struct job *job);
 
-/* Whether none of the outbox is on the disk alone. */
-bool client_sees_all_jobs(const struct primenet *client);
-
 /* The lane's job, or NULL if it has gone meanwhile. */
 struct job *client_job(const struct lane *lane);
 
