@@ -54,9 +54,8 @@ static json_t *make_handover(const struct revival *revival)
     json_t *gpus = json_object();
     for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
         json_object_set_new(gpus, device_stable_id(&gpu->device).chars,
-                            json_pack("{sb si sI}", "paused", gpu->state == GPU_PAUSED,
-                                      "failures_in_a_row", gpu->failures_in_a_row, "failures",
-                                      (json_int_t)gpu->failures));
+                            json_pack("{si sI}", "failures_in_a_row", gpu->failures_in_a_row,
+                                      "failures", (json_int_t)gpu->failures));
     return json_pack("{si si so}", "restarts", revival->restarts + 1, "gpu_count",
                      (int)count_gpus(cards), "cards", gpus);
 }
@@ -67,8 +66,6 @@ void revival_take_handover(struct revival *revival)
     const json_t *before = json_object_get(self_handover(), "cards");
     for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         const json_t *entry = json_object_get(before, device_stable_id(&gpu->device).chars);
-        if (field_flag(entry, "paused"))
-            gpu->state = GPU_PAUSED;
         gpu->failures_in_a_row = (unsigned)field_integer(entry, "failures_in_a_row");
         gpu->failures = (uint64_t)field_integer(entry, "failures");
     }

@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 
-enum { CLIENTS_MAX = 256, SILENCE_SECONDS = 10 };
+enum { CLIENTS_MAX = 128, SILENCE_SECONDS = 10 };
 
 struct http_request {
     struct http_listener *listener;

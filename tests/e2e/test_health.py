@@ -124,3 +124,18 @@ def test_a_prime_is_in_the_first_line(owld):
     owld.start().add(521)
     owld.drain()
     assert "PRIME FOUND" in headline(owld)
+
+
+def test_results_made_offline_matter_once_there_is_a_user(owld, server):
+    owld.start().add("Test=2699")
+    wait_for(lambda: owld.status()["outbox"]["withheld"])
+    assert owld.status()["healthy"]
+    owld.join(server).request("reload")
+    assert "1 job" in assert_needs_attention(owld, "withheld")
+    owld.ctl("mark-sent", "--all")
+    wait_for(lambda: "withheld" not in owld.notices())
+
+
+def test_a_node_that_has_left_says_so(owld, server):
+    owld.join(server).start().ctl("leave")
+    wait_for(lambda: ", has left (up" in headline(owld))
