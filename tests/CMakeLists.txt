@@ -81,5 +81,7 @@ target_link_libraries(card_plan PRIVATE support)
 target_compile_options(card_plan PRIVATE -Wno-unused-parameter)
 target_link_options(card_plan PRIVATE LINKER:--wrap=probe_open)
 
-add_library(builds_in_turn MODULE cards/builds_in_turn.c)
-target_link_libraries(builds_in_turn PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+# What cards/races simulates.
+add_executable(small_case cards/small_case.c)
+target_link_libraries(small_case PRIVATE support)
+target_link_options(small_case PRIVATE LINKER:--wrap=clBuildProgram)
