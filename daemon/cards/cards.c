@@ -53,7 +53,7 @@ uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu)
     return UINT64_C(1) << (gpu - cards->gpus);
 }
 
-bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct job *job)
+static bool can_run(const struct cards *cards, const struct gpu *gpu, const struct job *job)
 {
     if (!(gpu->config->kinds >> job->line.type & 1))
         return false;
@@ -61,6 +61,33 @@ bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct 
         return false;
     return !(job->failed_twice & cards_bit(cards, gpu)) ||
            loop_now(cards->loop) >= job->forgiven_at;
+}
+
+/* A CERT is short, and so suits any card. */
+static bool suits(const struct gpu *gpu, const struct job *job)
+{
+    const struct primenet_preference *wanted = gpu->config->preference;
+    if (!(gpu->config->kinds & KINDS_AUTO) || !wanted || wanted->code == PREFERENCE_NONE)
+        return true;
+    if (kind_of(wanted->type)->outcome == OUTCOME_VERDICT && workline_is_test(&job->line))
+        return true;
+    return job->line.type == wanted->type || job_is_urgent(job);
+}
+
+static bool suits_any(const struct cards *cards, const struct job *job)
+{
+    for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
+        if (gpu->state != GPU_FAILED && suits(gpu, job) && can_run(cards, gpu, job))
+            return true;
+    return false;
+}
+
+bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct job *job)
+{
+    if (!can_run(cards, gpu, job))
+        return false;
+    bool is_its_own = job->gpu == gpu - cards->gpus;
+    return is_its_own || suits(gpu, job) || !suits_any(cards, job);
 }
 
 const struct gpu *cards_find(const struct cards *cards, const char *name)

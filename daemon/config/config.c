@@ -53,7 +53,11 @@ static int read_kinds(const struct setting *setting, const char *text, void *fie
             kinds[count++] = (struct setting_choice){kind_of(type)->label, type};
     struct setting with_choices = *setting;
     with_choices.choices = kinds;
-    return setting_set(&with_choices, text, field, err);
+    if (strcasecmp(text, "auto") != 0)
+        return setting_set(&with_choices, text, field, err);
+    setting_set(&with_choices, "all", field, err);
+    *(unsigned *)field |= KINDS_AUTO;
+    return 0;
 }
 
 static int read_proof_power(const struct setting *setting, const char *text, void *field,
@@ -164,7 +168,7 @@ static const struct setting daemon_settings[] = {
 };
 
 static const struct setting gpu_settings[] = {
-    {"work", FIELD(gpu_config, kinds), read_kinds, "all"},
+    {"work", FIELD(gpu_config, kinds), read_kinds, "auto"},
     {"memory", FIELD(gpu_config, memory), setting_bytes, "0"},
     {"transform", FIELD(gpu_config, transform), setting_choice, "auto", .choices = transforms},
     {"shape", FIELD(gpu_config, shape), read_shape, ""},

@@ -26,6 +26,9 @@ enum hook_event {
 /* Their names, in that order. */
 extern const struct setting_choice hook_events[];
 
+/* Among a GPU's kinds, this says that it keeps to its preference. */
+enum { KINDS_AUTO = 1 << WORK_TYPES };
+
 /* What may differ from one GPU to the next. */
 struct gpu_config {
     unsigned kinds; /* bit t is set if it may run the work_type t */

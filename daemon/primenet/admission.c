@@ -11,7 +11,8 @@ bool admission_can_judge(const struct primenet *client)
 
 static bool can_stand_for(const struct job *job, const struct workline *line)
 {
-    if (job_is_assigned(job) || !job_is_waiting(job) || job->line.type != line->type)
+    if (job_is_assigned(job) || job->is_local || !job_is_waiting(job) ||
+        job->line.type != line->type)
         return false;
     return coverage_by_line(&job->line, line) == COVERS_ALL;
 }
@@ -58,6 +59,8 @@ size_t admission_make_jobs(const struct lane *lane, const struct past *past,
         jobs[i]->gpu = (int)lane->worker;
         jobs[i]->held = work_kind_of(lines[i].type)->needs_start_value;
         jobs[i]->proof_power = arrival->proof_power;
+        if (arrival->preference)
+            jobs[i]->notes = json_pack("{ss}", "preference", arrival->preference->name);
     }
     return count;
 }

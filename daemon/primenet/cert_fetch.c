@@ -63,7 +63,7 @@ static void fetched(struct lane *lane, const struct primenet_reply *reply)
 {
     lane->client->cert_fetch.worker = lane->worker + 1;
     if (reply->code == PRIMENET_OK) {
-        intake_take(lane, reply, judged);
+        intake_take(lane, reply, NULL, judged);
     } else {
         lane->client->cert_fetch.wanted = 0;
         lane_done(lane);

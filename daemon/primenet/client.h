@@ -10,6 +10,7 @@
 /* A GPU as the servers know it, under its index in cards.gpus. */
 struct remote_worker {
     bool preference_sent, uses_alternative;
+    const struct primenet_preference *fetched_under; /* in its latest request for work */
     bool recover, recover_tf1g; /* the server's list is to be compared with the queue */
     long recover_index;         /* the next assignment to list, downward; 0 before the count */
     unsigned empty_replies;
@@ -26,6 +27,7 @@ typedef void transaction_failed(struct lane *lane, bool may_have_acted);
 struct arrival {
     struct workline line;
     int proof_power;
+    const struct primenet_preference *preference; /* that it was asked for under, or NULL */
     enum { ARRIVAL_TAKEN, ARRIVAL_REPEATS_WORK, ARRIVAL_UNUSABLE } outcome;
     struct error why_not; /* ERROR_SYSTEM if other work would fare no better */
 };

@@ -32,7 +32,7 @@ static void judged(struct lane *lane, const struct arrival *arrival)
 static void fetched(struct lane *lane, const struct primenet_reply *reply)
 {
     if (reply->code == PRIMENET_OK) {
-        intake_take(lane, reply, judged);
+        intake_take(lane, reply, lane->client->workers[lane->worker].fetched_under, judged);
         return;
     }
     if (reply->code == PRIMENET_NO_ASSIGNMENT)

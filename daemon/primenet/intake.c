@@ -150,12 +150,14 @@ static int read_arrival(const struct primenet *client, const struct primenet_rep
     return -1;
 }
 
-void intake_take(struct lane *lane, const struct primenet_reply *reply, intake_judged *judged)
+void intake_take(struct lane *lane, const struct primenet_reply *reply,
+                 const struct primenet_preference *preference, intake_judged *judged)
 {
     struct primenet *client = lane->client;
     struct arrival *arrival = &client->intake.arrival;
     client->intake.judged = judged;
     bool is_valid = read_arrival(client, reply, arrival) == 0;
+    arrival->preference = preference;
     enum fate fate = identity_fate(&client->identity, arrival->line.assignment_id);
     if (fate == FATE_PARKED || assignment_has_jobs(client->queue, &arrival->line)) {
         lane_continue(lane);

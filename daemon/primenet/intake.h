@@ -27,8 +27,10 @@ void intake_suspect_loss(struct primenet *client, unsigned worker);
 bool intake_is_unsure(const struct primenet *client);
 
 /* Queues the assignment in a reply, as far as its work is new, and ends the step. If nothing of it
- * can be used, it is given back. Then `judged`, unless it is NULL, learns the outcome. */
-void intake_take(struct lane *lane, const struct primenet_reply *reply, intake_judged *judged);
+ * can be used, it is given back. Then `judged` learns the outcome. It may be NULL, as may the
+ * preference that the work was asked for under. */
+void intake_take(struct lane *lane, const struct primenet_reply *reply,
+                 const struct primenet_preference *preference, intake_judged *judged);
 
 /* Gives the job this id, or with "" none for good, and ends the step. */
 void intake_set_id(struct lane *lane, struct job *job, const char *id);

@@ -13,6 +13,7 @@
 #include "daemon/primenet/fetch.h"
 #include "daemon/primenet/give_back.h"
 #include "daemon/primenet/intake.h"
+#include "daemon/primenet/outdated.h"
 #include "daemon/primenet/recover.h"
 #include "daemon/primenet/report.h"
 #include "daemon/primenet/reserve.h"
@@ -109,6 +110,7 @@ void primenet_reconfigure(struct primenet *client)
     identity_set_obsolete(&client->identity, false);
     client_forget_registration(client);
     supply_reset(client);
+    outdated_give_back(client);
     check_in_hurry(client);
     tf1g_report_hurry(client);
     client->reserve.retry_at = 0;
@@ -176,6 +178,7 @@ static void start(struct primenet *client)
 {
     client->started = true;
     client->network.http = http_open(&client->loop->uv);
+    outdated_give_back(client);
     client->check_in.first_new_job = client->queue->next_id;
     client->reserve.looked_at = loop_now(client->loop);
     client->check_in.opened_by = loop_now(client->loop) + OPENING_SECONDS;

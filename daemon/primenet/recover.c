@@ -47,7 +47,7 @@ static void listed(struct lane *lane, const struct primenet_reply *reply)
     lane->client->intake.recovery_failed = false;
 
     if (reply->code == PRIMENET_OK && *primenet_field(reply, "k"))
-        intake_take(lane, reply, NULL);
+        intake_take(lane, reply, NULL, NULL);
     else
         lane_continue(lane);
 }

@@ -132,6 +132,9 @@ size_t supply_shortage(struct lane *lane, enum supplier supplier)
             lane->worker = i;
         }
     }
+    if (shortage)
+        client->workers[lane->worker].fetched_under =
+            preference_of(&client->cards->gpus[lane->worker]);
     return shortage;
 }
 

@@ -48,6 +48,8 @@ static size_t admit_line(struct batch *batch, const struct past *past, const str
     struct lane *lane = batch->lane;
     struct primenet *client = lane->client;
     struct arrival arrival = {*line, PROOF_POWER_AUTO};
+    if (batch->is_fetched)
+        arrival.preference = client->workers[lane->worker].fetched_under;
     size_t count = 0;
     if (identity_fate(&client->identity, workline_describe(line).chars) == FATE_UNKNOWN)
         count = admission_make_jobs(lane, past, &arrival, jobs);

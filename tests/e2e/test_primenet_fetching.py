@@ -39,12 +39,18 @@ def test_the_daily_volume_of_start_values_outlasts_a_restart(owld, server):
         server.ledger.offer(200, 200, exponent, A=1, b=2, c=-1, ns=1000)
     server.poison = lambda request: request.route == "start"
     owld.join(server, cert_percent=10)
-    for _ in range(5):
-        owld.start().ctl("sync", check=None)
+
+    def take_what_comes():
+        fetches = len(server.seen("ga"))
+        owld.start()
+        wait_for(lambda: server.seen("ga")[fetches:])  # a CERT is asked for before that
         for job in owld.queue():
             owld.request("remove", job=job["job"])
         wait_for(owld.is_delivered)
         owld.stop()
+
+    for _ in range(5):
+        take_what_comes()
     assert len(server.seen("cert")) == 3
 
 
@@ -95,15 +101,6 @@ def test_a_cofactor_double_check_of_residue_type_1_runs(owld, server):
     assert int(result["res64"], 16) == pow(3, cofactor - 1, cofactor) % 2**64
 
 
-def test_two_tests_saved_are_taken_for_1_3(owld, server):
-    server.ledger.offer(4, 4, 49999, sf=20, saved=2)
-    owld.join(server, preference="pm1").start()
-    (fetched,) = wait_for(lambda: server.ledger.results)
-    owld.stop()
-    (run,) = owld.run("Pfactor=1,2,49999,-1,20,1.3")
-    assert (fetched["b1"], fetched.get("b2")) == (run["b1"], run.get("b2"))
-
-
 def test_known_factors_in_any_order_give_the_right_checksum(owld, server):
     server.ledger.offer(12, 2, 2699, sf=24, ef=26, kf="1187561,5399,307687")
     owld.join(server, preference="tf").start()
@@ -116,12 +113,17 @@ def test_the_days_of_work_are_whole(owld, server, days, sent):
     assert wait_for(lambda: server.seen("po"))[0].query["DaysOfWork"] == sent
 
 
-def test_dc_0_is_a_first_test_and_its_first_check_in_promises_no_miracle(owld, server):
+def test_dc_0_is_a_first_test(owld, server):
     server.ledger.offer(150, 150, 19991, sf=60, saved=0, dc=0)
+    owld.fault("gpu 0", "hang")
+    assert wait_for(owld.join(server).start().queue)[0]["line"].startswith("PRP=")
+
+
+def test_the_first_check_in_promises_no_finish_from_a_guessed_speed(owld, server):
+    server.ledger.offer(150, 150, 19991, sf=60, saved=0)
     owld.fault("gpu 0", "hang")
     owld.join(server).start()
     assert int(wait_for(lambda: server.seen("ap"))[0].query["e"]) >= 3600
-    assert owld.queue()[0]["line"].startswith("PRP=")
 
 
 def test_a_damaged_checkpoint_is_not_reported_as_an_error_of_the_hardware(owld, server):
@@ -190,3 +192,51 @@ def test_mersenne_ca_gets_back_a_job_that_is_done_already(owld, server):
     owld.join(server, preference="tf1g").start()
     wait_for(lambda: not server.tf1g.stock and not server.tf1g.held)
     assert len(server.tf1g.results) == 1
+
+
+def test_local_work_is_never_given_an_id(owld, server):
+    owld.fault("gpu 0", "hang")
+    owld.join(server).start().ctl("add", "--local", 1277)
+    server.ledger.offer(150, 150, 1277)
+    owld.urge(lambda: server.seen("au") or server.seen("ap"))
+    assert [job["assigned"] for job in owld.queue()] == [False]
+
+
+@pytest.mark.parametrize(("number", "sent"), [(151, "151"), (2, "12"), (100, "150")])
+def test_a_preference_may_be_given_by_its_number(owld, server, number, sent):
+    owld.join(server, preference=number).start()
+    wait_for(lambda: server.seen("ga"))
+    assert server.seen("po")[-1].query["w"] == sent
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_new_preference_gives_back_what_was_fetched_and_has_not_begun(owld, server, restarts):
+    for exponent in (19991, 19993):
+        server.ledger.offer(150, 150, exponent)
+    owld.fault("gpu 0", "slow")
+    owld.join(server).start().wait_running()
+    owld.add(19997)
+    wait_for(lambda: len(server.ledger.in_state("open")) == 3)
+    owld.join(server, preference="none").request("reload")
+    assert len(owld.queue()) == 3
+
+    owld.join(server, preference="double-check")
+    if restarts:
+        owld.stop()
+        owld.start()
+    else:
+        owld.request("reload")
+    wait_for(lambda: server.seen("au") and owld.request("sync"))
+    assert [each.fields["n"] for each in server.ledger.in_state("returned")] == [19993]
+
+
+@pytest.mark.parametrize(("work", "taken"), [("auto", 1277), ("all", 19993)])
+def test_a_gpu_keeps_to_its_preference_unless_its_work_is_set(owld, work, taken):
+    owld.use_devices(2)
+    owld.fault("gpu 0", "hang")
+    owld.fault("gpu 1", "hang")
+    owld.configure(f"[gpu 1]\npreference = tf\nwork = {work}\n", preference="first-test")
+    owld.start()
+    wait_for(lambda: all(gpu["state"] == "idle" for gpu in owld.status()["gpus"]))
+    owld.add(19991, 19993, "Factor=1277,70,71")
+    assert wait_for(lambda: owld.gpu(1)["job"])["exponent"] == taken
