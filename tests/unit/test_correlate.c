@@ -76,7 +76,7 @@ static void four_stages_and_outer_passes_agree_with_gmp(void **state)
     assert_agrees_with_gmp(shape.field, shape_length(&shape), name);
 }
 
-static void marked_points_agree_with_gmp(void **state)
+static void stamped_points_agree_with_gmp(void **state)
 {
     assert_agrees_with_gmp(&fp64_field, 3072,
                            "FP64/3.4.1.4,12x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,0,0,1,0");
@@ -86,7 +86,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_field_agrees_with_gmp),
-        cmocka_unit_test(marked_points_agree_with_gmp),
+        cmocka_unit_test(stamped_points_agree_with_gmp),
         cmocka_unit_test(four_stages_and_outer_passes_agree_with_gmp),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* Sweeps that mark their points: which launches may overlap, and what a sweep makes of old points.
+/* Sweeps that stamp their points: which launches may overlap, and what a sweep makes of old points.
  * PoCL runs one launch at a time, so tests/gpu/check_lengths.c covers the overlapping itself. */
 #include <math.h>
 #include <stdatomic.h>
@@ -44,11 +44,12 @@ static char *replace(char *text, const char *old, const char *new)
 static struct kernel *rigged_build(struct launcher *launcher, const char *source, const char *name,
                                    unsigned registers, struct error *err)
 {
-    char *changed = replace(memory_printf("%s", source), "if (!(stale & MARK) || gives_up(spins,",
-                            "if (!(stale & MARK) || gives_up(spins + SPINS - 3,");
-    changed = replace(changed, "    const uint wanted =",
-                      "v[thread() % FIRST] = flip_mark(-v[thread() % FIRST]); const uint wanted =");
-    rigged += strstr(changed, "SPINS - 3") && strstr(changed, "flip_mark(-v");
+    char *changed = replace(memory_printf("%s", source), "if (!(stale & STAMP) || gives_up(spins,",
+                            "if (!(stale & STAMP) || gives_up(spins + SPINS - 3,");
+    changed =
+        replace(changed, "    const uint wanted =",
+                "v[thread() % FIRST] = flip_stamp(-v[thread() % FIRST]); const uint wanted =");
+    rigged += strstr(changed, "SPINS - 3") && strstr(changed, "flip_stamp(-v");
     struct kernel *kernel = real.build(launcher, changed, name, registers, err);
     free(changed);
     return kernel;
@@ -122,7 +123,7 @@ static void the_known_answer_needs_late_points_and_overlaps(void **state)
     sweeps_close(sweeps);
 }
 
-static void a_card_that_fails_the_stress_test_gets_no_marks(void **state)
+static void a_card_that_fails_the_stress_test_gets_no_stamps(void **state)
 {
     struct error err;
     const struct shape shape = parsed_shape();
@@ -165,7 +166,7 @@ static void a_sweep_does_not_go_on_with_old_points(void **state)
 
 /* A transformed point is at most the sum of all the weighted words. The largest product is of such
  * a point and a sum of very many products of two, and the way back sums a column of those. */
-static void the_largest_points_leave_the_mark_free(void **state)
+static void the_largest_points_leave_the_stamp_free(void **state)
 {
     const double terms = 16, column = 13, scale = fp64_field.scale_bits; /* all as logarithms */
     for (uint64_t length = 0; (length = ladder_next(&fp64_field, length));) {
@@ -184,9 +185,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_sweeps_of_one_buffer_in_place_overlap),
         cmocka_unit_test(the_known_answer_needs_late_points_and_overlaps),
-        cmocka_unit_test(a_card_that_fails_the_stress_test_gets_no_marks),
+        cmocka_unit_test(a_card_that_fails_the_stress_test_gets_no_stamps),
         cmocka_unit_test(a_sweep_does_not_go_on_with_old_points),
-        cmocka_unit_test(the_largest_points_leave_the_mark_free),
+        cmocka_unit_test(the_largest_points_leave_the_stamp_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

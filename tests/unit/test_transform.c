@@ -155,7 +155,7 @@ static void short_lengths_agree_with_gmp(void **state)
 }
 
 /* Between them: every prime radix, four stages, outer passes, strands, several laps, a thread count
- * that divides nothing, derived twiddles, marked points, fetching ahead, twiddles left in global
+ * that divides nothing, derived twiddles, stamped points, fetching ahead, twiddles left in global
  * memory, a kernel for each operation, rounds; and real roots before the core and within it. */
 static void variants_agree_with_gmp(void **state)
 {
@@ -215,8 +215,8 @@ static void assert_has_a_plan(const struct device_info *device, uint64_t local_m
     struct shape parsed, *shape = &plans.shapes[0];
     assert_true(shape_parse(shape_name(shape).text, &parsed));
     assert_true(ladder_serves(field, shape_length(shape), (struct demand){p}));
-    assert_true(sweep_local_memory(field, &shape->rows) <= local_memory);
-    assert_true(sweep_local_memory(field, &shape->columns) <= local_memory);
+    assert_true(shape_local_memory(shape, &shape->rows) <= local_memory);
+    assert_true(shape_local_memory(shape, &shape->columns) <= local_memory);
     assert_true(shape->rows.threads <= device->max_group_size);
     assert_true(shape->columns.threads <= device->max_group_size);
     assert_int_equal(shape->overlap != OVERLAP_NONE,

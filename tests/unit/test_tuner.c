@@ -17,7 +17,7 @@ enum { EXPONENT = 21701 };
 #define OTHER "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,0,0"
 #define GUESS_EARLY "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,0,0,2,0"
 #define OTHER_EARLY "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,2,0"
-#define OTHER_MARKED "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,1,0"
+#define OTHER_STAMPED "FP64/2.4.1.4,8x1,0,1,0/2.3.1.4,6x1,0,1,0/1,1,0,0,1,0"
 #define INTEGER "M61/2.2.1.4,4x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0"
 static const char *guess, *other;
 static enum { SOUND, WONT_BUILD, MISCOMPILED, NEVER_SENDS } fault;
@@ -46,12 +46,12 @@ size_t __wrap_plan_fields(struct plans *plans, const struct device_info *device,
     return count;
 }
 
-enum overlap __wrap_settings_overlap(const struct device_info *device, const struct shape *shape)
+enum overlap __wrap_variant_overlap(const struct device_info *device, const struct shape *shape)
 {
-    return device->extended_local_memory ? OVERLAP_MARKS : OVERLAP_NONE;
+    return device->extended_local_memory ? OVERLAP_STAMPS : OVERLAP_NONE;
 }
 
-int __wrap_settings_vary(struct shape *shape, const struct device_info *device, unsigned n)
+int __wrap_variant_next(struct shape *shape, const struct device_info *device, unsigned n)
 {
     return -1;
 }
@@ -131,12 +131,12 @@ static void overlapping_is_tried_afresh_at_each_start(void **state)
 {
     struct device *device = *state;
     device->info.extended_local_memory = device->info.local_memory;
-    faulty = "#define MARKS 1\n", fault = WONT_BUILD;
+    faulty = "#define STAMPS 1\n", fault = WONT_BUILD;
     assert_opens_as(device, TUNE_NEVER, GUESS_EARLY);
     assert_opens_as(device, TUNE_FIRST, OTHER);
     assert_opens_as(device, TUNE_FIRST, OTHER_EARLY);
     fault = SOUND;
-    assert_opens_as(device, TUNE_FIRST, OTHER_MARKED);
+    assert_opens_as(device, TUNE_FIRST, OTHER_STAMPED);
     assert_int_equal(timings, 3);
 }
 

@@ -6,8 +6,8 @@
 
 enum { LOADED, STORED, CHECKSUMS };
 
-// A digest is a checksum in two halves.
-INLINE ulong digest(Z z)
+// A parity is a checksum twice as wide.
+INLINE ulong parity(Z z)
 {
 #if HYBRID
     return z.exact.x ^ z.exact.y ^ as_ulong(z.rough);
@@ -16,9 +16,9 @@ INLINE ulong digest(Z z)
 #endif
 }
 
-INLINE uint checksum_of(ulong digest)
+INLINE uint checksum_of(ulong parity)
 {
-    return (uint)digest ^ (uint)(digest >> 32);
+    return (uint)parity ^ (uint)(parity >> 32);
 }
 
 // A barrier must come between this and add_checksum().

@@ -64,11 +64,12 @@ INLINE uint first_slot(uint id)
     return slot(id / 2 % 2, id / 4 * 2 + id % 2);
 }
 
-INLINE void load_batch(Z inputs[BATCH][FIRST], global const Body *in, uint tile, uint base)
+INLINE void load_batch(Z inputs[BATCH][FIRST], global const Body *in, uint tile, uint base,
+                       const int halves)
 {
     EACH_FIRST (lap, id, base)
         EACH (i, 0, FIRST)
-            inputs[lap][i] = load(in, first_source(tile, id).cell, i * COLUMN_STEP);
+            inputs[lap][i] = load(in, first_source(tile, id).cell, i * COLUMN_STEP, halves);
 }
 
 // Two neighbouring tiles share their cache lines, and memory gives whole lines much faster than
@@ -77,11 +78,8 @@ INLINE void load_batch(Z inputs[BATCH][FIRST], global const Body *in, uint tile,
 INLINE void fetch_ahead(global const Body *in, uint tile)
 {
     if (AHEAD && OUTER == 1 && tile < WIDTH / 2 && tile >= WIDTH / 2 / ROW_FIRST * ROW_KEPT)
-        SHARE (id, LENGTH / 4) {
-            const uint piece = cell(4 * id + tile % 2 * 2, tile & ~1, 0) / 4;
-            EACH (line, 0, (2 * PIECE_BODIES + LINE_BODIES - 1) / LINE_BODIES)
-                fetch_to_cache(in + piece * PIECE_BODIES + line * LINE_BODIES);
-        }
+        SHARE (id, LENGTH / 4)
+            fetch_to_cache(in + cell(4 * id + tile % 2 * 2, tile & ~1, 0));
 }
 
 // A round's middle twiddles are each a root times a twist. Reading and multiplying are separate, so
@@ -107,19 +105,21 @@ INLINE void read_factors(Factors *factors, global const Root *roots, global cons
         }
 }
 
-INLINE void stage_twiddles(local Root staged[1 + DUAL][ROUND_TWIDDLES], const Factors *factors)
+INLINE void stage_twiddles(local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES],
+                           const Factors *factors, const int halves)
 {
     EACH (lap, 0, TABLE_LAPS)
         EACH (way, 0, 1 + DUAL) {
             const uint id = thread() + lap * THREADS;
             if (id < ROUND_TWIDDLES)
-                staged[way][id] = compose(factors->root[lap][way], factors->twist[lap][way]);
+                staged[way][id] =
+                    staged_root(compose(factors->root[lap][way], factors->twist[lap][way]), halves);
         }
 }
 
 // Whether a thread has the registers for the factors and its first points at once.
 #define LOADS_AHEAD                                                                                \
-    ((BATCH * FIRST + 2 * TABLE_LAPS * (1 + DUAL)) * POINT_BYTES <= 4 * REGISTERS - 96)
+    ((BATCH * FIRST + 2 * TABLE_LAPS * (1 + DUAL)) * SLOT_BYTES <= 4 * REGISTERS - 96)
 
 // A multiplicand can wait in the slots that the core stage has just emptied, though two cannot.
 #define COPIES_AHEAD (CACHE_POLICIES && !HYBRID)
@@ -127,18 +127,20 @@ INLINE void stage_twiddles(local Root staged[1 + DUAL][ROUND_TWIDDLES], const Fa
 // In a multiplicand, a tile's points lie as the core stage has them: by output, line and place.
 #define OUTPUT_STEP(j, line) ((2 * (j) + (line)) * PLACES)
 
-INLINE Z multiplicand_point(global const Body *m, uint own, Slots at, const int j, const int line)
+INLINE Z multiplicand_point(global const Body *m, uint own, Slots at, const int j, const int line,
+                            const int halves)
 {
     if (COPIES_AHEAD)
         return get(at, slot(line, j));
-    return load(m, own, OUTPUT_STEP(j, line));
+    return load(m, own, OUTPUT_STEP(j, line), halves);
 }
 
 // With w the root of this frequency, the product of (a, b) and (c, d) is (a c - u, b d - u), where
 // u = (1 + w)(a - b)(c - d) / 4. A multiplicand is c and d as they stand here.
-// Returns the digest of the multiplicands that it loaded, or of the one that it stored.
+// Returns the parity of the multiplicands that it loaded, or of the one that it stored.
 INLINE ulong multiply_points(Z *a, Z *b, Root root, uint mode, global Body *out,
-                             global const Body *m, global const Body *n, uint own, Slots at)
+                             global const Body *m, global const Body *n, uint own, Slots at,
+                             const int halves)
 {
     ulong moved = 0;
     Z w[CORE];
@@ -146,21 +148,21 @@ INLINE ulong multiply_points(Z *a, Z *b, Root root, uint mode, global Body *out,
     EACH (j, 0, CORE) {
         a[j] = tighten(a[j]), b[j] = tighten(b[j]);
         if (MODE == PREPARE) {
-            moved ^= digest(a[j]) ^ digest(b[j]);
-            store(out, own, OUTPUT_STEP(j, 0), a[j], false);
-            store(out, own, OUTPUT_STEP(j, 1), b[j], false);
+            moved ^= parity(halves_of(a[j], halves)) ^ parity(halves_of(b[j], halves));
+            store(out, own, OUTPUT_STEP(j, 0), a[j], halves, false);
+            store(out, own, OUTPUT_STEP(j, 1), b[j], halves, false);
             continue;
         }
         Z by[2] = {a[j], b[j]};
         EACH (line, 0, 2) {
             if (MODE == MULTIPLY) {
-                by[line] = multiplicand_point(m, own, at, j, line);
-                moved ^= digest(by[line]);
+                by[line] = multiplicand_point(m, own, at, j, line, halves);
+                moved ^= parity(by[line]);
             }
             if (MODE == MULTIPLY_DIFFERENCE) {
-                const Z first = load(m, own, OUTPUT_STEP(j, line));
-                const Z second = load(n, own, OUTPUT_STEP(j, line));
-                moved ^= digest(first) ^ digest(second);
+                const Z first = load(m, own, OUTPUT_STEP(j, line), halves);
+                const Z second = load(n, own, OUTPUT_STEP(j, line), halves);
+                moved ^= parity(first) ^ parity(second);
                 by[line] = tighten(sub(first, second));
             }
         }
@@ -179,11 +181,11 @@ INLINE ulong multiply_points(Z *a, Z *b, Root root, uint mode, global Body *out,
     return moved;
 }
 
-INLINE void twist_core_roots(Root *w, local const Root *twist)
+INLINE void twist_core_roots(Root *w, local const StagedRoot *twist)
 {
     EACH (i, 1, CORE)
         if (IS_READ(i))
-            w[i] = compose(w[i], twist[TWISTS - CORE + i]);
+            w[i] = compose(w[i], whole_root(twist[TWISTS - CORE + i]));
     complete_twiddles(w);
 }
 
@@ -192,15 +194,14 @@ INLINE void twist_core_roots(Root *w, local const Root *twist)
 
 #define TWIDDLES_OF(way) ((Twiddles){staged[way], staged[way] + ROUND_SECOND_TWIDDLES})
 
-kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *m,
-                             global const Body *n, uint mode, global const Root *roots,
-                             global const Root *twists, volatile global Status *status,
-                             global uint *ledger, uint entry)
+INLINE void sweep_tile(global Body *out, global const Body *in, global const Body *m,
+                       global const Body *n, uint mode, global const Root *roots,
+                       global const Root *twists, volatile global Status *status, uint tile,
+                       const int halves, local Body *tile_memory,
+                       local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES],
+                       local StagedRoot twist[WAYS][TWISTS], local uint *checksums)
 {
-    DECLARE_TILE(points);
-    local Root staged[1 + DUAL][ROUND_TWIDDLES], twist[WAYS][TWISTS];
-    local uint checksums[CHECKSUMS];
-    const uint tile = get_group_id(0);
+    const Slots points = slots_in(tile_memory, TILE_SLOTS, halves);
     twists += tile * TWISTS;
 
     // Loads return in order, so the tables are asked for first and the barrier does not wait for
@@ -214,16 +215,16 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
                 twists[way * ALL_TWISTS + min(thread() + lap * THREADS, TWISTS - 1u)];
     Z inputs[BATCH][FIRST];
     if (LOADS_AHEAD && !EARLY_START)
-        load_batch(inputs, in, tile, 0);
+        load_batch(inputs, in, tile, 0, halves);
     EACH (lap, 0, TWIST_LAPS)
         EACH (way, 0, WAYS)
             if (thread() + lap * THREADS < TWISTS)
-                twist[way][thread() + lap * THREADS] = settle_root(own_twists[lap][way]);
-    stage_twiddles(staged, &factors);
+                twist[way][thread() + lap * THREADS] = staged_root(own_twists[lap][way], halves);
+    stage_twiddles(staged, &factors, halves);
     clear_checksums(checksums, CHECKSUMS);
     await_last_sweep();
     if (!LOADS_AHEAD || EARLY_START)
-        load_batch(inputs, in, tile, 0);
+        load_batch(inputs, in, tile, 0, halves);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // The first stage, from global memory.
@@ -231,16 +232,16 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     ulong loaded = 0;
     EACH_BATCH (base) {
         if (base != 0)
-            load_batch(inputs, in, tile, base);
+            load_batch(inputs, in, tile, base, halves);
         EACH_FIRST (lap, id, base) {
             const Source source = first_source(tile, id);
             Z *v = inputs[lap];
             await_points(v, in, source.cell, COLUMN_STEP, false, status);
             ulong these = 0;
             EACH (i, 0, FIRST) {
-                these ^= digest(v[i]);
+                these ^= parity(v[i]);
                 v[i] = conjugate_if(source.flipped, v[i]);
-                v[i] = TWIDDLED(v[i], twist[0], i);
+                v[i] = TWIDDLED(v[i], whole_root(twist[0][i]), i);
             }
             if (!source.is_copy)
                 loaded ^= these;
@@ -254,7 +255,8 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         barrier(CLK_LOCAL_MEM_FENCE);
         if (round == 0) {
             let_next_sweep_start();
-            fetch_ahead(in, tile + AHEAD);
+            if (halves != ROUGH)
+                fetch_ahead(in, tile + AHEAD);
         }
 
         Root w[CORE];
@@ -280,7 +282,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
 #endif
             }
 
-            const ulong moved = multiply_points(a, b, w[1], mode, out, m, n, own, at);
+            const ulong moved = multiply_points(a, b, w[1], mode, out, m, n, own, at, halves);
             if (MODE != SQUARE)
                 add_checksum(&checksums[MODE == PREPARE ? STORED : LOADED], checksum_of(moved));
             if (MODE == PREPARE)
@@ -295,12 +297,13 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         }
 
         inverse_middle(points, TWIDDLES_OF(DUAL), false, MODE != PREPARE);
-        barrier(CLK_LOCAL_MEM_FENCE);
+        // A copy was loaded from the cells that another thread is about to store.
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
         if (round + 1 < ROUNDS) {
             read_factors(&factors, roots, twists, round + 1);
             EACH_FIRST (lap, id, 0)
                 change_round(slots_from(points, first_slot(id)), parked[lap]);
-            stage_twiddles(staged, &factors);
+            stage_twiddles(staged, &factors, halves);
         }
     }
 
@@ -315,15 +318,47 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         inverse_first(v);
         EACH (i, 0, FIRST) {
             if (SCALED)
-                v[i] = mul_conjugate(v[i], twist[SCALED][i]);
+                v[i] = mul_conjugate(v[i], whole_root(twist[SCALED][i]));
             else
-                v[i] = UNTWIDDLED(v[i], twist[0], i);
+                v[i] = UNTWIDDLED(v[i], whole_root(twist[0][i]), i);
             v[i] = conjugate_if(source.flipped, v[i]);
-            stored ^= digest(v[i]);
-            store(out, source.cell, i * COLUMN_STEP, marked(v[i]), i < KEPT);
+            stored ^= parity(halves_of(v[i], halves));
+            store(out, source.cell, i * COLUMN_STEP, stamped(v[i]), halves, i < KEPT);
         }
     }
     add_checksum(&checksums[STORED], checksum_of(stored));
+}
+
+// The halves of a hybrid point do not meet in this sweep, so each has groups of its own. A rough
+// group mostly waits for memory, and an exact one mostly computes. In this order they run side by
+// side: one exact group for each compute unit, half the rough ones, the other exact ones, the rest.
+#define TILES (COLUMN_PAIRS * OUTER)
+#define FIRST_EXACT (UNITS < TILES ? UNITS : TILES)
+#define FIRST_ROUGH (TILES / 2)
+
+kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *m,
+                             global const Body *n, uint mode, global const Root *roots,
+                             global const Root *twists, volatile global Status *status,
+                             global uint *ledger, uint entry)
+{
+    DECLARE_TILE(tile_memory);
+    local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES], twist[WAYS][TWISTS];
+    local uint checksums[CHECKSUMS];
+    const uint group = get_group_id(0);
+
+#define SWEEP_TILE(tile, halves)                                                                   \
+    sweep_tile(out, in, m, n, mode, roots, twists, status, tile, halves, tile_memory, staged,      \
+               twist, checksums)
+#if BY_HALVES
+    const bool early = group < FIRST_EXACT + FIRST_ROUGH;
+    const bool exact = group < FIRST_EXACT || (!early && group < TILES + FIRST_ROUGH);
+    if (exact)
+        SWEEP_TILE(early ? group : group - FIRST_ROUGH, EXACT);
+    else
+        SWEEP_TILE(early ? group - FIRST_EXACT : group - TILES, ROUGH);
+#else
+    SWEEP_TILE(group, WHOLE);
+#endif
     report_checksums(ledger, entry, checksums, CHECKSUMS);
 }
 

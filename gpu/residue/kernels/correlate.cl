@@ -63,14 +63,14 @@ INLINE void gather(Slots to, global Body *local const *buffers, uint own, uint r
         global const Body *input = from < INPUTS ? buffers[from] : 0;
         c[i] = d[i] = zero_point();
         if (input) {
-            c[i] = load(input, own, 0);
-            d[i] = load(input, own, PLACES);
+            c[i] = load(input, own, 0, WHOLE);
+            d[i] = load(input, own, PLACES, WHOLE);
         }
     }
     EACH (i, 0, OWN_INPUTS) {
         const uint from = reader + i * READERS;
         if (counts)
-            checksums[i] ^= checksum_of(digest(c[i]) ^ digest(d[i]));
+            checksums[i] ^= checksum_of(parity(c[i]) ^ parity(d[i]));
         if (from < INPUTS) {
             const Slots parts = slots_from(to, from * PITCH);
             put(parts, FIRST_LINES * LANES, c[i]);
@@ -100,15 +100,15 @@ INLINE void write_sums(global Body *local const *buffers, uint at, Z *sums, Slot
     EACH (k, 0, OWN) {
         earlier[k] = zero_point();
         if (adds && buffers[k])
-            earlier[k] = load(buffers[k], at, 0);
+            earlier[k] = load(buffers[k], at, 0, WHOLE);
     }
     EACH (k, 0, OWN) {
         const Z these = rescale(tighten(sub(sums[k], get(gaps, k * LANES))));
         const Z sum = tighten(add(these, earlier[k]));
         if (buffers[k]) {
-            loaded[k] ^= checksum_of(digest(earlier[k]));
-            stored[k] ^= checksum_of(digest(sum));
-            store(buffers[k], at, 0, sum, false);
+            loaded[k] ^= checksum_of(parity(earlier[k]));
+            stored[k] ^= checksum_of(parity(sum));
+            store(buffers[k], at, 0, sum, WHOLE, false);
         }
     }
 }
@@ -121,7 +121,7 @@ kernel void correlate(global const Root *roots, global const Root *twists, globa
     global Body *local buffers[INPUTS + SUMS];
     local Body memory[BODIES_FOR(INPUTS * PITCH)];
     local uint checksums[ALL_CHECKSUMS];
-    const Slots points = slots_in(memory, INPUTS * PITCH);
+    const Slots points = slots_in(memory, INPUTS * PITCH, WHOLE);
     const uint id = get_local_id(0), lane = id % LANES, reader = id / LANES;
     const uint part = id / SUMS, first = id % SUMS / LANES * OWN;
     if (id == 0) {

@@ -8,7 +8,7 @@ typedef double Real, Part;
 #define POWER_OF_TWO(n) as_double((1023ul + (n)) << 52)
 
 // The scale keeps all points below 2, so the top bit of an exponent is free for overlap.cl.
-#define MARK (1u << 30)
+#define STAMP (1u << 30)
 
 // Spelt in PTX, as the compiler would otherwise move each point to other registers and back.
 INLINE uint high_half(double x)
@@ -22,13 +22,13 @@ INLINE uint high_half(double x)
 #endif
 }
 
-INLINE Z flip_mark(Z z)
+INLINE Z flip_stamp(Z z)
 {
     double x = z.x;
 #if PTX
-    __asm__("xor.b64 %0, %0, %1;" : "+d"(x) : "n"((ulong)MARK << 32));
+    __asm__("xor.b64 %0, %0, %1;" : "+d"(x) : "n"((ulong)STAMP << 32));
 #else
-    x = as_double(as_ulong(x) ^ (ulong)MARK << 32);
+    x = as_double(as_ulong(x) ^ (ulong)STAMP << 32);
 #endif
     return (Z)(x, z.y);
 }

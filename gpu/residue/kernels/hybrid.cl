@@ -28,10 +28,6 @@ INLINE Root join_roots(exact_Root exact, rough_Root rough)
     return (Root){exact.lo, exact.hi, rough};
 }
 
-// Taken apart, as a compiler may otherwise copy a whole struct by way of private memory.
-#undef settle_root
-#define settle_root(w) join_roots(exact_root(w), (w).rough)
-
 #define OF_ONE_POINT(name)                                                                         \
     INLINE Z name(Z a)                                                                             \
     {                                                                                              \

@@ -30,7 +30,7 @@
 #define ROUND_TWIDDLES (MIDDLE_TWIDDLES / ROUNDS)
 #define ROUND_SECOND_TWIDDLES (SECOND_TWIDDLES / ROUNDS)
 #if STAGED
-typedef local const Root *Roots;
+typedef local const StagedRoot *Roots;
 #else
 typedef global const Root *Roots;
 #endif
@@ -64,18 +64,15 @@ INLINE uint slot(uint line, uint position)
 // NVIDIA lets a kernel declare 48 KB of local memory. A larger tile comes with the launch.
 #if LAUNCH_BRINGS_TILE
 DECLARE_LAUNCH_LOCAL_MEMORY;
-#define DECLARE_TILE(name)                                                                         \
-    const Slots name = slots_in((local Body *)LAUNCH_LOCAL_MEMORY(), TILE_SLOTS)
+#define DECLARE_TILE(name) local Body *const name = (local Body *)LAUNCH_LOCAL_MEMORY()
 #else
-#define DECLARE_TILE(name)                                                                         \
-    local Body tile_memory[BODIES_FOR(TILE_SLOTS)];                                                \
-    const Slots name = slots_in(tile_memory, TILE_SLOTS)
+#define DECLARE_TILE(name) local Body name[BODIES_FOR(TILE_SLOTS)]
 #endif
 
 // A thread's first-stage butterflies go in batches, as large as its registers allow, so that many
 // loads are under way at once. The ids of a batch start at `base`.
 #define FIRST_LAPS ((2 * SPAN + THREADS - 1) / THREADS)
-#define BATCH (ROUNDS > 1 || FIRST_LAPS * FIRST * POINT_BYTES <= 320 ? FIRST_LAPS : 1)
+#define BATCH (ROUNDS > 1 || FIRST_LAPS * FIRST * SLOT_BYTES <= 320 ? FIRST_LAPS : 1)
 #define EACH_BATCH(base)                                                                           \
     _Pragma("unroll 1") for (uint base = 0; base < 2 * SPAN; base += BATCH * THREADS)
 #define EACH_FIRST(lap, id, base)                                                                  \
@@ -133,9 +130,9 @@ INLINE void reenter_first(Z *v, Slots at, const Z *parked)
 #define CORE_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
-// Input i of a butterfly, times its twiddle w[i] or the conjugate of that. w[0] is 1.
-#define TWIDDLED(z, w, i) ((i) ? mul(z, (w)[i]) : tighten(z))
-#define UNTWIDDLED(z, w, i) ((i) ? mul_conjugate(z, (w)[i]) : tighten(z))
+// Input i of a butterfly, times its twiddle w or the conjugate of that. Input 0 has none.
+#define TWIDDLED(z, w, i) ((i) ? mul(z, w) : tighten(z))
+#define UNTWIDDLED(z, w, i) ((i) ? mul_conjugate(z, w) : tighten(z))
 
 // In a `folded` stage, the upper half of a butterfly's inputs is held conjugated. They stand for
 // negative positions, so their twiddles are the conjugates of the lower half's.
@@ -150,9 +147,9 @@ INLINE void middle_butterfly(Slots at, Roots w, const bool second, const bool fo
         if (folded && 2 * i >= radix)
             v[i] = conjugate(v[i]);
         if (folded && 2 * i > radix)
-            v[i] = UNTWIDDLED(v[i], w, radix - i);
+            v[i] = UNTWIDDLED(v[i], whole_root(w[radix - i]), i);
         else
-            v[i] = TWIDDLED(v[i], w, i);
+            v[i] = TWIDDLED(v[i], whole_root(w[i]), i);
     }
     if (second)
         dft_second(v);
@@ -179,9 +176,9 @@ INLINE void undo_middle_butterfly(Slots at, Roots w, const bool second, const bo
         if (i >= radix)
             continue;
         if (folded && 2 * i > radix)
-            v[i] = TWIDDLED(v[i], w, radix - i);
+            v[i] = TWIDDLED(v[i], whole_root(w[radix - i]), i);
         else
-            v[i] = UNTWIDDLED(v[i], w, i);
+            v[i] = UNTWIDDLED(v[i], whole_root(w[i]), i);
         if (folded && 2 * i >= radix)
             v[i] = conjugate(v[i]);
     }
@@ -260,7 +257,7 @@ INLINE uint own_place(uint round)
 INLINE void enter_core(Z *v, Slots at, uint line, const Root *w)
 {
     EACH (i, 0, CORE)
-        v[i] = TWIDDLED(get(at, slot(line, i)), w, i);
+        v[i] = TWIDDLED(get(at, slot(line, i)), w[i], i);
     dft_core(v);
 }
 
@@ -268,5 +265,5 @@ INLINE void leave_core(Z *v, Slots at, uint line, const Root *w)
 {
     inverse_core(v);
     EACH (i, 0, CORE)
-        put(at, slot(line, i), UNTWIDDLED(v[i], w, i));
+        put(at, slot(line, i), UNTWIDDLED(v[i], w[i], i));
 }

@@ -21,8 +21,8 @@ INLINE ulong cache_policy(const bool keep)
     return policy;
 }
 
-// With marks, the sweep before or after may be at the same point, so each access must be whole.
-#if MARKS
+// With stamps, the sweep before or after may be at the same point, so each access must be whole.
+#if STAMPS
 #define LOAD_BODY                                                                                  \
     "{.reg .b128 z; ld.relaxed.gpu.global.L1::no_allocate.L2::cache_hint.b128 z, [%2], %3;"        \
     "mov.b128 {%0, %1}, z;}"

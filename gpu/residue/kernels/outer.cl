@@ -22,8 +22,8 @@ kernel void outer(global Body *out, global const Body *in, global const Root *tw
     ulong loaded = 0, stored = 0;
     if (works)
         EACH (i, 0, OUTER) {
-            v[i] = load(in, inverse ? middle : source.cell, i * OUTER_STEP);
-            loaded ^= digest(v[i]);
+            v[i] = load(in, inverse ? middle : source.cell, i * OUTER_STEP, WHOLE);
+            loaded ^= parity(v[i]);
         }
     clear_checksums(checksums, CHECKSUMS);
     // A copy is loaded from cells that a neighbouring thread overwrites.
@@ -32,18 +32,18 @@ kernel void outer(global Body *out, global const Body *in, global const Root *tw
     if (works && !inverse) {
         EACH (i, 0, OUTER) {
             v[i] = conjugate_if(source.flipped, v[i]);
-            v[i] = TWIDDLED(v[i], twists, i * COLUMN_PAIRS);
+            v[i] = TWIDDLED(v[i], twists[i * COLUMN_PAIRS], i);
         }
         dft_outer(v);
     } else if (works) {
         inverse_outer(v);
         EACH (i, 0, OUTER)
-            v[i] = conjugate_if(source.flipped, UNTWIDDLED(v[i], twists, i * COLUMN_PAIRS));
+            v[i] = conjugate_if(source.flipped, UNTWIDDLED(v[i], twists[i * COLUMN_PAIRS], i));
     }
     if (works && !(inverse && source.is_copy))
         EACH (i, 0, OUTER) {
-            stored ^= digest(v[i]);
-            store(out, middle, i * OUTER_STEP, v[i], false);
+            stored ^= parity(v[i]);
+            store(out, middle, i * OUTER_STEP, v[i], WHOLE, false);
         }
 
     if (inverse || !source.is_copy)

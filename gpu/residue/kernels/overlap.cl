@@ -5,9 +5,9 @@
 //
 // With EARLY_START it reads its tables, and then waits until the sweep before has ended.
 //
-// With MARKS it reads each point until that point is there. The column sweep marks what it stores,
-// in a bit that no value uses, and the row sweep does not. So each point shows for itself whether
-// it is new, in whatever order the stores arrive.
+// With STAMPS it reads each point until that point is there. The column sweep stamps what it
+// stores, in a bit that no value uses, and the row sweep does not. So each point shows for itself
+// whether it is new, in whatever order the stores arrive.
 
 typedef struct {
     uint round_off; // a float's bits, which order as it does
@@ -37,44 +37,44 @@ INLINE void await_last_sweep(void)
 #endif
 }
 
-#if MARKS
+#if STAMPS
 
-#define marked flip_mark
+#define stamped flip_stamp
 
-// Takes a butterfly's points as they were first loaded, and leaves them new and unmarked.
-INLINE void await_points(Z *v, global const Z *in, uint at, uint step, const bool want_marked,
+// Takes a butterfly's points as they were first loaded, and leaves them new and unstamped.
+INLINE void await_points(Z *v, global const Z *in, uint at, uint step, const bool want_stamped,
                          volatile global Status *status)
 {
-    const uint wanted = want_marked ? MARK : 0;
+    const uint wanted = want_stamped ? STAMP : 0;
     for (uint spins = 0;; spins++) {
         uint stale = 0;
         EACH (i, 0, FIRST)
             stale |= high_half(v[i].x) ^ wanted;
-        if (!(stale & MARK) || gives_up(spins, status))
+        if (!(stale & STAMP) || gives_up(spins, status))
             break;
         EACH (i, 0, FIRST)
-            if ((high_half(v[i].x) ^ wanted) & MARK)
-                v[i] = load(in, at, i * step);
+            if ((high_half(v[i].x) ^ wanted) & STAMP)
+                v[i] = load(in, at, i * step, WHOLE);
     }
-    if (want_marked)
+    if (want_stamped)
         EACH (i, 0, FIRST)
-            v[i] = flip_mark(v[i]);
+            v[i] = flip_stamp(v[i]);
 }
 
 #else
 
-#define await_points(v, in, at, step, want_marked, status)
-#define marked(z) (z)
+#define await_points(v, in, at, step, want_stamped, status)
+#define stamped(z) (z)
 
 #endif
 
 // Each group calls this once it has all its points. So when the next sweep starts, the one before
-// this has stored everything, and no point from before that can pass for new. With MARKS, that
+// this has stored everything, and no point from before that can pass for new. With STAMPS, that
 // takes a point which one launch has read from L2 to be there for a later launch too. No document
 // promises so, and stress.c therefore tries each card first.
 INLINE void let_next_sweep_start(void)
 {
-#if (MARKS || EARLY_START) && PTX
+#if (STAMPS || EARLY_START) && PTX
     __asm__ volatile("griddepcontrol.launch_dependents;");
 #endif
 }

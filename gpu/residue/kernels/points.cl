@@ -14,72 +14,111 @@ INLINE uint cell(uint row, uint piece, uint side)
     return (row / 2 * ROW_PIECES + piece) * 4 + side * 2 + row % 2;
 }
 
+// Which halves of a hybrid point a group works on. Nothing of the other half is loaded or stored,
+// and so the compiler drops its arithmetic. A point of any other field is always WHOLE.
+enum { EXACT = 1, ROUGH = 2, WHOLE = EXACT | ROUGH };
+
 #if HYBRID
 
-// A piece has its four exact halves and then its four rough ones, so that each is aligned.
-#define PIECE_BODIES 6
-#define POINT_BYTES 24
-#define BODY_AT(cell, step) (((cell) / 4 * PIECE_BODIES + (cell) % 4) + (size_t)(step))
-#define ROUGH_AT(cell, step) (((cell) / 4 * 2 * PIECE_BODIES + 8 + (cell) % 4) + 2 * (size_t)(step))
+// A buffer has all the exact halves, and then all the rough ones.
+#define ROUGH_HALVES(buffer) ((buffer) + (size_t)(WIDTH + 2) * HEIGHT)
 
-INLINE Z load(global const Body *buffer, uint at, const uint step)
+// With zeros for any other half.
+INLINE Z halves_of(Z z, const int halves)
 {
-    const uint first = at + step % 4, skipped = step / 4 * PIECE_BODIES;
-    return (Z){load_body(buffer + BODY_AT(first, skipped)),
-               load_rough((global const float2 *)buffer + ROUGH_AT(first, skipped))};
+    return (Z){halves & EXACT ? z.exact : (exact_Z)0, halves & ROUGH ? z.rough : (rough_Z)0};
 }
 
-INLINE void store(global Body *buffer, uint at, const uint step, Z z, const bool keep)
+INLINE Z load(global const Body *buffer, uint at, const uint step, const int halves)
 {
-    const uint first = at + step % 4, skipped = step / 4 * PIECE_BODIES;
-    store_body(buffer + BODY_AT(first, skipped), z.exact, keep);
-    store_rough((global float2 *)buffer + ROUGH_AT(first, skipped), z.rough, keep);
+    Z z = {0, 0};
+    if (halves & EXACT)
+        z.exact = load_body(buffer + at + step);
+    if (halves & ROUGH)
+        z.rough = load_rough((global const float2 *)ROUGH_HALVES(buffer) + at + step);
+    return z;
 }
 
-// Points in local memory, as two arrays.
+INLINE void store(global Body *buffer, uint at, const uint step, Z z, const int halves,
+                  const bool keep)
+{
+    if (halves & EXACT)
+        store_body(buffer + at + step, z.exact, keep);
+    if (halves & ROUGH)
+        store_rough((global float2 *)ROUGH_HALVES(buffer) + at + step, z.rough, keep);
+}
+
+// Points in local memory, as two arrays. A half that is there alone has the start of the memory.
 typedef struct {
     local Body *exact;
     local float2 *rough;
+    int halves;
 } Slots;
 
-INLINE Slots slots_in(local Body *memory, const uint count)
+INLINE Slots slots_in(local Body *memory, const uint count, const int halves)
 {
-    return (Slots){memory, (local float2 *)(memory + count)};
+    return (Slots){memory, (local float2 *)(halves == WHOLE ? memory + count : memory), halves};
 }
 
 INLINE Slots slots_from(Slots slots, uint first)
 {
-    return (Slots){slots.exact + first, slots.rough + first};
+    return (Slots){slots.exact + first, slots.rough + first, slots.halves};
 }
 
 INLINE Z get(Slots slots, uint at)
 {
-    return (Z){slots.exact[at], slots.rough[at]};
+    Z z = {0, 0};
+    if (slots.halves & EXACT)
+        z.exact = slots.exact[at];
+    if (slots.halves & ROUGH)
+        z.rough = slots.rough[at];
+    return z;
 }
 
 INLINE void put(Slots slots, uint at, Z z)
 {
-    slots.exact[at] = exact_storable(z.exact);
-    slots.rough[at] = z.rough;
+    if (slots.halves & EXACT)
+        slots.exact[at] = exact_storable(z.exact);
+    if (slots.halves & ROUGH)
+        slots.rough[at] = z.rough;
 }
 
 #else
 
-#define PIECE_BODIES 4
-#define POINT_BYTES 16
-#define load(buffer, at, step) load_body((buffer) + (at) + (step))
-#define store(buffer, at, step, z, keep) store_body((buffer) + (at) + (step), z, keep)
+#define halves_of(z, halves) (z)
+#define load(buffer, at, step, halves) load_body((buffer) + (at) + (step))
+#define store(buffer, at, step, z, halves, keep) store_body((buffer) + (at) + (step), z, keep)
 
 typedef local Z *Slots;
-#define slots_in(memory, count) (memory)
+#define slots_in(memory, count, halves) (memory)
 #define slots_from(slots, first) ((slots) + (first))
 #define get(slots, at) ((slots)[at])
 #define put(slots, at, z) ((slots)[at] = storable(z))
 
 #endif
 
+// Roots in local memory. Where a group works on just one half, it holds only that.
+#if BY_HALVES
+typedef int4 StagedRoot;
+
+INLINE StagedRoot staged_root(Root w, const int halves)
+{
+    return halves == EXACT ? exact_root(w) : (int4)(as_int2(w.rough), 0, 0);
+}
+
+INLINE Root whole_root(StagedRoot w)
+{
+    return join_roots(w, as_float2(w.lo));
+}
+#else
+typedef Root StagedRoot;
+#define staged_root(w, halves) (w)
+#define whole_root(w) (w)
+#endif
+
 // The size of a local array that slots_in() is to hold so many points in.
-#define BODIES_FOR(count) (((count)*POINT_BYTES + 15) / 16)
+#define SLOT_BYTES (HYBRID && !BY_HALVES ? 24 : 16)
+#define BODIES_FOR(count) (((count)*SLOT_BYTES + 15) / 16)
 
 // A cache line is 128 bytes.
 #define LINE_BODIES 8

@@ -13,23 +13,22 @@
                              lap < (count) && ((count) % THREADS == 0 || id < (count));            \
                              lap += THREADS, id += THREADS)
 
-#if PTX
-
 // Hides a value from the optimiser, which can then neither put off computing it nor hold on to what
 // follows from it. Either would take registers that there are not.
 INLINE uint opaque(uint x)
 {
+#if PTX
     __asm__ volatile("" : "+r"(x));
+#elif defined(__AMDGCN__)
+    __asm__ volatile("" : "+v"(x));
+#endif
     return x;
 }
 
+#if PTX
 #define WARP_BARRIER() __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory")
-
 #else
-
-#define opaque(x) ((uint)(x))
 #define WARP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
-
 #endif
 
 INLINE uint thread(void)

@@ -85,8 +85,8 @@ INLINE uint place_of(uint frequency)
 INLINE void fetch_ahead(global const Body *in, uint tile)
 {
     if (AHEAD && tile < TILES)
-        SHARE (id, WIDTH / 2 * PIECE_BODIES / LINE_BODIES)
-            fetch_to_cache(in + (pair_of(tile) * (ROW_PIECES * PIECE_BODIES) + id * LINE_BODIES));
+        SHARE (id, 2 * WIDTH / LINE_BODIES)
+            fetch_to_cache(in + (cell(2 * pair_of(tile), 0, 0) + id * LINE_BODIES));
 }
 
 // Returns the checksum of the mail.
@@ -168,7 +168,8 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
                              volatile global Status *status, global long *words,
                              global uint *ledger, uint entry)
 {
-    DECLARE_TILE(points);
+    DECLARE_TILE(tile_memory);
+    const Slots points = slots_in(tile_memory, TILE_SLOTS, WHOLE);
     DECLARE_TWIDDLES;
     local Weight row[5]; // of a cluster's four words, and of the next, where its carry goes
     local uint drawn, known_round_off, checksums[CHECKSUMS];
@@ -192,7 +193,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         Z inputs[BATCH][FIRST];
         EACH_FIRST (lap, id, base)
             EACH (i, 0, FIRST)
-                inputs[lap][i] = load(in, start + id, i * ROW_STEP);
+                inputs[lap][i] = load(in, start + id, i * ROW_STEP, WHOLE);
         if (base == 0) {
             STAGE_TWIDDLES(0);
             SHARE (id, 5)
@@ -203,11 +204,11 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
             if (MODE < SUBTRACT)
                 await_points(v, in, start + id, ROW_STEP, true, status);
             EACH (i, 0, FIRST)
-                loaded ^= digest(v[i]);
+                loaded ^= parity(v[i]);
             if (MODE == SUBTRACT)
                 EACH (i, 0, FIRST) {
-                    const Z subtrahend = load(other, start + id, i * ROW_STEP);
-                    loaded ^= digest(subtrahend);
+                    const Z subtrahend = load(other, start + id, i * ROW_STEP, WHOLE);
+                    loaded ^= parity(subtrahend);
                     v[i] = sub(tighten(v[i]), tighten(subtrahend));
                 }
             if (MODE >= SUBTRACT) // only the column sweep stores tight points
@@ -302,8 +303,8 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
             reenter_first(v, slots_from(points, first_slot(id)), PARKED_IN(lap));
             inverse_first(v);
             EACH (i, 0, FIRST) {
-                stored ^= digest(v[i]);
-                store(out, start + id, i * ROW_STEP, v[i], i < KEPT);
+                stored ^= parity(v[i]);
+                store(out, start + id, i * ROW_STEP, v[i], WHOLE, i < KEPT);
             }
         }
     add_checksum(&checksums[STORED], checksum_of(stored));

@@ -25,7 +25,7 @@ struct field {
     enum transform_choice choice;
     bool needs_fp64;
     bool is_hybrid; /* a point has an exact half and a rough one */
-    bool has_mark;  /* a point has a bit to spare, which kernels/overlap.cl can use */
+    bool has_stamp; /* a point has a bit to spare, which kernels/overlap.cl can use */
 
     /* OpenCL: points, their arithmetic and the codelets; and the carry step, ending in NULL. */
     void (*write_arithmetic)(FILE *out, const struct radices *radices);

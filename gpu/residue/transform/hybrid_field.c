@@ -73,10 +73,11 @@ static void hybrid_weight(void *out, struct layout layout, uint64_t word, unsign
 }
 
 /* FP32 has 29 bits fewer than FP64, and may be out by 2^60 where that may be out by 2^-1. Half of
- * those 32 bits go to each factor. The kernels take words of up to 37 bits. */
+ * those 32 bits go to each factor, less a little that was found by measuring. The kernels take
+ * words of up to 37 bits. */
 static double hybrid_max_bits(uint64_t length)
 {
-    return fmin(36, fp64_field.max_bits(length) + 16);
+    return fmin(36, fp64_field.max_bits(length) + 15.85);
 }
 
 const struct field hybrid_field = {

@@ -47,7 +47,7 @@ uint64_t kernels_launch_memory(const struct device_info *device, const struct sh
 {
     if (shape_local_memory(shape, sweep) <= device->local_memory)
         return 0;
-    return sweep_tile_memory(shape->field, sweep);
+    return sweep_tile_memory(shape->field, sweep, sweep == &shape->rows);
 }
 
 static void define_sweep(FILE *out, const struct device_info *device, const struct shape *shape,
@@ -58,6 +58,7 @@ static void define_sweep(FILE *out, const struct device_info *device, const stru
         define(out, stages[stage], sweep->radix[stage]);
     define(out, "OUTER", shape->outer);
     define(out, "WIDTH", shape_width(shape));
+    define(out, "HEIGHT", shape_height(shape));
     define(out, "HYBRID", shape->field->is_hybrid);
     define(out, "SCALE_BITS", shape->field->scale_bits);
     define(out, "THREADS", sweep->threads);
@@ -66,7 +67,7 @@ static void define_sweep(FILE *out, const struct device_info *device, const stru
     define(out, "KEPT", sweep->kept);
     define(out, "AHEAD", sweep->ahead);
     define(out, "DERIVE", sweep->derive);
-    define(out, "MARKS", shape->overlap == OVERLAP_MARKS);
+    define(out, "STAMPS", shape->overlap == OVERLAP_STAMPS);
     define(out, "EARLY_START", shape->overlap == OVERLAP_EARLY_START);
 
     define(out, "PTX", shape->ptx);
@@ -97,7 +98,7 @@ static void write_common(FILE *out, const struct shape *shape, const struct swee
 static void write_rows(FILE *out, const struct shape *shape)
 {
     define(out, "STAGED", !shape->spares_l1);
-    define(out, "HEIGHT", shape_height(shape));
+    define(out, "BY_HALVES", false);
     define(out, "STRANDS", shape->strands);
     define(out, "CARRY_BITS", shape->field->carry_bits);
     define(out, "MAIL_WORDS", kernels_mail_words(shape));
@@ -115,6 +116,8 @@ static void write_columns(FILE *out, const struct device_info *device, const str
     define(out, "ROW_KEPT", shape->rows.kept);
     define(out, "SCALED", line_real_factor(shape->field, &shape->columns) > 1);
     define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
+    define(out, "UNITS", device->compute_units);
+    define(out, "BY_HALVES", shape->field->is_hybrid && mode != CORRELATE_MODE);
     define(out, "WITH_SWEEP", mode != CORRELATE_MODE);
     write_common(out, shape, &shape->columns);
     fputs(columns_cl, out);

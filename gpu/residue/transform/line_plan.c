@@ -34,18 +34,20 @@ static double operations(unsigned radix)
 }
 
 /* A stage's arithmetic, with what its idle threads and its lack of registers add. */
-static double stage_cost(const struct room *room, const struct sweep_shape *sweep, enum stage stage)
+static double stage_cost(const struct room *room, const struct sweep_shape *sweep, enum stage stage,
+                         bool rows)
 {
     const unsigned radix = sweep->radix[stage];
     if (radix == 1)
         return 0;
     const unsigned held = stage == CORE ? 2 * radix : radix; /* points, by each thread */
     uint64_t butterflies = 2 * line_length(sweep) / held;
-    double needed = 1.375 * held * (double)room->field->point_size / 4 + 40;
+    double needed = 1.375 * held * (double)slot_size(room->field, rows) / 4 + 40;
     if (stage != FIRST) {
         butterflies /= sweep->rounds;
-        needed += room_parked_registers(room, sweep);
+        needed += room_parked_registers(room, sweep, rows);
     }
+    needed *= family_register_use(room->device->family);
     const double slots = (double)roundup(butterflies, sweep->threads) / (double)butterflies;
     const double lacking = fmax(0, needed - room_registers(room->device->family, sweep));
     return (4 + operations(radix)) * pow(slots, 0.2) + 2 * lacking;
@@ -62,7 +64,7 @@ static double point_cost(const struct room *room, const struct sweep_shape *swee
     if (radix[FIRST] < 4)
         cost += 4;
     for (enum stage stage = FIRST; stage < STAGES; stage++)
-        cost += stage_cost(room, sweep, stage);
+        cost += stage_cost(room, sweep, stage, rows);
 
     /* Other groups and waves are what keep a compute unit busy while one waits for memory. */
     if (rows)
@@ -91,25 +93,37 @@ static void consider_radices(struct choice *choice, const struct room *room,
         const uint64_t places = line_places(&sweep) / sweep.rounds;
         for (unsigned laps = 1; laps <= MAX_LAPS && isfinite(factor); laps++) {
             sweep.threads = (unsigned)roundup(howmany(places, laps), room->device->family->wave);
-            sweep.residents = room_residents(room, &sweep);
+            sweep.residents = room_residents(room, &sweep, rows);
             if (sweep.residents > 0)
                 consider(choice, &sweep, factor * point_cost(room, &sweep, rows));
         }
     }
 }
 
-static void consider_timed_lines(struct choice *choice, const struct room *room, uint64_t length,
-                                 bool rows)
+/* A timed line serves wherever it fits, though each halving of its residents costs about 15%. */
+static void consider_timed_line(struct choice *choice, const struct room *room,
+                                const struct timed_line *line, bool rows)
 {
-    for (const struct timed_line *line = room->field->costs->timed_lines; line->sweep.threads;
-         line++) {
-        const struct sweep_shape *sweep = &line->sweep;
-        const double microseconds = rows ? line->rows : line->columns;
-        const bool fits = sweep->threads <= room->max_threads &&
-                          room_residents_by_memory(room, sweep) >= sweep->residents;
-        if (line_length(sweep) == length && microseconds > 0 && fits)
-            consider(choice, sweep, TIMED_COST * microseconds);
+    struct sweep_shape sweep = line->sweep;
+    const double microseconds = rows ? line->rows : line->columns;
+    const struct family *family = room->device->family;
+    if (microseconds == 0 || sweep.threads > room->max_threads || sweep.threads % family->wave != 0)
+        return;
+
+    /* Another vendor's compiler wants more registers than it was timed with. */
+    if (family_register_use(family) > 1) {
+        const double wanted =
+            family_register_use(family) * room_registers(family_of_gpu("sm_90"), &sweep);
+        if (wanted > family->registers)
+            return;
+        sweep.residents =
+            MIN(sweep.residents, family->unit_registers / (unsigned)wanted / sweep.threads);
     }
+    sweep.residents = MIN(sweep.residents, room_residents_by_memory(room, &sweep, rows));
+    if (sweep.residents > 0)
+        consider(choice, &sweep,
+                 TIMED_COST * microseconds *
+                     pow((double)line->sweep.residents / sweep.residents, 0.2));
 }
 
 double line_plan(const struct room *room, uint64_t length, bool rows, struct sweep_shape *best)
@@ -123,8 +137,10 @@ double line_plan(const struct room *room, uint64_t length, bool rows, struct swe
                     consider_radices(&choice, room,
                                      (struct sweep_shape){{first, second, third, core}}, rows);
             }
-    if (room->device->is_gpu)
-        consider_timed_lines(&choice, room, length, rows);
+    const struct timed_line *line = room->field->costs->timed_lines;
+    for (; room->device->is_gpu && line->sweep.threads; line++)
+        if (line_length(&line->sweep) == length)
+            consider_timed_line(&choice, room, line, rows);
     *best = choice.sweep;
     return choice.cost;
 }

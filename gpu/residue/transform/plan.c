@@ -6,7 +6,7 @@
 
 #include "gpu/residue/transform/costs.h"
 #include "gpu/residue/transform/line_plan.h"
-#include "gpu/residue/transform/settings.h"
+#include "gpu/residue/transform/variant.h"
 
 enum { LONGEST_LINE = 8192, WIDTH_STEP = 16 };
 
@@ -43,8 +43,8 @@ static double shape_cost(const struct room *room, const struct shape *shape, dou
     /* correlate.cl reads eight places at a time, which is slower if they straddle cache lines. */
     if (correlates && line_places(&shape->columns) % 8 != 0)
         columns *= 1.15;
-    rows *= unevenness(room, &shape->rows, shape_height(shape) / 2 + shape->strands);
-    columns *= unevenness(room, &shape->columns, (shape_width(shape) / 2 + 1) * shape->outer);
+    rows *= unevenness(room, &shape->rows, shape_row_tiles(shape));
+    columns *= unevenness(room, &shape->columns, shape_column_tiles(shape));
 
     const double points = (double)shape_length(shape) / 2;
     double cost = points * (rows + columns);
@@ -84,7 +84,7 @@ static void plan_width(struct plans *plans, const struct room *room, uint64_t wi
         if (isinf(columns) || !shape_has_roots(&lines))
             continue;
         struct shape shape = lines;
-        settings_guess(room, &shape);
+        variant_guess(room, &shape);
         offer(plans, &shape, shape_cost(room, &shape, rows, columns, correlates));
     }
 }

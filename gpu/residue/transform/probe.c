@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "gpu/residue/mersenne.h"
-#include "gpu/residue/transform/sample.h"
+#include "gpu/residue/transform/exercise.h"
 #include "gpu/residue/transform/stress.h"
 
 static const unsigned long CHECK_PRIME = 4294967291;
@@ -17,10 +17,10 @@ static int compute(struct sweeps *sweeps, struct buffer *const *registers, mpz_t
     if (sweeps_import(sweeps, a, number, err) < 0)
         return -1;
 
-    if (sweeps_copy(sweeps, x, a, err) < 0 || sample_square(sweeps, x, 2, err) < 0)
+    if (sweeps_copy(sweeps, x, a, err) < 0 || exercise_square(sweeps, x, 2, err) < 0)
         return -1;
 
-    if (sample_square(sweeps, a, 1, err) < 0)
+    if (exercise_square(sweeps, a, 1, err) < 0)
         return -1;
     if (sweeps_columns(sweeps, COLUMNS_PREPARE, m, a, NULL, NULL, err) < 0)
         return -1;
@@ -42,7 +42,7 @@ static int check_answer(struct sweeps *sweeps, struct buffer *const *registers, 
     const uint64_t rotation = exponent / 6;
     mpz_t number;
     mpz_init(number);
-    sample_number(number, exponent / 4 - 1);
+    exercise_number(number, exponent / 4 - 1);
     const uint64_t remainder = mpz_fdiv_ui(number, CHECK_PRIME);
     const uint64_t squared = remainder * remainder % CHECK_PRIME;
     const uint64_t expected = (squared * squared % CHECK_PRIME * 2 + CHECK_PRIME - 1) % CHECK_PRIME;
@@ -80,8 +80,8 @@ static struct sweeps *open_checked(struct device *device, const struct shape *sh
     if (!sweeps)
         return NULL;
     int rc = check(sweeps, exponent, err);
-    if (rc == 0 && shape->overlap == OVERLAP_MARKS)
-        rc = stress_marks(device, sweeps, exponent, err);
+    if (rc == 0 && shape->overlap == OVERLAP_STAMPS)
+        rc = stress_stamps(device, sweeps, exponent, err);
     if (rc == 0)
         return sweeps;
     sweeps_close(sweeps);

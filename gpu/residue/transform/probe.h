@@ -3,7 +3,7 @@
 
 #include "gpu/residue/transform/sweeps.h"
 
-/* Opens the shape's sweeps, once they have given a known answer. A shape with marks must also have
+/* Opens the shape's sweeps, once they have given a known answer. A shape with stamps must also have
  * passed stress.h on this card. */
 struct sweeps *probe_open(struct device *device, const struct shape *shape, uint64_t exponent,
                           struct error *err);

@@ -28,30 +28,52 @@ unsigned room_usual_threads(const struct room *room)
     return room->device->family->unit_registers / USUAL_REGISTERS;
 }
 
-unsigned room_residents_by_memory(const struct room *room, const struct sweep_shape *sweep)
+static unsigned groups_that_fit(const struct room *room, uint64_t memory)
 {
-    const uint64_t memory = sweep_local_memory(room->field, sweep);
     if (memory > room->group_memory)
         return 0;
     return (unsigned)(room->unit_memory / (memory + RESERVED_MEMORY));
 }
 
-unsigned room_parked_registers(const struct room *room, const struct sweep_shape *sweep)
+unsigned room_residents_with_tables(const struct room *room, const struct sweep_shape *sweep,
+                                    bool rows)
+{
+    return groups_that_fit(room, sweep_local_memory(room->field, sweep, rows));
+}
+
+unsigned room_residents_by_memory(const struct room *room, const struct sweep_shape *sweep,
+                                  bool rows)
+{
+    /* The rows' tables stay in global memory only if that leaves room for a second group. */
+    const unsigned with_tables = room_residents_with_tables(room, sweep, rows);
+    if (!rows || with_tables > 1)
+        return with_tables;
+    return MIN(2,
+               groups_that_fit(room, sweep_tile_memory(room->field, sweep, rows) + SMALL_TABLES));
+}
+
+unsigned room_parked_registers(const struct room *room, const struct sweep_shape *sweep, bool rows)
 {
     const unsigned first = sweep->radix[FIRST];
     const uint64_t laps = howmany(2 * line_length(sweep) / first, sweep->threads);
-    return (unsigned)(laps * (first - first / sweep->rounds) * room->field->point_size / 4);
+    return (unsigned)(laps * (first - first / sweep->rounds) * slot_size(room->field, rows) / 4);
 }
 
-unsigned room_residents(const struct room *room, const struct sweep_shape *sweep)
+unsigned room_wanted_registers(const struct room *room, const struct sweep_shape *sweep, bool rows)
+{
+    const unsigned on_nvidia = USUAL_REGISTERS + room_parked_registers(room, sweep, rows);
+    return (unsigned)(on_nvidia * family_register_use(room->device->family));
+}
+
+unsigned room_residents(const struct room *room, const struct sweep_shape *sweep, bool rows)
 {
     const struct family *family = room->device->family;
     if (sweep->threads > room->max_threads)
         return 0;
-    const unsigned wanted = USUAL_REGISTERS + room_parked_registers(room, sweep);
+    const unsigned wanted = room_wanted_registers(room, sweep, rows);
     const unsigned by_registers =
         family->unit_registers / MIN(wanted, family->registers) / sweep->threads;
-    return MIN(room_residents_by_memory(room, sweep), by_registers);
+    return MIN(room_residents_by_memory(room, sweep, rows), by_registers);
 }
 
 /* Each quarter of a compute unit has its own registers, and gives them out in eights. */

@@ -21,13 +21,17 @@ struct room room_of(const struct device_info *device, const struct field *field,
 /* The threads that a compute unit holds when each has the usual registers. */
 unsigned room_usual_threads(const struct room *room);
 
-/* The groups of a sweep that fit a compute unit by their local memory, and by their registers too.
- * Either may be 0. */
-unsigned room_residents_by_memory(const struct room *room, const struct sweep_shape *sweep);
-unsigned room_residents(const struct room *room, const struct sweep_shape *sweep);
+/* The groups of a sweep that fit a compute unit, which may be none: if their twiddles are all in
+ * local memory; if the rows' need not be; and going by their registers too. */
+unsigned room_residents_with_tables(const struct room *room, const struct sweep_shape *sweep,
+                                    bool rows);
+unsigned room_residents_by_memory(const struct room *room, const struct sweep_shape *sweep,
+                                  bool rows);
+unsigned room_residents(const struct room *room, const struct sweep_shape *sweep, bool rows);
 
-/* The registers in which each thread parks points between rounds. */
-unsigned room_parked_registers(const struct room *room, const struct sweep_shape *sweep);
+/* The registers in which each thread parks points between rounds, and all that it would like. */
+unsigned room_parked_registers(const struct room *room, const struct sweep_shape *sweep, bool rows);
+unsigned room_wanted_registers(const struct room *room, const struct sweep_shape *sweep, bool rows);
 
 /* What a thread can have if all the sweep's residents are to fit. */
 unsigned room_registers(const struct family *family, const struct sweep_shape *sweep);

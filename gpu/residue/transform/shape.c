@@ -6,9 +6,6 @@
 
 enum { MAX_NUMBER = 4096 };
 
-/* Room for a sweep's weights, checksums and ticket, and for aligning them. */
-enum { SMALL_TABLES = 160 };
-
 static struct shape_name sweep_name(const struct sweep_shape *sweep)
 {
     char rounds[16] = "";
@@ -93,8 +90,8 @@ static bool shape_can_run(const struct shape *shape)
         return false;
     if (shape->strands == 0 || shape_height(shape) / 2 % shape->strands != 0)
         return false;
-    if (shape->overlap == OVERLAP_MARKS)
-        return shape_can_mark(shape);
+    if (shape->overlap == OVERLAP_STAMPS)
+        return shape_can_stamp(shape);
     return shape->overlap <= OVERLAP_EARLY_START;
 }
 
@@ -119,15 +116,15 @@ bool shape_parse(const char *text, struct shape *shape)
 }
 
 /* As kernels/line.cl lays it out. */
-uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep)
+uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep, bool rows)
 {
     const uint64_t core = sweep->radix[CORE], places = line_places(sweep) / sweep->rounds;
     const uint64_t line = (core * ((places + 6) / 8 * 8 + 1) + 3) / 8 * 8 + 4;
-    return 2 * line * field->point_size;
+    return 2 * line * slot_size(field, rows);
 }
 
 /* It counts the columns' twists for the rows too, which have none. */
-uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep)
+uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep, bool rows)
 {
     const unsigned *radix = sweep->radix;
     uint64_t twiddles = (uint64_t)radix[FIRST] * radix[SECOND];
@@ -138,13 +135,14 @@ uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape 
     uint64_t twists = (uint64_t)radix[FIRST] + radix[SECOND] + radix[THIRD] + radix[CORE];
     if (line_real_factor(field, sweep) > 1)
         twists *= 2;
-    const uint64_t tables = (twiddles / sweep->rounds + twists) * field->point_size;
-    return sweep_tile_memory(field, sweep) + tables + SMALL_TABLES;
+    const uint64_t tables = (twiddles / sweep->rounds + twists) * slot_size(field, rows);
+    return sweep_tile_memory(field, sweep, rows) + tables + SMALL_TABLES;
 }
 
 uint64_t shape_local_memory(const struct shape *shape, const struct sweep_shape *sweep)
 {
-    if (sweep == &shape->rows && shape->spares_l1)
-        return sweep_tile_memory(shape->field, sweep) + SMALL_TABLES;
-    return sweep_local_memory(shape->field, sweep);
+    const bool rows = sweep == &shape->rows;
+    if (rows && shape->spares_l1)
+        return sweep_tile_memory(shape->field, sweep, rows) + SMALL_TABLES;
+    return sweep_local_memory(shape->field, sweep, rows);
 }

@@ -21,7 +21,7 @@ struct sweep_shape {
 };
 
 /* How a sweep starts before the last one ends; see kernels/overlap.cl. */
-enum overlap { OVERLAP_NONE, OVERLAP_MARKS, OVERLAP_EARLY_START };
+enum overlap { OVERLAP_NONE, OVERLAP_STAMPS, OVERLAP_EARLY_START };
 
 struct shape {
     const struct field *field;
@@ -54,15 +54,25 @@ bool sweep_is_valid(const struct sweep_shape *sweep, bool rows);
 /* Whether the field has the roots of unity for this width and height. */
 bool shape_has_roots(const struct shape *shape);
 
-/* Whether its points have a bit to spare for marks, and pass straight from sweep to sweep. */
-static inline bool shape_can_mark(const struct shape *shape)
+/* Whether its points have a bit to spare for stamps, and pass straight from sweep to sweep. */
+static inline bool shape_can_stamp(const struct shape *shape)
 {
-    return shape->field->has_mark && shape->outer == 1;
+    return shape->field->has_stamp && shape->outer == 1;
 }
 
+/* The bytes that a group holds of each point. In the columns, that is one half of a hybrid point.
+ */
+static inline size_t slot_size(const struct field *field, bool rows)
+{
+    return field->is_hybrid && !rows ? integer_field.point_size : field->point_size;
+}
+
+/* Room for a sweep's weights, checksums and ticket, and for aligning them. */
+enum { SMALL_TABLES = 160 };
+
 /* The local memory that a group takes, in bytes: for its points, and with its tables too. */
-uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep);
-uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep);
+uint64_t sweep_tile_memory(const struct field *field, const struct sweep_shape *sweep, bool rows);
+uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape *sweep, bool rows);
 
 /* The same for the shape's own rows or columns, which may leave their tables in global memory. */
 uint64_t shape_local_memory(const struct shape *shape, const struct sweep_shape *sweep);
@@ -87,6 +97,16 @@ static inline uint64_t shape_width(const struct shape *shape)
 static inline uint64_t shape_height(const struct shape *shape)
 {
     return line_length(&shape->columns) * shape->outer;
+}
+
+static inline uint64_t shape_row_tiles(const struct shape *shape)
+{
+    return shape_height(shape) / 2 + shape->strands;
+}
+
+static inline uint64_t shape_column_tiles(const struct shape *shape)
+{
+    return (shape_width(shape) / 2 + 1) * shape->outer;
 }
 
 /* In words, of which a point holds two. */

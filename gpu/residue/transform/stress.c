@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/device/tuning.h"
-#include "gpu/residue/transform/sample.h"
+#include "gpu/residue/transform/exercise.h"
 
 static const double STRESS_SECONDS = 1;
 enum { SQUARINGS = 500 }; /* in a run */
@@ -17,7 +17,7 @@ static int run(struct sweeps *sweeps, struct buffer *x, mpz_t to, const mpz_t fr
     sweeps_hold_apart(sweeps, apart);
     if (sweeps_import(sweeps, x, from, err) < 0)
         return -1;
-    if (sample_square(sweeps, x, SQUARINGS, err) < 0)
+    if (exercise_square(sweeps, x, SQUARINGS, err) < 0)
         return -1;
     return sweeps_export(sweeps, to, x, err);
 }
@@ -27,7 +27,7 @@ static int compare_runs(struct sweeps *sweeps, struct buffer *x, uint64_t expone
 {
     mpz_t start, apart, overlapped;
     mpz_inits(start, apart, overlapped, NULL);
-    sample_number(start, exponent);
+    exercise_number(start, exponent);
     const double end = clock_seconds() + STRESS_SECONDS;
     int rc = 0;
     do {
@@ -54,9 +54,10 @@ static int try_card(struct sweeps *sweeps, uint64_t exponent, struct error *err)
     return sweeps_wait(sweeps, &(float){0}, err);
 }
 
-int stress_marks(struct device *device, struct sweeps *sweeps, uint64_t exponent, struct error *err)
+int stress_stamps(struct device *device, struct sweeps *sweeps, uint64_t exponent,
+                  struct error *err)
 {
-    char *topic = memory_printf("marks on %s %s", device->info.uuid, device->info.pci);
+    char *topic = memory_printf("stamps on %s %s", device->info.uuid, device->info.pci);
     json_t *passed = tuning_recall(device, kernel_sources, topic);
     int rc = 0;
     if (!passed) {
@@ -65,7 +66,7 @@ int stress_marks(struct device *device, struct sweeps *sweeps, uint64_t exponent
         if (rc == 0 || err->kind != ERROR_MEMORY)
             tuning_remember(device, kernel_sources, topic, json_boolean(rc == 0));
     } else if (json_is_false(passed)) {
-        rc = error_set(err, ERROR_DEVICE, "this card has failed the stress test of marks");
+        rc = error_set(err, ERROR_DEVICE, "this card has failed the stress test of stamps");
     }
     json_decref(passed);
     free(topic);

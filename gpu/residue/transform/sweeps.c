@@ -54,17 +54,13 @@ uint64_t sweeps_buffer_size(const struct shape *shape)
     return (shape_width(shape) + 2) * shape_height(shape) * shape->field->point_size;
 }
 
-static uint64_t row_tiles(const struct shape *shape)
-{
-    return shape_height(shape) / 2 + shape->strands;
-}
-
 /* A table without data stands for zeros, which the kernels will change. */
 static int make_buffers(struct sweeps *sweeps, struct error *err)
 {
     const struct shape *shape = &sweeps->shape;
     const struct layout layout = sweeps->layout;
-    const uint64_t mail = row_tiles(shape) * line_places(&shape->rows) * kernels_mail_words(shape);
+    const uint64_t mail =
+        shape_row_tiles(shape) * line_places(&shape->rows) * kernels_mail_words(shape);
     const struct gain of_product = {layout.length / 2, 2}, plain = {shape_width(shape), 1};
     const struct table tables[BUFFERS] = {
         [ROW_ROOTS] = table_of_roots(shape, &shape->rows),
@@ -189,8 +185,8 @@ static int build(struct sweeps *sweeps, struct kernel **kernel, const char *name
     return *kernel ? 0 : -1;
 }
 
-/* `in_place` is the buffer of a sweep that changes the mark of each point in it, or else NULL. Only
- * after another such sweep of that buffer does a mark tell a new point from an old. */
+/* `in_place` is the buffer of a sweep that changes the stamp of each point in it, or else NULL.
+ * Only after another such sweep of that buffer does a stamp tell a new point from an old. */
 static int run(struct sweeps *sweeps, struct launch launch, struct buffer *in_place,
                struct error *err)
 {
@@ -270,7 +266,7 @@ static int run_columns(struct sweeps *sweeps, enum column_mode mode, struct buff
     };
     const struct launch launch = {
         .kernel = sweeps->columns[built],
-        .groups = (shape_width(shape) / 2 + 1) * shape->outer,
+        .groups = shape_column_tiles(shape) * (shape->field->is_hybrid ? 2 : 1),
         .threads = shape->columns.threads,
         .arguments = arguments,
         .count = COUNT_OF(arguments),
@@ -379,7 +375,7 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *ou
     struct buffer *words = product ? NULL : buffers[WORDS];
     struct buffer *ledger = ledger_buffer(sweeps->ledger);
     const uint32_t first_ticket = sweeps->next_ticket;
-    sweeps->next_ticket += (uint32_t)row_tiles(shape);
+    sweeps->next_ticket += (uint32_t)shape_row_tiles(shape);
     sweeps->tag ^= 1;
     const struct argument arguments[] = {
         BUFFER(out),
@@ -401,7 +397,7 @@ static int run_rows(struct sweeps *sweeps, enum row_mode mode, struct buffer *ou
     };
     const struct launch launch = {
         .kernel = sweeps->rows[built],
-        .groups = row_tiles(shape),
+        .groups = shape_row_tiles(shape),
         .threads = shape->rows.threads,
         .arguments = arguments,
         .count = COUNT_OF(arguments),

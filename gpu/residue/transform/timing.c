@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "gpu/residue/transform/sample.h"
+#include "gpu/residue/transform/exercise.h"
 
 static const double TIMED_SECONDS = 0.03;
 
@@ -80,7 +80,7 @@ static int rig_open(struct rig *rig, struct device *device, const struct shape *
     rig->x = sweeps_new_buffer(rig->sweeps, err);
     if (!rig->x)
         return -1;
-    sample_number(rig->value, exponent);
+    exercise_number(rig->value, exponent);
     return sweeps_import(rig->sweeps, rig->x, rig->value, err);
 }
 

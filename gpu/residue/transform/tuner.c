@@ -11,8 +11,8 @@
 #include "base/task.h"
 #include "gpu/device/tuning.h"
 #include "gpu/residue/transform/probe.h"
-#include "gpu/residue/transform/settings.h"
 #include "gpu/residue/transform/timing.h"
+#include "gpu/residue/transform/variant.h"
 
 static const double TUNING_SECONDS = 60;
 
@@ -127,8 +127,8 @@ static bool try_shape(struct tuner *tuner, struct shape shape, struct start *sta
  * tuned. */
 static bool try_each_overlap(struct tuner *tuner, struct shape shape, struct start *start)
 {
-    shape.overlap = settings_overlap(&tuner->info, &shape);
-    if (shape.overlap == OVERLAP_MARKS) {
+    shape.overlap = variant_overlap(&tuner->info, &shape);
+    if (shape.overlap == OVERLAP_STAMPS) {
         if (try_shape(tuner, shape, start))
             return true;
         shape.overlap = OVERLAP_EARLY_START;
@@ -204,7 +204,7 @@ static bool next_planned(struct tuner *tuner)
         candidate->guarded = tuner->options.guarded;
         /* Overlap that the first shape had to give up is not tried again. */
         if (candidate->overlap &&
-            tuner->first.overlap != settings_overlap(&tuner->info, &tuner->first))
+            tuner->first.overlap != variant_overlap(&tuner->info, &tuner->first))
             candidate->overlap = tuner->first.overlap;
         if (!shape_equal(candidate, &tuner->first) && can_launch(tuner, candidate))
             return true;
@@ -217,7 +217,7 @@ static bool next_variant(struct tuner *tuner)
     int found = 0;
     while (found == 0) {
         tuner->candidate = tuner->best;
-        found = settings_vary(&tuner->candidate, &tuner->info, tuner->next_variant++);
+        found = variant_next(&tuner->candidate, &tuner->info, tuner->next_variant++);
     }
     return found > 0;
 }

@@ -1,6 +1,6 @@
-#include "gpu/residue/transform/sample.h"
+#include "gpu/residue/transform/exercise.h"
 
-void sample_number(mpz_t number, uint64_t bits)
+void exercise_number(mpz_t number, uint64_t bits)
 {
     const mp_size_t count = (mp_size_t)(bits / GMP_NUMB_BITS);
     mp_limb_t *limbs = mpz_limbs_write(number, count);
@@ -14,7 +14,7 @@ void sample_number(mpz_t number, uint64_t bits)
     mpz_limbs_finish(number, count);
 }
 
-int sample_square(struct sweeps *sweeps, struct buffer *x, unsigned times, struct error *err)
+int exercise_square(struct sweeps *sweeps, struct buffer *x, unsigned times, struct error *err)
 {
     for (unsigned i = 0; i < times; i++) {
         if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, x, NULL, NULL, err) < 0)

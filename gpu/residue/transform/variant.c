@@ -1,25 +1,25 @@
-#include "gpu/residue/transform/settings.h"
+#include "gpu/residue/transform/variant.h"
 
 #include <math.h>
 #include <sys/param.h>
 
 #include "gpu/residue/transform/costs.h"
 
-enum overlap settings_overlap(const struct device_info *device, const struct shape *shape)
+enum overlap variant_overlap(const struct device_info *device, const struct shape *shape)
 {
     if (!shape->ptx || device->family->ptx < PTX_OVERLAP || !device->extended_local_memory)
         return OVERLAP_NONE;
     if (shape->outer > 1)
         return OVERLAP_NONE;
-    return shape_can_mark(shape) ? OVERLAP_MARKS : OVERLAP_EARLY_START;
+    return shape_can_stamp(shape) ? OVERLAP_STAMPS : OVERLAP_EARLY_START;
 }
 
-/* With marks, a multiple of the columns' first radix is best: then most of their threads need
+/* With stamps, a multiple of the columns' first radix is best: then most of their threads need
  * nothing from the last tiles of the rows. */
 static unsigned strands_near(const struct shape *shape, double wanted)
 {
     const uint64_t pairs = shape_height(shape) / 2;
-    const unsigned step = shape->overlap == OVERLAP_MARKS ? shape->columns.radix[FIRST] : 1;
+    const unsigned step = shape->overlap == OVERLAP_STAMPS ? shape->columns.radix[FIRST] : 1;
     unsigned best = 1;
     for (unsigned strands = step; strands <= pairs / 2; strands += step)
         if (pairs % strands == 0 && fabs(log(strands / wanted)) < fabs(log(best / wanted)))
@@ -55,7 +55,7 @@ static void guess_caching(const struct room *room, struct shape *shape)
     /* Data that every unit reads is held twice, so a little under half of L2 can be kept. */
     struct sweep_shape *rows = &shape->rows, *columns = &shape->columns;
     const double bytes = (double)shape_length(shape) / 2 * (double)room->field->point_size;
-    const double share = fmin(1, 0.45 * (double)room->device->cache / bytes);
+    const double share = fmin(1, 0.445 * (double)room->device->cache / bytes);
     rows->kept = (unsigned)lround(share * rows->radix[FIRST]);
     columns->kept = (unsigned)lround(share * columns->radix[FIRST]);
     if (share >= 0.55)
@@ -69,31 +69,38 @@ static void guess_caching(const struct room *room, struct shape *shape)
         columns->ahead = columns->residents == 1 ? wave / 3 : wave * 2 / 3;
 
     /* Each load in flight takes a line of L1, and a column's loads use only half of each. */
-    shape->spares_l1 = shape->overlap == OVERLAP_MARKS &&
-                       leaves_large_l1(columns, sweep_local_memory(room->field, columns)) &&
-                       leaves_large_l1(rows, sweep_tile_memory(room->field, rows)) &&
-                       !leaves_large_l1(rows, sweep_local_memory(room->field, rows));
+    shape->spares_l1 = shape->overlap == OVERLAP_STAMPS &&
+                       leaves_large_l1(columns, sweep_local_memory(room->field, columns, false)) &&
+                       leaves_large_l1(rows, sweep_tile_memory(room->field, rows, true)) &&
+                       !leaves_large_l1(rows, sweep_local_memory(room->field, rows, true));
 }
 
-void settings_guess(const struct room *room, struct shape *shape)
+static void fit_row_tables(const struct room *room, struct shape *shape)
+{
+    if (room_residents_with_tables(room, &shape->rows, true) < shape->rows.residents)
+        shape->spares_l1 = true;
+}
+
+void variant_guess(const struct room *room, struct shape *shape)
 {
     shape->rows.derive = shape->columns.derive = room->field->costs->derives;
     shape->ptx = room->ptx;
     shape->specialise = room->device->is_gpu;
-    shape->overlap = settings_overlap(room->device, shape);
+    shape->overlap = variant_overlap(room->device, shape);
     shape->strands = strands_near(shape, wanted_strands(room, shape));
     if (has_cache_policies(room))
         guess_caching(room, shape);
+    fit_row_tables(room, shape);
 }
 
 /* From one lap of the core stage to two, or back. */
-static bool change_threads(const struct room *room, struct sweep_shape *sweep)
+static bool change_threads(const struct room *room, struct sweep_shape *sweep, bool rows)
 {
     unsigned wanted = (unsigned)line_places(sweep) / sweep->rounds;
     if (sweep->threads >= wanted)
         wanted = howmany(wanted, 2);
     sweep->threads = roundup(wanted, room->device->family->wave);
-    sweep->residents = room_residents(room, sweep);
+    sweep->residents = room_residents(room, sweep, rows);
     return sweep->residents > 0;
 }
 
@@ -105,7 +112,7 @@ static bool change_kept(const struct room *room, struct shape *shape, int step)
            shape->columns.kept <= shape->columns.radix[FIRST];
 }
 
-enum variant {
+enum change {
     COLUMN_THREADS,
     ROW_THREADS,
     MORE_STRANDS,
@@ -115,17 +122,17 @@ enum variant {
     NOTHING_AHEAD,
 };
 
-int settings_vary(struct shape *shape, const struct device_info *device, unsigned n)
+int variant_next(struct shape *shape, const struct device_info *device, unsigned n)
 {
     const struct room room = room_of(device, shape->field, !shape->ptx);
     const struct shape before = *shape;
     bool fits = true;
     switch (n) {
     case COLUMN_THREADS:
-        fits = change_threads(&room, &shape->columns);
+        fits = change_threads(&room, &shape->columns, false);
         break;
     case ROW_THREADS:
-        fits = change_threads(&room, &shape->rows);
+        fits = change_threads(&room, &shape->rows, true);
         break;
     case MORE_STRANDS:
         shape->strands = strands_near(shape, 1.6 * shape->strands);
@@ -145,5 +152,6 @@ int settings_vary(struct shape *shape, const struct device_info *device, unsigne
     default:
         return -1;
     }
+    fit_row_tables(&room, shape);
     return fits && !shape_equal(&before, shape);
 }

@@ -1,10 +1,10 @@
-/* sample.h: made-up work, on which shapes are checked and timed. */
+/* exercise.h: made-up work, on which shapes are checked and timed. */
 #pragma once
 
 #include "gpu/residue/transform/sweeps.h"
 
 /* A dense and irregular number below 2^bits, made in linear time. */
-void sample_number(mpz_t number, uint64_t bits);
+void exercise_number(mpz_t number, uint64_t bits);
 
 /* Squares x in place so many times in a row, as a test does, so that sweeps overlap if they can. */
-int sample_square(struct sweeps *sweeps, struct buffer *x, unsigned times, struct error *err);
+int exercise_square(struct sweeps *sweeps, struct buffer *x, unsigned times, struct error *err);
