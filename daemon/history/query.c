@@ -1,6 +1,7 @@
 #include "daemon/history/query.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -13,6 +14,10 @@ static const enum tray trays[] = {TRAY_FINISHED, TRAY_REFUSED, TRAY_WITHHELD, TR
 
 /* The most folders that a page reads. */
 enum { LOOSE_MAX = 10000 };
+
+#define FEW_ROWS "30000"
+#define EXPONENT_FITS "exponent BETWEEN :least AND :most"
+#define TIME_FITS "finished BETWEEN :since AND :until"
 
 static void note_unreadable(struct query *query, const struct error *err)
 {
@@ -63,6 +68,47 @@ static struct job *read_folder(const struct state *state, struct query *query, u
     return NULL;
 }
 
+static json_t *ask_about(struct database *database, const struct query *query, const char *select,
+                         const char *condition, const char *ending)
+{
+    char *sql = memory_printf("%s FROM jobs WHERE %s%s", select, condition, ending);
+    json_t *values = query_values(query);
+    json_t *rows = database_ask(database, sql, values, &(struct error){0});
+    json_t *row = json_incref(json_array_get(rows, 0));
+    json_decref(rows);
+    json_decref(values);
+    free(sql);
+    return row;
+}
+
+static bool is_narrow(struct database *database, const struct query *query, const char *condition)
+{
+    json_t *beyond = ask_about(database, query, "SELECT 1", condition, " LIMIT 1 OFFSET " FEW_ROWS);
+    json_decref(beyond);
+    return beyond == NULL;
+}
+
+/* SQLite cannot tell a narrow span from a wide one. A narrow one is best read from its index, and
+ * sorted. A wide one is best read in the order of the numbers, from the first that is in it. */
+static void plan(struct database *database, struct query *query)
+{
+    query->lead = LEAD_BY_NUMBER;
+    query->bounds = (struct span){0};
+    if (query->exponents.last && is_narrow(database, query, EXPONENT_FITS)) {
+        query->lead = LEAD_BY_EXPONENT;
+    } else if (query->finished.last && is_narrow(database, query, TIME_FITS)) {
+        query->lead = LEAD_BY_TIME;
+    } else if (query->finished.last && !query->from) {
+        const char *select =
+            query->newest_first ? "SELECT max(+job) AS last" : "SELECT min(+job) AS first";
+        bool is_open = query->newest_first && query->finished.last == QUERY_END_OF_TIME;
+        json_t *row = is_open ? NULL : ask_about(database, query, select, TIME_FITS, "");
+        query->bounds.first = (uint64_t)field_integer(row, "first");
+        query->bounds.last = (uint64_t)field_integer(row, "last");
+        json_decref(row);
+    }
+}
+
 int query_open(struct database *database, struct query *query, struct error *err)
 {
     struct error trouble;
@@ -70,6 +116,8 @@ int query_open(struct database *database, struct query *query, struct error *err
         query->unreadable = json_array();
     if (database_connect(database, false, &trouble) < 0 && !query->from)
         note_unreadable(query, &trouble);
+
+    plan(database, query);
 
     struct id_list folders = {0};
     int rc = list_folders(database->state, query, &folders, err);
@@ -95,29 +143,32 @@ int query_open(struct database *database, struct query *query, struct error *err
     return rc;
 }
 
-static void require(char **condition, bool applies, const char *more)
+/* A leading + keeps SQLite from using the column's index. */
+static void require(char **condition, bool applies, bool uses_index, const char *more)
 {
     if (!applies)
         return;
-    char *both = memory_printf("%s AND %s", *condition, more);
+    char *both = memory_printf("%s AND %s%s", *condition, uses_index ? "" : "+", more);
     free(*condition);
     *condition = both;
 }
 
-/* Only what applies is named, so that SQLite can choose an index. */
 char *query_condition(const struct query *query)
 {
+    bool is_unsent = query->unsent || query->set_aside;
+    bool by_number = query->lead == LEAD_BY_NUMBER;
+    bool by_label = by_number && !is_unsent && !query->jobs.last;
     char *condition = memory_printf("1");
-    require(&condition, query->from, "job >= :from");
-    require(&condition, query->loose_end, "job < :loose_end");
-    require(&condition, query->jobs.last,
+    require(&condition, query->from, by_number, "job >= :from");
+    require(&condition, query->loose_end, by_number, "job < :loose_end");
+    require(&condition, query->jobs.last, true,
             "(job BETWEEN :first_job AND :last_job OR origin BETWEEN :first_job AND :last_job)");
-    require(&condition, query->exponents.last, "exponent BETWEEN :least AND :most");
-    require(&condition, query->finished.last, "finished BETWEEN :since AND :until");
-    require(&condition, *query->card.chars, "card = :card");
-    require(&condition, query->kind, "kind = :kind");
-    require(&condition, query->unsent || query->set_aside, "tray != 'reported'");
-    require(&condition, query->set_aside, "tray != 'finished'");
+    require(&condition, query->exponents.last, query->lead == LEAD_BY_EXPONENT, EXPONENT_FITS);
+    require(&condition, query->finished.last, query->lead == LEAD_BY_TIME, TIME_FITS);
+    require(&condition, *query->card.chars, by_label && !query->kind, "card = :card");
+    require(&condition, query->kind, by_label, "kind = :kind");
+    require(&condition, is_unsent, true, "tray != 'reported'");
+    require(&condition, query->set_aside, true, "tray != 'finished'");
     return condition;
 }
 
@@ -137,13 +188,18 @@ sqlite3_stmt *query_select(struct database *database, const struct query *query,
                            const char *columns, struct error *err)
 {
     char *condition = query_condition(query);
+    struct text bound = {""};
+    if (query->bounds.first)
+        bound = text_printf(" AND job >= %" PRIu64, query->bounds.first);
+    else if (query->bounds.last)
+        bound = text_printf(" AND job <= %" PRIu64, query->bounds.last);
     char *sql = memory_printf(
-        "WITH page AS (SELECT job FROM jobs WHERE %s UNION ALL SELECT job FROM loose WHERE %s"
+        "WITH page AS (SELECT job FROM jobs WHERE %s%s UNION ALL SELECT job FROM loose WHERE %s"
         "  ORDER BY job %s LIMIT :limit)"
         " SELECT %s FROM (SELECT jobs.* FROM page CROSS JOIN jobs USING (job)"
         "  UNION ALL SELECT loose.* FROM page CROSS JOIN loose USING (job))"
         " ORDER BY ifnull(origin, job), origin IS NULL, job",
-        condition, condition, query->newest_first ? "DESC" : "", columns);
+        condition, bound.chars, condition, query->newest_first ? "DESC" : "", columns);
     json_t *values = query_values(query);
     sqlite3_stmt *statement = database_prepare(database, sql, values, err);
     json_decref(values);

@@ -27,6 +27,8 @@ struct query {
 
     /* Set by query_open. */
     uint64_t loose_end; /* the first folder that it had no room for; otherwise 0 */
+    enum { LEAD_BY_NUMBER, LEAD_BY_EXPONENT, LEAD_BY_TIME } lead; /* the order to search in */
+    struct span bounds; /* on the numbers of the rows in `jobs` that fit */
     json_t *unreadable; /* a text for each thing that may hold results, but cannot be read */
 };
 
