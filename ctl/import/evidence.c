@@ -107,7 +107,7 @@ int evidence_fetch(struct evidence *evidence, struct client *client, struct erro
         return 0;
     const struct text span =
         text_printf("M%" PRIu64 "-%" PRIu64, evidence->lowest, evidence->highest);
-    request = json_pack("{ss ss}", "command", "results", "job", span.chars);
+    request = json_pack("{ss ss sb}", "command", "results", "job", span.chars, "skip_local", true);
     return client_list(client, request, "results", note_result, evidence, err);
 }
 

@@ -1,6 +1,7 @@
 #include "ctl/import/jobs.h"
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "ctl/import/checkpoints.h"
 
 static json_t *fields_of(const struct head_start *start)
@@ -65,8 +66,9 @@ static int add_parcel(struct session *session, const struct parcel *parcel, json
         return -1;
 
     fields = fields_of(&start);
-    json_object_set(fields, "reported", json_object_get(parcel->fields, "reported"));
-    json_object_set(fields, "proof_power", json_object_get(parcel->fields, "proof_power"));
+    static const char *const keys[] = {"reported", "proof_power", "local"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_object_set(fields, keys[i], json_object_get(parcel->fields, keys[i]));
     const char *detail = start.effort > 0 ? "from where it was exported" : "";
     return step_end(&session->steps, fields, detail, err);
 }

@@ -105,6 +105,8 @@ static json_t *label_of(const struct job *job)
         effort = fmax(effort, 1); /* how far is unknown until it has run since start-up */
     json_t *label = json_pack("{ss sf so*}", "line", line, "effort", effort, "reported",
                               json_deep_copy(job->findings.final));
+    if (job->is_local)
+        json_object_set_new(label, "local", json_true());
     if (job->proof_power > 0)
         json_object_set_new(label, "proof_power", json_integer(job->proof_power));
     return label;

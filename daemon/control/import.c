@@ -360,10 +360,10 @@ void import_serve(struct server *server, const struct scheduler *scheduler,
     import.scheduler = scheduler;
     import.queue = scheduler->cards->queue;
     import.primenet = primenet;
-    server_register(
-        server, "import",
-        " step job line finished guess replaces effort residues base64 as iteration "
-        "block res64 errors bit_lo bit_hi classes last_class factors factor_count md5 "
-        "results accepted keep_open repeated guid hardware wait path whole reported proof_power ",
-        request_import, &import);
+    server_register(server, "import",
+                    " step job line finished guess whole replaces effort residues wait base64 as "
+                    "iteration block res64 errors bit_lo bit_hi classes last_class factors "
+                    "factor_count md5 path results accepted keep_open repeated reported "
+                    "proof_power local guid hardware ",
+                    request_import, &import);
 }

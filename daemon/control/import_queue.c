@@ -47,8 +47,12 @@ json_t *import_check_line(struct queue *queue, const struct workline *line, cons
 
 void import_note_head_start(struct job *job, struct head_start start)
 {
-    if (start.effort > 0)
-        job->notes = json_pack("{sf sI}", "effort", start.effort, "residues", start.residues);
+    if (start.effort == 0)
+        return;
+    if (!job->notes)
+        job->notes = json_object();
+    json_object_update_new(
+        job->notes, json_pack("{sf sI}", "effort", start.effort, "residues", start.residues));
 }
 
 double import_effort_reached(const struct job *job)
@@ -85,6 +89,11 @@ struct job *import_make_successor(const struct job *replaced)
 {
     struct job *job = job_new(&replaced->line);
     job->gpu = replaced->gpu;
+    job->rank = replaced->rank;
+    job->is_local = replaced->is_local;
+    job->notes = json_deep_copy(replaced->notes);
+    if (replaced->pin)
+        job->pin = memory_printf("%s", replaced->pin);
     if (replaced->objection)
         job->objection = memory_printf("%s", replaced->objection);
     if (replaced->findings.final) {
@@ -102,6 +111,7 @@ int import_take_label(struct job *job, const json_t *fields)
             return -1;
         job->proof_power = (int)power;
     }
+    job->is_local |= field_flag(fields, "local");
     const json_t *reported = json_object_get(fields, "reported");
     for (size_t i = 0; i < json_array_size(reported); i++) {
         const json_t *result = json_array_get(reported, i);

@@ -110,6 +110,8 @@ static void request_results(struct request *request)
     const struct lookback *lookback = request->context;
     if (!filter_read(request, lookback->cards, &query) || !request_read_from(request, &from))
         return;
+    if (!request_read_flag(request, "skip_local", &query.skips_local))
+        return;
     query.from = (uint64_t)from;
     struct listing *listing = memory_new(1, sizeof *listing);
     *listing = (struct listing){{write_reply, send_reply}, request, query};
@@ -118,5 +120,5 @@ static void request_results(struct request *request)
 
 void results_serve(struct server *server, struct lookback *lookback)
 {
-    server_register(server, "results", " from" FILTER_KEYS, request_results, lookback);
+    server_register(server, "results", " from skip_local" FILTER_KEYS, request_results, lookback);
 }

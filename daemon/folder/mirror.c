@@ -121,9 +121,10 @@ static bool take_line(struct queue *queue, const char *key, const json_t *keys,
     const struct cover cover = queue_subtract(queue, &left);
     struct job *coverer = queue_find(queue, cover.job);
     if (left.covered == COVERS_ALL && !cover.is_done) {
-        if (coverer) /* unless it is still being added */
-            stand_for(queue, coverer, &line, key, keys);
-        return coverer != NULL;
+        if (!coverer || coverer->is_local) /* it is still being added, or gives us no result */
+            return false;
+        stand_for(queue, coverer, &line, key, keys);
+        return true;
     }
 
     struct workline lines[REMAINDER_LINES_MAX];

@@ -169,6 +169,7 @@ char *query_condition(const struct query *query)
     require(&condition, query->kind, by_label, "kind = :kind");
     require(&condition, is_unsent, true, "tray != 'reported'");
     require(&condition, query->set_aside, true, "tray != 'finished'");
+    require(&condition, query->skips_local, true, "json_extract(rest, '$.local') IS NOT 1");
     return condition;
 }
 

@@ -19,6 +19,7 @@ struct query {
     const char *kind; /* or NULL */
     bool unsent;      /* only jobs that have not been reported */
     bool set_aside;   /* only those that are refused or withheld */
+    bool skips_local; /* none that were never to be sent */
 
     /* A page is so many jobs from this number on, or with `newest_first` the last so many. */
     uint64_t from;

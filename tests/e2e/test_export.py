@@ -126,3 +126,10 @@ def test_a_job_with_a_factor_stays_to_report_it(owld, tmp_path):
     paused(owld).ctl("import", tmp_path)
     assert "has a factor" in owld.ctl("export", "M397", tmp_path / "out", check=2).stderr
     assert [job["state"] for job in owld.queue()] == ["queued"]
+
+
+def test_local_work_stays_local(owld, other, tmp_path):
+    paused(owld).ctl("add", "--local", "Test=11")
+    owld.ctl("export", "M11", tmp_path)
+    paused(other).ctl("import", tmp_path)
+    assert [job["local"] for job in other.queue()] == [True]

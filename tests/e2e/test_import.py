@@ -81,7 +81,8 @@ def test_imported_residues_count_as_room_for_their_own_proof(owld, tmp_path):
     owld.start().request("pause")
     owld.ctl("import", tmp_path)
     owld.stop()
-    assert [result["proof"]["power"] for result in owld.start().drain()] == [3]
+    owld.start().request("resume")
+    assert [result["proof"]["power"] for result in owld.drain()] == [3]
     assert owld.status()["disk"]["reserved"] == 0
 
 

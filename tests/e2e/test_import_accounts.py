@@ -266,6 +266,24 @@ def test_a_result_does_not_stand_for_a_double_check_or_a_cofactor(owld, tmp_path
     assert take(owld, tmp_path)["jobs"] == []
 
 
+def test_a_local_result_does_not_stand_for_work_that_is_to_be_sent(owld, tmp_path):
+    owld.start().ctl("add", "--local", "Test=11")
+    owld.drain()
+    put(tmp_path, "worktodo.txt", f"Test={ID},11")
+    assert len(take(owld, tmp_path)["jobs"]) == 1
+
+
+def test_a_result_with_quoted_numbers_reaches_the_server(owld, server, tmp_path):
+    """As gpuowl 6 wrote them."""
+    assignment = assign(server, ID, 150, P)
+    fields = {"status": "C", "res64": "52500f9a3dd786fc", "residue-type": "1", "aid": ID}
+    fields |= {"fft-length": "4096", "errors": {"gerbicz": "0"}}
+    put(tmp_path, "results.txt", lines_of(foreign_result(str(P), "PRP-3", **fields)))
+    take(owld.join(server, preference="none").start(), tmp_path)
+    wait_for(owld.is_delivered)
+    assert assignment.state == "reported"
+
+
 def test_an_imported_factor_ends_the_test_and_closes_its_assignment(owld, server, tmp_path):
     put(tmp_path, "results.txt", lines_of(pm1(status="F", factors=[FACTOR], aid=ID)))
     lines = [f"PRP={ID},1,2,2239,-1,20,0", f"Factor={OTHER_ID},2239,20,21"]
