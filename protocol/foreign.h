@@ -36,6 +36,9 @@ int foreign_read_tf(const char *text, struct foreign_tf *state, struct error *er
 /* The line that asks for just the work that the result reports. */
 int foreign_result_job(const json_t *result, struct workline *line, struct error *err);
 
+/* Makes integers of the numbers that are quoted, as gpuowl 6's are, or written as 76.0. */
+void foreign_result_tidy(json_t *result);
+
 /* 0 if it has none. */
 uint64_t foreign_result_exponent(const json_t *result);
 

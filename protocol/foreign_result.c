@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,30 @@ static uint64_t number_at(const json_t *result, const char *key)
 static uint64_t bound_at(const json_t *result, const char *key, const char *other_spelling)
 {
     return number_at(result, json_object_get(result, key) ? key : other_spelling);
+}
+
+static void tidy_number(json_t *object, const char *key)
+{
+    const char *text = field_text(object, key);
+    const json_t *value = json_object_get(object, key);
+    double number = -1;
+    if (json_is_real(value))
+        number = json_real_value(value);
+    else if (text_is_made_of(text, "0123456789"))
+        number = strtod(text, NULL);
+    if (number >= 0 && number < 0x1p53 && number == floor(number))
+        json_object_set_new(object, key, json_integer((json_int_t)number));
+}
+
+void foreign_result_tidy(json_t *result)
+{
+    static const char *const keys[] = {"exponent",    "bitlo",      "bithi",    "b1",
+                                       "b2",          "B1",         "B2",       "residue-type",
+                                       "shift-count", "fft-length", "squarings"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        tidy_number(result, keys[i]);
+    tidy_number(json_object_get(result, "errors"), "gerbicz");
+    tidy_number(json_object_get(result, "proof"), "power");
 }
 
 uint64_t foreign_result_exponent(const json_t *result)

@@ -49,6 +49,7 @@ static void append(struct result_list *list, struct found_result item)
 
 static void note_result(struct reading *reading, unsigned line, json_t *result)
 {
+    foreign_result_tidy(result);
     if (result_set_has(reading->seen, result))
         return;
     result_set_add(reading->seen, result);
