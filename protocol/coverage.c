@@ -1,6 +1,5 @@
 #include "protocol/coverage.h"
 
-#include <string.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -21,28 +20,15 @@ static bool share_assignment(const struct workline *a, const struct workline *b)
     return a->assignment_id[0] && strcasecmp(a->assignment_id, b->assignment_id) == 0;
 }
 
-static void multiply_known_factors(mpz_t product, const struct workline *line)
-{
-    char copy[KNOWN_FACTORS_MAX];
-    strcpy(copy, workline_known_factors(line));
-    mpz_t factor;
-    mpz_init(factor);
-    for (char *list = copy; list;)
-        if (mpz_set_str(factor, strsep(&list, ","), 10) == 0)
-            mpz_mul(product, product, factor);
-    mpz_clear(factor);
-}
-
 /* Known factors may come in any order, and two may be given as their product. */
 static bool share_cofactor(const struct workline *a, const struct workline *b)
 {
     if (a->factor_list == b->factor_list)
         return true;
     mpz_t of_a, of_b;
-    mpz_init_set_ui(of_a, 1);
-    mpz_init_set_ui(of_b, 1);
-    multiply_known_factors(of_a, a);
-    multiply_known_factors(of_b, b);
+    mpz_inits(of_a, of_b, NULL);
+    factors_product(of_a, workline_known_factors(a));
+    factors_product(of_b, workline_known_factors(b));
     bool equal = mpz_cmp(of_a, of_b) == 0;
     mpz_clears(of_a, of_b, NULL);
     return equal;

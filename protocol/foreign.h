@@ -45,9 +45,6 @@ uint64_t foreign_result_exponent(const json_t *result);
 /* Whether trial factoring tried its whole range, and did not stop at a factor. */
 bool foreign_result_is_complete(const json_t *result);
 
-/* Whether the text, which may be NULL, is a divisor of 2^exponent - 1 above 1. */
-bool foreign_is_factor(const char *digits, uint64_t exponent);
-
 /* Whether one of its "factors" does divide its number. */
 bool foreign_result_has_factor(const json_t *result);
 

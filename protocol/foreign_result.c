@@ -57,23 +57,14 @@ bool foreign_result_is_complete(const json_t *result)
     return field_is(result, "status", "NF");
 }
 
-bool foreign_is_factor(const char *digits, uint64_t exponent)
-{
-    mpz_t factor;
-    mpz_init(factor);
-    bool is_number = digits && mpz_set_str(factor, digits, 10) == 0;
-    bool divides = is_number && mpz_cmp_ui(factor, 1) > 0 && divides_mersenne(factor, exponent);
-    mpz_clear(factor);
-    return divides;
-}
-
 bool foreign_result_has_factor(const json_t *result)
 {
     const json_t *factors = json_object_get(result, "factors");
-    for (size_t i = 0; i < json_array_size(factors); i++)
-        if (foreign_is_factor(json_string_value(json_array_get(factors, i)),
-                              foreign_result_exponent(result)))
+    for (size_t i = 0; i < json_array_size(factors); i++) {
+        const char *digits = json_string_value(json_array_get(factors, i));
+        if (digits && *digits && factors_hold(digits, foreign_result_exponent(result)))
             return true;
+    }
     return false;
 }
 

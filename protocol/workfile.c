@@ -23,6 +23,7 @@ unsigned workfile_worker(const char *text)
         return 0;
     const char *digits = text + strlen("[Worker");
     digits += strspn(digits, " #");
-    return strspn(digits, "0123456789") <= 4 && *digits != '-' ? (unsigned)strtoul(digits, NULL, 10)
-                                                               : 0;
+    if (*digits == '-' || strspn(digits, "0123456789") > 4)
+        return 0;
+    return (unsigned)strtoul(digits, NULL, 10);
 }

@@ -6,9 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "protocol/divisor.h"
+
+enum { SHOWN_DIGITS_MAX = 200 };
 
 static void add_factor(struct parser *parser, const char *factor, char factors[KNOWN_FACTORS_MAX])
 {
@@ -44,19 +47,16 @@ void known_factors_take(struct parser *parser, char *text, char factors[KNOWN_FA
 
 static void check_known_factors(struct parser *parser, const char *factors, uint64_t exponent)
 {
-    char copy[KNOWN_FACTORS_MAX];
-    snprintf(copy, sizeof copy, "%s", factors);
     mpz_t factor, product;
-    mpz_init(factor);
-    mpz_init_set_ui(product, 1);
-    for (char *list = copy; list && !parser->failed;) {
-        const char *digits = strsep(&list, ",");
-        mpz_set_str(factor, digits, 10);
-        mpz_mul(product, product, factor);
+    mpz_inits(factor, product, NULL);
+    const char *rest = factors;
+    for (const char *digits = rest; !parser->failed && factors_next(factor, &rest); digits = rest) {
+        int length = (int)MIN(strcspn(digits, ","), SHOWN_DIGITS_MAX);
         if (!divides_mersenne(factor, exponent))
-            parser_refuse(parser, "known factor %.200s does not divide M%" PRIu64, digits,
+            parser_refuse(parser, "known factor %.*s does not divide M%" PRIu64, length, digits,
                           exponent);
     }
+    factors_product(product, factors);
     if (!divides_mersenne(product, exponent))
         parser_refuse(parser, "a known factor is repeated: their product does not divide M%" PRIu64,
                       exponent);
@@ -78,7 +78,8 @@ static const char *intern(const char *text)
     static void *texts;
     char *copy = memory_printf("%s", text);
     pthread_mutex_lock(&lock);
-    char **node = tsearch(copy, &texts, compare_texts), *kept = node ? *node : copy;
+    char **node = tsearch(copy, &texts, compare_texts);
+    char *kept = node ? *node : copy;
     pthread_mutex_unlock(&lock);
     if (kept != copy)
         free(copy);
@@ -89,5 +90,7 @@ const char *known_factors_keep(struct parser *parser, const char *factors, uint6
 {
     if (!parser->failed)
         check_known_factors(parser, factors, exponent);
-    return parser->failed ? NULL : intern(factors);
+    if (parser->failed)
+        return NULL;
+    return intern(factors);
 }

@@ -74,13 +74,17 @@ uint64_t parser_whole(struct parser *parser, const char *text, const char *name,
 
 uint64_t parser_whole_at(struct parser *parser, size_t i, const char *name, uint64_t most)
 {
-    return i < parser->count ? parser_whole(parser, parser->field[i], name, most) : 0;
+    if (i >= parser->count)
+        return 0;
+    return parser_whole(parser, parser->field[i], name, most);
 }
 
 /* Kept to six decimals, so that it survives being written again. */
 double parser_real_at(struct parser *parser, size_t i, const char *name, int most)
 {
-    double value = i < parser->count ? parse_real(parser, parser->field[i], name) : 0;
+    if (i >= parser->count)
+        return 0;
+    double value = parse_real(parser, parser->field[i], name);
     if (value > most)
         parser_refuse(parser, "%s %g is above the limit of %d", name, value, most);
     return round(value * 1e6) / 1e6;

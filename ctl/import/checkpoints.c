@@ -92,7 +92,9 @@ static int send_test(struct session *session, const struct saved_files *all,
     const struct saved *generations[GENERATIONS] = {saved_next(all, line, false, newest), newest};
     const struct saved *best = NULL;
     for (int i = 0; i < GENERATIONS; i++) {
-        int rc = generations[i] ? send_checkpoint(session, generations[i]->file, err) : 0;
+        if (!generations[i])
+            continue;
+        int rc = send_checkpoint(session, generations[i]->file, err);
         if (rc < 0)
             return -1;
         if (rc > 0)

@@ -142,7 +142,9 @@ int inventory_list(struct inventory *inventory, const char *folder, struct error
         .by_path = json_object(),
         .problems = json_array(),
     };
-    char *root = inventory->dir < 0 ? NULL : realpath(folder, NULL);
+    char *root = NULL;
+    if (inventory->dir >= 0)
+        root = realpath(folder, NULL);
     FTS *walk = NULL;
     if (root)
         walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);

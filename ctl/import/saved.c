@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "protocol/divisor.h"
 #include "protocol/proof.h"
 
 enum { CHECKPOINT_MAX = 1 << 30 };
@@ -73,8 +74,7 @@ static void survey_tf(struct session *session, struct saved_files *all, struct f
                             .bit_hi = state.bit_hi};
     double share = (double)(state.last_class + 1) / fmax((double)state.classes, 1);
     struct saved saved = {file, line, .effort = share * workline_effort(&line)};
-    for (char *list = state.factors; list && !saved.has_factor;)
-        saved.has_factor = foreign_is_factor(strsep(&list, ","), state.exponent);
+    saved.has_factor = *state.factors && factors_hold(state.factors, state.exponent);
     add_saved(session, all, saved);
 }
 

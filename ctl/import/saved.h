@@ -11,7 +11,7 @@ struct saved {
     struct workline line; /* the plainest that it could be for */
     uint64_t iteration;   /* of a test */
     double effort;        /* that it spares, as workline_effort counts it */
-    bool has_factor;      /* it lists one that does divide the number */
+    bool has_factor;      /* it lists some, and they do divide the number */
 };
 
 /* By exponent and role, and then from the most effort to the least. Free `items`. */

@@ -184,14 +184,15 @@ static int check_draft(struct queue *queue, struct draft *draft, const struct re
                        struct error *err)
 {
     uint64_t replaced_id = (uint64_t)field_integer(request->fields, "replaces");
-    if (draft->is_finished) {
-        if (replaced_id)
-            return draft_malformed(err);
-        bool is_known = work_kind_of(draft->line.type) || work_kind_for(&draft->line, err);
-        return is_known ? 1 : -1;
+    if (draft->is_finished && replaced_id)
+        return draft_malformed(err);
+    if (draft->is_finished && work_kind_of(draft->line.type))
+        return 1;
+    if (!replaced_id) {
+        if (queue_check(queue, &draft->line, err) < 0)
+            return -1;
+        return 1;
     }
-    if (!replaced_id)
-        return queue_check(queue, &draft->line, err) < 0 ? -1 : 1;
 
     const struct job *job = find_replaced(queue, replaced_id, err);
     if (!job)

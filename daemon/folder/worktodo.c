@@ -72,8 +72,10 @@ static int sift_file(struct rewriting *rewriting, const char *name, struct error
 {
     struct lines lines = {0};
     char *bytes = store_read(rewriting->dir, name, WORKFILE_MAX, &lines.size, err);
+    if (!bytes && err->kind == ERROR_SYSTEM && err->code == ENOENT)
+        return 0;
     if (!bytes)
-        return err->kind == ERROR_SYSTEM && err->code == ENOENT ? 0 : -1;
+        return -1;
     lines_decode(&bytes, &lines.size);
     lines.rest = bytes;
     while (lines.size) {
@@ -102,7 +104,9 @@ static int replace(int dir, const struct iovec *text, bool has_added, struct err
     if (store_replace(dir, WORKTODO_FILE, NULL, text, 1, err) < 0)
         return -1;
     etiquette_share(dir, WORKTODO_FILE);
-    return has_added ? store_remove(dir, ADD_FILE, err) : 0;
+    if (!has_added)
+        return 0;
+    return store_remove(dir, ADD_FILE, err);
 }
 
 /* Returns 1 if it has changed the files, and 0 if there was no need. */

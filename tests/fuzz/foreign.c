@@ -21,9 +21,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (foreign_read_tf(summed, &state, &err) == 0)
         require(strspn(state.factors, "0123456789,") == strlen(state.factors));
     free(summed);
+    json_decref(foreign_read_prose(text));
     free(text);
 
     json_t *result = json_loadb(file, size, 0, NULL);
+    foreign_result_tidy(result);
     struct workline line;
     if (result && foreign_result_job(result, &line, &err) == 0)
         result_checksum(result);
