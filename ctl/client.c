@@ -40,11 +40,17 @@ static int connect_to_either(struct error *err)
     return fd;
 }
 
+static int connect_to_given(const char *path, struct error *err)
+{
+    int fd = control_connect(path, err);
+    return fd < 0 ? explain_connect(err, path, NULL) : fd;
+}
+
 static int open_connection(struct client *client, struct error *err)
 {
-    int fd = client->socket ? control_connect(client->socket, err) : connect_to_either(err);
+    int fd = client->socket ? connect_to_given(client->socket, err) : connect_to_either(err);
     if (fd < 0)
-        return client->socket ? explain_connect(err, client->socket, NULL) : -1;
+        return -1;
 
     struct timeval timeout = {.tv_sec = client->is_patient ? 0 : TIMEOUT_SECONDS};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);

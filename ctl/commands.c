@@ -80,16 +80,11 @@ int ctl_ask(struct invocation *call, json_t *request, void (*print)(const json_t
     return status;
 }
 
-/* With its operand, if any, under `key`: as a number if it is one. */
-static json_t *request_about(const struct invocation *call, const char *key)
+static json_t *request_about_gpu(const struct invocation *call)
 {
     json_t *request = ctl_request(call);
-    if (call->operand_count) {
-        const char *name = call->operands[0];
-        bool is_number = *name && !name[strspn(name, "0123456789")];
-        json_object_set_new(request, key,
-                            is_number ? json_integer(strtoll(name, NULL, 10)) : control_text(name));
-    }
+    if (call->operand_count)
+        json_object_set_new(request, "gpu", control_text(call->operands[0]));
     return request;
 }
 
@@ -114,7 +109,7 @@ static void print_paused(const json_t *reply)
 
 int ctl_pause(struct invocation *call, struct error *err)
 {
-    json_t *request = request_about(call, "gpu");
+    json_t *request = request_about_gpu(call);
     ctl_pass_argument(request, call, "for");
     return ctl_ask(call, request, print_paused, err);
 }
@@ -130,7 +125,7 @@ static void print_resumed(const json_t *reply)
 
 int ctl_resume(struct invocation *call, struct error *err)
 {
-    return ctl_ask(call, request_about(call, "gpu"), print_resumed, err);
+    return ctl_ask(call, request_about_gpu(call), print_resumed, err);
 }
 
 static void print_stopped(const json_t *reply)

@@ -22,6 +22,22 @@ static void adapt_to_terminal(struct config *config)
         config->sections[i].settings.hours = (struct hours){0};
 }
 
+/* Returns 1 for a job, 0 for a comment, or -1. */
+static int read_line(const char *text, struct workline *line, struct error *err)
+{
+    int rc = workline_parse(text, line, err);
+    if (rc <= 0)
+        return rc;
+    const struct work_kind *kind = work_kind_for(line, err);
+    if (!kind)
+        return -1;
+    if (kind->needs_start_value)
+        return error_set(err, ERROR_INPUT,
+                         "a %s needs its start value from PrimeNet; give it to the daemon",
+                         kind_of(line->type)->name);
+    return 1;
+}
+
 /* Returns whether all were good. */
 static bool read_lines(struct terminal *terminal, int count, char **lines)
 {
@@ -29,17 +45,12 @@ static bool read_lines(struct terminal *terminal, int count, char **lines)
     terminal->wanted = memory_new((size_t)count, sizeof *terminal->wanted);
     for (int i = 0; i < count; i++) {
         struct error err;
-        struct workline *line = &terminal->wanted[terminal->count].line;
-        int rc = workline_parse(lines[i], line, &err);
-        if (rc > 0 && work_kind_for(line, &err) && work_kind_of(line->type)->needs_start_value)
-            rc = error_set(&err, ERROR_INPUT,
-                           "a CERT needs its start value from PrimeNet; give it to the daemon");
-        if (rc < 0 || (rc > 0 && !work_kind_for(line, &err))) {
+        int rc = read_line(lines[i], &terminal->wanted[terminal->count].line, &err);
+        if (rc < 0) {
             log_error("owld: line %d: %s", i + 1, err.text);
             all_good = false;
-        } else {
-            terminal->count += (size_t)rc;
         }
+        terminal->count += rc > 0;
     }
     return all_good;
 }

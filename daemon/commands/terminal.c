@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -14,36 +15,51 @@ enum { BAR_WIDTH = 20 };
 
 static bool is_ours(const struct job *job)
 {
-    return json_is_true(json_object_get(job->notes, "one_off"));
+    return field_flag(job->notes, "one_off");
 }
 
-/* The jobs of earlier runs, in a list for each line. The others leave the queue, but not the disk.
- */
-static json_t *earlier_jobs(struct terminal *terminal)
+static bool is_same_line(const struct workline *a, const struct workline *b)
 {
-    char text[WORKLINE_MAX];
-    json_t *by_line = json_object();
-    for (size_t i = 0; i < terminal->count; i++) {
-        workline_format(&terminal->wanted[i].line, text);
-        json_object_set_new(by_line, text, json_array());
+    char text_a[WORKLINE_MAX], text_b[WORKLINE_MAX];
+    workline_format(a, text_a);
+    workline_format(b, text_b);
+    return strcmp(text_a, text_b) == 0;
+}
+
+static bool is_claimed(const struct id_list *claimed, const struct job *job)
+{
+    for (size_t i = 0; i < claimed->count; i++)
+        if (claimed->ids[i] == job->id)
+            return true;
+    return false;
+}
+
+/* The job that an earlier run has left for this line, or NULL. */
+static const struct job *find_earlier(const struct queue *queue, const struct workline *line,
+                                      const struct id_list *claimed)
+{
+    const struct job *job = queue_first_of_number(queue, line->exponent);
+    for (; job; job = queue_next_of_number(job)) {
+        bool is_usable = job->tray != TRAY_FINISHED || is_ours(job);
+        if (is_usable && is_same_line(&job->line, line) && !is_claimed(claimed, job))
+            return job;
     }
-    struct job_list *lists[] = {&terminal->queue->outbox, &terminal->queue->waiting};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (struct job *job = TAILQ_FIRST(lists[i]), *next; job; job = next) {
-            next = TAILQ_NEXT(job, link);
-            workline_format(&job->line, text);
-            json_t *ids = json_object_get(by_line, text);
-            if (!ids && job->tray == TRAY_RUNNING && is_ours(job))
-                log_info("%s, from an earlier run, lies unfinished in %s/running/%" PRIu64,
-                         workline_describe(&job->line).chars, terminal->queue->state->path,
-                         job->id);
-            if (ids && (job->tray != TRAY_FINISHED || is_ours(job)))
-                json_array_append_new(ids, json_integer((json_int_t)job->id));
-            else
-                queue_forget(terminal->queue, job);
-        }
+    return NULL;
+}
+
+/* They leave the queue, but not the disk. */
+static void forget_unclaimed(struct queue *queue, struct job_list *jobs,
+                             const struct id_list *claimed)
+{
+    for (struct job *job = TAILQ_FIRST(jobs), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (is_claimed(claimed, job))
+            continue;
+        if (job->tray == TRAY_RUNNING && is_ours(job))
+            log_info("%s, from an earlier run, lies unfinished in %s/running/%" PRIu64,
+                     workline_describe(&job->line).chars, queue->state->path, job->id);
+        queue_forget(queue, job);
     }
-    return by_line;
 }
 
 static void on_added(void *data, const struct error *err)
@@ -58,58 +74,61 @@ static void on_added(void *data, const struct error *err)
 
 static void enlist(struct terminal *terminal)
 {
-    json_t *earlier = earlier_jobs(terminal), *ids = NULL;
+    struct queue *queue = terminal->queue;
+    struct id_list claimed = {0};
     struct job **added = memory_new(terminal->count, sizeof(struct job *));
     size_t added_count = 0;
-    for (struct wanted *wanted = terminal->wanted; wanted < terminal->wanted + terminal->count;
-         wanted++) {
-        char text[WORKLINE_MAX];
-        workline_format(&wanted->line, text);
-        ids = json_object_get(earlier, text);
-        wanted->id = (uint64_t)json_integer_value(json_array_get(ids, 0));
-        if (json_array_remove(ids, 0) < 0) {
-            struct job *job = added[added_count++] = job_new(&wanted->line);
-            job->id = wanted->id = queue_take_id(terminal->queue);
-            job->notes = json_pack("{sb}", "one_off", 1);
+    for (size_t i = 0; i < terminal->count; i++) {
+        struct wanted *wanted = &terminal->wanted[i];
+        const struct job *earlier = find_earlier(queue, &wanted->line, &claimed);
+        if (earlier) {
+            wanted->id = earlier->id;
+            id_list_add(&claimed, earlier->id);
+            continue;
         }
+        struct job *job = job_new(&wanted->line);
+        job->id = wanted->id = queue_take_id(queue);
+        job->notes = json_pack("{sb}", "one_off", 1);
+        added[added_count++] = job;
     }
-    const char *line = NULL;
-    json_object_foreach (earlier, line, ids)
-        for (size_t i = 0; i < json_array_size(ids); i++)
-            queue_forget(terminal->queue, queue_find(terminal->queue, (uint64_t)json_integer_value(
-                                                                          json_array_get(ids, i))));
+    forget_unclaimed(queue, &queue->outbox, &claimed);
+    forget_unclaimed(queue, &queue->waiting, &claimed);
 
     terminal->enlisted = terminal->adding = true;
-    queue_add(terminal->queue, added, added_count, on_added, terminal);
-    json_decref(earlier);
+    queue_add(queue, added, added_count, on_added, terminal);
+    free(claimed.ids);
     free(added);
 }
 
-static void show_bar(const struct terminal *terminal)
+static void describe_progress(const struct gpu *gpu, const struct job *job, char *text, size_t size)
 {
-    const struct gpu *gpu = terminal->cards->gpus, *end = gpu + terminal->cards->count;
-    while (gpu < end && !gpu_current_job(gpu))
-        gpu++;
-    const struct job *job = gpu < end ? gpu_current_job(gpu) : NULL;
+    const struct work_progress *progress = job->progress;
+    const struct text work = workline_describe(&job->line);
+    if (!progress) {
+        snprintf(text, size, "%s: preparing its kernels", work.chars);
+        return;
+    }
+    char bar[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++)
+        bar[i] = i + 0.5 < progress->fraction * BAR_WIDTH ? '#' : '.';
+    const struct text speed = text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
+                                         progress->stage2_us_per_prime);
+    snprintf(text, size, "%s [%s] %5.1f%%  %s  ETA %s", work.chars, bar, 100 * progress->fraction,
+             speed.chars, text_duration(gpu_seconds_left(gpu, job)).chars);
+}
+
+/* For the first GPU that has a job. */
+static void show_bar(const struct cards *cards)
+{
     char text[160] = "";
-    if (job && job->progress) {
-        const struct work_progress *progress = job->progress;
-        char bar[BAR_WIDTH + 1] = "";
-        for (int i = 0; i < BAR_WIDTH; i++)
-            bar[i] = i + 0.5 < progress->fraction * BAR_WIDTH ? '#' : '.';
-        snprintf(text, sizeof text, "%s [%s] %5.1f%%  %s  ETA %s",
-                 workline_describe(&job->line).chars, bar, 100 * progress->fraction,
-                 text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
-                            progress->stage2_us_per_prime)
-                     .chars,
-                 text_duration(gpu_seconds_left(gpu, job)).chars);
-    } else if (job) {
-        snprintf(text, sizeof text, "%s: preparing its kernels",
-                 workline_describe(&job->line).chars);
+    for (size_t i = 0; i < cards->count && !*text; i++) {
+        const struct job *job = gpu_current_job(&cards->gpus[i]);
+        if (job)
+            describe_progress(&cards->gpus[i], job, text, sizeof text);
     }
     struct winsize window = {0};
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col &&
-        window.ws_col < sizeof text)
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    if (window.ws_col && window.ws_col < sizeof text)
         text[window.ws_col - 1] = '\0';
     log_set_footer(text);
 }
@@ -171,7 +190,7 @@ static bool update(struct source *source)
     if (terminal->enlisted && !terminal->adding)
         print_finished(terminal);
     if (terminal->shows_bar)
-        show_bar(terminal);
+        show_bar(terminal->cards);
     return terminal->enlisted;
 }
 

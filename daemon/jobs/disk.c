@@ -46,9 +46,9 @@ static int add_usage(void *data, const char *name, struct error *err)
     if (fstatat(usage->dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
     usage->bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
-    struct usage inner = {S_ISDIR(status.st_mode)
-                              ? openat(usage->dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                              : -1};
+    struct usage inner = {-1};
+    if (S_ISDIR(status.st_mode))
+        inner.dir = openat(usage->dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (inner.dir >= 0) {
         store_list(inner.dir, add_usage, &inner, err);
         close(inner.dir);

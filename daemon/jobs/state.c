@@ -121,12 +121,17 @@ static int clear_scratch(const struct state *state, struct error *err)
 
 static int open_folders(struct state *state, struct error *err)
 {
-    if ((state->dir = store_open_path(state->path, err)) < 0 || take_lock(state, err) < 0 ||
-        (state->notices = store_open_directory(state->dir, "notices", err)) < 0)
+    state->dir = store_open_path(state->path, err);
+    if (state->dir < 0 || take_lock(state, err) < 0)
         return -1;
-    for (size_t i = 0; i < TRAY_COUNT; i++)
-        if ((state->trays[i] = store_open_directory(state->dir, tray_names[i], err)) < 0)
+    state->notices = store_open_directory(state->dir, "notices", err);
+    if (state->notices < 0)
+        return -1;
+    for (size_t i = 0; i < TRAY_COUNT; i++) {
+        state->trays[i] = store_open_directory(state->dir, tray_names[i], err);
+        if (state->trays[i] < 0)
             return -1;
+    }
     return clear_scratch(state, err);
 }
 

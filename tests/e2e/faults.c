@@ -12,6 +12,7 @@
  *           stuck hangs for good, in those squarings; pinned hangs there as if inside the kernel
  *           poisoned is gone, and stays so for the life of the process
  *   jacobi  hang
+ *   folder  hang, as a GPU's thread reaches for a job's folder
  *   reads   wrong, to change what is read back from any device
  *   builds  text to compile in place of each kernel's source, or crash
  *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with;
@@ -125,8 +126,24 @@ static long end(long result, const char *call, const struct string *path, const 
     return result;
 }
 
+static struct string thread_name(void)
+{
+    struct string name = {""};
+    prctl(PR_GET_NAME, name.chars);
+    return name;
+}
+
+static void reach_for_folder(int fd)
+{
+    if (!*fault("folder").chars || strncmp(thread_name().chars, "gpu", 3) != 0)
+        return;
+    if (strcmp(watched(fd, "").chars, "./running/") == 0)
+        delay("folder", 0);
+}
+
 int openat(int fd, const char *file, int oflag, ...)
 {
+    reach_for_folder(fd);
     if (!(oflag & O_CREAT))
         return REAL(openat)(fd, file, oflag);
     va_list args;
@@ -178,6 +195,7 @@ int fsync(int fd)
 
 int mkdirat(int fd, const char *path, mode_t mode)
 {
+    reach_for_folder(fd);
     struct string whole = watched(fd, path);
     if (faccessat(fd, path, F_OK, 0) == 0) { /* which even a read-only disk tells */
         errno = EEXIST;
@@ -210,13 +228,6 @@ int fstatvfs(int fildes, struct statvfs *buf)
 }
 
 /* ---- The GPUs ---- */
-
-static struct string thread_name(void)
-{
-    struct string name = {""};
-    prctl(PR_GET_NAME, name.chars);
-    return name;
-}
 
 static int sleep_while_pinned(void *name)
 {

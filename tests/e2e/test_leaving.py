@@ -1,7 +1,6 @@
 """Ways to be rid of work: remove, leave and --until-done."""
 
 import os
-import random
 
 import pytest
 from harness import expected, primes, verdict, wait_for
@@ -47,12 +46,13 @@ def test_remove_says_truly_what_becomes_of_an_assignment(owld, server):
 
 
 def test_a_job_that_is_removed_as_a_worker_takes_it_leaves_nothing(owld):
-    random.seed(1)
-    owld.start()
-    supply = iter(primes(200, 1500))
-    for _ in range(60):
-        owld.add(*(f"Test={next(supply)}" for _ in range(random.randint(1, 25))))
-        owld.ctl("remove", "--all")
+    owld.fault("folder", "hang")
+    owld.start().add("Test=2699")
+    wait_for(lambda: owld.gpu()["job"])
+    owld.request("remove", job=1)
+    owld.fault("folder", None)
+    owld.add("Test=1277")
+    assert len(owld.drain()) == 1
     owld.stop()
     assert not list(owld.state.glob("running/*"))
     assert not [key for key in owld.start().notices() if key.startswith("unreadable")]
