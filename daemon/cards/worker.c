@@ -119,6 +119,7 @@ static void begin(struct worker *worker, struct turn *turn)
 {
     turn->seconds = clock_seconds();
     turn->setup.device = worker->device;
+    turn->setup.shelf = worker->setup.state->shelf;
     int dir = state_open_running(worker->setup.state, turn->job_id, &turn->err);
     pthread_mutex_lock(&worker->lock);
     turn->setup.dir = dir;

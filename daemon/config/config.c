@@ -145,6 +145,7 @@ static const struct setting daemon_settings[] = {
     {"proof_power", FIELD(config, proof_power), read_proof_power, "auto", 0, PROOF_POWER_MAX},
     {"disk_limit", FIELD(config, disk_limit), setting_bytes, "0"},
     {"disk_keep_free", FIELD(config, disk_keep_free), setting_bytes, "1 GiB"},
+    {"pm1_keep", FIELD(config, pm1_keep), setting_bytes, "2 GiB"},
     {"tf_continue", FIELD(config, tf_continue), setting_flag, "no"},
     {"metrics_listen", FIELD(config, metrics_listen), read_address, ""},
     {"nodes", FIELD(config, nodes), read_nodes, ""},

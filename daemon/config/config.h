@@ -52,7 +52,7 @@ struct config {
     int log_level; /* a syslog priority */
     double log_seconds, checkpoint_seconds, hang_seconds, retry_seconds;
     int proof_power;
-    uint64_t disk_limit, disk_keep_free;
+    uint64_t disk_limit, disk_keep_free, pm1_keep;
     bool tf_continue;
     char nodes[4 * CONFIG_TEXT_MAX];
     char hook[CONFIG_TEXT_MAX];

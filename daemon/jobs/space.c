@@ -18,6 +18,11 @@ uint64_t space_share(const struct disk *disk)
     return capacity(disk) / MAX(disk->sharers, 1);
 }
 
+uint64_t space_for_shelf(const struct disk *disk)
+{
+    return MIN(disk->config->pm1_keep, capacity(disk) / 10);
+}
+
 /* What the other jobs have not reserved. */
 static uint64_t room_for(const struct disk *disk, const struct job *job)
 {

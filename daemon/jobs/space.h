@@ -19,3 +19,6 @@ bool space_admit(const struct disk *disk, struct job *job);
 
 /* The most that one job may reserve, so that every GPU can do as much. */
 uint64_t space_share(const struct disk *disk);
+
+/* What the kept stages 1 of P-1 may take: the setting, but no more than a tenth of the room. */
+uint64_t space_for_shelf(const struct disk *disk);

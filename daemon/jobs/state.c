@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/record.h"
 #include "daemon/report/pending.h"
+#include "gpu/pm1/shelf.h"
 
 #define JOB_FILE "job"
 
@@ -140,7 +141,9 @@ struct state *state_open(const char *path, struct error *err)
     struct state *state = memory_new(1, sizeof *state);
     memset(state, -1, sizeof *state);
     state->path = memory_printf("%s", path);
-    if (open_folders(state, err) == 0)
+    int rc = open_folders(state, err);
+    state->shelf = shelf_new(state->dir);
+    if (rc == 0)
         return state;
 
     error_context(err, "the state directory %s", path);
@@ -153,6 +156,7 @@ void state_close(struct state *state)
     for (size_t i = 0; i < TRAY_COUNT; i++)
         close(state->trays[i]);
     close(state->notices);
+    shelf_free(state->shelf);
     close(state->dir);
     state_unlock(state);
     free(state->path);

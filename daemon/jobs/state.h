@@ -11,6 +11,7 @@ struct state {
     int dir; /* others may keep their own records here */
     int lock, notices;
     int trays[TRAY_COUNT];
+    struct shelf *shelf; /* of gpu/pm1/shelf.h */
 };
 
 /* What brings a job's folder up to date. Applying it again, as after a failure, does no harm. */

@@ -149,6 +149,7 @@ static void hand_over(const struct scheduler *scheduler, struct gpu *gpu)
             .checkpoint_seconds = config->checkpoint_seconds,
             .proof_power = job->proof_power > 0 ? (unsigned)job->proof_power : 0,
             .memory = gpu->config->memory,
+            .shelf_budget = space_for_shelf(cards->disk),
             .tf_continue = config->tf_continue,
         };
         memcpy(job->turn->setup.settings.shape, gpu->config->shape, RING_SHAPE_MAX);

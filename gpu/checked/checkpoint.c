@@ -52,7 +52,7 @@ static struct text generation(const char *name, bool older)
     return text_printf("%s%s", name, older ? ".old" : "");
 }
 
-static struct snapshot *read_snapshot(int dir, const char *name, struct error *err)
+struct snapshot *snapshot_read(int dir, const char *name, struct error *err)
 {
     struct record record;
     if (record_load(dir, name, &format, &record, err) < 0)
@@ -94,7 +94,7 @@ int checkpoint_load(struct checkpoint *checkpoint,
 {
     for (int older = 0; older < 2 && checkpoint->dir >= 0; older++) {
         const struct text name = generation(checkpoint->name, older);
-        struct snapshot *snapshot = read_snapshot(checkpoint->dir, name.chars, err);
+        struct snapshot *snapshot = snapshot_read(checkpoint->dir, name.chars, err);
         if (!snapshot && err->kind == ERROR_SYSTEM && err->code == ENOENT)
             continue;
         int rc = snapshot ? accept(job, snapshot, err) : -1;
@@ -114,22 +114,28 @@ int checkpoint_load(struct checkpoint *checkpoint,
     return 0;
 }
 
-static void write_snapshot(void *data)
+int snapshot_write(const struct snapshot *snapshot, int dir, const char *name, const char *previous,
+                   struct error *err)
 {
-    struct writing *writing = data;
     struct iovec body[CHECKPOINT_NUMBERS];
     json_t *sizes = json_array();
     for (size_t i = 0; i < CHECKPOINT_NUMBERS; i++) {
-        mpz_srcptr number = writing->snapshot->numbers[i];
+        mpz_srcptr number = snapshot->numbers[i];
         body[i] =
             (struct iovec){(void *)mpz_limbs_read(number), mpz_size(number) * sizeof(mp_limb_t)};
         json_array_append_new(sizes, json_integer((json_int_t)body[i].iov_len));
     }
-    json_t *fields = json_pack("{sO so}", "state", writing->snapshot->fields, "sizes", sizes);
-
-    writing->rc = record_save(writing->dir, writing->name, generation(writing->name, true).chars,
-                              &format, fields, body, CHECKPOINT_NUMBERS, &writing->err);
+    json_t *fields = json_pack("{sO so}", "state", snapshot->fields, "sizes", sizes);
+    int rc = record_save(dir, name, previous, &format, fields, body, CHECKPOINT_NUMBERS, err);
     json_decref(fields);
+    return rc;
+}
+
+static void write_snapshot(void *data)
+{
+    struct writing *writing = data;
+    writing->rc = snapshot_write(writing->snapshot, writing->dir, writing->name,
+                                 generation(writing->name, true).chars, &writing->err);
     snapshot_free(writing->snapshot);
 }
 

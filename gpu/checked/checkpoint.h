@@ -20,6 +20,11 @@ struct snapshot {
 struct snapshot *snapshot_new(json_t *fields);
 void snapshot_free(struct snapshot *snapshot);
 
+/* As record_load and record_save do, for one file. */
+struct snapshot *snapshot_read(int dir, const char *name, struct error *err);
+int snapshot_write(const struct snapshot *snapshot, int dir, const char *name, const char *previous,
+                   struct error *err);
+
 /* The files `name` and `name`.old in `dir`. With dir = -1, nothing is stored. */
 struct checkpoint {
     int dir;

@@ -17,6 +17,7 @@
 enum { WORK_MAX_RESULTS = 2 };
 
 struct chain_rider;
+struct shelf;
 
 enum work_tuning { WORK_TUNES_IF_LONG, WORK_NEVER_TUNES, WORK_TUNES_FIRST };
 
@@ -24,9 +25,10 @@ struct work_settings {
     enum transform_choice transform;
     char shape[RING_SHAPE_MAX]; /* as in ring_options; empty for none */
     double checkpoint_seconds;
-    unsigned proof_power; /* 0 for no proof. The disk space has been reserved */
-    uint64_t memory;      /* the most device memory to use, in bytes; 0 for what the card has */
-    bool tf_continue;     /* go on to the last level after a factor */
+    unsigned proof_power;  /* 0 for no proof. The disk space has been reserved */
+    uint64_t memory;       /* the most device memory to use, in bytes; 0 for what the card has */
+    uint64_t shelf_budget; /* the bytes that the shelf may hold; 0 to leave nothing there */
+    bool tf_continue;      /* go on to the last level after a factor */
     enum work_tuning tuning;
 };
 
@@ -40,7 +42,8 @@ struct work_setup {
     struct device *device;
     struct workline line;
     struct work_settings settings;
-    int dir; /* the job's folder, open until the job is closed; -1 to store nothing */
+    int dir;             /* the job's folder, open until the job is closed; -1 to store nothing */
+    struct shelf *shelf; /* where P-1 keeps stage 1 for later jobs; NULL for nowhere */
 
     struct chain_rider *rider; /* set by work_open, where P-1 rides on the test */
 };

@@ -5,10 +5,16 @@
 
 #include "base/memory.h"
 #include "gpu/number/chance.h"
+#include "gpu/pm1/exponent.h"
 #include "gpu/pm1/ride.h"
 #include "gpu/pm1/scan.h"
 
 #define PROOF_SHARE 0.036 /* what a proof and its certification add to a test */
+
+/* A bit of stage 1 takes a squaring from 3, about 0.2 on a test, and 1.2 from a kept y. So it pays
+ * to go on from a y that has come this share of the way. */
+#define WORTH_EXTENDING (1 / 6.0)
+#define WORTH_MISSING_A_RIDE (5 / 6.0)
 
 /* Indexes into the round numbers. */
 enum { PER_DECADE = 10, LOWEST_B1 = 2 * PER_DECADE, LOWEST_RATIO = PER_DECADE };
@@ -35,7 +41,8 @@ static uint64_t round_number(unsigned index)
 
 struct prime_range bounds_range(const struct bounds *bounds, const struct workline *line)
 {
-    return (struct prime_range){MAX(line->b2_start, bounds->b1), bounds->b2};
+    uint64_t covered = MAX(bounds->b1, bounds->kept_b2);
+    return (struct prime_range){MAX(line->b2_start, covered), bounds->b2};
 }
 
 static double chance(const struct workline *line, uint64_t b1, uint64_t b2)
@@ -44,16 +51,16 @@ static double chance(const struct workline *line, uint64_t b1, uint64_t b2)
     return pm1_chance(line->exponent, bits, b1, b2);
 }
 
-/* A start for stage 2 means that an earlier run found nothing up to there. */
-static double chance_beyond_earlier_run(const struct workline *line, uint64_t b1, uint64_t b2)
-{
-    double earlier = line->b2_start > b1 ? chance(line, b1, line->b2_start) : 0;
-    return fmax(0, (chance(line, b1, b2) - earlier) / (1 - earlier));
-}
-
+/* A kept stage, or a start for stage 2, means that an earlier run found nothing up to there. */
 double bounds_chance(const struct bounds *bounds, const struct workline *line)
 {
-    return chance_beyond_earlier_run(line, bounds->b1, bounds->b2);
+    uint64_t start = bounds_range(bounds, line).start;
+    double earlier = 0;
+    if (start > bounds->b1)
+        earlier = chance(line, bounds->b1, start);
+    else if (bounds->kept_b1)
+        earlier = chance(line, bounds->kept_b1, bounds->kept_b1);
+    return fmax(0, (chance(line, bounds->b1, bounds->b2) - earlier) / (1 - earlier));
 }
 
 /* A 2 dates from when every test was done twice. Now that proofs spare most second tests, the other
@@ -65,18 +72,30 @@ static double tests_saved(const struct workline *line)
     return line->tests_saved > 0 ? line->tests_saved : 1;
 }
 
+/* What the legs that do not start from 3 cost, in squarings. */
+static double later_legs_cost(uint64_t span, const struct costs *costs)
+{
+    if (span == 0)
+        return 0;
+    double leg_bits = (double)MIN(span, LATER_LEG_MAX) / M_LN2;
+    return (double)span / M_LN2 * (1 + ride_cost(leg_bits, costs) / leg_bits);
+}
+
 /* Fills in the rest from b1 and b2, and returns the expected gain in squarings. */
 static double appraise(struct bounds *bounds, const struct search *search)
 {
     const struct workline *line = search->line;
     const struct costs *costs = search->costs;
     double p = (double)line->exponent;
-    double bits = (double)bounds->b1 / M_LN2 + log2(2 * p);
+    uint64_t first_leg = bounds->kept_b1 ? 0 : stage1_leg_end(0, bounds->b1);
+    uint64_t later_legs = bounds->b1 - bounds->kept_b1 - first_leg;
+    double bits = (double)first_leg / M_LN2 + log2(2 * p);
     double value = (tests_saved(line) + PROOF_SHARE) * p;
 
     /* The exponent has at most 1.04 times the bits estimated, and must end inside the test. */
-    bounds->rides = search->may_ride && 1.05 * bits + 2 < p && ride_cost(bits, costs) < bits;
-    double stage1 = bits, stage2 = 0;
+    bounds->rides =
+        search->may_ride && !later_legs && 1.05 * bits + 2 < p && ride_cost(bits, costs) < bits;
+    double stage1 = bits + later_legs_cost(later_legs, costs), stage2 = 0;
     if (bounds->rides) {
         stage1 = ride_cost(bits, costs);
         value -= bits;
@@ -95,8 +114,10 @@ static void try_bounds(struct search *search, unsigned b1_index, unsigned ratio_
 {
     const struct workline *line = search->line;
     struct bounds bounds = {line->b1 ? line->b1 : round_number(b1_index), line->b2};
-    if (!line->b2)
-        bounds.b2 = bounds_range(&bounds, line).start * round_number(ratio_index);
+    if (!line->b2) {
+        uint64_t ratio = round_number(ratio_index);
+        bounds.b2 = MIN(bounds_range(&bounds, line).start, PM1_MAX_B2 / ratio + 1) * ratio;
+    }
     if (line->b2 == 1) /* which is how Prime95 asks for stage 1 alone */
         bounds.b2 = bounds.b1;
     bounds.b2 = MIN(bounds.b2, PM1_MAX_B2);
@@ -119,11 +140,36 @@ double bounds_choose(struct bounds *bounds, const struct workline *line, const s
 
     /* The gain has one broad peak, so B1 and the ratio of B2 to it can be improved in turn. */
     for (int round = 0; round < ROUNDS; round++) {
-        for (unsigned i = LOWEST_B1; !line->b1 && round_number(i) <= PM1_MAX_B1; i++)
+        for (unsigned i = LOWEST_B1; !line->b1 && round_number(i) <= FIRST_LEG_MAX; i++)
             try_bounds(&search, i, search.ratio_index);
         for (unsigned i = LOWEST_RATIO; !line->b2 && i <= HIGHEST_RATIO; i++)
             try_bounds(&search, search.b1_index, i);
     }
     *bounds = search.best;
     return search.best_gain * costs->square;
+}
+
+bool bounds_build_on(struct bounds *bounds, const struct shelf_label *kept,
+                     const struct workline *line, const struct costs *costs)
+{
+    if (!kept->is_imported && bounds->b1 <= kept->b1 && bounds->b2 <= kept->b2)
+        return false;
+    double share = (double)kept->b1 / (double)bounds->b1;
+    if (share < (bounds->rides ? WORTH_MISSING_A_RIDE : WORTH_EXTENDING))
+        return false;
+
+    if (kept->b1 > bounds->b1) {
+        struct workline raised = *line;
+        raised.b1 = kept->b1;
+        if (line->b2)
+            raised.b2 = MAX(line->b2, kept->b1);
+        bounds_choose(bounds, &raised, costs, false);
+    }
+    bounds->kept_b1 = kept->b1;
+    if (bounds->b1 == kept->b1 && kept->b2 > kept->b1 && kept->b2 >= line->b2_start) {
+        bounds->kept_b2 = kept->b2;
+        bounds->b2 = MAX(bounds->b2, kept->b2);
+    }
+    appraise(bounds, &(struct search){line, costs});
+    return true;
 }

@@ -1,8 +1,16 @@
-/* exponent.h: the power to which stage 1 raises 3. */
+/* exponent.h: the powers to which stage 1 raises. The whole of it is E(B1) = 2p lcm(1, ..., B1),
+ * of about 1.44 B1 bits, and E(0) stands for 1. */
 #pragma once
 
 #include <gmp.h>
 #include <stdint.h>
 
-/* e = 2p lcm(1, ..., b1), of about 1.44 b1 bits. */
-void stage1_exponent(mpz_t e, uint64_t p, uint64_t b1);
+/* The first leg is the cheapest, so it is long: its exponent takes 45 MB, and half a minute to
+ * compute. That of any other takes 0.7 MB. */
+enum { FIRST_LEG_MAX = 250000000, LATER_LEG_MAX = 4000000 };
+
+/* The bound at which the leg from `from` ends, on the way to b1. */
+uint64_t stage1_leg_end(uint64_t from, uint64_t b1);
+
+/* e = E(to) / E(from). */
+void stage1_exponent(mpz_t e, uint64_t p, uint64_t from, uint64_t to);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -12,9 +13,10 @@
 #include "base/task.h"
 #include "gpu/number/gcd.h"
 #include "gpu/pm1/exponent.h"
+#include "gpu/pm1/kept.h"
 #include "gpu/pm1/progress.h"
 #include "gpu/pm1/ride.h"
-#include "gpu/pm1/state.h"
+#include "gpu/pm1/stage1.h"
 
 #define WORTH_A_GCD_SECONDS 10.0 /* what a GCD along the way must be able to save */
 #define MIN_GCD_PERIOD 30.0
@@ -33,6 +35,11 @@ static int pm1_accepts(const struct workline *line, struct error *err)
     return course_accepts(line, err);
 }
 
+static enum phase phase_after_stage1(const struct pm1 *job)
+{
+    return pm1_has_stage2(job) ? STAGE2 : LAST_GCD;
+}
+
 static void choose_bounds(struct pm1 *job, bool may_ride)
 {
     const struct workline *line = pm1_line(job);
@@ -44,8 +51,13 @@ static void choose_bounds(struct pm1 *job, bool may_ride)
         job->phase = FINISHED;
         return;
     }
+    kept_take(job, &bounds);
     pm1_set_bounds(job, &bounds);
-    job->phase = bounds.rides ? RIDING : STAGE1;
+    stage1_plan_leg(job, bounds.kept_b1);
+    if (bounds.kept_b1 == bounds.b1)
+        job->phase = phase_after_stage1(job);
+    else
+        job->phase = bounds.rides ? RIDING : STAGE1;
     log_info("M%" PRIu64 ": P-1 with B1 = %" PRIu64 " and B2 = %" PRIu64
              "%s; the chance of a factor is %.2f%%",
              line->exponent, bounds.b1, bounds.b2, bounds.rides ? ", riding on the test" : "",
@@ -63,29 +75,26 @@ static void start_gcd(struct pm1 *job)
     gcd->is_last = job->phase == LAST_GCD;
     job->gcd = task_start(gcd_run, gcd);
     job->gcd_began = clock_seconds();
-    bool has_begun = pm1_has_stage2(job) && stage2->done > range_origin(&stage2->range);
-    job->covered = has_begun ? range_bound(&stage2->range, stage2->done) : 0;
+    job->covered = pm1_stage2_covered(job);
+}
+
+static void board_test(struct pm1 *job)
+{
+    stage1_exponent(job->exponent, pm1_line(job)->exponent, 0, job->bounds.b1);
+    job->ride = ride_new(job->exponent, &job->costs);
 }
 
 /* Sets up what the phase needs, and lets go of the device if that is nothing. */
 static int begin_phase(struct pm1 *job, struct error *err)
 {
-    struct guard *guard = &job->course.guard;
-    struct chain *chain = &job->chain;
     course_begin(&job->course);
-    if (job->phase <= STAGE1)
-        stage1_exponent(job->exponent, guard->exponent, job->bounds.b1);
-    if (job->phase == STAGE1) {
-        chain->exponent = job->exponent;
-        if (guard_open(guard, err) < 0)
-            return -1;
-        return chain_start(chain, chain->verified.iteration, chain->verified.value, err);
-    }
+    if (job->phase == STAGE1)
+        return stage1_start(job, err);
 
-    chain_rest(chain);
+    chain_rest(&job->chain);
     stage2_release(&job->stage2);
     if (job->phase == RIDING)
-        job->ride = ride_new(job->exponent, &job->costs);
+        board_test(job);
     else if (job->phase == STAGE2)
         stage2_start(&job->stage2, job->chain.verified.value, &job->costs);
     else if (job->phase == LAST_GCD)
@@ -110,6 +119,8 @@ static void pm1_close(void *data)
     stage2_clear(&job->stage2);
     chain_clear(&job->chain);
     course_close(&job->course);
+    ride_free(job->leg.ride);
+    snapshot_free(job->leg.saved);
     mpz_clear(job->exponent);
     free(job);
 }
@@ -170,7 +181,8 @@ void *pm1_open_before_test(const struct work_setup *setup, bool may_ride, struct
 /* From here on, the chain's mark holds the result of stage 1. */
 static int end_stage1(struct pm1 *job, struct error *err)
 {
-    return enter_phase(job, pm1_has_stage2(job) ? STAGE2 : LAST_GCD, err);
+    kept_leave(job);
+    return enter_phase(job, phase_after_stage1(job), err);
 }
 
 static int advance_ride(struct pm1 *job, struct error *err)
@@ -189,14 +201,14 @@ static int advance_ride(struct pm1 *job, struct error *err)
 static void project_stage1(struct pm1 *job)
 {
     const struct chain *chain = &job->chain;
+    double legs = (double)job->bounds.b1 / (double)(job->leg.to - job->leg.from);
     job->stage1_seconds =
-        (double)pm1_stage1_bits(job) * chain_seconds_each(chain) + chain->check_seconds;
+        legs * (double)pm1_stage1_bits(job) * chain_seconds_each(chain) + chain->check_seconds;
 }
 
 static int advance_stage1(struct pm1 *job, struct error *err)
 {
-    int rc =
-        chain_advance(&job->chain, pm1_stage1_bits(job), course_step_seconds(&job->course), err);
+    int rc = stage1_advance(job, err);
     if (rc < 0)
         return -1;
     project_stage1(job);
@@ -229,8 +241,10 @@ static int advance_stage2(struct pm1 *job, struct error *err)
         return -1;
     job->stage2_seconds = stage2_seconds_in_all(stage2);
 
-    if (rc > 0)
+    if (rc > 0) {
+        kept_leave(job); /* before the GCD, during which the next job begins */
         return enter_phase(job, LAST_GCD, err);
+    }
     if (wants_gcd)
         start_gcd(job);
     return wants_save ? pm1_save(job, err) : 0;
@@ -245,6 +259,8 @@ static int collect_gcd(struct pm1 *job, struct error *err)
     if (!*job->factors && job->phase != LAST_GCD)
         return 0;
 
+    if (job->phase == STAGE2)
+        kept_leave(job);
     mpz_set_ui(job->chain.verified.value, 1);
     mpz_set_ui(job->stage2.product, 1);
     return enter_phase(job, FINISHED, err);
@@ -326,10 +342,9 @@ static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESUL
         .errors = job->course.guard.errors,
         .b1 = job->bounds.b1,
     };
-    const uint64_t start = job->stage2.range.start;
-    if (job->covered > start) {
+    if (job->covered > MAX(job->bounds.b1, pm1_stage2_gap(job))) {
         results[0].b2 = job->covered;
-        results[0].b2_start = start > job->bounds.b1 ? start : 0;
+        results[0].b2_start = pm1_stage2_gap(job);
     }
     memcpy(results[0].factors, job->factors, sizeof job->factors);
     return 1;

@@ -15,7 +15,11 @@ static void stage1_progress(const struct pm1 *job, struct work_progress *progres
     const struct chain *chain = &job->chain;
     uint64_t bits = pm1_stage1_bits(job);
     uint64_t at = job->phase == RIDING ? ride_bits_taken(job->ride) : chain->iteration;
-    double part = fmin(1, (double)at / (double)bits), work = (double)job->bounds.stage1_work;
+    const struct leg *leg = &job->leg;
+    double in_leg = fmin(1, (double)at / (double)bits) * (double)(leg->to - leg->from);
+    double before_leg = (double)(leg->from - job->bounds.kept_b1);
+    double part = (before_leg + in_leg) / (double)(job->bounds.b1 - job->bounds.kept_b1);
+    double work = (double)job->bounds.stage1_work;
     double each = chain_seconds_each(chain);
     if (each == 0)
         each = job->costs.square;

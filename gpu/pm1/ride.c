@@ -17,7 +17,7 @@
 #define MAX_FOLD_SECONDS 1.5 /* a stop has to wait for one */
 #define USUAL_CHECK_SECONDS 300.0
 
-enum { MAX_WIDTH = 12, SNAPSHOT_NUMBER = 2 };
+enum { MAX_WIDTH = 12 };
 enum { FIRST, SUM, TOTAL, TWIN, BUCKETS }; /* the registers */
 
 struct ride {
@@ -205,7 +205,7 @@ static void ride_save(const struct chain_rider *rider, struct snapshot *snapshot
     json_object_set_new(snapshot->fields, "pm1",
                         json_pack("{sI sI}", "fingerprint", (json_int_t)fingerprint(ride), "taken",
                                   (json_int_t)ride->taken));
-    mpz_set(snapshot->numbers[SNAPSHOT_NUMBER], ride->y);
+    mpz_set(snapshot->numbers[RIDE_SNAPSHOT_NUMBER], ride->y);
 }
 
 /* A part that is not this ride's is passed over. */
@@ -214,10 +214,10 @@ static void ride_load(struct chain_rider *rider, const struct snapshot *snapshot
     struct ride *ride = (struct ride *)rider;
     const json_t *fields = json_object_get(snapshot->fields, "pm1");
     if ((uint64_t)field_integer(fields, "fingerprint") != fingerprint(ride) ||
-        mpz_sgn(snapshot->numbers[SNAPSHOT_NUMBER]) == 0)
+        mpz_sgn(snapshot->numbers[RIDE_SNAPSHOT_NUMBER]) == 0)
         return;
     ride->taken = field_integer(fields, "taken");
-    mpz_set(ride->y, snapshot->numbers[SNAPSHOT_NUMBER]);
+    mpz_set(ride->y, snapshot->numbers[RIDE_SNAPSHOT_NUMBER]);
 }
 
 struct ride *ride_new(const mpz_t exponent, const struct costs *costs)

@@ -6,12 +6,15 @@
 #include "gpu/checked/checkpoint.h"
 #include "gpu/pm1/costs.h"
 
+enum { RIDE_SNAPSHOT_NUMBER = 2 }; /* which of a checkpoint's numbers is the ride's */
+
 struct ride;
 
 /* What a ride for an exponent of so many bits adds to the test, in squarings. */
 double ride_cost(double bits, const struct costs *costs);
 
-/* Towards 3^exponent, for a multiple of p. The exponent must outlive the ride. */
+/* Towards x_0^exponent, where x_0 is the chain's first residue: 3 on a test. If the chain is
+ * shifted, p must divide the exponent. The exponent must outlive the ride. */
 struct ride *ride_new(const mpz_t exponent, const struct costs *costs);
 
 /* After the test is closed. Its ring frees whatever registers the ride still had. */
@@ -28,5 +31,5 @@ enum ride_state {
 enum ride_state ride_state(const struct ride *ride);
 uint64_t ride_bits_taken(const struct ride *ride); /* of the exponent */
 
-/* Moves 3^exponent to y. The test's checkpoints hold it no longer, so the caller must save it. */
+/* Moves x_0^exponent to y. The test's checkpoints hold it no longer, so the caller must save it. */
 void ride_result(struct ride *ride, mpz_t y);

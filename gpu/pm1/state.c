@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "base/field.h"
+#include "gpu/pm1/exponent.h"
+#include "gpu/pm1/ride.h"
 #include "protocol/divisor.h"
 
 const struct workline *pm1_line(const struct pm1 *job)
@@ -18,6 +20,27 @@ bool pm1_has_stage2(const struct pm1 *job)
 uint64_t pm1_stage1_bits(const struct pm1 *job)
 {
     return mpz_sizeinbase(job->exponent, 2);
+}
+
+uint64_t pm1_stage2_covered(const struct pm1 *job)
+{
+    const struct stage2 *stage2 = &job->stage2;
+    if (pm1_has_stage2(job) && stage2->done > range_origin(&stage2->range))
+        return range_bound(&stage2->range, stage2->done);
+    return job->bounds.kept_b2;
+}
+
+uint64_t pm1_stage2_gap(const struct pm1 *job)
+{
+    uint64_t start = job->stage2.range.start;
+    return start > job->bounds.b1 && !job->bounds.kept_b2 ? start : 0;
+}
+
+int pm1_check_leg(const struct pm1 *job, struct error *err)
+{
+    if (job->leg.ride && ride_state(job->leg.ride) == RIDE_MISSED)
+        return error_set(err, ERROR_MEMORY, "the device has too little memory to extend stage 1");
+    return 0;
 }
 
 double pm1_squarings(const struct pm1 *job)
@@ -36,6 +59,8 @@ void pm1_set_bounds(struct pm1 *job, const struct bounds *bounds)
 int pm1_save(struct pm1 *job, struct error *err)
 {
     const struct bounds *bounds = &job->bounds;
+    if (pm1_check_leg(job, err) < 0)
+        return -1;
     struct snapshot *snapshot = course_snapshot(&job->course, &job->chain.verified);
     json_object_update_new(snapshot->fields,
                            json_pack("{si sI sI sI sI sI sI ss}", "phase", job->phase, "b1",
@@ -44,7 +69,13 @@ int pm1_save(struct pm1 *job, struct error *err)
                                      (json_int_t)bounds->stage2_work, "done",
                                      (json_int_t)job->stage2.done, "covered",
                                      (json_int_t)job->covered, "factors", job->factors));
+    json_object_update_new(snapshot->fields,
+                           json_pack("{sI sI sI sI}", "kept_b1", (json_int_t)bounds->kept_b1,
+                                     "kept_b2", (json_int_t)bounds->kept_b2, "leg_from",
+                                     (json_int_t)job->leg.from, "leg_to", (json_int_t)job->leg.to));
     mpz_set(snapshot->numbers[1], job->stage2.product);
+    if (job->chain.rider)
+        job->chain.rider->save(job->chain.rider, snapshot);
     return course_save(&job->course, snapshot, err);
 }
 
@@ -55,6 +86,13 @@ int pm1_save_durably(struct pm1 *job, struct error *err)
     return checkpoint_flush(&job->course.checkpoint, err);
 }
 
+static struct snapshot *copy_ride_state(const struct snapshot *snapshot)
+{
+    struct snapshot *copy = snapshot_new(json_deep_copy(snapshot->fields));
+    mpz_set(copy->numbers[RIDE_SNAPSHOT_NUMBER], snapshot->numbers[RIDE_SNAPSHOT_NUMBER]);
+    return copy;
+}
+
 int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
 {
     struct pm1 *job = data;
@@ -62,14 +100,25 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
     const json_t *fields = snapshot->fields;
     const char *factors = json_string_value(json_object_get(fields, "factors"));
     uint64_t phase = field_integer(fields, "phase"), done = field_integer(fields, "done");
-    struct bounds bounds = {field_integer(fields, "b1"), field_integer(fields, "b2"),
-                            phase == RIDING, field_integer(fields, "stage1_work"),
-                            field_integer(fields, "stage2_work")};
+    struct bounds bounds = {field_integer(fields, "b1"),
+                            field_integer(fields, "b2"),
+                            phase == RIDING,
+                            field_integer(fields, "stage1_work"),
+                            field_integer(fields, "stage2_work"),
+                            field_integer(fields, "kept_b1"),
+                            field_integer(fields, "kept_b2")};
+    struct leg leg = {field_integer(fields, "leg_from"), field_integer(fields, "leg_to")};
+    if (!leg.to) /* version 0.1.0 had one leg */
+        leg.to = bounds.b1;
     struct prime_range range = bounds_range(&bounds, line);
     if (phase > FINISHED || bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2)
         return error_set(err, ERROR_DAMAGED, "its phase or bounds are out of range");
     if (phase < FINISHED && !(bounds.b1 && bounds.stage1_work))
         return error_set(err, ERROR_DAMAGED, "it is unfinished and has no bounds");
+    bool leg_fits = bounds.kept_b1 <= leg.from && leg.from < leg.to && leg.to <= bounds.b1 &&
+                    leg.to - leg.from <= FIRST_LEG_MAX;
+    if (phase <= STAGE1 && !leg_fits)
+        return error_set(err, ERROR_DAMAGED, "its stage 1 lies outside its bounds");
     if (phase == STAGE2 && (done < range_origin(&range) || done >= range.end))
         return error_set(err, ERROR_DAMAGED, "its stage 2 lies outside its bounds");
     bool product_is_possible = course_is_residue(&job->course, snapshot->numbers[1]) ||
@@ -81,6 +130,9 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
 
     pm1_set_bounds(job, &bounds);
     job->phase = (enum phase)phase;
+    job->leg = leg;
+    if (phase == STAGE1 && leg.from)
+        job->leg.saved = copy_ride_state(snapshot);
     job->stage2.done = done;
     mpz_set(job->stage2.product, snapshot->numbers[1]);
     job->covered = field_integer(fields, "covered");

@@ -8,6 +8,13 @@
 /* Checkpoints hold these numbers. */
 enum phase { RIDING, STAGE1, STAGE2, LAST_GCD, FINISHED };
 
+/* The part of stage 1 that is in hand: from one bound, or 0, to a higher one. */
+struct leg {
+    uint64_t from, to;
+    struct ride *ride;      /* on the job's own chain, unless the leg is from 0 */
+    struct snapshot *saved; /* that ride's state, from a checkpoint, until there is a ride */
+};
+
 struct pm1 {
     struct course course;
     struct costs costs;
@@ -17,8 +24,9 @@ struct pm1 {
     enum phase phase;
     bool is_before_test;
 
-    mpz_t exponent;
-    struct ride *ride;
+    struct leg leg;
+    mpz_t exponent;    /* of the leg */
+    struct ride *ride; /* on the test */
     struct chain chain;
     struct stage2 stage2;
     double stage1_seconds, stage2_seconds; /* in all, as far as is known */
@@ -31,7 +39,16 @@ struct pm1 {
 
 const struct workline *pm1_line(const struct pm1 *job);
 bool pm1_has_stage2(const struct pm1 *job);
-uint64_t pm1_stage1_bits(const struct pm1 *job);
+uint64_t pm1_stage1_bits(const struct pm1 *job); /* of the leg */
+
+/* The B2 that the verified product answers for, or 0. */
+uint64_t pm1_stage2_covered(const struct pm1 *job);
+
+/* Where stage 2 begins, if that leaves primes above B1 untried; otherwise 0. */
+uint64_t pm1_stage2_gap(const struct pm1 *job);
+
+/* Fails if the leg's ride has found no memory, after which nothing may be saved. */
+int pm1_check_leg(const struct pm1 *job, struct error *err);
 
 /* What both stages were expected to cost. */
 double pm1_squarings(const struct pm1 *job);

@@ -45,3 +45,34 @@ def test_status_shows_stage_2_and_its_percentage_survives_a_restart(owld):
 
     owld.start()
     assert wait_for(progress)["fraction"] >= before["fraction"]
+
+
+@pytest.mark.parametrize("transform", ["fp64", "integer"])
+def test_higher_bounds_go_on_from_what_is_kept_and_say_so(owld, transform):
+    owld.configure(transform=transform)
+    owld.start().add("Pminus1=1,2,21313,-1,10,10")
+    owld.drain()
+    owld.stop()
+    owld.start().add('Pminus1=1,2,21313,-1,17,570,"67988471"')
+    owld.add('Pminus1=1,2,21313,-1,17,571,"67988471"')
+    results = sorted(owld.drain(), key=lambda result: result.get("b2", 0))
+    assert [(r["b1"], r.get("b2"), r.get("b2-start")) for r in results] == [
+        (10, None, None),
+        (17, 570, None),
+        (17, 571, None),
+    ]
+    assert FACTORS[1] in results[2]["factors"]
+    assert "stage 1 to B1 = 10 is kept from an earlier run; only the rest of it" in owld.log()
+    assert "B1 = 17 and B2 = 570 are kept from an earlier run; only stage 2 above" in owld.log()
+    assert [file.name for file in (owld.state / "stage1").iterdir()] == ["M21313-17-571"]
+
+
+def test_what_is_kept_stays_within_its_budget(owld):
+    owld.configure(pm1_keep="8 KiB")
+    owld.start().add(*(f"Pminus1=1,2,{p},-1,{b1},1" for p, b1 in [(1277, 30), (1619, 10)]))
+    owld.add("Pminus1=1,2,1753,-1,20,1")
+    owld.drain()
+    assert {file.name for file in (owld.state / "stage1").iterdir()} == {
+        "M1277-30-30",
+        "M1753-20-20",
+    }

@@ -20,7 +20,6 @@ __typeof__(mpz_mul) __real___gmpz_mul, __real___gmpz_addmul, __real___gmpz_gcd;
 __typeof__(mpz_mul_ui) __real___gmpz_mul_ui, __real___gmpz_mul_2exp;
 __typeof__(mpz_fdiv_qr) __real___gmpz_fdiv_qr;
 __typeof__(mpz_powm_ui) __real___gmpz_powm_ui;
-__typeof__(mpz_primorial_ui) __real___gmpz_primorial_ui;
 
 void __wrap___gmpz_mul(mpz_ptr x, mpz_srcptr a, mpz_srcptr b)
 {
@@ -62,12 +61,6 @@ void __wrap___gmpz_fdiv_qr(mpz_ptr quotient, mpz_ptr rest, mpz_srcptr a, mpz_src
 void __wrap___gmpz_powm_ui(mpz_ptr x, mpz_srcptr base, unsigned long exponent, mpz_srcptr modulus)
 {
     __real___gmpz_powm_ui(x, base, exponent, modulus);
-    count_call(x);
-}
-
-void __wrap___gmpz_primorial_ui(mpz_ptr x, unsigned long n)
-{
-    __real___gmpz_primorial_ui(x, n);
     count_call(x);
 }
 

@@ -43,11 +43,38 @@ static void the_exponent_is_2p_times_an_lcm(void **state)
     mpz_init(e);
     for (unsigned b1 = 1; b1 <= 1100; b1++) {
         mpz_lcm_ui(lcm, lcm, b1);
-        stage1_exponent(e, 2200000009, b1);
+        stage1_exponent(e, 2200000009, 0, b1);
         mpz_submul_ui(e, lcm, 4400000018);
         assert_int_equal(mpz_sgn(e), 0);
     }
     mpz_clears(lcm, e, NULL);
+}
+
+static void a_later_leg_has_each_prime_power_between_its_bounds(void **state)
+{
+    mpz_t leg, expected;
+    mpz_inits(leg, expected, NULL);
+    for (int trial = 0; trial < 200; trial++) {
+        uint64_t from = test_random(1, 3000), to = from + test_random(1, 1500);
+        mpz_set_ui(leg, 1);
+        for (uint64_t n = 2; n <= from; n++)
+            mpz_lcm_ui(leg, leg, n);
+        mpz_set(expected, leg);
+        for (uint64_t n = from; n <= to; n++)
+            mpz_lcm_ui(expected, expected, n);
+        mpz_divexact(expected, expected, leg);
+        stage1_exponent(leg, 2029, from, to);
+        assert_int_equal(mpz_cmp(leg, expected), 0);
+    }
+
+    const uint64_t root = 316223, square = root * root; /* a prime, and just under 10^11 */
+    mpz_set_ui(expected, root);
+    for (uint64_t n = square - 999; n <= square + 1000; n++)
+        if (test_is_prime(n))
+            mpz_mul_ui(expected, expected, n);
+    stage1_exponent(leg, 2029, square - 1000, square + 1000);
+    assert_int_equal(mpz_cmp(leg, expected), 0);
+    mpz_clears(leg, expected, NULL);
 }
 
 struct coverage {
@@ -216,6 +243,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sieve_lists_exactly_the_primes),
         cmocka_unit_test(the_exponent_is_2p_times_an_lcm),
+        cmocka_unit_test(a_later_leg_has_each_prime_power_between_its_bounds),
         cmocka_unit_test(matchings_cover_every_prime_fresh_and_resumed),
         cmocka_unit_test(over_90_percent_pair_given_memory),
         cmocka_unit_test(chances_match_the_published_model),

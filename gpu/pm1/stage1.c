@@ -1,0 +1,59 @@
+#include "gpu/pm1/stage1.h"
+
+#include "gpu/pm1/exponent.h"
+#include "gpu/pm1/ride.h"
+
+void stage1_plan_leg(struct pm1 *job, uint64_t from)
+{
+    job->leg.from = from;
+    job->leg.to = stage1_leg_end(from, job->bounds.b1);
+    job->chain.verified.iteration = 0;
+}
+
+static void board_ride(struct pm1 *job)
+{
+    struct leg *leg = &job->leg;
+    leg->ride = ride_new(job->exponent, &job->costs);
+    struct chain_rider *rider = job->chain.rider = ride_rider(leg->ride);
+    if (leg->saved)
+        rider->load(rider, leg->saved);
+    snapshot_free(leg->saved);
+    leg->saved = NULL;
+}
+
+int stage1_start(struct pm1 *job, struct error *err)
+{
+    struct guard *guard = &job->course.guard;
+    struct chain *chain = &job->chain;
+    stage1_exponent(job->exponent, guard->exponent, job->leg.from, job->leg.to);
+    chain->exponent = NULL;
+    if (job->leg.from)
+        board_ride(job);
+    else
+        chain->exponent = job->exponent;
+    if (guard_open(guard, err) < 0)
+        return -1;
+    return chain_start(chain, chain->verified.iteration, chain->verified.value, err);
+}
+
+int stage1_advance(struct pm1 *job, struct error *err)
+{
+    struct chain *chain = &job->chain;
+    struct leg *leg = &job->leg;
+    int rc = chain_advance(chain, pm1_stage1_bits(job), course_step_seconds(&job->course), err);
+    if (rc < 0 || pm1_check_leg(job, err) < 0)
+        return -1;
+    if (rc == 0)
+        return 0;
+
+    if (leg->ride) {
+        ride_result(leg->ride, chain->verified.value);
+        ride_free(leg->ride);
+        leg->ride = NULL;
+        chain->rider = NULL;
+    }
+    if (leg->to == job->bounds.b1)
+        return 1;
+    stage1_plan_leg(job, leg->to);
+    return stage1_start(job, err);
+}
