@@ -82,8 +82,8 @@ class Listing:
         return having(self.dialect.coherent, reads) and not having(self.dialect.local_work, loop)
 
     def has_working_loops(self):
-        """A kernel may end in a branch to itself, which is never reached."""
-        return any(len(loop) > 1 and not self.is_wait(loop) for loop in self.loops)
+        """Loops of a few instructions only copy a table, or are never reached."""
+        return any(len(loop) > 10 and not self.is_wait(loop) for loop in self.loops)
 
     def polls(self):
         waits = [loop for loop in self.loops if self.is_wait(loop)]

@@ -7,6 +7,9 @@
 
 enum { MAX_LAPS = 4, MAX_ROUNDS = 4 };
 
+/* A line may seem to lack this many registers, and yet not spill. */
+enum { MODEL_ERROR = 16 };
+
 /* A timed line's microseconds in the model's units. The model's own rate is nearer 11.5; this puts
  * what was measured ahead of what is guessed. */
 static const double TIMED_COST = 9;
@@ -33,6 +36,31 @@ static double operations(unsigned radix)
     return count;
 }
 
+/* The points that a thread holds in a stage. */
+static unsigned held_points(const struct sweep_shape *sweep, enum stage stage)
+{
+    return stage == CORE ? 2 * sweep->radix[stage] : sweep->radix[stage];
+}
+
+/* The registers that a thread is short of in a stage. */
+static double lacking_registers(const struct room *room, const struct sweep_shape *sweep,
+                                enum stage stage, bool rows)
+{
+    const struct family *family = room->device->family;
+    double needed =
+        1.375 * held_points(sweep, stage) * (double)slot_size(room->field, rows) / 4 + 40;
+    if (stage != FIRST)
+        needed += room_parked_registers(room, sweep, rows);
+    return fmax(0, needed * family_register_use(family) - room_registers(family, sweep));
+}
+
+/* Each quarter of a compute unit runs waves of its own, so it takes four to use them all. */
+static double idleness(const struct room *room, const struct sweep_shape *sweep)
+{
+    const unsigned waves = howmany(sweep->threads, room->device->family->wave) * sweep->residents;
+    return fmax(1, 4.0 / waves);
+}
+
 /* A stage's arithmetic, with what its idle threads and its lack of registers add. */
 static double stage_cost(const struct room *room, const struct sweep_shape *sweep, enum stage stage,
                          bool rows)
@@ -40,16 +68,11 @@ static double stage_cost(const struct room *room, const struct sweep_shape *swee
     const unsigned radix = sweep->radix[stage];
     if (radix == 1)
         return 0;
-    const unsigned held = stage == CORE ? 2 * radix : radix; /* points, by each thread */
-    uint64_t butterflies = 2 * line_length(sweep) / held;
-    double needed = 1.375 * held * (double)slot_size(room->field, rows) / 4 + 40;
-    if (stage != FIRST) {
+    uint64_t butterflies = 2 * line_length(sweep) / held_points(sweep, stage);
+    if (stage != FIRST)
         butterflies /= sweep->rounds;
-        needed += room_parked_registers(room, sweep, rows);
-    }
-    needed *= family_register_use(room->device->family);
     const double slots = (double)roundup(butterflies, sweep->threads) / (double)butterflies;
-    const double lacking = fmax(0, needed - room_registers(room->device->family, sweep));
+    const double lacking = lacking_registers(room, sweep, stage, rows);
     return (4 + operations(radix)) * pow(slots, 0.2) + 2 * lacking;
 }
 
@@ -79,7 +102,7 @@ static double point_cost(const struct room *room, const struct sweep_shape *swee
     const unsigned before_core = radix[THIRD] > 1 ? radix[THIRD] : radix[SECOND];
     if (before_core != 2 * radix[CORE])
         cost *= 1.02;
-    return cost;
+    return cost * idleness(room, sweep);
 }
 
 /* Tries the radices with each number of rounds and of threads. */
@@ -106,24 +129,28 @@ static void consider_timed_line(struct choice *choice, const struct room *room,
 {
     struct sweep_shape sweep = line->sweep;
     const double microseconds = rows ? line->rows : line->columns;
-    const struct family *family = room->device->family;
+    const struct family *family = room->device->family, *timed_on = family_of_gpu("sm_90");
     if (microseconds == 0 || sweep.threads > room->max_threads || sweep.threads % family->wave != 0)
         return;
 
     /* Another vendor's compiler wants more registers than it was timed with. */
     if (family_register_use(family) > 1) {
-        const double wanted =
-            family_register_use(family) * room_registers(family_of_gpu("sm_90"), &sweep);
+        const double wanted = family_register_use(family) * room_registers(timed_on, &sweep);
         if (wanted > family->registers)
             return;
         sweep.residents =
             MIN(sweep.residents, family->unit_registers / (unsigned)wanted / sweep.threads);
     }
     sweep.residents = MIN(sweep.residents, room_residents_by_memory(room, &sweep, rows));
-    if (sweep.residents > 0)
-        consider(choice, &sweep,
-                 TIMED_COST * microseconds *
-                     pow((double)line->sweep.residents / sweep.residents, 0.2));
+
+    /* What a line spills stays in an H100's large L1, but not in a smaller one. */
+    if (family->unit_local_kib < timed_on->unit_local_kib)
+        while (sweep.residents > 0 && lacking_registers(room, &sweep, CORE, rows) > MODEL_ERROR)
+            sweep.residents--;
+    if (sweep.residents == 0 || idleness(room, &sweep) > 1)
+        return;
+    const double sparseness = pow((double)line->sweep.residents / sweep.residents, 0.2);
+    consider(choice, &sweep, TIMED_COST * microseconds * sparseness);
 }
 
 double line_plan(const struct room *room, uint64_t length, bool rows, struct sweep_shape *best)
