@@ -2,18 +2,12 @@
 
 #include <string.h>
 
-static json_t *line_of(const struct cards *cards, const struct workline *line,
-                       const struct result *result)
-{
-    return result_to_json(result, line, cards->config->user, cards->config->computer, time(NULL));
-}
-
 static bool take(struct cards *cards, struct job *job, const struct turn_findings *findings)
 {
     bool has_changed = false;
     for (size_t i = 0; i < findings->count; i++) {
         const struct work_finding *finding = &findings->each[i];
-        json_t *line = line_of(cards, &job->line, &finding->result);
+        json_t *line = job_result_line(cards->config, &job->line, &finding->result);
         has_changed |= job_take_finding(job, line, finding->is_final);
     }
     return has_changed;
@@ -76,7 +70,7 @@ static void add_orphan(struct cards *cards, const struct turn *turn, struct resu
     struct job *job = job_new(&line);
     job->origin = turn->job_id;
     job->is_local = turn->is_local;
-    job_take_finding(job, line_of(cards, &line, &result), true);
+    job_take_finding(job, job_result_line(cards->config, &line, &result), true);
     job_conclude(job);
     queue_add(cards->queue, &job, 1, NULL, NULL);
 }
@@ -90,7 +84,7 @@ void harvest_cancelled(struct cards *cards, const struct turn *turn)
         struct job *job = queue_find(cards->queue, turn->job_id);
         if (!job || !job_is_waiting(job))
             add_orphan(cards, turn, *result);
-        else if (job_take_finding(job, line_of(cards, &job->line, result), false))
+        else if (job_take_finding(job, job_result_line(cards->config, &job->line, result), false))
             queue_save_findings(cards->queue, job);
     }
 }

@@ -269,11 +269,8 @@ static struct job *make_waiting(struct import *import, struct request *request, 
     }
 
     const struct config *config = import->queue->config;
-    if (*draft->found.factors) {
-        json_t *result =
-            result_to_json(&draft->found, &job->line, config->user, config->computer, time(NULL));
-        job_take_finding(job, result, false);
-    }
+    if (*draft->found.factors)
+        job_take_finding(job, job_result_line(config, &job->line, &draft->found), false);
     if (field_flag(request->fields, "wait")) {
         job->not_before = loop_now(import->queue->loop) + longest_wait_seconds;
         id_list_add(&import->waiting, draft->id);

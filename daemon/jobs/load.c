@@ -57,7 +57,23 @@ static void tell_again(struct queue *queue, struct job *job)
         queue_save_findings(queue, job);
 }
 
-/* Or between storing a job's forerunner and noting that in the job. */
+/* Once all are loaded, as a factor ends others. One that is only in a checkpoint would otherwise be
+ * lost with its job, if that were removed before it ran again. */
+static void recover_findings(struct queue *queue, const struct id_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct job *job = queue_find(queue, list->ids[i]);
+        if (!job)
+            continue;
+        struct result saved;
+        if (job->has_earlier_work && job_is_waiting(job) &&
+            state_read_saved_result(queue->state, job, &saved))
+            job_take_finding(job, job_result_line(queue->config, &job->line, &saved), false);
+        tell_again(queue, job);
+    }
+}
+
+/* A crash may have fallen between storing a job's forerunner and noting that in the job. */
 static void remind_origin(struct queue *queue, const struct job *forerunner)
 {
     struct job *origin = queue_find(queue, forerunner->origin);
@@ -85,11 +101,8 @@ int queue_load(struct queue *queue, struct error *err)
         load_waiting(queue, TRAY_RUNNING, &lists[TRAY_RUNNING]);
         load_waiting(queue, TRAY_QUEUED, &lists[TRAY_QUEUED]);
     }
-    for (size_t i = 0; i < lists[TRAY_RUNNING].count; i++) {
-        struct job *job = queue_find(queue, lists[TRAY_RUNNING].ids[i]);
-        if (job)
-            tell_again(queue, job);
-    }
+    recover_findings(queue, &lists[TRAY_RUNNING]);
+    recover_findings(queue, &lists[TRAY_QUEUED]);
     free(lists[TRAY_RUNNING].ids);
     free(lists[TRAY_QUEUED].ids);
     return rc;

@@ -61,6 +61,12 @@ bool job_take_finding(struct job *job, json_t *result, bool is_final)
     return has_changed;
 }
 
+json_t *job_result_line(const struct config *config, const struct workline *line,
+                        const struct result *result)
+{
+    return result_to_json(result, line, config->user, config->computer, time(NULL));
+}
+
 struct job *job_forward_findings(struct job *job)
 {
     size_t finals = json_array_size(job->findings.final);

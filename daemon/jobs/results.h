@@ -2,10 +2,15 @@
  * These change only the job in memory. Any thread may call them for a job of its own. */
 #pragma once
 
+#include "daemon/config/config.h"
 #include "daemon/jobs/job.h"
 
 /* Takes over a result line. What is new in it joins job->news. Returns whether the job changed. */
 bool job_take_finding(struct job *job, json_t *result, bool is_final);
+
+/* The line for a result that is found now. */
+json_t *job_result_line(const struct config *config, const struct workline *line,
+                        const struct result *result);
 
 /* Makes a finished job of the final findings that have not yet gone ahead, or returns NULL. */
 struct job *job_forward_findings(struct job *job);

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import expected, read_record, verdict, wait_for
+from harness import expected, read_record, verdict, wait_for, write_record
 
 # With tf_continue, this finds its factor at once and then has years to go.
 ENDLESS_SEARCH = "Factor=4211,25,75"
@@ -36,6 +36,19 @@ def test_a_factor_is_told_at_once_and_outlives_the_removal_of_its_job(owld, kill
     assert "kept as a result" in owld.ctl("remove", job, "--force").stdout
     assert told <= factors(owld.results(unsent=True))
     assert not owld.queue()
+
+
+def test_a_factor_that_is_only_in_a_checkpoint_outlives_its_job_too(owld):
+    owld.configure(tf_continue="yes")
+    start_a_search_that_has_a_factor(owld)
+    owld.stop()
+    record = owld.state / "running/1/job"
+    fields = read_record(record)
+    found = factors(fields.pop("provisional"))
+    write_record(record, "job", fields)
+    owld.configure(work="ll")
+    owld.start().request("remove", job=1, force=True)
+    assert factors(owld.results()) == found
 
 
 def test_a_factor_is_reported_though_its_assignment_expires(owld, server):
