@@ -137,17 +137,26 @@ static bool take_line(struct queue *queue, const char *key, const json_t *keys,
 }
 
 /* A line may be missing by mistake, which must not cost days of work. */
-static void let_go(struct queue *queue, struct job *job)
+static void let_go_of_unwanted(struct queue *queue, const json_t *keys)
 {
-    const struct text work = workline_describe(&job->line);
-    json_object_clear(keys_of(job));
-    if (job_has_begun(job)) {
-        log_warning("%s is held: %s", work.chars, objection);
-        queue_hold(queue, job, objection, NULL, NULL);
-    } else {
-        log_info("%s is dropped: %s", work.chars, objection);
-        queue_drop(queue, job, NULL, NULL);
+    long long dropped = 0;
+    for (struct job *job = TAILQ_FIRST(&queue->waiting), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (!json_object_size(keys_of(job)) || !job_is_waiting(job))
+            continue;
+        if (has_key_among(job, keys) || job_has_verdict(job))
+            continue;
+        json_object_clear(keys_of(job));
+        if (job_has_begun(job)) {
+            log_warning("%s is held: %s", workline_describe(&job->line).chars, objection);
+            queue_hold(queue, job, objection, NULL, NULL);
+        } else {
+            queue_drop(queue, job, NULL, NULL);
+            dropped++;
+        }
     }
+    if (dropped)
+        log_info("dropped %s no longer in " WORKTODO_FILE, text_count(dropped, "job").chars);
 }
 
 /* A completion. */
@@ -178,12 +187,7 @@ void mirror_update(struct mirror *mirror, json_t *keys)
     json_decref(mirror->taken);
     mirror->taken = taken;
 
-    for (struct job *job = TAILQ_FIRST(&queue->waiting), *next; job; job = next) {
-        next = TAILQ_NEXT(job, link);
-        bool is_wanted = has_key_among(job, keys) || job_has_verdict(job);
-        if (json_object_size(keys_of(job)) && job_is_waiting(job) && !is_wanted)
-            let_go(queue, job);
-    }
+    let_go_of_unwanted(queue, keys);
     if (additions.count) {
         mirror->is_adding = true;
         queue_add(queue, additions.jobs, additions.count, on_added, mirror);
