@@ -7,6 +7,10 @@
 
 enum { BACKOFF_MAX_SECONDS = 1800, RETRY_AFTER_MAX_SECONDS = 86400, QUIET_FAILURES = 3 };
 
+/* Finding nothing to do takes time in proportion to the queue, so an idle lane does not look
+ * again after each request of a busy one. */
+#define REST_SECONDS 0.05
+
 double backoff_seconds(double first, unsigned failures)
 {
     uint16_t dice = 0;
@@ -49,7 +53,7 @@ void lane_run(struct lane *lane)
 {
     if (lane->step)
         return;
-    double wait = lane->retry_at - loop_now(lane->network->loop);
+    double wait = fmax(lane->retry_at, lane->rests_until) - loop_now(lane->network->loop);
     if (wait > 0) {
         network_look_in(lane->network, wait);
         return;
@@ -59,6 +63,8 @@ void lane_run(struct lane *lane)
     for (size_t tried = 0; lane->steps[tried]; tried++, advance(lane))
         if (try_step(lane, lane->steps[lane->cursor]))
             return;
+
+    lane->rests_until = loop_now(lane->network->loop) + REST_SECONDS;
 
     /* Whatever failed is no longer wanted. */
     lane->cursor = 0;
@@ -115,7 +121,7 @@ void lane_reset(struct lane *lane)
 {
     forget_halt(lane);
     lane->failures = 0;
-    lane->retry_at = 0;
+    lane->retry_at = lane->rests_until = 0;
     lane->trouble[0] = 0;
 }
 

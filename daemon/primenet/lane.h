@@ -62,7 +62,7 @@ struct lane {
     } bookmarks[LANE_STEPS_MAX]; /* one for each step */
 
     unsigned failures;
-    double retry_at, last_contact; /* by loop_now, or 0 */
+    double retry_at, rests_until, last_contact; /* by loop_now, or 0 */
     const struct step *halted_by;
     char trouble[512]; /* the last failure; empty after a success */
 };

@@ -5,8 +5,6 @@
 #include "daemon/jobs/space.h"
 #include "protocol/proof.h"
 
-enum { POWER_LEAST = 5 };
-
 static const double gib = 1 << 30;
 
 bool preference_allows(const struct gpu *gpu, enum work_type type)
@@ -47,10 +45,11 @@ struct primenet_wish preference_wish(const struct cards *cards, const struct gpu
 static int check_power(const struct config *config, bool is_double_check, struct error *err)
 {
     int power = config->proof_power;
-    if (power == PROOF_POWER_AUTO || power >= POWER_LEAST || (power == 0 && is_double_check))
+    if (power == PROOF_POWER_AUTO || power >= ASSIGNED_PROOF_POWER_MIN ||
+        (power == 0 && is_double_check))
         return 0;
     return error_set(err, ERROR_INPUT, "proof_power is %d, and these tests need %d or more", power,
-                     POWER_LEAST);
+                     ASSIGNED_PROOF_POWER_MIN);
 }
 
 static int check_room(const struct disk *disk, double bytes, struct error *err)
@@ -93,5 +92,6 @@ int preference_check_line(const struct cards *cards, const struct workline *line
         power = cards->config->proof_power;
     else if (power == PROOF_POWER_AUTO)
         power = (int)proof_best_power(line->exponent);
-    return check_room(cards->disk, (double)job_space(line, MIN(power, POWER_LEAST)), err);
+    return check_room(cards->disk, (double)job_space(line, MIN(power, ASSIGNED_PROOF_POWER_MIN)),
+                      err);
 }
