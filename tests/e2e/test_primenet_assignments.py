@@ -109,8 +109,9 @@ def test_a_refused_result_is_set_aside_and_holds_up_no_other(owld, server, code)
     server.inject("ar", code)
     owld.join(server).start().add("Test=1277,60,1", "Test=1283,60,1")
     wait_for(lambda: f"error {code}" in str(owld.notices()) and owld.is_delivered())
-    assert [result["exponent"] for result in server.ledger.results] == [1283]
-    wait_for(lambda: [result["exponent"] for result in owld.results(unsent=True)] == [1277])
+    refused, accepted = (json.loads(request.query["m"]) for request in server.seen("ar"))
+    assert server.ledger.results == [accepted]
+    wait_for(lambda: owld.results(unsent=True) == [refused])
 
 
 def test_a_server_that_refuses_every_result_is_asked_for_no_more_work(owld, server):

@@ -92,8 +92,16 @@ class Run:
         lines = self.shared_lines()
         (folder / "worktodo.txt").write_text("".join(f"{line}\n" for line in lines))
         print("import", lines)
-        # It says so if a fetch brings the same work meanwhile, and the user tries again.
-        wait_for(lambda: self.owld.ctl("import", folder, check=None).returncode == 0)
+
+        def is_taken():
+            """It is refused while leaving, or if a fetch brings the same work meanwhile."""
+            done = self.owld.ctl("import", folder, check=None)
+            print(done.stderr)
+            if "leaving" in done.stderr:
+                self.resume()
+            return done.returncode == 0
+
+        wait_for(is_taken)
 
     def remove(self):
         if jobs := self.owld.queue():
