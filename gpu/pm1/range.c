@@ -40,6 +40,8 @@ double range_count(const struct prime_range *range, uint64_t from, uint64_t to)
 
 uint64_t range_bound(const struct prime_range *range, uint64_t done)
 {
+    if (done == range_origin(range)) /* not even the primes without a position */
+        return range->start;
     uint64_t bound = range->end;
     for (uint64_t m = 1; range->end / m > range->start; m *= MULTIPLIER)
         if (primes_start(range, done, m) < range->end / m)

@@ -25,9 +25,10 @@ uint64_t pm1_stage1_bits(const struct pm1 *job)
 uint64_t pm1_stage2_covered(const struct pm1 *job)
 {
     const struct stage2 *stage2 = &job->stage2;
-    if (pm1_has_stage2(job) && stage2->done > range_origin(&stage2->range))
-        return range_bound(&stage2->range, stage2->done);
-    return job->bounds.kept_b2;
+    if (!pm1_has_stage2(job))
+        return job->bounds.kept_b2;
+    uint64_t bound = range_bound(&stage2->range, stage2->done);
+    return bound > stage2->range.start ? bound : job->bounds.kept_b2;
 }
 
 uint64_t pm1_stage2_gap(const struct pm1 *job)

@@ -4,9 +4,11 @@
  * y has order q mod f. So q is covered exactly when its f divides the product. One more f, for a q
  * out of reach, keeps the product from becoming zero. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "gpu/pm1/matching.h"
 #include "gpu/pm1/stage2.h"
 #include "tests/support/pm1.h"
 #include "tests/support/support.h"
@@ -21,6 +23,7 @@ static struct {
     struct guard guard;
     struct stage2 stage2;
     struct error err;
+    uint64_t stretch_max; /* of a matching, so that a short range has seams too; 0 for its own */
 } world;
 
 static struct {
@@ -32,6 +35,16 @@ static struct {
 void __wrap_mersenne_reduce(mpz_t x, uint64_t p)
 {
     mpz_mod(x, x, world.modulus);
+}
+
+__typeof__(matching_new) __real_matching_new;
+struct matching *__wrap_matching_new(const struct prime_range *range, unsigned stride,
+                                     size_t entries, uint64_t from)
+{
+    struct matching *matching = __real_matching_new(range, stride, entries, from);
+    if (world.stretch_max)
+        matching->to = MIN(matching->to, from + world.stretch_max);
+    return matching;
 }
 
 struct multiplicand *__real_multiplicand_new(struct ring *ring, struct error *err);
@@ -148,6 +161,7 @@ static void finish(void)
 {
     while (world.stage2.done < world.stage2.range.end)
         step();
+    assert_int_equal(range_bound(&world.stage2.range, world.stage2.done), world.stage2.range.end);
     assert_bound_holds();
     assert_false(mpz_divisible_ui_p(world.stage2.product, world.f[world.count]));
     assert_null(world.guard.ring);
@@ -204,6 +218,96 @@ static void a_stop_skips_no_prime_whatever_comes_after_it(void **state)
         start(100, &pairing_method);
         finish();
     }
+}
+
+static uint64_t prime_above(uint64_t n)
+{
+    do
+        n++;
+    while (!test_is_prime(n));
+    return n;
+}
+
+/* A high and narrow range holds no multiple of its primes, so none is covered by luck. Half of the
+ * ends lie as close to a prime as they can. */
+static void open_random_world(void)
+{
+    const uint64_t highest_starts[] = {20, 1000, 1000000};
+    uint64_t start = test_random(1, highest_starts[test_random(0, 2)]);
+    uint64_t end = start + test_random(1, start > 100000 ? 4000 : 2300);
+    if (test_random(0, 1))
+        start = prime_above(start) - 1;
+    if (test_random(0, 1) || end <= start)
+        end = prime_above(MAX(start, end));
+    world_open(start, end, 1);
+}
+
+/* Returns whether it is by the polynomial. */
+static bool start_random_plan(void)
+{
+    world.stretch_max = test_random(0, 1) * test_random(1, 900);
+    start(test_random(1, 300), methods[test_random(0, 1)]);
+    return world.stage2.scan.scheme.method == &polynomial_method;
+}
+
+static void random_plans_cover_every_prime(void **state)
+{
+    unsigned by_polynomial = 0;
+    for (int trial = 0; trial < 80; trial++) {
+        open_random_world();
+        by_polynomial += start_random_plan();
+        finish();
+    }
+    assert_in_range(by_polynomial, 15, 65);
+    world.stretch_max = 0;
+}
+
+/* A stop verifies what has been done, and a kill loses it. Each resumes by another plan. */
+static void random_plans_cover_every_prime_when_resumed(void **state)
+{
+    struct stage2 *stage2 = &world.stage2;
+    unsigned stops = 0;
+    for (int trial = 0; trial < 60; trial++) {
+        open_random_world();
+        while (stage2->done < stage2->range.end) {
+            start_random_plan();
+            uint64_t target = stage2->done + test_random(1, 800);
+            while (stage2->scan.done < target && !step())
+                continue;
+            if (stage2->done < stage2->range.end && test_random(0, 3)) {
+                assert_ok(stage2_check(stage2, &world.err) == 0, &world.err);
+                stops++;
+            }
+            assert_bound_holds();
+        }
+        finish();
+    }
+    assert_true(stops > 60);
+    world.stretch_max = 0;
+}
+
+/* As from the shelf: a run to a lower B2, which may end early, hands on its product and bound. */
+static void random_plans_cover_every_prime_when_extended(void **state)
+{
+    struct stage2 *stage2 = &world.stage2;
+    for (int trial = 0; trial < 40; trial++) {
+        open_random_world();
+        const struct prime_range whole = stage2->range;
+        stage2->range.end = test_random(whole.start + 1, whole.end);
+        stage2->done = range_origin(&stage2->range);
+        start_random_plan();
+        uint64_t target = test_random(stage2->done + 1, 2 * stage2->range.end - stage2->done);
+        while (stage2->scan.done < target && !step())
+            continue;
+        assert_ok(stage2_check(stage2, &world.err) == 0, &world.err);
+
+        stage2->range = (struct prime_range){range_bound(&stage2->range, stage2->done), whole.end};
+        stage2->done = range_origin(&stage2->range);
+        if (stage2->done < whole.end)
+            start_random_plan();
+        finish();
+    }
+    world.stretch_max = 0;
 }
 
 static void a_failed_allocation_shrinks_the_plan(void **state)
@@ -271,6 +375,9 @@ int main(void)
         cmocka_unit_test(each_method_covers_every_prime),
         cmocka_unit_test(each_method_works_above_32_bits),
         cmocka_unit_test(a_stop_skips_no_prime_whatever_comes_after_it),
+        cmocka_unit_test(random_plans_cover_every_prime),
+        cmocka_unit_test(random_plans_cover_every_prime_when_resumed),
+        cmocka_unit_test(random_plans_cover_every_prime_when_extended),
         cmocka_unit_test(a_failed_allocation_shrinks_the_plan),
         cmocka_unit_test(a_zeroed_product_is_a_fault),
         cmocka_unit_test(an_error_in_the_table_or_a_walk_is_caught),
