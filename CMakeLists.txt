@@ -23,7 +23,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package OpenCL gmp jansson libb2 libcrypto libcurl libmicrohttpd libsystemd libuv sqlite3 zlib)
+foreach(package OpenCL gmp jansson libb2 libcrypto libcurl libmicrohttpd libsystemd libuv
+                primesieve sqlite3 zlib)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
@@ -38,7 +39,7 @@ endfunction()
 owld_library(base Threads::Threads PkgConfig::jansson PkgConfig::zlib m)
 owld_library(protocol base PkgConfig::gmp PkgConfig::libb2 PkgConfig::libcrypto
              PkgConfig::libcurl)
-owld_library(gpu protocol PkgConfig::OpenCL ${CMAKE_DL_LIBS})
+owld_library(gpu protocol PkgConfig::OpenCL PkgConfig::primesieve ${CMAKE_DL_LIBS})
 owld_library(daemon gpu PkgConfig::libcurl PkgConfig::libsystemd PkgConfig::libuv
              PkgConfig::libmicrohttpd PkgConfig::sqlite3)
 owld_library(ctl protocol)

@@ -61,8 +61,8 @@ uint64_t parser_whole(struct parser *parser, const char *text, const char *name,
         double real = parse_real(parser, text, name);
         if (real != floor(real))
             parser_refuse_text(parser, name, text, "is not a whole number");
-        fits = real < 0x1p53;
-        value = fits ? (uint64_t)real : 0;
+        fits = real < 0x1p63;
+        value = fits ? (uint64_t)roundl(strtold(text, NULL)) : 0; /* a double has only 53 bits */
     }
     if (fits && value <= most)
         return value;

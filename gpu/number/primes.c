@@ -1,87 +1,44 @@
 #include "gpu/number/primes.h"
 
 #include <math.h>
-#include <stdbool.h>
+#include <primesieve.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "base/memory.h"
 
-enum { WINDOW = 1 << 18 };
+/* primesieve 11 prefers primesieve_jump_to, which Ubuntu 22.04's version lacks. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-/* Flag i of the window stands for the odd number first + 2 i. */
 struct primes {
-    uint64_t first, last;
-    size_t at, count;
-    bool two_is_next;
-    uint32_t *sievers; /* the odd primes up to the root of `last` */
-    size_t siever_count;
-    bool composite[WINDOW];
+    primesieve_iterator iterator;
+    uint64_t last; /* 0 once none is left */
 };
-
-static void find_sievers(struct primes *primes)
-{
-    size_t root = (size_t)sqrt((double)primes->last) + 1;
-    bool *composite = memory_new(root + 1, sizeof *composite);
-    primes->sievers = memory_new(root / 2 + 1, sizeof *primes->sievers);
-    for (size_t n = 3; n <= root; n += 2) {
-        if (composite[n])
-            continue;
-        primes->sievers[primes->siever_count++] = (uint32_t)n;
-        for (size_t multiple = n * n; multiple <= root; multiple += 2 * n)
-            composite[multiple] = true;
-    }
-    free(composite);
-}
-
-static bool sieve_next_window(struct primes *primes)
-{
-    primes->first += 2 * primes->count;
-    primes->at = primes->count = 0;
-    if (primes->first > primes->last)
-        return false;
-    uint64_t left = (primes->last - primes->first) / 2 + 1;
-    primes->count = MIN(left, WINDOW);
-
-    memset(primes->composite, 0, primes->count);
-    for (size_t s = 0; s < primes->siever_count; s++) {
-        uint64_t q = primes->sievers[s];
-        uint64_t cofactor = ((primes->first + q - 1) / q) | 1;
-        uint64_t multiple = q * MAX(cofactor, q);
-        for (uint64_t i = (multiple - primes->first) / 2; i < primes->count; i += q)
-            primes->composite[i] = true;
-    }
-    return true;
-}
 
 struct primes *primes_open(uint64_t after, uint64_t last)
 {
     struct primes *primes = memory_new(1, sizeof *primes);
-    primes->two_is_next = after < 2 && last >= 2;
-    primes->first = after < 2 ? 3 : (after + 1) | 1;
-    primes->last = last;
-    find_sievers(primes);
+    primesieve_init(&primes->iterator);
+    primesieve_skipto(&primes->iterator, after, last);
+    primes->last = after < last ? last : 0;
     return primes;
 }
 
 uint64_t primes_next(struct primes *primes)
 {
-    if (primes->two_is_next) {
-        primes->two_is_next = false;
-        return 2;
-    }
-    while (primes->at < primes->count || sieve_next_window(primes)) {
-        size_t i = primes->at++;
-        if (!primes->composite[i])
-            return primes->first + 2 * i;
-    }
+    if (primes->last == 0)
+        return 0;
+    uint64_t prime = primesieve_next_prime(&primes->iterator);
+    if (prime == PRIMESIEVE_ERROR) /* out of memory, which must not pass for the end */
+        abort();
+    if (prime <= primes->last)
+        return prime;
+    primes->last = 0;
     return 0;
 }
 
 void primes_close(struct primes *primes)
 {
-    free(primes->sievers);
+    primesieve_free_iterator(&primes->iterator);
     free(primes);
 }
 

@@ -6,8 +6,8 @@
 #include "gpu/pm1/range.h"
 #include "gpu/pm1/shelf.h"
 
-#define PM1_MAX_B1 250000000ull /* whose exponent takes 45 MB, and half a minute to compute */
-#define PM1_MAX_B2 10000000000000ull
+#define PM1_MAX_B1 100000000000ull
+#define PM1_MAX_B2 10000000000000000ull
 
 struct bounds {
     uint64_t b1, b2; /* b2 = b1 for no stage 2 */

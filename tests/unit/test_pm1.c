@@ -279,9 +279,9 @@ static void a_number_that_comes_out_whole_is_never_its_own_factor(void **state)
 
 static void lines_past_the_limits_are_declined(void **state)
 {
-    const char *lines[] = {"Pminus1=1,2,2,-1,10,100", "Pminus1=1,2,2029,-1,250000001,250000001",
-                           "Pminus1=1,2,2029,-1,10,10000000000001",
-                           "B1=1000000000;PRP=1,2,2029,-1,0,1"};
+    const char *lines[] = {
+        "Pminus1=1,2,2,-1,10,100", "Pminus1=1,2,2029,-1,100000000001,100000000001",
+        "Pminus1=1,2,2029,-1,10,10000000000000001", "B1=1e12;PRP=1,2,2029,-1,0,1"};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct workline line;
         struct error err;
@@ -289,6 +289,26 @@ static void lines_past_the_limits_are_declined(void **state)
         assert_null(work_kind_for(&line, &err));
         assert_int_equal(err.kind, ERROR_INPUT);
     }
+}
+
+static void stage_2_runs_at_the_highest_b2(void **state)
+{
+    struct outcome outcome = run("Pminus1=" STAGE1_LINE ",462,1e16,0,9.999999999999001e15");
+    assert_only_factors(outcome, "");
+    assert_int_equal(outcome.results[0].b2, PM1_MAX_B2);
+    assert_int_equal(outcome.results[0].b2_start, PM1_MAX_B2 - 999);
+}
+
+static void the_highest_bounds_have_a_plan(void **state)
+{
+    const struct costs costs = test_costs(200, true);
+    struct workline line = {WORK_PM1, 2029, .b1 = PM1_MAX_B1, .b2_start = PM1_MAX_B2 / 3};
+    struct bounds bounds;
+    bounds_choose(&bounds, &line, &costs, true);
+    assert_false(bounds.rides);
+    assert_int_equal(bounds.b2, PM1_MAX_B2);
+    assert_in_range(bounds.stage1_work, 1.44 * PM1_MAX_B1, 2 * PM1_MAX_B1);
+    assert_true(bounds_chance(&bounds, &line) > 0 && bounds_chance(&bounds, &line) < 1);
 }
 
 /* Ends the job after each number of steps in turn, so at every boundary too, and resumes it. */
@@ -533,6 +553,8 @@ int main(void)
         TEST(known_factors_are_left_out_and_new_ones_split),
         TEST(a_number_that_comes_out_whole_is_never_its_own_factor),
         TEST(lines_past_the_limits_are_declined),
+        TEST(stage_2_runs_at_the_highest_b2),
+        TEST(the_highest_bounds_have_a_plan),
         TEST(a_kill_or_a_stop_at_any_step_loses_no_factor),
         TEST(a_kill_during_the_last_gcd_loses_no_factor_and_no_work),
         TEST(a_gcd_on_the_way_ends_stage_2_and_reports_what_it_covered),

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/shelf.h"
 #include "gpu/residue/mersenne.h"
@@ -263,6 +264,25 @@ static void legs_of_any_length_lead_to_the_same_y(void **state)
     }
 }
 
+static void a_leg_runs_at_the_highest_b1(void **state)
+{
+    const uint64_t from = PM1_MAX_B1 - 500;
+    assert_int_equal(put((struct shelf_label){2029, from, from}, AMPLE), 1);
+    assert_result(run(BARREN_LINE "1e11,1"), PM1_MAX_B1, 0, "");
+
+    mpz_t y, product, expected, modulus;
+    mpz_inits(y, product, modulus, NULL);
+    mpz_init_set_ui(expected, 9);
+    mersenne_number(modulus, 2029);
+    for (uint64_t n = from + 1; n <= PM1_MAX_B1; n++)
+        if (test_is_prime(n))
+            mpz_powm_ui(expected, expected, n, modulus);
+    struct shelf_label label = kept_for(2029);
+    assert_ok(shelf_read(world.shelf, &label, y, product, &world.err) == 0, &world.err);
+    assert_int_equal(mpz_cmp(y, expected), 0);
+    mpz_clears(y, product, expected, modulus, NULL);
+}
+
 static void a_kill_or_a_stop_at_any_step_of_an_extension_changes_nothing(void **state)
 {
     world.leg_max = 150;
@@ -396,6 +416,7 @@ int main(void)
         TEST(a_lower_b1_gets_the_kept_one_and_a_mere_repeat_runs_afresh),
         TEST(a_test_leaves_its_ride_and_takes_what_is_kept),
         TEST(legs_of_any_length_lead_to_the_same_y),
+        TEST(a_leg_runs_at_the_highest_b1),
         TEST(a_kill_or_a_stop_at_any_step_of_an_extension_changes_nothing),
         TEST(a_resumed_job_still_claims_its_kept_stage_2),
         TEST(an_error_anywhere_in_an_extension_is_caught),

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "gpu/pm1/bounds.h"
 #include "gpu/pm1/matching.h"
 #include "gpu/pm1/stage2.h"
 #include "tests/support/pm1.h"
@@ -193,10 +194,10 @@ static void each_method_covers_every_prime(void **state)
     }
 }
 
-static void each_method_works_above_32_bits(void **state)
+static void each_method_works_at_the_highest_b2(void **state)
 {
     for (size_t i = 0; i < 2; i++) {
-        world_open(9999999960000, 10000000000000, 30);
+        world_open(PM1_MAX_B2 - 40000, PM1_MAX_B2, 30);
         start(300, methods[i]);
         finish();
     }
@@ -373,7 +374,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiny_ranges_cover_the_primes_of_the_stride),
         cmocka_unit_test(each_method_covers_every_prime),
-        cmocka_unit_test(each_method_works_above_32_bits),
+        cmocka_unit_test(each_method_works_at_the_highest_b2),
         cmocka_unit_test(a_stop_skips_no_prime_whatever_comes_after_it),
         cmocka_unit_test(random_plans_cover_every_prime),
         cmocka_unit_test(random_plans_cover_every_prime_when_resumed),
