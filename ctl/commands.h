@@ -25,7 +25,7 @@ struct invocation {
 /* Returns an exit_status, or -1 with an error that is yet to be told. */
 typedef int ctl_command(struct invocation *call, struct error *err);
 
-ctl_command ctl_status, ctl_add, ctl_import, ctl_export;
+ctl_command ctl_status, ctl_add, ctl_import, ctl_export, ctl_export_stage1;
 ctl_command ctl_queue, ctl_results, ctl_history, ctl_show;
 ctl_command ctl_remove, ctl_move, ctl_allow, ctl_send, ctl_mark_sent, ctl_leave;
 ctl_command ctl_pause, ctl_resume, ctl_stop, ctl_reload, ctl_sync, ctl_metrics, ctl_ack;

@@ -201,6 +201,8 @@ static void undo_rest(struct exporting *exporting)
 
 int ctl_export(struct invocation *call, struct error *err)
 {
+    if (ctl_flag(call, "stage1"))
+        return ctl_export_stage1(call, err);
     struct exporting exporting = {call, call->operands[call->operand_count - 1], -1, json_array()};
     json_t *told = json_array();
     int rc = hold_jobs(&exporting, err);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "ctl/import/reports.h"
 #include "ctl/import/settings.h"
+#include "ctl/import/stage1.h"
 #include "ctl/import/work.h"
 
 /* What the files hold. */
@@ -19,6 +20,8 @@ struct contents {
 static int send_contents(struct session *session, struct contents *contents, struct error *err)
 {
     if (evidence_fetch(&session->evidence, &session->steps.call->client, err) < 0)
+        return -1;
+    if (stage1_send_all(session, err) < 0)
         return -1;
     results_name_prose(session, &contents->results);
     work_plan(session, &contents->work, &contents->saved);
@@ -91,8 +94,8 @@ static void print_json(const struct session *session)
         json_array_append_new(files,
                               json_pack("{so ss}", "path", control_text(inventory->files[i].path),
                                         "fate", fates[inventory->files[i].fate]));
-    control_print(json_pack("{sb sO sO so}", "ok", 1, "jobs", session->steps.added, "problems",
-                            inventory->problems, "files", files));
+    control_print(json_pack("{sb sO sO sO so}", "ok", 1, "jobs", session->steps.added, "stage1",
+                            session->new_stages, "problems", inventory->problems, "files", files));
 }
 
 static int conclude(struct session *session, const char *folder)
@@ -102,7 +105,7 @@ static int conclude(struct session *session, const char *folder)
     size_t problems = json_array_size(session->inventory.problems);
     if (session->steps.call->json)
         print_json(session);
-    else if (!json_array_size(session->steps.added))
+    else if (!json_array_size(session->steps.added) && !json_array_size(session->new_stages))
         log_info("There was nothing new to take over.");
     if (problems) {
         log_warning("Keep %s: it has %s, named above.", folder,
@@ -139,11 +142,14 @@ static int import_folder(struct session *session, const char *folder, enum ident
 int ctl_import(struct invocation *call, struct error *err)
 {
     enum identity_choice identity = read_choice(ctl_argument(call, "identity"));
-    struct session session = {.evidence = evidence_new(), .steps = {call, .added = json_array()}};
+    struct session session = {.evidence = evidence_new(),
+                              .steps = {call, .added = json_array()},
+                              .new_stages = json_array()};
     int status = import_folder(&session, call->operands[0], identity, err);
     inventory_free(&session.inventory);
     evidence_free(&session.evidence);
     json_decref(session.steps.added);
+    json_decref(session.new_stages);
     json_decref(session.receipts);
     return status;
 }

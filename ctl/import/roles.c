@@ -23,8 +23,11 @@ static const struct {
     {"@(results?(-" NUMBER ")|resu" NUMBER ")?(.json).txt", ROLE_RESULTS},
     {"@(results_sent*|sent).txt", ROLE_SENT_RESULTS},
 
-    {"*[0-9].?(*.)@(p1|p2|p1final)?(.owl)", ROLE_UNUSABLE,
-     "owld cannot read gpuowl's saved P-1, and runs a P-1 that is still wanted from its start"},
+    {"@(*[0-9].@(p1?(.bak|.prime95)|p1final)|*.p95)", ROLE_STAGE1},
+    {"m[0-9A-Z][0-9A-Z][0-9A-Z]" NUMBER "?(.bu*([0-9])|.bak)", ROLE_STAGE1},
+    {"!(*todo*|result*).@(save|sav|resume)", ROLE_STAGE1_LINES},
+    {"*[0-9].?(*.)@(p1|p2)?(.owl)", ROLE_UNUSABLE,
+     "owld takes only a finished stage 1 of gpuowl's saved P-1, and runs the rest from its start"},
     {"*[0-9]*@(.prp|.ll|.ckp).@(new|bad*)", ROLE_NO_WORK},
     {"[0-9]*-temp?(.ll).owl", ROLE_NO_WORK},
     {"[0-9]*.@(prp|ll|owl)", ROLE_TEST_CHECKPOINT},

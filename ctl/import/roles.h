@@ -11,6 +11,8 @@ enum role {
     ROLE_SENT_RESULTS,
     ROLE_TEST_CHECKPOINT,
     ROLE_TF_CHECKPOINT,
+    ROLE_STAGE1,       /* of P-1, as Prime95 or gpuowl saves it */
+    ROLE_STAGE1_LINES, /* and as GMP-ECM does */
     ROLE_PROOF_RESIDUE,
     ROLE_CERT_START,
     ROLE_PROOF,

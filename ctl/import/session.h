@@ -13,8 +13,9 @@ struct session {
     struct inventory inventory;
     struct evidence evidence;
     struct steps steps;
-    json_t *receipts; /* the daemon's, by MD5: "taken", or "waiting" for a proof without result */
-    bool tf_continue; /* the daemon's setting */
+    json_t *receipts;   /* the daemon's, by MD5: "taken", or "waiting" for a proof without result */
+    json_t *new_stages; /* a list of each stage 1 of P-1 that the daemon did not have */
+    bool tf_continue;   /* the daemon's setting */
 };
 
 /* Has the daemon remember that it has taken a proof or an identity. */

@@ -17,6 +17,7 @@
 #include "daemon/control/reload.h"
 #include "daemon/control/remove.h"
 #include "daemon/control/results.h"
+#include "daemon/control/stage1.h"
 #include "daemon/control/status.h"
 #include "daemon/control/steer.h"
 #include "daemon/control/stop.h"
@@ -68,6 +69,7 @@ static int open_control(struct service *service, struct error *err)
     add_serve(server, &service->adder);
     import_serve(server, &daemon->scheduler, service->primenet);
     export_serve(server, &daemon->cards, service->primenet);
+    stage1_serve(server, daemon->cards.disk);
     remove_serve(server, &daemon->cards);
     steer_serve(server, &daemon->cards);
     leave_serve(server, &service->orders);

@@ -27,8 +27,13 @@ static int take(struct pm1 *job, struct bounds *bounds, struct error *err)
     if (found <= 0)
         return found;
     struct bounds shorter = *bounds;
-    if (!bounds_build_on(&shorter, &kept, pm1_line(job), &job->costs))
+    if (!bounds_build_on(&shorter, &kept, pm1_line(job), &job->costs)) {
+        log_info("M%" PRIu64 ": stage 1 to B1 = %" PRIu64
+                 " is kept, but this run starts afresh, as %s",
+                 kept.exponent, kept.b1,
+                 kept.b1 >= bounds->b1 ? "it goes no higher" : "that is quicker");
         return 0;
+    }
     if (shelf_read(shelf, &kept, job->chain.verified.value, job->stage2.product, err) < 0)
         return -1;
     if (!shorter.kept_b2)

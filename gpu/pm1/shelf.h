@@ -28,7 +28,8 @@ int shelf_find(struct shelf *shelf, uint64_t exponent, struct shelf_label *label
 int shelf_read(struct shelf *shelf, const struct shelf_label *label, mpz_t y, mpz_t product,
                struct error *err);
 
-/* Returns 1 once it is durable, 0 if what is kept for its exponent goes as far, or -1.
+/* Returns 1 once it is durable, 0 if what is kept for its exponent goes as far, or -1. `product`
+ * is not read unless B2 is above B1.
  *
  * To stay within `budget` bytes, those with the lowest B1 go first, as they took the least work for
  * their size. Imported ones stay. If that leaves no room for this one, it fails with ERROR_INPUT.

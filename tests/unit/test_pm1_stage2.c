@@ -158,6 +158,12 @@ static bool step(void)
     return rc;
 }
 
+static void scan_past(uint64_t position)
+{
+    while (world.stage2.scan.done < position && !step())
+        continue;
+}
+
 static void finish(void)
 {
     while (world.stage2.done < world.stage2.range.end)
@@ -210,8 +216,7 @@ static void a_stop_skips_no_prime_whatever_comes_after_it(void **state)
         for (int stops = 0; stops < 3 && world.stage2.done < world.stage2.range.end; stops++) {
             start(test_random(10, 250), methods[test_random(0, 1)]);
             uint64_t target = world.stage2.done + test_random(1, 15000);
-            while (world.stage2.scan.done < target && !step())
-                continue;
+            scan_past(target);
             assert_ok(stage2_check(&world.stage2, &world.err) == 0, &world.err);
             assert_true(world.stage2.done >= target || !world.guard.ring);
             assert_bound_holds();
@@ -263,22 +268,24 @@ static void random_plans_cover_every_prime(void **state)
     world.stretch_max = 0;
 }
 
-/* A stop verifies what has been done, and a kill loses it. Each resumes by another plan. */
+/* A stop verifies what has been done, and a kill loses it. Returns whether it was a stop. */
+static bool stop_or_kill(void)
+{
+    if (world.stage2.done == world.stage2.range.end || test_random(0, 3) == 0)
+        return false;
+    assert_ok(stage2_check(&world.stage2, &world.err) == 0, &world.err);
+    return true;
+}
+
 static void random_plans_cover_every_prime_when_resumed(void **state)
 {
-    struct stage2 *stage2 = &world.stage2;
     unsigned stops = 0;
     for (int trial = 0; trial < 60; trial++) {
         open_random_world();
-        while (stage2->done < stage2->range.end) {
+        while (world.stage2.done < world.stage2.range.end) {
             start_random_plan();
-            uint64_t target = stage2->done + test_random(1, 800);
-            while (stage2->scan.done < target && !step())
-                continue;
-            if (stage2->done < stage2->range.end && test_random(0, 3)) {
-                assert_ok(stage2_check(stage2, &world.err) == 0, &world.err);
-                stops++;
-            }
+            scan_past(world.stage2.done + test_random(1, 800));
+            stops += stop_or_kill();
             assert_bound_holds();
         }
         finish();
@@ -297,9 +304,7 @@ static void random_plans_cover_every_prime_when_extended(void **state)
         stage2->range.end = test_random(whole.start + 1, whole.end);
         stage2->done = range_origin(&stage2->range);
         start_random_plan();
-        uint64_t target = test_random(stage2->done + 1, 2 * stage2->range.end - stage2->done);
-        while (stage2->scan.done < target && !step())
-            continue;
+        scan_past(test_random(stage2->done + 1, 2 * stage2->range.end - stage2->done));
         assert_ok(stage2_check(stage2, &world.err) == 0, &world.err);
 
         stage2->range = (struct prime_range){range_bound(&stage2->range, stage2->done), whole.end};
