@@ -22,7 +22,7 @@ struct identity_waiter {
 };
 
 /* One loading or saving, on the thread pool. */
-struct errand {
+struct disk_access {
     struct identity *identity;
     int dir, rc;
     json_t *fields;
@@ -150,14 +150,14 @@ static void from_json(struct identity *identity, json_t *fields)
     identity->cert_debt_at = field_integer(fields, "cert_debt_at");
 }
 
-static void begin_errand(struct identity *identity);
+static void begin_access(struct identity *identity);
 
-static void end_errand(struct errand *errand)
+static void end_access(struct disk_access *disk)
 {
-    struct identity *identity = errand->identity;
+    struct identity *identity = disk->identity;
     identity->busy = false;
-    if (errand->rc == 0 && identity->unsaved) {
-        begin_errand(identity);
+    if (disk->rc == 0 && identity->unsaved) {
+        begin_access(identity);
     } else {
         /* Whoever is told may begin to wait again. */
         struct identity_waiter *waiter = STAILQ_FIRST(&identity->waiters);
@@ -165,70 +165,70 @@ static void end_errand(struct errand *errand)
         while (waiter) {
             struct identity_waiter *next = STAILQ_NEXT(waiter, link);
             if (waiter->done)
-                waiter->done(waiter->data, errand->rc < 0 ? &errand->err : NULL);
+                waiter->done(waiter->data, disk->rc < 0 ? &disk->err : NULL);
             free(waiter);
             waiter = next;
         }
     }
-    json_decref(errand->fields);
-    free(errand);
+    json_decref(disk->fields);
+    free(disk);
 }
 
 static void load(void *data)
 {
-    struct errand *errand = data;
+    struct disk_access *disk = data;
     struct record record;
-    errand->rc = record_load(errand->dir, IDENTITY_FILE, &format, &record, &errand->err);
-    if (errand->rc == 0) {
-        errand->fields = json_incref(record.fields);
+    disk->rc = record_load(disk->dir, IDENTITY_FILE, &format, &record, &disk->err);
+    if (disk->rc == 0) {
+        disk->fields = json_incref(record.fields);
         record_free(&record);
-    } else if (errand->err.kind == ERROR_DAMAGED) {
-        log_warning("%s; registering with PrimeNet as a new computer", errand->err.text);
-        errand->rc = 0;
-    } else if (errand->err.kind == ERROR_SYSTEM && errand->err.code == ENOENT) {
-        errand->rc = 0;
+    } else if (disk->err.kind == ERROR_DAMAGED) {
+        log_warning("%s; registering with PrimeNet as a new computer", disk->err.text);
+        disk->rc = 0;
+    } else if (disk->err.kind == ERROR_SYSTEM && disk->err.code == ENOENT) {
+        disk->rc = 0;
     }
 }
 
 static void loaded(void *data)
 {
-    struct errand *errand = data;
-    if (errand->rc == 0)
-        from_json(errand->identity, errand->fields);
-    end_errand(errand);
+    struct disk_access *disk = data;
+    if (disk->rc == 0)
+        from_json(disk->identity, disk->fields);
+    end_access(disk);
 }
 
 static void save(void *data)
 {
-    struct errand *errand = data;
-    errand->rc = record_save(errand->dir, IDENTITY_FILE, NULL, &format, errand->fields, NULL, 0,
-                             &errand->err);
+    struct disk_access *disk = data;
+    disk->rc =
+        record_save(disk->dir, IDENTITY_FILE, NULL, &format, disk->fields, NULL, 0, &disk->err);
 }
 
 static void saved(void *data)
 {
-    struct errand *errand = data;
-    struct identity *identity = errand->identity;
+    struct disk_access *disk = data;
+    struct identity *identity = disk->identity;
     identity->saved_at = loop_now(identity->loop);
-    identity->save_failed = errand->rc < 0;
+    identity->save_failed = disk->rc < 0;
     if (identity->save_failed)
         identity->unsaved = true;
     else
-        identity->guid_is_saved = field_is(errand->fields, "guid", identity->guid);
-    end_errand(errand);
+        identity->guid_is_saved = field_is(disk->fields, "guid", identity->guid);
+    end_access(disk);
 }
 
-static void begin_errand(struct identity *identity)
+static void begin_access(struct identity *identity)
 {
-    struct errand *errand = memory_new(1, sizeof *errand);
-    *errand = (struct errand){identity, identity->dir};
+    struct disk_access *disk = memory_new(1, sizeof *disk);
+    *disk = (struct disk_access){identity, identity->dir};
     identity->busy = true;
     if (identity->loaded) {
         identity->unsaved = false;
-        errand->fields = to_json(identity);
-        loop_offload(identity->loop, save, saved, errand);
+        disk->fields = to_json(identity);
+        loop_offload(identity->loop, save, saved, disk);
     } else {
-        loop_offload(identity->loop, load, loaded, errand);
+        loop_offload(identity->loop, load, loaded, disk);
     }
 }
 
@@ -251,5 +251,5 @@ void identity_sync(struct identity *identity, completion *done, void *data)
     *waiter = (struct identity_waiter){.done = done, .data = data};
     STAILQ_INSERT_TAIL(&identity->waiters, waiter, link);
     if (!identity->busy)
-        begin_errand(identity);
+        begin_access(identity);
 }

@@ -38,8 +38,8 @@ struct transfer {
 
 /* A launch with its input and output, for work whose results are read while more of it is queued.
  * It runs on one of a few side queues, each in order, but in no order with any other queue. */
-struct errand {
-    unsigned side_queue; /* below SIDE_QUEUES */
+struct side_launch {
+    unsigned queue; /* below SIDE_QUEUES */
     struct transfer input;
     struct launch launch;
     struct transfer output;
@@ -47,7 +47,7 @@ struct errand {
 
 enum { SIDE_QUEUES = 2 };
 
-struct receipt;
+struct side_event;
 
 /* Each thing queued starts once those before it have ended, unless it is a launch that overlaps. */
 struct launcher {
@@ -74,10 +74,11 @@ struct launcher {
     /* Returns as soon as the queue is empty, for which it may spin. */
     int (*finish)(struct launcher *, struct error *);
 
-    /* Only the OpenCL launcher runs errands. The host memory of an errand is in use until its
-     * receipt is given to `collect`, which sleeps until the errand has ended, and frees it. */
-    struct receipt *(*send)(struct launcher *, const struct errand *, struct error *);
-    int (*collect)(struct launcher *, struct receipt *, struct error *);
+    /* Only the OpenCL launcher runs side launches. The host memory of a side launch is in use until
+     * its event is given to `collect`, which sleeps until the side launch has ended, and frees it.
+     */
+    struct side_event *(*send)(struct launcher *, const struct side_launch *, struct error *);
+    int (*collect)(struct launcher *, struct side_event *, struct error *);
 
     void (*close)(struct launcher *);
 };

@@ -16,7 +16,7 @@ struct opencl {
     unsigned launches, buffers_made;
     cl_event last_batch;
     double last_batch_at;
-    cl_command_queue side_queues[SIDE_QUEUES]; /* each NULL until its first errand */
+    cl_command_queue side_queues[SIDE_QUEUES]; /* each NULL until its first side launch */
 };
 
 struct opencl_kernel {
@@ -157,28 +157,28 @@ static int opencl_finish(struct launcher *launcher, struct error *err)
     return device_check(clFinish(launcher->device->queue), "wait for the device", err);
 }
 
-static cl_int enqueue_errand(const struct opencl *self, cl_command_queue queue,
-                             const struct errand *errand, cl_event *end)
+static cl_int enqueue_side_launch(const struct opencl *self, cl_command_queue queue,
+                                  const struct side_launch *side, cl_event *end)
 {
-    const struct transfer *in = &errand->input, *out = &errand->output;
+    const struct transfer *in = &side->input, *out = &side->output;
     cl_int status = CL_SUCCESS;
     if (in->size)
         status = clEnqueueWriteBuffer(queue, (cl_mem)in->buffer, CL_FALSE, in->offset, in->size,
                                       in->host, 0, NULL, NULL);
     if (status == CL_SUCCESS)
-        status = enqueue_launch(self, queue, &errand->launch, out->size ? NULL : end);
+        status = enqueue_launch(self, queue, &side->launch, out->size ? NULL : end);
     if (status == CL_SUCCESS && out->size)
         status = clEnqueueReadBuffer(queue, (cl_mem)out->buffer, CL_FALSE, out->offset, out->size,
                                      out->host, 0, NULL, end);
     return status == CL_SUCCESS ? clFlush(queue) : status;
 }
 
-static struct receipt *opencl_send(struct launcher *launcher, const struct errand *errand,
-                                   struct error *err)
+static struct side_event *opencl_send(struct launcher *launcher, const struct side_launch *side,
+                                      struct error *err)
 {
     struct opencl *self = (struct opencl *)launcher;
     const struct device *device = launcher->device;
-    cl_command_queue *queue = &self->side_queues[errand->side_queue];
+    cl_command_queue *queue = &self->side_queues[side->queue];
     cl_int status = CL_SUCCESS;
     if (!*queue)
         *queue = clCreateCommandQueue(device->context, device->info.id, 0, &status);
@@ -186,17 +186,17 @@ static struct receipt *opencl_send(struct launcher *launcher, const struct erran
         return NULL;
 
     cl_event end = NULL;
-    if (device_check(enqueue_errand(self, *queue, errand, &end), "launch a kernel", err) == 0)
-        return (struct receipt *)end;
+    if (device_check(enqueue_side_launch(self, *queue, side, &end), "launch a kernel", err) == 0)
+        return (struct side_event *)end;
     clFinish(*queue); /* what was queued may still use the caller's memory */
     if (end)
         clReleaseEvent(end);
     return NULL;
 }
 
-static int opencl_collect(struct launcher *launcher, struct receipt *receipt, struct error *err)
+static int opencl_collect(struct launcher *launcher, struct side_event *event, struct error *err)
 {
-    return device_wait_for(launcher->device, (cl_event)receipt, 0, err);
+    return device_wait_for(launcher->device, (cl_event)event, 0, err);
 }
 
 static void opencl_close(struct launcher *launcher)

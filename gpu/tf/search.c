@@ -27,7 +27,7 @@ struct host_lot {
     struct tf_lot lot;
     struct tf_sheet *sheet;
     struct tf_cursor end;
-    struct receipt *receipt; /* of the launch that tests it, until that is collected */
+    struct side_event *event; /* of the launch that tests it, until that is collected */
 };
 
 struct tf_search {
@@ -83,28 +83,27 @@ static int launch_lot(struct tf_search *search, struct error *err)
         BUFFER(sieved->phases.buffer),
         BUFFER(sieved->struck.buffer),
     };
-    struct errand errand = {
-        .side_queue = serial % SIDE_QUEUES,
+    struct side_launch side = {
+        .queue = serial % SIDE_QUEUES,
         .launch = {search->kernel, runs * plan->constants.run_tiles,
                    tf_group_size(&search->launcher->device->info), arguments, COUNT_OF(arguments)},
     };
     if (later->lot.run_count)
-        errand.input =
-            (struct transfer){sieved->sheet.buffer, 0, sizeof *later->sheet, later->sheet};
+        side.input = (struct transfer){sieved->sheet.buffer, 0, sizeof *later->sheet, later->sheet};
     if (now->lot.run_count) {
         const size_t at = offsetof(struct tf_sheet, hit_count);
         const size_t size = sheet_size(plan, now->lot.run_count) - at;
-        errand.output = (struct transfer){tested->sheet.buffer, at, size, (char *)now->sheet + at};
+        side.output = (struct transfer){tested->sheet.buffer, at, size, (char *)now->sheet + at};
     }
-    now->receipt = search->launcher->send(search->launcher, &errand, err);
-    return now->receipt ? 0 : -1;
+    now->event = search->launcher->send(search->launcher, &side, err);
+    return now->event ? 0 : -1;
 }
 
 static int collect(struct tf_search *search, struct host_lot *lot, struct error *err)
 {
-    struct receipt *receipt = lot->receipt;
-    lot->receipt = NULL;
-    return receipt ? search->launcher->collect(search->launcher, receipt, err) : 0;
+    struct side_event *event = lot->event;
+    lot->event = NULL;
+    return event ? search->launcher->collect(search->launcher, event, err) : 0;
 }
 
 static void release(struct tf_search *search, struct room *room)
@@ -249,13 +248,13 @@ static int make_tables(struct tf_search *search, struct error *err)
     const size_t threads = tf_group_size(&launcher->device->info);
     const struct launch launch = {search->prepare, constants->primes / threads + 1, threads,
                                   arguments, COUNT_OF(arguments)};
-    struct receipt *receipt =
-        launcher->send(launcher, &(struct errand){0, both_ways, launch, both_ways}, err);
-    if (!receipt)
+    struct side_event *event =
+        launcher->send(launcher, &(struct side_launch){0, both_ways, launch, both_ways}, err);
+    if (!event)
         return -1;
     const uint32_t primes = tf_plan_prime_sum(plan, constants->primes);
     const uint32_t small_primes = tf_plan_prime_sum(plan, constants->small_primes);
-    if (launcher->collect(launcher, receipt, err) < 0)
+    if (launcher->collect(launcher, event, err) < 0)
         return -1;
     search->totals = (struct tf_table_totals){primes + sums.roots, small_primes + sums.drifts};
     return 0;
@@ -310,7 +309,7 @@ int tf_search_next(struct tf_search *search, struct tf_outcome *outcome, struct 
         *outcome = (struct tf_outcome){search->planned};
         return 0;
     }
-    /* If the launch that sieved it had nothing to test, its receipt is still out. */
+    /* If the launch that sieved it had nothing to test, its event is still out. */
     if (collect(search, host_lot(search, search->audited - SIDE_QUEUES), err) < 0)
         return -1;
     if (collect(search, next, err) < 0)

@@ -115,13 +115,13 @@ static int finish(struct launcher *launcher, struct error *err)
     return 0;
 }
 
-static struct receipt *send(struct launcher *launcher, const struct errand *errand,
-                            struct error *err)
+static struct side_event *send(struct launcher *launcher, const struct side_launch *side,
+                               struct error *err)
 {
-    return launch(launcher, &errand->launch, err) < 0 ? NULL : (struct receipt *)launcher;
+    return launch(launcher, &side->launch, err) < 0 ? NULL : (struct side_event *)launcher;
 }
 
-static int collect(struct launcher *launcher, struct receipt *receipt, struct error *err)
+static int collect(struct launcher *launcher, struct side_event *event, struct error *err)
 {
     return 0;
 }

@@ -19,18 +19,18 @@ enum { FIRST_CLASS = 4560, LOT_TILES = 6, SIEVE_BITS = 24 };
 /* The arguments of the two kernels. The buffers of the later lot follow those of the tested one. */
 enum { PRIMES = 1, ROOTS, DRIFTS, TABLE_SUMS, SHEET, PHASES, STRUCK, TO_LATER = 4 };
 
-/* Where a fault may land: in `size` bytes of an argument, at the errand of some number. */
+/* Where a fault may land: in `size` bytes of an argument, at the side launch of some number. */
 struct part {
     const char *name;
     unsigned argument;
     size_t offset, size;
-    enum { ANY_ERRAND, PREPARING, FACTOR_SIEVED, FACTOR_FOUND } moment;
+    enum { ANY_LAUNCH, PREPARING, FACTOR_SIEVED, FACTOR_FOUND } moment;
 };
 
 enum { PARTS = 13 };
 
 struct flip {
-    unsigned errand, argument;
+    unsigned launch, argument;
     bool follows_launch;
     size_t word;
     uint32_t mask;
@@ -44,12 +44,12 @@ struct census {
 static struct {
     const struct tf_tester *tester;
     struct flip flip;
-    unsigned errands, flips;
+    unsigned launches, flips;
     struct tf_plan plan;
     struct census census; /* since the search last began */
 
     /* Where the factor was seen in the sieve. */
-    unsigned factor_errand, factor_run, factor_at;
+    unsigned factor_launch, factor_run, factor_at;
 } world;
 
 static unsigned fault_count = PARTS;
@@ -91,38 +91,38 @@ int __wrap_tf_audit(const struct tf_plan *plan, struct tf_table_totals totals, s
         census->survivors[census->tiles++] = tf_tile_reports(sheet)[tile].test.survivors;
     }
     if (sheet->hit_count > 0 && world.flip.mask == 0) {
-        world.factor_errand = 1 + lot.serial - SIDE_QUEUES;
+        world.factor_launch = 1 + lot.serial - SIDE_QUEUES;
         world.factor_run = sheet->hits[0].run;
         world.factor_at = sheet->hits[0].at;
     }
     return __real_tf_audit(plan, totals, lot, sheet, err);
 }
 
-static void send_and_wait(struct launcher *launcher, const struct errand *errand)
+static void send_and_wait(struct launcher *launcher, const struct side_launch *side)
 {
     struct error err;
-    struct receipt *receipt = real_send(launcher, errand, &err);
-    assert_ok(receipt && launcher->collect(launcher, receipt, &err) == 0, &err);
+    struct side_event *event = real_send(launcher, side, &err);
+    assert_ok(event && launcher->collect(launcher, event, &err) == 0, &err);
 }
 
-/* Splits the chosen errand, and flips the bit between its launch and one of its transfers. A launch
- * on the other queue may be running meanwhile. */
-static struct receipt *send_with_fault(struct launcher *launcher, const struct errand *errand,
-                                       struct error *err)
+/* Splits the chosen side launch, and flips the bit between its kernel and one of its transfers. A
+ * launch on the other queue may be running meanwhile. */
+static struct side_event *send_with_fault(struct launcher *launcher, const struct side_launch *side,
+                                          struct error *err)
 {
     const struct flip flip = world.flip;
-    if (world.errands++ != flip.errand || flip.mask == 0)
-        return real_send(launcher, errand, err);
+    if (world.launches++ != flip.launch || flip.mask == 0)
+        return real_send(launcher, side, err);
     world.flips++;
 
     const uint32_t word = flip.word;
-    const struct argument arguments[] = {errand->launch.arguments[flip.argument], ARGUMENT(word),
+    const struct argument arguments[] = {side->launch.arguments[flip.argument], ARGUMENT(word),
                                          ARGUMENT(flip.mask)};
     const struct launch flipping = {flipper, 1, 1, arguments, COUNT_OF(arguments)};
-    struct errand first = {errand->side_queue, .input = errand->input, .launch = flipping};
-    struct errand second = {errand->side_queue, .launch = errand->launch, .output = errand->output};
+    struct side_launch first = {side->queue, .input = side->input, .launch = flipping};
+    struct side_launch second = {side->queue, .launch = side->launch, .output = side->output};
     if (flip.follows_launch) {
-        first.launch = errand->launch;
+        first.launch = side->launch;
         second.launch = flipping;
     }
     send_and_wait(launcher, &first);
@@ -155,29 +155,29 @@ static struct part part_of_memory(unsigned number)
     return parts[number];
 }
 
-/* Errand 0 prepares the tables, and the others search. */
-static struct flip random_flip(struct part part, unsigned errands)
+/* Launch 0 prepares the tables, and the others search. */
+static struct flip random_flip(struct part part, unsigned launches)
 {
     struct flip flip = {.argument = part.argument};
     flip.word = (part.offset + random_below(part.size)) / sizeof(uint);
     flip.mask = 1u << random_below(32);
     flip.follows_launch = random_below(2);
     switch (part.moment) {
-    case ANY_ERRAND:
-        flip.errand = random_below(errands);
+    case ANY_LAUNCH:
+        flip.launch = random_below(launches);
         if (part.argument >= SHEET) {
-            flip.errand = 1 + random_below(errands - 1);
+            flip.launch = 1 + random_below(launches - 1);
             flip.argument += TO_LATER * random_below(2);
         }
         break;
     case PREPARING:
         break;
     case FACTOR_SIEVED:
-        flip.errand = world.factor_errand;
+        flip.launch = world.factor_launch;
         flip.mask = 1u << (world.factor_at % 16 + 16 * random_below(2));
         break;
     case FACTOR_FOUND:
-        flip.errand = world.factor_errand + SIDE_QUEUES;
+        flip.launch = world.factor_launch + SIDE_QUEUES;
         flip.follows_launch = true;
         break;
     }
@@ -212,7 +212,7 @@ static unsigned run_job(const struct tf_tester *tester, struct flip flip)
 {
     world.tester = tester;
     world.flip = flip;
-    world.errands = 0;
+    world.launches = 0;
     struct rig rig = rig_new(LINE);
     rig.setup.device = test_device();
     while (rig_step(&rig) == WORK_RUNNING)
@@ -231,7 +231,7 @@ static void a_flipped_bit_is_caught_or_harmless(void **state)
     if (testers[0]->arithmetic == TRANSFORM_FP64 && !test_device()->info.has_fp64)
         skip();
     assert_int_equal(run_job(testers[0], (struct flip){0}), 0);
-    const unsigned errands = world.errands;
+    const unsigned launches = world.launches;
     const struct census clean = world.census;
     const struct tf_constants constants = world.plan.constants;
     assert_true(0 < constants.dense_primes && constants.dense_primes < constants.small_primes &&
@@ -241,7 +241,7 @@ static void a_flipped_bit_is_caught_or_harmless(void **state)
     world.flips = 0;
     for (unsigned i = 0; i < fault_count; i++) {
         const struct part part = part_of_memory(i % PARTS);
-        const struct flip flip = random_flip(part, errands);
+        const struct flip flip = random_flip(part, launches);
         const unsigned errors = run_job(testers[i % 2], flip);
         if (errors > 1 || !(tested_the_same(&clean, flip) || is_in_a_count_of_survivors(flip)))
             fail_msg("fault %u, in %s: %u errors, or other survivors", i, part.name, errors);
