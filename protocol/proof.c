@@ -21,7 +21,7 @@ unsigned proof_best_power(uint64_t p)
 
 unsigned proof_possible_power(uint64_t p, unsigned power)
 {
-    /* With S_n > n, each span exceeds the sum of the later ones, so the points are distinct. */
+    /* With S_n > n, each span exceeds the sum of the later ones, so the waypoints are distinct. */
     while (power > PROOF_MAX_POWER || (power > 0 && proof_span(p, power) <= power))
         power--;
     return power;
@@ -29,7 +29,7 @@ unsigned proof_possible_power(uint64_t p, unsigned power)
 
 uint64_t proof_disk_space(uint64_t p, unsigned power)
 {
-    /* The points, the middles and the file, each rounded up to whole blocks with its header. */
+    /* The waypoints, the middles and the file, each rounded up to whole blocks with its header. */
     uint64_t residues = ((uint64_t)1 << power) + 2 * power + 1;
     return power ? residues * (proof_residue_size(p) + 8192) : 0;
 }
@@ -39,7 +39,7 @@ uint64_t proof_span(uint64_t p, unsigned i)
     return ((p - 1) >> i) + 1;
 }
 
-uint64_t proof_point(uint64_t p, unsigned power, uint64_t index)
+uint64_t proof_waypoint(uint64_t p, unsigned power, uint64_t index)
 {
     uint64_t iteration = 0;
     for (unsigned i = 0; i <= power; i++)
@@ -48,7 +48,7 @@ uint64_t proof_point(uint64_t p, unsigned power, uint64_t index)
     return iteration;
 }
 
-uint64_t proof_last_point(uint64_t p, unsigned power, uint64_t iteration)
+uint64_t proof_last_waypoint(uint64_t p, unsigned power, uint64_t iteration)
 {
     uint64_t index = 0;
     for (unsigned i = 0; i <= power; i++) {

@@ -20,10 +20,11 @@ uint64_t proof_disk_space(uint64_t p, unsigned power);
 /* S_0 = p and S_(i+1) = ceil(S_i / 2). */
 uint64_t proof_span(uint64_t p, unsigned i);
 
-/* The iterations whose residues a proof needs, in rising order: point 0 is 0 and point 2^power
- * is p. proof_last_point gives the index of the last point at or before an iteration. */
-uint64_t proof_point(uint64_t p, unsigned power, uint64_t index);
-uint64_t proof_last_point(uint64_t p, unsigned power, uint64_t iteration);
+/* The iterations whose residues a proof needs, in rising order: waypoint 0 is 0 and waypoint
+ * 2^power is p. proof_last_waypoint gives the index of the last waypoint at or before an iteration.
+ */
+uint64_t proof_waypoint(uint64_t p, unsigned power, uint64_t index);
+uint64_t proof_last_waypoint(uint64_t p, unsigned power, uint64_t iteration);
 
 /* A residue's bytes: ceil(p / 8) of them, least significant first. The caller frees them. */
 size_t proof_residue_size(uint64_t p);

@@ -15,7 +15,7 @@ struct head_start checkpoints_offer(const struct saved_files *all, const struct 
         return (struct head_start){0};
     struct head_start start = {best->effort};
     for (const struct saved *residue = NULL; (residue = saved_next(all, line, true, residue));)
-        if (residue->iteration <= best->iteration && saved_is_proof_point(residue))
+        if (residue->iteration <= best->iteration && saved_is_waypoint(residue))
             start.residues++;
     return start;
 }
@@ -75,7 +75,7 @@ static int send_residues(struct session *session, const struct saved_files *all,
 {
     int taken = 0;
     for (const struct saved *each = NULL; (each = saved_next(all, &best->line, true, each));) {
-        if (each->iteration > best->iteration || !saved_is_proof_point(each))
+        if (each->iteration > best->iteration || !saved_is_waypoint(each))
             continue;
         int rc = send_residue(session, each, err);
         if (rc < 0)

@@ -153,11 +153,11 @@ const struct saved *saved_next(const struct saved_files *all, const struct workl
     return NULL;
 }
 
-bool saved_is_proof_point(const struct saved *residue)
+bool saved_is_waypoint(const struct saved *residue)
 {
     uint64_t p = residue->line.exponent, k = residue->iteration;
     unsigned power = proof_possible_power(p, PROOF_MAX_POWER);
-    return k > 0 && k <= p && proof_point(p, power, proof_last_point(p, power, k)) == k;
+    return k > 0 && k <= p && proof_waypoint(p, power, proof_last_waypoint(p, power, k)) == k;
 }
 
 void saved_supersede(const struct saved_files *all, const struct saved *best)
@@ -170,7 +170,7 @@ void saved_supersede(const struct saved_files *all, const struct saved *best)
         if (other->line.type != line->type || other->line.bit_lo != line->bit_lo ||
             other->line.bit_hi != line->bit_hi)
             continue;
-        if (other->file->role != ROLE_PROOF_RESIDUE || saved_is_proof_point(other))
+        if (other->file->role != ROLE_PROOF_RESIDUE || saved_is_waypoint(other))
             file_settle(other->file, FATE_NO_WORK);
     }
 }
@@ -211,7 +211,7 @@ void saved_name_residues(struct session *session, const struct saved_files *all)
         if (!named || !files_share_folder(file, named))
             inventory_name(&session->inventory, file, 0,
                            "this residue and any like it beside it %s",
-                           saved_is_proof_point(&all->items[i])
+                           saved_is_waypoint(&all->items[i])
                                ? "have no checkpoint to go with them"
                                : "are for an old version of the proof, which owld cannot make");
         file_settle(file, FATE_NAMED);

@@ -27,12 +27,13 @@ struct saved_files saved_survey(struct session *session);
 const struct saved *saved_next(const struct saved_files *all, const struct workline *line,
                                bool is_residue, const struct saved *previous);
 
-/* These name a file that they cannot use. `checkpoint` points into the bytes that are returned. */
+/* These name a file that they cannot use. `checkpoint` points into the bytes that are returned.
+ */
 char *saved_read_test(struct inventory *inventory, struct file *file,
                       struct foreign_checkpoint *checkpoint);
 bool saved_read_tf(struct inventory *inventory, struct file *file, struct foreign_tf *state);
 
-bool saved_is_proof_point(const struct saved *residue);
+bool saved_is_waypoint(const struct saved *residue);
 
 /* Whether it is of trial factoring, and counts a factor that no result has. */
 bool saved_has_new_factor(struct session *session, const struct saved *saved);

@@ -75,7 +75,7 @@ int adopt_proof_residue(int dir, const struct workline *line, const struct work_
     struct vault vault = {dir, line->exponent};
     mpz_t copy;
     mpz_init_set(copy, saved->value);
-    int rc = vault_store(&vault, VAULT_POINT, saved->iteration, copy, 0, err);
+    int rc = vault_store(&vault, VAULT_WAYPOINT, saved->iteration, copy, 0, err);
     mpz_clear(copy);
     if (rc < 0)
         return -1;

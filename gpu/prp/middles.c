@@ -32,16 +32,16 @@ static void raise_to_h(struct workspace *space, struct residue *x, unsigned j)
     power_raise(x, space->spare, space->number);
 }
 
-/* The leaves of m_i, in order, are the points that power i + 1 has and power i has not. */
+/* The leaves of m_i, in order, are the waypoints that power i + 1 has and power i has not. */
 static uint64_t leaf_iteration(const struct workspace *space, uint64_t leaf)
 {
-    return proof_point(space->vault->exponent, space->middles->level + 1, 2 * leaf + 1);
+    return proof_waypoint(space->vault->exponent, space->middles->level + 1, 2 * leaf + 1);
 }
 
 static int load_leaf(struct workspace *space, struct residue *x, uint64_t leaf, struct error *err)
 {
     uint64_t iteration = leaf_iteration(space, leaf);
-    if (vault_load(space->vault, VAULT_POINT, iteration, space->number, err) < 0)
+    if (vault_load(space->vault, VAULT_WAYPOINT, iteration, space->number, err) < 0)
         return -1;
     if (leaf + 1 < (uint64_t)1 << space->middles->level)
         vault_prefetch(space->vault, leaf_iteration(space, leaf + 1));
@@ -102,7 +102,7 @@ static int compute_chunk(struct workspace *space, struct guard *guard, struct er
 static int keep_chunk(struct middles *middles, mpz_t product, struct vault *vault,
                       struct guard *guard, struct error *err)
 {
-    uint64_t reached = middles_points_used(middles);
+    uint64_t reached = middles_waypoints_used(middles);
     if (guard_is_suspect(guard) || mpz_sgn(product) == 0)
         return guard_fail(guard, FAULT_ZERO, reached, err);
 
@@ -115,7 +115,7 @@ static int keep_chunk(struct middles *middles, mpz_t product, struct vault *vaul
         middles->level++;
         middles->chunk = 0;
     }
-    return guard_pass(guard, middles_points_used(middles), err);
+    return guard_pass(guard, middles_waypoints_used(middles), err);
 }
 
 /* The hash is taken of the stored copy, which is the one that goes into the file. */
@@ -161,7 +161,7 @@ bool middles_are_valid(uint64_t level, uint64_t chunk)
     return level <= PROOF_MAX_POWER && chunk >> cut_depth(level) == 0;
 }
 
-uint64_t middles_points_used(const struct middles *middles)
+uint64_t middles_waypoints_used(const struct middles *middles)
 {
     return ((uint64_t)1 << middles->level) - 1 + (middles->chunk << CHUNK_HEIGHT);
 }

@@ -1,4 +1,4 @@
-/* middles.h: computes the middles of a proof from the stored points, a few points at a time.
+/* middles.h: computes the middles of a proof from the stored waypoints, a few waypoints at a time.
  * The work is not checked, because the finished proof is. */
 #pragma once
 
@@ -27,5 +27,5 @@ void middles_rewind(struct middles *middles, unsigned level);
 /* True if `level` and `chunk` are in range. */
 bool middles_are_valid(uint64_t level, uint64_t chunk);
 
-/* How many points have gone in so far. */
-uint64_t middles_points_used(const struct middles *middles);
+/* How many waypoints have gone in so far. */
+uint64_t middles_waypoints_used(const struct middles *middles);

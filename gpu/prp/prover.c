@@ -17,7 +17,7 @@
 
 enum {
     MAX_REFUSALS = 5, /* of a finished proof, by the verifier */
-    POINT_COST = 600, /* loading a point and raising it to a power, in squarings */
+    POINT_COST = 600, /* loading a waypoint and raising it to a power, in squarings */
     MAX_FAILED_READS = 8,
 };
 
@@ -26,7 +26,7 @@ enum {
 void prover_init(struct prover *prover, struct course *course, unsigned power)
 {
     *prover = (struct prover){.course = course};
-    points_init(&prover->points, course, power);
+    waypoints_init(&prover->waypoints, course, power);
     mpz_inits(prover->middles.partial, prover->verified.value, NULL);
 }
 
@@ -42,7 +42,7 @@ static void drop_verifier(struct prover *prover)
 void prover_clear(struct prover *prover)
 {
     drop_verifier(prover);
-    points_clear(&prover->points);
+    waypoints_clear(&prover->waypoints);
     mpz_clears(prover->middles.partial, prover->verified.value, NULL);
 }
 
@@ -52,7 +52,7 @@ int prover_save(struct prover *prover, struct snapshot *snapshot, struct error *
     const struct mark *mark =
         prover->verifier ? &prover->verifier->chain.verified : &prover->verified;
     json_object_set_new(snapshot->fields, "proof",
-                        json_pack("{si si sI sI si ss}", "power", prover->points.power, "level",
+                        json_pack("{si si sI sI si ss}", "power", prover->waypoints.power, "level",
                                   middles->level, "chunk", (json_int_t)middles->chunk, "verified",
                                   (json_int_t)mark->iteration, "refusals", prover->refusals, "md5",
                                   prover->md5));
@@ -60,13 +60,13 @@ int prover_save(struct prover *prover, struct snapshot *snapshot, struct error *
         mpz_set(snapshot->numbers[1], middles->partial);
     else if (mark->iteration)
         mpz_set(snapshot->numbers[1], mark->value);
-    return vault_flush(&prover->points.vault, err);
+    return vault_flush(&prover->waypoints.vault, err);
 }
 
 bool prover_can_restore(const struct prover *prover, const struct snapshot *snapshot)
 {
     const json_t *fields = json_object_get(snapshot->fields, "proof");
-    uint64_t p = prover->points.vault.exponent, power = field_integer(fields, "power");
+    uint64_t p = prover->waypoints.vault.exponent, power = field_integer(fields, "power");
     uint64_t chunk = field_integer(fields, "chunk");
     uint64_t verified = field_integer(fields, "verified");
     if (power != proof_possible_power(p, power & 63) || verified > proof_span(p, (unsigned)power))
@@ -88,9 +88,9 @@ void prover_restore(struct prover *prover, const struct snapshot *snapshot)
 
     /* Once the test is over, all the space that the power needs has been taken. */
     uint64_t iteration = field_integer(snapshot->fields, "iteration");
-    bool has_points = iteration == prover->points.vault.exponent;
-    if (has_points || power < prover->points.power)
-        prover->points.power = power;
+    bool has_waypoints = iteration == prover->waypoints.vault.exponent;
+    if (has_waypoints || power < prover->waypoints.power)
+        prover->waypoints.power = power;
     prover->verified.iteration = field_integer(fields, "verified");
     mpz_set(prover->middles.chunk ? prover->middles.partial : prover->verified.value,
             snapshot->numbers[1]);
@@ -99,13 +99,14 @@ void prover_restore(struct prover *prover, const struct snapshot *snapshot)
 /* After the vault has failed to load a residue. */
 static int recover(struct prover *prover, struct error *err)
 {
-    const struct vault_key missed = prover->points.vault.missed;
+    const struct vault_key missed = prover->waypoints.vault.missed;
     bool is_unreadable = err->kind == ERROR_SYSTEM && err->code == EIO;
     if (!is_unreadable && err->kind != ERROR_DAMAGED)
         return -1;
     if (is_unreadable && prover->failed_reads < MAX_FAILED_READS) {
         if (prover->failed_reads == 0)
-            log_warning("M%" PRIu64 ": %s; trying again", prover->points.vault.exponent, err->text);
+            log_warning("M%" PRIu64 ": %s; trying again", prover->waypoints.vault.exponent,
+                        err->text);
         prover->retry_at = clock_seconds() + FIRST_RETRY_SECONDS * (1 << prover->failed_reads++);
         return 0;
     }
@@ -117,35 +118,35 @@ static int recover(struct prover *prover, struct error *err)
         return 0;
     }
     if (is_unreadable)
-        return points_replace_unreadable(&prover->points, missed.number, err);
+        return waypoints_replace_unreadable(&prover->waypoints, missed.number, err);
 
     /* A middle does not depend on the power, so those already made serve a lower one. */
-    int rc = points_replace_damaged(&prover->points, missed.number, err);
-    if (prover->middles.level >= prover->points.power)
+    int rc = waypoints_replace_damaged(&prover->waypoints, missed.number, err);
+    if (prover->middles.level >= prover->waypoints.power)
         prover->middles.chunk = 0;
     return rc;
 }
 
 /* The first refusal may be a fault in the building, so all is built again. Later ones point to a
- * wrong point with a good checksum, which a lower power may do without. */
+ * wrong waypoint with a good checksum, which a lower power may do without. */
 static void note_refusal(struct prover *prover, const char *reason)
 {
     drop_verifier(prover);
     if (++prover->refusals <= 2)
         middles_rewind(&prover->middles, 0);
     if (prover->refusals >= MAX_REFUSALS)
-        prover->points.power = 0;
+        prover->waypoints.power = 0;
     else if (prover->refusals >= 2)
-        prover->points.power--;
+        prover->waypoints.power--;
     log_warning("M%" PRIu64 ": the new proof fails, as %s; its power is now %u",
-                prover->points.vault.exponent, reason, prover->points.power);
+                prover->waypoints.vault.exponent, reason, prover->waypoints.power);
 }
 
 static int start_verifier(struct prover *prover, const mpz_t final, struct error *err)
 {
     struct course *course = prover->course;
-    struct proof_header header = {course->setup.line, prover->points.power};
-    if (draft_write(&header, final, &prover->points.vault, prover->draft_md5, err) < 0)
+    struct proof_header header = {course->setup.line, prover->waypoints.power};
+    if (draft_write(&header, final, &prover->waypoints.vault, prover->draft_md5, err) < 0)
         return -1;
     prover->verifier = memory_new(1, sizeof *prover->verifier);
     int rc = verifier_open(prover->verifier, course->setup.dir, DRAFT_FILE, &course->guard,
@@ -174,10 +175,10 @@ static int advance_verifier(struct prover *prover, struct error *err)
 
 static int step(struct prover *prover, const mpz_t final, struct error *err)
 {
-    if (prover->points.repairing)
-        return points_advance_repair(&prover->points, err);
-    if (prover->middles.level < prover->points.power)
-        return middles_advance(&prover->middles, final, &prover->points.vault,
+    if (prover->waypoints.repairing)
+        return waypoints_advance_repair(&prover->waypoints, err);
+    if (prover->middles.level < prover->waypoints.power)
+        return middles_advance(&prover->middles, final, &prover->waypoints.vault,
                                &prover->course->guard, err);
     if (!prover->verifier)
         return start_verifier(prover, final, err);
@@ -186,11 +187,11 @@ static int step(struct prover *prover, const mpz_t final, struct error *err)
 
 int prover_advance(struct prover *prover, const mpz_t final, struct error *err)
 {
-    if (prover->points.power == 0 || *prover->md5)
+    if (prover->waypoints.power == 0 || *prover->md5)
         return 1;
-    prover->points.vault.missed = (struct vault_key){0};
+    prover->waypoints.vault.missed = (struct vault_key){0};
     int rc = step(prover, final, err);
-    if (prover->points.vault.missed.series)
+    if (prover->waypoints.vault.missed.series)
         return recover(prover, err);
     prover->failed_reads = 0;
     return rc;
@@ -210,17 +211,18 @@ int prover_check(struct prover *prover, struct error *err)
 
 double prover_cost(const struct prover *prover)
 {
-    uint64_t points = ((uint64_t)1 << prover->points.power) - 1;
-    uint64_t span =
-        prover->points.power ? proof_span(prover->points.vault.exponent, prover->points.power) : 0;
-    return (double)(points * POINT_COST + span);
+    uint64_t waypoints = ((uint64_t)1 << prover->waypoints.power) - 1;
+    uint64_t span = prover->waypoints.power
+                        ? proof_span(prover->waypoints.vault.exponent, prover->waypoints.power)
+                        : 0;
+    return (double)(waypoints * POINT_COST + span);
 }
 
 double prover_cost_done(const struct prover *prover)
 {
     uint64_t squared =
         prover->verifier ? prover->verifier->chain.iteration : prover->verified.iteration;
-    double done = (double)(middles_points_used(&prover->middles) * POINT_COST + squared);
+    double done = (double)(middles_waypoints_used(&prover->middles) * POINT_COST + squared);
     return *prover->md5 ? prover_cost(prover) : fmin(done, prover_cost(prover));
 }
 
@@ -229,7 +231,7 @@ int prover_tidy(struct prover *prover, struct error *err)
     int dir = prover->course->setup.dir;
     if (store_remove(dir, DRAFT_FILE, err) < 0)
         return -1;
-    if (prover->points.power == 0 && store_remove(dir, WORK_PROOF_FILE, err) < 0)
+    if (prover->waypoints.power == 0 && store_remove(dir, WORK_PROOF_FILE, err) < 0)
         return -1;
-    return vault_destroy(&prover->points.vault, err);
+    return vault_destroy(&prover->waypoints.vault, err);
 }

@@ -1,15 +1,15 @@
-/* prover.h: the proof of one PRP test, from its stored points to the verified file.
+/* prover.h: the proof of one PRP test, from its stored waypoints to the verified file.
  * A failed read costs only time. Damage and faults cost some of the power, or at worst the proof,
  * but never the test. */
 #pragma once
 
 #include "gpu/prp/middles.h"
-#include "gpu/prp/points.h"
 #include "gpu/prp/verifier.h"
+#include "gpu/prp/waypoints.h"
 #include "protocol/md5.h"
 
 struct prover {
-    struct points points;
+    struct waypoints waypoints;
     char md5[MD5_DIGITS + 1]; /* empty until WORK_PROOF_FILE is durable */
 
     /* Private. */

@@ -87,7 +87,7 @@ static int restore(void *job, const struct snapshot *snapshot, struct error *err
     if (adopted < 0)
         return -1;
     if (adopted)
-        points_adopt(&prp->prover.points, mark->iteration);
+        waypoints_adopt(&prp->prover.waypoints, mark->iteration);
     else
         prover_restore(&prp->prover, snapshot);
     if (prp->chain.rider)
@@ -210,12 +210,12 @@ static int run(struct prp *prp, uint64_t end, struct error *err)
 {
     struct course *course = &prp->course;
     struct chain *chain = &prp->chain;
-    uint64_t point = points_next(&prp->prover.points, chain->iteration);
+    uint64_t waypoint = waypoints_next(&prp->prover.waypoints, chain->iteration);
     struct milestone milestone = {milestones_next(&course->milestones, chain->iteration)};
-    uint64_t pause = MIN(point, milestone.iteration);
+    uint64_t pause = MIN(waypoint, milestone.iteration);
     if (chain_run(chain, end, pause, course_step_seconds(course), err) < 0)
         return -1;
-    if (chain->iteration == point && points_store(&prp->prover.points, chain, err) < 0)
+    if (chain->iteration == waypoint && waypoints_store(&prp->prover.waypoints, chain, err) < 0)
         return -1;
     if (chain->iteration != milestone.iteration)
         return 0;
@@ -250,7 +250,7 @@ static int advance_test(struct prp *prp, struct error *err)
         return 0;
     if (save(prp, err) < 0)
         return -1;
-    points_audit(&prp->prover.points, chain->verified.iteration);
+    waypoints_audit(&prp->prover.waypoints, chain->verified.iteration);
     return 0;
 }
 
@@ -271,7 +271,7 @@ static int finish_proof(struct prp *prp, bool had_residues, struct error *err)
 static int advance_proof(struct prp *prp, struct error *err)
 {
     struct prover *prover = &prp->prover;
-    unsigned power = prover->points.power;
+    unsigned power = prover->waypoints.power;
     double began = clock_seconds(), done = prover_cost_done(prover);
     int rc = prover_advance(prover, prp->chain.verified.value, err);
     pace_record(&prp->proof_pace, (uint64_t)fmax(prover_cost_done(prover) - done, 0),
@@ -336,9 +336,9 @@ static void prp_progress(const void *job, struct work_progress *progress)
         progress->seconds_left =
             (headway.extra - headway.extra_done) * pace_seconds_each(&prp->proof_pace);
     size_t length = strlen(progress->detail);
-    if (prp->prover.points.power)
+    if (prp->prover.waypoints.power)
         snprintf(progress->detail + length, sizeof progress->detail - length, ", %s power %u",
-                 test_is_over(prp) ? "making the proof of" : "proof", prp->prover.points.power);
+                 test_is_over(prp) ? "making the proof of" : "proof", prp->prover.waypoints.power);
 }
 
 static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULTS])
@@ -352,7 +352,7 @@ static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULT
     result->res64 = verdict_res64(&prp->verdict);
     memcpy(result->res2048, prp->verdict.res2048, sizeof result->res2048);
     result->residue_type = prp->course.setup.line.residue_type;
-    result->proof_power = *prp->prover.md5 ? prp->prover.points.power : 0;
+    result->proof_power = *prp->prover.md5 ? prp->prover.waypoints.power : 0;
     memcpy(result->proof_md5, prp->prover.md5, sizeof result->proof_md5);
     return 1;
 }

@@ -172,7 +172,7 @@ void vault_prefetch(struct vault *vault, uint64_t iteration)
 {
     drop_prefetch(vault);
     vault->reader =
-        task_start(read_ahead, delivery_new(location_of(vault, VAULT_POINT, iteration)));
+        task_start(read_ahead, delivery_new(location_of(vault, VAULT_WAYPOINT, iteration)));
 }
 
 int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
@@ -196,9 +196,9 @@ int vault_load(struct vault *vault, enum vault_series series, uint64_t number, m
     return rc;
 }
 
-bool vault_has_point(const struct vault *vault, uint64_t iteration)
+bool vault_has_waypoint(const struct vault *vault, uint64_t iteration)
 {
-    struct location location = location_of(vault, VAULT_POINT, iteration);
+    struct location location = location_of(vault, VAULT_WAYPOINT, iteration);
     return faccessat(location.job_dir, location.path, F_OK, 0) == 0 || errno != ENOENT;
 }
 
@@ -208,7 +208,7 @@ static void run_audit(void *data)
     mpz_t value;
     mpz_init(value);
     for (size_t i = 0; i < audit->count && !audit->cancelled; i++) {
-        struct location location = location_of(audit->vault, VAULT_POINT, audit->iterations[i]);
+        struct location location = location_of(audit->vault, VAULT_WAYPOINT, audit->iterations[i]);
         struct error err;
         if (read_residue(&location, value, &err) < 0 && err.kind == ERROR_DAMAGED)
             audit->damaged[audit->damaged_count++] = audit->iterations[i];

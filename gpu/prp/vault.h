@@ -9,7 +9,7 @@
 #include "base/error.h"
 
 /* A residue is known by its series and a number: x_k by k, and the middle m_i by i. */
-enum vault_series { VAULT_POINT = 'x', VAULT_MIDDLE = 'm' };
+enum vault_series { VAULT_WAYPOINT = 'x', VAULT_MIDDLE = 'm' };
 
 enum { VAULT_AUDIT_SIZE = 32 };
 
@@ -39,16 +39,16 @@ int vault_flush(struct vault *vault, struct error *err);
 int vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                struct error *err);
 
-/* Starts to read the point that will be loaded next. No store may be under way. */
+/* Starts to read the waypoint that will be loaded next. No store may be under way. */
 void vault_prefetch(struct vault *vault, uint64_t iteration);
 
 /* False only if it is certainly not there. */
-bool vault_has_point(const struct vault *vault, uint64_t iteration);
+bool vault_has_waypoint(const struct vault *vault, uint64_t iteration);
 
-/* Starts to read back up to VAULT_AUDIT_SIZE points, unless an audit is under way. */
+/* Starts to read back up to VAULT_AUDIT_SIZE waypoints, unless an audit is under way. */
 void vault_start_audit(struct vault *vault, const uint64_t *iterations, size_t count);
 
-/* Returns how many damaged points a finished audit found; 0 while it goes on. */
+/* Returns how many damaged waypoints a finished audit found; 0 while it goes on. */
 size_t vault_collect_audit(struct vault *vault, uint64_t damaged[VAULT_AUDIT_SIZE]);
 
 /* Waits for the file in hand, if there is one. */

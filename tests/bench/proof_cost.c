@@ -1,6 +1,7 @@
-/* proof_cost EXPONENT POWER FOLDER: times the storing of a proof's points, its building and its
+/* proof_cost EXPONENT POWER FOLDER: times the storing of a proof's waypoints, its building and its
  * verifying, on the first device, without the hours of a test. A few stand-in residues, which are
- * read from FOLDER's disk each time, take the place of all points, so the proof does not hold. */
+ * read from FOLDER's disk each time, take the place of all waypoints, so the proof does not hold.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ void __real_vault_prefetch(struct vault *, uint64_t);
 int __wrap_vault_load(struct vault *vault, enum vault_series series, uint64_t number, mpz_t value,
                       struct error *err)
 {
-    uint64_t stored = series == VAULT_POINT ? stand_ins[number % STAND_INS] : number;
+    uint64_t stored = series == VAULT_WAYPOINT ? stand_ins[number % STAND_INS] : number;
     return __real_vault_load(vault, series, stored, value, err);
 }
 
@@ -35,7 +36,7 @@ static void report(const char *what, double seconds, double test_seconds)
     fflush(stdout);
 }
 
-/* Returns how long the device waits for each point, or -1. */
+/* Returns how long the device waits for each waypoint, or -1. */
 static double time_storing(struct prover *prover, struct chain *chain, struct error *err)
 {
     double waited = 0;
@@ -43,11 +44,11 @@ static double time_storing(struct prover *prover, struct chain *chain, struct er
         for (double until = clock_seconds() + 0.2; clock_seconds() < until;)
             if (chain_run(chain, INT64_MAX, INT64_MAX, 0.1, err) < 0)
                 return -1;
-        if (vault_flush(&prover->points.vault, err) < 0)
+        if (vault_flush(&prover->waypoints.vault, err) < 0)
             return -1;
         struct pace before = chain->pace;
         double began = clock_seconds();
-        if (points_store(&prover->points, chain, err) < 0)
+        if (waypoints_store(&prover->waypoints, chain, err) < 0)
             return -1;
         waited += clock_seconds() - began;
         chain->pace = before;
@@ -66,7 +67,7 @@ static int measure(struct prover *prover, struct chain *chain, struct error *err
         return -1;
     double test_seconds = chain_seconds_each(chain) * (double)chain->guard->exponent;
     report("test", test_seconds, test_seconds);
-    report("storing", wait * (1 << prover->points.power), test_seconds);
+    report("storing", wait * (1 << prover->waypoints.power), test_seconds);
 
     double began = clock_seconds();
     while (!prover->verifier)

@@ -73,26 +73,27 @@ static int skip_to_last_squarings(const struct work_setup *setup, struct error *
     return rc;
 }
 
-/* A proof needs the true residues. The device has the last point to store. */
-static int skip_to_last_point(const struct work_setup *setup, struct error *err)
+/* A proof needs the true residues. The device has the last waypoint to store. */
+static int skip_to_last_waypoint(const struct work_setup *setup, struct error *err)
 {
-    enum { POINTS = (1 << PROOF_POWER) - 1 };
-    static struct mark marks[POINTS]; /* the last lies just before its point */
+    enum { WAYPOINTS = (1 << PROOF_POWER) - 1 };
+    static struct mark marks[WAYPOINTS]; /* the last lies just before its waypoint */
     const uint64_t p = setup->line.exponent;
-    for (size_t i = 0; i < POINTS && marks[i].iteration == 0; i++) {
-        const uint64_t end = proof_point(p, PROOF_POWER, i + 1) - (i + 1 == POINTS ? 20 : 0);
+    for (size_t i = 0; i < WAYPOINTS && marks[i].iteration == 0; i++) {
+        const uint64_t end = proof_waypoint(p, PROOF_POWER, i + 1) - (i + 1 == WAYPOINTS ? 20 : 0);
         mpz_init_set_ui(marks[i].value, 3);
         if (i > 0)
             mark_copy(&marks[i], &marks[i - 1]);
         for (; marks[i].iteration < end; marks[i].iteration++)
             square(marks[i].value, 0, p);
     }
-    for (size_t i = 0; i + 1 < POINTS; i++) {
-        const struct work_adoption point = {marks[i].iteration, marks[i].value};
-        if (work_kind_of(WORK_PRP)->adopt_proof_residue(setup->dir, &setup->line, &point, err) < 0)
+    for (size_t i = 0; i + 1 < WAYPOINTS; i++) {
+        const struct work_adoption waypoint = {marks[i].iteration, marks[i].value};
+        if (work_kind_of(WORK_PRP)->adopt_proof_residue(setup->dir, &setup->line, &waypoint, err) <
+            0)
             return -1;
     }
-    return save_test(setup, &marks[POINTS - 1], err);
+    return save_test(setup, &marks[WAYPOINTS - 1], err);
 }
 
 static int store_cert_start(const struct work_setup *setup, struct error *err)
@@ -123,7 +124,7 @@ static int run_stage1_on_host(const struct work_setup *setup, struct error *err)
 /* Each P-1 line has a factor within its bounds. */
 const struct scenario scenarios[SCENARIOS] = {
     {"prp", "PRP=20011", 0, OFTEN, .prepare = skip_to_last_squarings},
-    {"proof", "PRP=20011", PROOF_POWER, NEVER, .prepare = skip_to_last_point},
+    {"proof", "PRP=20011", PROOF_POWER, NEVER, .prepare = skip_to_last_waypoint},
     {"cofactor", "PRP=1,2,20533,-1,\"1314113\"", 0, NEVER, .prepare = skip_to_last_squarings},
     {"cert", "Cert=00000000000000000000000000000001,1,2,20011,-1,300", 0, OFTEN,
      .prepare = store_cert_start},

@@ -298,7 +298,7 @@ static void a_fault_while_proving_never_gives_a_wrong_proof(void **state)
             assert_string_equal(result.proof_md5, right[result.proof_power].proof_md5);
             lowered += result.proof_power < 2;
         }
-    assert_in_range(lowered, 0, 6); /* only by harm to the very read of one of the 3 points */
+    assert_in_range(lowered, 0, 6); /* only by harm to the very read of one of the 3 waypoints */
 }
 
 static void checks_come_more_often_on_a_card_that_errs(void **state)

@@ -1,4 +1,5 @@
-/* Proofs: their points, making them through stops and damage, verifying them, and adopted tests. */
+/* Proofs: their waypoints, making them through stops and damage, verifying them, and adopted tests.
+ */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -51,19 +52,19 @@ static bool bytes_hold(int dir, const void *bytes, size_t size, struct error *er
     return holds(dir, "copy", err);
 }
 
-static void points_rise_and_nest(void **state)
+static void waypoints_rise_and_nest(void **state)
 {
     static const uint64_t kept[] = {0, 338, 675, 1013, 1350, 1688, 2025, 2363, 2699};
     for (uint64_t i = 0; i <= 8; i++)
-        assert_int_equal(proof_point(2699, 3, i), kept[i]);
+        assert_int_equal(proof_waypoint(2699, 3, i), kept[i]);
 
     for (uint64_t p = 3; p < 3000; p += 2) {
         unsigned power = proof_possible_power(p, 99);
         for (uint64_t i = 1; i <= 1u << power; i++) {
-            uint64_t k = proof_point(p, power, i);
-            assert_int_equal(proof_last_point(p, power, k), i);
-            assert_int_equal(proof_last_point(p, power, k - 1), i - 1);
-            assert_true(i % 2 || k == proof_point(p, power - 1, i / 2));
+            uint64_t k = proof_waypoint(p, power, i);
+            assert_int_equal(proof_last_waypoint(p, power, k), i);
+            assert_int_equal(proof_last_waypoint(p, power, k - 1), i - 1);
+            assert_true(i % 2 || k == proof_waypoint(p, power - 1, i / 2));
         }
     }
 }
@@ -207,7 +208,7 @@ static void damage_lowers_the_power_a_little_or_is_mended(void **state)
     for (uint64_t index = 1; index < 16; index++) {
         struct rig rig = proving("2699", 4);
         rig_run_to(&rig, 2699);
-        rig_damage(&rig, "residues/x%" PRIu64, proof_point(2699, 4, index));
+        rig_damage(&rig, "residues/x%" PRIu64, proof_waypoint(2699, 4, index));
         assert_finishes_with_power(&rig, index % 2 ? 3 : index % 4 ? 2 : 4);
     }
 }
@@ -239,7 +240,7 @@ static void a_wrong_residue_with_a_good_checksum_lowers_the_power(void **state)
     mpz_t wrong;
     mpz_init_set_ui(wrong, 12345);
     adopt_proof_residue(rig.setup.dir, &rig.setup.line,
-                        &(struct work_adoption){proof_point(2699, 4, 6), wrong}, &rig.err);
+                        &(struct work_adoption){proof_waypoint(2699, 4, 6), wrong}, &rig.err);
     mpz_clear(wrong);
     assert_finishes_with_power(&rig, 2);
 }
@@ -248,8 +249,8 @@ static void damage_is_found_during_the_test(void **state)
 {
     struct rig rig = proving("2699", 6);
     rig.setup.settings.checkpoint_seconds = 0;
-    rig_run_to(&rig, proof_point(2699, 6, 2));
-    rig_damage(&rig, "residues/x%" PRIu64, proof_point(2699, 6, 1));
+    rig_run_to(&rig, proof_waypoint(2699, 6, 2));
+    rig_damage(&rig, "residues/x%" PRIu64, proof_waypoint(2699, 6, 1));
     for (rig_step(&rig); strstr(rig_progress(&rig).detail, "proof power 6"); rig_step(&rig))
         usleep(50000);
     assert_non_null(strstr(rig_progress(&rig).detail, "proof power 5"));
@@ -273,10 +274,10 @@ static void adopt_at(struct rig *rig, uint64_t k, bool spoil, unsigned power)
     mpz_t x, product;
     mpz_init(x);
     mpz_init_set_ui(product, 1);
-    for (uint64_t i = 1; proof_point(2699, power, i) <= k; i++) {
-        reference_x(x, 2699, proof_point(2699, power, i));
+    for (uint64_t i = 1; proof_waypoint(2699, power, i) <= k; i++) {
+        reference_x(x, 2699, proof_waypoint(2699, power, i));
         adopt_proof_residue(rig->setup.dir, &rig->setup.line,
-                            &(struct work_adoption){proof_point(2699, power, i), x}, &rig->err);
+                            &(struct work_adoption){proof_waypoint(2699, power, i), x}, &rig->err);
     }
     for (uint64_t i = 0; reference_x(x, 2699, i), i < k; i += 200) {
         mpz_mul(product, product, x);
@@ -340,7 +341,7 @@ static void an_adopted_ll_test_goes_on(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(points_rise_and_nest),
+        cmocka_unit_test(waypoints_rise_and_nest),
         cmocka_unit_test(the_best_power_follows_the_exponent),
         cmocka_unit_test(proofs_match_known_ones),
         cmocka_unit_test(only_a_prime_keeps_its_residues),
