@@ -15,14 +15,14 @@
 
 #define ERASE_ROW "\r\033[K"
 
-enum stamp { STAMP_NONE, STAMP_TIME, STAMP_PRIORITY };
+enum prefix { PREFIX_NONE, PREFIX_TIME, PREFIX_PRIORITY };
 
 enum { MESSAGE_SIZE = 2048, PREFIX_SIZE = 32, FOOTER_SIZE = 256 };
 
 static const double flush_seconds = 2, erase_seconds = 0.2;
 
 static _Thread_local char thread_name[32];
-static atomic_int level = LOG_INFO, stamp;
+static atomic_int level = LOG_INFO, prefix_kind;
 
 /* The lock guards the footer, and keeps the lines of one message together. */
 static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
@@ -41,7 +41,7 @@ void log_set_level(int priority)
     level = priority;
 }
 
-void log_start_stamping(void)
+void log_start_prefixing(void)
 {
     /* The variable is inherited, so systemd.exec(5) has it compared with the stream itself. */
     const char *journal = getenv("JOURNAL_STREAM");
@@ -50,7 +50,7 @@ void log_start_stamping(void)
     fstat(STDERR_FILENO, &status);
     snprintf(stream, sizeof stream, "%llu:%llu", (unsigned long long)status.st_dev,
              (unsigned long long)status.st_ino);
-    stamp = journal && strcmp(journal, stream) == 0 ? STAMP_PRIORITY : STAMP_TIME;
+    prefix_kind = journal && strcmp(journal, stream) == 0 ? PREFIX_PRIORITY : PREFIX_TIME;
 }
 
 static void tell_of_loss(uint64_t count)
@@ -103,9 +103,9 @@ static void make_prefix(int priority, char prefix[PREFIX_SIZE])
     const time_t now = time(NULL);
     struct tm local;
     *prefix = '\0';
-    if (stamp == STAMP_PRIORITY)
+    if (prefix_kind == PREFIX_PRIORITY)
         snprintf(prefix, PREFIX_SIZE, "<%d>", priority);
-    else if (stamp == STAMP_TIME)
+    else if (prefix_kind == PREFIX_TIME)
         strftime(prefix, PREFIX_SIZE, "%F %T ", localtime_r(&now, &local));
 }
 

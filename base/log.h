@@ -13,7 +13,7 @@ PRINTF_LIKE(1) void log_set_thread_name(const char *format, ...);
 void log_set_level(int priority);
 
 /* Marks each line with its priority if standard error is the journal, and else with the time. */
-void log_start_stamping(void);
+void log_start_prefixing(void);
 
 /* From now on logging never blocks: a thread writes the lines, and they are dropped when a megabyte
  * is waiting, the least urgent first. Until then each is written at once. */

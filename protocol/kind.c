@@ -59,7 +59,7 @@ static const struct kind kinds[] = {
     {
         .type = WORK_TF,
         .name = "TF",
-        .label = "tf",
+        .short_name = "tf",
         .worktypes = {"TF"},
         .outcome = OUTCOME_FACTORS,
         .has_checksum = true,
@@ -71,7 +71,7 @@ static const struct kind kinds[] = {
     {
         .type = WORK_PM1,
         .name = "P-1",
-        .label = "pm1",
+        .short_name = "pm1",
         .worktypes = {"P-1", "PM1"},
         .outcome = OUTCOME_FACTORS,
         .has_error_code = true,
@@ -83,7 +83,7 @@ static const struct kind kinds[] = {
     {
         .type = WORK_PRP,
         .name = "PRP",
-        .label = "prp",
+        .short_name = "prp",
         .worktypes = {"PRP-3"},
         .outcome = OUTCOME_VERDICT,
         .prime_word = "a probable prime",
@@ -96,7 +96,7 @@ static const struct kind kinds[] = {
     {
         .type = WORK_LL,
         .name = "LL",
-        .label = "ll",
+        .short_name = "ll",
         .worktypes = {"LL"},
         .outcome = OUTCOME_VERDICT,
         .prime_word = "prime",
@@ -109,7 +109,7 @@ static const struct kind kinds[] = {
     {
         .type = WORK_CERT,
         .name = "CERT",
-        .label = "cert",
+        .short_name = "cert",
         .worktypes = {"Cert"},
         .outcome = OUTCOME_HASH,
         .has_error_code = true,
@@ -117,7 +117,7 @@ static const struct kind kinds[] = {
         .report_fields = {NUMBER, "s3", "ec", "sc"},
         .write_result = write_cert,
     },
-    {.type = WORK_ECM, .name = "ECM", .label = "ecm", .outcome = OUTCOME_FACTORS},
+    {.type = WORK_ECM, .name = "ECM", .short_name = "ecm", .outcome = OUTCOME_FACTORS},
 };
 _Static_assert(COUNT_OF(kinds) == WORK_TYPES, "a row for each type, in their order");
 

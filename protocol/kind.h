@@ -20,8 +20,8 @@ enum kind_outcome {
 
 struct kind {
     enum work_type type;
-    const char *name;  /* for a person: "P-1" */
-    const char *label; /* in settings, options and metrics: "pm1" */
+    const char *name;       /* for a person: "P-1" */
+    const char *short_name; /* in settings, options and metrics: "pm1" */
 
     /* The result line. Of the worktypes, owld writes the first; none if it reports no such work. */
     const char *worktypes[2];

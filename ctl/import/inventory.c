@@ -73,13 +73,13 @@ static bool leads_into(const char *link, const char *root)
 
 /* A link to a file counts as that file. One to a folder elsewhere may be to a pool of work that
  * other programs still use. */
-static void list_link(struct inventory *inventory, FTS *walk, FTSENT *entry, const char *root,
+static void list_link(struct inventory *inventory, FTS *tree, FTSENT *entry, const char *root,
                       const char *path)
 {
     struct stat target;
     bool is_folder = stat(entry->fts_path, &target) == 0 && S_ISDIR(target.st_mode);
     if (!is_folder || role_folder_holds_saved_state(entry->fts_name))
-        fts_set(walk, entry, FTS_FOLLOW);
+        fts_set(tree, entry, FTS_FOLLOW);
     else if (!leads_into(entry->fts_path, root))
         inventory_name(inventory, add_file(inventory, path), 0,
                        "it links to a folder elsewhere; import that by itself, if it is wanted");
@@ -105,11 +105,11 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
     return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static int list_tree(struct inventory *inventory, FTS *walk, const char *root, struct error *err)
+static int list_tree(struct inventory *inventory, FTS *tree, const char *root, struct error *err)
 {
     while (inventory->count <= FILES_MAX) {
         errno = 0;
-        FTSENT *entry = fts_read(walk);
+        FTSENT *entry = fts_read(tree);
         if (!entry && errno)
             return error_set(err, ERROR_INPUT, "%s", strerror(errno));
         if (!entry)
@@ -120,13 +120,13 @@ static int list_tree(struct inventory *inventory, FTS *walk, const char *root, s
         switch (entry->fts_info) {
         case FTS_D:
             if (*path && role_folder_holds_no_work(entry->fts_name))
-                fts_set(walk, entry, FTS_SKIP);
+                fts_set(tree, entry, FTS_SKIP);
             break;
         case FTS_DP:
         case FTS_DC: /* a link to a folder that is being listed */
             break;
         case FTS_SL:
-            list_link(inventory, walk, entry, root, path);
+            list_link(inventory, tree, entry, root, path);
             break;
         default:
             list_file(inventory, entry, *path ? path : ".");
@@ -145,17 +145,17 @@ int inventory_list(struct inventory *inventory, const char *folder, struct error
     char *root = NULL;
     if (inventory->dir >= 0)
         root = realpath(folder, NULL);
-    FTS *walk = NULL;
+    FTS *tree = NULL;
     if (root)
-        walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);
+        tree = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);
 
     int rc = 0;
-    if (!walk)
+    if (!tree)
         rc = error_set(err, ERROR_INPUT, "open %s: %s", folder, strerror(errno));
-    else if (list_tree(inventory, walk, root, err) < 0)
+    else if (list_tree(inventory, tree, root, err) < 0)
         rc = error_context(err, "list %s", folder);
-    if (walk)
-        fts_close(walk);
+    if (tree)
+        fts_close(tree);
     free(root);
     return rc;
 }

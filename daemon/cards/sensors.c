@@ -9,55 +9,55 @@
 /* Readings are taken this often, and count as unknown once they are this old. */
 static const double interval_seconds = 2, stale_seconds = 30;
 
-struct round {
+struct reading_task {
     size_t count;
-    struct sample {
+    struct card_reading {
         struct device_info info;
         struct readings readings;
         double taken_at;
-    } samples[];
+    } cards[];
 };
 
 static void read_all(void *data)
 {
-    struct round *round = data;
-    for (struct sample *sample = round->samples; sample < round->samples + round->count; sample++) {
-        if (!sample->info.is_gpu || !nvml_read(&sample->info, &sample->readings))
-            sample->readings = hwmon_read("", sample->info.pci);
-        sample->taken_at = clock_seconds();
+    struct reading_task *all = data;
+    for (struct card_reading *card = all->cards; card < all->cards + all->count; card++) {
+        if (!card->info.is_gpu || !nvml_read(&card->info, &card->readings))
+            card->readings = hwmon_read("", card->info.pci);
+        card->taken_at = clock_seconds();
     }
 }
 
-static void start_round(struct sensors *sensors)
+static void start_reading(struct sensors *sensors)
 {
     const struct cards *cards = sensors->cards;
-    struct round *round = memory_new(1, sizeof *round + cards->count * sizeof *round->samples);
-    round->count = cards->count;
+    struct reading_task *all = memory_new(1, sizeof *all + cards->count * sizeof *all->cards);
+    all->count = cards->count;
     for (size_t i = 0; i < cards->count; i++)
-        round->samples[i].info = cards->gpus[i].device.info;
-    sensors->task = task_start(read_all, round);
+        all->cards[i].info = cards->gpus[i].device.info;
+    sensors->task = task_start(read_all, all);
 }
 
 /* A counter of energy misses no peak, so where there is one, the power is taken from it. It falls
  * when the driver is loaded again. */
-static void take_sample(struct gpu *gpu, const struct sample *sample)
+static void take_reading(struct gpu *gpu, const struct card_reading *card)
 {
-    const double joules = sample->readings.joules - gpu->readings.joules;
-    const double seconds = sample->taken_at - gpu->read_at;
-    gpu->readings = sample->readings;
-    gpu->read_at = sample->taken_at;
+    const double joules = card->readings.joules - gpu->readings.joules;
+    const double seconds = card->taken_at - gpu->read_at;
+    gpu->readings = card->readings;
+    gpu->read_at = card->taken_at;
     if (joules >= 0 && seconds > 0)
         gpu->readings.watts = joules / seconds;
 }
 
-static void end_round(struct sensors *sensors)
+static void end_reading(struct sensors *sensors)
 {
-    struct round *round = task_join(sensors->task);
+    struct reading_task *all = task_join(sensors->task);
     sensors->task = NULL;
     sensors->read_at = loop_now(sensors->cards->loop);
-    for (size_t i = 0; i < round->count; i++)
-        take_sample(&sensors->cards->gpus[i], &round->samples[i]);
-    free(round);
+    for (size_t i = 0; i < all->count; i++)
+        take_reading(&sensors->cards->gpus[i], &all->cards[i]);
+    free(all);
 }
 
 /* Those that the device works on share it. The first may have begun since the last pass. */
@@ -79,7 +79,7 @@ void sensors_update(struct sensors *sensors)
     struct cards *cards = sensors->cards;
     const double now = loop_now(cards->loop);
     if (sensors->task && task_is_done(sensors->task))
-        end_round(sensors);
+        end_reading(sensors);
 
     for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         if (now > sensors->read_at + stale_seconds)
@@ -95,5 +95,5 @@ void sensors_update(struct sensors *sensors)
     const bool is_due = !sensors->read_at || now >= sensors->read_at + interval_seconds;
     const bool has_gpus = cards->count && cards->gpus[0].device.info.is_gpu;
     if (is_due && has_gpus && !sensors->task && !cards->loop->stopping)
-        start_round(sensors);
+        start_reading(sensors);
 }

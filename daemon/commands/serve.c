@@ -177,7 +177,7 @@ int command_serve(int argc, char **argv, const char *usage)
     }
 
     struct error err;
-    log_start_stamping();
+    log_start_prefixing();
     if (config_read(options, &daemon->config, &err) < 0 || daemon_open(daemon, &err) < 0)
         return exit_status_for(&err);
     overrides_warn_of_unknown(config_has_setting);

@@ -50,7 +50,7 @@ static int read_kinds(const struct setting *setting, const char *text, void *fie
     size_t count = 0;
     for (int type = 0; type < WORK_TYPES; type++)
         if (work_kind_of(type))
-            kinds[count++] = (struct setting_choice){kind_of(type)->label, type};
+            kinds[count++] = (struct setting_choice){kind_of(type)->short_name, type};
     struct setting with_choices = *setting;
     with_choices.choices = kinds;
     if (strcasecmp(text, "auto") != 0)

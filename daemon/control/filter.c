@@ -25,17 +25,17 @@ static int read_kind(const json_t *value, struct query *query, struct error *err
     if (!value)
         return 0;
     const char *name = json_is_string(value) ? json_string_value(value) : "";
-    struct text labels = {""};
+    struct text names = {""};
     for (size_t type = 0; type < WORK_TYPES; type++) {
         const struct kind *kind = kind_of((enum work_type)type);
-        if (strcasecmp(name, kind->label) == 0 || strcasecmp(name, kind->name) == 0)
-            query->kind = kind->label;
-        labels = text_printf("%s%s%s", labels.chars, type ? ", " : "", kind->label);
+        if (strcasecmp(name, kind->short_name) == 0 || strcasecmp(name, kind->name) == 0)
+            query->kind = kind->short_name;
+        names = text_printf("%s%s%s", names.chars, type ? ", " : "", kind->short_name);
     }
     if (query->kind)
         return 0;
     return error_set(err, ERROR_INPUT, "unknown kind \"%.64s\"; expected one of %s", name,
-                     labels.chars);
+                     names.chars);
 }
 
 /* A day or a month in UTC, as the span of its seconds. */

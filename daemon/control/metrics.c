@@ -154,7 +154,7 @@ char *metrics_text(const json_t *status, const struct config *config, const stru
     for (int type = 0; type < WORK_TYPES; type++)
         if (work_kind_of(type))
             fprintf(out, "owld_jobs_finished_total{kind=\"%s\"} %" PRIu64 "\n",
-                    kind_of(type)->label, events->jobs_finished[type]);
+                    kind_of(type)->short_name, events->jobs_finished[type]);
     print_gpus(out, json_object_get(status, "gpus"));
 
     fclose(out);

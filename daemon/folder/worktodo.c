@@ -23,7 +23,7 @@ struct rewriting {
     bool has_changed;
 };
 
-static struct text stamp_of(int dir)
+static struct text fingerprint_of(int dir)
 {
     static const char *const names[] = {WORKTODO_FILE, ADD_FILE};
     uLong sum = 0;
@@ -141,7 +141,7 @@ static enum worktodo_outcome update_locked(struct worktodo *worktodo, int dir,
         return WORKTODO_FAILED;
     }
     if (has_rewritten) /* it is read once more, in case an editor came in between */
-        worktodo->seen = stamp_of(dir);
+        worktodo->seen = fingerprint_of(dir);
     else
         worktodo->read = worktodo->seen;
     return WORKTODO_DONE;
@@ -162,12 +162,12 @@ static enum worktodo_outcome lock(int dir, const char *name, struct worktodo_new
 enum worktodo_outcome worktodo_update(struct worktodo *worktodo, int dir, const json_t *finished,
                                       struct worktodo_news *news, struct error *err)
 {
-    const struct text stamp = stamp_of(dir);
-    if (strcmp(stamp.chars, worktodo->seen.chars) != 0) {
-        worktodo->seen = stamp;
+    const struct text fingerprint = fingerprint_of(dir);
+    if (strcmp(fingerprint.chars, worktodo->seen.chars) != 0) {
+        worktodo->seen = fingerprint;
         return WORKTODO_CHANGING;
     }
-    if (strcmp(stamp.chars, worktodo->read.chars) == 0 && !json_object_size(finished))
+    if (strcmp(fingerprint.chars, worktodo->read.chars) == 0 && !json_object_size(finished))
         return WORKTODO_DONE;
 
     enum worktodo_outcome outcome = lock(dir, WORKTODO_FILE, news, err);

@@ -157,7 +157,7 @@ char *query_condition(const struct query *query)
 {
     bool is_unsent = query->unsent || query->set_aside;
     bool by_number = query->lead == LEAD_BY_NUMBER;
-    bool by_label = by_number && !is_unsent && !query->jobs.last;
+    bool by_card_or_kind = by_number && !is_unsent && !query->jobs.last;
     char *condition = memory_printf("1");
     require(&condition, query->from, by_number, "job >= :from");
     require(&condition, query->loose_end, by_number, "job < :loose_end");
@@ -165,8 +165,8 @@ char *query_condition(const struct query *query)
             "(job BETWEEN :first_job AND :last_job OR origin BETWEEN :first_job AND :last_job)");
     require(&condition, query->exponents.last, query->lead == LEAD_BY_EXPONENT, EXPONENT_FITS);
     require(&condition, query->finished.last, query->lead == LEAD_BY_TIME, TIME_FITS);
-    require(&condition, *query->card.chars, by_label && !query->kind, "card = :card");
-    require(&condition, query->kind, by_label, "kind = :kind");
+    require(&condition, *query->card.chars, by_card_or_kind && !query->kind, "card = :card");
+    require(&condition, query->kind, by_card_or_kind, "kind = :kind");
     require(&condition, is_unsent, true, "tray != 'reported'");
     require(&condition, query->set_aside, true, "tray != 'finished'");
     require(&condition, query->skips_local, true, "json_extract(rest, '$.local') IS NOT 1");

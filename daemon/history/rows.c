@@ -88,9 +88,9 @@ static json_t *row_of(const struct job *job)
     char *results = join_lines(job->results);
     json_t *row = json_pack("{sI ss sI ss ss sI si sI ss}", "job", (json_int_t)job->id, "tray",
                             state_tray_name(job->tray), "exponent", (json_int_t)job->line.exponent,
-                            "kind", kind->label, "card", "", "discoveries", discoveries, "repeats",
-                            field_flag(job->notes, "repeated"), "crc", (json_int_t)crc_of(results),
-                            "results", results);
+                            "kind", kind->short_name, "card", "", "discoveries", discoveries,
+                            "repeats", field_flag(job->notes, "repeated"), "crc",
+                            (json_int_t)crc_of(results), "results", results);
     free(results);
 
     json_t *fields = job_to_json(job);

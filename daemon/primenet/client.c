@@ -20,7 +20,7 @@ struct job *client_job(const struct lane *lane)
 /* A result that is set aside, or out of sight, will have to go without the id. */
 void client_note_closed(struct primenet *client, const char *id)
 {
-    if (identity_fate(&client->identity, id) == FATE_PARKED ||
+    if (identity_fate(&client->identity, id) == FATE_LEFT_ALONE ||
         !queue_is_all_in_memory(client->queue))
         identity_set_fate(&client->identity, id, FATE_VOID);
 }

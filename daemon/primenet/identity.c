@@ -102,7 +102,7 @@ enum fate identity_fate(const struct identity *identity, const char *name)
 {
     if (field_is(identity->fates, name, "void"))
         return FATE_VOID;
-    return json_object_get(identity->fates, name) ? FATE_PARKED : FATE_UNKNOWN;
+    return json_object_get(identity->fates, name) ? FATE_LEFT_ALONE : FATE_UNKNOWN;
 }
 
 void identity_set_fate(struct identity *identity, const char *name, enum fate fate)

@@ -55,8 +55,8 @@ void identity_set_cert_debt(struct identity *identity, double bytes);
 /* What has become of an assignment that has no job, should a server still list it. */
 enum fate {
     FATE_UNKNOWN,
-    FATE_PARKED, /* it is left as it is, as when its result has been set aside */
-    FATE_VOID,   /* it is over: it is given back, and a result goes without its id */
+    FATE_LEFT_ALONE, /* it is left as it is, as when its result has been set aside */
+    FATE_VOID,       /* it is over: it is given back, and a result goes without its id */
 };
 
 /* `name` is an id, or for mersenne.ca a description of the job. The latest 10,000 are kept. */

@@ -159,7 +159,7 @@ void intake_take(struct lane *lane, const struct primenet_reply *reply,
     bool is_valid = read_arrival(client, reply, arrival) == 0;
     arrival->preference = preference;
     enum fate fate = identity_fate(&client->identity, arrival->line.assignment_id);
-    if (fate == FATE_PARKED || assignment_has_jobs(client->queue, &arrival->line)) {
+    if (fate == FATE_LEFT_ALONE || assignment_has_jobs(client->queue, &arrival->line)) {
         lane_continue(lane);
         tell(lane);
     } else if (fate == FATE_VOID || !is_valid) {

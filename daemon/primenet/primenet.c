@@ -142,7 +142,7 @@ void primenet_adopt_identity(struct primenet *client, const char *guid, const ch
 
 void primenet_disown(struct primenet *client, const char *id)
 {
-    identity_set_fate(&client->identity, id, FATE_PARKED);
+    identity_set_fate(&client->identity, id, FATE_LEFT_ALONE);
     identity_sync(&client->identity, NULL, NULL);
 }
 

@@ -59,7 +59,7 @@ static void update_assignment(struct primenet *client, const struct job *job, in
     if (code == PRIMENET_UNKNOWN_ASSIGNMENT || code == PRIMENET_NOT_NEEDED) {
         identity_set_fate(identity, id, FATE_VOID);
     } else if (!accepted && fate == FATE_UNKNOWN) {
-        identity_set_fate(identity, id, FATE_PARKED);
+        identity_set_fate(identity, id, FATE_LEFT_ALONE);
     } else if (code == PRIMENET_OK && client->report.closes) {
         give_back_forget(client, job);
         client_note_closed(client, id);

@@ -178,7 +178,7 @@ static bool begin_discard(struct lane *lane)
         if (!is_unwanted(job))
             continue;
         has_any = true;
-        identity_set_fate(&client->identity, workline_describe(&job->line).chars, FATE_PARKED);
+        identity_set_fate(&client->identity, workline_describe(&job->line).chars, FATE_LEFT_ALONE);
         if (job->gpu != ANY_GPU)
             identity_set_release_owed(&client->identity, (unsigned)job->gpu, true);
     }

@@ -19,7 +19,7 @@ void tf1g_report_hurry(struct primenet *client)
 static void note_verdict(struct primenet *client, struct job *job, const char *refusal)
 {
     if (refusal) {
-        identity_set_fate(&client->identity, workline_describe(&job->line).chars, FATE_PARKED);
+        identity_set_fate(&client->identity, workline_describe(&job->line).chars, FATE_LEFT_ALONE);
         queue_retire(client->queue, job, refusal, NULL, NULL);
     } else if (++job->accepted == json_array_size(job->results)) {
         queue_retire(client->queue, job, NULL, NULL, NULL);

@@ -8,15 +8,15 @@ static const double first_interval = 5, day = 86400;
 
 static void make_room(struct trends *trends)
 {
-    if (trends->interval * TREND_POINTS >= day) {
+    if (trends->interval * TREND_MOMENTS >= day) {
         trends->count--;
-        memmove(trends->points, trends->points + 1, trends->count * sizeof *trends->points);
+        memmove(trends->moments, trends->moments + 1, trends->count * sizeof *trends->moments);
         return;
     }
     trends->count /= 2;
     trends->interval *= 2;
     for (size_t i = 0; i < trends->count; i++)
-        trends->points[i] = trends->points[2 * i + 1];
+        trends->moments[i] = trends->moments[2 * i + 1];
 }
 
 static void measure(const struct gpu *gpu, float figures[TREND_FIGURES])
@@ -39,21 +39,21 @@ void trends_update(struct trends *trends, const struct cards *cards)
         return;
     if (!trends->count)
         trends->interval = first_interval;
-    else if (now < trends->points[trends->count - 1].time + trends->interval)
+    else if (now < trends->moments[trends->count - 1].time + trends->interval)
         return;
-    if (trends->count == TREND_POINTS)
+    if (trends->count == TREND_MOMENTS)
         make_room(trends);
-    struct trend_point *point = &trends->points[trends->count++];
-    point->time = now;
+    struct trend_moment *moment = &trends->moments[trends->count++];
+    moment->time = now;
     for (size_t i = 0; i < cards->count; i++)
-        measure(&cards->gpus[i], point->figures[i]);
+        measure(&cards->gpus[i], moment->figures[i]);
 }
 
 static json_t *series_of(const struct trends *trends, size_t gpu, size_t figure)
 {
     json_t *series = json_array();
     for (size_t i = 0; i < trends->count; i++)
-        json_array_append_new(series, real_if(true, trends->points[i].figures[gpu][figure]));
+        json_array_append_new(series, real_if(true, trends->moments[i].figures[gpu][figure]));
     return series;
 }
 
@@ -63,7 +63,7 @@ json_t *trends_to_json(const struct trends *trends, const struct cards *cards)
                                                     "celsius", "watts"};
     json_t *ages = json_array(), *gpus = json_array();
     for (size_t i = 0; i < trends->count; i++)
-        json_array_append_new(ages, json_real(loop_now(cards->loop) - trends->points[i].time));
+        json_array_append_new(ages, json_real(loop_now(cards->loop) - trends->moments[i].time));
     for (size_t i = 0; i < cards->count; i++) {
         json_t *gpu = json_pack("{si}", "number", cards->gpus[i].device.number);
         for (size_t figure = 0; figure < TREND_FIGURES; figure++)

@@ -1,23 +1,23 @@
 /* trends.h: each GPU's speed, heat and power over the last day, kept in memory for the page's
- * plots. Points start a few seconds apart, and are thinned out until they span a day. */
+ * plots. Moments start a few seconds apart, and are thinned out until they span a day. */
 #pragma once
 
 #include "daemon/cards/cards.h"
 
-enum { TREND_POINTS = 288 };
+enum { TREND_MOMENTS = 288 };
 enum trend_figure { TREND_ITERATION, TREND_FACTORING, TREND_HEAT, TREND_POWER, TREND_FIGURES };
 
 struct trends {
     size_t count;
     double interval;
-    struct trend_point {
+    struct trend_moment {
         double time;                               /* by loop_now */
         float figures[DEVICES_MAX][TREND_FIGURES]; /* NAN where there is none */
-    } points[TREND_POINTS];
+    } moments[TREND_MOMENTS];
 };
 
-/* Adds a point if one is due. The trends start as zeros. */
+/* Adds a moment if one is due. The trends start as zeros. */
 void trends_update(struct trends *trends, const struct cards *cards);
 
-/* The "ages" of the points in seconds, and for each of the "gpus" an array for each figure. */
+/* The "ages" of the moments in seconds, and for each of the "gpus" an array for each figure. */
 json_t *trends_to_json(const struct trends *trends, const struct cards *cards);

@@ -14,13 +14,13 @@
 enum { DEVICE_LOTS = 2 * SIDE_QUEUES, WAITING = 2 * SIDE_QUEUES, HOST_LOTS = 4 * SIDE_QUEUES };
 
 /* It only grows, so the many small levels of a short job share one allocation. */
-struct room {
+struct allocation {
     struct buffer *buffer;
     size_t size;
 };
 
 struct device_lot {
-    struct room sheet, phases, struck;
+    struct allocation sheet, phases, struck;
 };
 
 struct host_lot {
@@ -36,7 +36,7 @@ struct tf_search {
     struct tf_plan plan;
     struct tf_table_totals totals;
     struct kernel *prepare, *kernel;
-    struct room primes, roots, drifts, table_sums;
+    struct allocation primes, roots, drifts, table_sums;
     struct device_lot device_lots[DEVICE_LOTS];
     struct host_lot host_lots[HOST_LOTS];
     struct tf_cursor planned;
@@ -106,10 +106,10 @@ static int collect(struct tf_search *search, struct host_lot *lot, struct error 
     return event ? search->launcher->collect(search->launcher, event, err) : 0;
 }
 
-static void release(struct tf_search *search, struct room *room)
+static void release(struct tf_search *search, struct allocation *allocation)
 {
-    search->launcher->release(search->launcher, room->buffer);
-    *room = (struct room){0};
+    search->launcher->release(search->launcher, allocation->buffer);
+    *allocation = (struct allocation){0};
 }
 
 /* Tests clear the sieve behind them, so only a range that was cut short leaves strikes. */
@@ -168,15 +168,16 @@ static int build_kernels(struct tf_search *search, const struct tf_method *metho
     return search->kernel ? 0 : -1;
 }
 
-/* New room is full of zeros. It is never empty, as a buffer cannot be. */
-static int reserve(struct tf_search *search, struct room *room, size_t size, struct error *err)
+/* A new allocation is full of zeros. It is never empty, as a buffer cannot be. */
+static int reserve(struct tf_search *search, struct allocation *allocation, size_t size,
+                   struct error *err)
 {
-    if (room->buffer && room->size >= size)
+    if (allocation->buffer && allocation->size >= size)
         return 0;
-    release(search, room);
-    room->size = roundup(size + 1, 1 << 16);
-    room->buffer = search->launcher->allocate(search->launcher, room->size, NULL, err);
-    return room->buffer ? 0 : -1;
+    release(search, allocation);
+    allocation->size = roundup(size + 1, 1 << 16);
+    allocation->buffer = search->launcher->allocate(search->launcher, allocation->size, NULL, err);
+    return allocation->buffer ? 0 : -1;
 }
 
 static int reserve_lots(struct tf_search *search, struct error *err)

@@ -87,22 +87,22 @@ INLINE uint count_survivors(local const uint *tile, uint words, local uint *ends
     return ends[GROUP - 1];
 }
 
-/* A walk through the survivors of a tile. `left` has those of the word not yet visited. */
+/* The survivors of a tile that are still to come. `left` has those of the word not yet visited. */
 typedef struct {
     uint word, left;
-} Walk;
+} Survivors;
 
-INLINE uint next_survivor(Walk *walk, local const uint *tile)
+INLINE uint next_survivor(Survivors *rest, local const uint *tile)
 {
-    while (!walk->left)
-        walk->left = ~tile[++walk->word];
-    uint bit = 31 - clz(walk->left);
-    walk->left ^= 1u << bit;
-    return 32 * walk->word + bit;
+    while (!rest->left)
+        rest->left = ~tile[++rest->word];
+    uint bit = 31 - clz(rest->left);
+    rest->left ^= 1u << bit;
+    return 32 * rest->word + bit;
 }
 
-/* The walk that has passed `rank` survivors. In: there are more than that. */
-INLINE Walk walk_from(uint rank, local const uint *tile, local const uint *ends)
+/* Those that follow the first `rank`. In: there are more than that. */
+INLINE Survivors survivors_from(uint rank, local const uint *tile, local const uint *ends)
 {
     uint chunk = 0;
     for (uint reach = GROUP / 2; reach; reach /= 2)
@@ -111,15 +111,15 @@ INLINE Walk walk_from(uint rank, local const uint *tile, local const uint *ends)
     if (chunk)
         rank -= ends[chunk - 1];
 
-    Walk walk = {chunk * CHUNK_WORDS, ~tile[chunk * CHUNK_WORDS]};
-    while (rank >= popcount(walk.left)) {
-        rank -= popcount(walk.left);
-        walk.left = ~tile[++walk.word];
+    Survivors rest = {chunk * CHUNK_WORDS, ~tile[chunk * CHUNK_WORDS]};
+    while (rank >= popcount(rest.left)) {
+        rank -= popcount(rest.left);
+        rest.left = ~tile[++rest.word];
     }
 #pragma unroll 1
     while (rank--)
-        walk.left ^= 0x80000000 >> clz(walk.left);
-    return walk;
+        rest.left ^= 0x80000000 >> clz(rest.left);
+    return rest;
 }
 
 INLINE void record_hit(global struct tf_sheet *sheet, struct tf_hit hit)
@@ -155,10 +155,10 @@ INLINE void test_tile(struct tf_constants constants, struct tf_lot lot,
         return;
     const uint checked_rank = is_checked ? mul_hi(random, tile.survivors) : tile.survivors;
     const Origin origin = origin_of(constants, run);
-    Walk walk = walk_from(first, tile.bits, tile.ends);
+    Survivors rest = survivors_from(first, tile.bits, tile.ends);
 #pragma unroll 1
     for (uint rank = first; rank < end; rank++) {
-        const uint at = tile.at + next_survivor(&walk, tile.bits);
+        const uint at = tile.at + next_survivor(&rest, tile.bits);
         const Modulus f = candidate(origin, at);
         Residue x = power_but_last(f, constants.powering);
         if (!may_end_at_one(x, f) && rank != checked_rank)
