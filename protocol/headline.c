@@ -68,6 +68,10 @@ char *headline_of(const json_t *status)
         fputs(", has left", out);
     else if (field_flag(status, "leaving"))
         fputs(", leaving", out);
+    else if (json_is_number(json_object_get(status, "budget_seconds")))
+        fprintf(out, ", %s left", text_duration(field_real(status, "budget_seconds")).chars);
+    else if (json_is_number(json_object_get(status, "budget_jobs")))
+        fprintf(out, ", %s left", text_count(field_integer(status, "budget_jobs"), "job").chars);
     fclose(out);
     return text;
 }

@@ -1,6 +1,8 @@
 #include "daemon/cards/cards.h"
 
+#include "base/field.h"
 #include "base/log.h"
+#include <math.h>
 
 static bool may_make_proofs(const struct gpu_config *config)
 {
@@ -104,6 +106,20 @@ bool cards_is_parked(const struct cards *cards, const struct job *job)
         if (cards_allow(cards, &cards->gpus[i], job))
             return false;
     return cards->count && !job->runner && job->tray != TRAY_FINISHED;
+}
+
+double cards_seconds_done(const struct cards *cards, const struct job *job)
+{
+    const struct work_progress *progress = job->progress;
+    if (progress && progress->seconds_left > 0 && progress->fraction < 1)
+        return progress->seconds_left * progress->fraction / (1 - progress->fraction);
+
+    double whole = gpu_estimate(job->runner ? job->runner : &cards->gpus[0], &job->line);
+    if (progress)
+        return fmax(whole * progress->fraction, job->cost.seconds);
+    if (job->has_earlier_work)
+        return whole;
+    return whole * fmin(field_real(job->notes, "effort") / workline_effort(&job->line), 1);
 }
 
 void cards_release(struct cards *cards, struct job *job)

@@ -55,7 +55,9 @@ struct gpu {
     /* Since start-up. */
     double joules;
     uint64_t errors, failures;
-    double busy_seconds; /* of the turns that are over */
+    uint64_t jobs_done;           /* without CERTs */
+    struct workline last_fetched; /* but for CERTs; its exponent is 0 until there is one */
+    double busy_seconds;          /* of the turns that are over */
 };
 
 /* Whether it is ready for work, and has none. */

@@ -111,6 +111,7 @@ static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, cons
     if (turn->outcome == TURN_DONE) {
         learn_speed(cards, gpu, job, turn);
         gpu->failures_in_a_row = 0;
+        gpu->jobs_done += !job_is_urgent(job);
         queue_finish(cards->queue, job);
         return;
     }

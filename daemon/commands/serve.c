@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "daemon/commands/commands.h"
 #include "daemon/config/overrides.h"
@@ -28,6 +29,7 @@
 #include "daemon/jobs/consequences.h"
 #include "daemon/jobs/load.h"
 #include "daemon/revival/revival.h"
+#include "daemon/schedule/closing.h"
 #include "daemon/schedule/leaving.h"
 #include "daemon/web/site.h"
 
@@ -126,10 +128,25 @@ static void update(void *data)
         return;
     aside_withhold_offline(&daemon->queue);
     orders_update(&service->orders);
+    closing_update(&daemon->scheduler);
     leaving_update(&daemon->scheduler);
 }
 
-/* Whoever runs --until-done may take exit status 0 as leave to delete the state directory. */
+static void fail_if_unfinished(struct daemon *daemon)
+{
+    size_t count = leaving_count(&daemon->scheduler).working;
+    if (daemon->scheduler.until_done)
+        count = daemon->queue.waiting_count;
+    if (!count)
+        return;
+    log_error("the budget leaves %s unfinished in %s\n  Start owld there again to go on, or to "
+              "`owlctl export` or `owlctl leave --now`.",
+              text_count((long long)count, "job").chars, daemon->state->path);
+    daemon->exit_status = EXIT_FAILED;
+}
+
+/* With --until-done or a budget, exit status 0 may be taken as leave to delete the state directory.
+ */
 static void fail_if_unsent(struct daemon *daemon)
 {
     const struct queue *queue = &daemon->queue;
@@ -178,9 +195,12 @@ int command_serve(int argc, char **argv, const char *usage)
 
     struct error err;
     log_start_prefixing();
+    struct budget budget = {&daemon->cards, .started_at = clock_seconds()};
+    revival_take_budget(&budget);
     if (config_read(options, &daemon->config, &err) < 0 || daemon_open(daemon, &err) < 0)
         return exit_status_for(&err);
     overrides_warn_of_unknown(config_has_setting);
+    daemon->scheduler.budget = budget;
     daemon->scheduler.until_done = until_done;
     daemon->queue.on_news = consequences_draw;
     daemon->events.gives_prime_notices = true;
@@ -208,8 +228,10 @@ int command_serve(int argc, char **argv, const char *usage)
         daemon_run(daemon, primenet_source(service.primenet));
     if (daemon->loop.restarting)
         settle_signals(daemon);
-    else if (until_done)
+    else if (until_done || daemon->scheduler.budget.is_spent)
         fail_if_unsent(daemon);
+    if (daemon->scheduler.budget.is_spent)
+        fail_if_unfinished(daemon);
     close_control(&service);
     if (daemon->loop.restarting && revival_restart(&service.revival, &err) < 0)
         daemon->exit_status = exit_status_for(&err);

@@ -131,6 +131,26 @@ static int read_rest_temperature(const struct setting *setting, const char *text
     return error_context(err, "in degrees Celsius");
 }
 
+static int read_time_budget(const struct setting *setting, const char *text, void *field,
+                            struct error *err)
+{
+    *(double *)field = 0;
+    if (!*text)
+        return 0;
+    return setting_duration(setting, text, field, err);
+}
+
+static int read_job_budget(const struct setting *setting, const char *text, void *field,
+                           struct error *err)
+{
+    double *count = field;
+    *count = 0;
+    if (!*text || (setting_number(setting, text, count, err) == 0 && *count == (int)*count))
+        return 0;
+    return error_set(err, ERROR_INPUT, "\"%.64s\" is not a whole number from %.0f to %.0f", text,
+                     setting->low, setting->high);
+}
+
 /* clang-format off */
 static const struct setting daemon_settings[] = {
     {"state_dir", FIELD(config, state_dir), setting_path, ""},
@@ -147,6 +167,8 @@ static const struct setting daemon_settings[] = {
     {"disk_keep_free", FIELD(config, disk_keep_free), setting_bytes, "1 GiB"},
     {"pm1_keep", FIELD(config, pm1_keep), setting_bytes, "2 GiB"},
     {"tf_continue", FIELD(config, tf_continue), setting_flag, "no"},
+    {"time_budget", FIELD(config, time_budget), read_time_budget, "", 1, 366 * DAY},
+    {"job_budget", FIELD(config, job_budget), read_job_budget, "", 1, 1e9},
     {"metrics_listen", FIELD(config, metrics_listen), read_address, ""},
     {"nodes", FIELD(config, nodes), read_nodes, ""},
     {"work_folder", FIELD(config, work_folder), setting_path, ""},

@@ -54,6 +54,7 @@ struct config {
     int proof_power;
     uint64_t disk_limit, disk_keep_free, pm1_keep;
     bool tf_continue;
+    double time_budget, job_budget; /* seconds and jobs; 0 for none */
     char nodes[4 * CONFIG_TEXT_MAX];
     char hook[CONFIG_TEXT_MAX];
     unsigned hook_events; /* a bit for each hook_event that it is to hear */

@@ -45,6 +45,7 @@ static void leave(struct request *request, const struct id_list *given_back)
         log_notice("leaving: no more work is fetched; %s to give back",
                    text_count((long long)given_back->count, "job").chars);
     scheduler->leaving = true;
+    scheduler->leaves_for_budget = false;
     orders_save(leaver->orders, request_arrive, request_await(request));
     for (size_t i = 0; i < given_back->count; i++) {
         struct job *job = queue_find(cards->queue, given_back->ids[i]);

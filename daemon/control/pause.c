@@ -93,11 +93,13 @@ static void answer_waiting(void *data)
 static void resume_node(struct pausing *pausing, json_t *reply)
 {
     struct scheduler *scheduler = pausing->orders->scheduler;
-    json_object_set_new(reply, "stays", json_boolean(scheduler->leaving));
+    const bool stays = scheduler->leaving && !scheduler->budget.is_spent;
+    json_object_set_new(reply, "stays", json_boolean(stays));
     json_object_set_new(reply, "goes_on", json_boolean(stop_cancel(pausing->stopping)));
-    if (scheduler->leaving)
+    if (stays) {
         log_notice("no longer leaving");
-    scheduler->leaving = false;
+        scheduler->leaving = false;
+    }
 }
 
 /* Only a change waits for the disk, as `resume` is also the way to have a failing one tried. */

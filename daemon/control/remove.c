@@ -1,30 +1,11 @@
 #include "daemon/control/remove.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/field.h"
 #include "base/log.h"
 #include "daemon/control/selection.h"
-
-/* The most work that is discarded without "force". */
-static const double trifling_seconds = 300;
-
-/* The time that it would take to do again what the job has done; all of it if that is not known. */
-static double seconds_done(const struct cards *cards, const struct job *job)
-{
-    const struct work_progress *progress = job->progress;
-    if (progress && progress->seconds_left > 0 && progress->fraction < 1)
-        return progress->seconds_left * progress->fraction / (1 - progress->fraction);
-
-    double whole = gpu_estimate(job->runner ? job->runner : &cards->gpus[0], &job->line);
-    if (progress)
-        return fmax(whole * progress->fraction, job->cost.seconds);
-    if (job->has_earlier_work)
-        return whole;
-    return whole * fmin(field_real(job->notes, "effort") / workline_effort(&job->line), 1);
-}
 
 bool remove_is_allowed(struct request *request, const struct cards *cards,
                        const struct id_list *ids)
@@ -36,14 +17,14 @@ bool remove_is_allowed(struct request *request, const struct cards *cards,
     const struct job *furthest = NULL;
     for (size_t i = 0; i < ids->count; i++) {
         const struct job *job = queue_find(cards->queue, ids->ids[i]);
-        double seconds = seconds_done(cards, job);
+        double seconds = cards_seconds_done(cards, job);
         total += seconds;
         if (seconds > most) {
             most = seconds;
             furthest = job;
         }
     }
-    if (is_forced || !furthest || total <= trifling_seconds)
+    if (is_forced || !furthest || total <= CARDS_TRIFLING_SECONDS)
         return true;
     struct text state = text_printf("has begun");
     if (furthest->progress)

@@ -58,6 +58,8 @@ static const char *why_idle(const struct daemon *daemon, const struct tally *tal
         return "the state directory takes no writes";
     if (tally->first_delayed)
         return tally->first_delayed->trouble;
+    if (daemon->scheduler.budget.is_spent)
+        return "the budget is spent";
     if (daemon->queue.waiting_count)
         return "nothing in the queue is for it; see `owlctl queue`, and `owlctl add` more";
     if (daemon->scheduler.leaving)
@@ -175,6 +177,12 @@ static json_t *process_entry(const struct daemon *daemon, double uptime_seconds)
     json_object_set_new(entry, "restarting", json_boolean(daemon->loop.restarting));
     json_object_set_new(entry, "leaving", json_boolean(daemon->scheduler.leaving));
     json_object_set_new(entry, "has_left", json_boolean(daemon->scheduler.has_left));
+    const double seconds_left = budget_seconds_left(&daemon->scheduler.budget);
+    const double jobs_left = budget_jobs_left(&daemon->scheduler.budget);
+    json_object_set_new(entry, "budget_seconds",
+                        real_if(isfinite(seconds_left), fmax(seconds_left, 0)));
+    json_object_set_new(entry, "budget_jobs",
+                        isfinite(jobs_left) ? json_integer((json_int_t)jobs_left) : json_null());
     put_integer(entry, "log_lines_dropped", log_count_dropped());
     return entry;
 }

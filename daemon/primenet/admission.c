@@ -54,6 +54,8 @@ size_t admission_make_jobs(const struct lane *lane, const struct past *past,
     }
 
     arrival->outcome = ARRIVAL_TAKEN;
+    if (arrival->line.type != WORK_CERT)
+        lane->client->cards->gpus[lane->worker].last_fetched = arrival->line;
     for (size_t i = 0; i < count; i++) {
         jobs[i] = job_new(&lines[i]);
         jobs[i]->gpu = (int)lane->worker;

@@ -126,7 +126,9 @@ size_t supply_shortage(struct lane *lane, enum supplier supplier)
         has_counted = true;
         if (supplier == SUPPLIER_PRIMENET && awaits_recovery(client, i, &stocks[i]))
             continue;
-        size_t lacking = count_lacking(client, i, &stocks[i]);
+        size_t lacking =
+            budget_limit_fetch(&client->scheduler->budget, &client->cards->gpus[i],
+                               stocks[i].seconds, count_lacking(client, i, &stocks[i]));
         if (lacking && (!shortage || stocks[i].seconds < stocks[lane->worker].seconds)) {
             shortage = lacking;
             lane->worker = i;

@@ -56,8 +56,10 @@ static json_t *make_handover(const struct revival *revival)
         json_object_set_new(gpus, device_stable_id(&gpu->device).chars,
                             json_pack("{si sI}", "failures_in_a_row", gpu->failures_in_a_row,
                                       "failures", (json_int_t)gpu->failures));
-    return json_pack("{si si so}", "restarts", revival->restarts + 1, "gpu_count",
-                     (int)count_gpus(cards), "cards", gpus);
+    const struct budget *budget = &revival->scheduler->budget;
+    return json_pack("{si si so sf sI}", "restarts", revival->restarts + 1, "gpu_count",
+                     (int)count_gpus(cards), "cards", gpus, "budget_started_at", budget->started_at,
+                     "jobs_done", (json_int_t)budget_jobs_done(budget));
 }
 
 void revival_take_handover(struct revival *revival)
@@ -77,6 +79,14 @@ void revival_take_handover(struct revival *revival)
         revival->restarts--;
 }
 
+void revival_take_budget(struct budget *budget)
+{
+    const json_t *started_at = json_object_get(self_handover(), "budget_started_at");
+    if (started_at)
+        budget->started_at = json_number_value(started_at);
+    budget->jobs_before = (uint64_t)field_integer(self_handover(), "jobs_done");
+}
+
 int revival_restart(const struct revival *revival, struct error *err)
 {
     json_t *handover = make_handover(revival);
@@ -90,7 +100,8 @@ int revival_restart(const struct revival *revival, struct error *err)
 static bool may_restart(const struct revival *revival)
 {
     const struct cards *cards = revival->cards;
-    if (cards->loop->stopping || revival->scheduler->after_job)
+    if (cards->loop->stopping || revival->scheduler->after_job ||
+        revival->scheduler->budget.is_spent)
         return false;
     /* Results may be waiting in memory. */
     if (cards->disk->failing || !LIST_EMPTY(&cards->queue->failures))

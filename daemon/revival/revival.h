@@ -29,6 +29,9 @@ void revival_open(struct revival *revival);
 /* Once the cards are found, gives them the state that they had in the process before. */
 void revival_take_handover(struct revival *revival);
 
+/* At start-up: a budget runs on from the process before, if there was one. */
+void revival_take_budget(struct budget *budget);
+
 /* Starts the new process, once the loop has ended and the state directory is free. It returns only
  * if it fails. */
 int revival_restart(const struct revival *revival, struct error *err);

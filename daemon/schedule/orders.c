@@ -116,8 +116,9 @@ void orders_save(struct orders *orders, completion *done, void *data)
     const struct scheduler *scheduler = orders->scheduler;
     struct orders_saving *saving = memory_new(1, sizeof *saving);
     *saving = (struct orders_saving){.orders = orders, .done = done, .data = data};
-    saving->fields = json_pack("{sb so}", "leaving", scheduler->leaving, "pauses",
-                               json_deep_copy(orders->pauses));
+    const bool is_to_leave = scheduler->leaving && !scheduler->leaves_for_budget;
+    saving->fields =
+        json_pack("{sb so}", "leaving", is_to_leave, "pauses", json_deep_copy(orders->pauses));
     if (STAILQ_EMPTY(&orders->savings))
         loop_offload(scheduler->cards->loop, save, on_saved, saving);
     STAILQ_INSERT_TAIL(&orders->savings, saving, link);

@@ -37,6 +37,8 @@ static bool is_free(const struct scheduler *scheduler, const struct job *job)
         return false;
     if (scheduler->leaving && job_is_assigned(job) && !job_has_begun(job))
         return false;
+    if (!budget_lets_start(&scheduler->budget, job))
+        return false;
     const struct source *source = scheduler->source;
     return !source->keeps_back || !source->keeps_back(source, job);
 }
@@ -270,7 +272,7 @@ bool scheduler_wants_work(const struct scheduler *scheduler)
 {
     if (scheduler->until_done || scheduler->after_job || scheduler->leaving)
         return false;
-    return disk_takes_work(scheduler->cards->disk);
+    return !scheduler->budget.is_spent && disk_takes_work(scheduler->cards->disk);
 }
 
 static bool will_run(const struct cards *cards, const struct job *job)

@@ -1,8 +1,8 @@
 /* scheduler.h: which job runs where, and whether more are wanted. For the loop thread. */
 #pragma once
 
-#include "daemon/cards/cards.h"
 #include "daemon/jobs/source.h"
+#include "daemon/schedule/budget.h"
 
 struct scheduler {
     struct cards *cards;
@@ -14,6 +14,11 @@ struct scheduler {
     /* Kept by leaving.h. */
     bool has_left; /* it is leaving, and nothing is held */
     double next_leaving_look;
+
+    /* Kept by closing.h. */
+    struct budget budget;
+    bool leaves_for_budget; /* and not by an order, so the next start is not bound by it */
+    double next_closing_look;
 };
 
 /* Hands jobs to the GPUs that have room. */
