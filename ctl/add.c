@@ -17,7 +17,7 @@ struct adding {
     size_t told;    /* how many of them are complete, and have been shown */
     json_t *unsent; /* the lines of the others, but for those that did not parse */
     size_t refused;
-    long long worker;   /* of the last [Worker #n] heading; otherwise 0 */
+    unsigned worker;    /* of the last [Worker #n] heading; otherwise 0 */
     long long last_job; /* that was added */
 };
 
@@ -114,10 +114,11 @@ static int add_range(struct adding *adding, unsigned number, const char *text, s
 
 static int follow_heading(struct adding *adding, const char *text, struct error *err)
 {
-    if (*text != '[')
+    const unsigned worker = workfile_worker(text, adding->worker);
+    if (worker == adding->worker)
         return 0;
     int rc = send_lines(adding, err);
-    adding->worker = workfile_worker(text);
+    adding->worker = worker;
     return rc;
 }
 

@@ -17,8 +17,10 @@ int workfile_next(struct lines *file, struct workline *line, struct error *err)
     }
 }
 
-unsigned workfile_worker(const char *text)
+unsigned workfile_worker(const char *text, unsigned before)
 {
+    if (*text != '[')
+        return before;
     if (!text_starts_with(text, "[Worker"))
         return 0;
     const char *digits = text + strlen("[Worker");

@@ -11,7 +11,7 @@ static json_t *fields_of(const struct head_start *start)
 }
 
 static int add_new(struct session *session, const struct saved_files *saved,
-                   const struct workline *line, const struct file *source, struct error *err)
+                   const struct workline *line, const struct found_line *found, struct error *err)
 {
     if (step_begin(&session->steps, line, json_object(), err) < 0)
         return -1;
@@ -19,9 +19,12 @@ static int add_new(struct session *session, const struct saved_files *saved,
     if (checkpoints_send(session, saved, line, &start, err) < 0)
         return -1;
     if (line->type == WORK_CERT &&
-        checkpoints_send_cert_start(session, line, source, &start, err) < 0)
+        checkpoints_send_cert_start(session, line, found->file, &start, err) < 0)
         return -1;
-    return step_end(&session->steps, fields_of(&start), start.detail.chars, err);
+    json_t *fields = fields_of(&start);
+    if (found->worker)
+        json_object_set_new(fields, "worker", json_integer(found->worker));
+    return step_end(&session->steps, fields, start.detail.chars, err);
 }
 
 static int improve_queued(struct session *session, const struct saved_files *saved,
@@ -88,7 +91,7 @@ static int add_checked(struct session *session, const struct saved_files *saved,
         struct workline part;
         if (workline_parse(json_string_value(json_array_get(left, i)), &part, err) < 0)
             return -1;
-        if (add_new(session, saved, &part, found->file, err) < 0)
+        if (add_new(session, saved, &part, found, err) < 0)
             return -1;
     }
     return 0;

@@ -10,6 +10,7 @@ struct found_line {
     unsigned number;             /* in the file; 0 if that has no lines */
     bool is_guess;               /* only the exponent and the kind are known: no work file has it */
     const struct parcel *parcel; /* that it labels, or NULL */
+    unsigned worker;             /* of the heading [Worker #n] above it, or 0 */
 };
 
 /* A guessed line yields to any queued job of its kind and number. A queued job that the folder's

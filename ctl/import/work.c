@@ -12,6 +12,7 @@ struct reading {
     struct session *session;
     struct line_list *found;
     struct file *file;
+    unsigned worker;
 };
 
 static void append(struct line_list *list, struct found_line item)
@@ -23,8 +24,11 @@ static void append(struct line_list *list, struct found_line item)
 static void read_line(void *data, unsigned number, char *text)
 {
     struct reading *reading = data;
-    struct found_line found = {
-        .file = reading->file, .number = number, .is_guess = reading->file->role == ROLE_OPTIONS};
+    reading->worker = workfile_worker(text, reading->worker);
+    struct found_line found = {.file = reading->file,
+                               .worker = reading->worker,
+                               .number = number,
+                               .is_guess = reading->file->role == ROLE_OPTIONS};
     struct error err;
     int rc = workline_parse(text, &found.line, &err);
     if (rc < 0)
@@ -74,8 +78,10 @@ struct work work_read(struct session *session, const struct parcels *parcels)
     struct inventory *inventory = &session->inventory;
     struct work work = {.open_ids = json_object(), .refused_ids = json_object()};
     struct reading reading = {session, &work.found};
-    while ((reading.file = inventory_next(inventory, ROLE_WORK_FILE, reading.file)))
+    while ((reading.file = inventory_next(inventory, ROLE_WORK_FILE, reading.file))) {
         inventory_read_lines(inventory, reading.file, WORKFILE_MAX, read_line, &reading);
+        reading.worker = 0;
+    }
     while ((reading.file = inventory_next(inventory, ROLE_OPTIONS, reading.file)))
         inventory_read_lines(inventory, reading.file, WORKFILE_MAX, read_options, &reading);
     for (size_t i = 0; i < parcels->count; i++) {

@@ -2,7 +2,9 @@
 
 #include "base/field.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include <math.h>
+#include <stdlib.h>
 
 static bool may_make_proofs(const struct gpu_config *config)
 {
@@ -98,6 +100,26 @@ const struct gpu *cards_find(const struct cards *cards, const char *name)
         if (device_is_named(&cards->gpus[i].device, name))
             return &cards->gpus[i];
     return NULL;
+}
+
+const struct gpu *cards_find_worker(const struct cards *cards, long long n)
+{
+    if (n < 1 || (size_t)n > cards->count)
+        return NULL;
+    return &cards->gpus[n - 1];
+}
+
+void cards_pin(struct job *job, const struct gpu *gpu)
+{
+    free(job->pin);
+    job->pin = gpu ? memory_printf("%s", device_stable_id(&gpu->device).chars) : NULL;
+}
+
+void cards_pin_to_worker(const struct cards *cards, struct job *job, long long n)
+{
+    const struct gpu *gpu = cards_find_worker(cards, n);
+    const bool does_its_kind = gpu && gpu->config->kinds >> job->line.type & 1;
+    cards_pin(job, does_its_kind ? gpu : NULL);
 }
 
 bool cards_is_parked(const struct cards *cards, const struct job *job)

@@ -36,6 +36,16 @@ bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct 
 /* The GPU in use with this number, PCI address or UUID; NULL if there is none, or no name. */
 const struct gpu *cards_find(const struct cards *cards, const char *name);
 
+/* The GPU that a heading "[Worker #n]" means. NULL if there are fewer, as a file may have been
+ * written for another machine, or if n is 0. */
+const struct gpu *cards_find_worker(const struct cards *cards, long long n);
+
+/* A NULL `gpu` lets any card run the job. */
+void cards_pin(struct job *job, const struct gpu *gpu);
+
+/* For a line that cannot be refused: it is left free if that GPU does not do its kind of work. */
+void cards_pin_to_worker(const struct cards *cards, struct job *job, long long n);
+
 /* Whether no GPU may run the job. */
 bool cards_is_parked(const struct cards *cards, const struct job *job);
 

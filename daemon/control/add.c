@@ -47,7 +47,7 @@ static json_t *add_job(struct adding *adding, const struct workline *line)
     job->rank = adding->rank;
     job->is_local = adding->is_local;
     job->line.may_reserve &= !adding->is_local;
-    steer_pin(job, adding->pin);
+    cards_pin(job, adding->pin);
     job->held = work_kind_of(line->type)->needs_start_value;
     queue_enroll(adding->queue, job); /* for the lines after it to see */
     adding->jobs = memory_resize(adding->jobs, adding->job_count + 1, sizeof(struct job *));
@@ -123,10 +123,8 @@ static bool read_options(struct adding *adding)
         !steer_read_gpu(request, cards, &adding->pin))
         return false;
 
-    /* A file may have been written for more cards than there are here. */
-    long long worker = field_integer(request->fields, "worker");
-    if (!adding->pin && worker >= 1 && (size_t)worker <= cards->count)
-        adding->pin = &cards->gpus[worker - 1];
+    if (!adding->pin)
+        adding->pin = cards_find_worker(cards, field_integer(request->fields, "worker"));
 
     const struct job *after =
         queue_find(adding->queue, (uint64_t)field_integer(request->fields, "after"));

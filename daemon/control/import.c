@@ -258,6 +258,8 @@ static struct job *make_waiting(struct import *import, struct request *request, 
         return NULL;
     } else {
         job = job_new(&draft->line);
+        cards_pin_to_worker(import->scheduler->cards, job,
+                            field_integer(request->fields, "worker"));
     }
     job->held = work_kind_of(job->line.type)->needs_start_value && !draft->has_cert_start;
     job->imported = draft->residues * proof_residue_size(job->line.exponent);
@@ -362,6 +364,6 @@ void import_serve(struct server *server, const struct scheduler *scheduler,
                     " step job line finished guess whole replaces effort residues wait base64 as "
                     "iteration block res64 errors bit_lo bit_hi classes last_class factors "
                     "factor_count md5 path results accepted keep_open repeated reported "
-                    "proof_power local guid hardware ",
+                    "proof_power local worker guid hardware ",
                     request_import, &import);
 }

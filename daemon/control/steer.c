@@ -4,7 +4,6 @@
 
 #include "base/field.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "daemon/control/selection.h"
 
 static void request_allow(struct request *request)
@@ -37,12 +36,6 @@ bool steer_read_gpu(struct request *request, const struct cards *cards, const st
     return false;
 }
 
-void steer_pin(struct job *job, const struct gpu *gpu)
-{
-    free(job->pin);
-    job->pin = gpu ? memory_printf("%s", device_stable_id(&gpu->device).chars) : NULL;
-}
-
 static void request_move(struct request *request)
 {
     struct cards *cards = request->context;
@@ -68,7 +61,7 @@ static void request_move(struct request *request)
         if (first)
             queue_set_rank(queue, job, rank - i);
         if (gpu || unpins)
-            steer_pin(job, gpu);
+            cards_pin(job, gpu);
         queue_save(queue, job, request_arrive, request_await(request));
         selection_list_job(request, job);
     }

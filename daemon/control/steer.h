@@ -9,6 +9,3 @@ void steer_serve(struct server *server, struct cards *cards);
 /* The GPU that the request names, or NULL if it names none. Returns false, having answered, if no
  * such GPU is in use. */
 bool steer_read_gpu(struct request *request, const struct cards *cards, const struct gpu **gpu);
-
-/* A NULL `gpu` lets any card run the job. */
-void steer_pin(struct job *job, const struct gpu *gpu);

@@ -202,7 +202,7 @@ struct source *folder_source(const struct scheduler *scheduler)
         .source = {.update = update, .is_settled = is_settled, .stop = stop},
         .scheduler = scheduler,
         .queue = queue,
-        .mirror = {queue, json_object()},
+        .mirror = {queue, scheduler->cards, json_object()},
     };
     return &folder.source;
 }

@@ -27,7 +27,7 @@ static void note_key(struct job *job, const char *key)
     job_approve(job);
     if (!keys_of(job))
         json_object_set_new(job->notes, NOTE, json_object());
-    json_object_set_new(keys_of(job), key, json_true());
+    json_object_set_new(keys_of(job), key, json_integer(0));
 }
 
 static void remove_keys_of(json_t *keys, const struct job *job)
@@ -136,6 +136,22 @@ static bool take_line(struct queue *queue, const char *key, const json_t *keys,
     return true;
 }
 
+/* A pin changes only with the line's heading, so that `owlctl move` holds. */
+static void follow_heading(const struct mirror *mirror, struct job *job, const json_t *keys)
+{
+    const char *key;
+    json_t *noted;
+    json_object_foreach (keys_of(job), key, noted) {
+        json_t *worker = json_object_get(keys, key);
+        if (!worker || json_integer_value(worker) == json_integer_value(noted))
+            continue;
+        json_object_iter_set_new(keys_of(job), json_object_key_to_iter(key), json_copy(worker));
+        cards_pin_to_worker(mirror->cards, job, json_integer_value(worker));
+        if (job->list) /* or else it is yet to be stored */
+            queue_save(mirror->queue, job, NULL, NULL);
+    }
+}
+
 /* A line may be missing by mistake, which must not cost days of work. */
 static void let_go_of_unwanted(struct queue *queue, const json_t *keys)
 {
@@ -188,6 +204,12 @@ void mirror_update(struct mirror *mirror, json_t *keys)
     mirror->taken = taken;
 
     let_go_of_unwanted(queue, keys);
+    struct job *job;
+    TAILQ_FOREACH (job, &queue->waiting, link)
+        if (job_is_waiting(job))
+            follow_heading(mirror, job, keys);
+    for (size_t i = 0; i < additions.count; i++)
+        follow_heading(mirror, additions.jobs[i], keys);
     if (additions.count) {
         mirror->is_adding = true;
         queue_add(queue, additions.jobs, additions.count, on_added, mirror);

@@ -1,13 +1,15 @@
 /* mirror.h: keeps the queue in step with the lines of worktodo.txt. For the loop thread.
  *
- * A job notes the keys of the lines that it stands for. A line is finished once it has had a job,
- * and none that notes it has work left. A job whose lines have all gone is no longer wanted. */
+ * A job notes the keys of the lines that it stands for, and their workers. A line is finished once
+ * it has had a job, and none that notes it has work left. A job whose lines have all gone is no
+ * longer wanted. */
 #pragma once
 
-#include "daemon/jobs/queue.h"
+#include "daemon/cards/cards.h"
 
 struct mirror {
     struct queue *queue;
+    const struct cards *cards;
     json_t *taken; /* a set of the keys of the file that have had a job */
     bool is_adding;
     bool is_behind; /* a line is yet to be taken */

@@ -21,6 +21,7 @@ struct rewriting {
     struct worktodo_news *news;
     FILE *kept; /* the new text */
     bool has_changed;
+    unsigned worker; /* of the heading in force, which runs on into worktodo.add */
 };
 
 static struct text fingerprint_of(int dir)
@@ -48,6 +49,7 @@ static bool sift_line(struct rewriting *rewriting, const char *text)
 {
     struct workline line;
     struct error reason;
+    rewriting->worker = workfile_worker(text, rewriting->worker);
     int rc = workline_parse(text, &line, &reason);
     if (rc == 0)
         return true;
@@ -58,7 +60,7 @@ static bool sift_line(struct rewriting *rewriting, const char *text)
     char key[WORKLINE_MAX];
     workline_format(&line, key);
     if (!json_object_get(rewriting->finished, key)) {
-        json_object_set_new(rewriting->news->keys, key, json_true());
+        json_object_set_new(rewriting->news->keys, key, json_integer(rewriting->worker));
         return true;
     }
     /* AutoPrimeNet would take it for the start value of this number's next certification. */

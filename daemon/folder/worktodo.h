@@ -16,7 +16,7 @@ struct worktodo {
 };
 
 struct worktodo_news {
-    json_t *keys;        /* a set of all its jobs, in order; NULL if it has not changed */
+    json_t *keys; /* all its jobs in order, each with its worker; NULL if it has not changed */
     unsigned bad_lines;  /* which stay in it */
     struct error reason; /* for the first of those */
     const char *locked;  /* the file that another program holds, or NULL */

@@ -206,3 +206,15 @@ def test_prplls_own_folder_ends_as_prpll_ended_it(owld):
     assert verdict(result) == ("C", "53402ECFE98DC0E4")
     (proof,) = owld.state.glob("finished/*/proof")
     assert proof.read_bytes() == shared("samples/900001-5.proof").read_bytes()
+
+
+def test_headings_pin_their_lines_to_cards_that_can_run_them(owld, tmp_path):
+    owld.use_devices(2)
+    owld.configure("[gpu 0]\nwork = tf\n")
+    owld.start().request("pause")
+    work = "Test=101\n [Worker #1]\nTest=103\nFactor=109,1,9\n[Worker #9]\nTest=113\n"
+    put(tmp_path, "worktodo.txt", work + "[Worker #2]\r\nTest=131\r\n")
+    put(tmp_path, "worktodo.add", "Test=137\n")
+    owld.ctl("import", tmp_path)
+    pins = {job["exponent"]: job["pinned_gpu"] for job in owld.queue()}
+    assert pins == {101: None, 103: None, 109: 0, 113: None, 131: 1, 137: None}

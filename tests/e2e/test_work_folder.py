@@ -157,3 +157,19 @@ def test_kills_neither_lose_nor_repeat_a_result(owld, folder):
 def test_a_user_and_a_work_folder_exclude_each_other(owld, server, tmp_path):
     owld.join(server, work_folder=tmp_path)
     assert "work_folder" in owld.owld(check=2).stderr
+
+
+def test_headings_pin_their_lines_until_a_line_or_its_job_is_moved(owld, folder):
+    def pins():
+        return [job["pinned_gpu"] for job in owld.queue()]
+
+    owld.use_devices(2)
+    owld.start().request("pause")
+    replace_work(folder, "Test=101\n[Worker #2]\nTest=103\nTest=109\n[Worker #9]\nTest=113\n")
+    wait_for(lambda: pins() == [None, 1, 1, None])
+    owld.ctl("move", 3, "--gpu", 0)
+    owld.stop()
+    replace_work(folder, "Test=103\n[Worker #2]\nTest=101\nTest=109\nTest=113\n")
+    put(folder, "worktodo.add", "Test=131\n[Worker #1]\nTest=137\n")
+    owld.start()
+    wait_for(lambda: pins() == [1, None, 0, 1, 1, 0])
