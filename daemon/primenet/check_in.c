@@ -204,3 +204,9 @@ void check_in_hurry(struct primenet *client)
     TAILQ_FOREACH (job, &client->queue->waiting, link)
         job->checked_in_at = 0;
 }
+
+void check_in_hurry_for(struct primenet *client, const struct workline *line)
+{
+    for (struct job *job = NULL; (job = assignment_next(client->queue, line, job));)
+        job->checked_in_at = 0;
+}

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "daemon/primenet/assignment.h"
+#include "daemon/primenet/check_in.h"
 #include "daemon/primenet/give_back.h"
 #include "daemon/primenet/receipt.h"
 #include "daemon/primenet/supply.h"
@@ -56,7 +57,13 @@ static void update_assignment(struct primenet *client, const struct job *job, in
     struct identity *identity = &client->identity;
     const char *id = job->line.assignment_id;
     enum fate fate = identity_fate(identity, id);
-    if (code == PRIMENET_UNKNOWN_ASSIGNMENT || code == PRIMENET_NOT_NEEDED) {
+    bool is_denied = code == PRIMENET_UNKNOWN_ASSIGNMENT || code == PRIMENET_NOT_NEEDED;
+    if (is_denied) /* its other jobs may be in vain */
+        check_in_hurry_for(client, &job->line);
+
+    /* A duplicate may draw those codes too, while its assignment is open. */
+    bool may_be_open = client->report.is_repeat && !client->report.closes;
+    if (is_denied && !may_be_open) {
         identity_set_fate(identity, id, FATE_VOID);
     } else if (!accepted && fate == FATE_UNKNOWN) {
         identity_set_fate(identity, id, FATE_LEFT_ALONE);

@@ -140,6 +140,28 @@ def test_code_40_counts_as_delivery_of_a_result_that_was_sent_before_a_crash(owl
     assert owld.notices() == {}
 
 
+@pytest.mark.parametrize("code", [40, 43, 47])
+def test_the_answer_to_a_repeat_does_not_leave_its_assignment_held(owld, server, code):
+    server.ledger.repeat_code = code
+    key = server.ledger.hand_out(150, 1277)
+    server.inject("ar", "lost")
+    owld.join(server).start()
+    owld.add(f"Pminus1={key},1,2,1277,-1,100,1000", f"PRP={key},1,2,1277,-1,60,0")
+    owld.urge(owld.is_delivered)
+    assert server.ledger.assignments[key].state == "reported"
+
+
+def test_a_test_ends_at_once_if_its_pm1_shows_that_it_is_not_needed(owld, server):
+    key = server.ledger.hand_out(150, 19937)
+    owld.join(server, work="pm1", preference="none").start().request("pause")
+    owld.add(f"Pminus1={key},1,2,19937,-1,10,20", f"PRP={key},1,2,19937,-1,60,0")
+    wait_for(lambda: server.seen("ap"))
+    server.inject("ar", 47)
+    owld.request("resume")
+    wait_for(owld.is_delivered)
+    assert "which is dropped" in owld.log()
+
+
 def test_a_repeat_that_draws_code_40_is_unsent_if_its_proof_is_refused(owld, server):
     server.inject("ar", 3, 40)
     owld.join(server).start().add(1277)
