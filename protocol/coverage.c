@@ -120,6 +120,18 @@ bool remainder_subtract_line(struct remainder *left, const struct workline *othe
     return true;
 }
 
+/* Whether the result has a factor that the line's own P-1 would find, or that answers its
+ * assignment. The line would never come to its test. */
+static bool factor_settles(const json_t *result, const struct workline *done,
+                           const struct workline *line)
+{
+    if (line->type == WORK_TF)
+        return false;
+    if (!share_assignment(done, line) && !pm1_covers(done, line))
+        return false;
+    return coverage_result_ends(result, line, false);
+}
+
 bool remainder_subtract_result(struct remainder *left, const json_t *result)
 {
     const struct workline *line = &left->line;
@@ -127,6 +139,10 @@ bool remainder_subtract_result(struct remainder *left, const json_t *result)
     if (foreign_result_exponent(result) != line->exponent ||
         foreign_result_job(result, &done, &(struct error){0}) < 0)
         return false;
+    if (left->covered != COVERS_ALL && factor_settles(result, &done, line)) {
+        left->covered = COVERS_ALL;
+        return true;
+    }
     if (done.type == WORK_TF && !foreign_result_is_complete(result))
         return false;
 

@@ -80,15 +80,41 @@ void past_find(struct history *history, const uint64_t *exponents, size_t count,
     history_run(history, &past->errand);
 }
 
+/* The rest follow by `link`. */
+static const struct job *first_filed(const struct past *past, uint64_t exponent)
+{
+    const struct past_number *number =
+        bsearch(&exponent, past->numbers, past->count, sizeof *number, id_compare);
+    return number ? TAILQ_FIRST(&number->jobs) : NULL;
+}
+
+static bool has_unsent_factor(const struct job *job, const struct workline *line, bool tf_continue)
+{
+    size_t first_unsent = job->is_local ? 0 : job->accepted;
+    for (size_t i = first_unsent; i < json_array_size(job->results); i++)
+        if (coverage_result_ends(json_array_get(job->results, i), line, tf_continue))
+            return true;
+    return false;
+}
+
+uint64_t past_unsent_factor(const struct past *past, const struct workline *line)
+{
+    bool tf_continue = past->queue->config->tf_continue;
+    const struct job *job = queue_all_of_number(past->queue, line->exponent);
+    for (; job; job = TAILQ_NEXT(job, number_link))
+        if (has_unsent_factor(job, line, tf_continue))
+            return job->id;
+    for (job = first_filed(past, line->exponent); job; job = TAILQ_NEXT(job, link))
+        if (has_unsent_factor(job, line, tf_continue))
+            return job->id;
+    return 0;
+}
+
 struct cover past_subtract(const struct past *past, struct remainder *left)
 {
     struct cover cover = queue_subtract(past->queue, left);
-    const struct past_number *number =
-        bsearch(&left->line.exponent, past->numbers, past->count, sizeof *number, id_compare);
-    if (!number)
-        return cover;
-    const struct job *job;
-    TAILQ_FOREACH (job, &number->jobs, link)
+    const struct job *job = first_filed(past, left->line.exponent);
+    for (; job; job = TAILQ_NEXT(job, link))
         cover_by_results(job, left, &cover);
     return cover;
 }

@@ -10,5 +10,8 @@ struct past;
 void past_find(struct history *history, const uint64_t *exponents, size_t count,
                void (*found)(void *data, const struct past *past), void *data);
 
+/* A job with a factor that ends the line, and that no server has taken; 0 if there is none. */
+uint64_t past_unsent_factor(const struct past *past, const struct workline *line);
+
 /* As queue_subtract, and takes away what was done in the past too. */
 struct cover past_subtract(const struct past *past, struct remainder *left);

@@ -42,6 +42,14 @@ size_t admission_make_jobs(const struct lane *lane, const struct past *past,
     if (check(lane->client, arrival) < 0)
         return 0;
 
+    uint64_t finder = past_unsent_factor(past, &arrival->line);
+    if (finder) {
+        arrival->outcome = ARRIVAL_REPEATS_WORK;
+        error_set(&arrival->why_not, ERROR_INPUT,
+                  "job %" PRIu64 " has a factor of it that PrimeNet lacks", finder);
+        return 0;
+    }
+
     struct remainder left = remainder_of(&arrival->line);
     struct cover cover = past_subtract(past, &left);
     struct workline lines[REMAINDER_LINES_MAX];

@@ -128,6 +128,26 @@ def test_a_factor_ends_the_waiting_work_on_its_number(owld, finder):
     assert verdict(owld.drain()[-1]) == expected("LL", 2699)
 
 
+def test_a_line_that_its_own_pm1_ended_is_not_tested_when_added_again(owld):
+    line = "B1=100,B2=100;PRP=1,2,2699,-1"
+    owld.start().add(line)
+    assert [result["status"] for result in owld.drain()] == ["F"]
+    assert "done already, by job 1" in owld.ctl("add", line, check=2).stderr
+
+
+@pytest.mark.parametrize("why", ["offline", "local", "refused"])
+def test_no_test_is_fetched_of_a_number_whose_factor_the_server_lacks(owld, server, why):
+    server.inject("ar", 9)
+    if why != "offline":
+        owld.join(server, preference="none")
+    owld.start().request("add", lines=["Factor=N/A,2699,1,20"], local=why == "local")
+    wait_for(lambda: owld.results() and owld.is_delivered())
+    server.ledger.offer(150, 150, 2699)
+    owld.join(server).request("reload")
+    wait_for(lambda: server.ledger.assignments and not server.ledger.in_state("open"))
+    assert [result["worktype"] for result in owld.drain()] == ["TF"]
+
+
 def test_trial_factoring_goes_on_after_a_factor_if_told_to(owld):
     owld.configure(tf_continue="yes")
     owld.start().add("Pminus1=1,2,2699,-1,100,100", "Factor=2699,30,31", 2699)

@@ -140,6 +140,24 @@ static void tests_are_the_same_unless_one_checks_the_other(void **state)
     check(examples, COUNT_OF(examples));
 }
 
+#define FACTOR_RESULT(rest) "{'status':'F','exponent':2699,'factors':['5399']," rest "}"
+#define BY_PM1 "'worktype':'P-1','b1':100"
+#define BY_TF "'worktype':'TF','bitlo':1,'bithi':13,'rangecomplete':false"
+
+static void a_factor_covers_the_test_that_it_spared(void **state)
+{
+    static const struct example examples[] = {
+        {"B1=100,B2=100;PRP=2699", {FACTOR_RESULT(BY_PM1)}, ""},
+        {"PRP=1,2,2699,-1,20,1", {FACTOR_RESULT(BY_PM1)}, ""},
+        {"PRP=" ID_A ",2699", {FACTOR_RESULT(BY_PM1 ",'aid':'" ID_A "'")}, ""},
+        {"Test=" ID_A ",2699", {FACTOR_RESULT(BY_TF ",'aid':'" ID_A "'")}, ""},
+        {"PRP=" ID_A ",2699", {FACTOR_RESULT(BY_TF ",'aid':'" ID_B "'")}, SAME},
+        {"M2699", {FACTOR_RESULT(BY_PM1)}, SAME},
+        {"PRP=" ID_A ",1,2,2699,-1,\"5399\"", {FACTOR_RESULT(BY_PM1 ",'aid':'" ID_A "'")}, SAME},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
 static bool ends(const char *factor, const char *text, bool tf_continue)
 {
     json_t *result = json_pack("{si s[s]}", "exponent", 2699, "factors", factor);
@@ -169,6 +187,7 @@ int main(void)
         cmocka_unit_test(trial_factoring_is_covered_level_by_level),
         cmocka_unit_test(pm1_is_covered_by_bounds_that_reach_as_far),
         cmocka_unit_test(tests_are_the_same_unless_one_checks_the_other),
+        cmocka_unit_test(a_factor_covers_the_test_that_it_spared),
         cmocka_unit_test(a_true_factor_ends_work_on_the_whole_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
