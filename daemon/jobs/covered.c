@@ -2,13 +2,20 @@
 
 #include <inttypes.h>
 
+/* Local work is never sent, so an assignment that left levels to it would close with a gap. */
+static bool would_leave_gap(const struct job *job, const struct workline *line)
+{
+    return job->is_local && line->type == WORK_TF && *line->assignment_id;
+}
+
 struct cover queue_subtract_waiting(const struct queue *queue, struct remainder *left)
 {
     struct cover cover = {0};
     const struct job *job = queue_all_of_number(queue, left->line.exponent);
     for (; job; job = TAILQ_NEXT(job, number_link)) {
         bool has_work = job->tray == TRAY_QUEUED || job->tray == TRAY_RUNNING;
-        if (has_work && remainder_subtract_line(left, &job->line))
+        if (has_work && !would_leave_gap(job, &left->line) &&
+            remainder_subtract_line(left, &job->line))
             cover.job = job->id;
     }
     return cover;

@@ -194,6 +194,16 @@ def test_mersenne_ca_gets_back_a_job_that_is_done_already(owld, server):
     assert len(server.tf1g.results) == 1
 
 
+def test_local_work_leaves_no_gap_in_an_assignment(owld, server):
+    owld.join(server, preference="none").start().request("pause")
+    owld.ctl("add", "--local", "Factor=1277,21,22")
+    owld.add(f"Factor={server.ledger.hand_out(2, 1277)},1277,20,23")
+    owld.request("resume")
+    wait_for(owld.is_delivered)
+    sent = [range(result["bitlo"], result["bithi"]) for result in server.ledger.results]
+    assert [level for levels in sent for level in levels] == [20, 21, 22]
+
+
 def test_local_work_is_never_given_an_id(owld, server):
     owld.fault("gpu 0", "hang")
     owld.join(server).start().ctl("add", "--local", 1277)
