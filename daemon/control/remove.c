@@ -6,6 +6,8 @@
 #include "base/field.h"
 #include "base/log.h"
 #include "daemon/control/selection.h"
+#include "daemon/primenet/assignment.h"
+#include "protocol/primenet.h"
 
 bool remove_is_allowed(struct request *request, const struct cards *cards,
                        const struct id_list *ids)
@@ -37,6 +39,16 @@ bool remove_is_allowed(struct request *request, const struct cards *cards,
     return false;
 }
 
+/* An id that has expired is gone already, and one that is shared stays with its other jobs. */
+static bool goes_back(struct queue *queue, const struct job *job)
+{
+    if (job->results)
+        return false;
+    if (job->line.exponent >= PRIMENET_EXPONENT_END)
+        return job_is_assigned(job);
+    return assignment_is_held(job) && !assignment_rest(queue, job).has_work;
+}
+
 static void remove_job(struct request *request, struct queue *queue, struct job *job)
 {
     if (job_is_waiting(job)) /* or the last words of one before it were a factor */
@@ -44,9 +56,8 @@ static void remove_job(struct request *request, struct queue *queue, struct job 
     json_t *entry = selection_list_job(request, job);
     if (!entry)
         return;
-    bool is_given_back = job_is_assigned(job) && !job->results;
-    json_object_update_new(entry, json_pack("{sb sI}", "given_back", is_given_back, "results",
-                                            (json_int_t)json_array_size(job->results)));
+    json_object_update_new(entry, json_pack("{sb sI}", "given_back", goes_back(queue, job),
+                                            "results", (json_int_t)json_array_size(job->results)));
     log_notice("%s: removed%s", field_text(entry, "work"),
                job->results ? ", but for what it has found" : "");
 }

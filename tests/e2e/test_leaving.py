@@ -45,6 +45,14 @@ def test_remove_says_truly_what_becomes_of_an_assignment(owld, server):
     assert "goes back to PrimeNet" in owld.ctl("remove", 2).stdout
 
 
+def test_remove_gives_back_no_assignment_that_is_shared_or_expired(owld):
+    owld.configure(work="ll")
+    owld.place_job("queued", 1, "PRP=N/A,1,2,1283,-1", gpu=0)
+    owld.start().add(f"Factor={AID},1277,20,21", f"Factor={AID},1277,21,22")
+    jobs = owld.request("remove", all=True)["jobs"]
+    assert [job["given_back"] for job in jobs] == [False, False, True]
+
+
 def test_a_job_that_is_removed_as_a_worker_takes_it_leaves_nothing(owld):
     owld.fault("folder", "hang")
     owld.start().add("Test=2699")
