@@ -74,7 +74,8 @@ def offer_tests(server, exponents):
 def test_leave_finishes_what_has_begun_and_gives_back_the_rest(owld, server):
     owld.fault("gpu 0", "slow")
     offer_tests(server, primes(19990, 20))
-    owld.join(server, max_assignments=3).start().wait_running()
+    owld.join(server, max_assignments=3, checkpoint_interval="0.1s").start().wait_running()
+    wait_for(lambda: list(owld.state.glob("running/*/checkpoint")))  # or the kill undoes its start
     wait_for(lambda: len(owld.queue()) == 3)
     assert "1 assigned job to finish" in owld.ctl("leave").stdout
     wait_for(lambda: len(server.ledger.in_state("returned")) == 2)
