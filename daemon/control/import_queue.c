@@ -156,6 +156,8 @@ void import_settle_assignment(struct queue *queue, const struct workline *line,
         memcpy(assigned.assignment_id, line->assignment_id, sizeof assigned.assignment_id);
         assigned.may_reserve = false;
         queue_set_line(queue, twin, &assigned, request_conclude, request);
+        if (twin->objection) /* the exponent only seemed to be someone else's */
+            queue_hold(queue, twin, NULL, NULL, NULL);
         return;
     }
     struct job *job = job_new(line);

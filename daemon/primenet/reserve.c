@@ -1,5 +1,7 @@
 #include "daemon/primenet/reserve.h"
 
+#include <strings.h>
+
 #include "base/log.h"
 #include "daemon/primenet/assignment.h"
 #include "daemon/primenet/intake.h"
@@ -45,8 +47,9 @@ static void reserved(struct lane *lane, const struct primenet_reply *reply)
     if (reply->code == PRIMENET_OK && !primenet_hex_field(reply, "k", id)) {
         intake_suspect_loss(lane->client, lane->worker);
         lane_fail(lane, "the reply has no valid id");
-    } else if (!job) {
-        intake_add_stray(lane->client, id);
+    } else if (!job || assignment_is_held(job)) { /* it has gone, or an import gave it an id */
+        if (!job || strcasecmp(id, job->line.assignment_id) != 0)
+            intake_add_stray(lane->client, id);
         lane_done(lane);
     } else if (*id) {
         log_info("reserved %s", workline_describe(&job->line).chars);

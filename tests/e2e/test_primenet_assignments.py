@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 
 import pytest
 from harness import wait_for
@@ -216,6 +217,28 @@ def test_an_exponent_that_is_taken_waits_for_the_user(owld, server):
     owld.ctl("allow", taken)
     wait_for(lambda: len(server.ledger.results) == 2 and not owld.notices())
     assert [each.query["n"] for each in server.seen("ra")] == ["1277", "1283"]
+
+
+@pytest.mark.parametrize("is_answered_first", [True, False])
+def test_an_exponent_that_is_taken_runs_once_its_assignment_is_imported(
+    owld, server, tmp_path, is_answered_first
+):
+    key = server.ledger.hand_out(150, 1277)
+    (tmp_path / "worktodo.txt").write_text(f"PRP={key},1,2,1277,-1\n")
+    may_answer = threading.Event()
+    server.inject("ra", lambda reply: may_answer.wait() and reply)
+    owld.join(server).start().request("pause")
+    owld.add(1277)
+    wait_for(lambda: server.seen("ra"))
+    if is_answered_first:
+        may_answer.set()
+        wait_for(lambda: "held" in owld.notices())
+    owld.ctl("import", tmp_path)
+    may_answer.set()
+    wait_for(lambda: server.seen("ap"))
+    assert [job["state"] for job in owld.queue()] == ["queued"]
+    owld.request("resume")
+    wait_for(lambda: server.ledger.in_state("reported"))
 
 
 def test_an_exponent_that_we_hold_ourselves_is_not_called_taken(owld, server):
