@@ -253,6 +253,7 @@ def check_nothing_is_held(owld, server, excused=()):
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
 def test_nothing_is_lost_repeated_or_left_held(owld, server, seed):
     run = Run(owld, server, seed)
+    server.ledger.repeat_code = (40, 43, 47)[seed % 3]
     owld.use_devices(2)
     owld.fault("gpu 0", "slow")
     settings = {"max_assignments": 3, "tf_continue": run.dice.choice(["yes", "no"])}
