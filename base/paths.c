@@ -13,15 +13,21 @@ static const char *directory_in(const char *variable)
     return value && *value == '/' ? value : NULL;
 }
 
+static const char *home_directory(void)
+{
+    if (directory_in("HOME"))
+        return directory_in("HOME");
+    const struct passwd *user = getpwuid(getuid());
+    return user ? user->pw_dir : ".";
+}
+
 static char *choose(const char *systemd, const char *xdg, const char *under_home, const char *file)
 {
     if (directory_in(systemd))
         return memory_printf("%s%s", directory_in(systemd), file);
     if (directory_in(xdg))
         return memory_printf("%s/owld%s", directory_in(xdg), file);
-    const char *home = directory_in("HOME");
-    const struct passwd *user = home ? NULL : getpwuid(getuid());
-    return memory_printf("%s/%s/owld%s", home ? home : user ? user->pw_dir : ".", under_home, file);
+    return memory_printf("%s/%s/owld%s", home_directory(), under_home, file);
 }
 
 char *path_of_config(void)

@@ -36,8 +36,11 @@ static int write_record(int dir, const char *name, const char *previous, bool du
     seal(trailer, parts, count + 1);
     parts[count + 1] = (struct iovec){trailer, SEAL_SIZE};
 
-    int rc = durably ? store_replace(dir, name, previous, parts, count + 2, err)
-                     : store_create(dir, name, parts, count + 2, err);
+    int rc = 0;
+    if (durably)
+        rc = store_replace(dir, name, previous, parts, count + 2, err);
+    else
+        rc = store_create(dir, name, parts, count + 2, err);
     free(parts);
     free(header);
     free(json);
@@ -77,8 +80,11 @@ static int parse(struct record *record, size_t size, const struct record_format 
                          version, format->version);
     record->version = (unsigned)version;
 
-    const char *newline = ++json < end ? memchr(json, '\n', (size_t)(end - json)) : NULL;
-    if (!newline || !(record->fields = json_loadb(json, (size_t)(newline - json), 0, NULL)))
+    json++; /* past the space that follows the version */
+    const char *newline = json < end ? memchr(json, '\n', (size_t)(end - json)) : NULL;
+    if (newline)
+        record->fields = json_loadb(json, (size_t)(newline - json), 0, NULL);
+    if (!newline || !record->fields)
         return error_set(err, ERROR_DAMAGED, "its header is not JSON");
     record->body = newline + 1;
     record->body_size = (size_t)(end - record->body);

@@ -70,8 +70,12 @@ int store_create(int dir, const char *name, const struct iovec *parts, size_t co
     int fd = store_open_file(dir, name, O_WRONLY | O_EXCL);
     if (fd < 0)
         return error_sys(err, errno, "create %s", name);
-    int rc = write_parts(fd, parts, count) < 0 ? error_sys(err, errno, "write %s", name) : 0;
-    return close(fd) < 0 && rc == 0 ? error_sys(err, errno, "write %s", name) : rc;
+    int rc = 0;
+    if (write_parts(fd, parts, count) < 0)
+        rc = error_sys(err, errno, "write %s", name);
+    if (close(fd) < 0 && rc == 0)
+        return error_sys(err, errno, "write %s", name);
+    return rc;
 }
 
 int store_replace(int dir, const char *name, const char *previous, const struct iovec *parts,
@@ -158,19 +162,24 @@ int store_open_directory(int dir, const char *name, struct error *err)
     if ((is_new && fsync(dir) < 0) || (!is_new && errno != EEXIST))
         return error_sys(err, errno, "create %s", name);
     int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 ? error_sys(err, errno, "open %s", name) : fd;
+    if (fd < 0)
+        return error_sys(err, errno, "open %s", name);
+    return fd;
 }
 
 int store_open_path(const char *path, struct error *err)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 || errno != ENOENT || !*path)
-        return fd < 0 ? error_sys(err, errno, "open %s", path) : fd;
+    if (fd >= 0)
+        return fd;
+    if (errno != ENOENT || !*path)
+        return error_sys(err, errno, "open %s", path);
 
     char *for_parent = memory_printf("%s", path), *for_name = memory_printf("%s", path);
     int parent = store_open_path(dirname(for_parent), err);
     if (parent >= 0) {
-        if ((fd = store_open_directory(parent, basename(for_name), err)) < 0)
+        fd = store_open_directory(parent, basename(for_name), err);
+        if (fd < 0)
             error_sys(err, err->code, "create %s", path);
         close(parent);
     }
@@ -188,9 +197,14 @@ int store_list(int dir, int (*visit)(void *data, const char *name, struct error 
     if (!listing)
         return error_sys(err, errno, "list a folder");
     int rc = 0;
-    for (struct dirent *entry; rc == 0 && (errno = 0, entry = readdir(listing));)
+    while (rc == 0) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry)
+            break;
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             rc = visit(data, entry->d_name, err);
+    }
     if (rc == 0 && errno)
         rc = error_sys(err, errno, "list a folder");
     closedir(listing);

@@ -95,7 +95,9 @@ static int add_outcome(struct adding *adding, unsigned number, const struct work
         json_object_set_new(outcome, "error", control_text(err->text));
     }
     bool is_full = json_array_size(adding->outcomes) - adding->told == CONTROL_LINES_MAX;
-    return is_full ? send_lines(adding, err) : 0;
+    if (!is_full)
+        return 0;
+    return send_lines(adding, err);
 }
 
 /* For a text that is no work line as it stands, for the reason in `err`. */
@@ -109,7 +111,9 @@ static int add_range(struct adding *adding, unsigned number, const char *text, s
     while ((rc = workrange_next(&range, &line, err)) > 0)
         if (add_outcome(adding, number, &line, err) < 0)
             return -1;
-    return rc < 0 ? add_outcome(adding, number, NULL, err) : 0;
+    if (rc < 0)
+        return add_outcome(adding, number, NULL, err);
+    return 0;
 }
 
 static int follow_heading(struct adding *adding, const char *text, struct error *err)
@@ -137,7 +141,10 @@ static int add_lines(struct adding *adding, struct lines *lines, struct error *e
 {
     char *text = NULL;
     int rc = 0;
-    for (int got; rc == 0 && (got = lines_next(lines, &text, err)) != 0;) {
+    while (rc == 0) {
+        const int got = lines_next(lines, &text, err);
+        if (got == 0)
+            break;
         if (got < 0) {
             rc = add_outcome(adding, lines->number, NULL, err);
         } else {
@@ -181,7 +188,11 @@ int ctl_add(struct invocation *call, struct error *err)
         path = "-";
 
     struct adding adding = {call, .outcomes = json_array(), .unsent = json_array()};
-    int rc = path ? add_file(&adding, path, err) : add_operands(&adding, err);
+    int rc = 0;
+    if (path)
+        rc = add_file(&adding, path, err);
+    else
+        rc = add_operands(&adding, err);
     if (rc == 0)
         rc = send_lines(&adding, err);
     if (rc == 0 && adding.told == 0)

@@ -43,19 +43,27 @@ static int connect_to_either(struct error *err)
 static int connect_to_given(const char *path, struct error *err)
 {
     int fd = control_connect(path, err);
-    return fd < 0 ? explain_connect(err, path, NULL) : fd;
+    if (fd < 0)
+        return explain_connect(err, path, NULL);
+    return fd;
 }
 
 static int open_connection(struct client *client, struct error *err)
 {
-    int fd = client->socket ? connect_to_given(client->socket, err) : connect_to_either(err);
+    int fd = 0;
+    if (client->socket)
+        fd = connect_to_given(client->socket, err);
+    else
+        fd = connect_to_either(err);
     if (fd < 0)
         return -1;
 
     struct timeval timeout = {.tv_sec = client->is_patient ? 0 : TIMEOUT_SECONDS};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     client->connection = fdopen(fd, "r");
-    return client->connection ? 0 : error_sys(err, errno, "open the connection");
+    if (!client->connection)
+        return error_sys(err, errno, "open the connection");
+    return 0;
 }
 
 static int send_request(struct client *client, const json_t *request, struct error *err)
@@ -117,7 +125,9 @@ json_t *client_decode(const char *text, struct error *err)
 json_t *client_call(struct client *client, json_t *request, struct error *err)
 {
     char *text = client_call_raw(client, request, err);
-    json_t *reply = text ? client_decode(text, err) : NULL;
+    json_t *reply = NULL;
+    if (text)
+        reply = client_decode(text, err);
     free(text);
     json_decref(request);
     return reply;
@@ -127,7 +137,10 @@ int client_list(struct client *client, json_t *request, const char *key,
                 void (*visit)(void *data, json_t *item), void *data, struct error *err)
 {
     bool has_ended = false;
-    for (json_t *reply; !has_ended && (reply = client_call(client, json_incref(request), err));) {
+    while (!has_ended) {
+        json_t *reply = client_call(client, json_incref(request), err);
+        if (!reply)
+            break;
         size_t i;
         json_t *item, *next = json_object_get(reply, "next");
         json_array_foreach (json_object_get(reply, key), i, item)

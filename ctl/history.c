@@ -47,7 +47,9 @@ static struct text energy_of(const json_t *entry)
 static struct text credit_of(const json_t *entry)
 {
     double credit = field_real(entry, "credit");
-    return credit > 0 ? text_printf("%.*f", credit < 1 ? 4 : 1, credit) : text_printf("-");
+    if (credit <= 0)
+        return text_printf("-");
+    return text_printf("%.*f", credit < 1 ? 4 : 1, credit);
 }
 
 static void print_jobs(const json_t *jobs)

@@ -166,5 +166,7 @@ int main(int argc, char **argv)
         control_print(control_failure(&err));
     if ((fflush(stdout) != 0 || ferror(stdout)) && status >= 0)
         status = error_sys(&err, errno, "write to standard output");
-    return status < 0 ? exit_status_for(&err) : status;
+    if (status < 0)
+        return exit_status_for(&err);
+    return status;
 }

@@ -56,7 +56,9 @@ static int print_pages(struct client *client, json_t *request, struct listing *l
 {
     for (;;) {
         char *page = client_call_raw(client, request, err);
-        json_t *reply = page ? print_page(listing, page, err) : NULL;
+        json_t *reply = NULL;
+        if (page)
+            reply = print_page(listing, page, err);
         free(page);
         if (!reply)
             return -1;

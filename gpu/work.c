@@ -138,7 +138,9 @@ int work_checkpoint(struct work *work, struct error *err)
 {
     if (work->pm1_state != WORK_DONE && pm1_kind.checkpoint(work->pm1, err) < 0)
         return -1;
-    return work->job_state == WORK_DONE ? 0 : work->kind->checkpoint(work->job, err);
+    if (work->job_state == WORK_DONE)
+        return 0;
+    return work->kind->checkpoint(work->job, err);
 }
 
 void work_progress(const struct work *work, struct work_progress *progress)

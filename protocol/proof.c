@@ -148,7 +148,9 @@ static int parse_number(char *number, struct workline *test, struct error *err)
                         : memory_printf("PRP=1,2,%s,-1", exponent);
     int rc = workline_parse(line, test, err);
     free(line);
-    return rc < 0 ? error_context(err, "its NUMBER is wrong") : 0;
+    if (rc < 0)
+        return error_context(err, "its NUMBER is wrong");
+    return 0;
 }
 
 static int parse_lines(char *text, struct proof_header *header, struct error *err)

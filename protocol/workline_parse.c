@@ -195,5 +195,7 @@ int workline_check(struct workline *line, struct error *err)
 {
     char text[WORKLINE_MAX];
     workline_format(line, text);
-    return workline_parse(text, line, err) < 0 ? -1 : 0;
+    if (workline_parse(text, line, err) < 0)
+        return -1;
+    return 0;
 }

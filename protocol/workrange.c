@@ -53,8 +53,11 @@ static uint64_t first_prime_from(uint64_t number)
 int workrange_next(struct workrange *range, struct workline *line, struct error *err)
 {
     uint64_t prime = first_prime_from(range->next);
-    if (prime > range->last)
-        return range->has_given ? 0 : error_set(err, ERROR_INPUT, "the range holds no prime");
+    if (prime > range->last) {
+        if (range->has_given)
+            return 0;
+        return error_set(err, ERROR_INPUT, "the range holds no prime");
+    }
     range->next = prime + 1;
     range->has_given = true;
 

@@ -128,14 +128,18 @@ static void begin(struct worker *worker, struct turn *turn)
 
     if (begin_call(worker, turn)) {
         hand_back(worker, turn, TURN_RETURNED);
-    } else if (dir < 0 || !(turn->work = work_open(&setup, &turn->err))) {
-        hand_back(worker, turn, TURN_FAILED);
-    } else {
-        worker->active[worker->active_count++] = turn;
-        publish(worker, turn, WORK_RUNNING);
-        turn->first_fraction = turn->view.progress.fraction;
-        log_beginning(&setup.line, &turn->view.progress);
+        return;
     }
+    if (dir >= 0)
+        turn->work = work_open(&setup, &turn->err);
+    if (!turn->work) {
+        hand_back(worker, turn, TURN_FAILED);
+        return;
+    }
+    worker->active[worker->active_count++] = turn;
+    publish(worker, turn, WORK_RUNNING);
+    turn->first_fraction = turn->view.progress.fraction;
+    log_beginning(&setup.line, &turn->view.progress);
 }
 
 static void suspend(struct worker *worker, struct turn *turn)

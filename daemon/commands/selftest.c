@@ -109,8 +109,11 @@ static int check(struct work_setup setup, const struct known_answer *known, stru
 {
     const struct work_sample sample = {.iterations = known->iterations};
     struct trial trial = {0};
-    int rc = sample.iterations ? trial_sample(&setup, &sample, &trial, err)
-                               : run_in_folder(&setup, &trial, err);
+    int rc = 0;
+    if (sample.iterations)
+        rc = trial_sample(&setup, &sample, &trial, err);
+    else
+        rc = run_in_folder(&setup, &trial, err);
     if (rc < 0)
         return -1;
 

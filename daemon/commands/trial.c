@@ -18,7 +18,10 @@ static int run(const struct work_setup *setup, const struct work_sample *sample,
     while (state != WORK_DONE && state != WORK_FAILED) {
         if (state == WORK_WAITING)
             clock_sleep(0.01);
-        state = sample ? work_sample(job, sample, err) : work_advance(job, err);
+        if (sample)
+            state = work_sample(job, sample, err);
+        else
+            state = work_advance(job, err);
     }
     trial->run_seconds = clock_seconds() - began - trial->open_seconds;
     work_progress(job, &trial->progress);

@@ -286,7 +286,9 @@ static int read_setting(void *data, const char *section, const char *name, const
     if (general)
         return apply(general, reading->config, value, err);
     struct gpu_config *owner = &reading->config->gpu;
-    if (*gpu && !(owner = section_for(reading->config, gpu, err)))
+    if (*gpu)
+        owner = section_for(reading->config, gpu, err);
+    if (!owner)
         return -1;
     return apply(per_gpu, owner, value, err);
 }

@@ -60,9 +60,14 @@ int setting_set(const struct setting *setting, const char *text, void *field, st
         return 0;
     }
     char *words = memory_printf("%s", text), *rest = words;
-    for (char *word; rc == 0 && (word = strsep(&rest, separators));)
-        if (*word && (rc = choose(setting->choices, word, &bit, err)) == 0)
+    while (rest && rc == 0) {
+        const char *word = strsep(&rest, separators);
+        if (!*word)
+            continue;
+        rc = choose(setting->choices, word, &bit, err);
+        if (rc == 0)
             *set |= 1u << bit;
+    }
     free(words);
     return rc;
 }

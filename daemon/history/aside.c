@@ -113,7 +113,9 @@ static int recall_page(struct recalling *recalling, struct database *database, s
         job_free(job);
     }
     free(jobs);
-    return update_rows(recalling, database, err) < 0 ? -1 : rc;
+    if (update_rows(recalling, database, err) < 0)
+        return -1;
+    return rc;
 }
 
 static void recall_next(struct errand *errand, struct database *database)

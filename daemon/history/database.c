@@ -68,7 +68,9 @@ static int fail(const struct database *database, struct error *err)
 
 int database_run(struct database *database, const char *sql, struct error *err)
 {
-    return sqlite3_exec(database->db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(database, err);
+    if (sqlite3_exec(database->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+        return fail(database, err);
+    return 0;
 }
 
 int database_conclude(struct database *database, int rc, struct error *err)
@@ -164,7 +166,9 @@ static int prepare_tables(struct database *database, struct error *err)
                          database->state->path, version);
     if (database_run(database, settings, err) < 0)
         return -1;
-    return version == 0 ? database_run(database, schema, err) : 0;
+    if (version != 0)
+        return 0;
+    return database_run(database, schema, err);
 }
 
 /* Keeps the database that it has unless the new one is sound. */

@@ -185,8 +185,9 @@ void state_unlock(struct state *state)
 
 char *state_path(const struct state *state, enum tray tray, uint64_t id, const char *file)
 {
-    return memory_printf("%s/%s/%" PRIu64 "%s%s", state->path, tray_names[tray], id,
-                         file ? "/" : "", file ? file : "");
+    if (!file)
+        return memory_printf("%s/%s/%" PRIu64, state->path, tray_names[tray], id);
+    return memory_printf("%s/%s/%" PRIu64 "/%s", state->path, tray_names[tray], id, file);
 }
 
 static int collect_id(void *data, const char *name, struct error *err)
@@ -235,7 +236,9 @@ int state_open_scratch(const struct state *state, uint64_t id, struct error *err
 int state_open_running(const struct state *state, uint64_t id, struct error *err)
 {
     int dir = open_folder(state, TRAY_RUNNING, id);
-    return dir < 0 ? error_sys(err, errno, "open running/%" PRIu64, id) : dir;
+    if (dir < 0)
+        return error_sys(err, errno, "open running/%" PRIu64, id);
+    return dir;
 }
 
 struct tidying {
@@ -286,7 +289,9 @@ static int move_folder(const struct state *state, struct job_change *change, enu
 
 int state_sync_tray(const struct state *state, enum tray tray, struct error *err)
 {
-    return fsync(state->trays[tray]) < 0 ? error_sys(err, errno, "write %s", tray_names[tray]) : 0;
+    if (fsync(state->trays[tray]) < 0)
+        return error_sys(err, errno, "write %s", tray_names[tray]);
+    return 0;
 }
 
 int state_apply(const struct state *state, struct job_change *change, struct error *err)

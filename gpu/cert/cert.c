@@ -30,7 +30,9 @@ static int read_start(const struct work_setup *setup, mpz_t start, struct error 
         return -1;
     bool valid = size == expected && proof_decode(start, bytes, p);
     free(bytes);
-    return valid ? 0 : error_set(err, ERROR_DAMAGED, "the start value is no residue of the number");
+    if (valid)
+        return 0;
+    return error_set(err, ERROR_DAMAGED, "the start value is no residue of the number");
 }
 
 static int restore(void *job, const struct snapshot *snapshot, struct error *err)

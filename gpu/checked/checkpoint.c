@@ -97,7 +97,9 @@ int checkpoint_load(struct checkpoint *checkpoint,
         struct snapshot *snapshot = snapshot_read(checkpoint->dir, name.chars, err);
         if (!snapshot && err->kind == ERROR_SYSTEM && err->code == ENOENT)
             continue;
-        int rc = snapshot ? accept(job, snapshot, err) : -1;
+        int rc = -1;
+        if (snapshot)
+            rc = accept(job, snapshot, err);
         snapshot_free(snapshot);
         if (rc == 0)
             return 1;

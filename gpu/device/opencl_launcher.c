@@ -125,7 +125,9 @@ static int end_batch(struct opencl *self, cl_event batch, struct error *err)
     const double slack = fmin(now - self->last_batch_at, MAX_BATCH_SECONDS) / 2;
     self->last_batch = batch;
     self->last_batch_at = now;
-    return before ? device_wait_for(self->launcher.device, before, slack, err) : 0;
+    if (!before)
+        return 0;
+    return device_wait_for(self->launcher.device, before, slack, err);
 }
 
 static cl_int enqueue_launch(const struct opencl *self, cl_command_queue queue,
@@ -149,7 +151,9 @@ static int opencl_launch(struct launcher *launcher, const struct launch *launch,
         enqueue_launch(self, launcher->device->queue, launch, ends_batch ? &batch : NULL);
     if (device_check(status, "launch a kernel", err) < 0)
         return -1;
-    return batch ? end_batch(self, batch, err) : 0;
+    if (!batch)
+        return 0;
+    return end_batch(self, batch, err);
 }
 
 static int opencl_finish(struct launcher *launcher, struct error *err)

@@ -81,7 +81,9 @@ static int pass(struct ll *ll, uint64_t iteration, struct error *err)
 {
     if (guard_pass(&ll->course.guard, iteration, err) < 0)
         return -1;
-    return ll->x ? 0 : return_to_latest(ll, err);
+    if (ll->x)
+        return 0;
+    return return_to_latest(ll, err);
 }
 
 static int run(struct ll *ll, uint64_t end, double seconds, struct error *err)
@@ -145,7 +147,9 @@ static int read_latest(struct ll *ll, struct error *err)
     if (rc == 0)
         return roll_back(ll, FAULT_ZERO, ll->iteration, err);
     guard_reach(&ll->course.guard, ll->iteration);
-    return guard_is_strained(&ll->course.guard) ? pass(ll, ll->iteration, err) : 0;
+    if (!guard_is_strained(&ll->course.guard))
+        return 0;
+    return pass(ll, ll->iteration, err);
 }
 
 static bool read_is_due(const struct ll *ll)
@@ -162,7 +166,9 @@ static int run_and_read(struct ll *ll, uint64_t end, double seconds, struct erro
 {
     if (ll->iteration < end && run(ll, end, seconds, err) < 0)
         return -1;
-    return ll->iteration == end || read_is_due(ll) ? read_latest(ll, err) : 0;
+    if (ll->iteration == end || read_is_due(ll))
+        return read_latest(ll, err);
+    return 0;
 }
 
 /* The guarded ring vouches for a milestone. A failed Jacobi check later has it noted again. */

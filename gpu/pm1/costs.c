@@ -92,7 +92,9 @@ static double time_term(const struct costs *costs, const struct operands *o, str
     if (ring_length(o->ring) == 0)
         return costs->multiply_by;
     double each = time_operation(o, CORRELATE, err) / (SAMPLE_TERMS * CORRELATE_BATCH);
-    return ring_wait(o->ring, err) < 0 ? INFINITY : fmax(each, costs->prepare / 18);
+    if (ring_wait(o->ring, err) < 0)
+        return INFINITY;
+    return fmax(each, costs->prepare / 18);
 }
 
 static uint64_t usable_memory(const struct device *device, uint64_t limit)
@@ -115,7 +117,9 @@ int costs_measure(struct costs *costs, struct guard *guard, const struct work_se
     o.x = residue_new(ring, err);
     o.m = multiplicand_new(ring, err);
     o.n = multiplicand_new(ring, err);
-    int rc = o.x && o.m && o.n ? time_operations(costs, &o, err) : -1;
+    int rc = -1;
+    if (o.x && o.m && o.n)
+        rc = time_operations(costs, &o, err);
     if (rc == 0)
         costs->term = time_term(costs, &o, err);
     residue_free(o.x);

@@ -247,7 +247,9 @@ static int advance_stage2(struct pm1 *job, struct error *err)
     }
     if (wants_gcd)
         start_gcd(job);
-    return wants_save ? pm1_save(job, err) : 0;
+    if (!wants_save)
+        return 0;
+    return pm1_save(job, err);
 }
 
 static int collect_gcd(struct pm1 *job, struct error *err)
@@ -307,7 +309,9 @@ static int sample_stage2(struct pm1 *job, const struct work_sample *sample, stru
     if (is_over && stage2_check(stage2, err) < 0)
         return -1;
     job->stage2_seconds = stage2_seconds_in_all(stage2);
-    return is_over ? enter_phase(job, FINISHED, err) : 0;
+    if (!is_over)
+        return 0;
+    return enter_phase(job, FINISHED, err);
 }
 
 /* Each stage gets half of the time, and there is no GCD. */
@@ -315,7 +319,11 @@ static enum work_state pm1_sample(void *data, const struct work_sample *sample, 
 {
     struct pm1 *job = data;
     const struct work_sample half = {.seconds = sample->seconds / 2};
-    int rc = job->phase == STAGE1 ? sample_stage1(job, &half, err) : sample_stage2(job, &half, err);
+    int rc = 0;
+    if (job->phase == STAGE1)
+        rc = sample_stage1(job, &half, err);
+    else
+        rc = sample_stage2(job, &half, err);
     if (rc < 0)
         return WORK_FAILED;
     return job->phase == FINISHED ? WORK_DONE : WORK_RUNNING;

@@ -239,7 +239,9 @@ static int polynomial_check(struct scan *scan, struct error *err)
     if (!f->checkable)
         return 1;
     int rc = check_value(scan, f, err);
-    return rc > 0 ? walk_check(scan, err) : rc;
+    if (rc <= 0)
+        return rc;
+    return walk_check(scan, err);
 }
 
 static void polynomial_close(struct scan *scan)

@@ -133,8 +133,14 @@ static int step(struct stage2 *stage2, struct error *err)
     struct scan *scan = &stage2->scan;
     if (scan->state)
         return scan->scheme.method->step(scan, err);
-    int rc = scan->table ? allocate_entry(stage2, err) : open_scan(stage2, err);
-    return rc < 0 ? shrink(stage2, err) : rc;
+    int rc = 0;
+    if (scan->table)
+        rc = allocate_entry(stage2, err);
+    else
+        rc = open_scan(stage2, err);
+    if (rc < 0)
+        return shrink(stage2, err);
+    return rc;
 }
 
 static int roll_back(struct stage2 *stage2, enum fault fault, struct error *err)

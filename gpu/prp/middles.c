@@ -90,7 +90,9 @@ static int compute_chunk(struct workspace *space, struct guard *guard, struct er
         space->stack[i] = residue_new(guard->ring, err);
         has_room = space->stack[i];
     }
-    int rc = has_room ? add_chunk(space, err) : -1;
+    int rc = -1;
+    if (has_room)
+        rc = add_chunk(space, err);
     for (size_t i = 0; i <= CHUNK_HEIGHT; i++)
         residue_free(space->stack[i]);
     multiplicand_free(space->spare);

@@ -294,7 +294,11 @@ static enum work_state prp_advance(void *job, struct error *err)
     struct prp *prp = job;
     if (prover_is_waiting(&prp->prover))
         return WORK_WAITING;
-    int rc = test_is_over(prp) ? advance_proof(prp, err) : advance_test(prp, err);
+    int rc = 0;
+    if (test_is_over(prp))
+        rc = advance_proof(prp, err);
+    else
+        rc = advance_test(prp, err);
 
     struct error ignored;
     if (rc < 0 && err->kind == ERROR_DEVICE)

@@ -140,7 +140,9 @@ int vault_store(struct vault *vault, enum vault_series series, uint64_t number, 
 
 int vault_flush(struct vault *vault, struct error *err)
 {
-    return vault->writer ? delivery_end(take_result(&vault->writer), err) : 0;
+    if (!vault->writer)
+        return 0;
+    return delivery_end(take_result(&vault->writer), err);
 }
 
 static int read_residue(const struct location *location, mpz_t value, struct error *err)
@@ -159,7 +161,9 @@ static int read_residue(const struct location *location, mpz_t value, struct err
     json_decref(label);
     record_free(&record);
     drop_from_cache(location);
-    return valid ? 0 : error_set(err, ERROR_DAMAGED, "%s holds something else", location->path);
+    if (valid)
+        return 0;
+    return error_set(err, ERROR_DAMAGED, "%s holds something else", location->path);
 }
 
 static void read_ahead(void *data)

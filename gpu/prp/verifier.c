@@ -82,7 +82,9 @@ static int fold(struct verifier *verifier, const mpz_t middle, struct error *err
     mpz_init_set_ui(one, 1);
 
     /* Squaring B makes an odd span even. */
-    int rc = span_is_odd ? power_times(guard, b, b, one, b, err) : 1;
+    int rc = 1;
+    if (span_is_odd)
+        rc = power_times(guard, b, b, one, b, err);
     if (rc > 0)
         rc = power_times(guard, a, a, h, middle, err);
     if (rc > 0)

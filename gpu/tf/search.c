@@ -103,7 +103,9 @@ static int collect(struct tf_search *search, struct host_lot *lot, struct error 
 {
     struct side_event *event = lot->event;
     lot->event = NULL;
-    return event ? search->launcher->collect(search->launcher, event, err) : 0;
+    if (!event)
+        return 0;
+    return search->launcher->collect(search->launcher, event, err);
 }
 
 static void release(struct tf_search *search, struct allocation *allocation)

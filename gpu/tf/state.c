@@ -68,7 +68,9 @@ int tf_state_load(struct tf_state *state, const struct workline *line,
 {
     *state = tf_state_fresh(line);
     struct loading loading = {state, line};
-    return checkpoint_load(checkpoint, accept_snapshot, &loading, err) < 0 ? -1 : 0;
+    if (checkpoint_load(checkpoint, accept_snapshot, &loading, err) < 0)
+        return -1;
+    return 0;
 }
 
 int tf_state_save(const struct tf_state *state, const struct workline *line,
