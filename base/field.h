@@ -13,3 +13,6 @@ bool field_flag(const json_t *object, const char *key);
 
 /* Whether the field is this text. */
 bool field_is(const json_t *object, const char *key, const char *text);
+
+/* Whether the field is an array that has this text. None has a NULL text. */
+bool field_lists(const json_t *object, const char *key, const char *text);

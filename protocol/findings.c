@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/field.h"
 #include "protocol/kind.h"
 
 static json_int_t number_at(const json_t *result, const char *key)
@@ -13,17 +14,6 @@ static bool agree_on(const json_t *a, const json_t *b, const char *key)
 {
     const json_t *x = json_object_get(a, key), *y = json_object_get(b, key);
     return x == y || json_equal(x, y);
-}
-
-static bool lists_factor(const json_t *result, const char *factor)
-{
-    const json_t *factors = json_object_get(result, "factors");
-    for (size_t i = 0; i < json_array_size(factors); i++) {
-        const char *listed = json_string_value(json_array_get(factors, i));
-        if (listed && factor && strcmp(listed, factor) == 0)
-            return true;
-    }
-    return false;
 }
 
 /* Whether the search that `a` reports, by bit levels or by bounds, includes that of `b`. */
@@ -42,7 +32,7 @@ static bool covers(const json_t *a, const json_t *b)
         return false;
     const json_t *factors = json_object_get(b, "factors");
     for (size_t i = 0; i < json_array_size(factors); i++)
-        if (!lists_factor(a, json_string_value(json_array_get(factors, i))))
+        if (!field_lists(a, "factors", json_string_value(json_array_get(factors, i))))
             return false;
     return search_covers(a, b);
 }
@@ -85,7 +75,7 @@ static const json_t *finding_at(const struct findings *findings, size_t i)
 bool findings_hold_factor(const struct findings *findings, const char *factor)
 {
     for (size_t i = 0; i < count_of(findings); i++)
-        if (lists_factor(finding_at(findings, i), factor))
+        if (field_lists(finding_at(findings, i), "factors", factor))
             return true;
     return false;
 }

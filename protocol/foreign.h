@@ -48,8 +48,6 @@ bool foreign_result_is_complete(const json_t *result);
 /* Whether one of its "factors" does divide its number. */
 bool foreign_result_has_factor(const json_t *result);
 
-bool foreign_result_lists_factor(const json_t *result, const char *factor);
-
 /* foreign_prose.c: results as sentences, which mfaktc, Prime95 and older programs write. */
 
 /* What the sentence seems to say, with the keys of a result line: perhaps none at all. It is enough

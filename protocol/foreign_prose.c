@@ -71,7 +71,7 @@ bool foreign_result_repeats_prose(const json_t *result, const json_t *prose)
 {
     const json_t *factor = json_array_get(json_object_get(prose, "factors"), 0);
     if (factor)
-        return foreign_result_lists_factor(result, json_string_value(factor));
+        return field_lists(result, "factors", json_string_value(factor));
     if (field_is(prose, "worktype", "TF"))
         return agree(result, prose, "bithi") &&
                (!field_integer(prose, "bitlo") || agree(result, prose, "bitlo"));

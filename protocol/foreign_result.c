@@ -119,14 +119,3 @@ int foreign_result_job(const json_t *result, struct workline *line, struct error
     err->kind = ERROR_DAMAGED;
     return -1;
 }
-
-bool foreign_result_lists_factor(const json_t *result, const char *factor)
-{
-    const json_t *factors = json_object_get(result, "factors");
-    for (size_t i = 0; i < json_array_size(factors); i++) {
-        const char *digits = json_string_value(json_array_get(factors, i));
-        if (digits && strcmp(digits, factor) == 0)
-            return true;
-    }
-    return false;
-}

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/field.h"
 #include "base/memory.h"
 #include "protocol/result.h"
 
@@ -128,8 +129,8 @@ const struct kind *kind_of(enum work_type type)
 
 const struct kind *kind_of_result(const json_t *result)
 {
-    const char *worktype = json_string_value(json_object_get(result, "worktype"));
-    for (size_t i = 0; worktype && i < COUNT_OF(kinds); i++)
+    const char *worktype = field_text(result, "worktype");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
         for (size_t j = 0; j < COUNT_OF(kinds[i].worktypes); j++)
             if (kinds[i].worktypes[j] && strcmp(worktype, kinds[i].worktypes[j]) == 0)
                 return &kinds[i];

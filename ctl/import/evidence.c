@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "base/field.h"
 #include "protocol/foreign.h"
 #include "protocol/md5.h"
 
@@ -120,7 +121,7 @@ bool evidence_has_factor(const struct evidence *evidence, uint64_t exponent, con
 {
     const json_t *results = evidence_about(evidence, exponent);
     for (size_t i = 0; i < json_array_size(results); i++)
-        if (foreign_result_lists_factor(json_array_get(results, i), factor))
+        if (field_lists(json_array_get(results, i), "factors", factor))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/field.h"
 #include "gpu/residue/survey.h"
 #include "protocol/control.h"
 
@@ -23,7 +24,7 @@ void print_lengths(const struct device_info *device, enum transform_choice choic
             printf("%8gK %10lld %10lld %5.2f  %s\n", (double)number(row, "length") / 1024,
                    number(row, "min_exponent"), number(row, "max_exponent"),
                    (double)number(row, "max_exponent") / (double)number(row, "length"),
-                   json_string_value(json_object_get(row, "shape")));
+                   field_text(row, "shape"));
     }
     json_decref(rows);
 }
@@ -39,8 +40,7 @@ int print_kernels(const struct work_setup *setup, bool json, struct error *err)
         control_print(survey);
         return 0;
     }
-    printf("%s, %s\n", workline_describe(&setup->line).chars,
-           json_string_value(json_object_get(survey, "shape")));
+    printf("%s, %s\n", workline_describe(&setup->line).chars, field_text(survey, "shape"));
     const char *name = NULL;
     json_t *time = NULL;
     json_object_foreach (json_object_get(survey, "microseconds"), name, time)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -47,7 +48,7 @@ static void on_line(struct connection *connection, void *data, const char *line,
         request_fail(request, &err);
         return;
     }
-    const char *name = json_string_value(json_object_get(request->fields, "command"));
+    const char *name = field_text(request->fields, "command");
     for (size_t i = 0; i < server->command_count; i++) {
         if (strcmp(name, server->commands[i].name) == 0) {
             dispatch(request, &server->commands[i]);

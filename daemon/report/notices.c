@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/record.h"
@@ -48,7 +49,7 @@ void notices_open(struct notices *notices, struct loop *loop, int dir)
 
 int notice_store(int dir, const json_t *notice, struct error *err)
 {
-    const char *key = json_string_value(json_object_get(notice, "key"));
+    const char *key = field_text(notice, "key");
     return record_save(dir, key, NULL, &record_format, notice, NULL, 0, err);
 }
 
@@ -76,8 +77,8 @@ void notice_clear(struct notices *notices, const char *key)
 
 void notice_keep(struct notices *notices, json_t *notice)
 {
-    log_line(LOG_WARNING, "%s", json_string_value(json_object_get(notice, "text")));
-    json_object_set_new(notices->shown, json_string_value(json_object_get(notice, "key")), notice);
+    log_line(LOG_WARNING, "%s", field_text(notice, "text"));
+    json_object_set_new(notices->shown, field_text(notice, "key"), notice);
 }
 
 bool notice_is_of_prime(const char *key)
