@@ -8,7 +8,6 @@
 
 enum {
     CONTROL_REQUEST_MAX = 8 << 20, /* bytes in a request */
-    CONTROL_REPLY_MAX = 64 << 20,  /* bytes in a reply */
     CONTROL_LINES_MAX = 1000,      /* work lines in one "add" */
 };
 

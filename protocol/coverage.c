@@ -185,13 +185,6 @@ enum coverage coverage_by_line(const struct workline *other, const struct workli
     return left.covered;
 }
 
-enum coverage coverage_by_result(const json_t *result, const struct workline *line)
-{
-    struct remainder left = remainder_of(line);
-    remainder_subtract_result(&left, result);
-    return left.covered;
-}
-
 bool coverage_ends_with_factor(const struct workline *line, bool tf_continue)
 {
     if (line->type == WORK_CERT || *workline_known_factors(line))

@@ -29,9 +29,8 @@ bool remainder_subtract_result(struct remainder *left, const json_t *result);
  * the open ranges of trial factoring, a test without its P-1, the line itself, or none. */
 size_t remainder_lines(const struct remainder *left, struct workline lines[REMAINDER_LINES_MAX]);
 
-/* How much of `line` one job or one result covers. */
+/* How much of `line` one job covers. */
 enum coverage coverage_by_line(const struct workline *other, const struct workline *line);
-enum coverage coverage_by_result(const json_t *result, const struct workline *line);
 
 /* Whether a new factor of the line's number ends it. It ends P-1 and tests, and trial factoring
  * unless `tf_continue`. Certifications go on, as does any work on a cofactor. */
