@@ -59,7 +59,7 @@ static int take_folder(struct session *session, enum identity_choice identity, s
     contents.proofs = proofs_read(session);
     contents.parcels = parcels_read(session);
     contents.work = work_read(session, &contents.parcels);
-    contents.saved = saved_survey(session);
+    contents.saved = saved_gather(session);
 
     /* The identity comes first, so that the results go out under it. */
     int rc = settings_take(session, identity, err);

@@ -50,7 +50,7 @@ static void add_saved(struct session *session, struct saved_files *all, struct s
     all->items[all->count++] = saved;
 }
 
-static void survey_test(struct session *session, struct saved_files *all, struct file *file)
+static void gather_test(struct session *session, struct saved_files *all, struct file *file)
 {
     struct foreign_checkpoint checkpoint;
     char *bytes = saved_read_test(&session->inventory, file, &checkpoint);
@@ -65,7 +65,7 @@ static void survey_test(struct session *session, struct saved_files *all, struct
                   (struct saved){file, line, checkpoint.iteration, (double)checkpoint.iteration});
 }
 
-static void survey_tf(struct session *session, struct saved_files *all, struct file *file)
+static void gather_tf(struct session *session, struct saved_files *all, struct file *file)
 {
     struct foreign_tf state;
     if (!saved_read_tf(&session->inventory, file, &state))
@@ -79,7 +79,7 @@ static void survey_tf(struct session *session, struct saved_files *all, struct f
 }
 
 /* Its path ends in P/proof/K. */
-static void survey_residue(struct session *session, struct saved_files *all, struct file *file)
+static void gather_residue(struct session *session, struct saved_files *all, struct file *file)
 {
     const char *name = basename(file->path);
     const char *folder = name - strlen("/proof/");
@@ -102,16 +102,16 @@ static int compare_saved(const void *first, const void *second)
     return strcmp(a->file->path, b->file->path);
 }
 
-struct saved_files saved_survey(struct session *session)
+struct saved_files saved_gather(struct session *session)
 {
     const struct inventory *inventory = &session->inventory;
     struct saved_files all = {0};
     for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_TEST_CHECKPOINT, file));)
-        survey_test(session, &all, file);
+        gather_test(session, &all, file);
     for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_TF_CHECKPOINT, file));)
-        survey_tf(session, &all, file);
+        gather_tf(session, &all, file);
     for (struct file *file = NULL; (file = inventory_next(inventory, ROLE_PROOF_RESIDUE, file));)
-        survey_residue(session, &all, file);
+        gather_residue(session, &all, file);
     if (all.count)
         qsort(all.items, all.count, sizeof *all.items, compare_saved);
     return all;

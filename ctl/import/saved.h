@@ -20,7 +20,7 @@ struct saved_files {
     size_t count;
 };
 
-struct saved_files saved_survey(struct session *session);
+struct saved_files saved_gather(struct session *session);
 
 /* The next open checkpoint, or residue, that fits the line and spares less than `previous`, which
  * is NULL at the start. */

@@ -96,7 +96,7 @@ static struct head_start read_head_start(const struct request *request)
 
 static int list_receipts(struct import *import, struct error *err)
 {
-    json_t *receipts = receipts_list(import->queue->state, err);
+    json_t *receipts = import_receipts_list(import->queue->state, err);
     if (!receipts)
         return -1;
     return json_object_set_new(import->request->reply, "receipts", receipts);
@@ -104,7 +104,8 @@ static int list_receipts(struct import *import, struct error *err)
 
 static int write_receipt(struct import *import, struct error *err)
 {
-    return receipts_write(import->queue->state, field_text(import->request->fields, "md5"), err);
+    return import_receipts_write(import->queue->state, field_text(import->request->fields, "md5"),
+                                 err);
 }
 
 static int receive(struct import *import, struct error *err)

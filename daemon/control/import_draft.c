@@ -74,7 +74,7 @@ static int take_proof(struct draft *draft, int dir, const char *waiting_md5, str
         return draft_malformed(err);
     int rc = 0;
     if (waiting_md5)
-        rc = receipts_lend_proof(draft->state, waiting_md5, dir, WORK_PROOF_FILE, err);
+        rc = import_receipts_lend_proof(draft->state, waiting_md5, dir, WORK_PROOF_FILE, err);
     else if (draft->uploaded)
         rc = keep_upload(dir, WORK_PROOF_FILE, err);
     else
@@ -200,7 +200,8 @@ static int leave_proof(struct draft *draft, int dir, json_t *fields, struct erro
         return -1;
     draft->has_proof = false;
     draft->uploaded = 0;
-    return receipts_keep_proof(draft->state, field_text(fields, "md5"), dir, WORK_PROOF_FILE, err);
+    return import_receipts_keep_proof(draft->state, field_text(fields, "md5"), dir, WORK_PROOF_FILE,
+                                      err);
 }
 
 static int in_folder(struct draft *draft, json_t *fields,

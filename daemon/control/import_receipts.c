@@ -41,7 +41,7 @@ static int list_one(void *data, const char *name, struct error *err)
     return 0;
 }
 
-json_t *receipts_list(const struct state *state, struct error *err)
+json_t *import_receipts_list(const struct state *state, struct error *err)
 {
     struct listing listing = {store_open_directory(state->dir, FOLDER, err)};
     if (listing.dir < 0)
@@ -55,7 +55,7 @@ json_t *receipts_list(const struct state *state, struct error *err)
     return NULL;
 }
 
-int receipts_write(const struct state *state, const char *md5, struct error *err)
+int import_receipts_write(const struct state *state, const char *md5, struct error *err)
 {
     int folder = open_for(state, md5, err);
     if (folder < 0)
@@ -65,8 +65,8 @@ int receipts_write(const struct state *state, const char *md5, struct error *err
     return rc;
 }
 
-int receipts_keep_proof(const struct state *state, const char *md5, int dir, const char *name,
-                        struct error *err)
+int import_receipts_keep_proof(const struct state *state, const char *md5, int dir,
+                               const char *name, struct error *err)
 {
     int folder = open_for(state, md5, err), rc = 0;
     if (folder < 0)
@@ -77,8 +77,8 @@ int receipts_keep_proof(const struct state *state, const char *md5, int dir, con
     return rc;
 }
 
-int receipts_lend_proof(const struct state *state, const char *md5, int dir, const char *name,
-                        struct error *err)
+int import_receipts_lend_proof(const struct state *state, const char *md5, int dir,
+                               const char *name, struct error *err)
 {
     int folder = open_for(state, md5, err), rc = 0;
     if (folder < 0)

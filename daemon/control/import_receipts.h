@@ -7,15 +7,15 @@
 #include "daemon/jobs/state.h"
 
 /* An object that has "taken" or "waiting" under each MD5. */
-json_t *receipts_list(const struct state *state, struct error *err);
+json_t *import_receipts_list(const struct state *state, struct error *err);
 
 /* It replaces a proof that waits. */
-int receipts_write(const struct state *state, const char *md5, struct error *err);
+int import_receipts_write(const struct state *state, const char *md5, struct error *err);
 
 /* Moves the durable file `name` of `dir` in. */
-int receipts_keep_proof(const struct state *state, const char *md5, int dir, const char *name,
-                        struct error *err);
+int import_receipts_keep_proof(const struct state *state, const char *md5, int dir,
+                               const char *name, struct error *err);
 
 /* Makes a proof that waits the file `name` of `dir` as well. */
-int receipts_lend_proof(const struct state *state, const char *md5, int dir, const char *name,
-                        struct error *err);
+int import_receipts_lend_proof(const struct state *state, const char *md5, int dir,
+                               const char *name, struct error *err);
