@@ -67,10 +67,11 @@ static char *answer_of(const struct trial *trial)
     if (trial->finding_count == 0)
         return memory_printf("%016" PRIx64, trial->progress.res64);
     const struct result *result = &trial->findings[0].result;
-    if (result->type == WORK_PRP || result->type == WORK_LL)
+    const enum kind_outcome outcome = kind_of(result->type)->outcome;
+    if (outcome == OUTCOME_VERDICT)
         return memory_printf("%s %016" PRIx64 "%s", result->is_prime ? "prime" : "composite",
                              result->res64, result->proof_power ? ", with a proof" : "");
-    if (result->type == WORK_CERT)
+    if (outcome == OUTCOME_HASH)
         return memory_printf("%s", result->sha3_hash);
     return memory_printf("%s", result->factors[0] ? result->factors : "no factor");
 }
@@ -96,7 +97,8 @@ static int run_in_folder(struct work_setup *setup, struct trial *trial, struct e
     if (setup->dir < 0) {
         error_sys(err, errno, "create %s", path);
     } else {
-        if (setup->line.type != WORK_CERT || store_cert_start(setup, err) == 0)
+        const bool needs_start_value = work_kind_of(setup->line.type)->needs_start_value;
+        if (!needs_start_value || store_cert_start(setup, err) == 0)
             rc = trial_run(setup, trial, err);
         close(setup->dir);
         store_remove(AT_FDCWD, path, &(struct error){0});
