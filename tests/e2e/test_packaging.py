@@ -92,15 +92,24 @@ def test_the_manuals_name_every_command_and_option(program):
             assert f"--{option}" in manual
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_in_the_manual_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    linked = {
-        (page.parent / target).resolve()
-        for page in pages
-        for target in re.findall(r"\]\((?!https?:)([\w./-]+)", page.read_text())
-    }
-    assert [path for path in linked if not path.exists()] == []
-    assert set(pages[1:]) <= linked
+    pages = set(ROOT.glob("docs/**/*.md"))
+    linked, broken = set(), []
+    for page in [ROOT / "README.md", *pages]:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+            name, _, anchor = link.partition("#")
+            target = (page.parent / (name or page.name)).resolve()
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {link}")
+            if target != page:
+                linked.add(target)
+    assert broken == []
+    assert pages - linked == set()
 
 
 @pytest.mark.parametrize(
