@@ -21,18 +21,28 @@ enum { SCHEMA_VERSION = 1, BUSY_MS = 5000 };
     " repeats INTEGER, crc INTEGER NOT NULL, line TEXT NOT NULL, rest TEXT,"                       \
     " results TEXT NOT NULL)"
 
-/* Adds a row of `jobs` to its totals, or takes it away. */
-#define ADD_TO_TOTALS(row, sign)                                                                   \
-    "INSERT INTO totals VALUES (" row ".finished / 86400, " row ".card, " row ".kind, " sign       \
-    "1, " sign "ifnull(" row ".seconds, 0), " sign "ifnull(" row ".joules, 0), " sign              \
-    "ifnull(" row ".errors, 0), " sign "ifnull(" row ".credit, 0), " sign "ifnull(" row            \
-    ".discoveries, 0))"                                                                            \
-    " ON CONFLICT (day, card, kind) DO UPDATE SET jobs = jobs + excluded.jobs,"                    \
-    " seconds = seconds + excluded.seconds, joules = joules + excluded.joules,"                    \
-    " errors = errors + excluded.errors, credit = credit + excluded.credit,"                       \
+/* clang-format off */
+#define TOTAL_COLUMNS \
+    "day INTEGER, card TEXT, kind TEXT, jobs INTEGER, seconds REAL, joules REAL, errors INTEGER," \
+    " credit REAL, discoveries INTEGER"
+
+/* What a row of `jobs` adds to those, or with the sign "-" takes away. */
+#define SHARE(row, sign) \
+    row ".finished / 86400, " row ".card, " row ".kind, " sign "1, " \
+    sign "ifnull(" row ".seconds, 0), " sign "ifnull(" row ".joules, 0), " \
+    sign "ifnull(" row ".errors, 0), " sign "ifnull(" row ".credit, 0), " \
+    sign "ifnull(" row ".discoveries, 0)"
+
+#define OR_ADD_UP \
+    " ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs," \
+    " seconds = seconds + excluded.seconds, joules = joules + excluded.joules," \
+    " errors = errors + excluded.errors, credit = credit + excluded.credit," \
     " discoveries = discoveries + excluded.discoveries;"
 
-/* clang-format off */
+#define ADD_TO_TOTALS(row, sign) \
+    "INSERT INTO totals VALUES (" SHARE(row, sign) ")" OR_ADD_UP \
+    "INSERT INTO band_totals VALUES (" row ".exponent >> " BAND_BITS ", " SHARE(row, sign) ")" OR_ADD_UP
+
 static const char schema[] =
     "BEGIN;"
     "CREATE TABLE jobs " JOB_COLUMNS ";"
@@ -42,9 +52,9 @@ static const char schema[] =
     "CREATE INDEX by_kind ON jobs (kind);"
     "CREATE INDEX by_origin ON jobs (origin) WHERE origin IS NOT NULL;"
     "CREATE INDEX unsent ON jobs (job, tray) WHERE tray != 'reported';"
-    "CREATE TABLE totals (day INTEGER, card TEXT, kind TEXT, jobs INTEGER, seconds REAL,"
-    " joules REAL, errors INTEGER, credit REAL, discoveries INTEGER,"
-    " PRIMARY KEY (day, card, kind)) WITHOUT ROWID;"
+    "CREATE TABLE totals (" TOTAL_COLUMNS ", PRIMARY KEY (day, card, kind)) WITHOUT ROWID;"
+    "CREATE TABLE band_totals (band INTEGER, " TOTAL_COLUMNS ","
+    " PRIMARY KEY (band, day, card, kind)) WITHOUT ROWID;"
     "CREATE TRIGGER added AFTER INSERT ON jobs BEGIN " ADD_TO_TOTALS("new", "+") " END;"
     "CREATE TRIGGER deleted AFTER DELETE ON jobs BEGIN " ADD_TO_TOTALS("old", "-") " END;"
     "PRAGMA user_version = 1;"

@@ -8,6 +8,9 @@
 
 #define DATABASE_FILE "history.db"
 
+/* A band is the exponents that differ only in so many low bits. It is text, for use in SQL. */
+#define BAND_BITS "16"
+
 struct database {
     const struct state *state;
     sqlite3 *db;

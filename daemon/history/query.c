@@ -88,6 +88,23 @@ static bool is_narrow(struct database *database, const struct query *query, cons
     return beyond == NULL;
 }
 
+/* This reads all the span from its index, so it is spared if the search would start within it. */
+static void find_bounds(struct database *database, struct query *query, const char *span)
+{
+    const char *at_start = " AND job = (SELECT min(job) FROM jobs)";
+    const char *select = "SELECT min(+job) AS first";
+    if (query->newest_first) {
+        at_start = " AND job = (SELECT max(job) FROM jobs)";
+        select = "SELECT max(+job) AS last";
+    }
+    json_t *row = ask_about(database, query, "SELECT 1", span, at_start);
+    if (!row)
+        row = ask_about(database, query, select, span, "");
+    query->bounds.first = (uint64_t)field_integer(row, "first");
+    query->bounds.last = (uint64_t)field_integer(row, "last");
+    json_decref(row);
+}
+
 /* SQLite cannot tell a narrow span from a wide one. A narrow one is best read from its index, and
  * sorted. A wide one is best read in the order of the numbers, from the first that is in it. */
 static void plan(struct database *database, struct query *query)
@@ -98,14 +115,8 @@ static void plan(struct database *database, struct query *query)
         query->lead = LEAD_BY_EXPONENT;
     } else if (query->finished.last && is_narrow(database, query, TIME_FITS)) {
         query->lead = LEAD_BY_TIME;
-    } else if (query->finished.last && !query->from) {
-        const char *select =
-            query->newest_first ? "SELECT max(+job) AS last" : "SELECT min(+job) AS first";
-        bool is_open = query->newest_first && query->finished.last == QUERY_END_OF_TIME;
-        json_t *row = is_open ? NULL : ask_about(database, query, select, TIME_FITS, "");
-        query->bounds.first = (uint64_t)field_integer(row, "first");
-        query->bounds.last = (uint64_t)field_integer(row, "last");
-        json_decref(row);
+    } else if ((query->finished.last || query->exponents.last) && !query->from) {
+        find_bounds(database, query, query->exponents.last ? EXPONENT_FITS : TIME_FITS);
     }
 }
 

@@ -35,20 +35,42 @@ bool totals_can_group_by(const char *name)
     "SELECT finished / 86400 AS day, card, kind, 1 AS jobs, seconds, joules, errors, credit,"      \
     " discoveries"
 
-/* The table `totals` has each whole day, which leaves only the two ends of the span to add up. It
- * knows nothing of numbers, exponents or trays. */
+/* clang-format off */
+#define FITS "(:card = '' OR card = :card) AND (:kind IS NULL OR kind = :kind)"
+#define WHOLE_DAYS "day >= :first_day AND day < :end_day AND jobs > 0 AND " FITS
+
+/* The jobs before the first whole day of the span and after the last. */
+#define ENDS_OF_TIME(condition) \
+    " UNION ALL " AS_TOTAL " FROM jobs INDEXED BY by_time" \
+    "  WHERE finished BETWEEN :since AND min(:first_day * 86400 - 1, :until) AND " condition \
+    " UNION ALL " AS_TOTAL " FROM jobs INDEXED BY by_time" \
+    "  WHERE finished BETWEEN :end_day * 86400 AND :until AND " condition
+
+/* The first exponent of the whole bands in the range, and the first after them. */
+#define BANDS_BEGIN "((((:least - 1) >> " BAND_BITS ") + 1) << " BAND_BITS ")"
+#define BANDS_END "max(((:most + 1) >> " BAND_BITS ") << " BAND_BITS ", " BANDS_BEGIN ")"
+
+/* The tables of totals have each whole day and band, which leaves only the ends to add up. */
+static const char rows_by_time[] =
+    "SELECT * FROM totals WHERE " WHOLE_DAYS ENDS_OF_TIME(FITS);
+static const char rows_by_exponent[] =
+    "SELECT day, card, kind, jobs, seconds, joules, errors, credit, discoveries FROM band_totals"
+    "  WHERE band >= " BANDS_BEGIN " >> " BAND_BITS " AND band < " BANDS_END " >> " BAND_BITS
+    "  AND " WHOLE_DAYS
+    ENDS_OF_TIME("exponent >= " BANDS_BEGIN " AND exponent < " BANDS_END " AND " FITS)
+    " UNION ALL " AS_TOTAL " FROM jobs INDEXED BY by_exponent"
+    "  WHERE exponent BETWEEN :least AND min(" BANDS_BEGIN " - 1, :most)"
+    "  AND finished BETWEEN :since AND :until AND " FITS
+    " UNION ALL " AS_TOTAL " FROM jobs INDEXED BY by_exponent"
+    "  WHERE exponent BETWEEN " BANDS_END " AND :most"
+    "  AND finished BETWEEN :since AND :until AND " FITS;
+/* clang-format on */
+
 static char *filed_rows(const struct query *query, const char *condition)
 {
-    if (query->jobs.last || query->exponents.last || query->unsent)
+    if (query->jobs.last || query->unsent) /* of which the totals know nothing */
         return memory_printf(AS_TOTAL " FROM jobs WHERE %s", condition);
-    const char *rest = "(:card = '' OR card = :card) AND (:kind IS NULL OR kind = :kind)";
-    return memory_printf(
-        "SELECT * FROM totals WHERE day >= :first_day AND day < :end_day AND jobs > 0 AND %s"
-        " UNION ALL " AS_TOTAL " FROM jobs INDEXED BY by_time"
-        "  WHERE finished BETWEEN :since AND min(:first_day * 86400 - 1, :until) AND %s"
-        " UNION ALL " AS_TOTAL " FROM jobs INDEXED BY by_time"
-        "  WHERE finished BETWEEN :end_day * 86400 AND :until AND %s",
-        rest, rest, rest);
+    return memory_printf("%s", query->exponents.last ? rows_by_exponent : rows_by_time);
 }
 
 static json_t *values_of(const struct query *query)

@@ -38,6 +38,7 @@ QUESTIONS = [
     "history --gpu 00000003-0000-0000-0000-000000000000 --until 2027-01",
     "history M101000000-102000000",
     "history M1-999999999",
+    "history M100000000-150000000",
 ]
 
 
@@ -65,7 +66,12 @@ def file_past(owld, count):
     owld.stop()
     path = owld.state / "history.db"
     with closing(sqlite3.connect(path)) as database, database:
-        database.execute("UPDATE jobs SET exponent = 100000000 + job * 7919 % 1000003")
+        # The totals follow only rows that are added and deleted.
+        database.executescript(
+            "CREATE TEMP TABLE spread AS SELECT * FROM jobs; DELETE FROM jobs;"
+            "UPDATE spread SET exponent = 100000000 + job * 7919 % 1000003;"
+            "INSERT INTO jobs SELECT * FROM spread;"
+        )
         for copy in range(1, count // FOLDERS):
             database.execute(
                 "INSERT INTO jobs SELECT job + :n * :copy, origin, tray,"

@@ -89,7 +89,7 @@ def test_nothing_that_it_serves_holds_a_credential(owld, server, addresses):
     assert [job["work"] for job in details["recent"]] == ["PRP M1277"]
     secrets = {request.query.get(key) for request in server.requests for key in "kg"} - {None}
     assert len(secrets) >= 2
-    paths = ["/metrics", "/status.json", "/details.json", "/nodes.json"]
+    paths = ["/", "/metrics", "/status.json", "/details.json", "/nodes.json"]
     served = "".join(fetch(addresses[0], path) for path in paths).lower()
     assert [secret for secret in secrets if len(secret) == 32 and secret.lower() in served] == []
 

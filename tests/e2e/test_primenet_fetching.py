@@ -1,5 +1,7 @@
 """What is asked of the server, how often, and what is made of its answers."""
 
+import zlib
+
 import pytest
 from harness import primes, wait_for
 from primenet.arithmetic import Claim, square
@@ -124,6 +126,26 @@ def test_the_first_check_in_promises_no_finish_from_a_guessed_speed(owld, server
     owld.fault("gpu 0", "hang")
     owld.join(server).start()
     assert int(wait_for(lambda: server.seen("ap"))[0].query["e"]) >= 3600
+
+
+def test_a_test_without_a_proof_checks_in_its_residue_at_500000(owld, server, tmp_path):
+    p, aid = 756839, "A" * 32
+    server.ledger.offer(101, 101, p)
+    server.ledger.assignments[aid] = server.ledger.stock.pop()
+    # Any early term passes the Jacobi check, so s_1 stands in for the true s_499990.
+    data = (14).to_bytes((p + 31) // 32 * 4, "little")
+    header = f"OWL LL 1 E={p} k=499990 CRC={zlib.crc32(data)}\n"
+    (tmp_path / "worktodo.txt").write_text(f"DoubleCheck={aid},{p},70,1\n")
+    (tmp_path / str(p)).mkdir()
+    (tmp_path / f"{p}/{p}.ll.owl").write_bytes(header.encode() + data)
+    s = 14
+    for _ in range(10):
+        s = s * s - 2
+
+    owld.join(server, preference="none").start()
+    assert "from iteration 499990" in owld.ctl("import", tmp_path).stdout
+    (sent,) = wait_for(lambda: [each.query for each in server.seen("ap") if "res64" in each.query])
+    assert (sent["k"], sent["iteration"], sent["res64"]) == (aid, "500000", f"{s % 2**64:016X}")
 
 
 def test_a_damaged_checkpoint_is_not_reported_as_an_error_of_the_hardware(owld, server):

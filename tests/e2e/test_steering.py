@@ -1,6 +1,7 @@
 """Putting jobs first, pinning them, keeping them local, pausing, and looking back."""
 
 import json
+import random
 import subprocess
 import time
 
@@ -178,6 +179,29 @@ def test_history_adds_up_by_time_card_kind_and_exponent(owld):
     for wrong in (["--since", "2027-02-30"], ["--kind", "x"], ["--by", "x"], ["--gpu", "x"]):
         owld.ctl("history", *wrong, check=2)
     assert AID not in owld.ctl("--json", "history").stdout + owld.ctl("--json", "show", 4).stdout
+
+
+def test_totals_over_a_range_of_exponents_count_each_job_once(owld):
+    rng = random.Random(14)
+    start, band = 1798761600, 1 << 16
+    edges = [band * n for n in range(1, 6)]
+    past = [
+        (primes(rng.choice(edges) + rng.randrange(-60, 60), 1)[0], start + rng.randrange(5 * DAY))
+        for _ in range(80)
+    ]
+    for number, (exponent, finished) in enumerate(past, 1):
+        job = {"results": [{"status": "NF"}], "accepted": 1, "finished": finished}
+        owld.place_job("reported", number, f"Factor={exponent},1,2", **job)
+    owld.start()
+    wait_for(lambda: not any((owld.state / "reported").iterdir()))
+
+    ends = [1, *(edge + off for edge in edges for off in (-1, 0, 1)), *(p for p, _ in past[:15])]
+    for _ in range(150):
+        least, most = sorted(rng.choices(ends, k=2))
+        since, until = sorted(start + rng.randrange(-4, 24) * DAY // 4 for _ in range(2))
+        wanted = [p for p, at in past if least <= p <= most and since <= at <= until]
+        reply = owld.request("history", job=f"M{least}-{most}", since=since, until=until, last=99)
+        assert reply["totals"]["jobs"] == len(reply["jobs"]) == len(wanted)
 
 
 def test_a_job_keeps_its_card_time_errors_and_credit(owld, server):
