@@ -36,7 +36,10 @@ static void give_back(struct queue *queue, struct id_list *ids)
 static bool can_be_judged(const struct cards *cards, const struct job *job)
 {
     const double trial = fmin(trial_share * cards->config->time_budget, trial_seconds_max);
-    return job->likely_gpu && !job->is_guess && (!job->runner || job->seconds_counted >= trial);
+    if (!job->likely_gpu || job->is_guess || (job->runner && job->seconds_counted < trial))
+        return false;
+    /* Or the card would fetch another like it. */
+    return speeds_know(&job->likely_gpu->speeds, &job->line);
 }
 
 static void give_back_late_jobs(const struct scheduler *scheduler)

@@ -200,3 +200,15 @@ def test_fp64_on_a_card_without_it_is_a_mistake_in_the_configuration(owld):
 def test_the_unit_starts_after_the_fabric_manager():
     unit = (ROOT / "systemd" / "owld.service").read_text().splitlines()
     assert any(line.startswith("After=") and "nvidia-fabricmanager" in line for line in unit)
+
+
+def test_a_budget_runs_on_through_a_restart(owld):
+    plug(owld, "a-")
+    owld.configure(devices=f"{UUID_A} {UUID_B}", time_budget="1d", job_budget=3)
+    owld.start().add(2699)
+    before = owld.wait_for_status(lambda status: status["budget_jobs"] == 2)
+    plug(owld, "ab")
+    after = wait_for_cards(owld, UUID_A, UUID_B)
+    assert restarts(owld) == 1
+    assert after["budget_jobs"] == 2
+    assert after["budget_seconds"] + after["uptime_seconds"] <= before["budget_seconds"]

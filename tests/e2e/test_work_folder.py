@@ -173,3 +173,11 @@ def test_headings_pin_their_lines_until_a_line_or_its_job_is_moved(owld, folder)
     put(folder, "worktodo.add", "Test=131\n[Worker #1]\nTest=137\n")
     owld.start()
     wait_for(lambda: pins() == [1, None, 0, 1, 1, 0])
+
+
+def test_a_budget_leaves_the_lines_that_were_not_run(owld, folder):
+    rest = f"Test={ID},1283\nTest=1289\n"
+    replace_work(folder, "Test=1277\n" + rest)
+    owld.owld("--set", "job_budget=1")
+    assert [result["exponent"] for result in results_in(folder)] == [1277]
+    assert (folder / "worktodo.txt").read_text() == rest
