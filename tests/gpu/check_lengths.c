@@ -35,8 +35,7 @@ static const struct field *field_or_usage(const char *name)
     const struct field *field = name ? field_named(name) : NULL;
     if (field)
         return field;
-    fputs("usage: check_lengths reference FP64|M61|M61+FP32 >FILE, or check_lengths <FILE\n",
-          stderr);
+    fputs("usage: check_lengths reference FIELD >FILE, or check_lengths <FILE\n", stderr);
     exit(2);
 }
 

@@ -63,8 +63,8 @@ static void each_field_agrees_with_gmp(void **state)
 {
     for (size_t i = 0; i < FIELDS; i++) {
         struct shape shape;
-        assert_true(plan_exact_length(&shape, &test_device()->info, fields[i], 3072));
-        assert_agrees_with_gmp(fields[i], 3072, shape_name(&shape).text);
+        assert_true(plan_exact_length(&shape, &test_device()->info, fields[i], 2048));
+        assert_agrees_with_gmp(fields[i], 2048, shape_name(&shape).text);
     }
 }
 

@@ -10,7 +10,7 @@ enum { LOADED, STORED, CHECKSUMS };
 INLINE ulong parity(Z z)
 {
 #if HYBRID
-    return z.exact.x ^ z.exact.y ^ as_ulong(z.rough);
+    return z.major.x ^ z.major.y ^ as_ulong(z.minor);
 #else
     return as_ulong(z.x) ^ as_ulong(z.y);
 #endif

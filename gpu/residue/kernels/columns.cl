@@ -255,7 +255,7 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
         barrier(CLK_LOCAL_MEM_FENCE);
         if (round == 0) {
             let_next_sweep_start();
-            if (halves != ROUGH)
+            if (halves != MINOR)
                 fetch_ahead(in, tile + AHEAD);
         }
 
@@ -329,12 +329,12 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
     add_checksum(&checksums[STORED], checksum_of(stored));
 }
 
-// The halves of a hybrid point do not meet in this sweep, so each has groups of its own. A rough
-// group mostly waits for memory, and an exact one mostly computes. In this order they run side by
-// side: one exact group for each compute unit, half the rough ones, the other exact ones, the rest.
+// The halves of a hybrid point do not meet in this sweep, so each has groups of its own. A minor
+// group mostly waits for memory, and a major one mostly computes. In this order they run side by
+// side: one major group for each compute unit, half the minor ones, the other major ones, the rest.
 #define TILES (COLUMN_PAIRS * OUTER)
-#define FIRST_EXACT (UNITS < TILES ? UNITS : TILES)
-#define FIRST_ROUGH (TILES / 2)
+#define FIRST_MAJOR (UNITS < TILES ? UNITS : TILES)
+#define FIRST_MINOR (TILES / 2)
 
 kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *m,
                              global const Body *n, uint mode, global const Root *roots,
@@ -350,12 +350,12 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     sweep_tile(out, in, m, n, mode, roots, twists, status, tile, halves, tile_memory, staged,      \
                twist, checksums)
 #if BY_HALVES
-    const bool early = group < FIRST_EXACT + FIRST_ROUGH;
-    const bool exact = group < FIRST_EXACT || (!early && group < TILES + FIRST_ROUGH);
-    if (exact)
-        SWEEP_TILE(early ? group : group - FIRST_ROUGH, EXACT);
+    const bool early = group < FIRST_MAJOR + FIRST_MINOR;
+    const bool major = group < FIRST_MAJOR || (!early && group < TILES + FIRST_MINOR);
+    if (major)
+        SWEEP_TILE(early ? group : group - FIRST_MINOR, MAJOR);
     else
-        SWEEP_TILE(early ? group - FIRST_EXACT : group - TILES, ROUGH);
+        SWEEP_TILE(early ? group - FIRST_MAJOR : group - TILES, MINOR);
 #else
     SWEEP_TILE(group, WHOLE);
 #endif

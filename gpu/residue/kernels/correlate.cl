@@ -18,8 +18,9 @@
 
 enum { FIRST_LINES, SECOND_LINES, GAPS };
 
-// The ledger's entry has a checksum for each input, for each sum as loaded, and for each as stored.
-enum { SUMS_LOADED = INPUTS, SUMS_STORED = INPUTS + SUMS, ALL_CHECKSUMS = INPUTS + 2 * SUMS };
+// The ledger's entry has one checksum for all that is loaded, and then one for each sum as stored.
+// In the first, each buffer's is rotated by its number, lest one that is listed twice cancel.
+#define ALL_CHECKSUMS (STORED + SUMS)
 
 INLINE Z zero_point(void)
 {
@@ -53,9 +54,8 @@ INLINE void sum_products(Z *sums, Slots a, Slots b, uint terms)
     }
 }
 
-// All loads are started before the first is stored, to hide their latency.
-INLINE void gather(Slots to, global Body *local const *buffers, uint own, uint reader, bool counts,
-                   uint *checksums)
+// All loads are started before the first is stored, to hide their latency. Returns their checksum.
+INLINE uint gather(Slots to, global Body *local const *buffers, uint own, uint reader)
 {
     Z c[OWN_INPUTS], d[OWN_INPUTS];
     EACH (i, 0, OWN_INPUTS) {
@@ -67,10 +67,10 @@ INLINE void gather(Slots to, global Body *local const *buffers, uint own, uint r
             d[i] = load(input, own, PLACES, WHOLE);
         }
     }
+    uint loaded = 0;
     EACH (i, 0, OWN_INPUTS) {
         const uint from = reader + i * READERS;
-        if (counts)
-            checksums[i] ^= checksum_of(parity(c[i]) ^ parity(d[i]));
+        loaded ^= rotate(checksum_of(parity(c[i]) ^ parity(d[i])), from);
         if (from < INPUTS) {
             const Slots parts = slots_from(to, from * PITCH);
             put(parts, FIRST_LINES * LANES, c[i]);
@@ -78,6 +78,7 @@ INLINE void gather(Slots to, global Body *local const *buffers, uint own, uint r
             put(parts, GAPS * LANES, tighten(sub(c[i], d[i])));
         }
     }
+    return loaded;
 }
 
 // (1 + w) / 4, as the sweep has it at this frequency.
@@ -93,9 +94,12 @@ INLINE Root gap_weight(uint frequency, global const Root *roots, global const Ro
 }
 
 // Earlier terms come in last, as each addition to a larger sum would lose more to round-off.
-INLINE void write_sums(global Body *local const *buffers, uint at, Z *sums, Slots gaps, bool adds,
-                       uint *loaded, uint *stored)
+// Returns the checksum of those.
+INLINE uint write_sums(global Body *local const *all, uint first, uint at, Z *sums, Slots gaps,
+                       bool adds, local uint *checksums)
 {
+    global Body *local const *buffers = all + INPUTS + first;
+    uint loaded = 0;
     Z earlier[OWN];
     EACH (k, 0, OWN) {
         earlier[k] = zero_point();
@@ -106,11 +110,12 @@ INLINE void write_sums(global Body *local const *buffers, uint at, Z *sums, Slot
         const Z these = rescale(tighten(sub(sums[k], get(gaps, k * LANES))));
         const Z sum = tighten(add(these, earlier[k]));
         if (buffers[k]) {
-            loaded[k] ^= checksum_of(parity(earlier[k]));
-            stored[k] ^= checksum_of(parity(sum));
+            loaded ^= rotate(checksum_of(parity(earlier[k])), INPUTS + first + k);
+            add_checksum(&checksums[STORED + first + k], checksum_of(parity(sum)));
             store(buffers[k], at, 0, sum, WHOLE, false);
         }
     }
+    return loaded;
 }
 
 // The buffers are the a, the b and the sums; a null one is zero, or is not wanted.
@@ -128,7 +133,7 @@ kernel void correlate(global const Root *roots, global const Root *twists, globa
         BUFFERS(NOTE)
     }
     clear_checksums(checksums, ALL_CHECKSUMS);
-    uint inputs_loaded[OWN_INPUTS] = {0}, sums_loaded[OWN] = {0}, sums_stored[OWN] = {0};
+    uint loaded = 0;
 
     for (uint base = get_group_id(0) * LANES; base < FREQUENCIES;
          base += get_num_groups(0) * LANES) {
@@ -136,7 +141,9 @@ kernel void correlate(global const Root *roots, global const Root *twists, globa
         const uint frequency = min(base + lane, FREQUENCIES - 1u);
         const uint own = 2 * frequency - frequency % PLACES;
         barrier(CLK_LOCAL_MEM_FENCE);
-        gather(slots_from(points, lane), buffers, own, reader, counts, inputs_loaded);
+        const uint of_inputs = gather(slots_from(points, lane), buffers, own, reader);
+        if (GUARDED && counts)
+            loaded = opaque(loaded ^ of_inputs);
         barrier(CLK_LOCAL_MEM_FENCE);
         Z sums[OWN];
         const Slots factors = slots_from(points, part * LANES + lane);
@@ -151,17 +158,11 @@ kernel void correlate(global const Root *roots, global const Root *twists, globa
             put(weighted, (part * SUMS + k) * LANES, mul(sums[k], weight));
         barrier(CLK_LOCAL_MEM_FENCE);
         if (part != GAPS && counts)
-            write_sums(buffers + INPUTS + first, own + part * PLACES, sums,
-                       slots_from(weighted, GAPS * SUMS * LANES), adds, sums_loaded, sums_stored);
+            loaded ^= write_sums(buffers, first, own + part * PLACES, sums,
+                                 slots_from(weighted, GAPS * SUMS * LANES), adds, checksums);
     }
 
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH (i, 0, OWN_INPUTS)
-        if (reader + i * READERS < INPUTS)
-            add_checksum(&checksums[reader + i * READERS], inputs_loaded[i]);
-    EACH (k, 0, OWN) {
-        add_checksum(&checksums[SUMS_LOADED + first + k], sums_loaded[k]);
-        add_checksum(&checksums[SUMS_STORED + first + k], sums_stored[k]);
-    }
+    add_checksum(&checksums[LOADED], loaded);
     report_checksums(ledger, entry, checksums, ALL_CHECKSUMS);
 }

@@ -1,7 +1,8 @@
-// Single precision for complex.cl, which is the rough half of a hybrid point.
+// Single precision for complex.cl, as the minor half of a hybrid point.
 
 typedef float2 Z, Root;
-typedef float Real;
+typedef float Real, MinorPart;
+#define as_minor as_float2
 #define REAL(constant) constant##f
 #define POWER_OF_TWO(n) as_float((127u + (n)) << 23)
 

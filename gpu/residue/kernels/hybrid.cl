@@ -1,49 +1,49 @@
-// Points that are transformed twice side by side: exactly mod M = 2^61 - 1, and roughly in FP32.
+// Points that are transformed twice side by side: a major half mod M = 2^61 - 1, and a minor half
+// of 8 bytes, in FP32 or mod 2^31 - 1.
 //
-// A word of a product comes back from the first only mod M. The second tells how many times M to
-// add, if its error is under M / 2. That takes words from 24 bits to 34, for a fifth more
-// instructions, and those go to units that integer arithmetic leaves idle.
+// A word of a product comes back from the major half only mod M. The minor half tells how many
+// times M to add. That takes words from 24 bits to 34 or 39.
 //
-// hybrid_field.c has put integer.cl before this with exact_ before each name, and complex.cl with
-// rough_. Here each operation is just the two together.
+// hybrid.c has put integer.cl before this with major_ before each name, and the other arithmetic
+// with minor_. Here each operation is just the two together.
 
 typedef struct {
-    exact_Z exact;
-    rough_Z rough;
+    major_Z major;
+    minor_Z minor;
 } Z;
 
 // In pairs, as a vector of four would pad it from 24 bytes to 32.
 typedef struct {
     int2 gap, imaginary;
-    rough_Root rough;
+    minor_Root minor;
 } Root;
 
-INLINE exact_Root exact_root(Root w)
+INLINE major_Root major_root(Root w)
 {
-    return (exact_Root)(w.gap, w.imaginary);
+    return (major_Root)(w.gap, w.imaginary);
 }
 
-INLINE Root join_roots(exact_Root exact, rough_Root rough)
+INLINE Root join_roots(major_Root major, minor_Root minor)
 {
-    return (Root){exact.lo, exact.hi, rough};
+    return (Root){major.lo, major.hi, minor};
 }
 
 #define OF_ONE_POINT(name)                                                                         \
     INLINE Z name(Z a)                                                                             \
     {                                                                                              \
-        return (Z){exact_##name(a.exact), rough_##name(a.rough)};                                  \
+        return (Z){major_##name(a.major), minor_##name(a.minor)};                                  \
     }
 
 #define OF_TWO_POINTS(name)                                                                        \
     INLINE Z name(Z a, Z b)                                                                        \
     {                                                                                              \
-        return (Z){exact_##name(a.exact, b.exact), rough_##name(a.rough, b.rough)};                \
+        return (Z){major_##name(a.major, b.major), minor_##name(a.minor, b.minor)};                \
     }
 
 #define OF_POINT_AND_ROOT(name)                                                                    \
     INLINE Z name(Z a, Root w)                                                                     \
     {                                                                                              \
-        return (Z){exact_##name(a.exact, exact_root(w)), rough_##name(a.rough, w.rough)};          \
+        return (Z){major_##name(a.major, major_root(w)), minor_##name(a.minor, w.minor)};          \
     }
 
 OF_ONE_POINT(tighten)
@@ -61,41 +61,41 @@ OF_POINT_AND_ROOT(mul_conjugate)
 
 INLINE Z conjugate_if(bool wanted, Z a)
 {
-    return (Z){exact_conjugate_if(wanted, a.exact), rough_conjugate_if(wanted, a.rough)};
+    return (Z){major_conjugate_if(wanted, a.major), minor_conjugate_if(wanted, a.minor)};
 }
 
 INLINE Z mul_sub(Z a, Z b, Z c)
 {
-    return (Z){exact_mul_sub(a.exact, b.exact, c.exact), rough_mul_sub(a.rough, b.rough, c.rough)};
+    return (Z){major_mul_sub(a.major, b.major, c.major), minor_mul_sub(a.minor, b.minor, c.minor)};
 }
 
 INLINE Root compose(Root v, Root w)
 {
-    return join_roots(exact_compose(exact_root(v), exact_root(w)), rough_compose(v.rough, w.rough));
+    return join_roots(major_compose(major_root(v), major_root(w)), minor_compose(v.minor, w.minor));
 }
 
 INLINE Z turnable(Root w)
 {
-    return (Z){exact_turnable(exact_root(w)), rough_turnable(w.rough)};
+    return (Z){major_turnable(major_root(w)), minor_turnable(w.minor)};
 }
 
 INLINE Root quarter_of_one_plus(Z w)
 {
-    return join_roots(exact_quarter_of_one_plus(w.exact), rough_quarter_of_one_plus(w.rough));
+    return join_roots(major_quarter_of_one_plus(w.major), minor_quarter_of_one_plus(w.minor));
 }
 
 // Each half has codelets of its own, as the best butterflies differ between the fields.
 #define CODELET(name, radix)                                                                       \
     INLINE void name(Z *v)                                                                         \
     {                                                                                              \
-        exact_Z exact[radix];                                                                      \
-        rough_Z rough[radix];                                                                      \
+        major_Z major[radix];                                                                      \
+        minor_Z minor[radix];                                                                      \
         EACH (i, 0, radix)                                                                         \
-            exact[i] = v[i].exact, rough[i] = v[i].rough;                                          \
-        exact_##name(exact);                                                                       \
-        rough_##name(rough);                                                                       \
+            major[i] = v[i].major, minor[i] = v[i].minor;                                          \
+        major_##name(major);                                                                       \
+        minor_##name(minor);                                                                       \
         EACH (i, 0, radix)                                                                         \
-            v[i] = (Z){exact[i], rough[i]};                                                        \
+            v[i] = (Z){major[i], minor[i]};                                                        \
     }
 
 #define CODELETS(stage, radix) CODELET(dft_##stage, radix) CODELET(inverse_##stage, radix)
@@ -108,10 +108,10 @@ CODELETS(outer, OUTER)
 
 INLINE void turns_core(Z *v, Z z)
 {
-    exact_Z exact[CORE];
-    rough_Z rough[CORE];
-    exact_turns_core(exact, z.exact);
-    rough_turns_core(rough, z.rough);
+    major_Z major[CORE];
+    minor_Z minor[CORE];
+    major_turns_core(major, z.major);
+    minor_turns_core(minor, z.minor);
     EACH (i, 0, CORE)
-        v[i] = (Z){exact[i], rough[i]};
+        v[i] = (Z){major[i], minor[i]};
 }

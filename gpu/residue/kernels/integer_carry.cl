@@ -1,4 +1,4 @@
-// Carrying mod M = 2^61 - 1, with or without the rough half of a hybrid point.
+// Carrying mod M = 2^61 - 1, with or without the minor half of a hybrid point.
 
 typedef long Word;
 typedef Word Cluster[4];
@@ -6,40 +6,23 @@ typedef Word Cluster[4];
 // A word of a product, before it is carried: rest + laps 2^61.
 typedef struct {
     ulong rest;
-    int laps;
+    long laps;
 } Product;
-
-// What a watched sweep has seen of how near its words came to being wrong.
-typedef struct {
-    uint largest, out_of_range;
-} Margin;
 
 #if HYBRID
 
 typedef long Digit;
 
-// The part of a point is the word x times its weight and the transform's gain. The exact half gives
-// x mod M, and the rough half x / 2^32 with some error. What lies between them is a multiple of M,
-// to within that error. Adding 1.5 2^52 to a float rounds it to a multiple of 2^29 = 2^61 / 2^32,
-// if it is below 2^51.
+// The part of a point is the word times its weight and the transform's gain.
 INLINE Product recover_word(Z point, const int part, Base base, const Weight *steps, int j,
                             Margin *margin)
 {
-    const float rounder = 0x1.8p52f;
-    const ulong exact = part ? point.exact.y : point.exact.x;
-    const ulong remainder = fold(halve(exact, shift_at(base.gain, steps, j)));
-    const float rough = rough_step(part ? point.rough.y : point.rough.x, base, steps, j, true);
-    const float multiple = fma(rough, base.rough_inverse, -(float)high_half(remainder));
-    const float raised = multiple + rounder;
-    const int laps = as_int(raised) - as_int(rounder);
-
-    margin->largest = max(margin->largest, as_uint(fabs(multiple - (raised - rounder))));
-    margin->out_of_range |= (as_uint(raised) ^ as_uint(rounder)) >> 23;
+    const ulong major = part ? point.major.y : point.major.x;
+    const MinorPart minor = part ? point.minor.y : point.minor.x;
+    const ulong remainder = fold(halve(major, shift_at(base.gain, steps, j)));
+    const int laps = count_laps(minor, remainder, base, steps, j, margin);
     return (Product){remainder - laps, laps};
 }
-
-// The round-off, as a fraction of M.
-#define margin_fraction(largest) (as_float(largest) * 0x1p-29f)
 
 INLINE Digit low_digit(long word, uint bits)
 {
@@ -80,7 +63,7 @@ INLINE long split_digit(long *word, uint bits)
 
 // Cluster j has the parts of a[j] and b[j] as its words. This leaves a balanced digit of each word
 // in x, and the carry out of each cluster in `carries`. With `watch`, it also multiplies by
-// `factor`, and returns a fraction of M that would be a wrong word at 0.5; or 0.5 itself, if a word
+// `factor`, and returns a fraction that would be a wrong word at 0.5; or 0.5 itself, if a word
 // is too large to round or a carry too large to send.
 INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
                          local const Weight *row, Weight place, const Weight *steps, uint factor,
@@ -101,7 +84,7 @@ INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
             x[j][e] = word.rest + carry;
             carry = split_digit(&x[j][e], bits);
             if (HYBRID)
-                carry += shift_left((long)word.laps, 61 - bits);
+                carry += shift_left(word.laps, 61 - bits);
         }
         carries[j] = carry;
         margin.out_of_range |=
@@ -138,15 +121,14 @@ INLINE void weigh_words(Z *v, Cluster *x, int line, local const Weight *row, Wei
     const Base real = combine(row[2 * line], place), imaginary = combine(row[2 * line + 1], place);
     EACH (j, 0, CORE) {
         const Digit first = x[j][2 * line], second = x[j][2 * line + 1];
-        const ulong2 exact = (ulong2)(weigh(first, shift_at(real.weight, steps, j)),
+        const ulong2 major = (ulong2)(weigh(first, shift_at(real.weight, steps, j)),
                                       weigh(second, shift_at(imaginary.weight, steps, j)));
 #if HYBRID
-        v[j].exact = exact;
-        v[j].rough.x = rough_step((float)first * real.rough_weight, real, steps, j, false);
-        v[j].rough.y =
-            rough_step((float)second * imaginary.rough_weight, imaginary, steps, j, false);
+        v[j].major = major;
+        v[j].minor.x = weigh_minor(first, real, steps, j);
+        v[j].minor.y = weigh_minor(second, imaginary, steps, j);
 #else
-        v[j] = exact;
+        v[j] = major;
 #endif
     }
 }

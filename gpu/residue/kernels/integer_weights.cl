@@ -3,14 +3,14 @@
 // Word w starts at bit ceil(p w / N), and has weight r^(N f) for its phase f = frac(-p w / N),
 // where r^N = 2. As 2 has order 61, r is itself a power of two, and a weight is a rotation. Phases
 // add, and so do the shifts and starts, less one each time that the phases wrap past 1.
-// The rough half of a hybrid point has the weight 2^f, which halves at each wrap.
+// The minor half of a hybrid point has weights of its own, in fp32_words.cl or m31_words.cl.
 
 typedef struct {
     uint phase;        // f 2^32, rounded up; a sum of three is off by less than 1 / N
     uint weight, gain; // shifts below 61: the weight, and all that a word comes back multiplied by
     uint offset;       // in bits, from the cluster's start
 #if HYBRID
-    float rough_weight, rough_inverse;
+    MinorPart minor_weight, minor_gain;
 #endif
 } Weight;
 
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     uint weight, gain, offset; // CORE times each, plus the CORE-ths that the phase has left to go
 #if HYBRID
-    float rough_weight, rough_inverse;
+    MinorPart minor_weight, minor_gain;
 #endif
 } Base;
 
@@ -32,22 +32,26 @@ INLINE uint mod(uint x, uint m)
     return min(x, x - m);
 }
 
-// The sum and 30, as points are held times 2^30; from 1 to 61, to be borrowed from.
-INLINE uint add_shifts(uint a, uint b, uint wraps)
+// The sum of three shifts mod `order`; from 1 to that, to be borrowed from. The last is not 0.
+INLINE uint add_shifts(uint a, uint b, uint c, const uint order)
 {
-    return mod(mod(a + b, 61) + 29 - wraps, 61) + 1;
+    return mod(mod(a + b, order) + c - 1, order) + 1;
 }
 
+#if HYBRID
+INLINE void combine_minor(Base *base, Weight row, Weight place, uint wraps, uint left);
+#endif
+
+// Points are held times 2^30.
 INLINE Base combine(Weight row, Weight place)
 {
     const uint wraps = row.phase > ~place.phase, left = CORE_PART(~(row.phase + place.phase));
     Base base;
-    base.weight = add_shifts(row.weight, place.weight, wraps) * CORE + left;
-    base.gain = add_shifts(row.gain, place.gain, wraps) * CORE + left;
+    base.weight = add_shifts(row.weight, place.weight, 30 - wraps, 61) * CORE + left;
+    base.gain = add_shifts(row.gain, place.gain, 30 - wraps, 61) * CORE + left;
     base.offset = (row.offset + 2 - wraps) * CORE + left; // only offsets' differences count
 #if HYBRID
-    base.rough_weight = row.rough_weight * place.rough_weight * (wraps ? 0.5f : 1);
-    base.rough_inverse = row.rough_inverse * place.rough_inverse * (wraps ? 2.0f : 1);
+    combine_minor(&base, row, place, wraps, left);
 #endif
     return base;
 }
@@ -58,11 +62,16 @@ INLINE uint step_phase(const Weight *steps, int j)
     return j ? CORE_PART(steps[j].phase) : 0;
 }
 
-// A base's weight or gain, with step j's. A step's gain is its weight.
+// A base's weight or gain, with the shift of step j. A step's gain is its weight.
+INLINE uint add_step(uint base, uint shift, const Weight *steps, int j, const uint order)
+{
+    const uint step = j ? shift * CORE - step_phase(steps, j) : 0;
+    return mod(base + step, order * CORE) / CORE;
+}
+
 INLINE uint shift_at(uint base, const Weight *steps, int j)
 {
-    const uint step = j ? steps[j].weight * CORE - step_phase(steps, j) : 0;
-    return mod(base + step, 61 * CORE) / CORE;
+    return add_step(base, steps[j].weight, steps, j, 61);
 }
 
 // The size of the word that starts at `own`.
@@ -71,15 +80,7 @@ INLINE uint bits_at(Base own, Base next, const Weight *steps, int j)
     return (next.offset - step_phase(steps, j)) / CORE - (own.offset - step_phase(steps, j)) / CORE;
 }
 
-#if HYBRID
-// x times step j's rough weight, or its inverse.
-INLINE float rough_step(float x, Base base, const Weight *steps, int j, const bool inverse)
-{
-    if (j == 0)
-        return x;
-    x *= inverse ? steps[j].rough_inverse : steps[j].rough_weight;
-    if (base.offset % CORE < step_phase(steps, j))
-        x *= inverse ? 2.0f : 0.5f;
-    return x;
-}
-#endif
+// What a watched sweep has seen of how near its words came to being wrong.
+typedef struct {
+    uint largest, out_of_range;
+} Margin;

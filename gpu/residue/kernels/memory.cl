@@ -1,8 +1,8 @@
 // Loads and stores of global memory: of points' data, and of words that other running groups see.
 
-// A point's 16 bytes, or those of the exact half of a hybrid point.
+// A point's 16 bytes, or those of the major half of a hybrid point.
 #if HYBRID
-typedef exact_Z Body;
+typedef major_Z Body;
 #else
 typedef Z Body;
 #endif
@@ -47,21 +47,21 @@ INLINE void store_body(global Body *to, Body z, const bool keep)
     __asm__ volatile(STORE_BODY : : "l"(to), PART(x), PART(y), "l"(cache_policy(keep)));
 }
 
-INLINE float2 load_rough(global const float2 *from)
+INLINE uint2 load_minor(global const uint2 *from)
 {
-    float x, y;
-    __asm__ volatile("ld.global.L1::no_allocate.L2::cache_hint.v2.f32 {%0, %1}, [%2], %3;"
-                     : "=f"(x), "=f"(y)
+    uint x, y;
+    __asm__ volatile("ld.global.L1::no_allocate.L2::cache_hint.v2.b32 {%0, %1}, [%2], %3;"
+                     : "=r"(x), "=r"(y)
                      : "l"(from), "l"(cache_policy(false)));
-    return (float2)(x, y);
+    return (uint2)(x, y);
 }
 
-INLINE void store_rough(global float2 *to, float2 z, const bool keep)
+INLINE void store_minor(global uint2 *to, uint2 z, const bool keep)
 {
-    const float x = z.x, y = z.y;
-    __asm__ volatile("st.global.L1::no_allocate.L2::cache_hint.v2.f32 [%0], {%1, %2}, %3;"
+    const uint x = z.x, y = z.y;
+    __asm__ volatile("st.global.L1::no_allocate.L2::cache_hint.v2.b32 [%0], {%1, %2}, %3;"
                      :
-                     : "l"(to), "f"(x), "f"(y), "l"(cache_policy(keep)));
+                     : "l"(to), "r"(x), "r"(y), "l"(cache_policy(keep)));
 }
 
 INLINE void fetch_to_cache(global const Body *from)
@@ -84,9 +84,9 @@ INLINE void start_copy(local Body *to, global const Body *from)
 #else
 
 #define load_body(from) (*(from))
-#define load_rough(from) (*(from))
+#define load_minor(from) (*(from))
 #define store_body(to, z, keep) (*(to) = (z))
-#define store_rough(to, z, keep) (*(to) = (z))
+#define store_minor(to, z, keep) (*(to) = (z))
 #define fetch_to_cache(from) prefetch(from, 1)
 
 #endif

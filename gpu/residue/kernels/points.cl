@@ -16,71 +16,71 @@ INLINE uint cell(uint row, uint piece, uint side)
 
 // Which halves of a hybrid point a group works on. Nothing of the other half is loaded or stored,
 // and so the compiler drops its arithmetic. A point of any other field is always WHOLE.
-enum { EXACT = 1, ROUGH = 2, WHOLE = EXACT | ROUGH };
+enum { MAJOR = 1, MINOR = 2, WHOLE = MAJOR | MINOR };
 
 #if HYBRID
 
-// A buffer has all the exact halves, and then all the rough ones.
-#define ROUGH_HALVES(buffer) ((buffer) + (size_t)(WIDTH + 2) * HEIGHT)
+// A buffer has all the major halves, and then all the minor ones.
+#define MINOR_HALVES(buffer) ((buffer) + (size_t)(WIDTH + 2) * HEIGHT)
 
 // With zeros for any other half.
 INLINE Z halves_of(Z z, const int halves)
 {
-    return (Z){halves & EXACT ? z.exact : (exact_Z)0, halves & ROUGH ? z.rough : (rough_Z)0};
+    return (Z){halves & MAJOR ? z.major : (major_Z)0, halves & MINOR ? z.minor : (minor_Z)0};
 }
 
 INLINE Z load(global const Body *buffer, uint at, const uint step, const int halves)
 {
     Z z = {0, 0};
-    if (halves & EXACT)
-        z.exact = load_body(buffer + at + step);
-    if (halves & ROUGH)
-        z.rough = load_rough((global const float2 *)ROUGH_HALVES(buffer) + at + step);
+    if (halves & MAJOR)
+        z.major = load_body(buffer + at + step);
+    if (halves & MINOR)
+        z.minor = as_minor(load_minor((global const uint2 *)MINOR_HALVES(buffer) + at + step));
     return z;
 }
 
 INLINE void store(global Body *buffer, uint at, const uint step, Z z, const int halves,
                   const bool keep)
 {
-    if (halves & EXACT)
-        store_body(buffer + at + step, z.exact, keep);
-    if (halves & ROUGH)
-        store_rough((global float2 *)ROUGH_HALVES(buffer) + at + step, z.rough, keep);
+    if (halves & MAJOR)
+        store_body(buffer + at + step, z.major, keep);
+    if (halves & MINOR)
+        store_minor((global uint2 *)MINOR_HALVES(buffer) + at + step, as_uint2(z.minor), keep);
 }
 
 // Points in local memory, as two arrays. A half that is there alone has the start of the memory.
 typedef struct {
-    local Body *exact;
-    local float2 *rough;
+    local Body *major;
+    local minor_Z *minor;
     int halves;
 } Slots;
 
 INLINE Slots slots_in(local Body *memory, const uint count, const int halves)
 {
-    return (Slots){memory, (local float2 *)(halves == WHOLE ? memory + count : memory), halves};
+    return (Slots){memory, (local minor_Z *)(halves == WHOLE ? memory + count : memory), halves};
 }
 
 INLINE Slots slots_from(Slots slots, uint first)
 {
-    return (Slots){slots.exact + first, slots.rough + first, slots.halves};
+    return (Slots){slots.major + first, slots.minor + first, slots.halves};
 }
 
 INLINE Z get(Slots slots, uint at)
 {
     Z z = {0, 0};
-    if (slots.halves & EXACT)
-        z.exact = slots.exact[at];
-    if (slots.halves & ROUGH)
-        z.rough = slots.rough[at];
+    if (slots.halves & MAJOR)
+        z.major = slots.major[at];
+    if (slots.halves & MINOR)
+        z.minor = slots.minor[at];
     return z;
 }
 
 INLINE void put(Slots slots, uint at, Z z)
 {
-    if (slots.halves & EXACT)
-        slots.exact[at] = exact_storable(z.exact);
-    if (slots.halves & ROUGH)
-        slots.rough[at] = z.rough;
+    if (slots.halves & MAJOR)
+        slots.major[at] = major_storable(z.major);
+    if (slots.halves & MINOR)
+        slots.minor[at] = z.minor;
 }
 
 #else
@@ -103,12 +103,12 @@ typedef int4 StagedRoot;
 
 INLINE StagedRoot staged_root(Root w, const int halves)
 {
-    return halves == EXACT ? exact_root(w) : (int4)(as_int2(w.rough), 0, 0);
+    return halves == MAJOR ? major_root(w) : (int4)(as_int2(w.minor), 0, 0);
 }
 
 INLINE Root whole_root(StagedRoot w)
 {
-    return join_roots(w, as_float2(w.lo));
+    return join_roots(w, as_minor(w.lo));
 }
 #else
 typedef Root StagedRoot;

@@ -14,6 +14,22 @@ unsigned codelet_emit(struct writer *writer, const char *format, ...)
     return writer->values++;
 }
 
+unsigned codelet_turn(struct writer *writer, unsigned a, unsigned quarters)
+{
+    if (quarters & 1)
+        a = codelet_emit(writer, "turn(t%u)", a);
+    if (quarters & 2)
+        a = codelet_emit(writer, "negate(t%u)", a);
+    return a;
+}
+
+void codelet_two(struct writer *writer, unsigned *v)
+{
+    const unsigned sum = codelet_emit(writer, "add(t%u, t%u)", v[0], v[1]);
+    v[1] = codelet_emit(writer, "sub(t%u, t%u)", v[0], v[1]);
+    v[0] = sum;
+}
+
 /* n = a b. Coprime factors need no twiddles, as indices then split by the Chinese remainder
  * theorem (Good-Thomas); others do (Cooley-Tukey). */
 static void composite(struct writer *writer, unsigned *v, unsigned a, unsigned b, bool coprime)

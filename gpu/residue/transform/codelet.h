@@ -29,6 +29,10 @@ extern const struct butterflies complex_butterflies, integer_butterflies;
 PRINTF_LIKE(2) unsigned codelet_emit(struct writer *writer, const char *format, ...);
 void codelet_transform(struct writer *writer, unsigned *v, unsigned n);
 
+/* For fields whose sums need no count: a i^quarters, and the butterfly of two values. */
+unsigned codelet_turn(struct writer *writer, unsigned a, unsigned quarters);
+void codelet_two(struct writer *writer, unsigned *v);
+
 struct radices {
     unsigned line[STAGES], outer;
 };

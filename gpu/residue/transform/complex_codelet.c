@@ -16,9 +16,7 @@ static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n
     if (4 * k % n != 0)
         a = codelet_emit(writer, "tilt(t%u, REAL(%a), REAL(%a))", a, (double)cosl(rest),
                          (double)tanl(rest));
-    if (quarters & 1)
-        a = codelet_emit(writer, "turn(t%u)", a);
-    return quarters & 2 ? codelet_emit(writer, "negate(t%u)", a) : a;
+    return codelet_turn(writer, a, quarters);
 }
 
 /* Outputs j and n - j share their sums of cosines and of sines. The largest sine is factored out,
@@ -56,13 +54,10 @@ static void odd_prime(struct writer *writer, unsigned *v, unsigned n)
 
 static void butterfly(struct writer *writer, unsigned *v, unsigned n)
 {
-    if (n > 2) {
+    if (n == 2)
+        codelet_two(writer, v);
+    else
         odd_prime(writer, v, n);
-        return;
-    }
-    const unsigned sum = codelet_emit(writer, "add(t%u, t%u)", v[0], v[1]);
-    v[1] = codelet_emit(writer, "sub(t%u, t%u)", v[0], v[1]);
-    v[0] = sum;
 }
 
 const struct butterflies complex_butterflies = {rotate, butterfly};

@@ -16,6 +16,12 @@ size_t correlation_terms(const struct device_info *device, const struct shape *s
     return MIN(by_memory, by_arguments);
 }
 
+/* Four groups then fit a multiprocessor. Left to itself, the compiler takes enough for two. */
+unsigned correlation_registers(const struct shape *shape)
+{
+    return shape->field->is_hybrid ? MAX_REGISTERS : 168;
+}
+
 void correlation_write(FILE *out, const struct device_info *device, const struct shape *shape)
 {
     const size_t terms = correlation_terms(device, shape);

@@ -12,5 +12,8 @@ enum { CORRELATE_MAX_BUFFERS = 2 * (CORRELATE_MAX_TERMS + CORRELATE_BATCH) - 1 }
 /* The terms of each sum that one launch takes. */
 size_t correlation_terms(const struct device_info *device, const struct shape *shape);
 
+/* The most that a thread should have. */
+unsigned correlation_registers(const struct shape *shape);
+
 /* Writes the kernel, which must follow the source of the column sweep. */
 void correlation_write(FILE *out, const struct device_info *device, const struct shape *shape);

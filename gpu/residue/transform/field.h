@@ -24,12 +24,12 @@ struct field {
     const char *name;
     enum transform_choice choice;
     bool needs_fp64;
-    bool is_hybrid; /* a point has an exact half and a rough one */
+    bool is_hybrid; /* a point has a major half, mod M, and a minor one */
     bool has_stamp; /* a point has a bit to spare, which kernels/overlap.cl can use */
 
     /* OpenCL: points, their arithmetic and the codelets; and the carry step, ending in NULL. */
     void (*write_arithmetic)(FILE *out, const struct radices *radices);
-    const char *carry_sources[3];
+    const char *carry_sources[4];
 
     size_t point_size, weight_size; /* of the kernels' Z and Weight */
     unsigned carry_bits;            /* from 33 to 62 */
@@ -64,13 +64,20 @@ struct field {
 /* What a cluster's second word takes of a carry is about sqrt(N), and must be small beside it. */
 double field_min_bits(uint64_t length);
 
+/* Mod 2^order - 1, a word's weight and its gain are left rotations by so many bits. */
+struct shifts {
+    uint32_t weight, gain;
+};
+
+struct shifts integer_shifts(struct layout layout, uint64_t word, struct gain gain, unsigned order);
+
 /* Whether the device can compute in the field, and the choice lets it. */
 bool field_is_allowed(const struct field *field, const struct device_info *device,
                       enum transform_choice choice);
 
-extern const struct field fp64_field, integer_field, hybrid_field;
+extern const struct field fp64_field, integer_field, fp32_field, m31_field;
 
-enum { FIELDS = 3 };
+enum { FIELDS = 4 };
 extern const struct field *const fields[FIELDS];
 
 /* NULL if there is none of that name. */

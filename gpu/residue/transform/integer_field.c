@@ -39,17 +39,22 @@ static void integer_dual(void *dual, const void *root, uint64_t divisor)
     put_root(dual, gaussian_divide(z, gaussian_mul(norm, (struct gaussian){divisor}).re));
 }
 
-/* The N-th root of 2 is 2^step, with N step = 1 mod 61. The gain's odd part is left to the
+/* The N-th root of 2 is 2^step, with N step = 1 mod the order. The gain's odd part is left to the
  * duals. */
+struct shifts integer_shifts(struct layout layout, uint64_t word, struct gain gain, unsigned order)
+{
+    uint64_t step = 1;
+    while (layout.length * step % order != 1)
+        step++;
+    const uint32_t weight = (uint32_t)(word_phase(layout, word) * step % order);
+    return (struct shifts){weight, (weight + (uint32_t)__builtin_ctzll(gain.factor)) % order};
+}
+
 static void integer_weight(void *out, struct layout layout, uint64_t word, unsigned offset,
                            struct gain gain)
 {
-    uint64_t step = 1;
-    while (layout.length * step % 61 != 1)
-        step++;
-    const uint32_t weight = (uint32_t)(word_phase(layout, word) * step % 61);
-    const struct weight entry = {word_fraction(layout, word), weight,
-                                 (weight + (uint32_t)__builtin_ctzll(gain.factor)) % 61, offset};
+    const struct shifts shifts = integer_shifts(layout, word, gain, 61);
+    const struct weight entry = {word_fraction(layout, word), shifts.weight, shifts.gain, offset};
     memcpy(out, &entry, sizeof entry);
 }
 

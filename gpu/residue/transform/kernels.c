@@ -13,13 +13,15 @@
 extern const char prelude_cl[], memory_cl[], points_cl[], checksum_cl[], line_cl[], overlap_cl[],
     mail_cl[], rows_cl[], columns_cl[], outer_cl[];
 extern const char complex_cl[], fp64_cl[], fp64_carry_cl[], integer_cl[], integer_weights_cl[],
-    integer_carry_cl[], fp32_cl[], hybrid_cl[];
+    integer_carry_cl[], fp32_cl[], fp32_words_cl[], m31_cl[], m31_words_cl[], hybrid_cl[];
 
 const char *const kernel_sources[] = {
-    OWLD_VERSION, prelude_cl,    memory_cl,  points_cl,          checksum_cl,      line_cl,
-    overlap_cl,   mail_cl,       rows_cl,    columns_cl,         outer_cl,         complex_cl,
-    fp64_cl,      fp64_carry_cl, integer_cl, integer_weights_cl, integer_carry_cl, fp32_cl,
-    hybrid_cl,    NULL};
+    OWLD_VERSION,     prelude_cl,    memory_cl,     points_cl,
+    checksum_cl,      line_cl,       overlap_cl,    mail_cl,
+    rows_cl,          columns_cl,    outer_cl,      complex_cl,
+    fp64_cl,          fp64_carry_cl, integer_cl,    integer_weights_cl,
+    integer_carry_cl, fp32_cl,       fp32_words_cl, m31_cl,
+    m31_words_cl,     hybrid_cl,     NULL};
 
 unsigned kernels_mail_words(const struct shape *shape)
 {
@@ -163,7 +165,7 @@ struct kernel *kernels_build(struct launcher *launcher, const struct shape *shap
     const struct device_info *device = &launcher->device->info;
     unsigned registers = room_registers(device->family, sweep);
     if (mode == CORRELATE_MODE)
-        registers = MAX_REGISTERS;
+        registers = correlation_registers(shape);
     char *source = kernels_source(device, shape, sweep, mode);
     struct kernel *kernel = launcher->build(launcher, source, name, registers, err);
     free(source);

@@ -20,7 +20,7 @@ struct account {
 
 struct step {
     enum step_kind { STEP_LOAD, STEP_STORE, STEP_COPY } kind;
-    uint32_t index;
+    uint32_t index, rotation;
     struct account *account, *source;
 };
 
@@ -91,7 +91,7 @@ static struct account *account_of(struct ledger *ledger, struct buffer *buffer)
     return account;
 }
 
-static void note(struct ledger *ledger, enum step_kind kind, uint32_t index, struct buffer *buffer,
+static void note(struct ledger *ledger, struct step step, struct buffer *buffer,
                  struct buffer *source)
 {
     if (!ledger || !buffer)
@@ -100,24 +100,26 @@ static void note(struct ledger *ledger, enum step_kind kind, uint32_t index, str
         ledger->step_room = 2 * ledger->step_room + 64;
         ledger->steps = memory_resize(ledger->steps, ledger->step_room, sizeof *ledger->steps);
     }
-    ledger->steps[ledger->step_count++] =
-        (struct step){kind, index, account_of(ledger, buffer), account_of(ledger, source)};
+    step.account = account_of(ledger, buffer);
+    step.source = account_of(ledger, source);
+    ledger->steps[ledger->step_count++] = step;
 }
 
-void ledger_note_load(struct ledger *ledger, uint32_t index, struct buffer *buffer)
+void ledger_note_load(struct ledger *ledger, uint32_t index, struct buffer *buffer,
+                      unsigned rotation)
 {
-    note(ledger, STEP_LOAD, index, buffer, NULL);
+    note(ledger, (struct step){STEP_LOAD, index, rotation}, buffer, NULL);
 }
 
 void ledger_note_store(struct ledger *ledger, uint32_t index, struct buffer *buffer)
 {
-    note(ledger, STEP_STORE, index, buffer, NULL);
+    note(ledger, (struct step){STEP_STORE, index}, buffer, NULL);
 }
 
 /* Nothing is ever stored in the account of NULL, so it stands for zeros. */
 void ledger_note_copy(struct ledger *ledger, struct buffer *out, struct buffer *in)
 {
-    note(ledger, STEP_COPY, 0, out, in);
+    note(ledger, (struct step){STEP_COPY}, out, in);
 }
 
 void ledger_note_table(struct ledger *ledger, struct buffer *buffer, const void *data, size_t size)
@@ -135,12 +137,17 @@ void ledger_note_fault(struct ledger *ledger)
         ledger->corrupt = true;
 }
 
+static uint32_t rotate_left(uint32_t x, unsigned bits)
+{
+    return x << bits % 32 | x >> -bits % 32;
+}
+
 /* Each step takes its share out of a checksum, so that all end as zero unless a bit has flipped. */
 static void follow(const struct step *step, uint32_t *checksums)
 {
     switch (step->kind) {
     case STEP_LOAD:
-        checksums[step->index] ^= step->account->checksum;
+        checksums[step->index] ^= rotate_left(step->account->checksum, step->rotation);
         break;
     case STEP_STORE:
         step->account->checksum = checksums[step->index];

@@ -22,9 +22,10 @@ struct buffer *ledger_buffer(const struct ledger *ledger);
  * waits for the device when the ledger is full. */
 int ledger_enter(struct ledger *ledger, uint32_t checksums, uint32_t *entry, struct error *err);
 
-/* That checksum is of these loads, among any others, or of this store. Note a launch's loads
- * before its stores. A NULL buffer is passed over. */
-void ledger_note_load(struct ledger *ledger, uint32_t index, struct buffer *buffer);
+/* That checksum is of these loads, rotated left by so many bits and among any others, or of this
+ * store. Note a launch's loads before its stores. A NULL buffer is passed over. */
+void ledger_note_load(struct ledger *ledger, uint32_t index, struct buffer *buffer,
+                      unsigned rotation);
 void ledger_note_store(struct ledger *ledger, uint32_t index, struct buffer *buffer);
 
 /* `out` now holds what `in` does, or zeros if that is NULL. */

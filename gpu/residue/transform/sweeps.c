@@ -207,7 +207,7 @@ static int enter_traffic(struct sweeps *sweeps, struct traffic traffic, uint32_t
     if (ledger_enter(sweeps->ledger, CHECKSUMS, entry, err) < 0)
         return -1;
     for (size_t i = 0; i < COUNT_OF(traffic.loaded); i++)
-        ledger_note_load(sweeps->ledger, *entry + LOADED, traffic.loaded[i]);
+        ledger_note_load(sweeps->ledger, *entry + LOADED, traffic.loaded[i], 0);
     ledger_note_store(sweeps->ledger, *entry + STORED, traffic.stored);
     return 0;
 }
@@ -293,17 +293,17 @@ int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *
     return run_outer(sweeps, out, out, true, err);
 }
 
-/* As correlate.cl has it: the inputs, the sums as loaded, and the sums as stored. */
+/* As correlate.cl has it. The last of the buffers are the sums. */
 static int enter_correlation(struct sweeps *sweeps, struct buffer *const *buffers, uint32_t count,
                              bool adds, uint32_t *entry, struct error *err)
 {
-    if (ledger_enter(sweeps->ledger, count + CORRELATE_BATCH, entry, err) < 0)
+    if (ledger_enter(sweeps->ledger, STORED + CORRELATE_BATCH, entry, err) < 0)
         return -1;
     const uint32_t inputs = count - CORRELATE_BATCH;
     for (uint32_t i = 0; i < (adds ? count : inputs); i++)
-        ledger_note_load(sweeps->ledger, *entry + i, buffers[i]);
-    for (uint32_t i = inputs; i < count; i++)
-        ledger_note_store(sweeps->ledger, *entry + CORRELATE_BATCH + i, buffers[i]);
+        ledger_note_load(sweeps->ledger, *entry + LOADED, buffers[i], i);
+    for (uint32_t k = 0; k < CORRELATE_BATCH; k++)
+        ledger_note_store(sweeps->ledger, *entry + STORED + k, buffers[inputs + k]);
     return 0;
 }
 

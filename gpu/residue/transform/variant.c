@@ -61,6 +61,12 @@ static void guess_caching(const struct room *room, struct shape *shape)
     if (share >= 0.55)
         return;
 
+    /* Integer sweeps are slow enough that memory keeps up, and they lose by all this. */
+    if (!room->field->needs_fp64) {
+        rows->kept = columns->kept = 0;
+        return;
+    }
+
     /* The rest is best asked for just before it is loaded, or L2 would lose what it keeps. */
     const unsigned units = room->device->compute_units, wave = units * columns->residents;
     if (rows->residents == 1)
