@@ -69,6 +69,13 @@ static int save_durably(struct prp *prp, struct error *err)
     return checkpoint_flush(&prp->course.checkpoint, err);
 }
 
+static void load_verdict(struct prp *prp, const json_t *verdict)
+{
+    prp->verdict.is_prime = field_flag(verdict, "prime");
+    snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%s",
+             field_text(verdict, "res2048"));
+}
+
 static int restore(void *job, const struct snapshot *snapshot, struct error *err)
 {
     struct prp *prp = job;
@@ -92,8 +99,7 @@ static int restore(void *job, const struct snapshot *snapshot, struct error *err
         prover_restore(&prp->prover, snapshot);
     if (prp->chain.rider)
         prp->chain.rider->load(prp->chain.rider, snapshot);
-    prp->verdict.is_prime = field_flag(verdict, "prime");
-    snprintf(prp->verdict.res2048, sizeof prp->verdict.res2048, "%s", res2048);
+    load_verdict(prp, verdict);
     return 0;
 }
 
@@ -151,13 +157,20 @@ static void plan_chain(struct prp *prp, const struct work_setup *setup)
     }
 }
 
-static void *prp_open(const struct work_setup *setup, struct error *err)
+/* It does no I/O, and needs no device. */
+static struct prp *prp_new(const struct work_setup *setup)
 {
     struct prp *prp = memory_new(1, sizeof *prp);
     course_init(&prp->course, setup, setup->line.exponent);
     chain_init(&prp->chain, &prp->course.guard, course_period(&prp->course));
     plan_chain(prp, setup);
     prp->chain.rider = setup->rider;
+    return prp;
+}
+
+static void *prp_open(const struct work_setup *setup, struct error *err)
+{
+    struct prp *prp = prp_new(setup);
     if (start(prp, err) < 0) {
         prp_close(prp);
         return NULL;
@@ -361,6 +374,24 @@ static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULT
     return 1;
 }
 
+static bool prp_saved_result(int dir, const struct workline *line, struct result *result)
+{
+    struct error ignored;
+    struct prp *prp = prp_new(&(struct work_setup){.line = *line, .dir = dir});
+    struct snapshot *snapshot = snapshot_read(dir, prp->course.checkpoint.name, &ignored);
+    if (snapshot) {
+        if (course_restore(&prp->course, snapshot, prp->last, &prp->chain.verified, &ignored) == 0)
+            load_verdict(prp, json_object_get(snapshot->fields, "verdict"));
+        snapshot_free(snapshot);
+    }
+    struct result all[WORK_MAX_RESULTS];
+    bool is_there = strlen(prp->verdict.res2048) == VERDICT_DIGITS && prp_results(prp, all) > 0;
+    if (is_there)
+        *result = all[0];
+    prp_close(prp);
+    return is_there;
+}
+
 const struct work_kind prp_kind = {
     .makes_proof = true,
     .after_factor = AFTER_FACTOR_ENDS,
@@ -371,6 +402,7 @@ const struct work_kind prp_kind = {
     .carries_rider = verdict_comes_from_squarings,
     .adopt_checkpoint = adopt_checkpoint,
     .adopt_proof_residue = adopt_proof_residue,
+    .saved_result = prp_saved_result,
     .accepts = prp_accepts,
     .open = prp_open,
     .advance = prp_advance,

@@ -51,6 +51,22 @@ def test_a_factor_that_is_only_in_a_checkpoint_outlives_its_job_too(owld):
     assert factors(owld.results()) == found
 
 
+@pytest.mark.parametrize("exponent", [1277, 1279])
+def test_a_verdict_that_is_only_in_a_checkpoint_outlives_its_job_too(owld, server, exponent):
+    owld.fault("vault", 10**9)  # the proof cannot be built
+    owld.join(server, preference="none").start().add(exponent)
+    wait_for(lambda: "Input/output error" in owld.log())
+    owld.stop()
+    record = owld.state / "running/1/job"
+    fields = read_record(record)
+    (found,) = fields.pop("provisional")
+    write_record(record, "job", fields)
+    owld.join(server, preference="none", work="ll").start().request("remove", job=1, force=True)
+    (result,) = wait_for(lambda: server.ledger.results)
+    assert verdict(result) == expected("PRP", exponent)
+    assert result["shift-count"] == found["shift-count"]
+
+
 def test_a_factor_is_reported_though_its_assignment_expires(owld, server):
     server.ledger.offer(12, 2, 4211, sf=25, ef=75)
     owld.join(server, preference="tf", tf_continue="yes").start()
