@@ -80,7 +80,7 @@ static int parse(struct record *record, size_t size, const struct record_format 
                          version, format->version);
     record->version = (unsigned)version;
 
-    json++; /* past the space that follows the version */
+    json++; /* past the newline that follows the version */
     const char *newline = json < end ? memchr(json, '\n', (size_t)(end - json)) : NULL;
     if (newline)
         record->fields = json_loadb(json, (size_t)(newline - json), 0, NULL);

@@ -65,5 +65,7 @@ int queue_check(const struct queue *queue, const struct workline *line, struct e
         return -1;
     struct remainder left = remainder_of(line);
     struct cover cover = queue_subtract_waiting(queue, &left);
-    return left.covered == COVERS_ALL ? cover_refuse(cover, line, err) : 0;
+    if (left.covered == COVERS_ALL)
+        return cover_refuse(cover, line, err);
+    return 0;
 }
