@@ -168,6 +168,43 @@ static void fail_if_unsent(struct daemon *daemon)
         daemon->exit_status = EXIT_FAILED;
 }
 
+/* Gives the daemon all that `owld run` does without. */
+static void plug_in(struct service *service, bool until_done)
+{
+    struct daemon *daemon = &service->daemon;
+    daemon->scheduler.until_done = until_done;
+    daemon->queue.on_news = consequences_draw;
+    daemon->events.gives_prime_notices = true;
+    daemon->discovery.patient = !until_done;
+    daemon->discovery.misses_cards = true;
+    daemon->discovery.on_found = on_cards_found;
+    daemon->discovery.on_found_data = service;
+    if (getenv("NOTIFY_SOCKET")) /* systemd does not try again after a mistake in the options */
+        daemon->discovery.lenient = true;
+    service->revival =
+        (struct revival){&daemon->options, &daemon->discovery, &daemon->scheduler, &daemon->cards};
+    revival_open(&service->revival);
+    orders_load(&service->orders, &daemon->scheduler);
+    loop_watch(&daemon->loop, update, service);
+    service->primenet = primenet_new(&daemon->scheduler, &daemon->history);
+}
+
+/* Settles the exit status, and restarts the process if that is wanted. */
+static void wind_up(struct service *service)
+{
+    struct daemon *daemon = &service->daemon;
+    struct error err;
+    if (daemon->loop.restarting)
+        settle_signals(daemon);
+    else if (daemon->scheduler.until_done || daemon->scheduler.budget.is_spent)
+        fail_if_unsent(daemon);
+    if (daemon->scheduler.budget.is_spent)
+        fail_if_unfinished(daemon);
+    close_control(service);
+    if (daemon->loop.restarting && revival_restart(&service->revival, &err) < 0)
+        daemon->exit_status = exit_status_for(&err);
+}
+
 int command_serve(int argc, char **argv, const char *usage)
 {
     static struct service service;
@@ -201,21 +238,7 @@ int command_serve(int argc, char **argv, const char *usage)
         return exit_status_for(&err);
     overrides_warn_of_unknown(config_has_setting);
     daemon->scheduler.budget = budget;
-    daemon->scheduler.until_done = until_done;
-    daemon->queue.on_news = consequences_draw;
-    daemon->events.gives_prime_notices = true;
-    daemon->discovery.patient = !until_done;
-    daemon->discovery.misses_cards = true;
-    daemon->discovery.on_found = on_cards_found;
-    daemon->discovery.on_found_data = &service;
-    if (getenv("NOTIFY_SOCKET")) /* systemd does not try again after a mistake in the options */
-        daemon->discovery.lenient = true;
-    service.revival =
-        (struct revival){options, &daemon->discovery, &daemon->scheduler, &daemon->cards};
-    revival_open(&service.revival);
-    orders_load(&service.orders, &daemon->scheduler);
-    loop_watch(&daemon->loop, update, &service);
-    service.primenet = primenet_new(&daemon->scheduler, &daemon->history);
+    plug_in(&service, until_done);
     if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
         return exit_status_for(&err);
     log_info("owld " OWLD_VERSION ": %s waiting in %s; control socket %s",
@@ -226,14 +249,6 @@ int command_serve(int argc, char **argv, const char *usage)
         daemon_run(daemon, folder_source(&daemon->scheduler));
     else
         daemon_run(daemon, primenet_source(service.primenet));
-    if (daemon->loop.restarting)
-        settle_signals(daemon);
-    else if (until_done || daemon->scheduler.budget.is_spent)
-        fail_if_unsent(daemon);
-    if (daemon->scheduler.budget.is_spent)
-        fail_if_unfinished(daemon);
-    close_control(&service);
-    if (daemon->loop.restarting && revival_restart(&service.revival, &err) < 0)
-        daemon->exit_status = exit_status_for(&err);
+    wind_up(&service);
     daemon_exit(daemon);
 }
