@@ -172,6 +172,20 @@ json_t *work_read_milestones(int dir, struct error *err)
     return milestones_read(dir, err);
 }
 
+size_t work_saved_results(int dir, const struct workline *line,
+                          struct result results[WORK_MAX_RESULTS])
+{
+    const struct work_kind *kind = kinds[line->type];
+    size_t count = 0;
+    if (pm1_comes_first(line) && pm1_kind.saved_result(dir, line, &results[count]))
+        count++;
+    bool test_is_needed = count == 0 || !*results[0].factors;
+    if (test_is_needed && kind && kind->saved_result &&
+        kind->saved_result(dir, line, &results[count]))
+        count++;
+    return count;
+}
+
 size_t work_findings(const struct work *work, struct work_finding findings[WORK_MAX_RESULTS])
 {
     struct result results[WORK_MAX_RESULTS];

@@ -37,3 +37,7 @@ struct work_finding {
  * It is quick, and may be called at any time, also after a failure. Call it after work_open and
  * after each work_advance, and keep what it gives with protocol/findings.h. */
 size_t work_findings(const struct work *work, struct work_finding findings[WORK_MAX_RESULTS]);
+
+/* What the checkpoints of a job that is not open have found. It blocks, and returns their count. */
+size_t work_saved_results(int dir, const struct workline *line,
+                          struct result results[WORK_MAX_RESULTS]);

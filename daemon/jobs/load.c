@@ -57,6 +57,14 @@ static void tell_again(struct queue *queue, struct job *job)
         queue_save_findings(queue, job);
 }
 
+static void take_saved_results(const struct queue *queue, struct job *job)
+{
+    struct result saved[WORK_MAX_RESULTS];
+    size_t count = state_read_saved_results(queue->state, job, saved);
+    for (size_t i = 0; i < count; i++)
+        job_take_finding(job, job_result_line(queue->config, &job->line, &saved[i]), false);
+}
+
 /* Once all are loaded, as a factor ends others. One that is only in a checkpoint would otherwise be
  * lost with its job, if that were removed before it ran again. */
 static void recover_findings(struct queue *queue, const struct id_list *list)
@@ -65,10 +73,8 @@ static void recover_findings(struct queue *queue, const struct id_list *list)
         struct job *job = queue_find(queue, list->ids[i]);
         if (!job)
             continue;
-        struct result saved;
-        if (job->has_earlier_work && job_is_waiting(job) &&
-            state_read_saved_result(queue->state, job, &saved))
-            job_take_finding(job, job_result_line(queue->config, &job->line, &saved), false);
+        if (job->has_earlier_work && job_is_waiting(job))
+            take_saved_results(queue, job);
         tell_again(queue, job);
     }
 }

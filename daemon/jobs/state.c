@@ -60,18 +60,15 @@ static int open_folder(const struct state *state, enum tray tray, uint64_t id)
     return openat(state->trays[tray], name.chars, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-bool state_read_saved_result(const struct state *state, const struct job *job,
-                             struct result *result)
+size_t state_read_saved_results(const struct state *state, const struct job *job,
+                                struct result results[WORK_MAX_RESULTS])
 {
-    const struct work_kind *kind = work_kind_of(job->line.type);
-    if (!kind || !kind->saved_result)
-        return false;
     int dir = open_folder(state, job->sync.stored, job->id);
     if (dir < 0)
-        return false;
-    bool is_there = kind->saved_result(dir, &job->line, result);
+        return 0;
+    size_t count = work_saved_results(dir, &job->line, results);
     close(dir);
-    return is_there;
+    return count;
 }
 
 json_t *state_read_milestones(const struct state *state, enum tray tray, uint64_t id)

@@ -43,9 +43,9 @@ bool state_has_folder(const struct state *state, enum tray tray, uint64_t id);
 /* Whether the job's folder has a checkpoint, as an imported one may before it starts. */
 bool state_has_work(const struct state *state, enum tray tray, uint64_t id);
 
-/* Whether the job's checkpoint holds a factor, which its record may lack. */
-bool state_read_saved_result(const struct state *state, const struct job *job,
-                             struct result *result);
+/* As work_saved_results, for the job's folder. */
+size_t state_read_saved_results(const struct state *state, const struct job *job,
+                                struct result results[WORK_MAX_RESULTS]);
 
 /* A test's residues at round iterations, or NULL if it has none that can be read. */
 json_t *state_read_milestones(const struct state *state, enum tray tray, uint64_t id);

@@ -125,8 +125,8 @@ struct work_kind {
     int (*adopt_proof_residue)(int dir, const struct workline *line,
                                const struct work_adoption *saved, struct error *err);
 
-    /* Whether the checkpoint of a job that is not open holds a factor or a verdict, which it then
-     * gives as `results` would. It needs no device, and is NULL for a kind that ends with that. */
+    /* Whether the checkpoint of a job that is not open holds a result, which it then gives as
+     * `results` would. It needs no device, and may be NULL. */
     bool (*saved_result)(int dir, const struct workline *line, struct result *result);
 
     /* The daemon calls the rest through gpu/work.h. */

@@ -147,20 +147,27 @@ static int start(struct pm1 *job, bool may_ride, struct error *err)
     return begin_phase(job, err);
 }
 
-static void *open_job(const struct work_setup *setup, bool is_before_test, bool may_ride,
-                      struct error *err)
+/* It does no I/O, and needs no device. */
+static struct pm1 *new_job(const struct work_setup *setup)
 {
     const struct workline *line = &setup->line;
     struct pm1 *job = memory_new(1, sizeof *job);
     course_init(&job->course, setup, line->b1 ? 2 * line->b1 : line->exponent / 30);
     job->course.kind = kind_of(WORK_PM1)->name;
     job->course.checkpoint.name = "pm1";
-    job->is_before_test = is_before_test;
     job->gcd_began = -INFINITY;
     mpz_init(job->exponent);
     chain_init(&job->chain, &job->course.guard, course_period(&job->course));
     mpz_set_ui(job->chain.verified.value, 1);
     stage2_init(&job->stage2, &job->course.guard);
+    return job;
+}
+
+static void *open_job(const struct work_setup *setup, bool is_before_test, bool may_ride,
+                      struct error *err)
+{
+    struct pm1 *job = new_job(setup);
+    job->is_before_test = is_before_test;
     if (start(job, may_ride, err) < 0) {
         pm1_close(job);
         return NULL;
@@ -358,6 +365,21 @@ static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESUL
     return 1;
 }
 
+static bool pm1_saved_result(int dir, const struct workline *line, struct result *result)
+{
+    struct error ignored;
+    struct pm1 *job = new_job(&(struct work_setup){.line = *line, .dir = dir});
+    struct snapshot *snapshot = snapshot_read(dir, job->course.checkpoint.name, &ignored);
+    struct result all[WORK_MAX_RESULTS];
+    bool is_there =
+        snapshot && pm1_restore(job, snapshot, &ignored) == 0 && pm1_results(job, all) > 0;
+    if (is_there)
+        *result = all[0];
+    snapshot_free(snapshot);
+    pm1_close(job);
+    return is_there;
+}
+
 struct chain_rider *pm1_rider(const void *job)
 {
     struct ride *ride = ((const struct pm1 *)job)->ride;
@@ -395,6 +417,7 @@ const struct work_kind pm1_kind = {
     .is_timed_whole = true,
     .nominal_seconds = pm1_seconds,
     .paced_as = WORK_PM1,
+    .saved_result = pm1_saved_result,
     .accepts = pm1_accepts,
     .open = pm1_open,
     .advance = pm1_advance,

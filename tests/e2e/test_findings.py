@@ -9,6 +9,7 @@ from harness import expected, read_record, verdict, wait_for, write_record
 # With tf_continue, this finds its factor at once and then has years to go.
 ENDLESS_SEARCH = "Factor=4211,25,75"
 FRUITLESS_PM1 = "B1=10,B2=10;PRP=1,2,19937,-1"
+PM1_FINISHED = b'"phase":4'  # in its checkpoint
 
 
 def factors(results):
@@ -65,6 +66,29 @@ def test_a_verdict_that_is_only_in_a_checkpoint_outlives_its_job_too(owld, serve
     (result,) = wait_for(lambda: server.ledger.results)
     assert verdict(result) == expected("PRP", exponent)
     assert result["shift-count"] == found["shift-count"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status"), [(FRUITLESS_PM1, "NF"), ("Pminus1=1,2,2699,-1,9,9", "F")]
+)
+def test_an_outcome_of_pm1_that_is_only_in_a_checkpoint_outlives_its_job(owld, line, status):
+    """Each attempt is killed at a later sync of the disk, until the checkpoint has the outcome."""
+
+    def has_outcome(checkpoint):
+        return checkpoint.exists() and PM1_FINISHED in checkpoint.read_bytes()
+
+    for syncs in range(1, 100):
+        shutil.rmtree(owld.state, ignore_errors=True)
+        first_record = (owld.place_job("queued", 1, line) / "job").read_bytes()
+        owld.fault("syncs", syncs)
+        owld.owld("--until-done", check=-9)
+        if has_outcome(owld.state / "running/1/pm1"):
+            break
+    (owld.state / "running/1/job").write_bytes(first_record)
+    owld.fault("syncs", None)
+    owld.configure(work="ll")
+    owld.start().request("remove", job=1, force=True)
+    assert [(r["worktype"], r["status"]) for r in owld.results()] == [("P-1", status)]
 
 
 def test_a_factor_is_reported_though_its_assignment_expires(owld, server):
