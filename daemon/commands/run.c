@@ -107,6 +107,8 @@ int command_run(int argc, char **argv)
         return exit_status_for(&err);
 
     daemon_run(&daemon, &terminal.source);
+    if (terminal.enlisted && scheduler_is_done(&daemon.scheduler))
+        terminal_print_rest(&terminal);
     if (daemon.exit_status == EXIT_DONE && !terminal.printed_all)
         daemon.exit_status = EXIT_FAILED;
     if (daemon.exit_status == EXIT_DONE && !all_good)

@@ -165,7 +165,7 @@ static void print_finished(struct terminal *terminal)
         if (!job)
             return;
         if (job->list != &terminal->queue->outbox) {
-            if (!cards_is_parked(terminal->cards, job))
+            if (!terminal->waits_no_more && !cards_is_parked(terminal->cards, job))
                 return;
             terminal->passed_over = true;
         } else if (print_results(job) < 0) {
@@ -202,6 +202,12 @@ static bool is_settled(const struct source *source)
 static void stop(struct source *source)
 {
     (void)source;
+}
+
+void terminal_print_rest(struct terminal *terminal)
+{
+    terminal->waits_no_more = true;
+    print_finished(terminal);
 }
 
 void terminal_open(struct terminal *terminal, struct queue *queue, const struct cards *cards)

@@ -19,8 +19,11 @@ struct terminal {
     struct queue *queue;
     const struct cards *cards;
     size_t printed;
-    bool passed_over, enlisted, adding, shows_bar;
+    bool passed_over, waits_no_more, enlisted, adding, shows_bar;
 };
 
 /* Given the wanted lines. */
 void terminal_open(struct terminal *terminal, struct queue *queue, const struct cards *cards);
+
+/* Prints the results that stand behind a job that will never run. */
+void terminal_print_rest(struct terminal *terminal);

@@ -19,6 +19,11 @@ def test_results_come_in_the_order_of_the_lines(owld):
     assert [verdict(result) for result in results] == [expected(*test) for test in tests]
 
 
+def test_a_job_that_does_not_fit_the_disk_holds_back_no_result(owld):
+    done = owld.owld("run", "--set", "disk_limit=1M", "10000019", "Test=2699", check=1)
+    assert verdict(json.loads(done.stdout)) == expected("LL", 2699)
+
+
 def test_a_bad_line_does_not_cost_the_good_ones(owld):
     done = owld.owld("run", "2701", "2699", check=2)
     assert "line 1" in done.stderr
