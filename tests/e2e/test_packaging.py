@@ -62,7 +62,15 @@ def test_the_debian_package_runs(owld, tmp_path):
     assert (tmp_path / "root/etc/owld/owld.conf").is_file()
 
 
-def test_the_archive_runs_anywhere_and_takes_only_the_c_runtime_from_its_host(owld, tmp_path):
+def glibc_needed(*files):
+    return max(
+        int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", output("objdump", "-p", *files))
+    )
+
+
+def test_the_archive_runs_anywhere_and_takes_only_glibc_from_its_host(owld, tmp_path):
+    if not (BUILD / "packaging/owld_for_archive").exists():
+        pytest.skip("this build has sanitizers, or found no static primesieve or libstdc++")
     said = output(ROOT / "packaging/archive", BUILD, "owld-test")
     assert re.search(r"needs glibc 2\.\d+", said)
     archive = BUILD / "owld-test.tar.gz"
@@ -74,7 +82,18 @@ def test_the_archive_runs_anywhere_and_takes_only_the_c_runtime_from_its_host(ow
         found = re.findall(r"(\S+)\.so\S* => (.+)", output("ldd", top / "bin" / program))
         from_host = {name for name, path in found if not path.startswith(str(top))}
         assert len(found) > len(from_host)
-        assert from_host <= {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
+        assert from_host <= {"libc", "libm", "libresolv"}
+    assert glibc_needed(top / "bin/owld") <= glibc_needed(BUILD / "owld")
+    assert (top / "share/doc/owld/licences/libprimesieve-dev").is_file()
+
+    # A driver must find the host's C++ runtime, and no part of ours.
+    assert not [*top.rglob("libstdc++*"), *top.rglob("libgcc_s*")]
+    exported = output("nm", "--dynamic", "--defined-only", top / "bin/owld")
+    assert not re.findall(r" (?:_Z|__cxa_|__gxx_|_Unwind_)\w+", exported)
+
+    # The primes of P-1 come from primesieve. 193707720 = 2^3 * 3^3 * 5 * 67 * 2677.
+    line = output(top / "bin/owld", "run", "Pminus1=1,2,67,-1,100,3000", env=owld.env, cwd="/")
+    assert json.loads(line)["factors"] == ["193707721"]
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
