@@ -30,6 +30,7 @@ struct gpu {
 
     struct job *jobs[GPU_JOBS_MAX]; /* those that it runs now or next, in order */
     size_t job_count;
+    LIST_HEAD(, job) awaiting;  /* taken off it in a step that may yet confirm a prime */
     double next_search;         /* the queue has nothing for it before then, */
     uint64_t searched_revision; /* unless it has moved on from this */
 

@@ -43,9 +43,38 @@ bool harvest_turn(struct cards *cards, struct job *job, const struct turn *turn)
 
 void harvest_and_cancel(struct cards *cards, struct job *job)
 {
-    if (job->turn)
-        look(cards, job);
+    struct gpu *gpu = job->runner;
+    if (!gpu || cards_withdraw(cards, job))
+        return;
+    worker_cancel(gpu->worker, job->turn); /* first, so that no step begins after the look */
+    struct turn_view view;
+    worker_look_at(gpu->worker, job->turn, &view);
+    if (view.progress.seems_prime) {
+        queue_freeze(cards->queue, job);
+        LIST_INSERT_HEAD(&gpu->awaiting, job, awaiting_link);
+    }
+    look(cards, job);
     cards_cancel(cards, job);
+}
+
+static struct job *find_awaiting(const struct gpu *gpu, uint64_t id)
+{
+    struct job *job = LIST_FIRST(&gpu->awaiting);
+    while (job && job->id != id)
+        job = LIST_NEXT(job, awaiting_link);
+    return job;
+}
+
+static void stop_awaiting(struct cards *cards, struct job *job)
+{
+    LIST_REMOVE(job, awaiting_link);
+    queue_thaw(cards->queue, job);
+}
+
+void harvest_give_up(struct cards *cards, struct gpu *gpu)
+{
+    while (!LIST_EMPTY(&gpu->awaiting))
+        stop_awaiting(cards, LIST_FIRST(&gpu->awaiting));
 }
 
 static bool is_unseen_answer(const struct turn *turn, const struct result *result)
@@ -75,16 +104,31 @@ static void add_orphan(struct cards *cards, const struct turn *turn, struct resu
     queue_add(cards->queue, &job, 1, NULL, NULL);
 }
 
-void harvest_cancelled(struct cards *cards, const struct turn *turn)
+static void take_late(struct cards *cards, struct job *job, const struct result *result)
 {
+    if (!job_take_finding(job, job_result_line(cards->config, &job->line, result), false))
+        return;
+    if (job_is_waiting(job))
+        queue_save_findings(cards->queue, job);
+    else
+        queue_finish_late(cards->queue, job);
+}
+
+void harvest_cancelled(struct cards *cards, struct gpu *gpu, const struct turn *turn)
+{
+    struct job *awaiting = find_awaiting(gpu, turn->job_id);
     for (size_t i = 0; i < turn->view.findings.count; i++) {
         const struct result *result = &turn->view.findings.each[i].result;
         if (!is_unseen_answer(turn, result))
             continue;
         struct job *job = queue_find(cards->queue, turn->job_id);
-        if (!job || !job_is_waiting(job))
+        if (awaiting)
+            take_late(cards, awaiting, result);
+        else if (job && job_is_waiting(job))
+            take_late(cards, job, result);
+        else
             add_orphan(cards, turn, *result);
-        else if (job_take_finding(job, job_result_line(cards->config, &job->line, result), false))
-            queue_save_findings(cards->queue, job);
     }
+    if (awaiting)
+        stop_awaiting(cards, awaiting);
 }

@@ -10,7 +10,11 @@ void harvest_running(struct cards *cards, struct gpu *gpu);
 bool harvest_turn(struct cards *cards, struct job *job, const struct turn *turn);
 
 /* Keeps a factor or a verdict that came in a turn's last step, after it had been cancelled. */
-void harvest_cancelled(struct cards *cards, const struct turn *turn);
+void harvest_cancelled(struct cards *cards, struct gpu *gpu, const struct turn *turn);
 
-/* Takes a job off its GPU, if any, with what it has found. The caller saves the job. */
+/* Takes a job off its GPU, if any, with what it has found. The caller saves the job. If the step
+ * under way may confirm a prime, the job is frozen until that is over, so that no file is lost. */
 void harvest_and_cancel(struct cards *cards, struct job *job);
+
+/* Thaws the jobs that wait for a step of a worker that will not be heard any more. */
+void harvest_give_up(struct cards *cards, struct gpu *gpu);

@@ -130,7 +130,7 @@ void turns_collect(struct cards *cards, struct gpu *gpu)
         if (turn->job)
             end_turn(cards, gpu, turn->job, turn);
         else
-            harvest_cancelled(cards, turn);
+            harvest_cancelled(cards, gpu, turn);
     }
 }
 

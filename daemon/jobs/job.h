@@ -79,6 +79,7 @@ struct job {
     unsigned disk_failures;
     double not_before, forgiven_at;
     char *trouble; /* what last kept it from running */
+    LIST_ENTRY(job) awaiting_link;
 
     /* The PrimeNet client's: when it last checked in, and the end that it then promised. */
     double checked_in_at, promised_at;
@@ -94,7 +95,7 @@ struct job {
     uint64_t reserved;      /* bytes of disk */
     struct job_sync {
         enum tray stored; /* where the disk has it, which lags `tray` */
-        bool changed, in_flight, failed;
+        bool changed, in_flight, failed, is_frozen;
         struct waiter *waiters;
         LIST_ENTRY(job) failures;
     } sync;

@@ -54,6 +54,13 @@ void queue_finish(struct queue *queue, struct job *job)
     conclude(queue, job, NULL, NULL);
 }
 
+void queue_finish_late(struct queue *queue, struct job *job)
+{
+    if (!job->list)
+        queue_link(queue, job);
+    queue_finish(queue, job);
+}
+
 static bool has_findings_to_report(const struct job *job)
 {
     return json_array_size(job->findings.final) > job->forwarded ||

@@ -22,6 +22,9 @@ void queue_save_findings(struct queue *queue, struct job *job);
 /* Its work is done, and its findings become its results. */
 void queue_finish(struct queue *queue, struct job *job);
 
+/* The same for a job that was ended while frozen, and has found something after all. */
+void queue_finish_late(struct queue *queue, struct job *job);
+
 /* These three end a job that has no results, and stop it if it runs. None loses a finding: a job
  * that has any finishes with those as its results, and the last may close its assignment.
  * Otherwise the first deletes the job with all its files, the second deletes its work and leaves it

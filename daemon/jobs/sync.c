@@ -115,7 +115,7 @@ static void change_free(struct job_change *change)
 
 bool queue_is_durable(const struct job *job)
 {
-    return !job->sync.in_flight && !job->sync.failed;
+    return !job->sync.in_flight && !job->sync.failed && !job->sync.is_frozen;
 }
 
 static void enter_outbox(struct queue *queue, struct job *job)
@@ -246,6 +246,9 @@ void queue_sync(struct queue *queue, struct job *job, completion *done, void *da
         return;
     if (job->sync.failed)
         LIST_REMOVE(job, sync.failures);
+    job->sync.failed = false;
+    if (job->sync.is_frozen)
+        return;
 
     struct syncing *syncing = memory_new(1, sizeof *syncing);
     *syncing = (struct syncing){queue, job, change_for(queue, job), .waiters = job->sync.waiters};
@@ -259,6 +262,19 @@ void queue_sync(struct queue *queue, struct job *job, completion *done, void *da
     queue->writes++;
     queue->finishing += frees_space(&syncing->change);
     loop_offload(queue->loop, apply, on_applied, syncing);
+}
+
+void queue_freeze(struct queue *queue, struct job *job)
+{
+    job->sync.is_frozen = job->sync.changed = true;
+    queue->writes++;
+}
+
+void queue_thaw(struct queue *queue, struct job *job)
+{
+    job->sync.is_frozen = false;
+    queue->writes--;
+    queue_sync(queue, job, NULL, NULL);
 }
 
 void queue_retry(struct queue *queue)

@@ -18,3 +18,7 @@ void queue_retry(struct queue *queue);
  * Unlike other changes, they appear only once they are durable, and an error is final: none of them
  * was added. */
 void queue_add(struct queue *queue, struct job **jobs, size_t count, completion *done, void *data);
+
+/* From the first call to the second, the job stays in memory and no change reaches its folder. */
+void queue_freeze(struct queue *queue, struct job *job);
+void queue_thaw(struct queue *queue, struct job *job);

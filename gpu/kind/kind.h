@@ -80,6 +80,7 @@ struct work_progress {
     /* Speeds; those that do not apply are 0. */
     double us_per_iteration, ghz_days_per_day, stage1_seconds, stage2_us_per_prime;
     struct error_counts errors;
+    bool seems_prime; /* so any step from now on may confirm it, as no earlier one can */
 };
 
 /* A residue that another program saved. */

@@ -346,6 +346,7 @@ static void ll_progress(const void *job, struct work_progress *progress)
         .seconds_each = pace_seconds_each(&ll->pace) * (1 + ll->read_seconds / between_reads),
     };
     course_progress(&ll->course, &headway, progress);
+    progress->seems_prime = ll->recomputing && !ll->done;
 }
 
 static size_t ll_results(const void *job, struct result results[WORK_MAX_RESULTS])

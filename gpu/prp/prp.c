@@ -352,6 +352,7 @@ static void prp_progress(const void *job, struct work_progress *progress)
     if (progress->seconds_left == 0)
         progress->seconds_left =
             (headway.extra - headway.extra_done) * pace_seconds_each(&prp->proof_pace);
+    progress->seems_prime = *prp->claim.res2048 && !has_verdict(prp);
     size_t length = strlen(progress->detail);
     if (prp->prover.waypoints.power)
         snprintf(progress->detail + length, sizeof progress->detail - length, ", %s power %u",

@@ -12,6 +12,7 @@
  *           stuck hangs for good, in those squarings; pinned hangs there as if inside the kernel
  *           poisoned is gone, and stays so for the life of the process
  *   jacobi  hang
+ *   save    hang, in the fsync of a new checkpoint
  *   folder  hang, as a GPU's thread reaches for a job's folder
  *   reads   wrong, to change what is read back from any device
  *   builds  text to compile in place of each kernel's source, or crash
@@ -186,6 +187,8 @@ int fsync(int fd)
         raise(SIGKILL);
     if (*path.chars)
         delay("disk", 5000);
+    if (strstr(path.chars, "/checkpoint.new"))
+        delay("save", 0);
     if (*path.chars && is("disk", "fsync")) {
         errno = EIO;
         return -1;

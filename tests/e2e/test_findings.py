@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from harness import expected, read_record, verdict, wait_for, write_record
@@ -117,6 +118,41 @@ def test_nothing_deletes_a_verdict_or_the_files_of_a_prime(owld, server):
     wait_for(lambda: [result["status"] for result in server.ledger.results] == ["P"])
     wait_for(lambda: list(owld.state.glob("reported/*/checkpoint")))
     assert list(owld.state.glob("reported/*/residues/*"))
+
+
+@contextmanager
+def remove_as_a_prime_is_confirmed(owld, line):
+    """The test is so short that its first checkpoint is the one with the verdict."""
+    owld.fault("save", "hang")
+    owld.start().add(line)
+    wait_for((owld.state / "running/1/checkpoint.new").exists)
+    with owld.connect() as client:
+        client.sendall(b'{"command":"remove","job":1,"force":true}\n')
+        wait_for(lambda: "removed" in owld.log())
+        yield
+        with client.makefile("rb") as replies:
+            assert json.loads(replies.readline())["ok"]
+
+
+@pytest.mark.parametrize("assigned", [False, True])
+def test_a_prime_that_is_confirmed_as_its_job_is_removed_keeps_its_files(owld, server, assigned):
+    key = server.ledger.hand_out(150, 1279) if assigned else "N/A"
+    owld.join(server, preference="none", proof_power=6)
+    with remove_as_a_prime_is_confirmed(owld, f"PRP={key},1,2,1279,-1"):
+        owld.fault("save", None)
+    wait_for(lambda: server.ledger.results and owld.is_delivered())
+    owld.stop()
+    assert [result["status"] for result in server.ledger.results] == ["P"]
+    assert list(owld.state.glob("reported/1/residues/*"))
+    assert server.seen("au") == []
+
+
+def test_a_card_that_hangs_as_it_confirms_a_prime_does_not_hold_up_a_removal_for_good(owld):
+    with remove_as_a_prime_is_confirmed(owld, 1279):
+        owld.configure(hang_timeout="1s")
+        owld.request("reload")
+    assert not list(owld.state.glob("running/*"))
+    owld.fault("save", None)
 
 
 def test_a_discovery_that_a_crash_left_untold_is_told_and_ends_other_jobs(owld):
