@@ -37,12 +37,12 @@ static void noted_release(struct launcher *launcher, struct buffer *buffer)
     real.release(launcher, buffer);
 }
 
-static void flip_a_bit(struct launcher *launcher, struct allocation in)
+static void flip_bit(struct allocation in, unsigned long bit)
 {
+    struct launcher *launcher = test_device()->opencl;
     struct error err;
     unsigned char *bytes = memory_new(in.size, 1);
     assert_ok(real.read(launcher, bytes, in.buffer, in.size, &err) == 0, &err);
-    const unsigned long bit = gmp_urandomm_ui(seeded, 8 * in.size);
     bytes[bit / 8] ^= 1 << bit % 8;
     assert_ok(real.write(launcher, in.buffer, bytes, in.size, &err) == 0, &err);
     free(bytes);
@@ -51,7 +51,7 @@ static void flip_a_bit(struct launcher *launcher, struct allocation in)
 static int faulty_launch(struct launcher *launcher, const struct launch *launch, struct error *err)
 {
     if (++launches == fault_at)
-        flip_a_bit(launcher, live[victim]);
+        flip_bit(live[victim], gmp_urandomm_ui(seeded, 8 * live[victim].size));
     return real.launch(launcher, launch, err);
 }
 
@@ -122,6 +122,31 @@ static void the_same_faults_do_in_a_ring_that_is_not_guarded(void **state)
     assert_true(misses > 0);
 }
 
+/* The sign of a row's rounder negates a word both on its way out and on its way in. */
+static void a_table_that_spoils_only_transfers_is_found_in_any_ring(void **state)
+{
+    enum { ROW_WEIGHTS = 4, SIGN_OF_A_ROUNDER = 551 * 8 + 7 };
+    struct error err;
+    fault_at = 0;
+    struct ring *ring =
+        ring_open(test_device(), EXPONENT, &(struct ring_options){.shape = shapes[0]}, &err);
+    assert_ok(ring, &err);
+    struct residue *x = residue_new(ring, &err);
+    mpz_t right, read;
+    mpz_inits(right, read, NULL);
+    mpz_urandomb(right, seeded, EXPONENT - 1);
+    residue_set(x, right);
+    assert_int_equal(ring_wait(ring, &err), RING_SOUND);
+
+    flip_bit(live[ROW_WEIGHTS], SIGN_OF_A_ROUNDER);
+    assert_ok(residue_get(read, x, &err) == 0, &err);
+    assert_int_not_equal(mpz_cmp(read, right), 0);
+    residue_set(x, read);
+    assert_int_equal(ring_wait(ring, &err), RING_CORRUPT);
+    mpz_clears(right, read, NULL);
+    ring_close(ring);
+}
+
 int main(void)
 {
     gmp_randinit_default(seeded);
@@ -132,6 +157,7 @@ int main(void)
     launcher->launch = faulty_launch;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_flipped_bit_gives_a_wrong_result_unseen),
+        cmocka_unit_test(a_table_that_spoils_only_transfers_is_found_in_any_ring),
         cmocka_unit_test(the_same_faults_do_in_a_ring_that_is_not_guarded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

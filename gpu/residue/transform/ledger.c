@@ -3,8 +3,6 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
-#include <zlib.h>
 
 #include "base/memory.h"
 
@@ -24,13 +22,6 @@ struct step {
     struct account *account, *source;
 };
 
-struct constant_table {
-    SLIST_ENTRY(constant_table) link;
-    struct buffer *buffer;
-    size_t size;
-    unsigned long crc;
-};
-
 struct ledger {
     struct launcher *launcher;
     struct buffer *buffer;
@@ -38,7 +29,6 @@ struct ledger {
     void *accounts; /* a tsearch tree */
     struct step *steps;
     size_t step_count, step_room;
-    SLIST_HEAD(, constant_table) tables;
     bool corrupt;
     uint32_t checksums[CHECKSUMS];
 };
@@ -58,10 +48,6 @@ void ledger_free(struct ledger *ledger)
 {
     if (!ledger)
         return;
-    for (struct constant_table *table = SLIST_FIRST(&ledger->tables), *next; table; table = next) {
-        next = SLIST_NEXT(table, link);
-        free(table);
-    }
     ledger->launcher->release(ledger->launcher, ledger->buffer);
     tdestroy(ledger->accounts, free);
     free(ledger->steps);
@@ -122,21 +108,6 @@ void ledger_note_copy(struct ledger *ledger, struct buffer *out, struct buffer *
     note(ledger, (struct step){STEP_COPY}, out, in);
 }
 
-void ledger_note_table(struct ledger *ledger, struct buffer *buffer, const void *data, size_t size)
-{
-    if (!ledger)
-        return;
-    struct constant_table *table = memory_new(1, sizeof *table);
-    *table = (struct constant_table){.buffer = buffer, .size = size, .crc = crc32_z(0, data, size)};
-    SLIST_INSERT_HEAD(&ledger->tables, table, link);
-}
-
-void ledger_note_fault(struct ledger *ledger)
-{
-    if (ledger)
-        ledger->corrupt = true;
-}
-
 static uint32_t rotate_left(uint32_t x, unsigned bits)
 {
     return x << bits % 32 | x >> -bits % 32;
@@ -190,27 +161,11 @@ int ledger_enter(struct ledger *ledger, uint32_t checksums, uint32_t *entry, str
     return 0;
 }
 
-static int check_table(struct ledger *ledger, const struct constant_table *table, struct error *err)
-{
-    unsigned char *data = memory_new(table->size, 1);
-    const int rc = ledger->launcher->read(ledger->launcher, data, table->buffer, table->size, err);
-    if (rc == 0 && crc32_z(0, data, table->size) != table->crc)
-        ledger->corrupt = true;
-    free(data);
-    return rc;
-}
-
 int ledger_audit(struct ledger *ledger, struct error *err)
 {
     if (!ledger)
         return 0;
     if (settle(ledger, err) < 0)
         return -1;
-    const struct constant_table *table = NULL;
-    SLIST_FOREACH(table, &ledger->tables, link)
-    {
-        if (check_table(ledger, table, err) < 0)
-            return -1;
-    }
     return ledger->corrupt;
 }

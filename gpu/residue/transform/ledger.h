@@ -1,9 +1,8 @@
-/* ledger.h: finds a flipped bit anywhere in the memory of a guarded ring.
+/* ledger.h: finds a flipped bit in the registers and the mail of a guarded ring.
  *
  * Each launch adds up the bits that it loads and stores (kernels/checksum.cl), in an entry of a
  * buffer on the device. The host notes which buffers those were. An audit reads the entries, and
- * follows each buffer's checksum from the launch that stored it to those that loaded it. Tables
- * never change, so it reads them back whole.
+ * follows each buffer's checksum from the launch that stored it to those that loaded it.
  *
  * A NULL ledger stands for none: every call then does nothing. */
 #pragma once
@@ -31,12 +30,6 @@ void ledger_note_store(struct ledger *ledger, uint32_t index, struct buffer *buf
 /* `out` now holds what `in` does, or zeros if that is NULL. */
 void ledger_note_copy(struct ledger *ledger, struct buffer *out, struct buffer *in);
 
-/* The buffer holds these bytes for as long as the ledger lives. */
-void ledger_note_table(struct ledger *ledger, struct buffer *buffer, const void *data, size_t size);
-
-/* For a fault that the caller has found by other means. */
-void ledger_note_fault(struct ledger *ledger);
-
-/* Waits for the device. Returns 1 if any memory has changed by itself since the ledger was made, 0
- * if none has, or -1. */
+/* Waits for the device. Returns 1 if any of that memory has changed by itself since the ledger was
+ * made, 0 if none has, or -1. */
 int ledger_audit(struct ledger *ledger, struct error *err);

@@ -8,6 +8,7 @@
 #include "gpu/residue/mersenne.h"
 #include "gpu/residue/transform/correlation.h"
 #include "gpu/residue/transform/ledger.h"
+#include "gpu/residue/transform/seal.h"
 #include "gpu/residue/transform/tables.h"
 
 enum own_buffer {
@@ -41,11 +42,14 @@ struct sweeps {
     struct shape shape;
     struct layout layout;
     struct buffer *buffers[BUFFERS];
+    struct seal seals[BUFFERS];
     struct table steps;
     struct ledger *ledger; /* NULL unless the shape is guarded */
     struct kernel *rows[MODES], *columns[MODES], *outer, *pack, *unpack;
     struct buffer *just_swept; /* in place, by the last thing that these queued; else NULL */
     bool held_apart;
+    bool imported; /* since the last audit */
+    bool corrupt;
     uint32_t next_ticket, tag;
 };
 
@@ -84,7 +88,7 @@ static int make_buffers(struct sweeps *sweeps, struct error *err)
         if (!sweeps->buffers[i])
             rc = -1;
         else if (table->data)
-            ledger_note_table(sweeps->ledger, sweeps->buffers[i], table->data, table->size);
+            sweeps->seals[i] = seal_of(table->data, table->size);
     }
     for (size_t i = 0; i < BUFFERS; i++)
         free(tables[i].data);
@@ -491,7 +495,7 @@ static int confirm_value(struct sweeps *sweeps, const mpz_t value, struct buffer
     mpz_sub(again, value, again);
     mersenne_reduce(again, sweeps->layout.exponent);
     if (rc == 0 && mpz_sgn(again) != 0)
-        ledger_note_fault(sweeps->ledger);
+        sweeps->corrupt = true;
     mpz_clear(again);
     return rc;
 }
@@ -499,6 +503,7 @@ static int confirm_value(struct sweeps *sweeps, const mpz_t value, struct buffer
 int sweeps_import(struct sweeps *sweeps, struct buffer *x, const mpz_t value, struct error *err)
 {
     const size_t count = mpz_size(value), size = count * sizeof(mp_limb_t);
+    sweeps->imported = true;
     if (count && write_buffer(sweeps, LIMBS, mpz_limbs_read(value), size, err) < 0)
         return -1;
     if (run_packing(sweeps, &sweeps->unpack, "unpack", sweeps->layout.length, count, err) < 0)
@@ -530,7 +535,28 @@ int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err)
     return write_buffer(sweeps, STATUS, &zero, sizeof zero, err);
 }
 
+static int audit_tables(struct sweeps *sweeps, struct error *err)
+{
+    for (size_t i = 0; i < BUFFERS; i++) {
+        const int broken =
+            seal_is_broken(sweeps->seals[i], sweeps->launcher, sweeps->buffers[i], err);
+        if (broken < 0)
+            return -1;
+        if (broken)
+            sweeps->corrupt = true;
+    }
+    return 0;
+}
+
+/* A flipped bit in a table can spoil a value on its way out and mend it on its way back in, which
+ * an algebraic check would pass. So even a ring that is not guarded looks after each import. */
 int sweeps_audit(struct sweeps *sweeps, struct error *err)
 {
-    return ledger_audit(sweeps->ledger, err);
+    if ((sweeps->ledger || sweeps->imported) && audit_tables(sweeps, err) < 0)
+        return -1;
+    sweeps->imported = false;
+    const int changed = ledger_audit(sweeps->ledger, err);
+    if (changed < 0)
+        return -1;
+    return changed || sweeps->corrupt;
 }

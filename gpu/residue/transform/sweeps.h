@@ -51,6 +51,7 @@ int sweeps_finish(struct sweeps *sweeps, struct error *err);
 /* Waits for the device, and gives the largest round-off seen since the last call. */
 int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err);
 
-/* Waits for the device. Returns 1 if the shape is guarded and its memory has ever changed by
- * itself, otherwise 0; or -1. */
+/* Returns 1 if memory is known to have changed by itself, otherwise 0; or -1. It looks at all of a
+ * guarded shape's, and at the tables of any other if a value has been imported since it last did.
+ */
 int sweeps_audit(struct sweeps *sweeps, struct error *err);
