@@ -89,7 +89,7 @@ void multiplicand_free(struct multiplicand *m);
 void residue_set(struct residue *x, const mpz_t value);
 void residue_set_ui(struct residue *x, unsigned long value);
 
-/* 0 <= value < M. It drains the queue and costs as much as fifty squarings. */
+/* 0 <= value < M. It drains the queue and costs about forty squarings. */
 int residue_get(mpz_t value, const struct residue *x, struct error *err);
 
 /* Returns 1 or 0, or -1. It costs about as much as residue_get. */

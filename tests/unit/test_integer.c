@@ -124,9 +124,9 @@ static void products_are_exact_and_tight(void **state)
             before[i][4 + k].root = gaussian_to_limbs(value(before[i][2 + k]));
     run(2, "const Root w = as_int4(v[4]); v[6] = tighten(v[0]); v[7] = mul(v[0], w);"
            "v[8] = mul_conjugate(v[0], w); v[9] = mul_sub(v[1], v[3], v[2]);"
-           "v[10] = square_sub(v[1], v[2]); v[11] = eighth_turn(v[0]);"
+           "v[10] = square_sub(v[1], v[2]); v[11] = times_eighth_root(v[0]);"
            "v[12] = mul(v[0], compose(w, as_int4(v[5]))); v[13] = mul(v[0], to_root(v[1]));"
-           "v[14] = mul(v[0], quarter_of_one_plus(turnable(w)))");
+           "v[14] = mul(v[0], quarter_of_one_plus(rotatable(w)))");
 
     for (size_t i = 0; i < CASES; i++) {
         const union point *v = after[i];

@@ -38,8 +38,12 @@ INLINE Source find_column(uint pair, uint line, uint row)
     const uint classes = WIDTH / 2 / ROW_FIRST, n = pair / classes;
     if (pair % classes != 0)
         return (Source){cell(row, pair, line), false, false};
-    const uint multiple = line ? (2 * ROW_FIRST - n) % (2 * ROW_FIRST) : n, side = multiple % 2;
-    const uint piece = (side ? 2 * ROW_FIRST - 1 - multiple : multiple) / 2 * classes;
+
+    // The column is so many half spans along. Odd ones lie on side 1, in reverse order.
+    const uint half_spans = 2 * ROW_FIRST;
+    const uint multiple = line ? (half_spans - n) % half_spans : n;
+    const uint side = multiple % 2;
+    const uint piece = (side ? half_spans - 1 - multiple : multiple) / 2 * classes;
     return (Source){cell(row, piece, side), side != line, line && n % ROW_FIRST == 0};
 }
 
@@ -144,7 +148,7 @@ INLINE ulong multiply_points(Z *a, Z *b, Root root, uint mode, global Body *out,
 {
     ulong moved = 0;
     Z w[CORE];
-    turns_core(w, turnable(root));
+    core_roots_from(w, rotatable(root));
     EACH (j, 0, CORE) {
         a[j] = tighten(a[j]), b[j] = tighten(b[j]);
         if (MODE == PREPARE) {
@@ -194,6 +198,59 @@ INLINE void twist_core_roots(Root *w, local const StagedRoot *twist)
 
 #define TWIDDLES_OF(way) ((Twiddles){staged[way], staged[way] + ROUND_SECOND_TWIDDLES})
 
+// The first stage, from global memory. `inputs` has the first batch. Returns the points' parity.
+INLINE ulong enter_tile(Slots points, Z stowed[BATCH][STOWED + 1], Z inputs[BATCH][FIRST],
+                        global const Body *in, uint tile, local const StagedRoot *twist,
+                        const int halves, volatile global Status *status)
+{
+    ulong loaded = 0;
+    EACH_BATCH (base) {
+        if (base != 0)
+            load_batch(inputs, in, tile, base, halves);
+        EACH_FIRST (lap, id, base) {
+            const Source source = first_source(tile, id);
+            Z *v = inputs[lap];
+            await_points(v, in, source.cell, COLUMN_STEP, false, status);
+            ulong these = 0;
+            EACH (i, 0, FIRST) {
+                these ^= parity(v[i]);
+                v[i] = conjugate_if(source.flipped, v[i]);
+                v[i] = TWIDDLED(v[i], whole_root(twist[i]), i);
+            }
+            if (!source.is_copy)
+                loaded ^= these;
+            dft_first(v);
+            leave_first(v, slots_from(points, first_slot(id)), stowed[lap]);
+        }
+    }
+    return loaded;
+}
+
+// Undoes the first stage, into global memory. Returns the parity of what it stores.
+INLINE ulong leave_tile(global Body *out, Slots points, Z stowed[BATCH][STOWED + 1], uint tile,
+                        local StagedRoot twist[WAYS][TWISTS], uint mode, const int halves)
+{
+    ulong stored = 0;
+    EACH_LAST (lap, id) {
+        const Source source = first_source(tile, id);
+        if (source.is_copy || MODE == PREPARE)
+            continue;
+        Z v[FIRST];
+        reenter_first(v, slots_from(points, first_slot(id)), STOWED_IN(lap));
+        inverse_first(v);
+        EACH (i, 0, FIRST) {
+            if (SCALED)
+                v[i] = mul_conjugate(v[i], whole_root(twist[SCALED][i]));
+            else
+                v[i] = UNTWIDDLED(v[i], whole_root(twist[0][i]), i);
+            v[i] = conjugate_if(source.flipped, v[i]);
+            stored ^= parity(halves_of(v[i], halves));
+            store(out, source.cell, i * COLUMN_STEP, stamped(v[i]), halves, i < KEPT);
+        }
+    }
+    return stored;
+}
+
 INLINE void sweep_tile(global Body *out, global const Body *in, global const Body *m,
                        global const Body *n, uint mode, global const Root *roots,
                        global const Root *twists, volatile global Status *status, uint tile,
@@ -227,30 +284,11 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
         load_batch(inputs, in, tile, 0, halves);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // The first stage, from global memory.
-    Z parked[BATCH][PARKED + 1];
-    ulong loaded = 0;
-    EACH_BATCH (base) {
-        if (base != 0)
-            load_batch(inputs, in, tile, base, halves);
-        EACH_FIRST (lap, id, base) {
-            const Source source = first_source(tile, id);
-            Z *v = inputs[lap];
-            await_points(v, in, source.cell, COLUMN_STEP, false, status);
-            ulong these = 0;
-            EACH (i, 0, FIRST) {
-                these ^= parity(v[i]);
-                v[i] = conjugate_if(source.flipped, v[i]);
-                v[i] = TWIDDLED(v[i], whole_root(twist[0][i]), i);
-            }
-            if (!source.is_copy)
-                loaded ^= these;
-            dft_first(v);
-            leave_first(v, slots_from(points, first_slot(id)), parked[lap]);
-        }
-    }
+    Z stowed[BATCH][STOWED + 1];
+    const ulong loaded = enter_tile(points, stowed, inputs, in, tile, twist[0], halves, status);
     add_checksum(&checksums[LOADED], checksum_of(loaded));
 
+    // The middle stages, the products within the core stage, and those stages undone.
     EACH_ROUND (round) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (round == 0) {
@@ -302,30 +340,12 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
         if (round + 1 < ROUNDS) {
             read_factors(&factors, roots, twists, round + 1);
             EACH_FIRST (lap, id, 0)
-                change_round(slots_from(points, first_slot(id)), parked[lap]);
+                change_round(slots_from(points, first_slot(id)), stowed[lap]);
             stage_twiddles(staged, &factors, halves);
         }
     }
 
-    // The first stage undone, to global memory.
-    ulong stored = 0;
-    EACH_LAST (lap, id) {
-        const Source source = first_source(tile, id);
-        if (source.is_copy || MODE == PREPARE)
-            continue;
-        Z v[FIRST];
-        reenter_first(v, slots_from(points, first_slot(id)), PARKED_IN(lap));
-        inverse_first(v);
-        EACH (i, 0, FIRST) {
-            if (SCALED)
-                v[i] = mul_conjugate(v[i], whole_root(twist[SCALED][i]));
-            else
-                v[i] = UNTWIDDLED(v[i], whole_root(twist[0][i]), i);
-            v[i] = conjugate_if(source.flipped, v[i]);
-            stored ^= parity(halves_of(v[i], halves));
-            store(out, source.cell, i * COLUMN_STEP, stamped(v[i]), halves, i < KEPT);
-        }
-    }
+    const ulong stored = leave_tile(out, points, stowed, tile, twist, mode, halves);
     add_checksum(&checksums[STORED], checksum_of(stored));
 }
 

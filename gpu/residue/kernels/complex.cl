@@ -44,7 +44,7 @@ INLINE Z conjugate_if(bool wanted, Z a)
 }
 
 // i a.
-INLINE Z turn(Z a)
+INLINE Z times_i(Z a)
 {
     return (Z)(-a.y, a.x);
 }
@@ -79,7 +79,7 @@ INLINE Z add_scaled(Z a, Real c, Z b)
 // a cosine (1 + i tangent). In this form the cosine fuses into the additions that follow.
 INLINE Z tilt(Z a, Real cosine, Real tangent)
 {
-    return cosine * add_scaled(a, tangent, turn(a));
+    return cosine * add_scaled(a, tangent, times_i(a));
 }
 
 // a b - c.
@@ -94,8 +94,8 @@ INLINE Z square_sub(Z a, Z c)
     return mul_sub(a, a, c);
 }
 
-// A root as a point, for turns_core() to rotate and quarter_of_one_plus() to take.
-INLINE Z turnable(Root w)
+// A root as a point, for core_roots_from() to rotate and quarter_of_one_plus() to take.
+INLINE Z rotatable(Root w)
 {
     return w;
 }

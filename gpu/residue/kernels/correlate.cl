@@ -8,11 +8,11 @@
 
 #define INPUTS (2 * TERMS + SUMS - 1)
 #define FREQUENCIES (COLUMN_PAIRS * OUTER * LENGTH)
-#define LANES 8                                       // frequencies at a time
+#define ABREAST 8                                     // frequencies at a time
 #define OWN 8                                         // sums for each thread; it divides TERMS
-#define READERS (3 * SUMS / LANES)                    // inputs that are read at a time
+#define READERS (3 * SUMS / ABREAST)                  // inputs that are read at a time
 #define OWN_INPUTS ((INPUTS + READERS - 1) / READERS) // that each thread reads
-#define PITCH (3 * LANES)                             // from one input to the next, in slots
+#define PITCH (3 * ABREAST)                           // from one input to the next, in slots
 #define PARAMETER(n) , global Body *buffer##n
 #define NOTE(n) buffers[n] = buffer##n;
 
@@ -73,9 +73,9 @@ INLINE uint gather(Slots to, global Body *local const *buffers, uint own, uint r
         loaded ^= rotate(checksum_of(parity(c[i]) ^ parity(d[i])), from);
         if (from < INPUTS) {
             const Slots parts = slots_from(to, from * PITCH);
-            put(parts, FIRST_LINES * LANES, c[i]);
-            put(parts, SECOND_LINES * LANES, d[i]);
-            put(parts, GAPS * LANES, tighten(sub(c[i], d[i])));
+            put(parts, FIRST_LINES * ABREAST, c[i]);
+            put(parts, SECOND_LINES * ABREAST, d[i]);
+            put(parts, GAPS * ABREAST, tighten(sub(c[i], d[i])));
         }
     }
     return loaded;
@@ -85,8 +85,8 @@ INLINE uint gather(Slots to, global Body *local const *buffers, uint own, uint r
 INLINE Root gap_weight(uint frequency, global const Root *roots, global const Root *twists)
 {
     Z w[CORE];
-    turns_core(w, turnable(compose(roots[MIDDLE_TWIDDLES + PLACES + frequency % PLACES],
-                                   twists[(frequency / LENGTH + 1) * TWISTS - CORE + 1])));
+    core_roots_from(w, rotatable(compose(roots[MIDDLE_TWIDDLES + PLACES + frequency % PLACES],
+                                         twists[(frequency / LENGTH + 1) * TWISTS - CORE + 1])));
     EACH (j, 1, CORE)
         if (frequency % LENGTH / PLACES == j)
             w[0] = w[j];
@@ -107,7 +107,7 @@ INLINE uint write_sums(global Body *local const *all, uint first, uint at, Z *su
             earlier[k] = load(buffers[k], at, 0, WHOLE);
     }
     EACH (k, 0, OWN) {
-        const Z these = rescale(tighten(sub(sums[k], get(gaps, k * LANES))));
+        const Z these = rescale(tighten(sub(sums[k], get(gaps, k * ABREAST))));
         const Z sum = tighten(add(these, earlier[k]));
         if (buffers[k]) {
             loaded ^= rotate(checksum_of(parity(earlier[k])), INPUTS + first + k);
@@ -127,39 +127,39 @@ kernel void correlate(global const Root *roots, global const Root *twists, globa
     local Body memory[BODIES_FOR(INPUTS * PITCH)];
     local uint checksums[ALL_CHECKSUMS];
     const Slots points = slots_in(memory, INPUTS * PITCH, WHOLE);
-    const uint id = get_local_id(0), lane = id % LANES, reader = id / LANES;
-    const uint part = id / SUMS, first = id % SUMS / LANES * OWN;
+    const uint id = get_local_id(0), offset = id % ABREAST, reader = id / ABREAST;
+    const uint part = id / SUMS, first = id % SUMS / ABREAST * OWN;
     if (id == 0) {
         BUFFERS(NOTE)
     }
     clear_checksums(checksums, ALL_CHECKSUMS);
     uint loaded = 0;
 
-    for (uint base = get_group_id(0) * LANES; base < FREQUENCIES;
-         base += get_num_groups(0) * LANES) {
-        const bool counts = base + lane < FREQUENCIES;
-        const uint frequency = min(base + lane, FREQUENCIES - 1u);
+    for (uint base = get_group_id(0) * ABREAST; base < FREQUENCIES;
+         base += get_num_groups(0) * ABREAST) {
+        const bool counts = base + offset < FREQUENCIES;
+        const uint frequency = min(base + offset, FREQUENCIES - 1u);
         const uint own = 2 * frequency - frequency % PLACES;
         barrier(CLK_LOCAL_MEM_FENCE);
-        const uint of_inputs = gather(slots_from(points, lane), buffers, own, reader);
+        const uint of_inputs = gather(slots_from(points, offset), buffers, own, reader);
         if (GUARDED && counts)
             loaded = opaque(loaded ^ of_inputs);
         barrier(CLK_LOCAL_MEM_FENCE);
         Z sums[OWN];
-        const Slots factors = slots_from(points, part * LANES + lane);
+        const Slots factors = slots_from(points, part * ABREAST + offset);
         sum_products(sums, factors, slots_from(factors, (TERMS + first) * PITCH), terms);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         // Only the gaps need weighting, but PoCL 3 miscompiles a branch on the part between
         // barriers.
-        const Slots weighted = slots_from(points, first * LANES + lane);
+        const Slots weighted = slots_from(points, first * ABREAST + offset);
         const Root weight = gap_weight(frequency, roots, twists);
         EACH (k, 0, OWN)
-            put(weighted, (part * SUMS + k) * LANES, mul(sums[k], weight));
+            put(weighted, (part * SUMS + k) * ABREAST, mul(sums[k], weight));
         barrier(CLK_LOCAL_MEM_FENCE);
         if (part != GAPS && counts)
             loaded ^= write_sums(buffers, first, own + part * PLACES, sums,
-                                 slots_from(weighted, GAPS * SUMS * LANES), adds, checksums);
+                                 slots_from(weighted, GAPS * SUMS * ABREAST), adds, checksums);
     }
 
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -74,9 +74,9 @@ INLINE Root compose(Root v, Root w)
     return join_roots(major_compose(major_root(v), major_root(w)), minor_compose(v.minor, w.minor));
 }
 
-INLINE Z turnable(Root w)
+INLINE Z rotatable(Root w)
 {
-    return (Z){major_turnable(major_root(w)), minor_turnable(w.minor)};
+    return (Z){major_rotatable(major_root(w)), minor_rotatable(w.minor)};
 }
 
 INLINE Root quarter_of_one_plus(Z w)
@@ -106,12 +106,12 @@ CODELETS(third, THIRD)
 CODELETS(core, CORE)
 CODELETS(outer, OUTER)
 
-INLINE void turns_core(Z *v, Z z)
+INLINE void core_roots_from(Z *v, Z z)
 {
     major_Z major[CORE];
     minor_Z minor[CORE];
-    major_turns_core(major, z.major);
-    minor_turns_core(minor, z.minor);
+    major_core_roots_from(major, z.major);
+    minor_core_roots_from(minor, z.minor);
     EACH (i, 0, CORE)
         v[i] = (Z){major[i], minor[i]};
 }

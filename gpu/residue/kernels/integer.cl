@@ -185,7 +185,7 @@ INLINE Z conjugate_if(bool wanted, Z a)
 }
 
 // i a.
-INLINE Z turn(Z a)
+INLINE Z times_i(Z a)
 {
     return (Z)(-a.y, a.x);
 }
@@ -197,7 +197,7 @@ INLINE ulong halve(ulong x, uint n)
 }
 
 // a (1 + i) / 2^31, the eighth root of unity. It is the size of two tight points.
-INLINE Z eighth_turn(Z a)
+INLINE Z times_eighth_root(Z a)
 {
     const ulong x = add_shifted((long)a.x >> 31, a.x & BITS(31), 30);
     const ulong y = add_shifted((long)a.y >> 31, a.y & BITS(31), 30);
@@ -299,7 +299,7 @@ INLINE Root compose(Root v, Root w)
 }
 
 // w / 4, which is what quarter_of_one_plus() takes.
-INLINE Z turnable(Root w)
+INLINE Z rotatable(Root w)
 {
     const Z z =
         (Z)(mad_wide(w.y + w.w, 1 << 30, (long)(w.x + w.z)), mad_wide(w.w, 1 << 30, (long)w.z));

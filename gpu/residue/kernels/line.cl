@@ -8,7 +8,7 @@
 //
 // After the first stage, points with different first digits never meet until it is undone. So a
 // tile that is too large for local memory goes through it in ROUNDS, each with its share of those
-// digits, while the other points stay parked in the registers of the first stage.
+// digits, while the other points stay stowed in the registers of the first stage.
 //
 // In a finite field, sums may outgrow what a butterfly takes. Multiplying by a twiddle makes a
 // point "tight" again, and a point that has no twiddle is tightened instead.
@@ -20,7 +20,7 @@
 
 #define ROUND_DIGITS (FIRST / ROUNDS)
 #define ROUND_PLACES (PLACES / ROUNDS)
-#define PARKED (FIRST - ROUND_DIGITS) // of a first-stage butterfly's points
+#define STOWED (FIRST - ROUND_DIGITS) // of a first-stage butterfly's points
 
 // A line's table of roots has the second stage's twiddles, the third's, and then the core's.
 #define SECOND_TWIDDLES (FIRST * SECOND)
@@ -79,48 +79,48 @@ DECLARE_LAUNCH_LOCAL_MEMORY;
     _Pragma("unroll") for (uint lap = 0, id = (base) + thread(); lap < BATCH;                      \
                            lap++, id += THREADS) if (2 * SPAN % THREADS == 0 || id < 2 * SPAN)
 
-// The same butterflies on the way back. Registers cannot be indexed, so parked points unroll it.
+// The same butterflies on the way back. Registers cannot be indexed, so stowed points unroll it.
 #if ROUNDS > 1
 #define EACH_LAST(lap, id) EACH_FIRST (lap, id, 0)
-#define PARKED_IN(lap) parked[lap]
+#define STOWED_IN(lap) stowed[lap]
 #else
 #define EACH_LAST(lap, id) SHARE (id, 2 * SPAN)
-#define PARKED_IN(lap) parked[0]
+#define STOWED_IN(lap) stowed[0]
 #endif
 
 #define EACH_ROUND(round) _Pragma("unroll 1") for (uint round = 0; round < ROUNDS; round++)
 
-// Hands a first-stage butterfly's outputs to the first round, and parks the rest.
-INLINE void leave_first(const Z *v, Slots at, Z *parked)
+// Hands a first-stage butterfly's outputs to the first round, and stows the rest.
+INLINE void leave_first(const Z *v, Slots at, Z *stowed)
 {
     EACH (i, 0, ROUND_DIGITS)
         put(at, i * FIRST_STEP, v[i]);
-    EACH (i, 0, PARKED)
-        parked[i] = v[ROUND_DIGITS + i];
+    EACH (i, 0, STOWED)
+        stowed[i] = v[ROUND_DIGITS + i];
 }
 
-// The parked points are a queue: the next round's leave its front, and the last round's join it.
-INLINE void change_round(Slots at, Z *parked)
+// The stowed points are a queue: the next round's leave its front, and the last round's join it.
+INLINE void change_round(Slots at, Z *stowed)
 {
     EACH (i, 0, ROUND_DIGITS) {
         const Z done = get(at, i * FIRST_STEP);
-        put(at, i * FIRST_STEP, parked[i]);
+        put(at, i * FIRST_STEP, stowed[i]);
         EACH (ahead, 0, ROUNDS - 1) {
             const int own = ahead * ROUND_DIGITS + i;
             if (ahead < ROUNDS - 2)
-                parked[own] = parked[own + ROUND_DIGITS];
+                stowed[own] = stowed[own + ROUND_DIGITS];
             else
-                parked[own] = done;
+                stowed[own] = done;
         }
     }
 }
 
-INLINE void reenter_first(Z *v, Slots at, const Z *parked)
+INLINE void reenter_first(Z *v, Slots at, const Z *stowed)
 {
-    EACH (i, 0, PARKED)
-        v[i] = parked[i];
+    EACH (i, 0, STOWED)
+        v[i] = stowed[i];
     EACH (i, 0, ROUND_DIGITS)
-        v[PARKED + i] = get(at, i * FIRST_STEP);
+        v[STOWED + i] = get(at, i * FIRST_STEP);
 }
 
 // When the core stage's threads are the ones that ran the stage before it, a warp suffices.

@@ -85,13 +85,13 @@ INLINE Z conjugate_if(bool wanted, Z a)
 }
 
 // i a.
-INLINE Z turn(Z a)
+INLINE Z times_i(Z a)
 {
     return (Z)(M31 - a.y, a.x);
 }
 
 // a (1 + i) 2^15, the eighth root of unity.
-INLINE Z m31_eighth_turn(Z a)
+INLINE Z m31_times_eighth_root(Z a)
 {
     return (Z)(m31_shift(m31_of_int(a.x - a.y), 15), m31_shift(m31_reduce(a.x + a.y), 15));
 }
@@ -136,7 +136,7 @@ INLINE Z square_sub(Z a, Z c)
 }
 
 // w / 4, which is what quarter_of_one_plus() takes. A quarter is 2^29.
-INLINE Z turnable(Root w)
+INLINE Z rotatable(Root w)
 {
     return (Z)(m31_halve(w.x / 2, 2), m31_halve(w.y / 2, 2));
 }

@@ -66,8 +66,9 @@ INLINE uint piece_class(uint piece)
 // class -SPAN / 2.) Its outputs are then conjugates too, which the second stage unfolds.
 INLINE uint first_slot(uint id)
 {
+    const uint line = id % 2, side = id / 2 % 2;
     const uint c = piece_class(id / 4), mirrored = c ? SPAN - c : SPAN / 2;
-    return slot(id % 2, id / 2 % 2 ? mirrored : c);
+    return slot(line, side ? mirrored : c);
 }
 
 // Output j of the core stage at `place` is column -(frequency(place) + PLACES j).
@@ -147,6 +148,54 @@ INLINE uint tile_checksum(uint tile, ulong loaded)
     return ends_strand(tile) ? own ^ shared : own;
 }
 
+// Readies the inputs of a first-stage butterfly, which begin at cell `at`. Returns their parity.
+INLINE ulong take_inputs(Z *v, global const Body *in, global const Body *other, uint at, uint mode,
+                         volatile global Status *status)
+{
+    ulong loaded = 0;
+    if (MODE < SUBTRACT)
+        await_points(v, in, at, ROW_STEP, true, status);
+    EACH (i, 0, FIRST)
+        loaded ^= parity(v[i]);
+    if (MODE == SUBTRACT)
+        EACH (i, 0, FIRST) {
+            const Z subtrahend = load(other, at, i * ROW_STEP, WHOLE);
+            loaded ^= parity(subtrahend);
+            v[i] = sub(tighten(v[i]), tighten(subtrahend));
+        }
+    if (MODE >= SUBTRACT) // only the column sweep stores tight points
+        EACH (i, 0, FIRST)
+            v[i] = tighten(v[i]);
+    return loaded;
+}
+
+// There are no registers to hold all the core's twiddles while words are carried.
+INLINE void recall_twiddles(Root *w, global const Root *roots, uint place)
+{
+    if (!DERIVE)
+        read_core_roots(w, roots, opaque(place));
+    EACH (i, 1, CORE)
+        if (DERIVE && IS_READ(i))
+            w[i] = settle_root(w[i]);
+    complete_twiddles(w);
+}
+
+// Undoes the first stage, into global memory. Returns the parity of what it stores.
+INLINE ulong store_tile(global Body *out, uint start, Slots points, Z stowed[BATCH][STOWED + 1])
+{
+    ulong stored = 0;
+    EACH_LAST (lap, id) {
+        Z v[FIRST];
+        reenter_first(v, slots_from(points, first_slot(id)), STOWED_IN(lap));
+        inverse_first(v);
+        EACH (i, 0, FIRST) {
+            stored ^= parity(v[i]);
+            store(out, start + id, i * ROW_STEP, v[i], WHOLE, i < KEPT);
+        }
+    }
+    return stored;
+}
+
 #if STAGED
 #define DECLARE_TWIDDLES local Root staged[ROUND_TWIDDLES]
 #define TWIDDLES_OF(round) ((Twiddles){staged, staged + ROUND_SECOND_TWIDDLES})
@@ -187,7 +236,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
 
     // The first stage, from global memory.
     await_last_sweep();
-    Z parked[BATCH][PARKED + 1];
+    Z stowed[BATCH][STOWED + 1];
     ulong loaded = 0;
     EACH_BATCH (base) {
         Z inputs[BATCH][FIRST];
@@ -201,25 +250,14 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         }
         EACH_FIRST (lap, id, base) {
             Z *v = inputs[lap];
-            if (MODE < SUBTRACT)
-                await_points(v, in, start + id, ROW_STEP, true, status);
-            EACH (i, 0, FIRST)
-                loaded ^= parity(v[i]);
-            if (MODE == SUBTRACT)
-                EACH (i, 0, FIRST) {
-                    const Z subtrahend = load(other, start + id, i * ROW_STEP, WHOLE);
-                    loaded ^= parity(subtrahend);
-                    v[i] = sub(tighten(v[i]), tighten(subtrahend));
-                }
-            if (MODE >= SUBTRACT) // only the column sweep stores tight points
-                EACH (i, 0, FIRST)
-                    v[i] = tighten(v[i]);
+            loaded ^= take_inputs(v, in, other, start + id, mode, status);
             dft_first(v);
-            leave_first(v, slots_from(points, first_slot(id)), parked[lap]);
+            leave_first(v, slots_from(points, first_slot(id)), stowed[lap]);
         }
     }
     add_checksum(&checksums[LOADED], tile_checksum(tile, loaded));
 
+    // The middle stages, the carries within the core stage, and those stages undone.
     EACH_ROUND (round) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (round == 0) {
@@ -259,13 +297,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
             if (scout)
                 continue;
 
-            // There were no registers for all the twiddles meanwhile.
-            if (!DERIVE)
-                read_core_roots(w, roots, opaque(place));
-            EACH (i, 1, CORE)
-                if (DERIVE && IS_READ(i))
-                    w[i] = settle_root(w[i]);
-            complete_twiddles(w);
+            recall_twiddles(w, roots, place);
 
             // The second line takes no carry, so it is finished while those are on their way.
             EACH (step, 0, 2) {
@@ -290,23 +322,14 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         barrier(CLK_LOCAL_MEM_FENCE);
         if (round + 1 < ROUNDS) {
             EACH_FIRST (lap, id, 0)
-                change_round(slots_from(points, first_slot(id)), parked[lap]);
+                change_round(slots_from(points, first_slot(id)), stowed[lap]);
             STAGE_TWIDDLES(round + 1);
         }
     }
 
-    // The first stage undone, to global memory.
     ulong stored = 0;
     if (!scout && MODE != EXPORT)
-        EACH_LAST (lap, id) {
-            Z v[FIRST];
-            reenter_first(v, slots_from(points, first_slot(id)), PARKED_IN(lap));
-            inverse_first(v);
-            EACH (i, 0, FIRST) {
-                stored ^= parity(v[i]);
-                store(out, start + id, i * ROW_STEP, v[i], WHOLE, i < KEPT);
-            }
-        }
+        stored = store_tile(out, start, points, stowed);
     add_checksum(&checksums[STORED], checksum_of(stored));
     report_checksums(ledger, entry, checksums, CHECKSUMS);
 }

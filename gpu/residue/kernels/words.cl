@@ -27,16 +27,16 @@ kernel void unpack(global long *words, global const ulong *limbs, ulong p, ulong
     words[i] = digit + (long)(bits_from(limbs, count, (i ? start : p) - 1) & 1);
 }
 
-// Each of `count` threads sums the words that start in its RUN limbs. What is left over is a signed
-// carry into the next run; these follow the limbs.
+// Each of `count` threads sums the words that start in its STRIP limbs. What is left over is a
+// signed carry into the next strip; these follow the limbs.
 kernel void pack(global const long *words, global ulong *limbs, ulong p, ulong length, ulong count)
 {
-    const ulong run = get_global_id(0);
-    if (run >= count)
+    const ulong strip = get_global_id(0);
+    if (strip >= count)
         return;
-    ulong i = run ? (64 * RUN * run - 1) * length / p + 1 : 0;
+    ulong i = strip ? (64 * STRIP * strip - 1) * length / p + 1 : 0;
     ulong low = 0, high = 0;
-    for (ulong limb = RUN * run; limb < RUN * (run + 1); limb++) {
+    for (ulong limb = STRIP * strip; limb < STRIP * (strip + 1); limb++) {
         for (ulong start; i < length && (start = word_start(i, p, length)) / 64 == limb; i++) {
             const ulong part = (ulong)words[i] << start % 64;
             low += part;
@@ -46,5 +46,5 @@ kernel void pack(global const long *words, global ulong *limbs, ulong p, ulong l
         low = high;
         high = (ulong)((long)high >> 63);
     }
-    limbs[RUN * count + run] = low;
+    limbs[STRIP * count + strip] = low;
 }

@@ -14,10 +14,10 @@ unsigned codelet_emit(struct writer *writer, const char *format, ...)
     return writer->values++;
 }
 
-unsigned codelet_turn(struct writer *writer, unsigned a, unsigned quarters)
+unsigned codelet_times_i(struct writer *writer, unsigned a, unsigned quarters)
 {
     if (quarters & 1)
-        a = codelet_emit(writer, "turn(t%u)", a);
+        a = codelet_emit(writer, "times_i(t%u)", a);
     if (quarters & 2)
         a = codelet_emit(writer, "negate(t%u)", a);
     return a;
@@ -91,10 +91,10 @@ static void write_transforms(struct writer *writer, const char *prefix, const ch
     }
 }
 
-static void write_turns(struct writer *writer, const char *prefix, unsigned radix)
+static void write_core_roots(struct writer *writer, const char *prefix, unsigned radix)
 {
     unsigned v[MAX_RADIX] = {0};
-    fprintf(writer->out, "INLINE void %sturns_core(Z *v, Z z)\n{\n", prefix);
+    fprintf(writer->out, "INLINE void %score_roots_from(Z *v, Z z)\n{\n", prefix);
     writer->values = 0;
     const unsigned z = codelet_emit(writer, "z");
     for (unsigned j = 0; j < radix; j++)
@@ -110,5 +110,5 @@ void codelets_write(FILE *out, const struct butterflies *butterflies, const char
     for (enum stage stage = FIRST; stage < STAGES; stage++)
         write_transforms(&writer, prefix, names[stage], radices->line[stage]);
     write_transforms(&writer, prefix, "outer", radices->outer);
-    write_turns(&writer, prefix, radices->line[CORE]);
+    write_core_roots(&writer, prefix, radices->line[CORE]);
 }

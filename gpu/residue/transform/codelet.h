@@ -30,7 +30,7 @@ PRINTF_LIKE(2) unsigned codelet_emit(struct writer *writer, const char *format, 
 void codelet_transform(struct writer *writer, unsigned *v, unsigned n);
 
 /* For fields whose sums need no count: a i^quarters, and the butterfly of two values. */
-unsigned codelet_turn(struct writer *writer, unsigned a, unsigned quarters);
+unsigned codelet_times_i(struct writer *writer, unsigned a, unsigned quarters);
 void codelet_two(struct writer *writer, unsigned *v);
 
 struct radices {
@@ -41,6 +41,6 @@ struct radices {
  *     <prefix>dft_<stage>(Z *v)        v[j] = sum of v[i] w^(i j)
  *     <prefix>inverse_<stage>(Z *v)    the same with 1 / w, unscaled
  * and for the core alone
- *     <prefix>turns_core(Z *v, Z z)    v[j] = z w^j */
+ *     <prefix>core_roots_from(Z *v, Z z)    v[j] = z w^j */
 void codelets_write(FILE *out, const struct butterflies *butterflies, const char *prefix,
                     const struct radices *radices);

@@ -16,7 +16,7 @@ static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n
     if (4 * k % n != 0)
         a = codelet_emit(writer, "tilt(t%u, REAL(%a), REAL(%a))", a, (double)cosl(rest),
                          (double)tanl(rest));
-    return codelet_turn(writer, a, quarters);
+    return codelet_times_i(writer, a, quarters);
 }
 
 /* Outputs j and n - j share their sums of cosines and of sines. The largest sine is factored out,
@@ -45,10 +45,10 @@ static void odd_prime(struct writer *writer, unsigned *v, unsigned n)
                 odd = codelet_emit(writer, "add_scaled(t%u, REAL(%a), t%u)", odd,
                                    (double)(sinl(at) / sine), gaps[i]);
         }
-        v[j] =
-            codelet_emit(writer, "add_scaled(t%u, REAL(%a), turn(t%u))", even, (double)sine, odd);
-        v[n - j] =
-            codelet_emit(writer, "add_scaled(t%u, REAL(%a), turn(t%u))", even, (double)-sine, odd);
+        v[j] = codelet_emit(writer, "add_scaled(t%u, REAL(%a), times_i(t%u))", even, (double)sine,
+                            odd);
+        v[n - j] = codelet_emit(writer, "add_scaled(t%u, REAL(%a), times_i(t%u))", even,
+                                (double)-sine, odd);
     }
 }
 

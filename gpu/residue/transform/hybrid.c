@@ -4,10 +4,10 @@ extern const char integer_cl[], hybrid_cl[];
 
 /* What both halves of a point define, and so must define under different names. */
 static const char *const shared_names[] = {
-    "Z",       "Root",     "add",        "sub",           "negate",
-    "turn",    "tighten",  "conjugate",  "conjugate_if",  "storable",
-    "mul",     "product",  "square",     "mul_conjugate", "mul_sub",
-    "compose", "turnable", "square_sub", "rescale",       "quarter_of_one_plus",
+    "Z",       "Root",      "add",        "sub",           "negate",
+    "times_i", "tighten",   "conjugate",  "conjugate_if",  "storable",
+    "mul",     "product",   "square",     "mul_conjugate", "mul_sub",
+    "compose", "rotatable", "square_sub", "rescale",       "quarter_of_one_plus",
     NULL,
 };
 

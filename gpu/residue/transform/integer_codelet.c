@@ -35,28 +35,28 @@ static unsigned times(struct writer *writer, unsigned a, struct gaussian factor)
 }
 
 /* The cube root w is real, and w^2 = -1 - w, so one product serves for all the sixth roots. */
-static unsigned turn_by_sixths(struct writer *writer, unsigned a, unsigned sixths)
+static unsigned rotate_by_sixths(struct writer *writer, unsigned a, unsigned sixths)
 {
-    unsigned turned = times(writer, a, gaussian_root(1, 3)), size = 1;
+    unsigned rotated = times(writer, a, gaussian_root(1, 3)), size = 1;
     if (sixths % 3 == 1) {
-        unsigned terms[] = {a, turned};
+        unsigned terms[] = {a, rotated};
         size = make_room(writer, terms, 2);
-        turned = codelet_emit(writer, "t%u + t%u", terms[0], terms[1]);
+        rotated = codelet_emit(writer, "t%u + t%u", terms[0], terms[1]);
     }
-    return sized(writer, sixths > 3 ? codelet_emit(writer, "negate(t%u)", turned) : turned, size);
+    return sized(writer, sixths > 3 ? codelet_emit(writer, "negate(t%u)", rotated) : rotated, size);
 }
 
 static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n)
 {
     if (8 * k % n != 0)
         return 6 * k % n ? times(writer, a, gaussian_root(k, n))
-                         : turn_by_sixths(writer, a, 6 * k / n);
+                         : rotate_by_sixths(writer, a, 6 * k / n);
     const unsigned eighths = 8 * k / n;
     if (eighths & 1)
-        a = sized(writer, codelet_emit(writer, "eighth_turn(t%u)", a), 2);
+        a = sized(writer, codelet_emit(writer, "times_eighth_root(t%u)", a), 2);
     const unsigned size = writer->sizes[a];
     if (eighths & 2)
-        a = codelet_emit(writer, "turn(t%u)", a);
+        a = codelet_emit(writer, "times_i(t%u)", a);
     return sized(writer, eighths & 4 ? codelet_emit(writer, "negate(t%u)", a) : a, size);
 }
 
@@ -83,9 +83,9 @@ static void four(struct writer *writer, unsigned *v)
     unsigned even[] = {v[0], v[2]};
     two(writer, even);
     v[0] = codelet_emit(writer, "t%u + t%u + t%u", even[0], b, d);
-    v[1] = codelet_emit(writer, "t%u + turn(t%u) - turn(t%u)", even[1], b, d);
+    v[1] = codelet_emit(writer, "t%u + times_i(t%u) - times_i(t%u)", even[1], b, d);
     v[2] = codelet_emit(writer, "t%u - t%u - t%u", even[0], b, d);
-    v[3] = codelet_emit(writer, "t%u - turn(t%u) + turn(t%u)", even[1], b, d);
+    v[3] = codelet_emit(writer, "t%u - times_i(t%u) + times_i(t%u)", even[1], b, d);
 }
 
 /* Rader's method: in the order of a generator's powers, all but the first input and output make a

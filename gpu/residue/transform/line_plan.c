@@ -50,7 +50,7 @@ static double lacking_registers(const struct room *room, const struct sweep_shap
     double needed =
         1.375 * held_points(sweep, stage) * (double)slot_size(room->field, rows) / 4 + 40;
     if (stage != FIRST)
-        needed += room_parked_registers(room, sweep, rows);
+        needed += room_stowed_registers(room, sweep, rows);
     return fmax(0, needed * family_register_use(family) - room_registers(family, sweep));
 }
 

@@ -41,8 +41,8 @@ static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n
     }
     const unsigned eighths = 8 * k / n;
     if (eighths & 1)
-        a = codelet_emit(writer, "m31_eighth_turn(t%u)", a);
-    return codelet_turn(writer, a, eighths / 2);
+        a = codelet_emit(writer, "m31_times_eighth_root(t%u)", a);
+    return codelet_times_i(writer, a, eighths / 2);
 }
 
 static void butterfly(struct writer *writer, unsigned *v, unsigned n)

@@ -52,7 +52,7 @@ unsigned room_residents_by_memory(const struct room *room, const struct sweep_sh
                groups_that_fit(room, sweep_tile_memory(room->field, sweep, rows) + SMALL_TABLES));
 }
 
-unsigned room_parked_registers(const struct room *room, const struct sweep_shape *sweep, bool rows)
+unsigned room_stowed_registers(const struct room *room, const struct sweep_shape *sweep, bool rows)
 {
     const unsigned first = sweep->radix[FIRST];
     const uint64_t laps = howmany(2 * line_length(sweep) / first, sweep->threads);
@@ -61,7 +61,7 @@ unsigned room_parked_registers(const struct room *room, const struct sweep_shape
 
 unsigned room_wanted_registers(const struct room *room, const struct sweep_shape *sweep, bool rows)
 {
-    const unsigned on_nvidia = USUAL_REGISTERS + room_parked_registers(room, sweep, rows);
+    const unsigned on_nvidia = USUAL_REGISTERS + room_stowed_registers(room, sweep, rows);
     return (unsigned)(on_nvidia * family_register_use(room->device->family));
 }
 

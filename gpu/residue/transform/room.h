@@ -4,7 +4,7 @@
 #include "gpu/device/discover.h"
 #include "gpu/residue/transform/shape.h"
 
-/* The registers that a thread is planned to have, if it parks no points. */
+/* The registers that a thread is planned to have, if it stows no points. */
 enum { USUAL_REGISTERS = 128 };
 
 struct room {
@@ -29,8 +29,8 @@ unsigned room_residents_by_memory(const struct room *room, const struct sweep_sh
                                   bool rows);
 unsigned room_residents(const struct room *room, const struct sweep_shape *sweep, bool rows);
 
-/* The registers in which each thread parks points between rounds, and all that it would like. */
-unsigned room_parked_registers(const struct room *room, const struct sweep_shape *sweep, bool rows);
+/* The registers in which each thread stows points between rounds, and all that it would like. */
+unsigned room_stowed_registers(const struct room *room, const struct sweep_shape *sweep, bool rows);
 unsigned room_wanted_registers(const struct room *room, const struct sweep_shape *sweep, bool rows);
 
 /* What a thread can have if all the sweep's residents are to fit. */

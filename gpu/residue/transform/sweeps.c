@@ -468,10 +468,10 @@ static int read_status(struct sweeps *sweeps, struct status *status, struct erro
 static int read_value(struct sweeps *sweeps, mpz_t value, struct buffer *x, struct error *err)
 {
     const struct layout layout = sweeps->layout;
-    const uint64_t runs = words_runs(layout);
+    const uint64_t strips = words_strips(layout);
     if (run_rows(sweeps, ROWS_EXPORT, NULL, x, NULL, NOTHING_MORE, err) < 0)
         return -1;
-    if (run_packing(sweeps, &sweeps->pack, "pack", runs, runs, err) < 0)
+    if (run_packing(sweeps, &sweeps->pack, "pack", strips, strips, err) < 0)
         return -1;
     struct status status;
     if (read_status(sweeps, &status, err) < 0)

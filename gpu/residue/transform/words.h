@@ -28,9 +28,9 @@ static inline uint32_t word_fraction(struct layout layout, uint64_t word)
     return (uint32_t)(((word_phase(layout, word) << 32) + layout.length - 1) / layout.length);
 }
 
-/* The kernels of words.cl. `pack` takes a thread for each run, and writes so many bytes. */
+/* The kernels of words.cl. `pack` takes a thread for each strip, and writes so many bytes. */
 struct kernel *words_build(struct launcher *launcher, const char *name, struct error *err);
-uint64_t words_runs(struct layout layout);
+uint64_t words_strips(struct layout layout);
 uint64_t words_packed_size(struct layout layout);
 
 /* To make a number of what `pack` wrote, read that into the room and then finish it. The number is
