@@ -8,18 +8,20 @@ from matplotlib.ticker import FuncFormatter
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def table_under(heading):
-    """The rows of the first table after a heading, each by its columns' names."""
-    text = (DOCS / "performance.md").read_text().split(f"\n{heading}\n")[1]
-    lines = text[text.index("|") :].split("\n\n")[0].splitlines()
-    names, _, *rows = ([cell.strip() for cell in line.split("|")] for line in lines)
-    return [dict(zip(names, row, strict=True)) for row in rows]
+def rows_under(heading):
+    """The rows of the tables in a section, each by its columns' names."""
+    section = (DOCS / "performance.md").read_text().split(f"\n{heading}\n")[1].split("\n#")[0]
+    for table in (block for block in section.split("\n\n") if block.startswith("|")):
+        names, _, *rows = ([cell.strip() for cell in row.split("|")] for row in table.splitlines())
+        yield from (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def draw(axes, title, heading):
-    rows = table_under(heading)
-    for program, style in ("PRPLL", "s"), ("owld", "o-"):
-        timed = [(int(row["Exponent"]), float(row[program])) for row in rows if row[program]]
+    rows = list(rows_under(heading))
+    for program, style in ("PRPLL", "s"), ("owld", "o"):
+        timed = sorted(
+            (int(row["Exponent"]), float(row[program])) for row in rows if program in row
+        )
         millions = [exponent / 1e6 for exponent, _ in timed]
         picoseconds = [1e6 * microseconds / exponent for exponent, microseconds in timed]
         axes.plot(millions, picoseconds, style, label=program, markersize=5)
