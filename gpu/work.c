@@ -12,10 +12,12 @@
 #include "gpu/prp/prp.h"
 #include "gpu/tf/tf.h"
 
-static const struct work_kind *const kinds[WORK_TYPES] = {
+/* NULL stands for a kind that is declined by name. */
+static const struct work_kind *const kinds[] = {
     [WORK_TF] = &tf_kind, [WORK_PM1] = &pm1_kind,   [WORK_PRP] = &prp_kind,
-    [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind,
+    [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind, [WORK_ECM] = NULL,
 };
+_Static_assert(COUNT_OF(kinds) == WORK_TYPES, "a row for each kind");
 
 /* P-1 before a test is a second job in the test's folder. It has the device whenever it wants it,
  * and the test runs while P-1 rides or waits for a GCD, and after it. */

@@ -6,8 +6,6 @@
 
 #include "protocol/workline.h"
 
-enum coverage { COVERS_NOTHING, COVERS_PART, COVERS_ALL };
-
 /* What is left to do of a line, as other work is subtracted from it. A plain value. */
 struct remainder {
     struct workline line;

@@ -104,7 +104,7 @@ int foreign_result_job(const json_t *result, struct workline *line, struct error
     };
     if (read_type(result, &job.type, err) < 0)
         return -1;
-    if (job.type == WORK_PM1) {
+    if (kind_of(job.type)->has_bounds) {
         job.b1 = bound_at(result, "b1", "B1");
         job.b2 = bound_at(result, "b2", "B2");
         if (job.b2 < job.b1)

@@ -1,22 +1,37 @@
-/* kind.h: how GIMPS and people name each kind of work, and how its result is written.
+/* kind.h: how GIMPS and people name each kind of work, how its work lines and its result are
+ * written, and what covers it. Each kind fills in its row in a kind_NAME.c of its own.
  * How a kind is run is in gpu/kind/kind.h. */
 #pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
 
+struct keyword;
+struct parser;
+struct remainder;
 struct result;
 struct workline;
 
-/* The state directory holds these numbers, so a new one goes last. */
-enum work_type { WORK_TF, WORK_PM1, WORK_PRP, WORK_LL, WORK_CERT, WORK_ECM };
-enum { WORK_TYPES = WORK_ECM + 1 };
+/* The state directory holds these numbers, so a new one goes just before WORK_TYPES. */
+enum work_type { WORK_TF, WORK_PM1, WORK_PRP, WORK_LL, WORK_CERT, WORK_ECM, WORK_TYPES };
 
 enum kind_outcome {
     OUTCOME_FACTORS, /* its status is F or NF */
     OUTCOME_VERDICT, /* P or C */
     OUTCOME_HASH,    /* it has no status */
 };
+
+enum coverage { COVERS_NOTHING, COVERS_PART, COVERS_ALL };
+
+/* What becomes of a job when another finds a factor of its number. */
+enum kind_after_factor {
+    AFTER_FACTOR_ENDS,
+    AFTER_FACTOR_ENDS_UNLESS_CONTINUED, /* by the setting tf_continue */
+    AFTER_FACTOR_GOES_ON,
+};
+
+/* The number k*b^n+c, as PrimeNet names its parts. */
+#define NUMBER_FIELDS "A", "b", "n", "c"
 
 struct kind {
     enum work_type type;
@@ -37,6 +52,31 @@ struct kind {
 
     /* A new object with the keys that are this kind's own. */
     json_t *(*write_result)(const struct result *result, const struct workline *line);
+
+    /* The work line. The keywords end with a row that has no name; the first is the usual one. */
+    const struct keyword *keywords;
+    bool has_levels; /* a job is a range of bit levels, and a result may stop short of its end */
+    bool has_bounds; /* its results say what they tried by B1 and B2 */
+    bool needs_assignment; /* a job is of no use once its id has lapsed */
+
+    /* Fills in the line, which has its type, id, known factors and any bounds from in front. */
+    void (*read_fields)(struct parser *parser, struct workline *line);
+
+    /* Appends what stands between the id and the known factors, to a text of WORKLINE_MAX. */
+    void (*write_fields)(char *text, const struct keyword *keyword, const struct workline *line);
+
+    /* Takes from a job of this kind what `other`, of any kind on the same exponent, does of it.
+     * Returns COVERS_NOTHING if that took nothing, and COVERS_ALL if nothing is left. */
+    enum coverage (*subtract)(struct remainder *left, const struct workline *other);
+
+    /* As remainder_lines, for a remainder that is not all covered; NULL if that is its own line. */
+    size_t (*split)(const struct remainder *left, struct workline *lines);
+
+    /* Whether the line leaves so little open that a past result of this kind serves it, though that
+     * was for another assignment; NULL if none ever does. */
+    bool (*fixes_what_is_tried)(const struct workline *line);
+
+    enum kind_after_factor after_factor;
 };
 
 const struct kind *kind_of(enum work_type type);
@@ -49,6 +89,7 @@ enum keyword_traits {
     KEYWORD_BOUNDS_AS_FIELDS = 2, /* B1 and B2 follow the number */
     KEYWORD_TAKES_PREFIX = 4,     /* "B1=n,B2=n;" may come before it */
     KEYWORD_TAKES_FACTORS = 8,
+    KEYWORD_TAKES_LABEL = 16, /* any text in place of the id */
 };
 
 /* The word that starts a work line. */
@@ -62,9 +103,6 @@ struct keyword {
     int code;
     const char *assignment_fields[9];
 };
-
-/* It ends with a row that has no name. */
-extern const struct keyword keywords[];
 
 /* These return NULL if there is none. A name may be in any case. */
 const struct keyword *keyword_named(const char *name);

@@ -192,7 +192,7 @@ int primenet_parse_assignment(const struct primenet_reply *reply, struct worklin
     if (line->exponent >= PRIMENET_EXPONENT_END)
         return error_set(err, ERROR_INPUT, "the exponent is beyond PrimeNet's range");
     /* A CERT interrupts all other work, so it must be short. */
-    if (line->type == WORK_CERT && line->squarings > line->exponent)
+    if (line->squarings > line->exponent)
         return error_set(err, ERROR_INPUT, "the CERT is longer than the test that it certifies");
     return 0;
 }

@@ -56,9 +56,6 @@ bool workline_is_copy(const struct workline *a, const struct workline *b);
 /* Decimal, comma-separated, in the line's order; empty if none. Their product divides 2^p - 1. */
 const char *workline_known_factors(const struct workline *line);
 
-/* The residue type of a line that names none: for PRP 1, or 5 with known factors; otherwise 0. */
-unsigned workline_usual_type(const struct workline *line);
-
 /* Writes the usual spelling of the line, which parses back to the same job. */
 void workline_format(const struct workline *line, char text[WORKLINE_MAX]);
 

@@ -13,6 +13,11 @@
 
 enum { SHOWN_DIGITS_MAX = 200 };
 
+const char *workline_known_factors(const struct workline *line)
+{
+    return line->factor_list ? line->factor_list : "";
+}
+
 static void add_factor(struct parser *parser, const char *factor, char factors[KNOWN_FACTORS_MAX])
 {
     const char *digits = factor + strspn(factor, "0");

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "protocol/workline_factors.h"
-#include "protocol/workline_forms.h"
 
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 
@@ -76,7 +75,7 @@ static bool resembles_id(const char *text)
 /* mfaktc takes any text in place of an id. A number is no label if a bit level follows it. */
 static bool begins_with_label(const struct parser *parser)
 {
-    if (parser->keyword->type != WORK_TF || parser->count != 4)
+    if (!(parser->keyword->traits & KEYWORD_TAKES_LABEL) || parser->count != 4)
         return false;
     return !parser_looks_like_exponent(parser->field[0]) ||
            strtod(parser->field[1], NULL) > TF_BITS_MAX;
@@ -123,6 +122,15 @@ static void split_fields(struct parser *parser, char *text, struct workline *lin
             parser_refuse(parser, "there is a second \"=\"; have two lines run together?");
 }
 
+static void check_bounds(struct parser *parser, struct workline *line)
+{
+    /* Prime95's users write 1 for no stage 2. Any other low B2 is more likely a slip. */
+    if (line->b2 == 1 && line->b1)
+        line->b2 = line->b1;
+    if (line->b2 && line->b2 < line->b1)
+        parser_refuse(parser, "B2 is below B1; are the bounds swapped? For stage 1 alone, B2 = B1");
+}
+
 static void read_job(struct parser *parser, char *text, struct workline *line)
 {
     check_characters(parser, text);
@@ -144,7 +152,8 @@ static void read_job(struct parser *parser, char *text, struct workline *line)
         line->factor_list = factors;
 
     split_fields(parser, text, line);
-    forms_read(parser, line);
+    kind_of(line->type)->read_fields(parser, line);
+    check_bounds(parser, line);
     if (*factors)
         line->factor_list = known_factors_keep(parser, factors, line->exponent);
 }

@@ -5,7 +5,7 @@
 /* Local work is never sent, so an assignment that left levels to it would close with a gap. */
 static bool would_leave_gap(const struct job *job, const struct workline *line)
 {
-    return job->is_local && line->type == WORK_TF && *line->assignment_id;
+    return job->is_local && kind_of(line->type)->has_levels && *line->assignment_id;
 }
 
 struct cover queue_subtract_waiting(const struct queue *queue, struct remainder *left)

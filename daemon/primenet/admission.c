@@ -62,7 +62,7 @@ size_t admission_make_jobs(const struct lane *lane, const struct past *past,
     }
 
     arrival->outcome = ARRIVAL_TAKEN;
-    if (arrival->line.type != WORK_CERT)
+    if (!work_kind_of(arrival->line.type)->is_urgent)
         lane->client->cards->gpus[lane->worker].last_fetched = arrival->line;
     for (size_t i = 0; i < count; i++) {
         jobs[i] = job_new(&lines[i]);

@@ -90,7 +90,7 @@ static bool outlives_its_id(const struct primenet *client, const struct job *job
 {
     if (job_has_verdict(job)) /* only its proof is left */
         return true;
-    if (code == PRIMENET_NOT_NEEDED || job->line.type == WORK_CERT)
+    if (code == PRIMENET_NOT_NEEDED || kind_of(job->line.type)->needs_assignment)
         return false;
 
     /* A mistyped or expired id undoes neither the operator's wish nor the greater part of a job. */

@@ -34,7 +34,7 @@ struct primenet_wish preference_wish(const struct cards *cards, const struct gpu
         .min_exponent = (uint64_t)gpu->config->min_exponent,
         .max_exponent = (uint64_t)gpu->config->max_exponent,
     };
-    if (preference_of(gpu)->type == WORK_TF)
+    if (kind_of(preference_of(gpu)->type)->has_levels)
         wish.max_bits = (unsigned)gpu->config->tf_max_bits;
     else if (cards->config->proof_power != 0)
         wish.disk_gib = (double)space_share(cards->disk) / gib;

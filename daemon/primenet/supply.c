@@ -64,7 +64,7 @@ static void count_stocks(struct primenet *client, struct stock stocks[DEVICES_MA
 
     const struct job *job;
     TAILQ_FOREACH (job, &client->queue->waiting, link) {
-        if (job->gpu == ANY_GPU || job->line.type == WORK_CERT || job->tray == TRAY_FINISHED)
+        if (job->gpu == ANY_GPU || job_is_urgent(job) || job->tray == TRAY_FINISHED)
             continue;
         unsigned i = client_worker_of(client, job);
         stocks[i].jobs++;
@@ -80,9 +80,7 @@ static size_t most_assignments(const struct primenet *client, unsigned worker)
         return (size_t)client->config->primenet.max_assignments;
     if (wanted->code == PREFERENCE_TF1G)
         return 10000;
-    if (wanted->type == WORK_TF)
-        return 1000;
-    return 15;
+    return work_kind_of(wanted->type)->most_assignments;
 }
 
 static size_t count_lacking(const struct primenet *client, unsigned worker,

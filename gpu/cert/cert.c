@@ -143,7 +143,6 @@ static double cert_seconds(const struct workline *line)
 const struct work_kind cert_kind = {
     .is_urgent = true,
     .needs_start_value = true,
-    .after_factor = AFTER_FACTOR_GOES_ON,
     .disk_residues = COURSE_DISK_RESIDUES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
     .nominal_seconds = cert_seconds,

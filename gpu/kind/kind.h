@@ -91,19 +91,11 @@ struct work_adoption {
     unsigned errors;
 };
 
-/* What becomes of a job when another finds a factor of its number. */
-enum work_after_factor {
-    AFTER_FACTOR_ENDS,
-    AFTER_FACTOR_ENDS_UNLESS_CONTINUED, /* by the setting tf_continue */
-    AFTER_FACTOR_GOES_ON,
-};
-
 struct work_kind {
     /* What the daemon plans by. Nothing here does I/O. */
-    bool is_urgent;         /* it goes ahead of all other work, and interrupts it */
-    bool needs_start_value; /* it cannot run until WORK_CERT_START_FILE is there */
-    bool makes_proof;       /* by proof_power, with the disk space that that takes */
-    enum work_after_factor after_factor;
+    bool is_urgent;            /* it goes ahead of all other work, and interrupts it */
+    bool needs_start_value;    /* it cannot run until WORK_CERT_START_FILE is there */
+    bool makes_proof;          /* by proof_power, with the disk space that that takes */
     unsigned disk_residues;    /* its checkpoints take at most so many residues of the exponent */
     unsigned most_assignments; /* that one GPU holds, unless a setting says otherwise */
     bool is_timed_whole;       /* a benchmark that is given no limit runs it to its end */

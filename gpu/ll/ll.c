@@ -382,7 +382,6 @@ static int ll_adopt(int dir, const struct workline *line, const struct work_adop
 }
 
 const struct work_kind ll_kind = {
-    .after_factor = AFTER_FACTOR_ENDS,
     .disk_residues = COURSE_DISK_RESIDUES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
     .nominal_seconds = course_test_seconds,

@@ -411,7 +411,6 @@ static double pm1_seconds(const struct workline *line)
 }
 
 const struct work_kind pm1_kind = {
-    .after_factor = AFTER_FACTOR_ENDS,
     .disk_residues = COURSE_DISK_RESIDUES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
     .is_timed_whole = true,

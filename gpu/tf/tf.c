@@ -307,7 +307,6 @@ static double nominal_seconds(const struct workline *line)
 }
 
 const struct work_kind tf_kind = {
-    .after_factor = AFTER_FACTOR_ENDS_UNLESS_CONTINUED,
     .most_assignments = 1000,
     .nominal_seconds = nominal_seconds,
     .paced_as = WORK_TF,

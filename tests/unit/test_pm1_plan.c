@@ -77,13 +77,13 @@ static void a_later_leg_has_each_prime_power_between_its_bounds(void **state)
     mpz_clears(leg, expected, NULL);
 }
 
-struct coverage {
+struct covered_primes {
     struct prime_range range;
     bool *covered; /* by prime, less the range's start */
 };
 
 /* A term covers a number, and so what is left of it after any number of divisions by 13. */
-static void cover(struct coverage *coverage, uint64_t n)
+static void cover(struct covered_primes *coverage, uint64_t n)
 {
     for (; n > coverage->range.start; n /= 13) {
         if (n <= coverage->range.end)
@@ -93,7 +93,8 @@ static void cover(struct coverage *coverage, uint64_t n)
     }
 }
 
-static void take_block(struct coverage *coverage, const struct matching *matching, uint64_t block)
+static void take_block(struct covered_primes *coverage, const struct matching *matching,
+                       uint64_t block)
 {
     size_t entry = 0;
     for (size_t row = 0; entry < matching->entries; row++) {
@@ -109,7 +110,7 @@ static void take_block(struct coverage *coverage, const struct matching *matchin
 
 /* Runs at most so many blocks from `done`, and returns the position that a checkpoint would hold.
  */
-static uint64_t run_blocks(struct coverage *coverage, uint64_t done, size_t registers,
+static uint64_t run_blocks(struct covered_primes *coverage, uint64_t done, size_t registers,
                            uint64_t blocks)
 {
     struct costs costs = test_costs(registers, false);
@@ -130,7 +131,7 @@ static uint64_t run_blocks(struct coverage *coverage, uint64_t done, size_t regi
     return done;
 }
 
-static void assert_covered(const struct coverage *coverage, uint64_t bound)
+static void assert_covered(const struct covered_primes *coverage, uint64_t bound)
 {
     struct primes *primes = primes_open(coverage->range.start, bound);
     for (uint64_t q = primes_next(primes); q; q = primes_next(primes))
@@ -149,7 +150,8 @@ static void matchings_cover_every_prime_fresh_and_resumed(void **state)
 {
     for (int trial = 0; trial < 240; trial++) {
         uint64_t start = test_random(1, 1ull << test_random(1, trial % 8 ? 16 : 36));
-        struct coverage coverage = {{start, start + test_random(1, 1u << test_random(1, 20))}};
+        struct covered_primes coverage = {
+            {start, start + test_random(1, 1u << test_random(1, 20))}};
         coverage.covered = memory_new(coverage.range.end - start + 1, sizeof(bool));
 
         /* Fresh, resumed, and resumed with other memory, in turn. */
