@@ -172,6 +172,13 @@ def test_a_hung_disk_does_not_block_status(owld):
         assert b'"job":1' in adder.recv(1000)
 
 
+def saved_iteration(checkpoint):
+    try:
+        return read_record(checkpoint)["state"]["iteration"]
+    except FileNotFoundError:
+        return 0
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [("full", "No space"), ("read-only", "Read-only"), ("fsync", "Input/output")],
@@ -181,7 +188,8 @@ def test_work_waits_for_a_failing_disk_and_resumes(owld, fault, cause):
     owld.configure(hook=hook, retry_interval="0.2s", checkpoint_interval="0.01s")
     owld.fault("gpu 0", "slow")
     owld.start().add(4999)
-    wait_for(lambda: (owld.state / "running/1/checkpoint").exists())
+    # The first may be of iteration 1, which the log does not tell from a fresh start.
+    wait_for(lambda: saved_iteration(owld.state / "running/1/checkpoint") >= 10)
     owld.fault("disk", fault)
     owld.fault("gpu 0", None)
     assert cause in wait_for(lambda: owld.status()["disk"]["error"])
