@@ -111,6 +111,9 @@ static void print_leaving(const json_t *reply)
                text_count(working, "assigned job").chars, unsent);
         puts("`owlctl status` and the log will say when nothing is held.");
     }
+    if (field_flag(reply, "return_refused"))
+        puts("The server does not take back some work: it will expire, or `owlctl sync` tries "
+             "again.");
     if ((working || unsent) && !field_flag(reply, "has_user"))
         puts("No user is set, so nothing reaches PrimeNet until one is.");
     if (field_integer(reply, "refused"))

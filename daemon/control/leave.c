@@ -22,16 +22,17 @@ static void answer_waiting(void *data)
     if (!leaver->waiting)
         return;
     struct holdings holdings = leaving_count(scheduler);
-    bool is_sending = holdings.unsent || (!holdings.working && !holdings.is_clear);
+    bool is_sending = holdings.unsent || (!holdings.working && !holdings.is_settled);
     bool will_change = is_sending && config_delivers(cards->config) && !cards->loop->stopping;
     if (will_change && loop_now(cards->loop) < leaver->waiting->deadline)
         return;
     for (struct request *request; (request = leaver->waiting);) {
         leaver->waiting = request->next;
         request->reply = json_pack(
-            "{sb sI sI sI sb}", "nothing_held", holdings.is_clear, "working",
-            (json_int_t)holdings.working, "unsent", (json_int_t)holdings.unsent, "refused",
-            (json_int_t)cards->queue->refused_count, "has_user", *cards->config->user != '\0');
+            "{sb sb sI sI sI sb}", "nothing_held", holdings.is_clear, "return_refused",
+            holdings.is_return_refused, "working", (json_int_t)holdings.working, "unsent",
+            (json_int_t)holdings.unsent, "refused", (json_int_t)cards->queue->refused_count,
+            "has_user", *cards->config->user != '\0');
         request_arrive(request, NULL);
     }
 }

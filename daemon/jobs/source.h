@@ -23,4 +23,7 @@ struct source {
     /* Whether a job is not to start just yet, as its reservation is about to be answered. It may be
      * NULL. */
     bool (*keeps_back)(const struct source *source, const struct job *job);
+
+    /* Whether a server still holds work that it has refused to take back. It may be NULL. */
+    bool (*has_refused_return)(const struct source *source);
 };

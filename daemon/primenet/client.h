@@ -13,6 +13,7 @@ struct remote_worker {
     const struct primenet_preference *fetched_under; /* in its latest request for work */
     bool recover, recover_tf1g; /* the server's list is to be compared with the queue */
     long recover_index;         /* the next assignment to list, downward; 0 before the count */
+    bool is_release_refused;    /* by mersenne.ca */
     unsigned empty_replies;
     double fetch_at;
 };
@@ -78,6 +79,11 @@ struct primenet {
         struct arrival arrival; /* while the history is asked about it */
         intake_judged *judged;
     } intake;
+
+    struct {
+        json_t *refused;   /* an object, with the ids that the server has not taken back as keys */
+        bool is_relisting; /* the server's list is about to show which of them it still holds */
+    } give_back;
 
     struct {
         double retry_at;  /* after the server has refused the program */

@@ -17,21 +17,31 @@ void give_back_forget(struct primenet *client, const struct job *job)
     }
 }
 
-/* After a refusal it is offered again when the server next lists it. */
-static void note_answer(struct primenet *client, const char *id, const struct primenet_reply *reply)
+/* Returns whether it is gone. After a refusal it is offered again when the server next lists it. */
+static bool note_answer(struct primenet *client, const char *id, const struct primenet_reply *reply)
 {
     bool is_gone = reply->code == PRIMENET_OK || reply->code == PRIMENET_UNKNOWN_ASSIGNMENT ||
                    reply->code == PRIMENET_NOT_NEEDED;
     if (is_gone) {
-        notice_clear(client->notices, NOTICE_KEY);
+        json_object_del(client->give_back.refused, id);
+        if (!json_object_size(client->give_back.refused))
+            notice_clear(client->notices, NOTICE_KEY);
         client_note_closed(client, id);
-        return;
+        return true;
     }
+    json_object_set_new(client->give_back.refused, id, json_true());
     notice_set(client->notices, NOTICE_KEY,
                "PrimeNet does not take back an assignment: %s\n"
                "  It will expire, or `owlctl sync` tries again.",
                transaction_refusal(reply).text);
     identity_set_fate(&client->identity, id, FATE_VOID);
+    return false;
+}
+
+void give_back_forget_refusals(struct primenet *client)
+{
+    json_object_clear(client->give_back.refused);
+    notice_clear(client->notices, NOTICE_KEY);
 }
 
 static const char *first_stray(const struct primenet *client)
@@ -50,8 +60,8 @@ static void job_given_back(struct lane *lane, const struct primenet_reply *reply
 {
     struct job *job = client_job(lane);
     if (job) {
-        note_answer(lane->client, job->line.assignment_id, reply);
-        log_info("gave back %s", workline_describe(&job->line).chars);
+        if (note_answer(lane->client, job->line.assignment_id, reply))
+            log_info("gave back %s", workline_describe(&job->line).chars);
         give_back_forget(lane->client, job);
     }
     lane_done(lane);

@@ -7,3 +7,6 @@ extern const struct step step_give_back;
 
 /* A result has closed this job's assignment, so none of its other jobs need return it. */
 void give_back_forget(struct primenet *client, const struct job *job);
+
+/* The server is about to list all that it holds, and what it has refused is then offered again. */
+void give_back_forget_refusals(struct primenet *client);

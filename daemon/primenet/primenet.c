@@ -174,6 +174,15 @@ static bool keeps_back(const struct source *source, const struct job *job)
     return *client->config->user && reserve_is_imminent(client, job);
 }
 
+static bool has_refused_return(const struct source *source)
+{
+    const struct primenet *client = (const struct primenet *)source;
+    for (size_t i = 0; i < client->cards->count; i++)
+        if (client->workers[i].is_release_refused)
+            return true;
+    return json_object_size(client->give_back.refused) > 0;
+}
+
 static void start(struct primenet *client)
 {
     client->started = true;
@@ -218,7 +227,7 @@ struct primenet *primenet_new(const struct scheduler *scheduler, struct history 
     struct primenet *client = memory_new(1, sizeof *client);
     struct network *network = &client->network;
     *client = (struct primenet){
-        .source = {update, is_settled, stop, keeps_back},
+        .source = {update, is_settled, stop, keeps_back, has_refused_return},
         .loop = cards->loop,
         .config = cards->config,
         .notices = cards->events->notices,
@@ -232,6 +241,7 @@ struct primenet *primenet_new(const struct scheduler *scheduler, struct history 
         .lanes[LANE_CERTS] = {network, client, "PrimeNet's proof server", certs},
         .lanes[LANE_TF1G] = {network, client, "mersenne.ca", tf1g},
         .intake.strays = json_array(),
+        .give_back.refused = json_object(),
         .tf1g = {json_array(), json_array()},
     };
     identity_init(&client->identity, client->loop, client->queue->state->dir);

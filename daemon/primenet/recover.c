@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "daemon/primenet/admission.h"
+#include "daemon/primenet/give_back.h"
 #include "daemon/primenet/intake.h"
 #include "daemon/primenet/preference.h"
 #include "daemon/primenet/transaction.h"
@@ -14,7 +15,10 @@ void recover_all(struct primenet *client)
     for (unsigned i = 0; i < client->cards->count; i++) {
         intake_suspect_loss(client, i);
         client->workers[i].recover_tf1g = true;
+        if (client->workers[i].is_release_refused)
+            identity_set_release_owed(&client->identity, i, true);
     }
+    client->give_back.is_relisting = true;
 }
 
 bool recover_is_pending(const struct primenet *client)
@@ -28,6 +32,10 @@ bool recover_is_pending(const struct primenet *client)
 static void counted(struct lane *lane, const struct primenet_reply *reply)
 {
     struct remote_worker *worker = &lane->client->workers[lane->worker];
+    if (reply->code == PRIMENET_OK && lane->client->give_back.is_relisting) {
+        lane->client->give_back.is_relisting = false;
+        give_back_forget_refusals(lane->client);
+    }
     long count = primenet_number(reply, "a");
     worker->recover = reply->code == PRIMENET_OK && count > 0;
     if (worker->recover)

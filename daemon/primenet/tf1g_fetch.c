@@ -202,7 +202,9 @@ static void released(struct lane *lane, const struct http_reply *reply)
 {
     if (!lane_accepts(lane, reply))
         return;
-    if (!tf1g_is_released(reply->body, reply->size))
+    struct remote_worker *worker = &lane->client->workers[lane->worker];
+    worker->is_release_refused = !tf1g_is_released(reply->body, reply->size);
+    if (worker->is_release_refused)
         log_warning("mersenne.ca does not take back some jobs, which will expire instead");
     identity_set_release_owed(&lane->client->identity, lane->worker, false);
     lane_done(lane);

@@ -19,8 +19,10 @@ struct holdings leaving_count(const struct scheduler *scheduler)
         else if (job_is_assigned(job))
             holdings.unsent++;
     }
-    holdings.is_clear = !holdings.working && !holdings.unsent && !queue->adding_count &&
-                        scheduler->cards->count && source->is_settled(source);
+    holdings.is_settled = !holdings.working && !holdings.unsent && !queue->adding_count &&
+                          scheduler->cards->count && source->is_settled(source);
+    holdings.is_return_refused = source->has_refused_return && source->has_refused_return(source);
+    holdings.is_clear = holdings.is_settled && !holdings.is_return_refused;
     return holdings;
 }
 

@@ -6,9 +6,11 @@
 
 /* What stands between the node and having no assignment. */
 struct holdings {
-    size_t working; /* assigned jobs that have work left */
-    size_t unsent;  /* jobs to report or to give back */
-    bool is_clear;  /* there is neither, and the source has no more to do */
+    size_t working;         /* assigned jobs that have work left */
+    size_t unsent;          /* jobs to report or to give back */
+    bool is_settled;        /* there is neither, and the source has no more to do */
+    bool is_return_refused; /* a server holds work that it will not take back */
+    bool is_clear;          /* it is settled, and no return is refused */
 };
 
 struct holdings leaving_count(const struct scheduler *scheduler);

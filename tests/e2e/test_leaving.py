@@ -109,6 +109,34 @@ def test_leave_now_gives_back_all_but_wants_force_for_much_work(owld, server):
     assert numbers(owld) == [2]
 
 
+def test_leave_says_so_while_the_server_will_not_take_an_assignment_back(owld, server):
+    server.inject("au", *[9] * 100)
+    owld.join(server).start().request("pause")
+    owld.add(1277, 1283)
+    wait_for(lambda: len(server.seen("ap")) == 2)
+    for _ in ("at first", "after a restart"):
+        assert "Nothing is held" not in owld.ctl("leave").stdout
+        wait_for(lambda: "does not take back" in owld.ctl("leave").stdout)
+        owld.stop()
+        owld.start()
+    assert "nothing is held" not in owld.log()
+    assert "gave back" not in owld.log()
+    server.forget_faults()
+    owld.urge(lambda: "Nothing is held" in owld.ctl("leave").stdout)
+    assert len(server.ledger.in_state("returned")) == 2
+
+
+def test_leave_forgets_a_refusal_once_the_assignment_has_expired(owld, server):
+    server.inject("au", *[9] * 100)
+    owld.join(server).start().request("pause")
+    owld.add(1277)
+    wait_for(lambda: server.seen("ap"))
+    wait_for(lambda: owld.request("leave")["return_refused"])
+    (assignment,) = server.ledger.assignments.values()
+    assignment.state = "cancelled"
+    owld.urge(lambda: owld.request("leave")["nothing_held"])
+
+
 def test_until_done_fails_while_assigned_work_is_unsent(owld):
     owld.place_job("queued", 1, "Test=127")
     owld.owld("--until-done")
