@@ -2,10 +2,22 @@
 
 #include <inttypes.h>
 
-/* Local work is never sent, so an assignment that left levels to it would close with a gap. */
-static bool would_leave_gap(const struct job *job, const struct workline *line)
+#include "base/field.h"
+#include "daemon/jobs/results.h"
+
+/* Such an assignment would close with a gap if it left a level to work that is not sent. */
+static bool must_send_each_level(const struct workline *line)
 {
-    return job->is_local && kind_of(line->type)->has_levels && *line->assignment_id;
+    return kind_of(line->type)->has_levels && *line->assignment_id;
+}
+
+/* How many of its results, from the first, the server has or is about to get. */
+static size_t count_deliverable(const struct job *job)
+{
+    bool is_refused = job->tray == TRAY_REFUSED || *field_text(job->notes, "refusal");
+    if (is_refused || job_is_offline(job))
+        return job->accepted;
+    return json_array_size(job->results);
 }
 
 struct cover queue_subtract_waiting(const struct queue *queue, struct remainder *left)
@@ -14,8 +26,8 @@ struct cover queue_subtract_waiting(const struct queue *queue, struct remainder 
     const struct job *job = queue_all_of_number(queue, left->line.exponent);
     for (; job; job = TAILQ_NEXT(job, number_link)) {
         bool has_work = job->tray == TRAY_QUEUED || job->tray == TRAY_RUNNING;
-        if (has_work && !would_leave_gap(job, &left->line) &&
-            remainder_subtract_line(left, &job->line))
+        bool would_leave_gap = job->is_local && must_send_each_level(&left->line);
+        if (has_work && !would_leave_gap && remainder_subtract_line(left, &job->line))
             cover.job = job->id;
     }
     return cover;
@@ -25,7 +37,10 @@ void cover_by_results(const struct job *job, struct remainder *left, struct cove
 {
     if (job->is_local) /* the servers would be left with a gap */
         return;
-    for (size_t i = 0; i < json_array_size(job->results); i++)
+    size_t count = json_array_size(job->results);
+    if (must_send_each_level(&left->line))
+        count = count_deliverable(job);
+    for (size_t i = 0; i < count; i++)
         if (remainder_subtract_result(left, json_array_get(job->results, i)))
             *cover = (struct cover){job->id, true};
 }

@@ -197,6 +197,21 @@ def test_only_the_levels_that_are_neither_queued_nor_done_are_taken(owld, server
     assert len(server.ledger.in_state("reported")) == 1
 
 
+@pytest.mark.parametrize("why", ["withheld", "refused"])
+def test_a_level_whose_result_the_server_lacks_is_run_again_for_an_assignment(owld, server, why):
+    if why == "refused":
+        server.inject("ar", 9)
+        owld.join(server, preference="none")
+    owld.start().add("Factor=N/A,1277,21,22")
+    wait_for(lambda: owld.status()["outbox"][why])
+    assert "done already" in owld.ctl("add", "Factor=N/A,1277,21,22", check=2).stderr
+    server.ledger.offer(12, 2, 1277, sf=20, ef=23)
+    owld.join(server, preference="tf").request("reload")
+    wait_for(lambda: server.ledger.in_state("reported"))
+    sent = [range(result["bitlo"], result["bithi"]) for result in server.ledger.results]
+    assert [level for levels in sent for level in levels] == [20, 21, 22]
+
+
 def test_work_that_is_done_goes_back_and_the_next_is_taken_at_once(owld, server):
     do_beforehand(owld, server, "PRP=N/A,1,2,1277,-1")
     server.ledger.offer(150, 150, 1277)

@@ -229,9 +229,13 @@ def work_of(result):
 
 
 def check_nothing_ran_twice(owld, server):
-    """Only a server can ask for a second run, by assigning a test anew."""
+    """Only a server can ask for a second run, by assigning anew a test or a level that it refused."""
+    refusals = [each for each in server.seen("ar") if each.code in (4, 7, 9, 40, 43, 47)]
+    refused = {int(each.query["n"]) for each in refusals}
     runs = collections.defaultdict(list)
     for result in owld.results():
+        if result["worktype"] == "TF" and result.get("aid") and result["exponent"] in refused:
+            continue
         for work in work_of(result):
             runs[work].append(result.get("aid"))
     assigned = collections.Counter(
