@@ -28,6 +28,7 @@
 #include "daemon/history/aside.h"
 #include "daemon/jobs/consequences.h"
 #include "daemon/jobs/load.h"
+#include "daemon/jobs/upgrade.h"
 #include "daemon/revival/revival.h"
 #include "daemon/schedule/closing.h"
 #include "daemon/schedule/leaving.h"
@@ -240,6 +241,8 @@ int command_serve(int argc, char **argv, const char *usage)
     daemon->scheduler.budget = budget;
     plug_in(&service, until_done);
     if (open_control(&service, &err) < 0 || queue_load(&daemon->queue, &err) < 0)
+        return exit_status_for(&err);
+    if (daemon->history.is_new && upgrade_end_factored(&daemon->queue, &err) < 0)
         return exit_status_for(&err);
     log_info("owld " OWLD_VERSION ": %s waiting in %s; control socket %s",
              text_count((long long)daemon->queue.waiting_count, "job").chars, daemon->state->path,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/field.h"
 #include "base/memory.h"
@@ -176,6 +177,10 @@ static size_t count_unfiled(const struct history *history)
 void history_update(struct history *history)
 {
     struct queue *queue = history->queue;
+    /* The first filing marks an upgrade as done, so what that has changed must be on the disk. */
+    if (history->is_new && (queue->writes || !LIST_EMPTY(&queue->failures)))
+        return;
+    history->is_new = false;
     if (history->is_filing || queue->loop->stopping || loop_now(queue->loop) < history->next_filing)
         return;
     if (TAILQ_EMPTY(&queue->retired) && !count_unfiled(history))
@@ -233,7 +238,8 @@ static size_t count_set_aside(struct history *history, enum tray tray)
 
 int history_open(struct history *history, struct queue *queue, struct error *err)
 {
-    *history = (struct history){queue, {queue->state}};
+    *history = (struct history){queue, .database = {queue->state}};
+    history->is_new = faccessat(queue->state->dir, LAST_JOB_FILE, F_OK, 0) < 0;
     STAILQ_INIT(&history->errands);
     struct error trouble;
     if (database_connect(&history->database, false, &trouble) < 0)

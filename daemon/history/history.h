@@ -18,6 +18,7 @@ struct errand {
 
 struct history {
     struct queue *queue;
+    bool is_new; /* it has never filed a job, and the changes of start-up may not be stored yet */
 
     /* Its own. */
     struct database database;

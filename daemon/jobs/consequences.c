@@ -4,18 +4,23 @@
 
 #include "base/log.h"
 
+void consequences_end(struct queue *queue, struct job *job, const struct job *finder,
+                      const json_t *result)
+{
+    if (job == finder || !job_is_waiting(job))
+        return;
+    if (!coverage_result_ends(result, &job->line, queue->config->tf_continue))
+        return;
+    log_notice("%s: ended, as job %" PRIu64 " has a factor", workline_describe(&job->line).chars,
+               finder->id);
+    queue_abandon(queue, job, NULL, NULL);
+}
+
 static void end_factored(struct queue *queue, const struct job *finder, const json_t *result)
 {
     struct job *job = queue_first_of_number(queue, finder->line.exponent);
-    for (; job; job = queue_next_of_number(job)) {
-        if (job == finder || !job_is_waiting(job))
-            continue;
-        if (!coverage_result_ends(result, &job->line, queue->config->tf_continue))
-            continue;
-        log_notice("%s: ended, as job %" PRIu64 " has a factor",
-                   workline_describe(&job->line).chars, finder->id);
-        queue_abandon(queue, job, NULL, NULL);
-    }
+    for (; job; job = queue_next_of_number(job))
+        consequences_end(queue, job, finder, result);
 }
 
 static void send_ahead(struct queue *queue, struct job *job)

@@ -7,6 +7,10 @@
  * of a job that goes on, as a fruitless P-1 before a test, is sent ahead. */
 void consequences_draw(struct queue *queue, struct job *job, const json_t *lines);
 
+/* Ends the job if this result of `finder` makes it pointless. */
+void consequences_end(struct queue *queue, struct job *job, const struct job *finder,
+                      const json_t *result);
+
 /* Whether a factor that `finder` may yet find would end `job`. */
 bool consequences_may_end(const struct config *config, const struct job *finder,
                           const struct job *job);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -92,6 +93,26 @@ bool state_has_work(const struct state *state, enum tray tray, uint64_t id)
     store_list(dir, note_work, &has_work, &(struct error){0});
     close(dir);
     return has_work;
+}
+
+/* `which` is STATX_BTIME or STATX_MTIME. */
+static double date_of(int dir, const char *name, unsigned which)
+{
+    struct statx status;
+    if (statx(dir, name, 0, which, &status) < 0 || !(status.stx_mask & which))
+        return INFINITY;
+    struct statx_timestamp date = which == STATX_BTIME ? status.stx_btime : status.stx_mtime;
+    if (date.tv_sec == 0)
+        return INFINITY;
+    return (double)date.tv_sec + 1e-9 * date.tv_nsec;
+}
+
+struct job_dates state_job_dates(const struct state *state, const struct job *job)
+{
+    const int tray = state->trays[job->sync.stored];
+    const struct text record = text_printf("%" PRIu64 "/" JOB_FILE, job->id);
+    return (struct job_dates){date_of(tray, state_folder_name(job->id).chars, STATX_BTIME),
+                              date_of(tray, record.chars, STATX_MTIME)};
 }
 
 /* By name, as not every file system counts the links of a deleted folder as 0. */

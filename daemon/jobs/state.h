@@ -50,6 +50,14 @@ size_t state_read_saved_results(const struct state *state, const struct job *job
 /* A test's residues at round iterations, or NULL if it has none that can be read. */
 json_t *state_read_milestones(const struct state *state, enum tray tray, uint64_t id);
 
+/* Unix times, each infinite where the file system does not tell. */
+struct job_dates {
+    double created; /* its folder */
+    double saved;   /* its record, last */
+};
+
+struct job_dates state_job_dates(const struct state *state, const struct job *job);
+
 /* Whether someone has deleted the directory, or a tray of it, from under the daemon. */
 bool state_is_deleted(const struct state *state);
 

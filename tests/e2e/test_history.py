@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -103,6 +105,28 @@ def test_a_database_that_cannot_be_used_is_left_alone_and_work_goes_on(owld, har
     path.write_bytes(good)
     wait_until_filed(owld.start(), "withheld")
     assert len(printed(owld)) == 3
+
+
+@pytest.mark.parametrize("tray", ["finished", "reported", "refused"])
+def test_a_factor_of_the_first_release_ends_the_work_that_came_before_it(owld, server, tray):
+    key = server.ledger.hand_out(150, 2699)
+    found = read_record(RELEASED_STATE / "reported/3/job")
+    found |= {"line": f"Pminus1={key},1,2,2699,-1,100,100", "accepted": int(tray == "reported")}
+    found.pop("notes")
+    found["results"][0] |= {"aid": key, "user": "tawny"}
+    now = found["finished"] = int(time.time())
+    owld.place_job("queued", 1, "Factor=N/A,2699,30,31")
+    owld.place_job(tray, 2, **found)
+    owld.place_job("running", 3, f"PRP={key},1,2,2699,-1")
+    for number, line, age in [(4, "Test=N/A,2699", 60), (5, "Factor=N/A,2699,31,32", -60)]:
+        added = now - 1000 - age
+        os.utime(owld.place_job("queued", number, line) / "job", (added, added))
+    os.utime(owld.state / tray / "2/job", (now - 1000, now - 1000))
+    owld.join(server, preference="none", work="cert").start()
+    wait_for(lambda: not owld.status()["outbox"]["jobs"] and len(owld.queue()) == 1)
+    assert [job["job"] for job in owld.queue()] == [5]
+    wait_for(lambda: not server.ledger.in_state("open"))
+    assert [each.query["d"] for each in server.seen("ar")] == ["1"] * (tray == "finished")
 
 
 def test_a_state_directory_of_the_first_release_finishes_right(owld, server):
