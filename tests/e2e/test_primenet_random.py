@@ -229,7 +229,7 @@ def work_of(result):
 
 
 def check_nothing_ran_twice(owld, server):
-    """Only a server can ask for a second run, by assigning anew a test or a level that it refused."""
+    """Only a server can ask for a second run, by assigning a test or a refused level anew."""
     refusals = [each for each in server.seen("ar") if each.code in (4, 7, 9, 40, 43, 47)]
     refused = {int(each.query["n"]) for each in refusals}
     runs = collections.defaultdict(list)
