@@ -35,7 +35,7 @@ plt.rcParams["svg.hashsalt"] = "owld"
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
 draw(left, "FP64", "## Squaring")
 draw(right, "Integers", "## The integer transform")
-left.set(xscale="log", ylabel="Picoseconds a bit of a squaring; lower is faster")
+left.set(xscale="log", ylabel="ps a bit of a squaring; lower is faster")
 left.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 figure.savefig(
     DOCS / "speed.svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None}
