@@ -62,7 +62,9 @@ uint64_t parser_whole(struct parser *parser, const char *text, const char *name,
         if (real != floor(real))
             parser_refuse_text(parser, name, text, "is not a whole number");
         fits = real < 0x1p63;
-        value = fits ? (uint64_t)roundl(strtold(text, NULL)) : 0; /* a double has only 53 bits */
+        /* A double has only 53 bits, so the text is read again, unless it was refused. */
+        if (fits && real > 0)
+            value = (uint64_t)roundl(strtold(text, NULL));
     }
     if (fits && value <= most)
         return value;

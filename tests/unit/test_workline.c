@@ -103,6 +103,7 @@ static void refusals_name_the_cause_and_hide_the_id(void **state)
         {"PRP=1,2,11,-1,\"23,89\"", "nothing is left"},
         {"PRP=1,2,29,-1,\"233", "cut short"},
         {"PRP=1,2,127,-1,60,nan", "not a number"},
+        {"Factor=127,1,-62", "is negative"},
         {"PRP=1,2,127,-1,60,0,2,1", "base 2"},
         {"Pminus1=1,2,127,-1,500,100", "swapped"},
         {"B1=5;Factor=127,1,2", "takes no bounds"},
