@@ -167,7 +167,7 @@ def test_results_and_proofs_reach_the_server(owld, server, tmp_path):
 
     owld.ctl("import", tmp_path)
     wait_for(lambda: [upload.verdict for upload in server.proofs.uploads] == ["valid"] * 2)
-    wait_for(lambda: len(server.seen("ar")) == 2)
+    wait_for(lambda: len(server.seen("ar")) >= 2)
     reported = [(each.query["n"], each.query["d"]) for each in server.seen("ar")]
     assert reported == [("1277", "1"), ("136279841", "0")]
 

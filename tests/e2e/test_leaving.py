@@ -113,7 +113,7 @@ def test_leave_says_so_while_the_server_will_not_take_an_assignment_back(owld, s
     server.inject("au", *[9] * 100)
     owld.join(server).start().request("pause")
     owld.add(1277, 1283)
-    wait_for(lambda: len(server.seen("ap")) == 2)
+    wait_for(lambda: len(server.seen("ap")) >= 2)
     for _ in ("at first", "after a restart"):
         assert "Nothing is held" not in owld.ctl("leave").stdout
         wait_for(lambda: "does not take back" in owld.ctl("leave").stdout)

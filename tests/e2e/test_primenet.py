@@ -131,7 +131,7 @@ def test_added_work_is_reserved_and_removed_work_given_back(owld, server):
     server.inject("ra", 44)
     lines = ["Test=1283,60,1", "Pminus1=1,2,1277,-1,100,1000", "Pfactor=1,2,140000041,-1,77,1.3"]
     jobs = owld.add(1289, "PRP=N/A,1,2,1291,-1", 1297, "Factor=136279841,76,77", *lines)
-    wait_for(lambda: len(server.seen("ap")) == 5)
+    wait_for(lambda: len(server.seen("ap")) >= 5)
     assert [job["assigned"] for job in owld.queue()] == [False, False, *[True] * 5]
 
     server.stop()

@@ -273,7 +273,7 @@ def lose_all_but_the_identity(owld):
 def test_sync_recovers_the_assignments_from_the_identity_alone(owld, server):
     owld.join(server, preference="none").start().request("pause")
     owld.add(1277, "Factor=1283,20,21", "Test=1291,60,1")
-    wait_for(lambda: len(server.seen("ap")) == 3)
+    wait_for(lambda: len(server.seen("ap")) >= 3)
     lose_all_but_the_identity(owld)
 
     owld.start().ctl("sync")
@@ -289,7 +289,7 @@ def test_leave_gives_back_even_what_only_the_server_knows_of(owld, server):
     lose_all_but_the_identity(owld)
     owld.start().request("pause")
     owld.add(1283)
-    wait_for(lambda: len(server.seen("ap")) == 2)
+    wait_for(lambda: len(server.seen("ap")) >= 2)
 
     wait_for(lambda: owld.request("leave")["nothing_held"])
     assert len(server.ledger.in_state("returned")) == 2

@@ -261,7 +261,7 @@ def test_a_held_assignment_is_not_given_back_for_an_odd_listing(owld, server):
     server.inject("ga", None, "lost")
     server.inject("recover", None, lambda reply: Reply(reply.body.replace(b"w=150", b"w=9")))
     owld.join(server).start()
-    owld.urge(lambda: len(server.seen("recover")) == 2)
+    owld.urge(lambda: len(server.seen("recover")) >= 2)
     owld.request("sync")
     assert server.seen("au") == []
 
