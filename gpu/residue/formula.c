@@ -1,0 +1,134 @@
+/* What can be told of a script by reading it. */
+#include <sys/param.h>
+
+#include "gpu/residue/routine.h"
+
+uint32_t operand_variables(struct operand operand)
+{
+    return 1u << operand.a | 1u << operand.b;
+}
+
+uint32_t step_reads(const struct step *step)
+{
+    uint32_t set = operand_variables(step->left);
+    if (step->kind == STEP_PRODUCT)
+        set |= operand_variables(step->right);
+    if (step->kind == STEP_SWAP)
+        set |= 1u << step->x;
+    return set;
+}
+
+uint32_t step_writes(const struct step *step)
+{
+    if (step->kind == STEP_SWAP)
+        return step_reads(step);
+    return 1u << step->x;
+}
+
+static uint32_t over_all_steps(const struct script *script, uint32_t (*of)(const struct step *))
+{
+    uint32_t set = 0;
+    for (unsigned f = 0; f < SCRIPT_FORMULAS; f++)
+        for (size_t i = 0; i < script->formulas[f].count; i++)
+            set |= of(&script->formulas[f].steps[i]);
+    return set;
+}
+
+uint32_t script_reads(const struct script *script)
+{
+    return over_all_steps(script, step_reads);
+}
+
+uint32_t script_writes(const struct script *script)
+{
+    return over_all_steps(script, step_writes);
+}
+
+uint32_t script_role(const struct script *script, enum role role)
+{
+    uint32_t set = 0;
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        if (script->roles[v] == role)
+            set |= 1u << v;
+    return set & (script_reads(script) | script_writes(script));
+}
+
+/* Where sums are not carried, each variable is a combination of values that were: the variables at
+ * the formula's start, and the products since. This holds the inner products of those combinations.
+ */
+struct overlaps {
+    long of[SCRIPT_VARIABLES][SCRIPT_VARIABLES];
+};
+
+static long overlap(const struct overlaps *o, struct operand f, struct operand g)
+{
+    const long of_a = o->of[f.a][g.a] + g.sign * o->of[f.a][g.b];
+    const long of_b = o->of[f.b][g.a] + g.sign * o->of[f.b][g.b];
+    return of_a + f.sign * of_b;
+}
+
+/* Each variable v becomes values[v]. */
+static void substitute(struct overlaps *o, const struct operand *values)
+{
+    const struct overlaps before = *o;
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        for (unsigned w = 0; w < SCRIPT_VARIABLES; w++)
+            o->of[v][w] = overlap(&before, values[v], values[w]);
+}
+
+static void make_fresh(struct overlaps *o, unsigned x)
+{
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        o->of[x][v] = o->of[v][x] = 0;
+    o->of[x][x] = 1;
+}
+
+static void follow(struct overlaps *o, const struct step *step, bool sums_are_carried)
+{
+    const bool is_sum = step->kind == STEP_SUM && step->left.sign != 0;
+    if (step->kind == STEP_SQUARE || step->kind == STEP_PRODUCT || (is_sum && sums_are_carried)) {
+        make_fresh(o, step->x);
+        return;
+    }
+    struct operand values[SCRIPT_VARIABLES];
+    for (unsigned char v = 0; v < SCRIPT_VARIABLES; v++)
+        values[v] = (struct operand)JUST(v);
+    values[step->x] = step->left;
+    if (step->kind == STEP_SWAP)
+        values[step->left.a] = (struct operand)JUST(step->x);
+    substitute(o, values);
+}
+
+/* The variance of a word of f g, against that of two unrelated factors: |f|^2 |g|^2 + (f.g)^2. */
+static long step_terms(const struct overlaps *o, const struct step *step)
+{
+    if (step->kind != STEP_SQUARE && step->kind != STEP_PRODUCT)
+        return 0;
+    const struct operand f = step->left;
+    const struct operand g = step->kind == STEP_SQUARE ? step->left : step->right;
+    const long shared = overlap(o, f, g);
+    return overlap(o, f, f) * overlap(o, g, g) + shared * shared;
+}
+
+static long formula_terms(const struct formula *formula, bool sums_are_carried)
+{
+    struct overlaps o;
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        make_fresh(&o, v);
+    long most = 0;
+    for (size_t i = 0; i < formula->count; i++) {
+        most = MAX(most, step_terms(&o, &formula->steps[i]));
+        follow(&o, &formula->steps[i], sums_are_carried);
+    }
+    return most;
+}
+
+unsigned script_terms(const struct script *script)
+{
+    long most = 0;
+    for (unsigned f = 0; f < SCRIPT_FORMULAS; f++) {
+        most = MAX(most, formula_terms(&script->formulas[f], true));
+        most = MAX(most, formula_terms(&script->formulas[f], false));
+    }
+    return (unsigned)most;
+}

@@ -1,0 +1,247 @@
+/* Runs a script through batch.h, on as many members at a time as keep the device busy. No more are
+ * taken at once, so that their values stay in its cache from call to call. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "gpu/residue/routine.h"
+
+enum { KEPT_FACTORS = 4 };
+
+/* An operand that is kept as a multiplicand, until one of its variables changes. */
+struct factor {
+    struct batch room;
+    struct operand operand;
+    bool is_valid;
+};
+
+struct interpreter {
+    struct routine routine;
+    const struct script *script;
+    uint32_t temporaries, states, constants, tables;
+    size_t full; /* the members of each room */
+    struct batch rooms[SCRIPT_VARIABLES];
+    struct batch spare;
+    struct factor factors[KEPT_FACTORS];
+    unsigned factor_count;
+
+    /* Of the members in hand. */
+    size_t members;
+    struct batch homes[SCRIPT_VARIABLES];
+    unsigned char home_of[SCRIPT_VARIABLES]; /* swaps leave a value in another variable's home */
+};
+
+static struct batch value_of(const struct interpreter *self, unsigned variable)
+{
+    return self->homes[self->home_of[variable]];
+}
+
+static struct sum sum_of(const struct interpreter *self, struct operand operand)
+{
+    return (struct sum){value_of(self, operand.a), value_of(self, operand.b), operand.sign};
+}
+
+static bool same_operand(struct operand f, struct operand g)
+{
+    return f.a == g.a && f.b == g.b && f.sign == g.sign;
+}
+
+/* Whether a later product will have this factor of step i, with the same value. */
+static bool recurs(const struct interpreter *self, const struct formula *formula, size_t i,
+                   struct operand operand)
+{
+    const uint32_t variables = operand_variables(operand);
+    if (!(variables & ~self->constants))
+        return true;
+    while (!(step_writes(&formula->steps[i]) & variables) && ++i < formula->count) {
+        const struct step *later = &formula->steps[i];
+        if (later->kind != STEP_PRODUCT)
+            continue;
+        if (same_operand(later->left, operand) || same_operand(later->right, operand))
+            return true;
+    }
+    return false;
+}
+
+static struct factor *kept(struct interpreter *self, struct operand operand)
+{
+    for (unsigned k = 0; k < self->factor_count; k++)
+        if (self->factors[k].is_valid && same_operand(self->factors[k].operand, operand))
+            return &self->factors[k];
+    return NULL;
+}
+
+/* Returns NULL if all rooms are taken. */
+static struct factor *keep(struct interpreter *self, struct operand operand)
+{
+    for (unsigned k = 0; k < self->factor_count; k++) {
+        struct factor *factor = &self->factors[k];
+        if (factor->is_valid)
+            continue;
+        batch_prepare(batch_part(factor->room, 0, self->members), sum_of(self, operand));
+        factor->operand = operand;
+        factor->is_valid = true;
+        return factor;
+    }
+    return NULL;
+}
+
+static void forget(struct interpreter *self, uint32_t variables)
+{
+    for (unsigned k = 0; k < self->factor_count; k++)
+        if (operand_variables(self->factors[k].operand) & variables)
+            self->factors[k].is_valid = false;
+}
+
+static void multiply(struct interpreter *self, const struct formula *formula, size_t i)
+{
+    const struct step *step = &formula->steps[i];
+    struct factor *factor = kept(self, step->right);
+    if (!factor)
+        factor = kept(self, step->left);
+    if (!factor && recurs(self, formula, i, step->right))
+        factor = keep(self, step->right);
+    if (!factor && recurs(self, formula, i, step->left))
+        factor = keep(self, step->left);
+
+    const struct batch x = value_of(self, step->x);
+    if (!factor) {
+        batch_multiply(x, sum_of(self, step->left), sum_of(self, step->right));
+        return;
+    }
+    const bool is_right = same_operand(factor->operand, step->right);
+    batch_multiply_by(x, sum_of(self, is_right ? step->left : step->right),
+                      just(batch_part(factor->room, 0, self->members)));
+    factor->is_valid = recurs(self, formula, i, factor->operand);
+}
+
+static void swap_homes(struct interpreter *self, unsigned v, unsigned w)
+{
+    const unsigned char home = self->home_of[v];
+    self->home_of[v] = self->home_of[w];
+    self->home_of[w] = home;
+}
+
+static void take_step(struct interpreter *self, const struct formula *formula, size_t i)
+{
+    const struct step *step = &formula->steps[i];
+    const struct batch x = value_of(self, step->x);
+    switch (step->kind) {
+    case STEP_SUM:
+        if (step->left.sign != 0)
+            batch_add(x, sum_of(self, step->left));
+        else if (step->left.a != step->x)
+            batch_copy(x, value_of(self, step->left.a));
+        break;
+    case STEP_SQUARE:
+        batch_square(x, sum_of(self, step->left));
+        break;
+    case STEP_PRODUCT:
+        multiply(self, formula, i);
+        break;
+    case STEP_SWAP:
+        swap_homes(self, step->x, step->left.a);
+        break;
+    }
+    forget(self, step_writes(step));
+}
+
+/* Brings each state back to its own batch. */
+static void undo_swaps(struct interpreter *self)
+{
+    const struct batch spare = batch_part(self->spare, 0, self->members);
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++) {
+        if (!has_variable(self->states, v) || self->home_of[v] == v)
+            continue;
+        unsigned lodger = 0;
+        while (self->home_of[lodger] != v)
+            lodger++;
+        batch_copy(spare, self->homes[v]);
+        batch_copy(self->homes[v], value_of(self, v));
+        batch_copy(value_of(self, v), spare);
+        swap_homes(self, v, lodger);
+    }
+}
+
+static void take_members(struct interpreter *self, const struct batch *batches, size_t first)
+{
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++) {
+        self->home_of[v] = (unsigned char)v;
+        if (has_variable(self->temporaries, v))
+            self->homes[v] = batch_part(self->rooms[v], 0, self->members);
+        else if (has_variable(self->constants, v) && batches[v].count == 1)
+            self->homes[v] = batches[v];
+        else if (has_variable(self->states | self->constants, v))
+            self->homes[v] = batch_part(batches[v], first, self->members);
+    }
+    forget(self, UINT32_MAX);
+}
+
+static void take_entry(struct interpreter *self, const struct batch *batches, size_t first)
+{
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        if (has_variable(self->tables, v))
+            self->homes[v] = batch_part(batches[v], first, self->members);
+    forget(self, self->tables);
+}
+
+static void interpreter_run(struct routine *routine, const struct batch batches[SCRIPT_VARIABLES],
+                            size_t members, const struct call *calls, size_t count)
+{
+    struct interpreter *self = (struct interpreter *)routine;
+    size_t parts = howmany(members, self->full);
+    for (size_t first = 0; first < members; first += self->members) {
+        self->members = howmany(members - first, parts);
+        parts--;
+        take_members(self, batches, first);
+        for (size_t c = 0; c < count; c++) {
+            const struct formula *formula = &self->script->formulas[calls[c].formula];
+            take_entry(self, batches, calls[c].entry * members + first);
+            for (size_t i = 0; i < formula->count; i++)
+                take_step(self, formula, i);
+        }
+        undo_swaps(self);
+    }
+}
+
+static void interpreter_close(struct routine *routine)
+{
+    struct interpreter *self = (struct interpreter *)routine;
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        batch_free(&self->rooms[v]);
+    for (unsigned k = 0; k < self->factor_count; k++)
+        batch_free(&self->factors[k].room);
+    batch_free(&self->spare);
+    free(self);
+}
+
+static int make_rooms(struct interpreter *self, struct ring *ring, struct error *err)
+{
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        if (has_variable(self->temporaries, v) &&
+            batch_new(&self->rooms[v], ring, self->full, err) < 0)
+            return -1;
+    for (unsigned k = 0; k < self->factor_count; k++)
+        if (batch_new(&self->factors[k].room, ring, self->full, err) < 0)
+            return -1;
+    return batch_new(&self->spare, ring, self->full, err);
+}
+
+struct routine *interpreter_open(struct ring *ring, const struct script *script, struct error *err)
+{
+    struct interpreter *self = memory_new(1, sizeof *self);
+    self->routine = (struct routine){interpreter_run, interpreter_close};
+    self->script = script;
+    self->temporaries = script_role(script, ROLE_TEMPORARY);
+    self->states = script_role(script, ROLE_STATE);
+    self->constants = script_role(script, ROLE_CONSTANT);
+    self->tables = script_role(script, ROLE_TABLE);
+    self->full = ring_full_batch(ring);
+    /* Constants keep their rooms, and two more serve the other factors. */
+    self->factor_count = MIN(KEPT_FACTORS, (unsigned)__builtin_popcount(self->constants) + 2);
+    if (make_rooms(self, ring, err) < 0) {
+        interpreter_close(&self->routine);
+        return NULL;
+    }
+    return &self->routine;
+}
