@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/field.h"
 #include "base/memory.h"
@@ -36,9 +37,9 @@ static void tidy_number(json_t *object, const char *key)
 
 void foreign_result_tidy(json_t *result)
 {
-    static const char *const keys[] = {"exponent",    "bitlo",      "bithi",    "b1",
-                                       "b2",          "B1",         "B2",       "residue-type",
-                                       "shift-count", "fft-length", "squarings"};
+    static const char *const keys[] = {
+        "exponent",     "bitlo",       "bithi",      "b1",        "b2",     "B1",   "B2",
+        "residue-type", "shift-count", "fft-length", "squarings", "curves", "stage"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         tidy_number(result, keys[i]);
     tidy_number(json_object_get(result, "errors"), "gerbicz");
@@ -101,6 +102,7 @@ int foreign_result_job(const json_t *result, struct workline *line, struct error
         .base = 3,
         .residue_type = number_at(result, "residue-type"),
         .squarings = 1,
+        .curves = MAX(number_at(result, "curves"), 1),
     };
     if (read_type(result, &job.type, err) < 0)
         return -1;

@@ -14,18 +14,29 @@ struct error_counts {
     unsigned repeated; /* those of `roundoff` that were the transform's fault, not the card's */
 };
 
+/* The families of elliptic curves that PrimeNet knows, which give a sigma its meaning. */
+enum curve_family { CURVE_SUYAMA, CURVE_ATKIN_MORAIN };
+
 /* A plain value. The exponent, id and known factors come from the job's line. */
 struct result {
     enum work_type type; /* WORK_PM1 too, for P-1 done under a PRP or LL line */
     uint64_t fft_length; /* in words; 0 if no transform was used */
     struct error_counts errors;
 
-    /* TF and P-1 */
+    /* TF, P-1 and ECM */
     char factors[RESULT_FACTORS_MAX]; /* decimal, ascending, comma-separated; empty if none */
     unsigned bit_lo, bit_hi;
     bool range_complete;
     uint64_t b1, b2;   /* b2 is 0 unless stage 2 ran */
     uint64_t b2_start; /* 0 unless stage 2 began above B1 */
+
+    /* ECM. With a factor, b2 is that of the curve that found it; else it is the curves' average.
+     * A job's results share out its curves: each is counted in one of them. */
+    enum curve_family family;
+    uint64_t curves;
+    uint64_t sigma;      /* of the curve that found the factors, */
+    unsigned stage;      /* in stage 1 or 2 */
+    uint64_t average_b2; /* with a factor: over `curves`; 0 if that is b2 */
 
     /* PRP, LL and CERT */
     bool is_prime;

@@ -33,7 +33,10 @@ struct workline {
 
     unsigned base, residue_type; /* PRP, with the defaults filled in */
     uint64_t squarings;          /* CERT */
-    uint64_t curves;             /* ECM */
+
+    /* ECM, which also has b1 and b2. A b2 of 0 leaves it open, and one of b1 asks for no stage 2.
+     * A sigma other than 0 names one of Suyama's curves, and `curves` is then 1. */
+    uint64_t curves, sigma;
 };
 
 /* Returns 1 for a job, 0 for a blank line, a comment or a section header, and -1 with the reason

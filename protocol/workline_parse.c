@@ -52,7 +52,7 @@ static char *read_keyword(struct parser *parser, char *text)
     if (!parser->keyword)
         parser_refuse_text(parser, "keyword", name,
                            "is unknown; expected PRP, PRPDC, Test, DoubleCheck, Factor, Pfactor, "
-                           "Pminus1 or Cert");
+                           "Pminus1, ECM or Cert");
     return text;
 }
 

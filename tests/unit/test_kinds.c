@@ -32,15 +32,13 @@ static void a_keyword_and_its_code_lead_to_their_own_kind(void **state)
     }
 }
 
-static void a_kind_is_both_run_and_reported_or_neither(void **state)
+static void a_kind_is_both_run_and_reported(void **state)
 {
     for (int type = 0; type < WORK_TYPES; type++) {
         const struct kind *kind = kind_of(type);
         const struct work_kind *work = work_kind_of(type);
-        if (!work) {
-            assert_null(kind->worktypes[0]);
+        if (!work)
             continue;
-        }
         assert_has(kind, work->accepts && work->nominal_seconds && work->most_assignments);
         assert_has(kind, work->open && work->advance && work->sample && work->checkpoint);
         assert_has(kind, work->progress && work->results && work->close);
@@ -64,7 +62,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_reads_writes_and_subtracts_its_lines),
         cmocka_unit_test(a_keyword_and_its_code_lead_to_their_own_kind),
-        cmocka_unit_test(a_kind_is_both_run_and_reported_or_neither),
+        cmocka_unit_test(a_kind_is_both_run_and_reported),
         cmocka_unit_test(only_work_that_is_run_is_fetched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -116,6 +116,31 @@ static void factoring_results_have_their_keys(void **state)
                   "'b2':5000000000,'error-code':'00000000','errors':{'gerbicz':0}}");
 }
 
+static void ecm_results_have_the_keys_of_prime95(void **state)
+{
+#define CLEAN "'exponent':431,'worktype':'ECM','error-code':'00000000','errors':{'gerbicz':0}}"
+    const char *line = "ECM=1,2,431,-1,29";
+    struct result result = {.type = WORK_ECM, .b1 = 29, .curves = 7};
+    assert_report(line, result, "{'status':'NF','b1':29,'b2':29,'curves':7," CLEAN);
+    result.b2 = 952811;
+    result.family = CURVE_ATKIN_MORAIN;
+    assert_report(line, result,
+                  "{'status':'NF','b1':29,'b2':952811,'Edwards':{},'curves':7," CLEAN);
+
+    strcpy(result.factors, "4642152737");
+    result.sigma = 26;
+    result.stage = 2;
+    assert_report(line, result,
+                  "{'status':'F','factors':['4642152737'],'b1':29,'b2':952811,"
+                  "'Edwards':{'sigma':26},'stage':2,'curves':7," CLEAN);
+    result.family = CURVE_SUYAMA;
+    result.sigma = UINT64_MAX;
+    result.average_b2 = 900000;
+    assert_report(line, result,
+                  "{'status':'F','factors':['4642152737'],'b1':29,'b2':952811,'average-b2':900000,"
+                  "'sigma':'18446744073709551615','stage':2,'curves':7," CLEAN);
+}
+
 static void primality_results_have_their_keys(void **state)
 {
     assert_report("PRP=1,2,2699,-1,\"5399\"",
@@ -177,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_checksum_takes_factors_in_ascending_order),
         cmocka_unit_test(a_line_says_who_made_it_and_when),
         cmocka_unit_test(factoring_results_have_their_keys),
+        cmocka_unit_test(ecm_results_have_the_keys_of_prime95),
         cmocka_unit_test(primality_results_have_their_keys),
         cmocka_unit_test(error_counters_saturate),
         cmocka_unit_test(round_offs_that_repeat_leave_a_run_clean),
