@@ -3,15 +3,16 @@
 
 #include <sys/queue.h>
 
-#include "gpu/residue/residue.h"
+#include "gpu/residue/batch.h"
 
-/* The storage of a register or a multiplicand. */
+/* One allocation: a register, a multiplicand, or all that a batch chooses among. */
 struct residue {
     struct ring *ring;
     LIST_ENTRY(residue) link;
-    bool is_multiplicand;
+    size_t count;
+    bool may_be_transformed; /* some of it may hold a multiplicand */
     union {
-        mpz_t number;
+        mpz_t *numbers;
         struct buffer *buffer;
     };
 };
@@ -29,21 +30,24 @@ struct epilogue {
 
 #define NOTHING_MORE ((struct epilogue){.factor = 1})
 
-/* A failure of an operation that returns nothing is recorded in the ring. */
+/* A failure of an operation that returns nothing is recorded in the ring. All the batches of one
+ * operation have the same count, which is not 0. */
 struct backend {
     void (*close)(struct ring *ring);
     enum ring_health (*wait)(struct ring *ring);
-    int (*allocate)(struct residue *x, struct error *err);
-    void (*release)(struct residue *x);
-    void (*set)(struct residue *x, const mpz_t value);
-    void (*get)(mpz_t value, const struct residue *x);
-    void (*copy)(struct residue *x, const struct residue *a);
-    void (*square)(struct residue *x, const struct residue *a, uint64_t n, struct epilogue then);
-    void (*subtract)(struct residue *x, const struct residue *a, const struct residue *b);
-    void (*prepare)(struct residue *m, const struct residue *a);
-    /* x = a (m - n), or x = a m if n is NULL. */
-    void (*multiply)(struct residue *x, const struct residue *a, const struct residue *m,
-                     const struct residue *n);
+    int (*allocate)(struct residue *store, struct error *err);
+    void (*release)(struct residue *store);
+    void (*set)(struct batch x, mpz_t *values);
+    void (*get)(mpz_t *values, struct batch x);
+    void (*copy)(struct batch x, struct batch a);
+    void (*add)(struct batch x, struct sum a);
+    /* Squares n times, each with the epilogue. */
+    void (*square)(struct batch x, struct sum a, uint64_t n, struct epilogue then);
+    void (*prepare)(struct batch m, struct sum a);
+    void (*restore)(struct batch x, struct batch m);
+    void (*multiply_by)(struct batch x, struct sum a, struct sum m);
+    /* NULL if it is best done by preparing b. */
+    void (*multiply)(struct batch x, struct sum a, struct sum b);
     void (*correlate)(struct multiplicand *const *sums, size_t count, struct multiplicand *const *a,
                       size_t terms, struct multiplicand *const *b);
 };
@@ -52,14 +56,24 @@ struct backend {
 struct ring {
     const struct backend *backend;
     uint64_t exponent, length, register_size;
+    size_t full_batch, largest_batch;
     char description[48], shape[RING_SHAPE_MAX];
     const char *field;
     float round_off; /* the largest seen */
     bool was_tuning, failed;
     struct error failure;
     LIST_HEAD(, residue) registers;
-    struct multiplicand *scratch;
+    struct batch scratch; /* full_batch registers, or 1 if `multiply` is not NULL */
 };
+
+/* Returns -1, and the failure, if the ring has failed. */
+int ring_report(const struct ring *ring, struct error *err);
+
+/* Makes a zeroed allocation of the ring's, in memory that residue_free will free. */
+int ring_allocate(struct ring *ring, struct residue *store, size_t count, struct error *err);
+
+/* The members from `first` on, of each of its terms. */
+struct sum sum_part(struct sum a, size_t first, size_t count);
 
 struct ring *host_ring_open(uint64_t exponent, bool guarded);
 struct ring *transform_ring_open(struct device *device, uint64_t exponent,

@@ -14,10 +14,11 @@
 #include "gpu/residue/residue.h"
 
 /* Some registers of one allocation. It is a plain value: copy it freely.
- * Member i is register first + (i % run) step + (i / run) leap. */
+ * With j = skip + i, member i is register first + (j % run) step + (j / run) leap.
+ * Evenly spaced members have a run of 1. */
 struct batch {
     struct residue *store;
-    size_t first, count, run;
+    size_t first, count, run, skip;
     ptrdiff_t step, leap;
 };
 
@@ -48,20 +49,23 @@ size_t ring_full_batch(const struct ring *ring);
 struct batch batch_of(const struct residue *x);
 struct batch batch_of_multiplicand(const struct multiplicand *m);
 
-/* These choose among the members of x, which must be evenly spaced: members from `first` on; every
- * step-th from there, which goes backwards if it is negative; and `runs` runs of `run` members,
- * each `leap` after the last. A step or a leap of 0 repeats members, for a source. */
-struct batch batch_part(struct batch x, size_t first, size_t count);
+/* These choose among the members of x, which must be evenly spaced: every step-th from `first` on,
+ * which goes backwards if it is negative; and `runs` runs of `run` such members, each `leap` after
+ * the last. A step or a leap of 0 repeats members, for a source. */
 struct batch batch_spaced(struct batch x, size_t first, size_t count, ptrdiff_t step);
 struct batch batch_grid(struct batch x, size_t first, size_t run, ptrdiff_t step, size_t runs,
                         ptrdiff_t leap);
 
-/* Of any batch: the number within its allocation of member i, and that member alone. */
-size_t batch_index(struct batch x, size_t i);
+/* Of any batch: the members from `first` on, one alone, and its number within the allocation. */
+struct batch batch_part(struct batch x, size_t first, size_t count);
 struct batch batch_member(struct batch x, size_t i);
+size_t batch_index(struct batch x, size_t i);
 
-/* One value for each member, as for residue_set and residue_get. Both drain the queue, once. */
-void batch_set(struct batch x, const mpz_t *values);
+/* Whether they name the same registers in the same order. */
+bool batch_is_same(struct batch x, struct batch y);
+
+/* One value for each member, as for residue_set and residue_get. Both drain the queue. */
+void batch_set(struct batch x, mpz_t *values);
 int batch_get(mpz_t *values, struct batch x, struct error *err);
 
 /* Every member becomes that residue. */

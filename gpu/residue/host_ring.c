@@ -10,28 +10,36 @@
 struct host_ring {
     struct ring ring;
     bool guarded, corrupt;
+    mpz_t left, right, product;
 };
 
-static struct host_ring *ring_of(const struct residue *x)
+static struct host_ring *ring_of(struct batch x)
 {
-    return (struct host_ring *)x->ring;
+    return (struct host_ring *)x.store->ring;
 }
 
-/* 0 unless x's ring is guarded. */
-static uint64_t digest(const struct residue *x, const mpz_t number)
+static mpz_ptr number(struct batch x, size_t i)
 {
-    return ring_of(x)->guarded ? product_digest(number) : 0;
+    return x.store->numbers[batch_index(x, i)];
 }
 
-static void expect_digest(struct residue *x, uint64_t expected)
+/* 0 unless the ring is guarded. */
+static uint64_t digest(const struct host_ring *self, const mpz_t value)
 {
-    if (digest(x, x->number) != expected)
-        ring_of(x)->corrupt = true;
+    return self->guarded ? product_digest(value) : 0;
+}
+
+static void expect_digest(struct host_ring *self, const mpz_t value, uint64_t expected)
+{
+    if (digest(self, value) != expected)
+        self->corrupt = true;
 }
 
 static void host_close(struct ring *ring)
 {
-    free(ring);
+    struct host_ring *self = (struct host_ring *)ring;
+    mpz_clears(self->left, self->right, self->product, NULL);
+    free(self);
 }
 
 static enum ring_health host_wait(struct ring *ring)
@@ -39,95 +47,117 @@ static enum ring_health host_wait(struct ring *ring)
     return ((struct host_ring *)ring)->corrupt ? RING_CORRUPT : RING_SOUND;
 }
 
-static int host_allocate(struct residue *x, struct error *err)
+static int host_allocate(struct residue *store, struct error *err)
 {
     (void)err;
-    mpz_init(x->number);
+    store->numbers = memory_new(store->count, sizeof *store->numbers);
+    for (size_t i = 0; i < store->count; i++)
+        mpz_init(store->numbers[i]);
     return 0;
 }
 
-static void host_release(struct residue *x)
+static void host_release(struct residue *store)
 {
-    mpz_clear(x->number);
+    for (size_t i = 0; i < store->count; i++)
+        mpz_clear(store->numbers[i]);
+    free(store->numbers);
 }
 
-static void reduce(struct residue *x)
+static void host_set(struct batch x, mpz_t *values)
 {
-    mersenne_reduce(x->number, x->ring->exponent);
-}
-
-static void host_set(struct residue *x, const mpz_t value)
-{
-    mpz_set(x->number, value);
-    reduce(x);
-}
-
-static void host_get(mpz_t value, const struct residue *x)
-{
-    mpz_set(value, x->number);
-}
-
-static void host_copy(struct residue *x, const struct residue *a)
-{
-    mpz_set(x->number, a->number);
-}
-
-static void host_square(struct residue *x, const struct residue *a, uint64_t n,
-                        struct epilogue then)
-{
-    mpz_t subtrahend;
-    mpz_init(subtrahend);
-    if (then.subtracts)
-        mpz_setbit(subtrahend, then.bit);
-    for (; n > 0; n--, a = x) {
-        const uint64_t of_a = digest(x, a->number);
-        mpz_mul(x->number, a->number, a->number);
-        if (then.factor != 1)
-            mpz_mul_ui(x->number, x->number, then.factor);
-        expect_digest(x, product_digest_of(of_a, then.factor * of_a, 0));
-        mpz_sub(x->number, x->number, subtrahend);
-        reduce(x);
+    for (size_t i = 0; i < x.count; i++) {
+        mpz_set(number(x, i), values[i]);
+        mersenne_reduce(number(x, i), x.store->ring->exponent);
     }
-    mpz_clear(subtrahend);
 }
 
-static void host_subtract(struct residue *x, const struct residue *a, const struct residue *b)
+static void host_get(mpz_t *values, struct batch x)
 {
-    mpz_sub(x->number, a->number, b->number);
-    reduce(x);
+    for (size_t i = 0; i < x.count; i++)
+        mpz_set(values[i], number(x, i));
 }
 
-static void host_multiply(struct residue *x, const struct residue *a, const struct residue *m,
-                          const struct residue *n)
+static void host_copy(struct batch x, struct batch a)
 {
-    mpz_t factor;
-    mpz_init_set(factor, m->number);
-    if (n)
-        mpz_sub(factor, factor, n->number);
-    const uint64_t expected = product_digest_of(digest(x, a->number), digest(x, factor), 0);
-    mpz_mul(x->number, a->number, factor);
-    expect_digest(x, expected);
-    mpz_clear(factor);
-    reduce(x);
+    for (size_t i = 0; i < x.count; i++)
+        mpz_set(number(x, i), number(a, i));
+}
+
+/* Member i of the sum, unreduced. It is put in `room` unless it has just one term. */
+static mpz_srcptr total(mpz_t room, struct sum a, size_t i)
+{
+    if (a.sign == 0)
+        return number(a.a, i);
+    if (a.sign > 0)
+        mpz_add(room, number(a.a, i), number(a.b, i));
+    else
+        mpz_sub(room, number(a.a, i), number(a.b, i));
+    return room;
+}
+
+static void host_add(struct batch x, struct sum a)
+{
+    for (size_t i = 0; i < x.count; i++) {
+        mpz_set(number(x, i), total(number(x, i), a, i));
+        mersenne_reduce(number(x, i), x.store->ring->exponent);
+    }
+}
+
+/* x = a b, and the epilogue. A register is not left with the room that a whole product takes. */
+static void multiply(struct host_ring *self, mpz_t x, const mpz_t a, const mpz_t b,
+                     struct epilogue then)
+{
+    const uint64_t of_a = digest(self, a), of_b = a == b ? of_a : digest(self, b);
+    mpz_mul(self->product, a, b);
+    if (then.factor != 1)
+        mpz_mul_ui(self->product, self->product, then.factor);
+    expect_digest(self, self->product, product_digest_of(of_a, then.factor * of_b, 0));
+    if (then.subtracts) {
+        mpz_set_ui(self->right, 0);
+        mpz_setbit(self->right, then.bit);
+        mpz_sub(self->product, self->product, self->right);
+    }
+    mersenne_reduce(self->product, self->ring.exponent);
+    mpz_set(x, self->product);
+}
+
+static void host_square(struct batch x, struct sum a, uint64_t n, struct epilogue then)
+{
+    struct host_ring *self = ring_of(x);
+    for (size_t i = 0; i < x.count; i++) {
+        mpz_ptr result = number(x, i);
+        mpz_srcptr base = total(self->left, a, i);
+        for (uint64_t done = 0; done < n; done++, base = result)
+            multiply(self, result, base, base, then);
+    }
+}
+
+static void host_multiply(struct batch x, struct sum a, struct sum b)
+{
+    struct host_ring *self = ring_of(x);
+    for (size_t i = 0; i < x.count; i++)
+        multiply(self, number(x, i), total(self->left, a, i), total(self->right, b, i),
+                 NOTHING_MORE);
 }
 
 static void host_correlate(struct multiplicand *const *sums, size_t count,
                            struct multiplicand *const *a, size_t terms,
                            struct multiplicand *const *b)
 {
+    struct host_ring *self = (struct host_ring *)sums[0]->storage.ring;
     for (size_t k = 0; k < count; k++) {
-        struct residue *sum = &sums[k]->storage;
-        mpz_set_ui(sum->number, 0);
+        mpz_ptr sum = sums[k]->storage.numbers[0];
+        mpz_set_ui(sum, 0);
         uint64_t expected = 0;
         for (size_t i = 0; i < terms; i++) {
             if (!b[i + k])
                 continue;
-            mpz_srcptr left = a[i]->storage.number, right = b[i + k]->storage.number;
-            expected = product_digest_of(digest(sum, left), digest(sum, right), expected);
-            mpz_addmul(sum->number, left, right);
+            mpz_srcptr left = a[i]->storage.numbers[0], right = b[i + k]->storage.numbers[0];
+            expected = product_digest_of(digest(self, left), digest(self, right), expected);
+            mpz_addmul(sum, left, right);
         }
-        expect_digest(sum, expected);
-        reduce(sum);
+        expect_digest(self, sum, expected);
+        mersenne_reduce(sum, self->ring.exponent);
     }
 }
 
@@ -140,8 +170,10 @@ static const struct backend host = {
     .get = host_get,
     .copy = host_copy,
     .square = host_square,
-    .subtract = host_subtract,
-    .prepare = host_copy,
+    .add = host_add,
+    .prepare = host_add,
+    .restore = host_copy,
+    .multiply_by = host_multiply,
     .multiply = host_multiply,
     .correlate = host_correlate,
 };
@@ -150,9 +182,12 @@ struct ring *host_ring_open(uint64_t exponent, bool guarded)
 {
     struct host_ring *self = memory_new(1, sizeof *self);
     self->guarded = guarded;
+    mpz_inits(self->left, self->right, self->product, NULL);
     self->ring = (struct ring){.backend = &host,
                                .exponent = exponent,
-                               .register_size = exponent / 4 + sizeof(struct residue),
+                               .register_size = exponent / 8 + 4 * sizeof(mpz_t),
+                               .full_batch = 1,
+                               .largest_batch = UINT32_MAX,
                                .description = "GMP",
                                .field = "GMP"};
     return &self->ring;

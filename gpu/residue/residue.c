@@ -1,4 +1,4 @@
-/* What all backends share: the bookkeeping of registers, and the operations made of others. */
+/* What all backends share: the bookkeeping of registers, and their operations as batches of one. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -20,8 +20,7 @@ struct ring *ring_open(struct device *device, uint64_t exponent, const struct ri
         ring = host_ring_open(exponent, options->guarded);
     if (!ring)
         return NULL;
-    ring->scratch = multiplicand_new(ring, err);
-    if (!ring->scratch) {
+    if (batch_new(&ring->scratch, ring, ring->backend->multiply ? 1 : ring->full_batch, err) < 0) {
         ring_close(ring);
         return NULL;
     }
@@ -74,7 +73,7 @@ bool ring_was_tuning(const struct ring *ring)
     return ring->was_tuning;
 }
 
-static int report(const struct ring *ring, struct error *err)
+int ring_report(const struct ring *ring, struct error *err)
 {
     if (!ring->failed)
         return 0;
@@ -85,28 +84,41 @@ static int report(const struct ring *ring, struct error *err)
 int ring_wait(struct ring *ring, struct error *err)
 {
     enum ring_health health = ring->backend->wait(ring);
-    return report(ring, err) < 0 ? -1 : (int)health;
+    return ring_report(ring, err) < 0 ? -1 : (int)health;
+}
+
+int ring_allocate(struct ring *ring, struct residue *store, size_t count, struct error *err)
+{
+    *store = (struct residue){.ring = ring, .count = count};
+    if (ring_report(ring, err) < 0)
+        return -1;
+    if (count > ring->largest_batch)
+        return error_set(err, ERROR_MEMORY, "the device cannot hold %zu residues in one piece",
+                         count);
+    if (ring->backend->allocate(store, err) < 0)
+        return -1;
+    LIST_INSERT_HEAD(&ring->registers, store, link);
+    return 0;
 }
 
 struct multiplicand *multiplicand_new(struct ring *ring, struct error *err)
 {
     struct multiplicand *m = memory_new(1, sizeof *m);
-    m->storage = (struct residue){.ring = ring, .is_multiplicand = true};
-    if (report(ring, err) < 0 || ring->backend->allocate(&m->storage, err) < 0) {
+    if (ring_allocate(ring, &m->storage, 1, err) < 0) {
         free(m);
         return NULL;
     }
-    LIST_INSERT_HEAD(&ring->registers, &m->storage, link);
+    m->storage.may_be_transformed = true;
     return m;
 }
 
 struct residue *residue_new(struct ring *ring, struct error *err)
 {
-    struct multiplicand *m = multiplicand_new(ring, err);
-    if (!m)
-        return NULL;
-    m->storage.is_multiplicand = false;
-    return &m->storage;
+    struct residue *x = memory_new(1, sizeof *x);
+    if (ring_allocate(ring, x, 1, err) == 0)
+        return x;
+    free(x);
+    return NULL;
 }
 
 void residue_free(struct residue *x)
@@ -125,30 +137,26 @@ void multiplicand_free(struct multiplicand *m)
 
 void residue_set(struct residue *x, const mpz_t value)
 {
-    x->ring->backend->set(x, value);
+    batch_set(batch_of(x), (mpz_t *)value);
 }
 
 void residue_set_ui(struct residue *x, unsigned long value)
 {
-    mpz_t number;
-    mpz_init_set_ui(number, value);
-    residue_set(x, number);
-    mpz_clear(number);
+    batch_fill(batch_of(x), value);
 }
 
 int residue_get(mpz_t value, const struct residue *x, struct error *err)
 {
-    x->ring->backend->get(value, x);
-    return report(x->ring, err);
+    return batch_get((mpz_t *)value, batch_of(x), err);
 }
 
 int residue_equal(const struct residue *a, const struct residue *b, struct error *err)
 {
-    struct residue *difference = &a->ring->scratch->storage;
-    residue_subtract(difference, a, b);
+    const struct batch difference = batch_member(a->ring->scratch, 0);
+    batch_add(difference, minus(batch_of(a), batch_of(b)));
     mpz_t value;
     mpz_init(value);
-    int rc = residue_get(value, difference, err);
+    int rc = batch_get(&value, difference, err);
     if (rc == 0)
         rc = mpz_sgn(value) == 0;
     mpz_clear(value);
@@ -157,51 +165,54 @@ int residue_equal(const struct residue *a, const struct residue *b, struct error
 
 void residue_copy(struct residue *x, const struct residue *a)
 {
-    if (x != a)
-        x->ring->backend->copy(x, a);
+    batch_copy(batch_of(x), batch_of(a));
+}
+
+static void square(struct residue *x, const struct residue *a, uint64_t n, struct epilogue then)
+{
+    x->ring->backend->square(batch_of(x), just(batch_of(a)), n, then);
 }
 
 void residue_square(struct residue *x, const struct residue *a, uint64_t n)
 {
-    x->ring->backend->square(x, a, n, NOTHING_MORE);
+    square(x, a, n, NOTHING_MORE);
 }
 
 void residue_square_triple(struct residue *x, const struct residue *a)
 {
-    x->ring->backend->square(x, a, 1, (struct epilogue){.factor = 3});
+    square(x, a, 1, (struct epilogue){.factor = 3});
 }
 
 void residue_square_minus_bit(struct residue *x, const struct residue *a, uint64_t bit)
 {
-    x->ring->backend->square(x, a, 1,
-                             (struct epilogue){.factor = 1, .subtracts = true, .bit = bit});
+    square(x, a, 1, (struct epilogue){.factor = 1, .subtracts = true, .bit = bit});
 }
 
 void residue_multiply(struct residue *x, const struct residue *a, const struct residue *b)
 {
-    multiplicand_set(x->ring->scratch, b);
-    residue_multiply_by(x, a, x->ring->scratch);
+    batch_multiply(batch_of(x), just(batch_of(a)), just(batch_of(b)));
 }
 
 void residue_subtract(struct residue *x, const struct residue *a, const struct residue *b)
 {
-    x->ring->backend->subtract(x, a, b);
+    batch_add(batch_of(x), minus(batch_of(a), batch_of(b)));
 }
 
 void multiplicand_set(struct multiplicand *m, const struct residue *a)
 {
-    a->ring->backend->prepare(&m->storage, a);
+    batch_prepare(batch_of_multiplicand(m), just(batch_of(a)));
 }
 
 void residue_multiply_by(struct residue *x, const struct residue *a, const struct multiplicand *m)
 {
-    x->ring->backend->multiply(x, a, &m->storage, NULL);
+    batch_multiply_by(batch_of(x), just(batch_of(a)), just(batch_of_multiplicand(m)));
 }
 
 void residue_multiply_by_difference(struct residue *x, const struct residue *a,
                                     const struct multiplicand *m, const struct multiplicand *n)
 {
-    x->ring->backend->multiply(x, a, &m->storage, &n->storage);
+    batch_multiply_by(batch_of(x), just(batch_of(a)),
+                      minus(batch_of_multiplicand(m), batch_of_multiplicand(n)));
 }
 
 void multiplicand_correlate(struct multiplicand *const *sums, size_t count,

@@ -29,6 +29,8 @@ struct ring_options {
     uint64_t min_length;          /* in words; 0 for the shortest that is safe */
     const char *min_length_field; /* the one arithmetic to which that applies; NULL for all */
     unsigned terms; /* of the longest sum that multiplicand_correlate will make, or 0 */
+    size_t batch;   /* the members of a typical operation of batch.h; 0 for single registers */
+    bool in_convoy; /* long runs of squarings share their launches with other rings': convoy.h */
     enum tuning tune;
     bool guarded;      /* find any flipped bit in the ring's memory, for work that has no check */
     bool plain;        /* portable kernels only, whatever was tuned or asked for */

@@ -8,7 +8,7 @@ INLINE void combine_minor(Base *base, Weight row, Weight place, uint wraps, uint
 }
 
 // x times step j's weight, or its inverse.
-INLINE float minor_step(float x, Base base, const Weight *steps, int j, const bool inverse)
+INLINE float minor_step(float x, Base base, STEP_WEIGHTS steps, int j, const bool inverse)
 {
     if (j == 0)
         return x;
@@ -18,7 +18,7 @@ INLINE float minor_step(float x, Base base, const Weight *steps, int j, const bo
     return x;
 }
 
-INLINE float weigh_minor(long word, Base base, const Weight *steps, int j)
+INLINE float weigh_minor(long word, Base base, STEP_WEIGHTS steps, int j)
 {
     return minor_step((float)word * base.minor_weight, base, steps, j, false);
 }
@@ -26,7 +26,7 @@ INLINE float weigh_minor(long word, Base base, const Weight *steps, int j)
 // The part gives the word over 2^32, with some error. What lies between that and the remainder is a
 // multiple of M, to within that error. Adding 1.5 2^52 to a float rounds it to a multiple of
 // 2^29 = 2^61 / 2^32, if it is below 2^51.
-INLINE int count_laps(float part, ulong remainder, Base base, const Weight *steps, int j,
+INLINE int count_laps(float part, ulong remainder, Base base, STEP_WEIGHTS steps, int j,
                       Margin *margin)
 {
     const float rounder = 0x1.8p52f;

@@ -41,7 +41,7 @@ typedef Word Cluster[4];
 // multiplies by `factor` and returns the largest round-off, or 0.5 if a word was too large to round
 // or a carry too large to send.
 INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
-                         local const Weight *row, Weight place, const Weight *steps, uint factor,
+                         local const Weight *row, Weight place, STEP_WEIGHTS steps, uint factor,
                          const bool watch)
 {
     EACH (j, 0, CORE)
@@ -100,7 +100,7 @@ INLINE long export_word(double x, Weight row, Weight place, Weight step)
 
 // The first word stays balanced; the second takes the rest, which is small beside it.
 INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *row, Weight place,
-                           const Weight *steps)
+                           STEP_WEIGHTS steps)
 {
     EACH (j, 0, CORE) {
         const double word = x[j][0] + import_word(carries[j], row[0], place, steps[j]);
@@ -113,7 +113,7 @@ INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *
 
 // The points of one line: the first two words of each cluster, or the last two.
 INLINE void weigh_words(Z *v, Cluster *x, int line, local const Weight *row, Weight place,
-                        const Weight *steps)
+                        STEP_WEIGHTS steps)
 {
     const Z base = (Z)(row[2 * line].weight, row[2 * line + 1].weight) * place.weight;
     EACH (j, 0, CORE)

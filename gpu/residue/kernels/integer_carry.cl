@@ -14,7 +14,7 @@ typedef struct {
 typedef long Digit;
 
 // The part of a point is the word times its weight and the transform's gain.
-INLINE Product recover_word(Z point, const int part, Base base, const Weight *steps, int j,
+INLINE Product recover_word(Z point, const int part, Base base, STEP_WEIGHTS steps, int j,
                             Margin *margin)
 {
     const ulong major = part ? point.major.y : point.major.x;
@@ -33,7 +33,7 @@ INLINE Digit low_digit(long word, uint bits)
 
 typedef int Digit;
 
-INLINE Product recover_word(Z point, const int part, Base base, const Weight *steps, int j,
+INLINE Product recover_word(Z point, const int part, Base base, STEP_WEIGHTS steps, int j,
                             Margin *margin)
 {
     const ulong word = fold(halve(part ? point.y : point.x, shift_at(base.gain, steps, j)));
@@ -66,7 +66,7 @@ INLINE long split_digit(long *word, uint bits)
 // `factor`, and returns a fraction that would be a wrong word at 0.5; or 0.5 itself, if a word
 // is too large to round or a carry too large to send.
 INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
-                         local const Weight *row, Weight place, const Weight *steps, uint factor,
+                         local const Weight *row, Weight place, STEP_WEIGHTS steps, uint factor,
                          const bool watch)
 {
     Margin margin = {0, 0};
@@ -98,7 +98,7 @@ INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
 
 // The first word stays balanced; the second takes the rest, which is small beside it.
 INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *row, Weight place,
-                           const Weight *steps)
+                           STEP_WEIGHTS steps)
 {
     const Base first = combine(row[0], place), second = combine(row[1], place);
     EACH (j, 0, CORE) {
@@ -116,7 +116,7 @@ INLINE ulong weigh(Digit word, uint shift)
 
 // The points of one line: the first two words of each cluster, or the last two.
 INLINE void weigh_words(Z *v, Cluster *x, int line, local const Weight *row, Weight place,
-                        const Weight *steps)
+                        STEP_WEIGHTS steps)
 {
     const Base real = combine(row[2 * line], place), imaginary = combine(row[2 * line + 1], place);
     EACH (j, 0, CORE) {

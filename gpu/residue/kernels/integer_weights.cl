@@ -57,25 +57,25 @@ INLINE Base combine(Weight row, Weight place)
 }
 
 // The phase of step j, in CORE-ths.
-INLINE uint step_phase(const Weight *steps, int j)
+INLINE uint step_phase(STEP_WEIGHTS steps, int j)
 {
     return j ? CORE_PART(steps[j].phase) : 0;
 }
 
 // A base's weight or gain, with the shift of step j. A step's gain is its weight.
-INLINE uint add_step(uint base, uint shift, const Weight *steps, int j, const uint order)
+INLINE uint add_step(uint base, uint shift, STEP_WEIGHTS steps, int j, const uint order)
 {
     const uint step = j ? shift * CORE - step_phase(steps, j) : 0;
     return mod(base + step, order * CORE) / CORE;
 }
 
-INLINE uint shift_at(uint base, const Weight *steps, int j)
+INLINE uint shift_at(uint base, STEP_WEIGHTS steps, int j)
 {
     return add_step(base, steps[j].weight, steps, j, 61);
 }
 
 // The size of the word that starts at `own`.
-INLINE uint bits_at(Base own, Base next, const Weight *steps, int j)
+INLINE uint bits_at(Base own, Base next, STEP_WEIGHTS steps, int j)
 {
     return (next.offset - step_phase(steps, j)) / CORE - (own.offset - step_phase(steps, j)) / CORE;
 }

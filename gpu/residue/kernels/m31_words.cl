@@ -8,18 +8,18 @@ INLINE void combine_minor(Base *base, Weight row, Weight place, uint wraps, uint
     base->minor_gain = add_shifts(row.minor_gain, place.minor_gain, 30 - wraps, 31) * CORE + left;
 }
 
-INLINE uint minor_shift_at(uint base, const Weight *steps, int j)
+INLINE uint minor_shift_at(uint base, STEP_WEIGHTS steps, int j)
 {
     return add_step(base, steps[j].minor_weight, steps, j, 31);
 }
 
-INLINE uint weigh_minor(long word, Base base, const Weight *steps, int j)
+INLINE uint weigh_minor(long word, Base base, STEP_WEIGHTS steps, int j)
 {
     return m31_shift(m31_of_long(word), minor_shift_at(base.minor_weight, steps, j));
 }
 
 // The word is remainder + laps M. As M = -1 / 2 mod m, laps = 2 (remainder - word) mod m.
-INLINE int count_laps(uint part, ulong remainder, Base base, const Weight *steps, int j,
+INLINE int count_laps(uint part, ulong remainder, Base base, STEP_WEIGHTS steps, int j,
                       Margin *margin)
 {
     const uint twice_word = m31_halve(part, minor_shift_at(base.minor_gain, steps, j));

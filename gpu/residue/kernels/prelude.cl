@@ -43,3 +43,6 @@ INLINE uint thread(void)
 #else
 #define GROUP_SIZE __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 #endif
+
+// The weights of the core stage's outputs; see rows.cl.
+#define STEP_WEIGHTS const Weight *

@@ -113,7 +113,7 @@ INLINE uint fetch_carries(long *carries, volatile global uint *mail, uint tile, 
 
 // One line's words, to or from their natural order in `clusters`.
 INLINE void transfer_words(Cluster *x, const int line, bool import, global long *clusters,
-                           uint place, local const Weight *row, Weight weight, const Weight *steps)
+                           uint place, local const Weight *row, Weight weight, STEP_WEIGHTS steps)
 {
     EACH (j, 0, CORE) {
         global long *words =
@@ -130,7 +130,7 @@ INLINE void transfer_words(Cluster *x, const int line, bool import, global long 
 
 // Registers cannot be indexed, so every word gets an addend, and all but one are 0.
 INLINE void add_to_word(Cluster *x, const int line, Epilogue then, local const Weight *row,
-                        Weight weight, const Weight *steps)
+                        Weight weight, STEP_WEIGHTS steps)
 {
     EACH (j, 0, CORE)
         EACH (e, 2 * line, 2 * line + 2) {

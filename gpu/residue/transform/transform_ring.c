@@ -71,7 +71,7 @@ static bool list_registers(const struct transform_ring *self, struct move *move)
     {
         if (move->count == MAX_MOVED_REGISTERS)
             return false;
-        if (x->is_multiplicand && x != &self->ring.scratch->storage)
+        if ((x->may_be_transformed || x->count > 1) && x != self->ring.scratch.store)
             return false;
         move->registers[move->count++] = x;
     }
@@ -85,7 +85,7 @@ static int copy_register(struct transform_ring *self, struct move *move, size_t 
     move->buffers[i] = sweeps_new_buffer(move->to, err);
     if (!move->buffers[i])
         return -1;
-    if (x->is_multiplicand)
+    if (x->may_be_transformed)
         return 0;
 
     mpz_t value;
@@ -184,65 +184,65 @@ static void transform_release(struct residue *x)
     sweeps_release(ring_of(x)->sweeps, x->buffer);
 }
 
-static void transform_set(struct residue *x, const mpz_t value)
+static void transform_set(struct batch x, mpz_t *values)
 {
-    struct transform_ring *self = ring_of(x);
-    ATTEMPT(self, sweeps_import(self->sweeps, x->buffer, value, &self->ring.failure));
+    struct transform_ring *self = ring_of(x.store);
+    ATTEMPT(self, sweeps_import(self->sweeps, x.store->buffer, values[0], &self->ring.failure));
     /* A value from outside may be regular, and so make larger products than a random one. */
     self->unwatched = 0;
 }
 
-static void transform_get(mpz_t value, const struct residue *x)
+static void transform_get(mpz_t *values, struct batch x)
 {
-    struct transform_ring *self = ring_of(x);
-    ATTEMPT(self, sweeps_export(self->sweeps, value, x->buffer, &self->ring.failure));
+    struct transform_ring *self = ring_of(x.store);
+    ATTEMPT(self, sweeps_export(self->sweeps, values[0], x.store->buffer, &self->ring.failure));
 }
 
-static void transform_copy(struct residue *x, const struct residue *a)
+static void transform_copy(struct batch x, struct batch a)
 {
-    struct transform_ring *self = ring_of(x);
-    ATTEMPT(self, sweeps_copy(self->sweeps, x->buffer, a->buffer, &self->ring.failure));
+    struct transform_ring *self = ring_of(x.store);
+    ATTEMPT(self, sweeps_copy(self->sweeps, x.store->buffer, a.store->buffer, &self->ring.failure));
 }
 
-static void product(enum column_mode mode, struct residue *x, const struct residue *a,
-                    struct buffer *m, struct buffer *n, struct epilogue then)
+static void product(enum column_mode mode, struct batch x, struct sum a, struct buffer *m,
+                    struct buffer *n, struct epilogue then)
 {
-    struct transform_ring *self = ring_of(x);
+    struct transform_ring *self = ring_of(x.store);
     struct error *failure = &self->ring.failure;
     const bool watched = self->unwatched == 0 || then.factor != 1 || then.subtracts;
     self->unwatched = watched ? WATCH_EVERY - 1 : self->unwatched - 1;
-    ATTEMPT(self, sweeps_columns(self->sweeps, mode, x->buffer, a->buffer, m, n, failure));
-    ATTEMPT(self, sweeps_carry(self->sweeps, x->buffer, watched, then, failure));
+    ATTEMPT(self,
+            sweeps_columns(self->sweeps, mode, x.store->buffer, a.a.store->buffer, m, n, failure));
+    ATTEMPT(self, sweeps_carry(self->sweeps, x.store->buffer, watched, then, failure));
 }
 
-static void transform_square(struct residue *x, const struct residue *a, uint64_t n,
-                             struct epilogue then)
+static void transform_square(struct batch x, struct sum a, uint64_t n, struct epilogue then)
 {
-    for (; n > 0 && !x->ring->failed; n--, a = x)
+    for (; n > 0 && !x.store->ring->failed; n--, a = just(x))
         product(COLUMNS_SQUARE, x, a, NULL, NULL, then);
 }
 
-static void transform_multiply(struct residue *x, const struct residue *a, const struct residue *m,
-                               const struct residue *n)
+static void transform_multiply(struct batch x, struct sum a, struct sum m)
 {
-    if (n)
-        product(COLUMNS_MULTIPLY_DIFFERENCE, x, a, m->buffer, n->buffer, NOTHING_MORE);
+    if (m.sign)
+        product(COLUMNS_MULTIPLY_DIFFERENCE, x, a, m.a.store->buffer, m.b.store->buffer,
+                NOTHING_MORE);
     else
-        product(COLUMNS_MULTIPLY, x, a, m->buffer, NULL, NOTHING_MORE);
+        product(COLUMNS_MULTIPLY, x, a, m.a.store->buffer, NULL, NOTHING_MORE);
 }
 
-static void transform_subtract(struct residue *x, const struct residue *a, const struct residue *b)
+static void transform_subtract(struct batch x, struct sum a)
 {
-    struct transform_ring *self = ring_of(x);
-    ATTEMPT(self,
-            sweeps_subtract(self->sweeps, x->buffer, a->buffer, b->buffer, &self->ring.failure));
+    struct transform_ring *self = ring_of(x.store);
+    ATTEMPT(self, sweeps_subtract(self->sweeps, x.store->buffer, a.a.store->buffer,
+                                  a.b.store->buffer, &self->ring.failure));
 }
 
-static void transform_prepare(struct residue *m, const struct residue *a)
+static void transform_prepare(struct batch m, struct sum a)
 {
-    struct transform_ring *self = ring_of(m);
-    ATTEMPT(self, sweeps_columns(self->sweeps, COLUMNS_PREPARE, m->buffer, a->buffer, NULL, NULL,
-                                 &self->ring.failure));
+    struct transform_ring *self = ring_of(m.store);
+    ATTEMPT(self, sweeps_columns(self->sweeps, COLUMNS_PREPARE, m.store->buffer, a.a.store->buffer,
+                                 NULL, NULL, &self->ring.failure));
 }
 
 static void transform_correlate(struct multiplicand *const *sums, size_t count,
@@ -265,9 +265,9 @@ static const struct backend transform = {
     .get = transform_get,
     .copy = transform_copy,
     .square = transform_square,
-    .subtract = transform_subtract,
+    .add = transform_subtract,
     .prepare = transform_prepare,
-    .multiply = transform_multiply,
+    .multiply_by = transform_multiply,
     .correlate = transform_correlate,
 };
 
@@ -282,7 +282,9 @@ struct ring *transform_ring_open(struct device *device, uint64_t exponent,
     }
     struct transform_ring *self = memory_new(1, sizeof *self);
     *self = (struct transform_ring){
-        {.backend = &transform, .exponent = exponent}, device, .tuner = tuner};
+        {.backend = &transform, .exponent = exponent, .full_batch = 1, .largest_batch = 1},
+        device,
+        .tuner = tuner};
     adopt(self, sweeps);
     if (options->tune == TUNE_FIRST)
         tune(self, true);
