@@ -54,6 +54,18 @@ const struct work_kind *work_kind_for(const struct workline *line, struct error 
     return kind;
 }
 
+bool work_can_share_card(const struct workline *line)
+{
+    if (pm1_comes_first(line) && !pm1_kind.can_share_card)
+        return false;
+    return kinds[line->type] && kinds[line->type]->can_share_card;
+}
+
+bool work_opens_alone(const struct workline *line)
+{
+    return kinds[line->type]->opens_alone || (pm1_comes_first(line) && pm1_kind.opens_alone);
+}
+
 void work_close(struct work *work)
 {
     if (!work)
@@ -127,6 +139,18 @@ enum work_state work_advance(struct work *work, struct error *err)
     enum work_state state = advance_jobs(work, err);
     work->is_done = state == WORK_DONE;
     return state;
+}
+
+static bool wants_card_alone(const struct work_kind *kind, const void *job)
+{
+    return kind->wants_card_alone && kind->wants_card_alone(job);
+}
+
+bool work_wants_card_alone(const struct work *work)
+{
+    if (work->pm1_state != WORK_DONE && wants_card_alone(&pm1_kind, work->pm1))
+        return true;
+    return wants_card_alone(work->kind, work->job);
 }
 
 enum work_state work_sample(struct work *work, const struct work_sample *sample, struct error *err)

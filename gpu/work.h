@@ -11,10 +11,15 @@ const struct work_kind *work_kind_of(enum work_type type);
 /* The row for this line, or NULL with the reason why owld declines it. It does no I/O. */
 const struct work_kind *work_kind_for(const struct workline *line, struct error *err);
 
+/* Whether the line's job can share a card with others, and if so whether it must open alone. */
+bool work_can_share_card(const struct workline *line);
+bool work_opens_alone(const struct workline *line);
+
 /* These do what the functions of a row do. */
 struct work;
 struct work *work_open(const struct work_setup *setup, struct error *err);
 enum work_state work_advance(struct work *work, struct error *err);
+bool work_wants_card_alone(const struct work *work);
 enum work_state work_sample(struct work *work, const struct work_sample *sample, struct error *err);
 int work_checkpoint(struct work *work, struct error *err);
 void work_progress(const struct work *work, struct work_progress *progress);

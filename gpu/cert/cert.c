@@ -142,6 +142,7 @@ static double cert_seconds(const struct workline *line)
 
 const struct work_kind cert_kind = {
     .is_urgent = true,
+    .can_share_card = true,
     .needs_start_value = true,
     .disk_residues = COURSE_DISK_RESIDUES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,

@@ -1,5 +1,5 @@
 /* kind.h: a kind of work, as one row: all that the daemon needs to know of it, and the functions
- * that one worker thread calls. Its names are in protocol/kind.h.
+ * that run a job, on one thread at a time. Its names are in protocol/kind.h.
  *
  * A job keeps all its state in its folder. After any failure the caller closes it, and may open it
  * again later, on any device: it goes on from its last checkpoint. A job recovers from failed
@@ -30,6 +30,7 @@ struct work_settings {
     uint64_t shelf_budget; /* the bytes that the shelf may hold; 0 to leave nothing there */
     bool tf_continue;      /* go on to the last level after a factor */
     enum work_tuning tuning;
+    bool shares_card; /* with other jobs, each on its own thread; their squarings go in convoy */
 };
 
 /* The limits of a benchmark, which ends at whichever is not 0 and comes first. */
@@ -99,6 +100,8 @@ struct work_kind {
     unsigned disk_residues;    /* its checkpoints take at most so many residues of the exponent */
     unsigned most_assignments; /* that one GPU holds, unless a setting says otherwise */
     bool is_timed_whole;       /* a benchmark that is given no limit runs it to its end */
+    bool can_share_card;       /* it is mostly runs of squarings, and takes only a few registers */
+    bool opens_alone;          /* even so, as `open` times the card or may take its memory */
 
     /* The time on a middling card, and the type of work whose measured speed scales it. */
     double (*nominal_seconds)(const struct workline *line);
@@ -129,6 +132,10 @@ struct work_kind {
 
     /* Works for about a second. It checkpoints by elapsed time, without waiting for the disk. */
     enum work_state (*advance)(void *job, struct error *err);
+
+    /* Whether the next step needs the card or its memory to itself, so that the jobs which share it
+     * must halt. No other step may take more than a few registers. NULL if none does. */
+    bool (*wants_card_alone)(const void *job);
 
     /* In place of `advance`, for a job that has no folder and no proof: the same arithmetic, with
      * its checks, for the sake of the speeds in its progress. It leads to no result. */

@@ -395,6 +395,7 @@ static bool prp_saved_result(int dir, const struct workline *line, struct result
 
 const struct work_kind prp_kind = {
     .makes_proof = true,
+    .can_share_card = true,
     .disk_residues = COURSE_DISK_RESIDUES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
     .nominal_seconds = course_test_seconds,
