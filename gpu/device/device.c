@@ -18,6 +18,8 @@ struct device *device_open(const struct device_info *info, const char *cache_pat
     device->cache_dir = cache_path ? cache_open(cache_path) : -1;
     device->programs = program_cache_new();
     device->opencl = opencl_launcher_new(device);
+    device->root = device;
+    pthread_mutex_init(&device->lock, NULL);
     device->findings = json_object();
 
     cl_int status = CL_SUCCESS;
@@ -30,6 +32,37 @@ struct device *device_open(const struct device_info *info, const char *cache_pat
     return NULL;
 }
 
+struct device *device_open_lane(struct device *device, struct error *err)
+{
+    struct device *root = device->root, *lane = memory_new(1, sizeof *lane);
+    *lane = (struct device){
+        .info = root->info,
+        .context = root->context,
+        .cache_dir = root->cache_dir,
+        .programs = root->programs,
+        .has_failed = root->has_failed,
+        .root = root,
+    };
+    lane->opencl = opencl_launcher_new(lane);
+    cl_int status = CL_SUCCESS;
+    lane->queue = clCreateCommandQueue(lane->context, lane->info.id, 0, &status);
+    if (device_check(status, "make a queue", err) == 0)
+        return lane;
+    device_close(lane);
+    return NULL;
+}
+
+static void close_shared(struct device *root)
+{
+    program_cache_free(root->programs);
+    json_decref(root->findings);
+    if (root->context)
+        clReleaseContext(root->context);
+    if (root->cache_dir >= 0)
+        close(root->cache_dir);
+    pthread_mutex_destroy(&root->lock);
+}
+
 void device_close(struct device *device)
 {
     if (!device)
@@ -37,22 +70,25 @@ void device_close(struct device *device)
     if (device->extended)
         device->extended->close(device->extended);
     device->opencl->close(device->opencl);
-    program_cache_free(device->programs);
-    json_decref(device->findings);
     if (device->queue)
         clReleaseCommandQueue(device->queue);
-    if (device->context)
-        clReleaseContext(device->context);
-    if (device->cache_dir >= 0)
-        close(device->cache_dir);
+    if (device == device->root)
+        close_shared(device);
     free(device);
 }
 
+/* The root's launcher comes first, as those of the lanes work in its context. */
 struct launcher *device_extended_launcher(struct device *device, struct error *err)
 {
-    if (!device->extended)
+    struct device *root = device->root;
+    pthread_mutex_lock(&root->lock);
+    if (!root->extended)
+        root->extended = cuda_launcher_new(root, err);
+    if (root->extended && !device->extended)
         device->extended = cuda_launcher_new(device, err);
-    return device->extended;
+    struct launcher *launcher = device->extended;
+    pthread_mutex_unlock(&root->lock);
+    return launcher;
 }
 
 int device_check(cl_int status, const char *action, struct error *err)

@@ -1,7 +1,8 @@
-/* device.h: an open OpenCL device, owned by one worker thread. */
+/* device.h: an open OpenCL device, owned by one thread. Other threads open lanes of it. */
 #pragma once
 
 #include <jansson.h>
+#include <pthread.h>
 
 #include "gpu/device/discover.h"
 
@@ -14,13 +15,25 @@ struct device {
     struct launcher *opencl;
     struct launcher *extended; /* NULL until it is first needed */
     bool has_failed;           /* earlier in this process, for its owner to set */
-    json_t *findings;          /* the tuning made or recalled so far, by cache key */
+
+    struct device *root; /* what a lane was opened on; else the device itself */
+
+    /* Only the root has these, under its lock. */
+    pthread_mutex_t lock;
+    json_t *findings;    /* the tuning made or recalled so far, by cache key */
+    struct depot *depot; /* of the convoys, while there are any */
 };
 
 /* Built programs and tuning are kept under `cache_path`, which is created if need be, and may be
  * NULL, unusable, or shared with other devices and processes. */
 struct device *device_open(const struct device_info *info, const char *cache_path,
                            struct error *err);
+
+/* The same device for another thread, with queues of its own. It shares the built programs and the
+ * tuning, and a buffer may pass between lanes once the queue that used it is empty. Any thread may
+ * call this. Close every lane before the device itself. */
+struct device *device_open_lane(struct device *device, struct error *err);
+
 void device_close(struct device *device);
 
 /* The launcher for launches that overlap or bring their own local memory, which only a device with

@@ -1,5 +1,6 @@
 /* launcher.h: queues many short kernels at little cost to the CPU, through one of two drivers.
- * Both take OpenCL C. A buffer or a kernel serves only the launcher that made it. */
+ * Both take OpenCL C. A buffer or a kernel serves only the launcher that made it, though a
+ * buffer may pass to the same launcher of another lane. */
 #pragma once
 
 #include "gpu/device/device.h"
@@ -49,6 +50,9 @@ enum { SIDE_QUEUES = 2 };
 
 struct side_event;
 
+/* Launches that are queued again and again, each time for the cost of one. */
+struct recording;
+
 /* Each thing queued starts once those before it have ended, unless it is a launch that overlaps. */
 struct launcher {
     struct device *device;
@@ -73,6 +77,14 @@ struct launcher {
     int (*launch)(struct launcher *, const struct launch *, struct error *);
     /* Returns as soon as the queue is empty, for which it may spin. */
     int (*finish)(struct launcher *, struct error *);
+
+    /* Only the extended launcher records. From `record` to `end_recording`, launches are kept in
+     * place of being queued, and nothing else may be called. */
+    int (*record)(struct launcher *, struct error *);
+    struct recording *(*end_recording)(struct launcher *, struct error *);
+    /* Sleeps until the replay before has ended. */
+    int (*replay)(struct launcher *, struct recording *, struct error *);
+    void (*forget)(struct launcher *, struct recording *);
 
     /* Only the OpenCL launcher runs side launches. The host memory of a side launch is in use until
      * its event is given to `collect`, which sleeps until the side launch has ended, and frees it.

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "gpu/device/cache.h"
 
-enum { KEPT_PROGRAMS = 32 };
+enum { KEPT_PROGRAMS = 128 };
 
 struct kept_program {
     struct cache_key key;

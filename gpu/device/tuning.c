@@ -6,11 +6,15 @@ json_t *tuning_recall(struct device *device, const char *const *sources, const c
 {
     struct cache_key key = cache_key(device, sources, topic);
     struct record record;
-    if (!json_object_get(device->findings, key.name) && cache_load(device, &key, &record)) {
-        json_object_set(device->findings, key.name, json_object_get(record.fields, "finding"));
+    struct device *root = device->root;
+    pthread_mutex_lock(&root->lock);
+    if (!json_object_get(root->findings, key.name) && cache_load(device, &key, &record)) {
+        json_object_set(root->findings, key.name, json_object_get(record.fields, "finding"));
         record_free(&record);
     }
-    return json_deep_copy(json_object_get(device->findings, key.name));
+    json_t *finding = json_deep_copy(json_object_get(root->findings, key.name));
+    pthread_mutex_unlock(&root->lock);
+    return finding;
 }
 
 void tuning_remember(struct device *device, const char *const *sources, const char *topic,
@@ -19,7 +23,10 @@ void tuning_remember(struct device *device, const char *const *sources, const ch
     struct cache_key key = cache_key(device, sources, topic);
     json_t *fields = json_pack("{ss ss so}", "device", device->info.name, "topic", topic, "finding",
                                json_deep_copy(finding));
-    json_object_set(device->findings, key.name, json_object_get(fields, "finding"));
+    struct device *root = device->root;
+    pthread_mutex_lock(&root->lock);
+    json_object_set_new(root->findings, key.name, json_deep_copy(finding));
     cache_save(device, &key, fields, NULL);
+    pthread_mutex_unlock(&root->lock);
     json_decref(fields);
 }

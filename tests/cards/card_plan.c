@@ -212,7 +212,7 @@ static struct ring_options options_named(const char *name)
 
 int main(int argc, char **argv)
 {
-    struct device device = {.cache_dir = -1, .findings = json_object()};
+    struct device device = {.cache_dir = -1, .root = &device, .findings = json_object()};
     if (argc != 4 || !posed_card_named(argv[1], &device.info)) {
         fputs("usage: card_plan CARD EXPONENT|tf auto|fp64|integer|SHAPE\nThe cards:\n", stderr);
         for (size_t i = 0; i < POSED_CARDS; i++)

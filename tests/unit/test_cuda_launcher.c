@@ -10,10 +10,10 @@ enum { CARDS = 3, UNITS = 132, UNIT_MEMORY = 228 << 10, RESERVED = 1 << 10, USED
 enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, ILLEGAL_ADDRESS = 700 };
 
 static struct driver {
-    int card, fault, contexts, buffers, modules, events[2], events_made, most_dynamic;
-    unsigned registers, queued, finished;
+    int card, fault, contexts, buffers, modules, streams, events[4], events_made, most_dynamic;
+    unsigned registers, queued, finished, recorded, graphs;
     int refusal;
-    bool is_current;
+    bool is_current, is_recording;
     struct cu_launch_config config;
     int first_argument;
     bool overlaps;
@@ -75,13 +75,26 @@ static int cuCtxSetCurrent(void *context)
     return 0;
 }
 
-static int cuCtxSynchronize(void)
+static int cuStreamCreate(void **stream, unsigned flags)
+{
+    assert_int_equal(flags, CU_STREAM_NON_BLOCKING);
+    *stream = (char *)&driver + ++driver.streams;
+    return 0;
+}
+
+static int cuStreamDestroy_v2(void *stream)
+{
+    driver.streams--;
+    return 0;
+}
+
+static int cuStreamSynchronize(void *stream)
 {
     driver.finished = driver.queued;
     return outcome();
 }
 
-static int cuMemAlloc_v2(void **buffer, size_t size)
+static int cuMemAllocAsync(void **buffer, size_t size, void *stream)
 {
     if (size > 1000)
         return CU_ERROR_OUT_OF_MEMORY;
@@ -90,32 +103,31 @@ static int cuMemAlloc_v2(void **buffer, size_t size)
     return 0;
 }
 
-static int cuMemFree_v2(void *buffer)
+static int cuMemFreeAsync(void *buffer, void *stream)
 {
-    assert_int_equal(driver.finished, driver.queued);
     driver.buffers--;
     free(buffer);
     return 0;
 }
 
-static int cuMemsetD8_v2(void *buffer, unsigned char value, size_t size)
+static int cuMemsetD8Async(void *buffer, unsigned char value, size_t size, void *stream)
 {
     memset(buffer, value, size);
     return outcome();
 }
 
-static int cuMemcpyHtoD_v2(void *out, const void *in, size_t size)
+static int cuMemcpyHtoDAsync_v2(void *out, const void *in, size_t size, void *stream)
 {
     memcpy(out, in, size);
     return outcome();
 }
 
-static int cuMemcpyDtoD_v2(void *out, void *in, size_t size)
+static int cuMemcpyDtoDAsync_v2(void *out, void *in, size_t size, void *stream)
 {
-    return cuMemcpyHtoD_v2(out, in, size);
+    return cuMemcpyHtoDAsync_v2(out, in, size, stream);
 }
 
-#define cuMemcpyDtoH_v2 cuMemcpyDtoD_v2
+#define cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2
 
 static int cuModuleLoadDataEx(void **module, const void *ptx, unsigned count,
                               int *options, /* NOLINT(readability-non-const-parameter) */
@@ -158,7 +170,6 @@ static int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *groups, void *functi
 
 static int cuModuleUnload(void *module)
 {
-    assert_int_equal(driver.finished, driver.queued);
     driver.modules--;
     return 0;
 }
@@ -166,12 +177,52 @@ static int cuModuleUnload(void *module)
 static int cuLaunchKernelEx(const struct cu_launch_config *config, void *function, void **arguments,
                             void **extra)
 {
-    driver.config = *config, driver.queued++;
+    driver.config = *config;
+    driver.recorded += driver.is_recording;
+    driver.queued += !driver.is_recording;
     driver.first_argument = *(int *)arguments[0];
     driver.overlaps =
         config->attribute_count == 1 && config->attributes->value[0] == 1 &&
         config->attributes->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     return (int)config->shared_bytes > driver.most_dynamic ? INVALID_VALUE : outcome();
+}
+
+static int cuStreamBeginCapture_v2(void *stream, int mode)
+{
+    driver.is_recording = true;
+    return 0;
+}
+
+static int cuStreamEndCapture(void *stream, void **graph)
+{
+    driver.is_recording = false, driver.graphs++;
+    return 0;
+}
+
+static int cuGraphInstantiateWithFlags(void **runnable, void *graph, unsigned long long flags)
+{
+    *runnable = &driver, driver.graphs++;
+    return 0;
+}
+
+static int cuGraphDestroy(void *graph)
+{
+    driver.graphs--;
+    return 0;
+}
+
+#define cuGraphExecDestroy cuGraphDestroy
+
+static int cuGraphLaunch(void *runnable, void *stream)
+{
+    driver.queued += driver.recorded;
+    return outcome();
+}
+
+static int cuEventDestroy_v2(void *event)
+{
+    driver.events_made--;
+    return 0;
 }
 
 static int cuEventCreate(void **event, unsigned flags)
@@ -182,6 +233,7 @@ static int cuEventCreate(void **event, unsigned flags)
 
 static int cuEventRecord(void *event, void *stream)
 {
+    assert_false(driver.is_recording);
     *(int *)event = (int)driver.queued;
     return 0;
 }
@@ -219,7 +271,8 @@ static int tear_down(void **state)
 {
     struct launcher *launcher = *state;
     launcher->close(launcher);
-    return driver.contexts || driver.buffers || driver.modules;
+    return driver.contexts || driver.buffers || driver.modules || driver.streams || driver.graphs ||
+           driver.events_made;
 }
 
 static struct kernel *build(struct launcher *launcher, const char *name, struct error *err)
@@ -296,6 +349,48 @@ static void launches_are_passed_on_and_paced(void **state)
     launcher->discard(launcher, kernel);
 }
 
+static void a_recording_is_replayed_and_paced(void **state)
+{
+    enum { LAUNCHES = 2 * LAUNCH_BATCH };
+    struct launcher *launcher = *state;
+    struct error err;
+    struct kernel *kernel = build(launcher, "idle", &err);
+    assert_ok(launcher->record(launcher, &err) == 0, &err);
+    for (unsigned i = 0; i < LAUNCHES; i++)
+        assert_ok(launch(launcher, kernel, 5000, true, &err) == 0, &err);
+    struct recording *recording = launcher->end_recording(launcher, &err);
+    assert_ok(recording, &err);
+    assert_int_equal(driver.queued, 0);
+    for (unsigned i = 0; i < 3; i++) {
+        assert_ok(launcher->replay(launcher, recording, &err) == 0, &err);
+        assert_int_equal(driver.finished, i * LAUNCHES);
+    }
+    launcher->forget(launcher, recording);
+    launcher->discard(launcher, kernel);
+}
+
+static void a_lane_shares_the_context_and_kernels_but_not_the_stream(void **state)
+{
+    struct launcher *launchers[2] = {*state};
+    struct error err;
+    test_device()->extended = launchers[0];
+    struct device *lane = device_open_lane(test_device(), &err);
+    assert_ok(lane, &err);
+    launchers[1] = device_extended_launcher(lane, &err);
+    void *streams[2];
+    for (size_t i = 0; i < 2; i++) {
+        struct kernel *kernel = build(launchers[i], "idle", &err);
+        assert_ok(launch(launchers[i], kernel, 5000, false, &err) == 0, &err);
+        streams[i] = driver.config.stream;
+        launchers[i]->discard(launchers[i], kernel);
+    }
+    device_close(lane);
+    test_device()->extended = NULL;
+    assert_ptr_not_equal(streams[0], streams[1]);
+    assert_int_equal(driver.contexts, 1);
+    assert_int_equal(driver.modules, 1);
+}
+
 static void few_groups_are_spread_over_all_units(void **state)
 {
     struct launcher *launcher = *state;
@@ -367,6 +462,8 @@ int main(void)
         TEST(a_job_runs_without_a_context_that_has_no_room),
         TEST(buffers_hold_what_they_are_given),
         TEST(launches_are_passed_on_and_paced),
+        TEST(a_recording_is_replayed_and_paced),
+        TEST(a_lane_shares_the_context_and_kernels_but_not_the_stream),
         TEST(few_groups_are_spread_over_all_units),
         TEST(a_launch_gets_its_local_memory_or_is_refused),
         TEST(sizes_come_from_the_driver),

@@ -9,6 +9,8 @@
 enum {
     CU_ERROR_OUT_OF_MEMORY = 2,
     CU_CTX_SCHED_BLOCKING_SYNC = 4,
+    CU_STREAM_NON_BLOCKING = 1,
+    CU_STREAM_CAPTURE_MODE_THREAD_LOCAL = 1,
     CU_EVENT_BLOCKING_SYNC = 1,
     CU_EVENT_DISABLE_TIMING = 2,
     CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
@@ -41,13 +43,15 @@ struct cu_launch_config {
     F(cuCtxCreate_v2, void **context, unsigned flags, int card)                                    \
     F(cuCtxDestroy_v2, void *context)                                                              \
     F(cuCtxSetCurrent, void *context)                                                              \
-    F(cuCtxSynchronize, void)                                                                      \
-    F(cuMemAlloc_v2, void **buffer, size_t size)                                                   \
-    F(cuMemFree_v2, void *buffer)                                                                  \
-    F(cuMemsetD8_v2, void *buffer, unsigned char value, size_t size)                               \
-    F(cuMemcpyDtoD_v2, void *out, void *in, size_t size)                                           \
-    F(cuMemcpyDtoH_v2, void *out, void *in, size_t size)                                           \
-    F(cuMemcpyHtoD_v2, void *out, const void *in, size_t size)                                     \
+    F(cuStreamCreate, void **stream, unsigned flags)                                               \
+    F(cuStreamDestroy_v2, void *stream)                                                            \
+    F(cuStreamSynchronize, void *stream)                                                           \
+    F(cuMemAllocAsync, void **buffer, size_t size, void *stream)                                   \
+    F(cuMemFreeAsync, void *buffer, void *stream)                                                  \
+    F(cuMemsetD8Async, void *buffer, unsigned char value, size_t size, void *stream)               \
+    F(cuMemcpyDtoDAsync_v2, void *out, void *in, size_t size, void *stream)                        \
+    F(cuMemcpyDtoHAsync_v2, void *out, void *in, size_t size, void *stream)                        \
+    F(cuMemcpyHtoDAsync_v2, void *out, const void *in, size_t size, void *stream)                  \
     F(cuModuleLoadDataEx, void **module, const void *ptx, unsigned count, int *options,            \
       void **values)                                                                               \
     F(cuModuleGetFunction, void **function, void *module, const char *name)                        \
@@ -58,6 +62,13 @@ struct cu_launch_config {
     F(cuModuleUnload, void *module)                                                                \
     F(cuLaunchKernelEx, const struct cu_launch_config *config, void *function, void **arguments,   \
       void **extra)                                                                                \
+    F(cuStreamBeginCapture_v2, void *stream, int mode)                                             \
+    F(cuStreamEndCapture, void *stream, void **graph)                                              \
+    F(cuGraphInstantiateWithFlags, void **runnable, void *graph, unsigned long long flags)         \
+    F(cuGraphDestroy, void *graph)                                                                 \
+    F(cuGraphLaunch, void *runnable, void *stream)                                                 \
+    F(cuGraphExecDestroy, void *runnable)                                                          \
+    F(cuEventDestroy_v2, void *event)                                                              \
     F(cuEventCreate, void **event, unsigned flags)                                                 \
     F(cuEventRecord, void *event, void *stream)                                                    \
     F(cuEventSynchronize, void *event)

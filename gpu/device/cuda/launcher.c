@@ -1,50 +1,57 @@
-/* The extended launcher, which gives a group more than 48 KiB as "dynamic shared memory", and lets
- * launches overlap as "programmatic dependent launches". OpenCL still compiles the kernels: its
- * binaries for NVIDIA's cards are PTX, which CUDA loads. */
+/* The extended launcher, which gives a group more than 48 KiB as "dynamic shared memory", lets
+ * launches overlap as "programmatic dependent launches", and records them as "graphs".
+ * Each launcher is one stream, and does nothing that would make another wait. */
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "gpu/device/cuda/context.h"
 #include "gpu/device/cuda/cuda.h"
-#include "gpu/device/program.h"
-
-extern const char cuda_cl[];
 
 struct cuda {
     struct launcher launcher;
-    struct cuda_api api;
-    void *context, *batch_ends[2];
-    unsigned launches;
-    int local_memory; /* the most that a group may have */
+    struct cuda_context *context;
+    const struct cuda_api *api;
+    void *stream, *batch_ends[2];
+    unsigned launches, batches;
+    bool is_recording;
 };
 
 struct cuda_kernel {
-    void *module, *function;
-    size_t groups;       /* of the last launch; 0 before the first */
-    size_t asked, given; /* its local memory */
+    struct cuda_function *function;
+    size_t threads, asked; /* of the last launch: a group's size and local memory */
+    int fit;               /* such groups on a multiprocessor */
 };
 
 /* A thread has one context at a time. If this fails, so does the call that follows. */
 static struct cuda *enter(struct launcher *launcher)
 {
     struct cuda *self = (struct cuda *)launcher;
-    self->api.cuCtxSetCurrent(self->context);
+    self->api->cuCtxSetCurrent(self->context->handle);
     return self;
+}
+
+/* Waits for what has just been queued with that status. */
+static int complete(const struct cuda *self, int status, const char *action, struct error *err)
+{
+    if (status == 0)
+        status = self->api->cuStreamSynchronize(self->stream);
+    return cuda_check(self->api, status, action, err);
 }
 
 static int cuda_finish(struct launcher *launcher, struct error *err)
 {
-    const struct cuda *self = enter(launcher);
-    return cuda_check(&self->api, self->api.cuCtxSynchronize(), "wait for the device", err);
+    return complete(enter(launcher), 0, "wait for the device", err);
 }
 
+/* The driver's pool gives free memory back at a wait. */
 static void cuda_release(struct launcher *launcher, struct buffer *buffer)
 {
     if (!buffer)
         return;
     const struct cuda *self = enter(launcher);
-    self->api.cuCtxSynchronize();
-    self->api.cuMemFree_v2(buffer);
+    self->api->cuMemFreeAsync(buffer, self->stream);
+    self->api->cuStreamSynchronize(self->stream);
 }
 
 static struct buffer *cuda_allocate(struct launcher *launcher, size_t size, const void *data,
@@ -52,15 +59,14 @@ static struct buffer *cuda_allocate(struct launcher *launcher, size_t size, cons
 {
     const struct cuda *self = enter(launcher);
     void *buffer = NULL;
-    if (cuda_check(&self->api, self->api.cuMemAlloc_v2(&buffer, size), "allocate a buffer", err) <
-        0)
+    int status = self->api->cuMemAllocAsync(&buffer, size, self->stream);
+    if (cuda_check(self->api, status, "allocate a buffer", err) < 0)
         return NULL;
-    int status = 0;
     if (data)
-        status = self->api.cuMemcpyHtoD_v2(buffer, data, size);
+        status = self->api->cuMemcpyHtoDAsync_v2(buffer, data, size, self->stream);
     else
-        status = self->api.cuMemsetD8_v2(buffer, 0, size);
-    if (cuda_check(&self->api, status, "fill a buffer", err) == 0)
+        status = self->api->cuMemsetD8Async(buffer, 0, size, self->stream);
+    if (complete(self, status, "fill a buffer", err) == 0)
         return buffer;
     cuda_release(launcher, buffer);
     return NULL;
@@ -70,7 +76,8 @@ static int cuda_copy(struct launcher *launcher, struct buffer *out, struct buffe
                      struct error *err)
 {
     const struct cuda *self = enter(launcher);
-    return cuda_check(&self->api, self->api.cuMemcpyDtoD_v2(out, in, size), "copy a buffer", err);
+    return cuda_check(self->api, self->api->cuMemcpyDtoDAsync_v2(out, in, size, self->stream),
+                      "copy a buffer", err);
 }
 
 static int cuda_read(struct launcher *launcher, void *out, struct buffer *in, size_t size,
@@ -79,8 +86,8 @@ static int cuda_read(struct launcher *launcher, void *out, struct buffer *in, si
     const struct cuda *self = (struct cuda *)launcher;
     if (cuda_finish(launcher, err) < 0)
         return -1;
-    return cuda_check(&self->api, self->api.cuMemcpyDtoH_v2(out, in, size), "read from the device",
-                      err);
+    return complete(self, self->api->cuMemcpyDtoHAsync_v2(out, in, size, self->stream),
+                    "read from the device", err);
 }
 
 static int cuda_write(struct launcher *launcher, struct buffer *out, const void *in, size_t size,
@@ -89,90 +96,80 @@ static int cuda_write(struct launcher *launcher, struct buffer *out, const void 
     const struct cuda *self = (struct cuda *)launcher;
     if (cuda_finish(launcher, err) < 0)
         return -1;
-    return cuda_check(&self->api, self->api.cuMemcpyHtoD_v2(out, in, size), "write to the device",
-                      err);
+    return complete(self, self->api->cuMemcpyHtoDAsync_v2(out, in, size, self->stream),
+                    "write to the device", err);
 }
 
 static void cuda_discard(struct launcher *launcher, struct kernel *kernel)
 {
-    const struct cuda_kernel *loaded = (struct cuda_kernel *)kernel;
-    const struct cuda *self = enter(launcher);
-    if (loaded->groups)
-        self->api.cuCtxSynchronize();
-    if (loaded->module)
-        self->api.cuModuleUnload(loaded->module);
+    (void)launcher;
     free(kernel);
 }
 
 static struct kernel *cuda_build(struct launcher *launcher, const char *source, const char *name,
                                  unsigned registers, struct error *err)
 {
-    struct device *device = launcher->device;
-    const char *const sources[] = {cuda_cl, source, NULL};
-    cl_program program =
-        program_build(device, sources, program_options(&device->info, 0).text, err);
-    if (!program)
-        return NULL;
-    const struct iovec ptx = program_binary(program);
-    clReleaseProgram(program);
-
     const struct cuda *self = enter(launcher);
+    struct cuda_function *function =
+        cuda_context_load(self->context, launcher->device, source, name, registers, err);
+    if (!function)
+        return NULL;
     struct cuda_kernel *kernel = memory_new(1, sizeof *kernel);
-    void *limit = (void *)(uintptr_t)registers; /* NOLINT(performance-no-int-to-ptr) */
-    int status = self->api.cuModuleLoadDataEx(&kernel->module, ptx.iov_base, 1,
-                                              (int[]){CU_JIT_MAX_REGISTERS}, &limit);
-    free(ptx.iov_base);
-    if (status == 0)
-        status = self->api.cuModuleGetFunction(&kernel->function, kernel->module, name);
-    if (cuda_check(&self->api, status, "load a kernel", err) == 0)
-        return (struct kernel *)kernel;
-    cuda_discard(launcher, (struct kernel *)kernel);
-    return NULL;
+    kernel->function = function;
+    return (struct kernel *)kernel;
 }
 
-/* A group has more than 48 KiB only if its kernel is given leave. */
-static int give_local_memory(const struct cuda_api *api, struct cuda_kernel *kernel, size_t size)
+static int count_fit(const struct cuda *self, struct cuda_kernel *kernel,
+                     const struct launch *launch)
 {
-    kernel->given = size;
-    return api->cuFuncSetAttribute(kernel->function,
-                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)size);
+    if (kernel->threads == launch->threads && kernel->asked == launch->local_memory)
+        return 0;
+    int status = cuda_context_allow(self->context, kernel->function, launch->local_memory);
+    if (status == 0)
+        status = self->api->cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &kernel->fit, kernel->function->handle, (int)launch->threads, launch->local_memory);
+    kernel->threads = status == 0 ? launch->threads : 0;
+    kernel->asked = launch->local_memory;
+    return status;
 }
 
-/* Sets the local memory that each group is given at launch, beside what the kernel declares.
+/* The local memory that each group is given at launch, beside what the kernel declares.
  *
  * A launch that overlaps fills the first multiprocessors to fall idle. If it has too few groups to
  * fill all, some would then have twice their share and others none. So each group claims enough
  * local memory that no more than a fair share fits. */
-static int lay_out(const struct cuda *self, struct cuda_kernel *kernel, const struct launch *launch)
+static size_t launch_memory(const struct cuda *self, const struct cuda_kernel *kernel,
+                            const struct launch *launch)
 {
-    const struct cuda_api *api = &self->api;
-    int declared = 0, fit = 0;
-    int status = give_local_memory(api, kernel, launch->local_memory);
-    if (status == 0)
-        status = api->cuFuncGetAttribute(&declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-                                         kernel->function);
-    if (status == 0)
-        status = api->cuOccupancyMaxActiveBlocksPerMultiprocessor(
-            &fit, kernel->function, (int)launch->threads, launch->local_memory);
+    const struct device *device = self->launcher.device;
+    const int share = (int)howmany(launch->groups, device->info.compute_units);
+    const int padded = self->context->local_memory / (share + 1) - kernel->function->declared;
+    if (kernel->fit > share && padded > (int)launch->local_memory)
+        return (size_t)padded;
+    return launch->local_memory;
+}
 
-    const int share = (int)howmany(launch->groups, self->launcher.device->info.compute_units);
-    const int padded = self->local_memory / (share + 1) - declared;
-    if (status == 0 && fit > share && padded > (int)launch->local_memory)
-        status = give_local_memory(api, kernel, (size_t)padded);
-    kernel->groups = launch->groups;
-    kernel->asked = status == 0 ? launch->local_memory : SIZE_MAX;
-    return status;
+/* Sleeps until the batch before this one has ended. */
+static int end_batch(struct cuda *self)
+{
+    const unsigned batch = ++self->batches % 2;
+    const int status = self->api->cuEventRecord(self->batch_ends[batch], self->stream);
+    if (status != 0)
+        return status;
+    return self->api->cuEventSynchronize(self->batch_ends[!batch]);
 }
 
 static int cuda_launch(struct launcher *launcher, const struct launch *launch, struct error *err)
 {
     struct cuda *self = enter(launcher);
     struct cuda_kernel *kernel = (struct cuda_kernel *)launch->kernel;
-    const bool is_laid_out =
-        kernel->groups == launch->groups && kernel->asked == launch->local_memory;
-    if (!is_laid_out &&
-        cuda_check(&self->api, lay_out(self, kernel, launch), "lay out a launch", err) < 0)
+    int status = count_fit(self, kernel, launch);
+    const size_t memory = launch_memory(self, kernel, launch);
+    if (status == 0)
+        status = cuda_context_allow(self->context, kernel->function, memory);
+    if (cuda_check(self->api, status, "lay out a launch", err) < 0)
         return -1;
+
     void *arguments[MAX_ARGUMENTS];
     for (size_t i = 0; i < launch->count; i++)
         arguments[i] = (void *)launch->arguments[i].value;
@@ -180,45 +177,87 @@ static int cuda_launch(struct launcher *launcher, const struct launch *launch, s
                                           {1}};
     const struct cu_launch_config config = {.grid = {(unsigned)launch->groups, 1, 1},
                                             .block = {(unsigned)launch->threads, 1, 1},
-                                            .shared_bytes = (unsigned)kernel->given,
+                                            .shared_bytes = (unsigned)memory,
+                                            .stream = self->stream,
                                             .attributes = &overlap,
                                             .attribute_count = launch->overlaps};
-    int status = self->api.cuLaunchKernelEx(&config, kernel->function, arguments, NULL);
-    if (status == 0 && ++self->launches % LAUNCH_BATCH == 0) {
-        const unsigned batch = self->launches / LAUNCH_BATCH % 2;
-        status = self->api.cuEventRecord(self->batch_ends[batch], NULL);
-        if (status == 0)
-            status = self->api.cuEventSynchronize(self->batch_ends[!batch]);
+    status = self->api->cuLaunchKernelEx(&config, kernel->function->handle, arguments, NULL);
+    if (status == 0 && !self->is_recording && ++self->launches % LAUNCH_BATCH == 0)
+        status = end_batch(self);
+    return cuda_check(self->api, status, "launch a kernel", err);
+}
+
+static int cuda_record(struct launcher *launcher, struct error *err)
+{
+    struct cuda *self = enter(launcher);
+    const int status =
+        self->api->cuStreamBeginCapture_v2(self->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    self->is_recording = status == 0;
+    return cuda_check(self->api, status, "record launches", err);
+}
+
+static struct recording *cuda_end_recording(struct launcher *launcher, struct error *err)
+{
+    struct cuda *self = enter(launcher);
+    self->is_recording = false;
+    void *graph = NULL, *runnable = NULL;
+    int status = self->api->cuStreamEndCapture(self->stream, &graph);
+    if (status == 0) {
+        status = self->api->cuGraphInstantiateWithFlags(&runnable, graph, 0);
+        self->api->cuGraphDestroy(graph);
     }
-    return cuda_check(&self->api, status, "launch a kernel", err);
+    return cuda_check(self->api, status, "record launches", err) < 0 ? NULL : runnable;
+}
+
+static int cuda_replay(struct launcher *launcher, struct recording *recording, struct error *err)
+{
+    struct cuda *self = enter(launcher);
+    int status = self->api->cuGraphLaunch(recording, self->stream);
+    if (status == 0)
+        status = end_batch(self);
+    return cuda_check(self->api, status, "replay launches", err);
+}
+
+static void cuda_forget(struct launcher *launcher, struct recording *recording)
+{
+    enter(launcher)->api->cuGraphExecDestroy(recording);
 }
 
 static void cuda_close(struct launcher *launcher)
 {
-    struct cuda *self = (struct cuda *)launcher;
-    if (self->context)
-        self->api.cuCtxDestroy_v2(self->context);
+    struct cuda *self = enter(launcher);
+    for (size_t i = 0; i < COUNT_OF(self->batch_ends) && self->batch_ends[i]; i++)
+        self->api->cuEventDestroy_v2(self->batch_ends[i]);
+    if (self->stream)
+        self->api->cuStreamDestroy_v2(self->stream);
+    if (launcher->device == launcher->device->root)
+        cuda_context_close(self->context);
     free(self);
 }
 
-static int open_context(struct cuda *self, struct error *err)
+static int open_stream(struct launcher *launcher, struct error *err)
 {
-    int card = 0;
-    if (cuda_find_card(&self->api, &self->launcher.device->info, &card, err) < 0)
-        return -1;
-    int status = self->api.cuCtxCreate_v2(&self->context, CU_CTX_SCHED_BLOCKING_SYNC, card);
-    if (status == 0)
-        status = self->api.cuDeviceGetAttribute(
-            &self->local_memory, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, card);
+    struct cuda *self = enter(launcher);
+    int status = self->api->cuStreamCreate(&self->stream, CU_STREAM_NON_BLOCKING);
     for (size_t i = 0; i < COUNT_OF(self->batch_ends) && status == 0; i++)
-        status = self->api.cuEventCreate(&self->batch_ends[i],
-                                         CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
-    return cuda_check(&self->api, status, "open the device in CUDA", err);
+        status = self->api->cuEventCreate(&self->batch_ends[i],
+                                          CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
+    return cuda_check(self->api, status, "open the device in CUDA", err);
 }
 
-struct launcher *cuda_launcher_new(struct device *device, struct error *err)
+static struct launcher *open_launcher(struct device *device, struct error *err)
 {
+    struct cuda_context *context = NULL;
+    if (device == device->root)
+        context = cuda_context_open(&device->info, err);
+    else
+        context = ((struct cuda *)device->root->extended)->context;
+    if (!context)
+        return NULL;
+
     struct cuda *self = memory_new(1, sizeof *self);
+    self->context = context;
+    self->api = &context->api;
     self->launcher = (struct launcher){
         .device = device,
         .allocate = cuda_allocate,
@@ -230,11 +269,23 @@ struct launcher *cuda_launcher_new(struct device *device, struct error *err)
         .discard = cuda_discard,
         .launch = cuda_launch,
         .finish = cuda_finish,
+        .record = cuda_record,
+        .end_recording = cuda_end_recording,
+        .replay = cuda_replay,
+        .forget = cuda_forget,
         .close = cuda_close,
     };
-    if (open_context(self, err) == 0)
+    if (open_stream(&self->launcher, err) == 0)
         return &self->launcher;
-    err->kind = ERROR_DEVICE; /* a card with no room for this context may have room for the work */
     cuda_close(&self->launcher);
     return NULL;
+}
+
+struct launcher *cuda_launcher_new(struct device *device, struct error *err)
+{
+    struct launcher *launcher = open_launcher(device, err);
+    /* A card with no room for this context may have room for the work. */
+    if (!launcher)
+        err->kind = ERROR_DEVICE;
+    return launcher;
 }

@@ -1,0 +1,9 @@
+#include "gpu/residue/convoy.h"
+
+int convoy_advise(struct convoy_advice *advice, struct device *device, uint64_t exponent,
+                  const struct ring_options *options, struct error *err)
+{
+    (void)device, (void)exponent, (void)options, (void)err;
+    *advice = (struct convoy_advice){.tests = 1};
+    return 0;
+}

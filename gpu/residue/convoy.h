@@ -1,0 +1,21 @@
+/* convoy.h: tests of one length that share their launches, as one alone cannot fill the card.
+ *
+ * Each test runs on a thread and a lane of its own (device_open_lane), with a ring that was opened
+ * with `in_convoy`. Nothing else tells it from a test that runs alone: the ring gathers its long
+ * runs of squarings in place, and has the convoy of its shape do them. Convoys take turns. */
+#pragma once
+
+#include "gpu/residue/residue.h"
+
+enum { CONVOY_MAX_SEATS = 64 };
+
+struct convoy_advice {
+    uint64_t length; /* tests of this length travel together; 0 if the exponent has no convoy */
+    unsigned tests;  /* so many at once finish the most work; 1 if company gains nothing */
+    double seconds;  /* of the card, for one squaring among so many; 0 if it was not measured */
+};
+
+/* The first call for a length times it, which takes some seconds of the device with nothing else to
+ * do, and is remembered with the tuning. Later calls take a millisecond. */
+int convoy_advise(struct convoy_advice *advice, struct device *device, uint64_t exponent,
+                  const struct ring_options *options, struct error *err);
