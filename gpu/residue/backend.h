@@ -3,7 +3,7 @@
 
 #include <sys/queue.h>
 
-#include "gpu/residue/batch.h"
+#include "gpu/residue/convolution.h"
 
 /* One allocation: a register, a multiplicand, or all that a batch chooses among. */
 struct residue {
@@ -48,6 +48,7 @@ struct backend {
     void (*multiply_by)(struct batch x, struct sum a, struct sum m);
     /* NULL if it is best done by preparing b. */
     void (*multiply)(struct batch x, struct sum a, struct sum b);
+    void (*convolve)(struct ring *ring, const struct convolution *convolution);
     void (*correlate)(struct multiplicand *const *sums, size_t count, struct multiplicand *const *a,
                       size_t terms, struct multiplicand *const *b);
 };

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "gpu/residue/backend.h"
+#include "gpu/residue/host_convolution.h"
 #include "gpu/residue/mersenne.h"
 #include "protocol/product.h"
 
@@ -175,6 +176,7 @@ static const struct backend host = {
     .restore = host_copy,
     .multiply_by = host_multiply,
     .multiply = host_multiply,
+    .convolve = host_convolve,
     .correlate = host_correlate,
 };
 

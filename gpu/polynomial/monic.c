@@ -1,0 +1,96 @@
+#include "gpu/polynomial/monic.h"
+
+struct spans one_span(size_t first, size_t size)
+{
+    return (struct spans){first, size, 1, size};
+}
+
+struct batch row_entries(const struct rows *rows, struct batch row, size_t first, size_t count)
+{
+    return batch_part(row, first * rows->sets, count * rows->sets);
+}
+
+/* The entry that is `offset` into each span. */
+static struct batch of_each_span(const struct rows *rows, struct batch row, struct spans spans,
+                                 size_t offset)
+{
+    return batch_grid(row, (spans.first + offset) * rows->sets, rows->sets, 1, spans.count,
+                      (ptrdiff_t)(spans.pitch * rows->sets));
+}
+
+static ptrdiff_t entry_step(const struct rows *rows, struct batch row)
+{
+    return (ptrdiff_t)rows->sets * row.leap;
+}
+
+struct sequence row_sequence(const struct rows *rows, struct batch row, struct spans spans)
+{
+    const struct batch start = of_each_span(rows, row, spans, 0);
+    struct sequence sequence = {0};
+    sequence_add_stretch(&sequence, (struct stretch){start, spans.size, entry_step(rows, row)});
+    return sequence;
+}
+
+static struct sequence row_monic(const struct rows *rows, struct batch row, struct spans spans)
+{
+    struct sequence sequence = row_sequence(rows, row, spans);
+    sequence_add(&sequence, rows->one_prepared);
+    return sequence;
+}
+
+struct sequence row_reversed_monic(const struct rows *rows, struct batch row, struct spans spans)
+{
+    const struct batch top = of_each_span(rows, row, spans, spans.size - 1);
+    struct sequence sequence = sequence_of(rows->one_prepared);
+    sequence_add_stretch(&sequence, (struct stretch){top, spans.size, -entry_step(rows, row)});
+    return sequence;
+}
+
+static void add_group(struct level *level, size_t count, size_t left, size_t right)
+{
+    const size_t first = level->paired, both = left + right;
+    level->groups[level->group_count++] = (struct siblings){
+        .left = {first, left, count, both},
+        .right = {first + left, right, count, both},
+        .parent = {first, both, count, both},
+    };
+    level->paired += count * both;
+}
+
+struct level tree_level(size_t n, size_t degree)
+{
+    struct level level = {0};
+    if (n >= 2 * degree)
+        add_group(&level, n / (2 * degree), degree, degree);
+    if (n - level.paired > degree)
+        add_group(&level, 1, degree, n - level.paired - degree);
+    return level;
+}
+
+/* A product of degree 2 d is taken mod X^(2 d) - 1, which saves going to a longer transform for its
+ * leading 1. That 1 is then added to the constant, and must be taken off. */
+static bool wraps(const struct siblings *pairs)
+{
+    return pairs->left.size == pairs->right.size && pairs->parent.size >= 4;
+}
+
+void tree_multiply_pairs(const struct rows *rows, struct batch x, size_t degree,
+                         struct batch factors, struct batch scratch)
+{
+    const struct level level = tree_level(x.count / rows->sets, degree);
+    const struct batch paired = row_entries(rows, x, 0, level.paired);
+    batch_prepare(batch_part(factors, 0, paired.count), just(paired));
+    for (size_t i = 0; i < level.group_count; i++) {
+        const struct siblings *pairs = &level.groups[i];
+        convolve(&(struct convolution){.a = row_monic(rows, factors, pairs->left),
+                                       .b = row_monic(rows, factors, pairs->right),
+                                       .out = row_sequence(rows, scratch, pairs->parent),
+                                       .cycle = wraps(pairs) ? pairs->parent.size : 0});
+    }
+    batch_restore(paired, batch_part(scratch, 0, paired.count));
+
+    if (wraps(&level.groups[0])) {
+        const struct batch constants = of_each_span(rows, x, level.groups[0].parent, 0);
+        batch_add(constants, minus(constants, rows->one));
+    }
+}

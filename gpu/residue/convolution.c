@@ -1,0 +1,69 @@
+#include "gpu/residue/convolution.h"
+
+#include <assert.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "gpu/residue/backend.h"
+
+void sequence_add_stretch(struct sequence *sequence, struct stretch stretch)
+{
+    if (stretch.count == 0)
+        return;
+    assert(sequence->stretches < SEQUENCE_STRETCHES);
+    sequence->stretch[sequence->stretches++] = stretch;
+    sequence->count += stretch.count;
+}
+
+void sequence_add(struct sequence *sequence, struct batch x)
+{
+    if (x.count > 0)
+        sequence_add_stretch(sequence, (struct stretch){batch_member(x, 0), x.count, x.leap});
+}
+
+struct sequence sequence_of(struct batch x)
+{
+    struct sequence sequence = {0};
+    sequence_add(&sequence, x);
+    return sequence;
+}
+
+struct sequence sequence_symmetric(struct batch h)
+{
+    struct sequence sequence = sequence_of(batch_spaced(h, h.count - 1, h.count - 1, -1));
+    sequence_add(&sequence, h);
+    return sequence;
+}
+
+size_t convolution_length(const struct convolution *convolution)
+{
+    if (convolution->cycle)
+        return convolution->cycle;
+    /* The coefficients that wrap round must land below the first that is wanted. */
+    const size_t a = convolution->a.count, b = convolution->b.count, first = convolution->first;
+    return MAX(MAX(a, b), MAX(first + convolution->out.count, a + b - 1 - first));
+}
+
+void convolve(const struct convolution *convolution)
+{
+    if (convolution->out.count == 0 || convolution->out.stretch[0].start.count == 0)
+        return;
+    struct ring *ring = convolution->out.stretch[0].start.store->ring;
+    ring->backend->convolve(ring, convolution);
+}
+
+unsigned convolution_terms(size_t shorter)
+{
+    return (unsigned)(2 * shorter);
+}
+
+double convolution_cost(size_t length)
+{
+    const double each = length <= 896 ? 0.25 + 0.035 * log2((double)length) : 1.4;
+    return each * (double)length;
+}
+
+uint64_t convolution_scratch(size_t length)
+{
+    return length <= 256 ? 0 : MAX(UINT64_C(256) << 20, 256 * (uint64_t)length);
+}
