@@ -133,9 +133,13 @@ static json_t *number_unless_zero(uint64_t number)
 static json_t *write_result(const struct result *result, const struct workline *line)
 {
     (void)line;
-    return json_pack("{sI so* so*}", "b1", (json_int_t)result->b1, "b2",
+    const struct stage2_facts *stage2 = &result->stage2;
+    return json_pack("{sI so* so* so* so* so* so*}", "b1", (json_int_t)result->b1, "b2",
                      number_unless_zero(result->b2), "b2-start",
-                     number_unless_zero(result->b2_start));
+                     number_unless_zero(result->b2_start), "d", number_unless_zero(stage2->stride),
+                     "poly1-size", number_unless_zero(stage2->half_degree), "poly2-size",
+                     number_unless_zero(stage2->window), "stage2-fft-length",
+                     number_unless_zero(stage2->fft_length));
 }
 
 const struct kind pm1_protocol = {

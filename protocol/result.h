@@ -17,6 +17,13 @@ struct error_counts {
 /* The families of elliptic curves that PrimeNet knows, which give a sigma its meaning. */
 enum curve_family { CURVE_SUYAMA, CURVE_ATKIN_MORAIN };
 
+/* How stage 2 of P-1 ran. All but the stride are 0 unless that was by a polynomial. */
+struct stage2_facts {
+    uint64_t stride;
+    uint64_t half_degree, window; /* in residues */
+    uint64_t fft_length;
+};
+
 /* A plain value. The exponent, id and known factors come from the job's line. */
 struct result {
     enum work_type type; /* WORK_PM1 too, for P-1 done under a PRP or LL line */
@@ -29,6 +36,7 @@ struct result {
     bool range_complete;
     uint64_t b1, b2;   /* b2 is 0 unless stage 2 ran */
     uint64_t b2_start; /* 0 unless stage 2 began above B1 */
+    struct stage2_facts stage2;
 
     /* ECM. With a factor, b2 is that of the curve that found it; else it is the curves' average.
      * A job's results share out its curves: each is counted in one of them. */

@@ -18,7 +18,7 @@
 
 /* Indexes into the round numbers. */
 enum { PER_DECADE = 10, LOWEST_B1 = 2 * PER_DECADE, LOWEST_RATIO = PER_DECADE };
-enum { USUAL_RATIO = 15, HIGHEST_RATIO = 4 * PER_DECADE, ROUNDS = 3 };
+enum { USUAL_RATIO = 15, HIGHEST_RATIO = 9 * PER_DECADE, ROUNDS = 3 };
 
 struct search {
     const struct workline *line;
@@ -42,7 +42,7 @@ static uint64_t round_number(unsigned index)
 struct prime_range bounds_range(const struct bounds *bounds, const struct workline *line)
 {
     uint64_t covered = MAX(bounds->b1, bounds->kept_b2);
-    return (struct prime_range){MAX(line->b2_start, covered), bounds->b2};
+    return (struct prime_range){MAX(line->b2_start, covered), bounds->b2, USUAL_MULTIPLIER};
 }
 
 static double chance(const struct workline *line, uint64_t b1, uint64_t b2)

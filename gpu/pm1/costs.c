@@ -1,26 +1,41 @@
 #include "gpu/pm1/costs.h"
 
+#include <limits.h>
 #include <math.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "gpu/residue/backend.h"
+#include "gpu/residue/convolution.h"
 
 #define SAMPLE_SECONDS 0.02
 #define HOST_MEMORY (1ull << 30) /* the default where the device's memory is the host's */
 
-enum { ROUNDS = 4, SAMPLE_MAX = 64, SAMPLE_TERMS = 48, RING_OWN_REGISTERS = 4 };
+/* GMP convolves by one product, which cannot be stopped and takes ten times the window's memory. */
+#define GMP_ALLOCATION (4u << 20)
 
-enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, CORRELATE };
+enum { ROUNDS = 4, SAMPLE_MAX = 64, SAMPLE_LENGTH = 64, RING_OWN_REGISTERS = 4 };
+
+enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, MULTIPLY_BATCH, CONVOLVE };
 
 struct operands {
     struct ring *ring;
     struct residue *x;
     struct multiplicand *m, *n;
+    struct batch batch;
 };
+
+static void convolve_sample(const struct operands *o)
+{
+    const struct batch inputs = batch_spaced(batch_of_multiplicand(o->n), 0, SAMPLE_LENGTH, 0);
+    convolve(&(struct convolution){.a = sequence_of(batch_part(inputs, 0, SAMPLE_LENGTH / 2)),
+                                   .b = sequence_of(inputs),
+                                   .out = sequence_of(batch_of_multiplicand(o->m)),
+                                   .first = SAMPLE_LENGTH / 2});
+}
 
 static void perform(const struct operands *o, enum operation operation)
 {
-    struct multiplicand *inputs[SAMPLE_TERMS];
     switch (operation) {
     case SQUARE:
         residue_square_triple(o->x, o->x);
@@ -34,10 +49,11 @@ static void perform(const struct operands *o, enum operation operation)
     case PREPARE:
         multiplicand_set(o->m, o->x);
         break;
-    case CORRELATE:
-        for (size_t i = 0; i < SAMPLE_TERMS; i++)
-            inputs[i] = o->n;
-        multiplicand_correlate(&o->m, 1, inputs, SAMPLE_TERMS, inputs);
+    case MULTIPLY_BATCH:
+        batch_multiply_by(o->batch, just(o->batch), just(batch_of_multiplicand(o->m)));
+        break;
+    case CONVOLVE:
+        convolve_sample(o);
         break;
     }
 }
@@ -64,7 +80,30 @@ static double time_operation(const struct operands *o, enum operation operation,
     return each;
 }
 
-static int time_operations(struct costs *costs, const struct operands *o, struct error *err)
+/* Without the memory for a batch, stage 2 has none for lanes either. */
+static void time_batch(struct costs *costs, struct operands *o, struct error *err)
+{
+    const size_t members = ring_full_batch(o->ring);
+    costs->full_batch = 1;
+    costs->in_batch = 1;
+    if (members == 1 || batch_new(&o->batch, o->ring, members, err) < 0)
+        return;
+    batch_copy(o->batch, batch_of(o->x));
+    const double each = time_operation(o, MULTIPLY_BATCH, err) / (double)members;
+    batch_free(&o->batch);
+    costs->full_batch = members;
+    costs->in_batch = fmin(1, each / costs->multiply_by);
+}
+
+/* A device's goes with its squarings. GMP's is far slower than that. */
+static void time_convolution(struct costs *costs, const struct operands *o, struct error *err)
+{
+    costs->convolution = costs->square * costs->in_batch;
+    if (ring_length(o->ring) == 0)
+        costs->convolution = time_operation(o, CONVOLVE, err) / convolution_cost(SAMPLE_LENGTH);
+}
+
+static int time_operations(struct costs *costs, struct operands *o, struct error *err)
 {
     /* Operands of full size: GMP is quicker on small ones. */
     residue_set_ui(o->x, 3);
@@ -75,6 +114,8 @@ static int time_operations(struct costs *costs, const struct operands *o, struct
     costs->prepare = time_operation(o, PREPARE, err);
     costs->multiply_by = time_operation(o, MULTIPLY_BY, err);
     costs->difference = time_operation(o, DIFFERENCE, err);
+    time_batch(costs, o, err);
+    time_convolution(costs, o, err);
 
     mpz_t value;
     mpz_init(value);
@@ -83,18 +124,6 @@ static int time_operations(struct costs *costs, const struct operands *o, struct
     costs->read = clock_seconds() - began;
     mpz_clear(value);
     return rc;
-}
-
-/* A transform takes as long over one sum as over a batch. With all inputs the same, that times the
- * arithmetic alone; real ones also move an eighteenth of what a multiplicand_set does. */
-static double time_term(const struct costs *costs, const struct operands *o, struct error *err)
-{
-    if (ring_length(o->ring) == 0)
-        return costs->multiply_by;
-    double each = time_operation(o, CORRELATE, err) / (SAMPLE_TERMS * CORRELATE_BATCH);
-    if (ring_wait(o->ring, err) < 0)
-        return INFINITY;
-    return fmax(each, costs->prepare / 18);
 }
 
 static uint64_t usable_memory(const struct device *device, uint64_t limit)
@@ -120,22 +149,56 @@ int costs_measure(struct costs *costs, struct guard *guard, const struct work_se
     int rc = -1;
     if (o.x && o.m && o.n)
         rc = time_operations(costs, &o, err);
-    if (rc == 0)
-        costs->term = time_term(costs, &o, err);
     residue_free(o.x);
     multiplicand_free(o.m);
     multiplicand_free(o.n);
 
     bool transforms = ring_length(ring) > 0;
     costs->new_ring = transforms ? 0.5 : 0;
-    costs->growth = transforms ? 1.15 : 1;
+    costs->word_bits = transforms ? (double)guard->exponent / (double)ring_length(ring) : 0;
+    costs->max_terms = UINT_MAX;
     costs->register_size = ring_register_size(ring);
     costs->memory = usable_memory(transforms ? setup->device : NULL, setup->settings.memory);
-
-    /* P-1 can do without sums, but not with a ring that has failed over them. */
-    if (costs->term == INFINITY)
-        guard_close(guard);
+    costs->largest_allocation = ring_largest_batch(ring) * costs->register_size;
+    if (!transforms)
+        costs->largest_allocation = GMP_ALLOCATION;
     return rc;
+}
+
+/* Times go with the size of a register. */
+static struct costs resized(const struct costs *costs, uint64_t register_size)
+{
+    const double growth = (double)register_size / (double)costs->register_size;
+    struct costs grown = *costs;
+    grown.square *= growth;
+    grown.multiply_by *= growth;
+    grown.difference *= growth;
+    grown.prepare *= growth;
+    grown.read *= growth;
+    grown.convolution *= growth;
+    grown.register_size = register_size;
+    grown.word_bits = 0;
+    return grown;
+}
+
+/* A sum of n random products is sqrt(n) times as large as one, and a word makes up half of one. */
+struct costs costs_with_sums(const struct costs *costs, unsigned terms)
+{
+    if (costs->word_bits == 0)
+        return *costs;
+    const double bits_left = fmax(costs->word_bits - log2(terms) / 4, 1);
+    return resized(costs, (uint64_t)((double)costs->register_size * costs->word_bits / bits_left));
+}
+
+struct costs costs_on_ring(const struct costs *costs, const struct ring *ring, unsigned terms)
+{
+    struct costs actual = resized(costs, MAX(ring_register_size(ring), costs->register_size));
+    actual.largest_allocation =
+        MIN(costs->largest_allocation, ring_largest_batch(ring) * actual.register_size);
+    actual.max_terms = MIN(costs->max_terms, terms);
+    if (!ring->backend->convolve)
+        actual.max_terms = 0;
+    return actual;
 }
 
 size_t costs_room(const struct costs *costs, size_t taken)

@@ -30,6 +30,41 @@ struct positions {
     int *partners; /* by class, side and block */
 };
 
+static const unsigned stride_primes[] = {2, 3, 5, 7, 11};
+
+static bool is_stride(unsigned n)
+{
+    for (size_t i = 0; i < COUNT_OF(stride_primes); i++)
+        while (n % stride_primes[i] == 0)
+            n /= stride_primes[i];
+    return n == 1;
+}
+
+unsigned stride_after(unsigned stride)
+{
+    for (unsigned n = stride + 6; n <= STRIDE_MAX; n += 6)
+        if (is_stride(n))
+            return n;
+    return 0;
+}
+
+bool stride_admits(unsigned stride, unsigned n)
+{
+    for (size_t i = 0; i < COUNT_OF(stride_primes); i++)
+        if (stride % stride_primes[i] == 0 && n % stride_primes[i] == 0)
+            return false;
+    return true;
+}
+
+unsigned stride_classes(unsigned stride)
+{
+    unsigned classes = stride;
+    for (size_t i = 0; i < COUNT_OF(stride_primes); i++)
+        if (stride % stride_primes[i] == 0)
+            classes -= classes / stride_primes[i];
+    return classes;
+}
+
 unsigned matching_row_offset(size_t row)
 {
     return (unsigned)(row * (row + 1) / 2);

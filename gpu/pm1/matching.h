@@ -9,7 +9,14 @@
 
 #include "gpu/pm1/range.h"
 
-enum { MATCHING_MAX_ROWS = 20 };
+enum { MATCHING_MAX_ROWS = 20, STRIDE_MAX = 4620 };
+
+/* The next stride for pairs above this one, or 0: a multiple of 6 with no prime above 11. */
+unsigned stride_after(unsigned stride);
+
+/* Whether a position can be n mod that stride, and for how many n that holds. */
+bool stride_admits(unsigned stride, unsigned n);
+unsigned stride_classes(unsigned stride);
 
 struct matching {
     struct prime_range range;

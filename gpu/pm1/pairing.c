@@ -7,11 +7,13 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/pm1/matching.h"
-#include "gpu/pm1/scan.h"
+#include "gpu/pm1/walk.h"
 
 struct pairing {
-    size_t filled; /* entries of the table */
-    unsigned r;    /* the next odd number of the row being filled; 0 between rows */
+    struct walk walk;
+    struct batch *table; /* each entry on its own, as that asks the least of the device's memory */
+    size_t allocated, filled;
+    unsigned r; /* the next odd number of the row being filled; 0 between rows */
 
     struct matching *matching;
     uint64_t block;
@@ -42,11 +44,11 @@ static double pairing_seconds(const struct scheme *scheme, const struct costs *c
                       (double)(to - from) + 1);
 }
 
-static bool pairing_fit(struct scheme *scheme, const struct costs *costs,
-                        const struct prime_range *range, uint64_t from)
+/* Gives the scheme the best table for its stride. Returns as `plan` does. */
+static double fit_table(struct scheme *scheme, const struct costs *costs, double positions,
+                        double span)
 {
-    size_t room = costs_room(costs, SCAN_REGISTERS), length = stride_classes(scheme->stride) / 2;
-    double positions = range_count(range, from, range->end), span = (double)(range->end - from) + 1;
+    size_t room = costs_room(costs, scan_registers(1)), length = stride_classes(scheme->stride) / 2;
     double least = INFINITY;
     for (size_t row = 0; row < MATCHING_MAX_ROWS && length <= room && row * length < room; row++) {
         size_t entries = MIN((row + 1) * length, room);
@@ -59,7 +61,25 @@ static bool pairing_fit(struct scheme *scheme, const struct costs *costs,
             scheme->setup_seconds = setup;
         }
     }
-    return scheme->entries > 0;
+    return least;
+}
+
+static double pairing_plan(struct scheme *scheme, const struct costs *costs,
+                           const struct prime_range *range, uint64_t from)
+{
+    double positions = range_count(range, from, range->end), span = (double)(range->end - from) + 1;
+    double least = INFINITY;
+    for (unsigned stride = stride_after(0); stride; stride = stride_after(stride)) {
+        if (stride % range->multiplier == 0)
+            continue;
+        struct scheme candidate = {&pairing_method, range->multiplier, stride, .lanes = 1};
+        double seconds = fit_table(&candidate, costs, positions, span);
+        if (seconds < least) {
+            least = seconds;
+            *scheme = candidate;
+        }
+    }
+    return least;
 }
 
 static void run_matcher(void *matching)
@@ -80,10 +100,25 @@ static struct task *match_ahead(const struct scan *scan, uint64_t from)
                       matching_new(&scan->range, scan->scheme.stride, scan->scheme.entries, from));
 }
 
-static void pairing_open(struct scan *scan)
+static int pairing_open(struct scan *scan, struct error *err)
 {
     struct pairing *pairing = scan->state = memory_new(1, sizeof *pairing);
+    pairing->table = memory_new(scan->scheme.entries, sizeof *pairing->table);
     pairing->matcher = match_ahead(scan, scan->done);
+    return walk_open(&pairing->walk, scan, err);
+}
+
+static int allocate_entry(struct scan *scan, struct pairing *pairing, struct error *err)
+{
+    if (scan_allocate(scan, &pairing->table[pairing->allocated++], 1, err) < 0)
+        return -1;
+    return 1;
+}
+
+/* The exponents t^2, (t + step)^2, and so on. */
+static struct quadratic squares(wide t, wide step)
+{
+    return (struct quadratic){t * t, step * (2 * t + step), 2 * step * step};
 }
 
 static int fill_entry(struct scan *scan, struct pairing *pairing, struct error *err)
@@ -91,19 +126,19 @@ static int fill_entry(struct scan *scan, struct pairing *pairing, struct error *
     unsigned stride = scan->scheme.stride;
     size_t length = stride_classes(stride) / 2;
     if (pairing->r == 0) {
-        walk_start(scan, 1, (uint64_t)matching_row_offset(pairing->filled / length) * stride + 1,
-                   2);
+        uint64_t offset = matching_row_offset(pairing->filled / length);
+        walk_start(&pairing->walk, scan, squares(offset * stride + 1, 2));
         pairing->r = 1;
     }
     for (; !stride_admits(stride, pairing->r); pairing->r += 2)
-        walk_step(scan, scan->by_spare);
-    walk_step(scan, scan->table[pairing->filled++]);
+        walk_step(&pairing->walk, batch_of_multiplicand(scan->by_spare));
+    walk_step(&pairing->walk, pairing->table[pairing->filled++]);
     pairing->r += 2;
 
     if (pairing->filled % length && pairing->filled < scan->scheme.entries)
         return 1;
     pairing->r = 0;
-    return walk_check(scan, err);
+    return walk_check(&pairing->walk, scan, err);
 }
 
 static void take_next_matching(struct scan *scan, struct pairing *pairing)
@@ -111,17 +146,19 @@ static void take_next_matching(struct scan *scan, struct pairing *pairing)
     pairing->matching = task_join(pairing->matcher);
     pairing->matcher = match_ahead(scan, pairing->matching->to);
     pairing->block = pairing->matching->first_block;
-    walk_start(scan, 1, pairing->block * scan->scheme.stride, scan->scheme.stride);
+    const wide stride = scan->scheme.stride;
+    walk_start(&pairing->walk, scan, squares(pairing->block * stride, stride));
 }
 
 static int multiply_block(struct scan *scan, struct pairing *pairing, struct error *err)
 {
     struct matching *matching = pairing->matching;
-    walk_step(scan, scan->by_spare);
+    const struct batch centre = batch_of_multiplicand(scan->by_spare);
+    walk_step(&pairing->walk, centre);
     for (size_t entry = 0; entry < matching->entries; entry++)
         if (matching_has_term(matching, pairing->block, entry))
-            residue_multiply_by_difference(scan->product, scan->product, scan->by_spare,
-                                           scan->table[entry]);
+            batch_multiply_by(scan->products, just(scan->products),
+                              minus(centre, pairing->table[entry]));
 
     uint64_t reached = pairing->block++ * matching->stride + matching->stride / 2;
     scan->reached = MIN(reached, matching->to);
@@ -130,17 +167,25 @@ static int multiply_block(struct scan *scan, struct pairing *pairing, struct err
         return 1;
     matching_free(matching);
     pairing->matching = NULL;
-    return walk_check(scan, err);
+    return walk_check(&pairing->walk, scan, err);
 }
 
 static int pairing_step(struct scan *scan, struct error *err)
 {
     struct pairing *pairing = scan->state;
+    if (pairing->allocated < scan->scheme.entries)
+        return allocate_entry(scan, pairing, err);
     if (pairing->filled < scan->scheme.entries)
         return fill_entry(scan, pairing, err);
     if (!pairing->matching)
         take_next_matching(scan, pairing);
     return multiply_block(scan, pairing, err);
+}
+
+static int pairing_check(struct scan *scan, struct error *err)
+{
+    const struct pairing *pairing = scan->state;
+    return walk_check(&pairing->walk, scan, err);
 }
 
 static void pairing_close(struct scan *scan)
@@ -149,15 +194,16 @@ static void pairing_close(struct scan *scan)
     if (pairing->matcher)
         task_abandon(pairing->matcher, discard_matching);
     matching_free(pairing->matching);
+    free(pairing->table);
     free(pairing);
 }
 
 const struct method pairing_method = {
     .name = "pairs",
-    .fit = pairing_fit,
+    .plan = pairing_plan,
     .seconds = pairing_seconds,
     .open = pairing_open,
     .step = pairing_step,
-    .check = walk_check,
+    .check = pairing_check,
     .close = pairing_close,
 };

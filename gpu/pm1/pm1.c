@@ -360,6 +360,7 @@ static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESUL
     if (job->covered > MAX(job->bounds.b1, pm1_stage2_gap(job))) {
         results[0].b2 = job->covered;
         results[0].b2_start = pm1_stage2_gap(job);
+        results[0].stage2 = job->stage2.facts;
     }
     memcpy(results[0].factors, job->factors, sizeof job->factors);
     return 1;
@@ -402,6 +403,13 @@ double pm1_squaring_seconds(const void *job)
     return ((const struct pm1 *)job)->costs.square;
 }
 
+/* Stage 2 and the buckets of a ride take the card's memory. */
+static bool pm1_wants_card_alone(const void *data)
+{
+    const struct pm1 *job = data;
+    return job->phase == STAGE2 || job->phase == RIDING || (job->phase == STAGE1 && job->leg.from);
+}
+
 static double pm1_seconds(const struct workline *line)
 {
     if (!line->b1)
@@ -414,12 +422,15 @@ const struct work_kind pm1_kind = {
     .disk_residues = COURSE_DISK_RESIDUES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
     .is_timed_whole = true,
+    .can_share_card = true,
+    .opens_alone = true,
     .nominal_seconds = pm1_seconds,
     .paced_as = WORK_PM1,
     .saved_result = pm1_saved_result,
     .accepts = pm1_accepts,
     .open = pm1_open,
     .advance = pm1_advance,
+    .wants_card_alone = pm1_wants_card_alone,
     .sample = pm1_sample,
     .checkpoint = pm1_checkpoint,
     .progress = pm1_progress,

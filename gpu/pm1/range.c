@@ -5,24 +5,39 @@
 #include "base/memory.h"
 #include "gpu/number/primes.h"
 
-enum { MULTIPLIER = 13 };
-static const unsigned stride_primes[] = {2, 3, 5, 7, 11};
+static const unsigned multipliers[] = {11, 13, 17, 19, 23};
+
+unsigned range_multiplier_beside(uint64_t n)
+{
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(multipliers) && n % multipliers[i] == 0)
+        i++;
+    return multipliers[i];
+}
+
+bool range_is_multiplier(uint64_t n)
+{
+    for (size_t i = 0; i < COUNT_OF(multipliers); i++)
+        if (n == multipliers[i])
+            return true;
+    return false;
+}
 
 /* The primes with a position that, times `multiplier`, lie above `from` are those above this. */
 static uint64_t primes_start(const struct prime_range *range, uint64_t from, uint64_t multiplier)
 {
-    return MAX(from / multiplier, MAX(range->start, MULTIPLIER - 1));
+    return MAX(from / multiplier, MAX(range->start, LAST_STRIDE_PRIME));
 }
 
 uint64_t range_origin(const struct prime_range *range)
 {
-    return MAX(range->start, range->end / MULTIPLIER);
+    return MAX(range->start, range->end / range->multiplier);
 }
 
 void range_visit(const struct prime_range *range, uint64_t from, uint64_t to,
                  void (*visit)(void *context, uint64_t position), void *context)
 {
-    for (uint64_t m = 1; to / m > range->start; m *= MULTIPLIER) {
+    for (uint64_t m = 1; to / m > range->start; m *= range->multiplier) {
         struct primes *primes = primes_open(primes_start(range, from, m), to / m);
         for (uint64_t q = primes_next(primes); q; q = primes_next(primes))
             visit(context, q * m);
@@ -33,7 +48,7 @@ void range_visit(const struct prime_range *range, uint64_t from, uint64_t to,
 double range_count(const struct prime_range *range, uint64_t from, uint64_t to)
 {
     double count = 0;
-    for (uint64_t m = 1; to / m > range->start; m *= MULTIPLIER)
+    for (uint64_t m = 1; to / m > range->start; m *= range->multiplier)
         count += primes_estimate((double)primes_start(range, from, m), (double)to / (double)m);
     return count;
 }
@@ -43,41 +58,8 @@ uint64_t range_bound(const struct prime_range *range, uint64_t done)
     if (done == range_origin(range)) /* not even the primes without a position */
         return range->start;
     uint64_t bound = range->end;
-    for (uint64_t m = 1; range->end / m > range->start; m *= MULTIPLIER)
+    for (uint64_t m = 1; range->end / m > range->start; m *= range->multiplier)
         if (primes_start(range, done, m) < range->end / m)
             bound = primes_start(range, done, m);
     return bound;
-}
-
-static bool is_stride(unsigned n)
-{
-    for (size_t i = 0; i < COUNT_OF(stride_primes); i++)
-        while (n % stride_primes[i] == 0)
-            n /= stride_primes[i];
-    return n == 1;
-}
-
-unsigned stride_after(unsigned stride)
-{
-    for (unsigned n = stride + 6; n <= STRIDE_MAX; n += 6)
-        if (is_stride(n))
-            return n;
-    return 0;
-}
-
-bool stride_admits(unsigned stride, unsigned n)
-{
-    for (size_t i = 0; i < COUNT_OF(stride_primes); i++)
-        if (stride % stride_primes[i] == 0 && n % stride_primes[i] == 0)
-            return false;
-    return true;
-}
-
-unsigned stride_classes(unsigned stride)
-{
-    unsigned classes = stride;
-    for (size_t i = 0; i < COUNT_OF(stride_primes); i++)
-        if (stride % stride_primes[i] == 0)
-            classes -= classes / stride_primes[i];
-    return classes;
 }

@@ -1,127 +1,117 @@
 #include "gpu/pm1/scan.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "gpu/checked/power.h"
+#include "gpu/number/primes.h"
+#include "gpu/polynomial/fold.h"
 
-typedef unsigned __int128 wide;
+enum { SINGLE_REGISTERS = 6, REGISTERS_A_LANE = 4 };
 
 double scheme_choose(struct scheme *scheme, const struct costs *costs,
                      const struct prime_range *range, uint64_t from)
 {
-    static const struct method *const methods[] = {&pairing_method, &polynomial_method};
-    double least = INFINITY;
-    for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        for (unsigned stride = stride_after(0); stride; stride = stride_after(stride)) {
-            struct scheme candidate = {methods[i], stride};
-            if (!methods[i]->fit(&candidate, costs, range, from))
-                continue;
-            double seconds = candidate.setup_seconds +
-                             methods[i]->seconds(&candidate, costs, range, from, range->end);
-            if (seconds < least) {
-                least = seconds;
-                *scheme = candidate;
-            }
-        }
-    }
-    return least;
+    struct scheme by_polynomial;
+    const double pairs_take = pairing_method.plan(scheme, costs, range, from);
+    const double polynomial_takes = polynomial_method.plan(&by_polynomial, costs, range, from);
+    if (pairs_take <= polynomial_takes)
+        return pairs_take;
+    *scheme = by_polynomial;
+    return polynomial_takes;
 }
 
-static void power(struct scan *scan, struct residue *x, wide exponent)
+size_t scan_registers(size_t lanes)
+{
+    return SINGLE_REGISTERS + REGISTERS_A_LANE * lanes;
+}
+
+int scan_allocate(struct scan *scan, struct batch *x, size_t count, struct error *err)
+{
+    if (batch_new(x, scan->guard->ring, count, err) < 0) {
+        scan->refused = count;
+        return -1;
+    }
+    scan->allocated += count;
+    return 0;
+}
+
+static int allocate(struct scan *scan, struct error *err)
+{
+    struct residue **residues[] = {&scan->base, &scan->one, &scan->spare};
+    struct multiplicand **multiplicands[] = {&scan->by_base, &scan->by_spare};
+    for (size_t i = 0; i < COUNT_OF(residues); i++)
+        if (guard_hold(scan->guard, residues[i], err) < 0)
+            return -1;
+    for (size_t i = 0; i < COUNT_OF(multiplicands); i++) {
+        *multiplicands[i] = multiplicand_new(scan->guard->ring, err);
+        if (!*multiplicands[i])
+            return -1;
+    }
+    scan->allocated = COUNT_OF(residues) + COUNT_OF(multiplicands);
+    if (scan_allocate(scan, &scan->products, scan->scheme.lanes, err) < 0)
+        return -1;
+    return scan_allocate(scan, &scan->spares, scan->scheme.lanes, err);
+}
+
+static void cover_stride_primes(struct scan *scan)
+{
+    if (scan->range.start >= LAST_STRIDE_PRIME)
+        return;
+    uint64_t exponent = 1;
+    struct primes *primes = primes_open(scan->range.start, MIN(scan->range.end, LAST_STRIDE_PRIME));
+    for (uint64_t q = primes_next(primes); q; q = primes_next(primes))
+        exponent *= q;
+    primes_close(primes);
+
+    const struct batch product = batch_member(scan->products, 0);
+    scan_power(scan, exponent);
+    batch_multiply(product, just(product), minus(batch_of(scan->spare), batch_of(scan->one)));
+}
+
+int scan_prepare(struct scan *scan, const mpz_t y, const mpz_t product, struct error *err)
+{
+    if (allocate(scan, err) < 0)
+        return -1;
+    residue_set_ui(scan->one, 1);
+    residue_set(scan->base, y);
+    multiplicand_set(scan->by_base, scan->base);
+    residue_set(scan->spare, product);
+    batch_copy(scan->products, batch_of(scan->one));
+    batch_copy(batch_member(scan->products, 0), batch_of(scan->spare));
+    cover_stride_primes(scan);
+    return 0;
+}
+
+void scan_power(struct scan *scan, wide exponent)
 {
     if (exponent == 0) {
-        residue_copy(x, scan->one);
+        residue_copy(scan->spare, scan->one);
         return;
     }
     const mp_limb_t limbs[] = {(mp_limb_t)exponent, (mp_limb_t)(exponent >> 64)};
     mpz_t number;
-    residue_copy(x, scan->base);
-    power_raise(x, scan->by_base, mpz_roinit_n(number, limbs, COUNT_OF(limbs)));
+    residue_copy(scan->spare, scan->base);
+    power_raise(scan->spare, scan->by_base, mpz_roinit_n(number, limbs, COUNT_OF(limbs)));
 }
 
-void scan_power(struct scan *scan, struct residue *x, uint64_t scale, uint64_t t)
+int scan_spare_is(struct scan *scan, struct batch x, struct error *err)
 {
-    power(scan, x, (wide)scale * t * t);
+    mpz_t difference;
+    mpz_init(difference);
+    batch_add(x, minus(x, batch_of(scan->spare)));
+    int rc = batch_get(&difference, x, err);
+    if (rc == 0)
+        rc = mpz_sgn(difference) == 0;
+    mpz_clear(difference);
+    return rc;
 }
 
-static void raise_to_stride_primes(struct scan *scan, struct residue *x, const mpz_t y)
+int scan_get_product(struct scan *scan, mpz_t product, struct error *err)
 {
-    residue_set(scan->base, y);
-    multiplicand_set(scan->by_base, scan->base);
-    power(scan, x, STRIDE_PRIMES);
-}
-
-static int allocate(struct scan *scan, struct guard *guard, struct error *err)
-{
-    struct residue **residues[] = {&scan->base,  &scan->one,        &scan->product,
-                                   &scan->spare, &scan->walk.value, &scan->walk.ratio,
-                                   &scan->other};
-    struct multiplicand **multiplicands[] = {&scan->by_base, &scan->by_spare, &scan->walk.bend};
-    _Static_assert(COUNT_OF(residues) + COUNT_OF(multiplicands) == SCAN_REGISTERS, "");
-    for (size_t i = 0; i < COUNT_OF(residues); i++)
-        if (guard_hold(guard, residues[i], err) < 0)
-            return -1;
-    for (size_t i = 0; i < COUNT_OF(multiplicands); i++) {
-        *multiplicands[i] = multiplicand_new(guard->ring, err);
-        if (!*multiplicands[i])
-            return -1;
-    }
-    return 0;
-}
-
-int scan_prepare(struct scan *scan, struct guard *guard, const mpz_t y, const mpz_t product,
-                 struct error *err)
-{
-    if (allocate(scan, guard, err) < 0)
-        return -1;
-    residue_set_ui(scan->one, 1);
-    residue_set(scan->product, product);
-
-    /* No later check could tell a wrong base, so it is computed twice. */
-    raise_to_stride_primes(scan, scan->other, y);
-    raise_to_stride_primes(scan, scan->spare, y);
-    residue_copy(scan->base, scan->spare);
-    multiplicand_set(scan->by_base, scan->base);
-
-    residue_subtract(scan->spare, scan->base, scan->one);
-    residue_multiply(scan->product, scan->product, scan->spare);
-    return residue_equal(scan->base, scan->other, err);
-}
-
-void walk_start(struct scan *scan, uint64_t scale, uint64_t t, uint64_t step)
-{
-    scan->walk.scale = scale;
-    scan->walk.t = t;
-    scan->walk.step = step;
-    scan_power(scan, scan->walk.value, 2 * scale, step);
-    multiplicand_set(scan->walk.bend, scan->walk.value);
-    scan_power(scan, scan->walk.value, scale, t);
-    power(scan, scan->walk.ratio, (wide)scale * step * (2 * t + step));
-}
-
-void walk_step(struct scan *scan, struct multiplicand *m)
-{
-    multiplicand_set(m, scan->walk.value);
-    residue_multiply_by(scan->walk.value, scan->walk.ratio, m);
-    residue_multiply_by(scan->walk.ratio, scan->walk.ratio, scan->walk.bend);
-    scan->walk.t += scan->walk.step;
-}
-
-int walk_check(struct scan *scan, struct error *err)
-{
-    if (!scan->walk.step)
-        return 1;
-    scan_power(scan, scan->spare, scan->walk.scale, scan->walk.t);
-    return residue_equal(scan->spare, scan->walk.value, err);
-}
-
-double walk_step_cost(const struct costs *costs)
-{
-    return costs->prepare + 2 * costs->multiply_by;
-}
-
-double walk_start_cost(const struct costs *costs, uint64_t t)
-{
-    return 5 * log2((double)t + 2) * (costs->square + costs->multiply_by / 2) + costs->read;
+    batch_copy(scan->spares, scan->products);
+    fold_product(scan->spares, 1);
+    batch_copy(batch_of(scan->spare), batch_member(scan->spares, 0));
+    return residue_get(product, scan->spare, err);
 }

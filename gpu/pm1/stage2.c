@@ -4,12 +4,10 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "base/text.h"
 
 #define WORTH_TUNING_SECONDS 600
@@ -25,9 +23,7 @@ static void drop_scan(struct stage2 *stage2)
     struct scan *scan = &stage2->scan;
     if (scan->state)
         scan->scheme.method->close(scan);
-    free(scan->table);
-    *scan = (struct scan){stage2->range, scan->scheme, stage2->done, stage2->done};
-    stage2->allocated = 0;
+    *scan = (struct scan){stage2->range, scan->scheme, stage2->done, stage2->done, stage2->guard};
 }
 
 void stage2_release(struct stage2 *stage2)
@@ -42,16 +38,33 @@ void stage2_clear(struct stage2 *stage2)
     mpz_clear(stage2->product);
 }
 
+/* Chooses a scheme for the rest of the range. Returns its expected time. */
+static double plan(struct stage2 *stage2, const struct costs *costs)
+{
+    struct scan *scan = &stage2->scan;
+    double seconds = scheme_choose(&scan->scheme, costs, &stage2->range, stage2->done);
+    if (scan->scheme.multiplier != stage2->range.multiplier) {
+        stage2->range.multiplier = scan->scheme.multiplier;
+        stage2->done = range_origin(&stage2->range);
+    }
+    drop_scan(stage2);
+    stage2->planned_with = *costs;
+    stage2->began_at = stage2->timed_from = stage2->done;
+    return seconds;
+}
+
 /* Makes ready for a scan from the verified state, on a ring that holds nothing. */
 static void start_over(struct stage2 *stage2)
 {
     stage2_release(stage2);
-    struct scheme *scheme = &stage2->scan.scheme;
-    double seconds = scheme_choose(scheme, &stage2->costs, &stage2->range, stage2->done);
-    stage2->guard->options.guarded = true;
-    stage2->guard->options.terms = scheme->terms;
-    stage2->guard->options.tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
-    stage2->began_at = stage2->timed_from = stage2->done;
+    double seconds = plan(stage2, &stage2->costs);
+    const struct scheme *scheme = &stage2->scan.scheme;
+    struct ring_options *options = &stage2->guard->options;
+    options->guarded = true;
+    options->in_convoy = false;
+    options->terms = scheme->terms;
+    options->batch = scheme->lanes > 1 ? scheme->lanes : 0;
+    options->tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
     stage2->setup_seconds = stage2->scan_seconds = 0;
 }
 
@@ -62,43 +75,52 @@ void stage2_start(struct stage2 *stage2, const mpz_t y, const struct costs *cost
     start_over(stage2);
 }
 
+static void announce(struct stage2 *stage2)
+{
+    const struct scheme *scheme = &stage2->scan.scheme;
+    const struct ring *ring = stage2->guard->ring;
+    stage2->facts = (struct stage2_facts){.stride = scheme->stride};
+    if (scheme->window) {
+        stage2->facts.half_degree = scheme->degree / 2;
+        stage2->facts.window = scheme->window;
+        stage2->facts.fft_length = ring_length(ring);
+    }
+    log_info("M%" PRIu64 ": stage 2 by %s, with a stride of %" PRIu64 " and a table of %s, on %s",
+             stage2->guard->exponent, scheme->method->name, scheme->stride,
+             text_size((double)(scheme->entries * ring_register_size(ring))).chars,
+             ring_describe(ring));
+}
+
 static int open_scan(struct stage2 *stage2, struct error *err)
 {
     struct guard *guard = stage2->guard;
-    struct costs *costs = &stage2->costs;
     struct scan *scan = &stage2->scan;
     if (guard_open(guard, err) < 0)
         return -1;
 
     /* Only now is the size of a register certain. */
-    uint64_t size = ring_register_size(guard->ring);
-    double growth = (double)size / (double)costs->register_size;
-    if (scan->scheme.terms && growth > costs->growth) {
-        costs->growth = growth;
-        start_over(stage2);
-        return 1;
-    }
-    if (!scan->scheme.terms && growth > 1) {
-        costs->register_size = size;
-        start_over(stage2);
-        return 1;
-    }
-    scan->table = memory_new(scan->scheme.entries, sizeof *scan->table);
-    return scan_prepare(scan, guard, stage2->y, stage2->product, err);
+    const struct costs costs = costs_on_ring(&stage2->costs, guard->ring, guard->options.terms);
+    plan(stage2, &costs);
+    announce(stage2);
+    if (scan_prepare(scan, stage2->y, stage2->product, err) < 0)
+        return -1;
+    if (scan->scheme.method->open(scan, err) < 0)
+        return -1;
+    return 1;
 }
 
-/* Plans again for seven eighths of what there was, which leaves some to whoever took the rest. */
+/* Plans again for seven eighths of what there was, which leaves some to whoever took the rest.
+ * Of the allocation that failed, about half might have been had. */
 static int shrink(struct stage2 *stage2, struct error *err)
 {
     const struct scan *scan = &stage2->scan;
     if (err->kind != ERROR_MEMORY || (scan->scheme.entries == 1 && !scan->scheme.terms))
         return -1;
-    const struct ring *ring = stage2->guard->ring;
-    uint64_t held = ring ? (stage2->allocated + SCAN_REGISTERS) * ring_register_size(ring) : 0;
-    stage2->costs.memory = held - held / 8;
-    log_warning("M%" PRIu64 ": the device has room for only %zu of %zu table entries; "
-                "planning a smaller stage 2",
-                stage2->guard->exponent, stage2->allocated, scan->scheme.entries);
+    const uint64_t had = (scan->allocated + scan->refused / 2) * stage2->planned_with.register_size;
+    const uint64_t most = MIN(had, stage2->costs.memory);
+    stage2->costs.memory = most - most / 8;
+    log_warning("M%" PRIu64 ": the device has room for only about %s; planning a smaller stage 2",
+                stage2->guard->exponent, text_size((double)had).chars);
     start_over(stage2);
     return 1;
 }
@@ -107,35 +129,16 @@ static int shrink(struct stage2 *stage2, struct error *err)
 static void give_up_polynomial(struct stage2 *stage2, const char *why)
 {
     log_warning("M%" PRIu64 ": %s; stage 2 goes on by pairs", stage2->guard->exponent, why);
-    stage2->costs.term = INFINITY;
-}
-
-static int allocate_entry(struct stage2 *stage2, struct error *err)
-{
-    struct scan *scan = &stage2->scan;
-    scan->table[stage2->allocated] = multiplicand_new(stage2->guard->ring, err);
-    if (!scan->table[stage2->allocated])
-        return -1;
-    if (++stage2->allocated == scan->scheme.entries) {
-        const struct ring *ring = stage2->guard->ring;
-        log_info("M%" PRIu64 ": stage 2 by %s, with a stride of %u and a table of %s, on %s",
-                 stage2->guard->exponent, scan->scheme.method->name, scan->scheme.stride,
-                 text_size((double)(stage2->allocated * ring_register_size(ring))).chars,
-                 ring_describe(ring));
-        scan->scheme.method->open(scan);
-    }
-    return 1;
+    stage2->costs.max_terms = 0;
 }
 
 /* Returns 1, or 0 if the arithmetic was found wrong, or -1. */
 static int step(struct stage2 *stage2, struct error *err)
 {
     struct scan *scan = &stage2->scan;
-    if (scan->state)
-        return scan->scheme.method->step(scan, err);
     int rc = 0;
-    if (scan->table)
-        rc = allocate_entry(stage2, err);
+    if (scan->state)
+        rc = scan->scheme.method->step(scan, err);
     else
         rc = open_scan(stage2, err);
     if (rc < 0)
@@ -166,7 +169,7 @@ static int commit(struct stage2 *stage2, mpz_t product, struct error *err)
     }
     if (guard_pass(guard, stage2->done, err) < 0)
         return -1;
-    if (!stage2->scan.product) /* the ring was replaced */
+    if (!stage2->scan.base) /* the ring was replaced */
         start_over(stage2);
     return 0;
 }
@@ -180,7 +183,7 @@ static int check_and_commit(struct stage2 *stage2, mpz_t product, struct error *
     stage2->setup_seconds += clock_seconds() - began;
     if (holds < 0)
         return -1;
-    if (residue_get(product, scan->product, err) < 0 || guard_wait(guard, err) < 0)
+    if (scan_get_product(scan, product, err) < 0 || guard_wait(guard, err) < 0)
         return -1;
 
     if (mpz_sgn(product) == 0 && guard->exponent >= STAGE2_ZERO_IS_TRUE_BELOW)
@@ -269,11 +272,12 @@ static double seconds_from(const struct stage2 *stage2, uint64_t from)
 {
     const struct scheme *scheme = &stage2->scan.scheme;
     const struct prime_range *range = &stage2->range;
-    double expected = scheme->method->seconds(scheme, &stage2->costs, range, from, range->end);
+    double expected =
+        scheme->method->seconds(scheme, &stage2->planned_with, range, from, range->end);
     if (stage2->scan_seconds == 0 || position(stage2) <= stage2->timed_from)
         return expected;
     return expected * stage2->scan_seconds /
-           scheme->method->seconds(scheme, &stage2->costs, range, stage2->timed_from,
+           scheme->method->seconds(scheme, &stage2->planned_with, range, stage2->timed_from,
                                    position(stage2));
 }
 

@@ -13,15 +13,15 @@ struct stage2 {
     struct prime_range range;
     mpz_t product;
     uint64_t done;
+    struct stage2_facts facts; /* of the latest scan */
 
     /* Private. */
     struct guard *guard;
     mpz_srcptr y;
-    struct costs costs;
-    struct scan scan; /* its table is NULL while there is no scan */
-    size_t allocated;
-    bool has_failed_before;        /* with an error, since the verified state last moved */
-    uint64_t began_at, timed_from; /* positions: before the set-up, and after its first terms */
+    struct costs costs, planned_with; /* the second are those of the scan's ring, once it is open */
+    struct scan scan;                 /* its state is NULL while there is no scan */
+    bool has_failed_before;           /* with an error, since the verified state last moved */
+    uint64_t began_at, timed_from;    /* positions: before the set-up, and after its first terms */
     double setup_seconds, scan_seconds; /* spent */
 };
 

@@ -57,6 +57,18 @@ void pm1_set_bounds(struct pm1 *job, const struct bounds *bounds)
     job->stage2.done = range_origin(&job->stage2.range);
 }
 
+static void save_stage2(const struct stage2 *stage2, struct snapshot *snapshot)
+{
+    const struct stage2_facts *facts = &stage2->facts;
+    json_object_update_new(snapshot->fields, json_pack("{si sI sI sI sI}", "multiplier",
+                                                       (int)stage2->range.multiplier, "stride",
+                                                       (json_int_t)facts->stride, "half_degree",
+                                                       (json_int_t)facts->half_degree, "window",
+                                                       (json_int_t)facts->window, "stage2_length",
+                                                       (json_int_t)facts->fft_length));
+    mpz_set(snapshot->numbers[1], stage2->product);
+}
+
 int pm1_save(struct pm1 *job, struct error *err)
 {
     const struct bounds *bounds = &job->bounds;
@@ -74,7 +86,7 @@ int pm1_save(struct pm1 *job, struct error *err)
                            json_pack("{sI sI sI sI}", "kept_b1", (json_int_t)bounds->kept_b1,
                                      "kept_b2", (json_int_t)bounds->kept_b2, "leg_from",
                                      (json_int_t)job->leg.from, "leg_to", (json_int_t)job->leg.to));
-    mpz_set(snapshot->numbers[1], job->stage2.product);
+    save_stage2(&job->stage2, snapshot);
     if (job->chain.rider)
         job->chain.rider->save(job->chain.rider, snapshot);
     return course_save(&job->course, snapshot, err);
@@ -112,6 +124,11 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
     if (!leg.to) /* version 0.1.0 had one leg */
         leg.to = bounds.b1;
     struct prime_range range = bounds_range(&bounds, line);
+    const uint64_t multiplier = field_integer(fields, "multiplier");
+    if (multiplier && !range_is_multiplier(multiplier))
+        return error_set(err, ERROR_DAMAGED, "its stage 2 has an unknown order");
+    if (multiplier) /* version 0.1.0 had only the usual one */
+        range.multiplier = (unsigned)multiplier;
     if (phase > FINISHED || bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2)
         return error_set(err, ERROR_DAMAGED, "its phase or bounds are out of range");
     if (phase < FINISHED && !(bounds.b1 && bounds.stage1_work))
@@ -134,7 +151,11 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
     job->leg = leg;
     if (phase == STAGE1 && leg.from)
         job->leg.saved = copy_ride_state(snapshot);
+    job->stage2.range = range;
     job->stage2.done = done;
+    job->stage2.facts = (struct stage2_facts){
+        field_integer(fields, "stride"), field_integer(fields, "half_degree"),
+        field_integer(fields, "window"), field_integer(fields, "stage2_length")};
     mpz_set(job->stage2.product, snapshot->numbers[1]);
     job->covered = field_integer(fields, "covered");
     snprintf(job->factors, sizeof job->factors, "%s", factors);

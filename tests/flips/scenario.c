@@ -146,13 +146,12 @@ int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct 
 }
 
 __typeof__(scan_prepare) __real_scan_prepare;
-int __wrap_scan_prepare(struct scan *scan, struct guard *guard, const mpz_t y, const mpz_t product,
-                        struct error *err)
+int __wrap_scan_prepare(struct scan *scan, const mpz_t y, const mpz_t product, struct error *err)
 {
     const bool by_polynomial = scan->scheme.method == &polynomial_method;
     if (mpz_cmp_ui(product, 1) != 0 || by_polynomial != present->scenario->by_polynomial)
         noted->was_replanned = true;
-    return __real_scan_prepare(scan, guard, y, product, err);
+    return __real_scan_prepare(scan, y, product, err);
 }
 
 __typeof__(gcd_new) __real_gcd_new;

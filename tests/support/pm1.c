@@ -1,9 +1,9 @@
 #include "tests/support/pm1.h"
 
-#include <math.h>
+#include <limits.h>
 #include <stdlib.h>
 
-struct costs test_costs(size_t registers, bool correlates)
+struct costs test_costs(size_t registers, bool has_sums)
 {
     const uint64_t register_size = 60 << 20;
     return (struct costs){
@@ -12,10 +12,13 @@ struct costs test_costs(size_t registers, bool correlates)
         .difference = 150e-6,
         .prepare = 50e-6,
         .read = 1e-3,
-        .term = correlates ? 3.5e-6 : INFINITY,
+        .full_batch = 1,
+        .in_batch = 1,
+        .convolution = 115e-6,
         .register_size = register_size,
         .memory = registers * register_size,
-        .growth = 1,
+        .largest_allocation = registers * register_size,
+        .max_terms = has_sums ? UINT_MAX : 0,
     };
 }
 

@@ -4,7 +4,7 @@
 #include "gpu/pm1/costs.h"
 
 /* Round figures for a fast card at 136 million bits, so that plans do not depend on timing. */
-struct costs test_costs(size_t registers, bool correlates);
+struct costs test_costs(size_t registers, bool has_sums);
 
 /* A seeded number in [low, high]. */
 uint64_t test_random(uint64_t low, uint64_t high);

@@ -270,7 +270,7 @@ static void known_factors_are_left_out_and_new_ones_split(void **state)
 static void a_number_that_comes_out_whole_is_never_its_own_factor(void **state)
 {
     assert_only_factors(run("Pminus1=1,2,11,-1,100,100"), "23,89");
-    assert_only_factors(run("Pminus1=1,2,29,-1,4,100"), "233,1103,2089");
+    assert_only_factors(run("Pminus1=1,2,29,-1,9,100"), "233,1103,2089");
     assert_only_factors(run("Pminus1=1,2,67,-1,3000,10000"), "193707721,761838257287");
     assert_only_factors(run("Pminus1=1,2,31,-1,1000,1000"), "");
     assert_only_factors(run("Pminus1=1,2,31,-1,200,1000"), "");

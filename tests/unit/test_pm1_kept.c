@@ -8,6 +8,7 @@
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/shelf.h"
+#include "gpu/residue/batch.h"
 #include "gpu/residue/mersenne.h"
 #include "tests/support/pm1.h"
 #include "tests/support/primality.h"
@@ -82,13 +83,11 @@ void __wrap_residue_square_triple(struct residue *x, const struct residue *a)
     world.triples++;
 }
 
-__typeof__(residue_multiply_by_difference) __real_residue_multiply_by_difference;
-void __wrap_residue_multiply_by_difference(struct residue *x, const struct residue *a,
-                                           const struct multiplicand *m,
-                                           const struct multiplicand *n)
+__typeof__(batch_multiply_by) __real_batch_multiply_by;
+void __wrap_batch_multiply_by(struct batch x, struct sum a, struct sum m)
 {
-    __real_residue_multiply_by_difference(x, a, m, n);
-    world.differences++;
+    __real_batch_multiply_by(x, a, m);
+    world.differences += m.sign != 0;
 }
 
 static bool strikes(unsigned *countdown)

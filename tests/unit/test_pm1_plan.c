@@ -1,6 +1,7 @@
 /* P-1 on paper: primes, the order of stage 2, its matching of pairs, chances and bounds. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "gpu/number/chance.h"
@@ -9,6 +10,7 @@
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/matching.h"
 #include "gpu/pm1/scan.h"
+#include "gpu/pm1/sumset.h"
 #include "tests/support/pm1.h"
 #include "tests/support/support.h"
 
@@ -82,13 +84,14 @@ struct covered_primes {
     bool *covered; /* by prime, less the range's start */
 };
 
-/* A term covers a number, and so what is left of it after any number of divisions by 13. */
+/* A term covers a number, and so what is left of it after any number of divisions by the
+ * multiplier. */
 static void cover(struct covered_primes *coverage, uint64_t n)
 {
-    for (; n > coverage->range.start; n /= 13) {
+    for (; n > coverage->range.start; n /= coverage->range.multiplier) {
         if (n <= coverage->range.end)
             coverage->covered[n - coverage->range.start] = true;
-        if (n % 13)
+        if (n % coverage->range.multiplier)
             break;
     }
 }
@@ -116,7 +119,7 @@ static uint64_t run_blocks(struct covered_primes *coverage, uint64_t done, size_
     struct costs costs = test_costs(registers, false);
     struct scheme scheme;
     scheme_choose(&scheme, &costs, &coverage->range, done);
-    assert_true(scheme.entries <= costs_room(&costs, SCAN_REGISTERS));
+    assert_true(scheme.entries <= costs_room(&costs, scan_registers(1)));
     while (blocks > 0 && done < coverage->range.end) {
         struct matching *matching =
             matching_new(&coverage->range, scheme.stride, scheme.entries, done);
@@ -135,7 +138,7 @@ static void assert_covered(const struct covered_primes *coverage, uint64_t bound
 {
     struct primes *primes = primes_open(coverage->range.start, bound);
     for (uint64_t q = primes_next(primes); q; q = primes_next(primes))
-        if (STRIDE_PRIMES % q && !coverage->covered[q - coverage->range.start])
+        if (q > LAST_STRIDE_PRIME && !coverage->covered[q - coverage->range.start])
             fail_msg("%lu of (%lu, %lu] is not covered", q, coverage->range.start,
                      coverage->range.end);
     primes_close(primes);
@@ -148,10 +151,11 @@ static size_t random_registers(void)
 
 static void matchings_cover_every_prime_fresh_and_resumed(void **state)
 {
+    const unsigned multipliers[] = {11, 13, 17, 19, 23};
     for (int trial = 0; trial < 240; trial++) {
         uint64_t start = test_random(1, 1ull << test_random(1, trial % 8 ? 16 : 36));
         struct covered_primes coverage = {
-            {start, start + test_random(1, 1u << test_random(1, 20))}};
+            {start, start + test_random(1, 1u << test_random(1, 20)), multipliers[trial % 5]}};
         coverage.covered = memory_new(coverage.range.end - start + 1, sizeof(bool));
 
         /* Fresh, resumed, and resumed with other memory, in turn. */
@@ -170,7 +174,7 @@ static void matchings_cover_every_prime_fresh_and_resumed(void **state)
 
 static void over_90_percent_pair_given_memory(void **state)
 {
-    struct prime_range range = {1000000, 30000000};
+    struct prime_range range = {1000000, 30000000, USUAL_MULTIPLIER};
     struct costs costs = test_costs(1200, false);
     struct scheme scheme;
     scheme_choose(&scheme, &costs, &range, range_origin(&range));
@@ -185,6 +189,60 @@ static void over_90_percent_pair_given_memory(void **state)
     }
     assert_int_equal(positions, 1857859 - 78498);
     assert_true(2 * (positions - terms) > positions * 93 / 100);
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    const mp_limb_t limb = a;
+    return mpn_gcd_1(&limb, 1, b);
+}
+
+static void a_sumset_has_each_class_that_is_prime_to_its_wheel_once(void **state)
+{
+    const unsigned wheels[] = {6, 42, 330, 2730, 3990, 39270, 510510, 9699690};
+    for (size_t i = 0; i < COUNT_OF(wheels); i++) {
+        const unsigned wheel = wheels[i], turns = wheel > 100000 ? 1 : (unsigned)test_random(1, 18);
+        const struct sumset sumset = sumset_of(wheel, turns);
+        bool *is_taken = memory_new(sumset.stride, sizeof(bool));
+        uint64_t largest = 0;
+        for (size_t n = 0; n < sumset.size; n++) {
+            uint64_t a = 0;
+            for (size_t j = 0, rest = n; j < sumset.count; rest /= sumset.progressions[j++].length)
+                a += rest % sumset.progressions[j].length * sumset.progressions[j].step;
+            is_taken[(a + 9 * sumset.stride + sumset.stride / 2 - sumset.reach) % sumset.stride] =
+                true;
+            largest = MAX(largest, a);
+        }
+        size_t classes = 0;
+        for (uint64_t n = 1; n < sumset.stride; n++) {
+            assert_int_equal(is_taken[n], common_divisor(n, wheel) == 1);
+            classes += is_taken[n];
+        }
+        assert_int_equal(classes, sumset.size);
+        assert_int_equal(largest, 2 * sumset.reach);
+        assert_int_equal(sumset.progressions[sumset.count - 1].length, 2);
+        free(is_taken);
+    }
+}
+
+/* As NVIDIA's driver has it, one allocation takes a quarter of the memory at most. */
+static void the_time_falls_as_the_memory_grows(void **state)
+{
+    const struct prime_range range = {1000000, 1000000000000000, USUAL_MULTIPLIER};
+    double before = INFINITY;
+    for (size_t registers = 20; registers < 1000000; registers += registers / 4) {
+        struct costs costs = test_costs(registers, true);
+        costs.largest_allocation = costs.memory / 11 * 3;
+        costs.full_batch = 64;
+        costs.in_batch = 0.2;
+        struct scheme scheme;
+        const double seconds = scheme_choose(&scheme, &costs, &range, range_origin(&range));
+        assert_true(scheme.entries + scan_registers(scheme.lanes) <= registers);
+        assert_true(seconds * (double)registers < 8e11);
+        assert_true(scheme.piece * costs.register_size <= costs.largest_allocation);
+        assert_true(seconds <= 1.01 * before);
+        before = seconds;
+    }
 }
 
 static void chances_match_the_published_model(void **state)
@@ -248,6 +306,8 @@ int main(void)
         cmocka_unit_test(a_later_leg_has_each_prime_power_between_its_bounds),
         cmocka_unit_test(matchings_cover_every_prime_fresh_and_resumed),
         cmocka_unit_test(over_90_percent_pair_given_memory),
+        cmocka_unit_test(a_sumset_has_each_class_that_is_prime_to_its_wheel_once),
+        cmocka_unit_test(the_time_falls_as_the_memory_grows),
         cmocka_unit_test(chances_match_the_published_model),
         cmocka_unit_test(chosen_bounds_beat_their_neighbours),
         cmocka_unit_test(bounds_follow_the_line_and_the_device),

@@ -11,10 +11,12 @@
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/matching.h"
 #include "gpu/pm1/stage2.h"
+#include "gpu/pm1/sumset.h"
+#include "gpu/residue/convolution.h"
 #include "tests/support/pm1.h"
 #include "tests/support/support.h"
 
-enum { PRIMES_MAX = 400, EXPONENT = 100003, FAR_PRIME = 2147483647 };
+enum { PRIMES_MAX = 400, FAR_PRIME = 2147483647 };
 
 static struct {
     mpz_t modulus, y;
@@ -25,10 +27,11 @@ static struct {
     struct stage2 stage2;
     struct error err;
     uint64_t stretch_max; /* of a matching, so that a short range has seams too; 0 for its own */
+    bool makes_up_schemes;
 } world;
 
 static struct {
-    size_t table_limit;
+    size_t register_limit;
     unsigned product_in; /* calls until one goes wrong */
     bool sums_are_wrong, sums_have_no_ring;
 } faults;
@@ -48,33 +51,32 @@ struct matching *__wrap_matching_new(const struct prime_range *range, unsigned s
     return matching;
 }
 
-struct multiplicand *__real_multiplicand_new(struct ring *ring, struct error *err);
-struct multiplicand *__wrap_multiplicand_new(struct ring *ring, struct error *err)
+__typeof__(batch_new) __real_batch_new;
+int __wrap_batch_new(struct batch *x, struct ring *ring, size_t count, struct error *err)
 {
-    if (!faults.table_limit || world.stage2.allocated < faults.table_limit)
-        return __real_multiplicand_new(ring, err);
-    error_set(err, ERROR_MEMORY, "out of memory");
-    return NULL;
+    if (!faults.register_limit || world.stage2.scan.allocated + count <= faults.register_limit)
+        return __real_batch_new(x, ring, count, err);
+    return error_set(err, ERROR_MEMORY, "out of memory");
 }
 
-void __real_residue_multiply_by(struct residue *x, const struct residue *a,
-                                const struct multiplicand *m);
-void __wrap_residue_multiply_by(struct residue *x, const struct residue *a,
-                                const struct multiplicand *m)
+__typeof__(batch_multiply_by) __real_batch_multiply_by;
+void __wrap_batch_multiply_by(struct batch x, struct sum a, struct sum m)
 {
-    __real_residue_multiply_by(x, a, m);
-    if (faults.product_in && --faults.product_in == 0)
-        residue_square_minus_bit(x, x, 0);
+    __real_batch_multiply_by(x, a, m);
+    const struct scan *scan = &world.stage2.scan;
+    if (x.store != scan->products.store && faults.product_in && --faults.product_in == 0) {
+        const struct batch last = batch_member(x, x.count - 1);
+        batch_add(last, plus(last, batch_of(scan->one)));
+    }
 }
 
-void __real_multiplicand_correlate(struct multiplicand *const *sums, size_t count,
-                                   struct multiplicand *const *a, size_t terms,
-                                   struct multiplicand *const *b);
-void __wrap_multiplicand_correlate(struct multiplicand *const *sums, size_t count,
-                                   struct multiplicand *const *a, size_t terms,
-                                   struct multiplicand *const *b)
+__typeof__(convolve) __real_convolve;
+void __wrap_convolve(const struct convolution *convolution)
 {
-    __real_multiplicand_correlate(sums, count, a, terms - faults.sums_are_wrong, b);
+    struct convolution spoilt = *convolution;
+    if (faults.sums_are_wrong && spoilt.first > 0)
+        spoilt.first--;
+    __real_convolve(&spoilt);
 }
 
 struct ring *__real_ring_open(struct device *device, uint64_t exponent,
@@ -128,18 +130,60 @@ static void world_open(uint64_t start, uint64_t end, unsigned sparsity)
     add_prime(FAR_PRIME);
     world.count--;
 
-    world.guard = (struct guard){NULL, EXPONENT};
+    const uint64_t bits = mpz_sizeinbase(world.modulus, 2);
+    world.guard = (struct guard){NULL, MAX(bits, STAGE2_ZERO_IS_TRUE_BELOW)};
     stage2_init(&world.stage2, &world.guard);
-    world.stage2.range = (struct prime_range){start, end};
+    world.stage2.range = (struct prime_range){start, end, USUAL_MULTIPLIER};
     world.stage2.done = range_origin(&world.stage2.range);
 }
 
-static void start(size_t registers, const struct method *method)
+static struct costs costs_for(size_t registers, const struct method *method)
 {
     struct costs costs = test_costs(registers, method == &polynomial_method);
     if (method == &polynomial_method)
         costs.difference = 100;
+    return costs;
+}
+
+static void start(size_t registers, const struct method *method)
+{
+    const struct costs costs = costs_for(registers, method);
     stage2_start(&world.stage2, world.y, &costs);
+}
+
+/* Any stride, window, pieces and lanes, where a planner would choose only a few of them. */
+static void make_up_scheme(struct scheme *scheme, const struct prime_range *range, uint64_t from)
+{
+    const unsigned wheels[] = {6, 30, 42, 66, 78, 102, 114, 210, 330, 390};
+    do
+        scheme->wheel = wheels[test_random(0, COUNT_OF(wheels) - 1)];
+    while (scheme->wheel % range->multiplier == 0 && from != range_origin(range));
+    scheme->multiplier = range->multiplier;
+    if (from == range_origin(range))
+        scheme->multiplier = range_multiplier_beside(scheme->wheel * test_random(1, 12));
+
+    const unsigned turns = (unsigned)test_random(1, 1 + 200 / scheme->wheel % 10);
+    const struct sumset sumset = sumset_of(scheme->wheel, turns);
+    const size_t d = sumset.size / 2;
+    size_t lanes = (size_t)1 << test_random(0, 3);
+    while (d % lanes)
+        lanes /= 2;
+    scheme->stride = sumset.stride;
+    scheme->degree = sumset.size;
+    scheme->lanes = lanes;
+    scheme->piece = d + lanes * test_random(1, 4);
+    scheme->window = d + lanes + scheme->piece + lanes * test_random(0, 3 * scheme->piece / lanes);
+    scheme->entries = d + 2 + scheme->window;
+}
+
+__typeof__(scheme_choose) __real_scheme_choose;
+double __wrap_scheme_choose(struct scheme *scheme, const struct costs *costs,
+                            const struct prime_range *range, uint64_t from)
+{
+    double seconds = __real_scheme_choose(scheme, costs, range, from);
+    if (world.makes_up_schemes && scheme->method == &polynomial_method)
+        make_up_scheme(scheme, range, from);
+    return seconds;
 }
 
 static void assert_bound_holds(void)
@@ -177,6 +221,13 @@ static void finish(void)
 }
 
 static const struct method *const methods[] = {&pairing_method, &polynomial_method};
+
+static int reset(void **state)
+{
+    world.stretch_max = 0;
+    world.makes_up_schemes = false;
+    return 0;
+}
 
 static void tiny_ranges_cover_the_primes_of_the_stride(void **state)
 {
@@ -252,7 +303,12 @@ static void open_random_world(void)
 static bool start_random_plan(void)
 {
     world.stretch_max = test_random(0, 1) * test_random(1, 900);
-    start(test_random(1, 300), methods[test_random(0, 1)]);
+    world.makes_up_schemes = test_random(0, 3) > 0;
+    struct costs costs = costs_for(test_random(1, 300), methods[test_random(0, 2) > 0]);
+    costs.largest_allocation /= test_random(1, 5);
+    costs.full_batch = test_random(1, 8);
+    costs.in_batch = 1.0 / (double)costs.full_batch;
+    stage2_start(&world.stage2, world.y, &costs);
     return world.stage2.scan.scheme.method == &polynomial_method;
 }
 
@@ -265,7 +321,6 @@ static void random_plans_cover_every_prime(void **state)
         finish();
     }
     assert_in_range(by_polynomial, 15, 65);
-    world.stretch_max = 0;
 }
 
 /* A stop verifies what has been done, and a kill loses it. Returns whether it was a stop. */
@@ -291,7 +346,6 @@ static void random_plans_cover_every_prime_when_resumed(void **state)
         finish();
     }
     assert_true(stops > 60);
-    world.stretch_max = 0;
 }
 
 /* As from the shelf: a run to a lower B2, which may end early, hands on its product and bound. */
@@ -307,13 +361,13 @@ static void random_plans_cover_every_prime_when_extended(void **state)
         scan_past(test_random(stage2->done + 1, 2 * stage2->range.end - stage2->done));
         assert_ok(stage2_check(stage2, &world.err) == 0, &world.err);
 
-        stage2->range = (struct prime_range){range_bound(&stage2->range, stage2->done), whole.end};
+        stage2->range = (struct prime_range){range_bound(&stage2->range, stage2->done), whole.end,
+                                             USUAL_MULTIPLIER};
         stage2->done = range_origin(&stage2->range);
         if (stage2->done < whole.end)
             start_random_plan();
         finish();
     }
-    world.stretch_max = 0;
 }
 
 static void a_failed_allocation_shrinks_the_plan(void **state)
@@ -321,10 +375,11 @@ static void a_failed_allocation_shrinks_the_plan(void **state)
     for (size_t i = 0; i < 2; i++) {
         world_open(50, 60000, 100);
         start(2000, methods[i]);
-        faults.table_limit = world.stage2.scan.scheme.entries - 1;
+        faults.register_limit = world.stage2.scan.scheme.entries / 2;
         finish();
-        assert_true(world.stage2.scan.scheme.entries <= faults.table_limit);
-        faults.table_limit = 0;
+        assert_ptr_equal(world.stage2.scan.scheme.method, methods[i]);
+        assert_true(world.stage2.scan.scheme.entries < faults.register_limit);
+        faults.register_limit = 0;
     }
 }
 
@@ -335,7 +390,7 @@ static void a_zeroed_product_is_a_fault(void **state)
         start(120, methods[i]);
         while (!stage2_is_set_up(&world.stage2))
             step();
-        residue_set_ui(world.stage2.scan.product, 0);
+        batch_fill(world.stage2.scan.products, 0);
         finish();
         assert_int_equal(world.guard.errors.zeroed, 1);
     }
@@ -373,21 +428,23 @@ static void pairs_take_over_from_a_polynomial_that_cannot_work(void **state)
     }
 }
 
+#define TEST(name) cmocka_unit_test_setup(name, reset)
+
 int main(void)
 {
     log_set_level(LOG_ERR);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tiny_ranges_cover_the_primes_of_the_stride),
-        cmocka_unit_test(each_method_covers_every_prime),
-        cmocka_unit_test(each_method_works_at_the_highest_b2),
-        cmocka_unit_test(a_stop_skips_no_prime_whatever_comes_after_it),
-        cmocka_unit_test(random_plans_cover_every_prime),
-        cmocka_unit_test(random_plans_cover_every_prime_when_resumed),
-        cmocka_unit_test(random_plans_cover_every_prime_when_extended),
-        cmocka_unit_test(a_failed_allocation_shrinks_the_plan),
-        cmocka_unit_test(a_zeroed_product_is_a_fault),
-        cmocka_unit_test(an_error_in_the_table_or_a_walk_is_caught),
-        cmocka_unit_test(pairs_take_over_from_a_polynomial_that_cannot_work),
+        TEST(tiny_ranges_cover_the_primes_of_the_stride),
+        TEST(each_method_covers_every_prime),
+        TEST(each_method_works_at_the_highest_b2),
+        TEST(a_stop_skips_no_prime_whatever_comes_after_it),
+        TEST(random_plans_cover_every_prime),
+        TEST(random_plans_cover_every_prime_when_resumed),
+        TEST(random_plans_cover_every_prime_when_extended),
+        TEST(a_failed_allocation_shrinks_the_plan),
+        TEST(a_zeroed_product_is_a_fault),
+        TEST(an_error_in_the_table_or_a_walk_is_caught),
+        TEST(pairs_take_over_from_a_polynomial_that_cannot_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
