@@ -133,6 +133,11 @@ void evaluator_set_points(struct evaluator *self, struct batch x)
     self->known = 2 * n - 1;
 }
 
+void evaluator_multiply_points(const struct evaluator *self, struct batch products)
+{
+    batch_restore(products, row_entries(&self->rows, self->f, 0, 1));
+}
+
 /* In each span: out = the series times the monic polynomial. */
 static void shift_series(const struct evaluator *self, struct sequence out, struct spans series,
                          struct batch row, struct spans polynomial)

@@ -22,6 +22,10 @@ void evaluator_close(struct evaluator *evaluator);
 /* Starts afresh, with the points in x and no roots. */
 void evaluator_set_points(struct evaluator *evaluator, struct batch x);
 
+/* For a check: the product of each set's points, as F has it. It shows a wrong constant term in the
+ * tree, which is all that evaluator_sum_values cannot. `products` has `sets` members. */
+void evaluator_multiply_points(const struct evaluator *evaluator, struct batch products);
+
 /* The first `count` entries of x, from 1 to n, are more roots. */
 void evaluator_add_roots(struct evaluator *evaluator, struct batch x, size_t count);
 

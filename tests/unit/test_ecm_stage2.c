@@ -1,0 +1,320 @@
+/* Stage 2 of ECM: what it covers, what it catches, and how it plans. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "gpu/ecm/stage2_pass.h"
+#include "gpu/number/primes.h"
+#include "gpu/residue/mersenne.h"
+#include "tests/support/support.h"
+
+/* 2^41 - 1 = 13367 * 164511353. */
+enum { SMALL_EXPONENT = 41, SMALL_FACTOR = 13367 };
+
+static gmp_randstate_t dice;
+
+/* Any four numbers are a point on a curve, or on its twist. */
+static struct curve *random_curves(size_t count, uint64_t exponent, uint64_t b1)
+{
+    struct curve *curves = memory_new(count, sizeof *curves);
+    for (struct curve *curve = curves; curve < curves + count; curve++) {
+        mpz_ptr numbers[] = {curve->a24, curve->c24, curve->x, curve->z};
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            mpz_init(numbers[i]);
+            mpz_urandomb(numbers[i], dice, exponent - 1);
+        }
+        mpz_init_set_ui(curve->product, 1);
+        curve->covered = b1;
+    }
+    return curves;
+}
+
+static void free_curves(struct curve *curves, size_t count)
+{
+    for (struct curve *curve = curves; curve < curves + count; curve++)
+        mpz_clears(curve->a24, curve->c24, curve->x, curve->z, curve->product, NULL);
+    free(curves);
+}
+
+/* The reference: a ladder in plain integers, mod any m. */
+struct plain {
+    mpz_t x, z;
+};
+
+static void plain_multiply(mpz_t x, mpz_t z, const struct curve *curve, uint64_t k, const mpz_t m)
+{
+    struct plain r[2];
+    mpz_t u, v, w;
+    mpz_inits(r[0].x, r[0].z, r[1].x, r[1].z, u, v, w, NULL);
+    mpz_set_ui(r[0].x, 1);
+    mpz_set(r[1].x, curve->x);
+    mpz_set(r[1].z, curve->z);
+    for (int bit = 63 - __builtin_clzll(k); bit >= 0; bit--) {
+        struct plain *doubled = &r[k >> bit & 1], *summed = &r[1 - (k >> bit & 1)];
+        mpz_mul(u, r[0].x, r[1].x);
+        mpz_submul(u, r[0].z, r[1].z);
+        mpz_mul(v, r[0].x, r[1].z);
+        mpz_submul(v, r[0].z, r[1].x);
+        mpz_mul(u, u, u);
+        mpz_mul(v, v, v);
+        mpz_mul(summed->x, u, curve->z);
+        mpz_mul(summed->z, v, curve->x);
+
+        mpz_mul(w, doubled->x, doubled->z);
+        mpz_mul_ui(w, w, 4);
+        mpz_sub(v, doubled->x, doubled->z);
+        mpz_mul(v, v, v);
+        mpz_add(u, v, w);
+        mpz_mul(v, v, curve->c24);
+        mpz_mul(doubled->x, u, v);
+        mpz_addmul(v, w, curve->a24);
+        mpz_mul(doubled->z, v, w);
+        for (int i = 0; i < 2; i++) {
+            mpz_mod(r[i].x, r[i].x, m);
+            mpz_mod(r[i].z, r[i].z, m);
+        }
+    }
+    mpz_set(x, r[0].x);
+    mpz_set(z, r[0].z);
+    mpz_clears(r[0].x, r[0].z, r[1].x, r[1].z, u, v, w, NULL);
+}
+
+/* Makes the curve's point, mod f, one of that prime order, and leaves it random mod the rest. */
+static void plant_order(struct curve *curve, uint64_t order, unsigned long f, uint64_t exponent)
+{
+    mpz_t modulus, x, z;
+    mpz_inits(modulus, x, z, NULL);
+    mpz_set_ui(modulus, f);
+    mpz_ptr numbers[] = {curve->a24, curve->c24, curve->x, curve->z};
+    for (;;) {
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            mpz_urandomb(numbers[i], dice, exponent - 1);
+        /* A curve has about f + 1 points, and four divides their number. */
+        const uint64_t cofactor = 4 * ((f + 1 + 2 * order) / (4 * order));
+        plain_multiply(x, z, curve, cofactor, modulus);
+        if (mpz_sgn(x) == 0 || mpz_sgn(z) == 0)
+            continue;
+        mpz_addmul_ui(x, curve->x, f);
+        mpz_addmul_ui(z, curve->z, f);
+        mpz_swap(curve->x, x);
+        mpz_swap(curve->z, z);
+        mersenne_reduce(curve->x, exponent);
+        mersenne_reduce(curve->z, exponent);
+        plain_multiply(x, z, curve, order, modulus);
+        if (mpz_sgn(z) == 0 && mpz_sgn(x) != 0)
+            break;
+    }
+    mpz_clears(modulus, x, z, NULL);
+}
+
+/* Whether some curve mod f has 4 k times that many points. */
+static bool can_be_planted(uint64_t order, unsigned long f)
+{
+    const int64_t points = (int64_t)(4 * order * ((f + 1 + 2 * order) / (4 * order)));
+    const int64_t trace = points - (int64_t)f - 1;
+    return trace * trace < 3 * (int64_t)f;
+}
+
+static struct ecm_costs costs_of(uint64_t exponent, size_t registers, size_t full_batch)
+{
+    const uint64_t size = exponent / 8 + 4 * sizeof(mpz_t);
+    return (struct ecm_costs){exponent, 1e-7, full_batch, size, registers * size};
+}
+
+static unsigned run(struct device *device, const struct ecm_costs *costs, struct curve *curves,
+                    size_t count, uint64_t b1, uint64_t b2)
+{
+    struct error err;
+    struct guard guard = {device, costs->exponent};
+    struct ecm_stage2 *stage2 = ecm_stage2_open(&guard, costs, curves, count, b1, b2, &err);
+    assert_ok(stage2, &err);
+    int rc = 0;
+    while (rc == 0)
+        rc = ecm_stage2_advance(stage2, 0, &err);
+    assert_ok(rc == 1, &err);
+    assert_true(ecm_stage2_fraction(stage2) == 1);
+    ecm_stage2_close(stage2);
+    return result_error_total(&guard.errors);
+}
+
+/* Each curve has a point of another prime order, and is finished by as many passes as it takes. */
+static void every_prime_order_within_the_bounds_is_found(void **state)
+{
+    enum { LAST = 3400, MOST = 500 };
+    struct curve *curves = random_curves(MOST, SMALL_EXPONENT, 0);
+    uint64_t orders[MOST];
+    size_t count = 0;
+    struct primes *primes = primes_open(2, LAST);
+    for (uint64_t order; (order = primes_next(primes));) {
+        if (!can_be_planted(order, SMALL_FACTOR))
+            continue;
+        plant_order(&curves[count], order, SMALL_FACTOR, SMALL_EXPONENT);
+        orders[count++] = order;
+    }
+    primes_close(primes);
+    assert_true(count > 60);
+
+    for (int round = 0; round < 12; round++) {
+        const uint64_t b1 = round % 2 ? 2 : orders[gmp_urandomm_ui(dice, count - 1)] - 1;
+        uint64_t b2 = 0;
+        while (b2 <= b1)
+            b2 = orders[gmp_urandomm_ui(dice, count)];
+        for (size_t i = 0; i < count; i++) {
+            mpz_set_ui(curves[i].product, 1);
+            curves[i].covered = b1;
+        }
+        const struct ecm_costs costs = costs_of(SMALL_EXPONENT, 150U << round / 2, 1 + round);
+        assert_int_equal(run(NULL, &costs, curves, count, b1, b2), 0);
+        for (size_t i = 0; i < count; i++) {
+            assert_true(curves[i].covered >= b2);
+            bool is_due = orders[i] > b1 && orders[i] <= curves[i].covered;
+            if (is_due && !mpz_divisible_ui_p(curves[i].product, SMALL_FACTOR))
+                fail_msg("%" PRIu64 " is missed in (%" PRIu64 ", %" PRIu64 "]", orders[i], b1, b2);
+        }
+    }
+    free_curves(curves, MOST);
+}
+
+static void babies_and_giants_meet_every_prime(void **state)
+{
+    for (int round = 0; round < 200; round++) {
+        const uint64_t from = 1 + gmp_urandomm_ui(dice, 1UL << (1 + round % 40));
+        const uint64_t to = from + 1 + gmp_urandomm_ui(dice, 1UL << round % 18);
+        const struct ecm_costs costs = costs_of(1000, 200 + gmp_urandomm_ui(dice, 20000), 4);
+        const struct ecm_plan plan = ecm_plan_choose(&costs, NULL, 3, from, to);
+        const uint64_t first = ecm_plan_first_giant(&plan, from);
+
+        size_t babies = 0;
+        for (uint64_t j = 1; j < 6 * plan.side; j++)
+            babies += ecm_plan_is_baby(&plan, j);
+        assert_int_equal(babies, plan.degree - 1);
+
+        struct primes *primes = primes_open(from, ecm_plan_reach(&plan, from));
+        for (uint64_t prime; (prime = primes_next(primes));) {
+            const uint64_t m = (prime + plan.stride / 2) / plan.stride;
+            const uint64_t j = (uint64_t)llabs((long long)(prime - m * plan.stride));
+            assert_true(j <= 6 * plan.side - 5);
+            assert_true(m == 0 || (m >= first && m < first + plan.giants));
+            assert_true(m == 0 || ecm_plan_is_baby(&plan, j));
+        }
+        primes_close(primes);
+    }
+}
+
+/* Faults. The count of operations so far, and the one after which a bit flips: in its result, or in
+ * any register at all. */
+static long operations, faulty_operation = -1;
+static uint64_t faulty_exponent;
+static bool flips_anywhere;
+static struct batch allocations[32];
+static size_t allocation_count;
+
+int __real_batch_new(struct batch *x, struct ring *ring, size_t count, struct error *err);
+int __wrap_batch_new(struct batch *x, struct ring *ring, size_t count, struct error *err)
+{
+    const int rc = __real_batch_new(x, ring, count, err);
+    if (allocation_count < COUNT_OF(allocations))
+        allocations[allocation_count++] = *x;
+    return rc;
+}
+
+static void perhaps_spoil(struct batch x)
+{
+    if (x.count == 0 || operations++ != faulty_operation)
+        return;
+    if (flips_anywhere)
+        x = allocations[gmp_urandomm_ui(dice, allocation_count)];
+    const struct batch member = batch_member(x, gmp_urandomm_ui(dice, x.count));
+    mpz_t value;
+    mpz_init(value);
+    batch_get(&value, member, &(struct error){0});
+    mpz_combit(value, gmp_urandomm_ui(dice, faulty_exponent));
+    batch_set(member, &value);
+    mpz_clear(value);
+}
+
+#define SPOILABLE(wrapper, name, parameters, ...)                                                  \
+    void __real_##name parameters;                                                                 \
+    void wrapper parameters                                                                        \
+    {                                                                                              \
+        __real_##name(__VA_ARGS__);                                                                \
+        perhaps_spoil(x);                                                                          \
+    }
+SPOILABLE(__wrap_batch_copy, batch_copy, (struct batch x, struct batch a), x, a)
+SPOILABLE(__wrap_batch_add, batch_add, (struct batch x, struct sum a), x, a)
+SPOILABLE(__wrap_batch_square, batch_square, (struct batch x, struct sum a), x, a)
+SPOILABLE(__wrap_batch_multiply, batch_multiply, (struct batch x, struct sum a, struct sum b), x, a,
+          b)
+SPOILABLE(__wrap_batch_multiply_by, batch_multiply_by, (struct batch x, struct sum a, struct sum m),
+          x, a, m)
+SPOILABLE(__wrap_batch_prepare, batch_prepare, (struct batch x, struct sum a), x, a)
+SPOILABLE(__wrap_batch_restore, batch_restore, (struct batch x, struct batch m), x, m)
+
+static void a_flipped_bit_at_any_moment_is_caught_or_harmless(void **state)
+{
+    enum { EXPONENT = 127, COUNT = 2, B1 = 500, B2 = 6000 };
+    const struct ecm_costs costs = costs_of(EXPONENT, 100000, 8);
+    struct curve *curves = random_curves(COUNT, EXPONENT, B1);
+    operations = 0;
+    assert_int_equal(run(NULL, &costs, curves, COUNT, B1, B2), 0);
+    const long all = operations;
+    mpz_t right[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        mpz_init_set(right[i], curves[i].product);
+
+    log_set_level(LOG_ERR);
+    long caught = 0;
+    faulty_exponent = EXPONENT;
+    for (long trial = 0; trial < 2 * all; trial++) {
+        faulty_operation = trial / 2;
+        flips_anywhere = trial % 2;
+        allocation_count = 0;
+        for (size_t i = 0; i < COUNT; i++) {
+            mpz_set_ui(curves[i].product, 1);
+            curves[i].covered = B1;
+        }
+        operations = 0;
+        caught += run(NULL, &costs, curves, COUNT, B1, B2);
+        for (size_t i = 0; i < COUNT; i++)
+            if (mpz_cmp(curves[i].product, right[i]) != 0)
+                fail_msg("a fault in operation %ld of %ld went unseen", faulty_operation, all);
+    }
+    faulty_operation = -1;
+    print_message("%ld of %ld faults were caught, and the rest harmless\n", caught, 2 * all);
+    assert_true(caught > all);
+    for (size_t i = 0; i < COUNT; i++)
+        mpz_clear(right[i]);
+    free_curves(curves, COUNT);
+}
+
+static void plans_keep_to_the_memory_and_gain_from_more(void **state)
+{
+    double before = INFINITY;
+    for (size_t registers = 200; registers < 1000000; registers *= 4) {
+        const struct ecm_costs costs = costs_of(60000011, registers, 1);
+        const struct ecm_plan plan = ecm_plan_choose(&costs, NULL, 1, 50000, 100000000);
+        assert_true(2 * ecm_plan_points(&plan) + 9 * plan.degree < registers);
+        assert_true(plan.seconds <= before);
+        before = plan.seconds;
+    }
+    const struct ecm_costs costs = costs_of(1277, 100000000, 4000);
+    assert_true(isfinite(ecm_stage2_seconds(&costs, 4000, 1000000, ECM_MAX_B2)));
+}
+
+int main(int argc, char **argv)
+{
+    gmp_randinit_default(dice);
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_prime_order_within_the_bounds_is_found),
+        cmocka_unit_test(babies_and_giants_meet_every_prime),
+        cmocka_unit_test(a_flipped_bit_at_any_moment_is_caught_or_harmless),
+        cmocka_unit_test(plans_keep_to_the_memory_and_gain_from_more),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    gmp_randclear(dice);
+    return failures;
+}
