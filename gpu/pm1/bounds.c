@@ -24,6 +24,7 @@ struct search {
     const struct workline *line;
     const struct costs *costs;
     bool may_ride;
+    double least_value; /* of a factor, in squarings */
 
     struct bounds best;
     double best_gain;
@@ -90,7 +91,7 @@ static double appraise(struct bounds *bounds, const struct search *search)
     uint64_t first_leg = bounds->kept_b1 ? 0 : stage1_leg_end(0, bounds->b1);
     uint64_t later_legs = bounds->b1 - bounds->kept_b1 - first_leg;
     double bits = (double)first_leg / M_LN2 + log2(2 * p);
-    double value = (tests_saved(line) + PROOF_SHARE) * p;
+    double value = fmax((tests_saved(line) + PROOF_SHARE) * p, search->least_value);
 
     /* The exponent has at most 1.04 times the bits estimated, and must end inside the test. */
     bounds->rides =
@@ -132,6 +133,29 @@ static void try_bounds(struct search *search, unsigned b1_index, unsigned ratio_
     }
 }
 
+/* Whoever names a B1 for P-1 alone may want a factor for its own sake. It is then worth at least
+ * what makes the last tenth of that stage 1 pay, and stage 2 should go as far as that pays too. */
+static void value_factor_by_b1(struct search *search)
+{
+    const struct bounds *best = &search->best;
+    const uint64_t lower = best->b1 - best->b1 / 10;
+    const double more_chance =
+        chance(search->line, best->b1, best->b2) - chance(search->line, lower, best->b2);
+    if (more_chance <= 0)
+        return;
+    search->least_value = (double)(best->b1 - lower) / M_LN2 / more_chance;
+    search->best_gain = appraise(&search->best, search);
+}
+
+/* It stops a decade past the best. */
+static void improve_ratio(struct search *search)
+{
+    if (search->line->type == WORK_PM1 && search->line->b1)
+        value_factor_by_b1(search);
+    for (unsigned i = LOWEST_RATIO; i <= MIN(search->ratio_index + PER_DECADE, HIGHEST_RATIO); i++)
+        try_bounds(search, search->b1_index, i);
+}
+
 double bounds_choose(struct bounds *bounds, const struct workline *line, const struct costs *costs,
                      bool may_ride)
 {
@@ -142,8 +166,8 @@ double bounds_choose(struct bounds *bounds, const struct workline *line, const s
     for (int round = 0; round < ROUNDS; round++) {
         for (unsigned i = LOWEST_B1; !line->b1 && round_number(i) <= FIRST_LEG_MAX; i++)
             try_bounds(&search, i, search.ratio_index);
-        for (unsigned i = LOWEST_RATIO; !line->b2 && i <= HIGHEST_RATIO; i++)
-            try_bounds(&search, search.b1_index, i);
+        if (!line->b2)
+            improve_ratio(&search);
     }
     *bounds = search.best;
     return search.best_gain * costs->square;

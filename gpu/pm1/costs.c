@@ -80,7 +80,7 @@ static double time_operation(const struct operands *o, enum operation operation,
     return each;
 }
 
-/* Without the memory for a batch, stage 2 has none for lanes either. */
+/* Without the memory for a batch, stage 2 has none for tracks either. */
 static void time_batch(struct costs *costs, struct operands *o, struct error *err)
 {
     const size_t members = ring_full_batch(o->ring);

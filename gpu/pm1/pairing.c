@@ -72,7 +72,7 @@ static double pairing_plan(struct scheme *scheme, const struct costs *costs,
     for (unsigned stride = stride_after(0); stride; stride = stride_after(stride)) {
         if (stride % range->multiplier == 0)
             continue;
-        struct scheme candidate = {&pairing_method, range->multiplier, stride, .lanes = 1};
+        struct scheme candidate = {&pairing_method, range->multiplier, stride, .tracks = 1};
         double seconds = fit_table(&candidate, costs, positions, span);
         if (seconds < least) {
             least = seconds;

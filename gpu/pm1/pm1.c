@@ -410,12 +410,25 @@ static bool pm1_wants_card_alone(const void *data)
     return job->phase == STAGE2 || job->phase == RIDING || (job->phase == STAGE1 && job->leg.from);
 }
 
+/* On a card of 16 GB. A value of a polynomial of degree n costs 8 squarings and covers 5 n numbers,
+ * and its set-up costs 16 n. A prime by pairs costs about 1. */
+static double nominal_stage2_squarings(uint64_t exponent, double span)
+{
+    const double degree = fmin(1.5e10 / (double)exponent, sqrt(span / 10)) + 1;
+    return fmin(8 * span / (5 * degree) + 16 * degree, span / log(span + 2));
+}
+
 static double pm1_seconds(const struct workline *line)
 {
     if (!line->b1)
         return work_squaring_seconds(line->exponent, 0.015 * (double)line->exponent);
-    double b1 = (double)line->b1, b2 = line->b2 ? (double)line->b2 : 30 * b1;
-    return work_squaring_seconds(line->exponent, 1.44 * b1 + 0.7 * fmax(b2 - b1, 0) / log(b2 + 2));
+    const double stage1 = 1.44 * (double)line->b1;
+    double stage2 = stage1; /* as a chosen B2 makes it, roughly */
+    if (line->b2) {
+        const uint64_t start = MIN(MAX(line->b1, line->b2_start), line->b2);
+        stage2 = nominal_stage2_squarings(line->exponent, (double)(line->b2 - start));
+    }
+    return work_squaring_seconds(line->exponent, stage1 + stage2);
 }
 
 const struct work_kind pm1_kind = {

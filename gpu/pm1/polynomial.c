@@ -25,7 +25,7 @@ struct polynomial {
     struct window window;
 
     /* Entry i of the window is g_(first - d + i), and then value first + i. Both `first` and d are
-     * multiples of the lanes. The first entries have t < 0, and mirror those after them. */
+     * multiples of the tracks. The first entries have t < 0, and mirror those after them. */
     uint64_t first, values, mirrored;
     uint64_t filled, summed, absorbed; /* entries so far */
 };
@@ -36,7 +36,7 @@ static int polynomial_open(struct scan *scan, struct error *err)
     struct polynomial *f = scan->state = memory_new(1, sizeof *f);
     f->sumset = sumset_of(scheme->wheel, scheme->stride / scheme->wheel);
     const size_t d = f->sumset.size / 2;
-    f->first = sumset_first_value(&f->sumset, scan->done) / scheme->lanes * scheme->lanes;
+    f->first = sumset_first_value(&f->sumset, scan->done) / scheme->tracks * scheme->tracks;
     f->values = sumset_end_value(&f->sumset, scan->range.end) - f->first;
     f->mirrored = d - MIN(d, f->first);
     f->filled = f->mirrored;
@@ -76,13 +76,13 @@ static int set_up(struct scan *scan, struct polynomial *f, struct error *err)
 
 static void fill(struct scan *scan, struct polynomial *f)
 {
-    const size_t lanes = scan->scheme.lanes;
-    const struct batch entries = window_part(&f->window, f->filled, lanes);
+    const size_t tracks = scan->scheme.tracks;
+    const struct batch entries = window_part(&f->window, f->filled, tracks);
     walk_step(&f->walk, entries);
-    f->filled += lanes;
+    f->filled += tracks;
     if (f->filled <= 2 * f->mirrored) /* g_(-1-t) = g_t */
-        batch_copy(window_part(&f->window, 2 * f->mirrored - f->filled, lanes),
-                   batch_spaced(entries, lanes - 1, lanes, -1));
+        batch_copy(window_part(&f->window, 2 * f->mirrored - f->filled, tracks),
+                   batch_spaced(entries, tracks - 1, tracks, -1));
 }
 
 static void sum(struct polynomial *f)
@@ -101,7 +101,7 @@ static void sum(struct polynomial *f)
 /* One wrong coefficient would void every value, so the first must be as predicted. */
 static int absorb(struct scan *scan, struct polynomial *f, struct error *err)
 {
-    const size_t count = MIN(scan->scheme.lanes, f->summed - f->absorbed);
+    const size_t count = MIN(scan->scheme.tracks, f->summed - f->absorbed);
     const struct batch values = batch_part(scan->spares, 0, count);
     const struct batch products = batch_part(scan->products, 0, count);
     batch_restore(values, window_part(&f->window, f->absorbed, count));

@@ -16,7 +16,7 @@ static const unsigned wheels[] = {6,     30,    42,    210,   330,    2310,   27
 
 enum {
     MAX_TURNS = 18,
-    REGISTERS_FOR_A_LANE = 64,   /* of the memory, so that lanes take a sixteenth at most */
+    REGISTERS_FOR_A_TRACK = 64,  /* of the memory, so that tracks take a sixteenth at most */
     SET_UP_MULTIPLICATIONS = 9,  /* for each root: the products, the weights and the prediction */
     LAUNCHES_FOR_A_PRODUCT = 80, /* of polynomials: its power, and the doubling of that */
 };
@@ -27,9 +27,9 @@ static double convolution_seconds(const struct costs *costs, size_t length)
 }
 
 /* What a member of a batch takes, as a share of a single register's time. */
-static double share_in_lanes(const struct costs *costs, size_t lanes)
+static double share_in_tracks(const struct costs *costs, size_t tracks)
 {
-    return fmin(1, costs->in_batch + (1 - costs->in_batch) / (double)lanes);
+    return fmin(1, costs->in_batch + (1 - costs->in_batch) / (double)tracks);
 }
 
 /* Two multiplications for the walk; one to restore the sum and one for the product. */
@@ -37,7 +37,7 @@ static double value_seconds(const struct scheme *scheme, const struct costs *gro
 {
     const double restore = grown->multiply_by - grown->prepare;
     const double absorb = restore + grown->prepare + grown->multiply_by;
-    return (walk_step_cost(grown) + absorb) * share_in_lanes(grown, scheme->lanes);
+    return (walk_step_cost(grown) + absorb) * share_in_tracks(grown, scheme->tracks);
 }
 
 double polynomial_seconds(const struct scheme *scheme, const struct costs *costs,
@@ -57,7 +57,7 @@ static double set_up_seconds(const struct scheme *scheme, const struct sumset *s
 {
     const double degree = (double)sumset->size;
     const double each = SET_UP_MULTIPLICATIONS * grown->multiply_by * grown->in_batch +
-                        walk_step_cost(grown) * share_in_lanes(grown, scheme->lanes);
+                        walk_step_cost(grown) * share_in_tracks(grown, scheme->tracks);
     double products = 0;
     for (size_t i = 0; i < sumset->count; i++)
         products += sumset->progressions[i].length - 1;
@@ -70,40 +70,40 @@ static double set_up_seconds(const struct scheme *scheme, const struct sumset *s
 }
 
 /* As many as keep the device busy, if they divide d and take little of the memory. */
-static size_t choose_lanes(const struct costs *grown, size_t d)
+static size_t choose_tracks(const struct costs *grown, size_t d)
 {
-    const size_t most = MIN(grown->full_batch, costs_room(grown, 0) / REGISTERS_FOR_A_LANE);
-    size_t lanes = 1;
-    while (2 * lanes <= most && d % (2 * lanes) == 0)
-        lanes *= 2;
-    return lanes;
+    const size_t most = MIN(grown->full_batch, costs_room(grown, 0) / REGISTERS_FOR_A_TRACK);
+    size_t tracks = 1;
+    while (2 * tracks <= most && d % (2 * tracks) == 0)
+        tracks *= 2;
+    return tracks;
 }
 
-/* In registers, as a multiple of the lanes. */
+/* In registers, as a multiple of the tracks. */
 static size_t largest_piece(const struct scheme *scheme, const struct costs *grown)
 {
-    return grown->largest_allocation / grown->register_size / scheme->lanes * scheme->lanes;
+    return grown->largest_allocation / grown->register_size / scheme->tracks * scheme->tracks;
 }
 
 /* The first two pieces each hold d + 1 entries, as the set-up needs. */
 static size_t choose_piece(const struct scheme *scheme, const struct costs *grown)
 {
     const size_t pieces = MAX(2, howmany(scheme->window, largest_piece(scheme, grown)));
-    return roundup(MAX(scheme->degree / 2 + 1, howmany(scheme->window, pieces)), scheme->lanes);
+    return roundup(MAX(scheme->degree / 2 + 1, howmany(scheme->window, pieces)), scheme->tracks);
 }
 
 /* The longest window that is no longer than `wanted` and fits; 0 if none does. */
 static size_t fit_window(const struct scheme *scheme, const struct costs *grown, size_t wanted)
 {
-    const size_t d = scheme->degree / 2, lanes = scheme->lanes;
+    const size_t d = scheme->degree / 2, tracks = scheme->tracks;
     const size_t largest = largest_piece(scheme, grown);
     size_t window = MIN(wanted, MIN(CONVOLUTION_MAX_LENGTH, WINDOW_MAX_PIECES * largest));
-    const size_t taken = scan_registers(lanes) + d + 2;
+    const size_t taken = scan_registers(tracks) + d + 2;
     window = MIN(window, costs_room(grown, taken));
     const size_t scratch = howmany(convolution_scratch(window), grown->register_size);
     window = MIN(window, costs_room(grown, taken + scratch));
-    window = window / lanes * lanes;
-    if (d + lanes > largest || window < scheme->degree + 2 * lanes)
+    window = window / tracks * tracks;
+    if (d + tracks > largest || window < scheme->degree + 2 * tracks)
         return 0;
     return window;
 }
@@ -157,11 +157,11 @@ static void try_stride(struct search *search, unsigned wheel, unsigned turns)
     if (scheme.terms > search->costs->max_terms)
         return;
     const struct costs grown = costs_with_sums(search->costs, scheme.terms);
-    scheme.lanes = choose_lanes(&grown, sumset.size / 2);
+    scheme.tracks = choose_tracks(&grown, sumset.size / 2);
 
     const uint64_t values =
         sumset_end_value(&sumset, search->range.end) - sumset_first_value(&sumset, search->from);
-    const size_t longest = fit_window(&scheme, &grown, sumset.size + values + 2 * scheme.lanes);
+    const size_t longest = fit_window(&scheme, &grown, sumset.size + values + 2 * scheme.tracks);
     if ((double)(values + sumset.size) * value_seconds(&scheme, &grown) > search->least)
         return;
     for (size_t window = longest; window > MAX(sumset.size, longest / 4);

@@ -8,7 +8,7 @@
 #include "gpu/number/primes.h"
 #include "gpu/polynomial/fold.h"
 
-enum { SINGLE_REGISTERS = 6, REGISTERS_A_LANE = 4 };
+enum { SINGLE_REGISTERS = 6, REGISTERS_A_TRACK = 4 };
 
 double scheme_choose(struct scheme *scheme, const struct costs *costs,
                      const struct prime_range *range, uint64_t from)
@@ -22,9 +22,9 @@ double scheme_choose(struct scheme *scheme, const struct costs *costs,
     return polynomial_takes;
 }
 
-size_t scan_registers(size_t lanes)
+size_t scan_registers(size_t tracks)
 {
-    return SINGLE_REGISTERS + REGISTERS_A_LANE * lanes;
+    return SINGLE_REGISTERS + REGISTERS_A_TRACK * tracks;
 }
 
 int scan_allocate(struct scan *scan, struct batch *x, size_t count, struct error *err)
@@ -50,9 +50,9 @@ static int allocate(struct scan *scan, struct error *err)
             return -1;
     }
     scan->allocated = COUNT_OF(residues) + COUNT_OF(multiplicands);
-    if (scan_allocate(scan, &scan->products, scan->scheme.lanes, err) < 0)
+    if (scan_allocate(scan, &scan->products, scan->scheme.tracks, err) < 0)
         return -1;
-    return scan_allocate(scan, &scan->spares, scan->scheme.lanes, err);
+    return scan_allocate(scan, &scan->spares, scan->scheme.tracks, err);
 }
 
 static void cover_stride_primes(struct scan *scan)

@@ -14,7 +14,7 @@ struct scheme {
     const struct method *method;
     unsigned multiplier; /* of the range */
     uint64_t stride;
-    size_t lanes;
+    size_t tracks;
     size_t entries;       /* of the table */
     unsigned terms;       /* of the longest sum of products; 0 if it makes none */
     double setup_seconds; /* expected */
@@ -35,7 +35,7 @@ struct scan {
 
     struct residue *base, *one, *spare;
     struct multiplicand *by_base, *by_spare;
-    struct batch products, spares; /* one for each lane */
+    struct batch products, spares; /* one for each track */
 
     void *state; /* the method's own */
 };
@@ -68,7 +68,7 @@ double scheme_choose(struct scheme *scheme, const struct costs *costs,
                      const struct prime_range *range, uint64_t from);
 
 /* What a scan and its walk take beside the table. */
-size_t scan_registers(size_t lanes);
+size_t scan_registers(size_t tracks);
 
 /* Allocates the scan's own registers, with y as the base. Its product starts as `product` times a
  * term for the primes that have no position. */
@@ -83,5 +83,5 @@ void scan_power(struct scan *scan, wide exponent);
 /* Whether `spare` equals the one member of x: 1, 0 or -1. It overwrites x. */
 int scan_spare_is(struct scan *scan, struct batch x, struct error *err);
 
-/* The product of all lanes. It overwrites `spares`. */
+/* The product of all tracks. It overwrites `spares`. */
 int scan_get_product(struct scan *scan, mpz_t product, struct error *err);

@@ -6,24 +6,25 @@
 
 int walk_open(struct walk *walk, struct scan *scan, struct error *err)
 {
-    const size_t lanes = scan->scheme.lanes;
+    const size_t tracks = scan->scheme.tracks;
     *walk = (struct walk){0};
-    if (scan_allocate(scan, &walk->values, lanes, err) < 0)
+    if (scan_allocate(scan, &walk->values, tracks, err) < 0)
         return -1;
-    if (scan_allocate(scan, &walk->ratios, lanes, err) < 0)
+    if (scan_allocate(scan, &walk->ratios, tracks, err) < 0)
         return -1;
     return scan_allocate(scan, &walk->bend, 1, err);
 }
 
-/* The new lanes are the old ones a step later. Two steps then make one, with the ratio r^2 bend. */
-static void double_lanes(struct walk *walk, struct scan *scan, size_t lanes)
+/* The new tracks are the old ones a step later. Two steps then make one, with the ratio r^2 bend.
+ */
+static void double_tracks(struct walk *walk, struct scan *scan, size_t tracks)
 {
     const struct batch bend = batch_of(scan->spare);
-    const struct batch values = batch_part(walk->values, 0, lanes);
-    const struct batch ratios = batch_part(walk->ratios, 0, lanes);
-    const struct batch all_ratios = batch_part(walk->ratios, 0, 2 * lanes);
-    batch_multiply(batch_part(walk->values, lanes, lanes), just(values), just(ratios));
-    batch_multiply_by(batch_part(walk->ratios, lanes, lanes), just(ratios), just(walk->bend));
+    const struct batch values = batch_part(walk->values, 0, tracks);
+    const struct batch ratios = batch_part(walk->ratios, 0, tracks);
+    const struct batch all_ratios = batch_part(walk->ratios, 0, 2 * tracks);
+    batch_multiply(batch_part(walk->values, tracks, tracks), just(values), just(ratios));
+    batch_multiply_by(batch_part(walk->ratios, tracks, tracks), just(ratios), just(walk->bend));
     batch_square(all_ratios, just(all_ratios));
     batch_multiply_by(all_ratios, just(all_ratios), just(walk->bend));
     residue_square(scan->spare, scan->spare, 2);
@@ -40,8 +41,8 @@ void walk_start(struct walk *walk, struct scan *scan, struct quadratic exponents
     batch_copy(batch_member(walk->ratios, 0), batch_of(scan->spare));
     scan_power(scan, exponents.bend);
     batch_prepare(walk->bend, just(batch_of(scan->spare)));
-    for (size_t lanes = 1; lanes < walk->values.count; lanes *= 2)
-        double_lanes(walk, scan, lanes);
+    for (size_t tracks = 1; tracks < walk->values.count; tracks *= 2)
+        double_tracks(walk, scan, tracks);
 }
 
 void walk_step(struct walk *walk, struct batch m)

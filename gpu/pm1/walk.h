@@ -1,7 +1,7 @@
 /* walk.h: powers of a scan's base whose exponents are a quadratic in their number, as base^(t^2).
  *
  * Each power is the one before times a ratio, and each ratio the one before times a constant, so a
- * walk needs no inverse. It goes in *lanes*: a step yields one power from each, in one batch. */
+ * walk needs no inverse. It goes in *tracks*: a step yields one power from each, in one batch. */
 #pragma once
 
 #include "gpu/pm1/scan.h"
@@ -17,7 +17,7 @@ struct walk {
     struct batch values, ratios, bend;
 };
 
-/* With the lanes of the scan's scheme, which are a power of two. */
+/* With the tracks of the scan's scheme, which are a power of two. */
 int walk_open(struct walk *walk, struct scan *scan, struct error *err);
 
 /* It overwrites the scan's spare registers. */
@@ -26,10 +26,10 @@ void walk_start(struct walk *walk, struct scan *scan, struct quadratic exponents
 /* m = the next powers, as multiplicands. */
 void walk_step(struct walk *walk, struct batch m);
 
-/* An error in a lane would void all terms after it, so compare the product of the lanes with a
+/* An error in a track would void all terms after it, so compare the product of the tracks with a
  * direct power. Returns 1 if they agree, 0 or -1. It overwrites the scan's spare registers. */
 int walk_check(const struct walk *walk, struct scan *scan, struct error *err);
 
-/* In seconds, for one lane: a step, and a start with its check. */
+/* In seconds, for one track: a step, and a start with its check. */
 double walk_step_cost(const struct costs *costs);
 double walk_start_cost(const struct costs *costs, uint64_t t);

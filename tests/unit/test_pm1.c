@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/field.h"
 #include "base/memory.h"
+#include "gpu/checked/checkpoint.h"
 #include "gpu/number/gcd.h"
 #include "gpu/pm1/bounds.h"
 #include "protocol/divisor.h"
@@ -28,6 +30,7 @@
 static struct {
     _Atomic uint64_t microseconds, tick; /* tasks read the clock too */
     size_t registers, register_limit;
+    bool has_sums;
     unsigned triple_in, multiply_in, square_in; /* calls until one goes wrong */
     unsigned triples;
     atomic_bool gcds_hang;
@@ -39,6 +42,7 @@ static int reset(void **state)
     world.tick = 50000;
     world.registers = 200;
     world.register_limit = 0;
+    world.has_sums = false;
     world.triple_in = world.multiply_in = world.square_in = 0;
     world.triples = 0;
     world.gcds_hang = false;
@@ -53,7 +57,7 @@ double __wrap_clock_seconds(void)
 int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                          struct error *err)
 {
-    *costs = test_costs(world.registers, false);
+    *costs = test_costs(world.registers, world.has_sums);
     return 0;
 }
 
@@ -339,6 +343,64 @@ static void a_kill_or_a_stop_at_any_step_loses_no_factor(void **state)
     interrupt_at_every_step("Pminus1=" STAGE1_LINE ",500,500", STAGE1_FACTOR);
     interrupt_at_every_step("Pminus1=" STAGE2_LINE "," BOUNDS, STAGE2_FACTOR);
     interrupt_at_every_step(PREFIX "PRP=" STAGE2_LINE ",0,1", STAGE2_FACTOR);
+    world.has_sums = true;
+    interrupt_at_every_step("Pminus1=" STAGE2_LINE "," BOUNDS, STAGE2_FACTOR);
+}
+
+static struct snapshot *read_checkpoint(struct rig *rig)
+{
+    struct snapshot *snapshot = snapshot_read(rig->setup.dir, "pm1", &rig->err);
+    assert_ok(snapshot, &rig->err);
+    return snapshot;
+}
+
+static void stop_in_stage_2(struct rig *rig)
+{
+    while (strcmp(rig_progress(rig).stage, "S2") != 0 || rig_progress(rig).fraction < 0.5)
+        step(rig);
+    rig_stop(rig);
+}
+
+static void the_polynomial_is_named_in_the_result_and_resumes_in_its_own_order(void **state)
+{
+    world.has_sums = true;
+    world.tick = 2000;
+    for (size_t registers = 40; registers <= 400; registers *= 10) {
+        world.registers = 200;
+        struct rig rig = rig_new("Pminus1=" STAGE2_LINE ",500,240000");
+        stop_in_stage_2(&rig);
+        struct snapshot *snapshot = read_checkpoint(&rig);
+        assert_int_equal(field_integer(snapshot->fields, "multiplier"), 11);
+        snapshot_free(snapshot);
+
+        world.registers = registers;
+        assert_true(rig_progress(&rig).fraction >= 0.5);
+        struct outcome outcome = finish(&rig);
+        assert_lists(outcome.results[0].factors, STAGE2_FACTOR);
+        const struct stage2_facts *facts = &outcome.results[0].stage2;
+        assert_true(facts->stride % 6 == 0 && facts->stride % 11 != 0);
+        assert_int_equal(facts->window > 2 * facts->half_degree, registers == 400);
+    }
+}
+
+/* Version 0.1.0 knew only the multiplier 13, and did not store it. */
+static void a_checkpoint_without_a_multiplier_resumes_by_the_polynomial(void **state)
+{
+    world.tick = 2000;
+    struct rig rig = rig_new("Pminus1=" STAGE2_LINE ",500,280000");
+    stop_in_stage_2(&rig);
+    struct snapshot *snapshot = read_checkpoint(&rig);
+    assert_int_equal(field_integer(snapshot->fields, "multiplier"), 13);
+    json_object_del(snapshot->fields, "multiplier");
+    assert_ok(snapshot_write(snapshot, rig.setup.dir, "pm1", "pm1.old", &rig.err) == 0, &rig.err);
+    snapshot_free(snapshot);
+
+    world.has_sums = true;
+    world.registers = 2000;
+    assert_true(rig_progress(&rig).fraction >= 0.5);
+    struct outcome outcome = finish(&rig);
+    assert_lists(outcome.results[0].factors, STAGE2_FACTOR);
+    assert_true(outcome.results[0].stage2.window > 0);
 }
 
 static void a_kill_during_the_last_gcd_loses_no_factor_and_no_work(void **state)
@@ -556,6 +618,8 @@ int main(void)
         TEST(stage_2_runs_at_the_highest_b2),
         TEST(the_highest_bounds_have_a_plan),
         TEST(a_kill_or_a_stop_at_any_step_loses_no_factor),
+        TEST(the_polynomial_is_named_in_the_result_and_resumes_in_its_own_order),
+        TEST(a_checkpoint_without_a_multiplier_resumes_by_the_polynomial),
         TEST(a_kill_during_the_last_gcd_loses_no_factor_and_no_work),
         TEST(a_gcd_on_the_way_ends_stage_2_and_reports_what_it_covered),
         TEST(an_error_anywhere_in_stage_1_is_caught),

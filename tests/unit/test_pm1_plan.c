@@ -237,7 +237,7 @@ static void the_time_falls_as_the_memory_grows(void **state)
         costs.in_batch = 0.2;
         struct scheme scheme;
         const double seconds = scheme_choose(&scheme, &costs, &range, range_origin(&range));
-        assert_true(scheme.entries + scan_registers(scheme.lanes) <= registers);
+        assert_true(scheme.entries + scan_registers(scheme.tracks) <= registers);
         assert_true(seconds * (double)registers < 8e11);
         assert_true(scheme.piece * costs.register_size <= costs.largest_allocation);
         assert_true(seconds <= 1.01 * before);
@@ -298,6 +298,16 @@ static void bounds_follow_the_line_and_the_device(void **state)
     assert_true(gain < 0);
 }
 
+static void a_named_b1_gets_a_stage_2_of_like_cost(void **state)
+{
+    const struct costs costs = test_costs(100000, true);
+    const struct workline line = {WORK_PM1, 100003, .factored_bits = 64, .b1 = 100000000};
+    struct bounds bounds;
+    bounds_choose(&bounds, &line, &costs, false);
+    assert_true(bounds.b2 > 10000 * bounds.b1);
+    assert_in_range(bounds.stage2_work, bounds.stage1_work / 10, 2 * bounds.stage1_work);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -311,6 +321,7 @@ int main(void)
         cmocka_unit_test(chances_match_the_published_model),
         cmocka_unit_test(chosen_bounds_beat_their_neighbours),
         cmocka_unit_test(bounds_follow_the_line_and_the_device),
+        cmocka_unit_test(a_named_b1_gets_a_stage_2_of_like_cost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -151,7 +151,7 @@ static void start(size_t registers, const struct method *method)
     stage2_start(&world.stage2, world.y, &costs);
 }
 
-/* Any stride, window, pieces and lanes, where a planner would choose only a few of them. */
+/* Any stride, window, pieces and tracks, where a planner would choose only a few of them. */
 static void make_up_scheme(struct scheme *scheme, const struct prime_range *range, uint64_t from)
 {
     const unsigned wheels[] = {6, 30, 42, 66, 78, 102, 114, 210, 330, 390};
@@ -165,14 +165,15 @@ static void make_up_scheme(struct scheme *scheme, const struct prime_range *rang
     const unsigned turns = (unsigned)test_random(1, 1 + 200 / scheme->wheel % 10);
     const struct sumset sumset = sumset_of(scheme->wheel, turns);
     const size_t d = sumset.size / 2;
-    size_t lanes = (size_t)1 << test_random(0, 3);
-    while (d % lanes)
-        lanes /= 2;
+    size_t tracks = (size_t)1 << test_random(0, 3);
+    while (d % tracks)
+        tracks /= 2;
     scheme->stride = sumset.stride;
     scheme->degree = sumset.size;
-    scheme->lanes = lanes;
-    scheme->piece = d + lanes * test_random(1, 4);
-    scheme->window = d + lanes + scheme->piece + lanes * test_random(0, 3 * scheme->piece / lanes);
+    scheme->tracks = tracks;
+    scheme->piece = d + tracks * test_random(1, 4);
+    scheme->window =
+        d + tracks + scheme->piece + tracks * test_random(0, 3 * scheme->piece / tracks);
     scheme->entries = d + 2 + scheme->window;
 }
 

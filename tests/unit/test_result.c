@@ -195,6 +195,17 @@ static void a_result_shows_where_stage_2_began(void **state)
                   "'b2-start':29000,'error-code':'00000000','errors':{'gerbicz':0}}");
 }
 
+static void a_polynomial_stage_2_has_the_keys_of_prime95(void **state)
+{
+    assert_report(
+        "Pminus1=1,2,3400043,-1,500,9e6",
+        (struct result){
+            .type = WORK_PM1, .b1 = 500, .b2 = 9000000, .stage2 = {3150, 360, 1629, 262144}},
+        "{'status':'NF','exponent':3400043,'worktype':'P-1','b1':500,'b2':9000000,"
+        "'d':3150,'poly1-size':360,'poly2-size':1629,'stage2-fft-length':262144,"
+        "'error-code':'00000000','errors':{'gerbicz':0}}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +218,7 @@ int main(void)
         cmocka_unit_test(error_counters_saturate),
         cmocka_unit_test(round_offs_that_repeat_leave_a_run_clean),
         cmocka_unit_test(a_result_shows_where_stage_2_began),
+        cmocka_unit_test(a_polynomial_stage_2_has_the_keys_of_prime95),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
