@@ -8,6 +8,7 @@
 #include "daemon/commands/survey.h"
 #include "daemon/commands/trial.h"
 #include "daemon/config/devices.h"
+#include "daemon/config/setting.h"
 #include "gpu/residue/survey.h"
 #include "protocol/control.h"
 
@@ -167,12 +168,13 @@ static enum transform_choice transform_named(const char *name)
 int command_bench(int argc, char **argv)
 {
     const char *device = NULL, *iterations = NULL, *seconds = NULL, *transform = "auto",
-               *shape = NULL;
+               *shape = NULL, *memory = "0";
     struct bench bench = {0};
     const struct option_spec options[] = {
         {"iterations", "N", "for PRP and LL, do exactly N squarings from the start", &iterations},
         {"seconds", "S", "stop after about S seconds", &seconds},
         {"transform", "KIND", "force the arithmetic: fp64 or integer", &transform},
+        {"memory", "SIZE", "the most device memory to use, such as 8GiB", &memory},
         {"tune", NULL, "first try the transform's shapes, as a long job does", .flag = &bench.tune},
         {"shape", "SHAPE", "force one shape, named as --lengths names them", &shape},
         {"kernels", NULL, "time each kernel of the transform instead", .flag = &bench.kernels},
@@ -193,6 +195,8 @@ int command_bench(int argc, char **argv)
         bench.sample.seconds = options_number("seconds", seconds, 0.001, 1e9, false);
 
     struct error err;
+    if (setting_bytes(NULL, memory, &settings->memory, &err) < 0)
+        options_fail("--memory: %s", err.text);
     struct workline line;
     for (int i = 0; i < count; i++)
         if (parse_line(argv[i], &line, &err) < 0 ||

@@ -36,9 +36,9 @@ def test_status_shows_stage_2_and_its_percentage_survives_a_restart(owld):
         job = owld.status()["gpus"][0].get("job") or {}
         return job if job.get("stage") == "S2" and job["fraction"] > 0.001 else None
 
-    owld.start().add("Pminus1=1,2,19937,-1,1000,100000000")
+    owld.start().add("Pminus1=1,2,19937,-1,1000,10000000000")
     before = wait_for(progress)
-    assert "B1=1000 B2=100000000" in before["detail"]
+    assert "B1=1000 B2=10000000000" in before["detail"]
     assert "chance" in before["detail"]
     owld.process.send_signal(signal.SIGTERM)
     assert owld.wait() == 0

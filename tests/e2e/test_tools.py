@@ -36,6 +36,7 @@ def test_bench_times_factoring(owld):
         ("127 --transform fp32", "fp64 or integer"),
         ("127 --iterations 0", "whole number"),
         ("127 --device 9", "no device"),
+        ("127 --memory lots", "not a size"),
     ],
 )
 def test_bench_refuses_bad_usage(owld, args, message):
