@@ -53,7 +53,7 @@ static struct gaussian value(union point z)
 {
     const int64_t m = M61;
     return gaussian_mul(
-        (struct gaussian){(uint64_t)(z.re % m + m) % M61, (uint64_t)(z.im % m + m) % M61},
+        M61, (struct gaussian){(uint64_t)(z.re % m + m) % M61, (uint64_t)(z.im % m + m) % M61},
         (struct gaussian){UINT64_C(1) << 31});
 }
 
@@ -105,13 +105,14 @@ static void run(unsigned radix, const char *statements)
 
 static void roots_have_their_orders(void **state)
 {
-    const uint64_t order = (uint64_t)GAUSSIAN_ODD_ORDERS << 32;
-    assert_same(gaussian_mul(gaussian_root(order - 1, order), gaussian_root(1, order)),
-                (struct gaussian){1});
-    assert_same(gaussian_root(1, 8), (struct gaussian){1 << 30, 1 << 30});
+    const uint64_t order = (uint64_t)M61_ODD_ORDERS << 32;
+    assert_same(
+        gaussian_mul(M61, gaussian_root(M61, order - 1, order), gaussian_root(M61, 1, order)),
+        (struct gaussian){1});
+    assert_same(gaussian_root(M61, 1, 8), (struct gaussian){1 << 30, 1 << 30});
     for (uint64_t prime = 3; prime <= 7; prime += 2) {
-        assert_int_not_equal(gaussian_root(1, prime).re, 1);
-        assert_int_equal(gaussian_root(1, prime).im, 0);
+        assert_int_not_equal(gaussian_root(M61, 1, prime).re, 1);
+        assert_int_equal(gaussian_root(M61, 1, prime).im, 0);
     }
 }
 
@@ -131,17 +132,17 @@ static void products_are_exact_and_tight(void **state)
     for (size_t i = 0; i < CASES; i++) {
         const union point *v = after[i];
         const struct gaussian z = value(v[0]), a = value(v[1]), w = value(v[2]);
-        const struct gaussian zw = gaussian_mul(z, w),
-                              minus_w = gaussian_mul(w, gaussian_root(1, 2));
+        const struct gaussian zw = gaussian_mul(M61, z, w),
+                              minus_w = gaussian_mul(M61, w, gaussian_root(M61, 1, 2));
         assert_point(v[6], z, TIGHT);
         assert_point(v[7], zw, TIGHT);
-        assert_point(v[8], gaussian_mul(z, (struct gaussian){w.re, minus_w.im}), TIGHT);
-        assert_point(v[9], gaussian_add(gaussian_mul(a, value(v[3])), minus_w), TIGHT);
-        assert_point(v[10], gaussian_add(gaussian_mul(a, a), minus_w), TIGHT);
-        assert_point(v[11], gaussian_mul(z, gaussian_root(1, 8)), 2 * TIGHT);
-        assert_point(v[12], gaussian_mul(zw, value(v[3])), TIGHT);
-        assert_point(v[13], gaussian_mul(z, a), TIGHT);
-        assert_point(v[14], gaussian_divide(gaussian_add(z, zw), 4), TIGHT);
+        assert_point(v[8], gaussian_mul(M61, z, (struct gaussian){w.re, minus_w.im}), TIGHT);
+        assert_point(v[9], gaussian_add(M61, gaussian_mul(M61, a, value(v[3])), minus_w), TIGHT);
+        assert_point(v[10], gaussian_add(M61, gaussian_mul(M61, a, a), minus_w), TIGHT);
+        assert_point(v[11], gaussian_mul(M61, z, gaussian_root(M61, 1, 8)), 2 * TIGHT);
+        assert_point(v[12], gaussian_mul(M61, zw, value(v[3])), TIGHT);
+        assert_point(v[13], gaussian_mul(M61, z, a), TIGHT);
+        assert_point(v[14], gaussian_divide(M61, gaussian_add(M61, z, zw), 4), TIGHT);
     }
 }
 
@@ -154,10 +155,10 @@ static void butterflies_do_not_overflow(void **state)
         run(radix, "dft_first(v)");
         for (size_t j = 0; j < radix; j++)
             for (size_t i = 0; i < CASES; i++) {
-                const struct gaussian w = gaussian_root(j, radix);
+                const struct gaussian w = gaussian_root(M61, j, radix);
                 struct gaussian sum = {0};
                 for (size_t k = radix; k-- > 0;)
-                    sum = gaussian_add(gaussian_mul(sum, w), value(before[i][k]));
+                    sum = gaussian_add(M61, gaussian_mul(M61, sum, w), value(before[i][k]));
                 assert_point(after[i][j], sum, LOOSE);
             }
     }
@@ -174,8 +175,8 @@ static void weights_are_exact_at_every_shift(void **state)
     for (size_t i = 0; i < CASES; i++) {
         const union point *v = after[i];
         const uint64_t weight = UINT64_C(1) << i % 61;
-        assert_point(v[2], gaussian_divide(value(v[0]), weight), TIGHT);
-        assert_point(v[3], gaussian_mul(value(v[1]), (struct gaussian){weight}), TIGHT);
+        assert_point(v[2], gaussian_divide(M61, value(v[0]), weight), TIGHT);
+        assert_point(v[3], gaussian_mul(M61, value(v[1]), (struct gaussian){weight}), TIGHT);
     }
 }
 
@@ -187,10 +188,10 @@ static void carries_are_exact_or_reported(void **state)
         for (size_t e = 0; e < 4; e++) {
             before[i][e].im = edgy(m / 2 - 8) / (i % 2 ? 1 : 8);
             const struct gaussian word = {(uint64_t)(before[i][e].im + m) % M61};
-            before[i][e].re = (int64_t)gaussian_mul(word, (struct gaussian){1 << 30}).re;
+            before[i][e].re = (int64_t)gaussian_mul(M61, word, (struct gaussian){1 << 30}).re;
         }
     run(2,
-        "local Weight row[5]; Weight steps[CORE] = {0}; Cluster x[CORE] = {0}; ulong out[CORE];"
+        "local Weight row[5]; Weight steps[CORE] = {0}; Cluster x[CORE] = {0}; Carry out[CORE];"
         "EACH (e, 0, 5) row[e] = (Weight){0, 0, 0, e * (19 + get_global_id(0) % 9)};"
         "Z a[CORE] = {(Z)(v[0].x, v[1].x)}, b[CORE] = {(Z)(v[2].x, v[3].x)};"
         "v[4].y = 1000 * split_words(x, out, a, b, row, steps[0], steps, 3, true); v[4].x = out[0];"

@@ -168,6 +168,7 @@ static void variants_agree_with_gmp(void **state)
         "FP64/6.4.2.4,20x1r3,0,1,0/4.3.2.4,12x1r2,0,1,0/1,2,0,0,1,0",
         "M61+FP32/4.2.2.4,8x1r2,0,0,0/6.3.2.4,12x1r3,0,0,0/1,3,0,0,2,1",
         "M61+M31/4.2.2.4,8x1r2,0,0,0/16.2.1.4,12x1,0,1,0/2,4,0,0,0,0",
+        "M61+M31+FP32/4.2.2.4,8x1r2,0,0,0/7.6.1.3,12x1,0,1,0/1,3,0,0,0,0",
         "M61+FP32/4.4.1.8,12x1r4,0,1,0/4.2.1.5,8x1,0,1,0/2,2,0,0,0,0",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -206,6 +207,7 @@ static void regular_values_that_overflow_are_reported(void **state)
     assert_overflow_is_reported(&m31_field, 2048);
     /* At shorter lengths its words are limited by their size, and have room to spare. */
     assert_overflow_is_reported(&fp32_field, 65536);
+    assert_overflow_is_reported(&triple_field, 65536);
 }
 
 static void assert_has_a_plan(const struct device_info *device, uint64_t local_memory,

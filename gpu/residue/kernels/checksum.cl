@@ -9,7 +9,9 @@ enum { LOADED, STORED, CHECKSUMS };
 // A parity is a checksum twice as wide.
 INLINE ulong parity(Z z)
 {
-#if HYBRID
+#if MINOR_BYTES == 16
+    return z.major.x ^ z.major.y ^ as_ulong(z.minor.lo ^ z.minor.hi);
+#elif HYBRID
     return z.major.x ^ z.major.y ^ as_ulong(z.minor);
 #else
     return as_ulong(z.x) ^ as_ulong(z.y);

@@ -1,8 +1,7 @@
-// Single precision for complex.cl, as the minor half of a hybrid point.
+// Single precision for complex.cl, in the minor half of a hybrid point.
 
 typedef float2 Z, Root;
-typedef float Real, MinorPart;
-#define as_minor as_float2
+typedef float Real;
 #define REAL(constant) constant##f
 #define POWER_OF_TWO(n) as_float((127u + (n)) << 23)
 

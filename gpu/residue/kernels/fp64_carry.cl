@@ -35,12 +35,13 @@ INLINE double rounder_at(Weight base, Weight step)
 
 typedef double Word;
 typedef Word Cluster[4];
+typedef long Carry;
 
 // Cluster j has the parts of a[j] and b[j] as its words. This leaves a balanced digit of each word
 // in x, and the carry out of each cluster in the low CARRY_BITS of `carries`. With `watch`, it also
 // multiplies by `factor` and returns the largest round-off, or 0.5 if a word was too large to round
 // or a carry too large to send.
-INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
+INLINE float split_words(Cluster *x, Carry *carries, const Z *a, const Z *b,
                          local const Weight *row, Weight place, STEP_WEIGHTS steps, uint factor,
                          const bool watch)
 {
@@ -79,7 +80,7 @@ INLINE float split_words(Cluster *x, ulong *carries, const Z *a, const Z *b,
 
     uint carry_range = 0;
     EACH (j, 0, CORE) {
-        carries[j] = as_ulong(raised[j]);
+        carries[j] = as_long(raised[j]);
         carry_range |= high_half(raised[j]) - high_half(rounder[j]) + (1 << (CARRY_BITS - 33));
     }
     const bool fits = out_of_range < EXPONENT_ONE && carry_range >> (CARRY_BITS - 32) == 0;
@@ -99,7 +100,7 @@ INLINE long export_word(double x, Weight row, Weight place, Weight step)
 }
 
 // The first word stays balanced; the second takes the rest, which is small beside it.
-INLINE void absorb_carries(Cluster *x, const long *carries, local const Weight *row, Weight place,
+INLINE void absorb_carries(Cluster *x, const Carry *carries, local const Weight *row, Weight place,
                            STEP_WEIGHTS steps)
 {
     EACH (j, 0, CORE) {

@@ -84,8 +84,7 @@ INLINE int extend_sign(int x, uint bits)
 // A negation that the assembler sees would make it split the multiply that follows.
 INLINE int minus(int x)
 {
-    __asm__("not.b32 %0, %0; add.s32 %0, %0, 1;" : "+r"(x));
-    return x;
+    return mad_narrow(x, -(int)get_num_groups(1), 0);
 }
 
 INLINE ulong negate_if(bool wanted, ulong x)

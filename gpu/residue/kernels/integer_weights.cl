@@ -3,14 +3,17 @@
 // Word w starts at bit ceil(p w / N), and has weight r^(N f) for its phase f = frac(-p w / N),
 // where r^N = 2. As 2 has order 61, r is itself a power of two, and a weight is a rotation. Phases
 // add, and so do the shifts and starts, less one each time that the phases wrap past 1.
-// The minor half of a hybrid point has weights of its own, in fp32_words.cl or m31_words.cl.
+// The minor half of a hybrid point has weights of its own, in m31_words.cl and fp32_words.cl.
 
 typedef struct {
     uint phase;        // f 2^32, rounded up; a sum of three is off by less than 1 / N
     uint weight, gain; // shifts below 61: the weight, and all that a word comes back multiplied by
     uint offset;       // in bits, from the cluster's start
-#if HYBRID
-    MinorPart minor_weight, minor_gain;
+#if WITH_M31
+    uint m31_weight, m31_gain;
+#endif
+#if WITH_FP32
+    float fp32_weight, fp32_gain;
 #endif
 } Weight;
 
@@ -19,8 +22,11 @@ typedef struct {
 // shift or an offset, a wrap is a borrow.
 typedef struct {
     uint weight, gain, offset; // CORE times each, plus the CORE-ths that the phase has left to go
-#if HYBRID
-    MinorPart minor_weight, minor_gain;
+#if WITH_M31
+    uint m31_weight, m31_gain;
+#endif
+#if WITH_FP32
+    float fp32_weight, fp32_gain;
 #endif
 } Base;
 
@@ -38,8 +44,11 @@ INLINE uint add_shifts(uint a, uint b, uint c, const uint order)
     return mod(mod(a + b, order) + c - 1, order) + 1;
 }
 
-#if HYBRID
-INLINE void combine_minor(Base *base, Weight row, Weight place, uint wraps, uint left);
+#if WITH_M31
+INLINE void m31_combine(Base *base, Weight row, Weight place, uint wraps, uint left);
+#endif
+#if WITH_FP32
+INLINE void fp32_combine(Base *base, Weight row, Weight place, uint wraps);
 #endif
 
 // Points are held times 2^30.
@@ -50,8 +59,11 @@ INLINE Base combine(Weight row, Weight place)
     base.weight = add_shifts(row.weight, place.weight, 30 - wraps, 61) * CORE + left;
     base.gain = add_shifts(row.gain, place.gain, 30 - wraps, 61) * CORE + left;
     base.offset = (row.offset + 2 - wraps) * CORE + left; // only offsets' differences count
-#if HYBRID
-    combine_minor(&base, row, place, wraps, left);
+#if WITH_M31
+    m31_combine(&base, row, place, wraps, left);
+#endif
+#if WITH_FP32
+    fp32_combine(&base, row, place, wraps);
 #endif
     return base;
 }

@@ -47,6 +47,13 @@ INLINE void store_body(global Body *to, Body z, const bool keep)
     __asm__ volatile(STORE_BODY : : "l"(to), PART(x), PART(y), "l"(cache_policy(keep)));
 }
 
+#if MINOR_BYTES == 16
+
+#define load_minor(from) as_uint4(load_body((global const Body *)(from)))
+#define store_minor(to, z, keep) store_body((global Body *)(to), as_ulong2(z), keep)
+
+#else
+
 INLINE uint2 load_minor(global const uint2 *from)
 {
     uint x, y;
@@ -63,6 +70,8 @@ INLINE void store_minor(global uint2 *to, uint2 z, const bool keep)
                      :
                      : "l"(to), "r"(x), "r"(y), "l"(cache_policy(keep)));
 }
+
+#endif
 
 INLINE void fetch_to_cache(global const Body *from)
 {

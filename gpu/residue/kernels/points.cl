@@ -26,7 +26,7 @@ enum { MAJOR = 1, MINOR = 2, WHOLE = MAJOR | MINOR };
 // With zeros for any other half.
 INLINE Z halves_of(Z z, const int halves)
 {
-    return (Z){halves & MAJOR ? z.major : (major_Z)0, halves & MINOR ? z.minor : (minor_Z)0};
+    return (Z){halves & MAJOR ? z.major : (major_Z)0, halves & MINOR ? z.minor : (Minor)0};
 }
 
 INLINE Z load(global const Body *buffer, uint at, const uint step, const int halves)
@@ -35,7 +35,7 @@ INLINE Z load(global const Body *buffer, uint at, const uint step, const int hal
     if (halves & MAJOR)
         z.major = load_body(buffer + at + step);
     if (halves & MINOR)
-        z.minor = as_minor(load_minor((global const uint2 *)MINOR_HALVES(buffer) + at + step));
+        z.minor = load_minor((global const Minor *)MINOR_HALVES(buffer) + at + step);
     return z;
 }
 
@@ -45,19 +45,19 @@ INLINE void store(global Body *buffer, uint at, const uint step, Z z, const int 
     if (halves & MAJOR)
         store_body(buffer + at + step, z.major, keep);
     if (halves & MINOR)
-        store_minor((global uint2 *)MINOR_HALVES(buffer) + at + step, as_uint2(z.minor), keep);
+        store_minor((global Minor *)MINOR_HALVES(buffer) + at + step, z.minor, keep);
 }
 
 // Points in local memory, as two arrays. A half that is there alone has the start of the memory.
 typedef struct {
     local Body *major;
-    local minor_Z *minor;
+    local Minor *minor;
     int halves;
 } Slots;
 
 INLINE Slots slots_in(local Body *memory, const uint count, const int halves)
 {
-    return (Slots){memory, (local minor_Z *)(halves == WHOLE ? memory + count : memory), halves};
+    return (Slots){memory, (local Minor *)(halves == WHOLE ? memory + count : memory), halves};
 }
 
 INLINE Slots slots_from(Slots slots, uint first)
@@ -101,14 +101,22 @@ typedef local Z *Slots;
 #if BY_HALVES
 typedef int4 StagedRoot;
 
+#if MINOR_BYTES == 16
+#define PADDED_MINOR(minor) (minor)
+#define UNPADDED_MINOR(bits) (bits)
+#else
+#define PADDED_MINOR(minor) (uint4)(minor, 0, 0)
+#define UNPADDED_MINOR(bits) (bits).lo
+#endif
+
 INLINE StagedRoot staged_root(Root w, const int halves)
 {
-    return halves == MAJOR ? major_root(w) : (int4)(as_int2(w.minor), 0, 0);
+    return halves == MAJOR ? major_root(w) : as_int4(PADDED_MINOR(w.minor));
 }
 
 INLINE Root whole_root(StagedRoot w)
 {
-    return join_roots(w, as_minor(w.lo));
+    return join_roots(w, UNPADDED_MINOR(as_uint4(w)));
 }
 #else
 typedef Root StagedRoot;
@@ -117,7 +125,11 @@ typedef Root StagedRoot;
 #endif
 
 // The size of a local array that slots_in() is to hold so many points in.
-#define SLOT_BYTES (HYBRID && !BY_HALVES ? 24 : 16)
+#if HYBRID && !BY_HALVES
+#define SLOT_BYTES (16 + MINOR_BYTES)
+#else
+#define SLOT_BYTES 16
+#endif
 #define BODIES_FOR(count) (((count)*SLOT_BYTES + 15) / 16)
 
 // A cache line is 128 bytes.

@@ -91,7 +91,7 @@ INLINE void fetch_ahead(global const Body *in, uint tile)
 }
 
 // Returns the checksum of the mail.
-INLINE uint fetch_carries(long *carries, volatile global uint *mail, uint tile, uint place,
+INLINE uint fetch_carries(Carry *carries, volatile global uint *mail, uint tile, uint place,
                           uint tag, volatile global Status *status)
 {
     // Past the last row a carry moves on a column, so pair 0 takes those of the next frequency.
@@ -103,7 +103,7 @@ INLINE uint fetch_carries(long *carries, volatile global uint *mail, uint tile, 
     const uint checksum =
         receive_carries(carries, mailbox(mail, tile - STRANDS, from), scouts, tag, status);
     if (wraps && next == PLACES) {
-        const long first = carries[0];
+        const Carry first = carries[0];
         EACH (j, 0, CORE - 1)
             carries[j] = carries[j + 1];
         carries[CORE - 1] = first;
@@ -286,7 +286,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
             enter_core(b, at, 1, w);
 
             Cluster x[CORE];
-            ulong sent[CORE];
+            Carry sent[CORE];
             const float error =
                 split_words(x, sent, a, b, row, weight, steps.at, then.factor, watch);
             const uint posted = send_carries(mailbox(mail, tile, place), sent, tag);
@@ -303,7 +303,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
             EACH (step, 0, 2) {
                 const int line = 1 - step;
                 if (line == 0) {
-                    long received[CORE];
+                    Carry received[CORE];
                     add_checksum(&checksums[LOADED],
                                  fetch_carries(received, mail, tile, place, tag, status));
                     absorb_carries(x, received, row, weight, steps.at);

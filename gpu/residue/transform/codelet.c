@@ -14,20 +14,10 @@ unsigned codelet_emit(struct writer *writer, const char *format, ...)
     return writer->values++;
 }
 
-unsigned codelet_times_i(struct writer *writer, unsigned a, unsigned quarters)
+unsigned codelet_sized(struct writer *writer, unsigned value, unsigned size)
 {
-    if (quarters & 1)
-        a = codelet_emit(writer, "times_i(t%u)", a);
-    if (quarters & 2)
-        a = codelet_emit(writer, "negate(t%u)", a);
-    return a;
-}
-
-void codelet_two(struct writer *writer, unsigned *v)
-{
-    const unsigned sum = codelet_emit(writer, "add(t%u, t%u)", v[0], v[1]);
-    v[1] = codelet_emit(writer, "sub(t%u, t%u)", v[0], v[1]);
-    v[0] = sum;
+    writer->sizes[value] = (unsigned char)size;
+    return value;
 }
 
 /* n = a b. Coprime factors need no twiddles, as indices then split by the Chinese remainder

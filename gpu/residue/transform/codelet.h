@@ -23,15 +23,14 @@ struct butterflies {
     bool has_four;                                                     /* or 4 */
 };
 
-extern const struct butterflies complex_butterflies, integer_butterflies;
+extern const struct butterflies complex_butterflies, integer_butterflies, m31_butterflies;
 
 /* For those parts: a new value, taken to be tight; and the transform of any n values, in place. */
 PRINTF_LIKE(2) unsigned codelet_emit(struct writer *writer, const char *format, ...);
 void codelet_transform(struct writer *writer, unsigned *v, unsigned n);
 
-/* For fields whose sums need no count: a i^quarters, and the butterfly of two values. */
-unsigned codelet_times_i(struct writer *writer, unsigned a, unsigned quarters);
-void codelet_two(struct writer *writer, unsigned *v);
+/* Notes a value's size, and returns the value. */
+unsigned codelet_sized(struct writer *writer, unsigned value, unsigned size);
 
 struct radices {
     unsigned line[STAGES], outer;

@@ -20,4 +20,4 @@ struct field_costs {
     const struct timed_line *timed_lines; /* lines known to be fast, ending in zeros */
 };
 
-extern const struct field_costs fp64_costs, integer_costs, fp32_costs, m31_costs;
+extern const struct field_costs fp64_costs, integer_costs, fp32_costs, m31_costs, triple_costs;

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-const struct field *const fields[FIELDS] = {&fp64_field, &integer_field, &fp32_field, &m31_field};
+const struct field *const fields[FIELDS] = {&fp64_field, &integer_field, &fp32_field, &m31_field,
+                                            &triple_field};
 
 const struct field *field_named(const char *name)
 {

@@ -29,10 +29,10 @@ struct field {
 
     /* OpenCL: points, their arithmetic and the codelets; and the carry step, ending in NULL. */
     void (*write_arithmetic)(FILE *out, const struct radices *radices);
-    const char *carry_sources[4];
+    const char *carry_sources[5];
 
     size_t point_size, weight_size; /* of the kernels' Z and Weight */
-    unsigned carry_bits;            /* from 33 to 62 */
+    unsigned carry_bits;            /* from 33 to 93 */
 
     unsigned scale_bits; /* floating-point numbers are held times 2^-scale_bits */
 
@@ -75,9 +75,9 @@ struct shifts integer_shifts(struct layout layout, uint64_t word, struct gain ga
 bool field_is_allowed(const struct field *field, const struct device_info *device,
                       enum transform_choice choice);
 
-extern const struct field fp64_field, integer_field, fp32_field, m31_field;
+extern const struct field fp64_field, integer_field, fp32_field, m31_field, triple_field;
 
-enum { FIELDS = 4 };
+enum { FIELDS = 5 };
 extern const struct field *const fields[FIELDS];
 
 /* NULL if there is none of that name. */

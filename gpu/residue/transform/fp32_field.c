@@ -6,16 +6,11 @@
 #include "gpu/residue/transform/gaussian.h"
 #include "gpu/residue/transform/hybrid.h"
 
-extern const char fp32_cl[], complex_cl[], integer_weights_cl[], fp32_words_cl[],
-    integer_carry_cl[];
-
-/* The scale keeps a product's sums far inside FP32's range, whatever the words. */
-enum { SCALE_BITS = 30 };
+extern const char integer_weights_cl[], fp32_words_cl[], integer_carry_cl[];
 
 static void fp32_write(FILE *out, const struct radices *radices)
 {
-    hybrid_write(out, (const char *const[]){fp32_cl, complex_cl, NULL}, &complex_butterflies,
-                 radices);
+    hybrid_write(out, WITH_FP32, radices);
 }
 
 static void fp32_root(void *point, uint64_t k, uint64_t n)
@@ -24,7 +19,7 @@ static void fp32_root(void *point, uint64_t k, uint64_t n)
     fp64_field.root(root, k, n);
     const float minor[] = {(float)root[0], (float)root[1]};
     integer_field.root(point, k, n);
-    memcpy((char *)point + integer_field.point_size, minor, sizeof minor);
+    memcpy((char *)point + MAJOR_ENTRY_SIZE, minor, sizeof minor);
 }
 
 /* A complex root is its own dual, and the minor weights do the dividing. */
@@ -34,18 +29,17 @@ static void fp32_dual(void *dual, const void *root, uint64_t divisor)
     integer_field.dual(dual, root, divisor);
 }
 
-/* With the gain goes the 2^-32 that fp32_words.cl expects. */
 static void fp32_weight(void *out, struct layout layout, uint64_t word, unsigned offset,
                         struct gain gain)
 {
     const double weight = exp2((double)word_phase(layout, word) / (double)layout.length);
     float minor[] = {(float)weight, (float)(1 / (weight * (double)gain.factor))};
     if (gain.scales) {
-        minor[0] = ldexpf(minor[0], -SCALE_BITS);
-        minor[1] = ldexpf(minor[1], gain.scales * SCALE_BITS - 32);
+        minor[0] = ldexpf(minor[0], -FP32_SCALE_BITS);
+        minor[1] = ldexpf(minor[1], gain.scales * FP32_SCALE_BITS);
     }
     integer_field.weight(out, layout, word, offset, gain);
-    memcpy((char *)out + integer_field.weight_size, minor, sizeof minor);
+    memcpy((char *)out + MAJOR_ENTRY_SIZE, minor, sizeof minor);
 }
 
 /* FP32 has 29 bits fewer than FP64, and may be out by 2^60 where that may be out by 2^-1. Half of
@@ -65,9 +59,9 @@ const struct field fp32_field = {
     .point_size = HYBRID_ENTRY_SIZE,
     .weight_size = HYBRID_ENTRY_SIZE,
     .carry_bits = HYBRID_CARRY_BITS,
-    .scale_bits = SCALE_BITS,
+    .scale_bits = FP32_SCALE_BITS,
     .root = fp32_root,
-    .odd_orders = GAUSSIAN_ODD_ORDERS,
+    .odd_orders = M61_ODD_ORDERS,
     .dual = fp32_dual,
     .weight = fp32_weight,
     .rungs = (const unsigned[]){256, 288, 320, 384, 448, 0},

@@ -4,12 +4,6 @@
 
 enum { LOOSE = 6 }; /* the size of the largest sum that fits */
 
-static unsigned sized(struct writer *writer, unsigned value, unsigned size)
-{
-    writer->sizes[value] = (unsigned char)size;
-    return value;
-}
-
 /* Tightens the largest of the values until their sum fits, and returns its size. */
 static unsigned make_room(struct writer *writer, unsigned *v, unsigned n)
 {
@@ -37,27 +31,28 @@ static unsigned times(struct writer *writer, unsigned a, struct gaussian factor)
 /* The cube root w is real, and w^2 = -1 - w, so one product serves for all the sixth roots. */
 static unsigned rotate_by_sixths(struct writer *writer, unsigned a, unsigned sixths)
 {
-    unsigned rotated = times(writer, a, gaussian_root(1, 3)), size = 1;
+    unsigned rotated = times(writer, a, gaussian_root(M61, 1, 3)), size = 1;
     if (sixths % 3 == 1) {
         unsigned terms[] = {a, rotated};
         size = make_room(writer, terms, 2);
         rotated = codelet_emit(writer, "t%u + t%u", terms[0], terms[1]);
     }
-    return sized(writer, sixths > 3 ? codelet_emit(writer, "negate(t%u)", rotated) : rotated, size);
+    return codelet_sized(writer,
+                         sixths > 3 ? codelet_emit(writer, "negate(t%u)", rotated) : rotated, size);
 }
 
 static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n)
 {
     if (8 * k % n != 0)
-        return 6 * k % n ? times(writer, a, gaussian_root(k, n))
+        return 6 * k % n ? times(writer, a, gaussian_root(M61, k, n))
                          : rotate_by_sixths(writer, a, 6 * k / n);
     const unsigned eighths = 8 * k / n;
     if (eighths & 1)
-        a = sized(writer, codelet_emit(writer, "times_eighth_root(t%u)", a), 2);
+        a = codelet_sized(writer, codelet_emit(writer, "times_eighth_root(t%u)", a), 2);
     const unsigned size = writer->sizes[a];
     if (eighths & 2)
         a = codelet_emit(writer, "times_i(t%u)", a);
-    return sized(writer, eighths & 4 ? codelet_emit(writer, "negate(t%u)", a) : a, size);
+    return codelet_sized(writer, eighths & 4 ? codelet_emit(writer, "negate(t%u)", a) : a, size);
 }
 
 static void two(struct writer *writer, unsigned *v)
@@ -102,17 +97,18 @@ static void rader(struct writer *writer, unsigned *v, unsigned n, unsigned gener
 
     unsigned ends[] = {v[0], u[0]};
     const unsigned size = make_room(writer, ends, 2);
-    v[0] = sized(writer, codelet_emit(writer, "t%u + t%u", ends[0], ends[1]), size);
+    v[0] = codelet_sized(writer, codelet_emit(writer, "t%u + t%u", ends[0], ends[1]), size);
     for (unsigned j = 0; j < m; j++) {
         struct gaussian factor = {0, 0};
         for (unsigned r = 0; r < m; r++)
-            factor = gaussian_add(factor, gaussian_mul(gaussian_root(order[r], n),
-                                                       gaussian_root((uint64_t)r * j, m)));
-        u[j] = times(writer, u[j], gaussian_divide(factor, m));
+            factor = gaussian_add(M61, factor,
+                                  gaussian_mul(M61, gaussian_root(M61, order[r], n),
+                                               gaussian_root(M61, (uint64_t)r * j, m)));
+        u[j] = times(writer, u[j], gaussian_divide(M61, factor, m));
     }
     ends[1] = u[0];
     const unsigned first = make_room(writer, ends, 2);
-    u[0] = sized(writer, codelet_emit(writer, "t%u + t%u", ends[0], ends[1]), first);
+    u[0] = codelet_sized(writer, codelet_emit(writer, "t%u + t%u", ends[0], ends[1]), first);
     codelet_transform(writer, u, m);
     for (unsigned r = 0; r < m; r++)
         v[order[r]] = u[(m - r) % m];
@@ -127,7 +123,7 @@ static void butterfly(struct writer *writer, unsigned *v, unsigned n)
     const unsigned size = make_room(writer, v, n);
     (n == 2 ? two : n == 3 ? three : four)(writer, v);
     for (unsigned i = 0; i < n; i++)
-        sized(writer, v[i], size);
+        codelet_sized(writer, v[i], size);
 }
 
 const struct butterflies integer_butterflies = {rotate, butterfly, .has_four = true};

@@ -96,3 +96,20 @@ const struct field_costs m31_costs = {
     .shortest_strand = 32,
     .timed_lines = m31_lines,
 };
+
+static double triple_line_factor(const struct sweep_shape *sweep, bool rows)
+{
+    return 1.8 * integer_line_factor(sweep, rows);
+}
+
+static const struct timed_line triple_lines[] = {
+    {{{0}}},
+};
+
+const struct field_costs triple_costs = {
+    .line_factor = triple_line_factor,
+    .outer = 550,
+    .imbalance = 0.8,
+    .shortest_strand = 32,
+    .timed_lines = triple_lines,
+};

@@ -26,17 +26,14 @@ static void put_root(void *out, struct gaussian root)
 
 static void integer_root(void *point, uint64_t k, uint64_t n)
 {
-    put_root(point, gaussian_root(k, n));
+    put_root(point, gaussian_root(M61, k, n));
 }
 
-/* conj(1 / z) is z over its norm. */
 static void integer_dual(void *dual, const void *root, uint64_t divisor)
 {
     struct gaussian_limbs limbs;
     memcpy(&limbs, root, sizeof limbs);
-    const struct gaussian z = gaussian_from_limbs(limbs), conjugate = {z.re, (M61 - z.im) % M61};
-    const struct gaussian norm = gaussian_mul(z, conjugate);
-    put_root(dual, gaussian_divide(z, gaussian_mul(norm, (struct gaussian){divisor}).re));
+    put_root(dual, gaussian_dual(M61, gaussian_from_limbs(limbs), divisor));
 }
 
 /* The N-th root of 2 is 2^step, with N step = 1 mod the order. The gain's odd part is left to the
@@ -74,7 +71,7 @@ const struct field integer_field = {
     .weight_size = sizeof(struct weight),
     .carry_bits = 41,
     .root = integer_root,
-    .odd_orders = GAUSSIAN_ODD_ORDERS,
+    .odd_orders = M61_ODD_ORDERS,
     .dual = integer_dual,
     .weight = integer_weight,
     .rungs = (const unsigned[]){256, 288, 320, 384, 448, 0},

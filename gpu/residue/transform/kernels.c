@@ -25,8 +25,9 @@ const char *const kernel_sources[] = {
 
 unsigned kernels_mail_words(const struct shape *shape)
 {
-    const unsigned carries = shape->rows.radix[CORE], highs = 31 / (shape->field->carry_bits - 31);
-    return (carries + (carries + highs - 1) / highs + 1) / 2 * 2;
+    const unsigned carries = shape->rows.radix[CORE], bits = shape->field->carry_bits;
+    const unsigned full_words = (bits - 1) / 31, highs = 31 / (bits - 31 * full_words);
+    return (full_words * carries + (carries + highs - 1) / highs + 1) / 2 * 2;
 }
 
 unsigned kernels_row_build(const struct shape *shape, enum row_mode mode)

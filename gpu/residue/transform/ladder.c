@@ -10,8 +10,7 @@ uint64_t ladder_next(const struct field *field, uint64_t length)
 {
     static const unsigned coarse[] = {256, 384, 0};
     for (uint64_t octave = SHORTEST; octave < LONGEST; octave *= 2) {
-        const bool is_coarse = octave < FINE_FROM && field->rungs[1];
-        for (const unsigned *rung = is_coarse ? coarse : field->rungs; *rung; rung++)
+        for (const unsigned *rung = octave < FINE_FROM ? coarse : field->rungs; *rung; rung++)
             if (octave / OCTAVE * *rung > length)
                 return octave / OCTAVE * *rung;
     }

@@ -153,17 +153,39 @@ static void consider_timed_line(struct choice *choice, const struct room *room,
     consider(choice, &sweep, TIMED_COST * microseconds * sparseness);
 }
 
+/* Tries each way to share out what the core leaves of a line among the stages before it. */
+static void consider_core(struct choice *choice, const struct room *room, unsigned places,
+                          unsigned core, bool rows)
+{
+    for (unsigned first = 2; first <= MAX_LINE_RADIX; first++) {
+        if (places % first != 0)
+            continue;
+        const unsigned middle = places / first;
+        for (unsigned second = 2; second <= MAX_LINE_RADIX; second++)
+            if (middle % second == 0 && middle / second <= MAX_LINE_RADIX)
+                consider_radices(choice, room,
+                                 (struct sweep_shape){{first, second, middle / second, core}},
+                                 rows);
+    }
+}
+
+/* In a finite field, only the columns may have an odd factor; see field.h. */
+static bool has_roots(const struct field *field, uint64_t length, bool rows)
+{
+    const uint64_t odd_factor = length >> __builtin_ctzll(length);
+    if (!field->odd_orders || odd_factor == 1)
+        return true;
+    return !rows && field->odd_orders % odd_factor == 0;
+}
+
 double line_plan(const struct room *room, uint64_t length, bool rows, struct sweep_shape *best)
 {
+    if (!has_roots(room->field, length, rows))
+        return INFINITY;
     struct choice choice = {.cost = INFINITY};
     for (unsigned core = 16; core >= 3; core--)
-        for (unsigned first = 2; first <= MAX_LINE_RADIX; first++)
-            for (unsigned second = 2; second <= MAX_LINE_RADIX; second++) {
-                const unsigned others = first * second * core, third = (unsigned)(length / others);
-                if (length % others == 0)
-                    consider_radices(&choice, room,
-                                     (struct sweep_shape){{first, second, third, core}}, rows);
-            }
+        if (length % core == 0)
+            consider_core(&choice, room, (unsigned)(length / core), core, rows);
     const struct timed_line *line = room->field->costs->timed_lines;
     for (; room->device->is_gpu && line->sweep.threads; line++)
         if (line_length(&line->sweep) == length)
