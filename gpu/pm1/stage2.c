@@ -11,6 +11,9 @@
 #include "base/text.h"
 
 #define WORTH_TUNING_SECONDS 600
+#define BEARABLE_SECONDS 86400
+
+enum { POLYNOMIAL_TRIES = 3 }; /* round-off that repeats gets a longer transform for the last */
 
 void stage2_init(struct stage2 *stage2, struct guard *guard)
 {
@@ -109,41 +112,61 @@ static int open_scan(struct stage2 *stage2, struct error *err)
     return 1;
 }
 
+static bool can_shrink(const struct stage2 *stage2)
+{
+    return stage2->scan.scheme.entries > 1 || stage2->scan.scheme.terms;
+}
+
 /* Plans again for seven eighths of what there was, which leaves some to whoever took the rest.
  * Of the allocation that failed, about half might have been had. */
-static int shrink(struct stage2 *stage2, struct error *err)
+static void shrink(struct stage2 *stage2)
 {
     const struct scan *scan = &stage2->scan;
-    if (err->kind != ERROR_MEMORY || (scan->scheme.entries == 1 && !scan->scheme.terms))
-        return -1;
     const uint64_t had = (scan->allocated + scan->refused / 2) * stage2->planned_with.register_size;
     const uint64_t most = MIN(had, stage2->costs.memory);
     stage2->costs.memory = most - most / 8;
     log_warning("M%" PRIu64 ": the device has room for only about %s; planning a smaller stage 2",
                 stage2->guard->exponent, text_size((double)had).chars);
-    start_over(stage2);
-    return 1;
 }
 
-/* Pairs need neither the polynomial's kernel nor its transform, should either be what fails. */
-static void give_up_polynomial(struct stage2 *stage2, const char *why)
+/* Pairs need neither the polynomial's kernel nor its transform, should either be what fails. But a
+ * long range is better left to another try or another card. Returns whether they take over. */
+static bool fall_back_on_pairs(struct stage2 *stage2, const char *why)
 {
+    struct scheme scheme;
+    if (pairing_method.plan(&scheme, &stage2->costs, &stage2->range, stage2->done) >
+        BEARABLE_SECONDS)
+        return false;
     log_warning("M%" PRIu64 ": %s; stage 2 goes on by pairs", stage2->guard->exponent, why);
     stage2->costs.max_terms = 0;
+    return true;
+}
+
+/* After an error. Returns 0 if there is something left to try, and -1 if not. */
+static int recover(struct stage2 *stage2, const struct error *err)
+{
+    if (err->kind == ERROR_MEMORY && can_shrink(stage2)) {
+        shrink(stage2);
+    } else if (!stage2->scan.scheme.terms) {
+        return -1;
+    } else if (!stage2->has_failed_before) {
+        log_warning("M%" PRIu64 ": %s; going back to verified work", stage2->guard->exponent,
+                    err->text);
+        stage2->has_failed_before = true;
+    } else if (!fall_back_on_pairs(stage2, err->text)) {
+        return -1;
+    }
+    start_over(stage2);
+    return 0;
 }
 
 /* Returns 1, or 0 if the arithmetic was found wrong, or -1. */
 static int step(struct stage2 *stage2, struct error *err)
 {
     struct scan *scan = &stage2->scan;
-    int rc = 0;
-    if (scan->state)
-        rc = scan->scheme.method->step(scan, err);
-    else
-        rc = open_scan(stage2, err);
-    if (rc < 0)
-        return shrink(stage2, err);
-    return rc;
+    if (!scan->state)
+        return open_scan(stage2, err);
+    return scan->scheme.method->step(scan, err);
 }
 
 static int roll_back(struct stage2 *stage2, enum fault fault, struct error *err)
@@ -151,8 +174,8 @@ static int roll_back(struct stage2 *stage2, enum fault fault, struct error *err)
     if (guard_wait(stage2->guard, err) < 0 ||
         guard_fail(stage2->guard, fault, stage2->scan.reached, err) < 0)
         return -1;
-    if (stage2->scan.scheme.terms && stage2->guard->failures > 1)
-        give_up_polynomial(stage2, "the polynomial has failed twice");
+    if (stage2->scan.scheme.terms && stage2->guard->failures >= POLYNOMIAL_TRIES)
+        fall_back_on_pairs(stage2, "the polynomial keeps failing");
     start_over(stage2);
     return 0;
 }
@@ -228,18 +251,8 @@ int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
     double began = clock_seconds();
     bool was_set_up = stage2_is_set_up(stage2);
     int rc = run_until(stage2, began + seconds, err);
-    if (rc < 0) {
-        if (!stage2->scan.scheme.terms)
-            return -1;
-        if (stage2->has_failed_before)
-            give_up_polynomial(stage2, err->text);
-        else
-            log_warning("M%" PRIu64 ": %s; going back to verified work", guard->exponent,
-                        err->text);
-        stage2->has_failed_before = true;
-        start_over(stage2);
-        return 0;
-    }
+    if (rc < 0)
+        return recover(stage2, err);
     if (was_set_up) {
         stage2->scan_seconds += clock_seconds() - began;
     } else {

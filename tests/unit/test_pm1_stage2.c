@@ -421,11 +421,31 @@ static void pairs_take_over_from_a_polynomial_that_cannot_work(void **state)
     bool *const troubles[] = {&faults.sums_are_wrong, &faults.sums_have_no_ring};
     for (size_t i = 0; i < COUNT_OF(troubles); i++) {
         world_open(50, 6000, 60);
-        start(120, &polynomial_method);
+        struct costs costs = costs_for(120, &polynomial_method);
+        costs.difference = 1;
+        stage2_start(&world.stage2, world.y, &costs);
         *troubles[i] = true;
         finish();
         *troubles[i] = false;
         assert_ptr_equal(world.stage2.scan.scheme.method, &pairing_method);
+    }
+}
+
+static void a_range_too_long_for_pairs_fails_with_its_polynomial(void **state)
+{
+    bool *const troubles[] = {&faults.sums_are_wrong, &faults.sums_have_no_ring};
+    for (size_t i = 0; i < COUNT_OF(troubles); i++) {
+        world_open(50, 60000, 600);
+        start(120, &polynomial_method);
+        *troubles[i] = true;
+        int rc = 0;
+        while (rc == 0)
+            rc = stage2_advance(&world.stage2, 0, &world.err);
+        *troubles[i] = false;
+        assert_int_equal(rc, -1);
+        assert_int_equal(world.stage2.done, range_origin(&world.stage2.range));
+        start(120, &polynomial_method);
+        finish();
     }
 }
 
@@ -446,6 +466,7 @@ int main(void)
         TEST(a_zeroed_product_is_a_fault),
         TEST(an_error_in_the_table_or_a_walk_is_caught),
         TEST(pairs_take_over_from_a_polynomial_that_cannot_work),
+        TEST(a_range_too_long_for_pairs_fails_with_its_polynomial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
