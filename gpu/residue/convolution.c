@@ -65,5 +65,5 @@ double convolution_cost(size_t length)
 
 uint64_t convolution_scratch(size_t length)
 {
-    return length <= 256 ? 0 : MAX(UINT64_C(256) << 20, 256 * (uint64_t)length);
+    return MAX(UINT64_C(256) << 20, 512 * (uint64_t)length);
 }

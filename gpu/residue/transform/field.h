@@ -39,6 +39,9 @@ struct field {
     /* The k-th power of the n-th root of unity. */
     void (*root)(void *point, uint64_t k, uint64_t n);
 
+    /* 1 / n, in the form of a root. */
+    void (*reciprocal)(void *point, uint64_t n);
+
     /* In a finite field, the roots of odd order are real: these are their orders' least common
      * multiple, or 0 for no such limit. They can serve only in the columns' lines, and as their
      * conjugates are not their inverses, the way back needs each root's dual: conj(1 / root) /

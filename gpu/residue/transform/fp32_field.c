@@ -22,6 +22,13 @@ static void fp32_root(void *point, uint64_t k, uint64_t n)
     memcpy((char *)point + MAJOR_ENTRY_SIZE, minor, sizeof minor);
 }
 
+static void fp32_reciprocal(void *point, uint64_t n)
+{
+    const float minor[] = {1 / (float)n, 0};
+    integer_field.reciprocal(point, n);
+    memcpy((char *)point + MAJOR_ENTRY_SIZE, minor, sizeof minor);
+}
+
 /* A complex root is its own dual, and the minor weights do the dividing. */
 static void fp32_dual(void *dual, const void *root, uint64_t divisor)
 {
@@ -61,6 +68,7 @@ const struct field fp32_field = {
     .carry_bits = HYBRID_CARRY_BITS,
     .scale_bits = FP32_SCALE_BITS,
     .root = fp32_root,
+    .reciprocal = fp32_reciprocal,
     .odd_orders = M61_ODD_ORDERS,
     .dual = fp32_dual,
     .weight = fp32_weight,

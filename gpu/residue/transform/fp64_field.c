@@ -29,6 +29,11 @@ static void fp64_root(void *point, uint64_t k, uint64_t n)
     memcpy(point, (double[]){(double)cosine, (double)sine}, 2 * sizeof(double));
 }
 
+static void fp64_reciprocal(void *point, uint64_t n)
+{
+    memcpy(point, (double[]){1 / (double)n, 0}, 2 * sizeof(double));
+}
+
 static long double weight_of(struct layout layout, uint64_t word)
 {
     return exp2l((long double)word_phase(layout, word) / (long double)layout.length);
@@ -69,6 +74,7 @@ const struct field fp64_field = {
     .carry_bits = 38,
     .scale_bits = SCALE_BITS,
     .root = fp64_root,
+    .reciprocal = fp64_reciprocal,
     .weight = fp64_weight,
     .rungs = (const unsigned[]){256, 270, 280, 288, 300, 320, 336, 352, 360, 384, 400, 420, 441,
                                 448, 462, 480, 0},

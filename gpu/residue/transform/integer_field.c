@@ -29,6 +29,11 @@ static void integer_root(void *point, uint64_t k, uint64_t n)
     put_root(point, gaussian_root(M61, k, n));
 }
 
+static void integer_reciprocal(void *point, uint64_t n)
+{
+    put_root(point, gaussian_divide(M61, (struct gaussian){1}, n));
+}
+
 static void integer_dual(void *dual, const void *root, uint64_t divisor)
 {
     struct gaussian_limbs limbs;
@@ -71,6 +76,7 @@ const struct field integer_field = {
     .weight_size = sizeof(struct weight),
     .carry_bits = 41,
     .root = integer_root,
+    .reciprocal = integer_reciprocal,
     .odd_orders = M61_ODD_ORDERS,
     .dual = integer_dual,
     .weight = integer_weight,

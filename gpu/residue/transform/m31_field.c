@@ -24,6 +24,12 @@ static void m31_root(void *point, uint64_t k, uint64_t n)
     put_minor(point, gaussian_root(M31, k, n));
 }
 
+static void m31_reciprocal(void *point, uint64_t n)
+{
+    integer_field.reciprocal(point, n);
+    put_minor(point, gaussian_divide(M31, (struct gaussian){1}, n));
+}
+
 static void m31_dual(void *dual, const void *root, uint64_t divisor)
 {
     struct gaussian_doubled minor;
@@ -56,6 +62,7 @@ const struct field m31_field = {
     .weight_size = HYBRID_ENTRY_SIZE,
     .carry_bits = HYBRID_CARRY_BITS,
     .root = m31_root,
+    .reciprocal = m31_reciprocal,
     .odd_orders = M31_ODD_ORDERS,
     .dual = m31_dual,
     .weight = m31_weight,

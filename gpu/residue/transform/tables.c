@@ -18,13 +18,18 @@ static void *append(struct table *table, size_t size)
 
 /* A stage may take any root of its twiddles' power, which only shifts its outputs round. So a core
  * that holds the whole real factor takes the one whose order is a power of two. */
-static void append_root(struct table *table, const struct shape *shape, uint64_t k, uint64_t n)
+static uint64_t chosen_power(const struct shape *shape, uint64_t k, uint64_t n)
 {
     const uint64_t factor = line_real_factor(shape->field, &shape->columns);
     if (!line_needs_duals(shape->field, &shape->columns) && n % factor == 0)
         while (k % factor != 0)
             k += n / factor;
-    shape->field->root(append(table, shape->field->point_size), k, n);
+    return k;
+}
+
+static void append_root(struct table *table, const struct shape *shape, uint64_t k, uint64_t n)
+{
+    shape->field->root(append(table, shape->field->point_size), chosen_power(shape, k, n), n);
 }
 
 /* Follows a table of the columns with its duals, if the shape needs them. The first `scaled` of
@@ -172,4 +177,23 @@ struct word_site find_word(const struct shape *shape, uint64_t word)
         place = place * shape->rows.radix[stage] + rest % shape->rows.radix[stage];
     return (struct word_site){(uint32_t)(row / 2), (uint32_t)place,
                               (uint32_t)(4 * rest + word % 4)};
+}
+
+/* A core butterfly's root is its twiddle for input 1, times a power of the core's own root. */
+struct table table_of_pair_roots(const struct shape *shape)
+{
+    const struct sweep_shape *sweep = &shape->columns;
+    const uint64_t width = shape_width(shape), pairs = width / 2 + 1, places = line_places(sweep);
+    const uint64_t points = shape_length(shape) / 2, core = sweep->radix[CORE];
+    const struct field *field = shape->field;
+    struct table table = table_new(places + shape_column_tiles(shape) * core, field->point_size);
+    for (uint64_t place = 0; place < places; place++)
+        append_root(&table, shape, frequency(sweep, CORE, place), line_length(sweep));
+    for (uint64_t tile = 0; tile < shape_column_tiles(shape); tile++) {
+        const uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
+        for (uint64_t j = 0; j < core; j++)
+            field->root(append(&table, field->point_size),
+                        chosen_power(shape, k, points) + j * (points / core), points);
+    }
+    return table;
 }

@@ -16,6 +16,9 @@ struct table table_of_roots(const struct shape *shape, const struct sweep_shape 
 struct table table_of_twists(const struct shape *shape);
 struct table table_of_outer_twists(const struct shape *shape);
 
+/* The roots of a multiplicand's pairs of points, as convolver.h takes them. */
+struct table table_of_pair_roots(const struct shape *shape);
+
 /* The three factors of a word's weight. The transform's `gain` is divided out with the second. */
 struct table table_of_row_weights(const struct shape *shape, struct layout layout);
 struct table table_of_place_weights(const struct shape *shape, struct layout layout,

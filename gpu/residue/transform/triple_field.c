@@ -26,6 +26,14 @@ static void triple_root(void *point, uint64_t k, uint64_t n)
     put_last(point, in_fp32 + MAJOR_ENTRY_SIZE);
 }
 
+static void triple_reciprocal(void *point, uint64_t n)
+{
+    char in_fp32[HYBRID_ENTRY_SIZE];
+    fp32_field.reciprocal(in_fp32, n);
+    m31_field.reciprocal(point, n);
+    put_last(point, in_fp32 + MAJOR_ENTRY_SIZE);
+}
+
 /* A complex root is its own dual. */
 static void triple_dual(void *dual, const void *root, uint64_t divisor)
 {
@@ -59,6 +67,7 @@ const struct field triple_field = {
     .carry_bits = 69,
     .scale_bits = FP32_SCALE_BITS,
     .root = triple_root,
+    .reciprocal = triple_reciprocal,
     .odd_orders = M31_ODD_ORDERS,
     .dual = triple_dual,
     .weight = triple_weight,

@@ -1,0 +1,79 @@
+#include "gpu/residue/transform/convolution_kernel.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+extern const char prelude_cl[], memory_cl[], points_cl[], convolve_cl[];
+
+enum { DECLARED_TILE = 48 << 10, MAX_THREADS = 256, GROUPS = 2 };
+
+/* On the extended launcher, two groups share a compute unit, and the driver takes 1 KB for each. */
+static uint64_t tile_memory(const struct device_info *device, bool extended)
+{
+    const uint64_t declared = MIN(device->local_memory, DECLARED_TILE);
+    if (!extended)
+        return declared;
+    const uint64_t half = ((uint64_t)device->family->unit_local_kib / GROUPS - 1) << 10;
+    return MIN(MAX(declared, half), device->extended_local_memory);
+}
+
+struct convolution_means convolution_means(const struct device_info *device,
+                                           const struct spectrum *spectrum, bool extended)
+{
+    size_t threads = MAX_THREADS;
+    while (threads > device->max_group_size)
+        threads /= 2;
+    return (struct convolution_means){
+        .field = spectrum->field,
+        .wide_radices = device->is_gpu && spectrum->field == &fp64_field,
+        .points = tile_memory(device, extended) / spectrum->field->point_size,
+        .threads = threads,
+    };
+}
+
+unsigned convolution_registers(const struct device_info *device)
+{
+    return MIN(device->family->unit_registers / (GROUPS * MAX_THREADS), device->family->registers);
+}
+
+char *convolution_source(const struct device_info *device, const struct spectrum *spectrum,
+                         bool extended, const struct radices *radices)
+{
+    const struct {
+        const char *name;
+        uint64_t value;
+    } definitions[] = {
+        {"FIRST", radices->line[FIRST]},
+        {"SECOND", radices->line[SECOND]},
+        {"THIRD", radices->line[THIRD]},
+        {"CORE", radices->line[CORE]},
+        {"OUTER", radices->outer},
+        {"HYBRID", spectrum->field->is_hybrid},
+        {"SCALE_BITS", spectrum->scale_bits},
+        {"PTX", spectrum->ptx},
+        {"CACHE_POLICIES", spectrum->ptx && device->family->ptx >= PTX_CACHE_POLICY},
+        {"LAUNCH_BRINGS_TILE", extended},
+        {"TILE_BODIES", tile_memory(device, extended) / 16},
+        {"PASS_STAGES", PASS_STAGES},
+        {"STRETCHES", TASK_STRETCHES},
+        {"NO_BUFFER", NO_BUFFER},
+        {"THREADS", MAX_THREADS},
+        {"WIDTH", 0},
+        {"HEIGHT", 0},
+        {NULL},
+    };
+    char *source = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&source, &size);
+    for (size_t i = 0; definitions[i].name; i++)
+        fprintf(out, "#define %s %llu\n", definitions[i].name,
+                (unsigned long long)definitions[i].value);
+    fputs("#define EACH_BUFFER(F)", out);
+    for (unsigned i = 0; i < TASK_BUFFERS; i++)
+        fprintf(out, " F(%u)", i);
+    fprintf(out, "\n%s", prelude_cl);
+    spectrum->field->write_arithmetic(out, radices);
+    fprintf(out, "%s%s%s", memory_cl, points_cl, convolve_cl);
+    fclose(out);
+    return source;
+}

@@ -1,0 +1,435 @@
+/* Strands are independent, so the launches take a slice of them at a time. That is what lets a long
+ * convolution make do with a little scratch memory, and leave its inputs as they are. */
+#include "gpu/residue/transform/convolver.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "gpu/residue/backend.h"
+#include "gpu/residue/transform/convolution_kernel.h"
+#include "gpu/residue/transform/seal.h"
+
+/* In pairs of points: the most in a launch, and the least that is worth building a kernel for. */
+enum { LAUNCH_PAIRS = 1 << 27, LARGE_PAIRS = 1 << 26 };
+enum { BODY = 16 };
+
+/* These three are as the kernel has them. */
+struct task_stretch {
+    uint32_t buffer, operand, from, to, first, step, run, run_step, leap, skip;
+};
+
+struct task_layout {
+    uint32_t pairs, places, bodies, minor_halves, first_pair, first_problem;
+};
+
+struct task {
+    struct pass pass;
+    struct task_layout ring, source, destination;
+    uint32_t strands, inputs, outputs, scales;
+    struct task_stretch stretches[TASK_STRETCHES];
+};
+
+struct sealed {
+    struct buffer *buffer;
+    struct seal seal;
+};
+
+/* A length that has been used. */
+struct length {
+    struct convolution_plan plan;
+    struct sealed twiddles, duals;
+    bool is_audited; /* since it was last used */
+    SLIST_ENTRY(length) link;
+};
+
+struct convolver {
+    struct launcher *launcher;
+    struct spectrum spectrum;
+    bool extended;
+    struct convolution_means means;
+    struct table roots_on_host;
+    struct sealed roots;
+    struct buffer *scratch;
+    uint64_t scratch_size;
+    struct kernel *kernels[MAX_LINE_RADIX + 1]; /* by first radix */
+    SLIST_HEAD(, length) lengths;
+};
+
+struct convolver *convolver_new(struct launcher *launcher, const struct spectrum *spectrum,
+                                struct table roots)
+{
+    struct convolver *self = memory_new(1, sizeof *self);
+    self->launcher = launcher;
+    self->spectrum = *spectrum;
+    self->extended = launcher == launcher->device->extended;
+    self->means = convolution_means(&launcher->device->info, spectrum, self->extended);
+    self->roots_on_host = roots;
+    return self;
+}
+
+void convolver_free(struct convolver *self)
+{
+    if (!self)
+        return;
+    struct launcher *launcher = self->launcher;
+    while (!SLIST_EMPTY(&self->lengths)) {
+        struct length *length = SLIST_FIRST(&self->lengths);
+        SLIST_REMOVE_HEAD(&self->lengths, link);
+        launcher->release(launcher, length->twiddles.buffer);
+        launcher->release(launcher, length->duals.buffer);
+        free(length);
+    }
+    for (size_t i = 0; i < COUNT_OF(self->kernels); i++)
+        if (self->kernels[i])
+            launcher->discard(launcher, self->kernels[i]);
+    launcher->release(launcher, self->roots.buffer);
+    launcher->release(launcher, self->scratch);
+    free(self->roots_on_host.data);
+    free(self);
+}
+
+static int upload(struct convolver *self, struct sealed *sealed, struct table table,
+                  struct error *err)
+{
+    if (sealed->buffer)
+        return 0;
+    sealed->buffer = self->launcher->allocate(self->launcher, table.size, table.data, err);
+    if (!sealed->buffer)
+        return -1;
+    sealed->seal = seal_of(table.data, table.size);
+    return 0;
+}
+
+/* A wrong table, unlike a wrong point, can spoil all frequencies alike and leave no round-off. */
+int convolver_audit(struct convolver *self, struct error *err)
+{
+    struct length *length = NULL;
+    SLIST_FOREACH(length, &self->lengths, link)
+    {
+        const struct sealed tables[] = {length->twiddles, length->duals, self->roots};
+        for (size_t i = 0; i < COUNT_OF(tables) && !length->is_audited; i++) {
+            const int broken =
+                seal_is_broken(tables[i].seal, self->launcher, tables[i].buffer, err);
+            if (broken != 0)
+                return broken;
+        }
+        length->is_audited = true;
+    }
+    return 0;
+}
+
+/* In a finite field, roots of odd order are not undone by their conjugates; see field.h. */
+static int upload_twiddles(struct convolver *self, struct length *length, struct error *err)
+{
+    const struct field *field = self->spectrum.field;
+    const struct table table = convolution_twiddles(&length->plan, field);
+    int rc = upload(self, &length->twiddles, table, err);
+    if (rc == 0 && field->odd_orders && !powerof2(length->plan.length)) {
+        const struct table duals = {memory_new(table.size, 1), table.size};
+        for (size_t at = 0; at < table.size; at += field->point_size)
+            field->dual(duals.data + at, table.data + at, 1);
+        rc = upload(self, &length->duals, duals, err);
+        free(duals.data);
+    }
+    free(table.data);
+    return rc;
+}
+
+static struct length *find_length(struct convolver *self, size_t wanted, struct error *err)
+{
+    struct length *length = NULL;
+    SLIST_FOREACH(length, &self->lengths, link)
+    {
+        if (length->plan.length == wanted) {
+            length->is_audited = false;
+            return length;
+        }
+    }
+    length = memory_new(1, sizeof *length);
+    length->plan = convolution_plan(&self->means, wanted);
+    SLIST_INSERT_HEAD(&self->lengths, length, link);
+    return upload_twiddles(self, length, err) < 0 ? NULL : length;
+}
+
+static struct kernel *find_kernel(struct convolver *self, const struct radices *radices,
+                                  struct error *err)
+{
+    struct kernel **kernel = &self->kernels[radices->line[FIRST]];
+    if (!*kernel) {
+        const struct device_info *device = &self->launcher->device->info;
+        char *source = convolution_source(device, &self->spectrum, self->extended, radices);
+        *kernel = self->launcher->build(self->launcher, source, "convolve",
+                                        convolution_registers(device), err);
+        free(source);
+    }
+    return *kernel;
+}
+
+static int reserve_scratch(struct convolver *self, uint64_t size, struct error *err)
+{
+    if (size <= self->scratch_size)
+        return 0;
+    self->launcher->release(self->launcher, self->scratch);
+    self->scratch = self->launcher->allocate(self->launcher, size, NULL, err);
+    self->scratch_size = self->scratch ? size : 0;
+    return self->scratch ? 0 : -1;
+}
+
+/* One convolution, on its way through the slices. */
+struct run {
+    struct convolver *convolver;
+    const struct convolution *convolution;
+    const struct length *length;
+    struct kernel *kernel;
+    struct task_layout ring, scratch;
+    uint32_t strands; /* in this slice */
+};
+
+/* One launch of it. */
+struct errand {
+    struct task task;
+    struct buffer *buffers[TASK_BUFFERS];
+    bool overflows;
+};
+
+static uint32_t name_buffer(struct errand *errand, struct buffer *buffer)
+{
+    for (uint32_t i = 0; i < TASK_BUFFERS; i++)
+        if (!errand->buffers[i] || errand->buffers[i] == buffer) {
+            errand->buffers[i] = buffer;
+            return i;
+        }
+    errand->overflows = true;
+    return NO_BUFFER;
+}
+
+/* `count` is the task's count of inputs or, once those are complete, of outputs. */
+static void add_stretch(struct errand *errand, uint32_t *count, struct task_stretch stretch)
+{
+    const uint32_t at = errand->task.inputs + errand->task.outputs;
+    if (at == TASK_STRETCHES) {
+        errand->overflows = true;
+        return;
+    }
+    errand->task.stretches[at] = stretch;
+    ++*count;
+}
+
+/* Negative steps wrap round, as the kernel's registers are numbered in 32 bits. */
+static void add_sequence(struct errand *errand, uint32_t *count, const struct sequence *sequence,
+                         uint32_t operand, size_t first_degree)
+{
+    for (size_t i = 0; i < sequence->stretches; i++) {
+        const struct stretch *stretch = &sequence->stretch[i];
+        struct batch start = stretch->start;
+        if (start.count == 1)
+            start = batch_spaced(batch_member(start, 0), 0, 1, 0);
+        add_stretch(errand, count,
+                    (struct task_stretch){
+                        .buffer = name_buffer(errand, start.store->buffer),
+                        .operand = operand,
+                        .from = (uint32_t)first_degree,
+                        .to = (uint32_t)(first_degree + stretch->count),
+                        .first = (uint32_t)start.first,
+                        .step = (uint32_t)stretch->step,
+                        .run = (uint32_t)start.run,
+                        .run_step = (uint32_t)start.step,
+                        .leap = (uint32_t)start.leap,
+                        .skip = (uint32_t)start.skip,
+                    });
+        first_degree += stretch->count;
+    }
+}
+
+static void read_ring(struct errand *errand, const struct run *run, const struct sequence *sequence,
+                      uint32_t operand)
+{
+    struct task *task = &errand->task;
+    task->source = run->ring;
+    add_sequence(errand, &task->inputs, sequence, operand, 0);
+    const uint32_t count = (uint32_t)sequence->count, length = (uint32_t)run->length->plan.length;
+    if (count < length)
+        add_stretch(errand, &task->inputs,
+                    (struct task_stretch){NO_BUFFER, operand, count, length});
+}
+
+static void write_ring(struct errand *errand, const struct run *run)
+{
+    errand->task.destination = run->ring;
+    errand->task.scales = true;
+    add_sequence(errand, &errand->task.outputs, &run->convolution->out, 0, run->convolution->first);
+}
+
+/* The scratch memory has two halves, each a sequence of short registers that hold just a slice. */
+static struct task_stretch scratch_half(struct errand *errand, const struct run *run, uint32_t half,
+                                        uint32_t operand)
+{
+    const uint32_t length = (uint32_t)run->length->plan.length;
+    const uint32_t buffer = name_buffer(errand, run->convolver->scratch);
+    return (struct task_stretch){buffer, operand, .to = length, .first = half * length, .step = 1};
+}
+
+static void read_scratch(struct errand *errand, const struct run *run, uint32_t half,
+                         uint32_t operand)
+{
+    errand->task.source = run->scratch;
+    add_stretch(errand, &errand->task.inputs, scratch_half(errand, run, half, operand));
+}
+
+static void write_scratch(struct errand *errand, const struct run *run, uint32_t half)
+{
+    errand->task.destination = run->scratch;
+    add_stretch(errand, &errand->task.outputs, scratch_half(errand, run, half, 0));
+}
+
+static struct errand errand_for(const struct run *run, size_t pass, enum pass_kind kind)
+{
+    struct errand errand = {{run->length->plan.passes[pass], run->ring, .strands = run->strands}};
+    errand.task.pass.kind = kind;
+    return errand;
+}
+
+static int launch(const struct run *run, const struct errand *errand, struct error *err)
+{
+    if (errand->overflows)
+        return error_set(err, ERROR_INPUT, "a convolution's operands lie in too many pieces");
+    const struct convolver *self = run->convolver;
+    const struct length *length = run->length;
+    struct buffer *twiddles = length->twiddles.buffer;
+    struct buffer *duals = length->duals.buffer ? length->duals.buffer : twiddles;
+    struct argument arguments[4 + TASK_BUFFERS] = {ARGUMENT(errand->task), BUFFER(twiddles),
+                                                   BUFFER(duals), BUFFER(self->roots.buffer)};
+    for (size_t i = 0; i < TASK_BUFFERS; i++)
+        arguments[4 + i] = BUFFER(errand->buffers[i]);
+
+    const struct pass *pass = &errand->task.pass;
+    const size_t across = howmany(run->strands, (size_t)1 << pass->abreast_bits);
+    const struct launch launch = {
+        .kernel = run->kernel,
+        .groups = across * pass_tiles(pass, length->plan.length),
+        .threads = pass_threads(pass, &self->means),
+        .arguments = arguments,
+        .count = COUNT_OF(arguments),
+        .local_memory = self->extended ? pass_points(pass) * self->spectrum.field->point_size : 0,
+    };
+    return self->launcher->launch(self->launcher, &launch, err);
+}
+
+static int run_one_pass(const struct run *run, struct error *err)
+{
+    struct errand errand = errand_for(run, 0, CORE_PASS);
+    read_ring(&errand, run, &run->convolution->a, 0);
+    read_ring(&errand, run, &run->convolution->b, 1);
+    write_ring(&errand, run);
+    return launch(run, &errand, err);
+}
+
+static int run_outer_passes(const struct run *run, const struct sequence *sequence, uint32_t half,
+                            struct error *err)
+{
+    for (size_t pass = 0; pass + 1 < run->length->plan.pass_count; pass++) {
+        struct errand errand = errand_for(run, pass, FORWARD_PASS);
+        if (pass == 0)
+            read_ring(&errand, run, sequence, 0);
+        else
+            read_scratch(&errand, run, half, 0);
+        write_scratch(&errand, run, half);
+        if (launch(run, &errand, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int undo_outer_passes(const struct run *run, struct error *err)
+{
+    for (size_t pass = run->length->plan.pass_count - 1; pass-- > 0;) {
+        struct errand errand = errand_for(run, pass, INVERSE_PASS);
+        read_scratch(&errand, run, 0, 0);
+        if (pass == 0)
+            write_ring(&errand, run);
+        else
+            write_scratch(&errand, run, 0);
+        if (launch(run, &errand, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int run_several_passes(const struct run *run, struct error *err)
+{
+    if (run_outer_passes(run, &run->convolution->a, 0, err) < 0)
+        return -1;
+    if (run_outer_passes(run, &run->convolution->b, 1, err) < 0)
+        return -1;
+    struct errand errand = errand_for(run, run->length->plan.pass_count - 1, CORE_PASS);
+    read_scratch(&errand, run, 0, 0);
+    read_scratch(&errand, run, 1, 1);
+    write_scratch(&errand, run, 0);
+    if (launch(run, &errand, err) < 0)
+        return -1;
+    return undo_outer_passes(run, err);
+}
+
+/* The strands of a slice: a whole number of every pass's tiles, if the scratch memory allows. */
+static size_t slice_size(const struct convolver *self, const struct convolution_plan *plan,
+                         size_t strands)
+{
+    size_t most = MAX(LAUNCH_PAIRS / plan->length, 1), abreast = 1;
+    if (plan->pass_count > 1)
+        most = convolution_scratch(plan->length) /
+               (4 * plan->length * self->spectrum.field->point_size);
+    for (size_t i = 0; i < plan->pass_count; i++)
+        abreast = MAX(abreast, (size_t)1 << plan->passes[i].abreast_bits);
+    while (abreast > most)
+        abreast /= 2;
+    return MIN(most / abreast * abreast, roundup(strands, abreast));
+}
+
+/* A tile of the core pass has its points of each coefficient side by side. */
+static struct task_layout scratch_layout(const struct convolver *self,
+                                         const struct convolution_plan *plan, size_t slice)
+{
+    size_t places = (size_t)1 << plan->passes[plan->pass_count - 1].abreast_bits;
+    while (slice % places != 0)
+        places /= 2;
+    return (struct task_layout){
+        .pairs = (uint32_t)slice,
+        .places = (uint32_t)places,
+        .bodies = (uint32_t)(2 * slice * self->spectrum.field->point_size / BODY),
+        .minor_halves = (uint32_t)(2 * slice),
+    };
+}
+
+int convolver_run(struct convolver *self, const struct convolution *convolution, struct error *err)
+{
+    const struct spectrum *spectrum = &self->spectrum;
+    const size_t strands = spectrum->pairs * convolution->out.stretch[0].start.count;
+    const size_t least = convolution_length(convolution);
+    const bool is_large = strands * least >= LARGE_PAIRS;
+    struct run run = {self, convolution};
+    run.length = find_length(self, convolution_round_up(&self->means, least, is_large), err);
+    if (!run.length || upload(self, &self->roots, self->roots_on_host, err) < 0)
+        return -1;
+    const struct convolution_plan *plan = &run.length->plan;
+    run.kernel = find_kernel(self, &plan->radices, err);
+    if (!run.kernel)
+        return -1;
+
+    const size_t slice = slice_size(self, plan, strands);
+    run.scratch = scratch_layout(self, plan, slice);
+    if (plan->pass_count > 1 &&
+        reserve_scratch(self, 2 * plan->length * run.scratch.bodies * BODY, err) < 0)
+        return -1;
+    run.ring = (struct task_layout){(uint32_t)spectrum->pairs, (uint32_t)spectrum->places,
+                                    (uint32_t)(spectrum->register_size / BODY),
+                                    (uint32_t)(spectrum->minor_halves / BODY)};
+    for (size_t done = 0; done < strands; done += slice) {
+        run.strands = (uint32_t)MIN(slice, strands - done);
+        run.ring.first_pair = (uint32_t)(done % spectrum->pairs);
+        run.ring.first_problem = (uint32_t)(done / spectrum->pairs);
+        if ((plan->pass_count == 1 ? run_one_pass : run_several_passes)(&run, err) < 0)
+            return -1;
+    }
+    return 0;
+}
