@@ -113,7 +113,8 @@ bool batch_is_same(struct batch x, struct batch y)
 
 struct sum sum_part(struct sum a, size_t first, size_t count)
 {
-    a.a = batch_part(a.a, first, count);
+    if (a.a.store)
+        a.a = batch_part(a.a, first, count);
     if (a.sign)
         a.b = batch_part(a.b, first, count);
     return a;

@@ -125,7 +125,7 @@ static void the_same_faults_do_in_a_ring_that_is_not_guarded(void **state)
 /* The sign of a row's rounder negates a word both on its way out and on its way in. */
 static void a_table_that_spoils_only_transfers_is_found_in_any_ring(void **state)
 {
-    enum { ROW_WEIGHTS = 4, SIGN_OF_A_ROUNDER = 551 * 8 + 7 };
+    enum { ROW_WEIGHTS = 3, SIGN_OF_A_ROUNDER = 551 * 8 + 7 };
     struct error err;
     fault_at = 0;
     struct ring *ring =

@@ -71,7 +71,7 @@ static struct ring *open_ring(void)
     return ring;
 }
 
-static void only_sweeps_of_one_buffer_in_place_overlap(void **state)
+static void a_sweep_overlaps_only_in_place_on_what_the_last_stored(void **state)
 {
     struct error err;
     struct ring *ring = open_ring();
@@ -85,7 +85,7 @@ static void only_sweeps_of_one_buffer_in_place_overlap(void **state)
     residue_square_triple(x, x);
     assert_launched("OO");
     residue_square(y, x, 2);
-    assert_launched("..OO");
+    assert_launched(".OOO");
     residue_square(x, x, 1);
     assert_launched(".O");
     multiplicand_set(m, x);
@@ -150,16 +150,17 @@ static void a_sweep_does_not_go_on_with_old_points(void **state)
         struct error err;
         struct sweeps *sweeps = sweeps_open(test_device(), &shape, EXPONENT, &err);
         assert_ok(sweeps, &err);
-        struct buffer *x = sweeps_new_buffer(sweeps, &err);
+        struct batch x;
+        assert_ok(sweeps_new_batch(sweeps, &x, 1, &err) == 0, &err);
         for (const char *step = *order; *step; step++) {
             const int rc = *step == 'C'
-                               ? sweeps_columns(sweeps, COLUMNS_SQUARE, x, x, NULL, NULL, &err)
+                               ? sweeps_columns(sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, &err)
                                : sweeps_carry(sweeps, x, false, NOTHING_MORE, &err);
             assert_ok(rc == 0, &err);
             assert_int_equal(sweeps_wait(sweeps, &(float){0}, &err), step[1] ? 0 : -1);
         }
         assert_non_null(strstr(err.text, "stalled"));
-        sweeps_release(sweeps, x);
+        sweeps_free_batch(sweeps, x);
         sweeps_close(sweeps);
     }
 }
@@ -183,7 +184,7 @@ int main(void)
     launcher->launch = noted_launch;
     launcher->build = rigged_build;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_sweeps_of_one_buffer_in_place_overlap),
+        cmocka_unit_test(a_sweep_overlaps_only_in_place_on_what_the_last_stored),
         cmocka_unit_test(the_known_answer_needs_late_points_and_overlaps),
         cmocka_unit_test(a_card_that_fails_the_stress_test_gets_no_stamps),
         cmocka_unit_test(a_sweep_does_not_go_on_with_old_points),

@@ -63,16 +63,16 @@ static void harm_buffer(cl_mem x, size_t size)
     assert_int_equal(clEnqueueUnmapMemObject(queue, x, words, 0, NULL, NULL), CL_SUCCESS);
 }
 
-int __real_sweeps_carry(struct sweeps *, struct buffer *, bool, struct epilogue, struct error *);
+int __real_sweeps_carry(struct sweeps *, struct batch, bool, struct epilogue, struct error *);
 int __real_sweeps_wait(struct sweeps *, float *, struct error *);
 
-int __wrap_sweeps_carry(struct sweeps *sweeps, struct buffer *x, bool watched, struct epilogue then,
+int __wrap_sweeps_carry(struct sweeps *sweeps, struct batch x, bool watched, struct epilogue then,
                         struct error *err)
 {
     int rc = __real_sweeps_carry(sweeps, x, watched, then, err);
     if (faults.left && ++faults.products % faults.every == 0) {
         faults.left--;
-        harm_buffer((cl_mem)x, sweeps_buffer_size(sweeps_shape(sweeps)));
+        harm_buffer((cl_mem)x.store->buffer, sweeps_register_size(sweeps_shape(sweeps)));
     }
     return rc;
 }

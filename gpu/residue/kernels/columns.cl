@@ -13,7 +13,18 @@
 // w), whose conjugates are. DUAL means that every stage needs those. SCALED means that the first
 // does, as its duals also divide by the length's odd factor, which no weight can.
 
-enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_DIFFERENCE };
+enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_SUM, RESTORE };
+
+// To restore a multiplicand is just the way back. A kernel for all modes goes there all the same,
+// with the multiplicand for its input, and so has no barrier in a branch.
+#define GOES_THERE (FOR_ALL_MODES || MODE != RESTORE)
+
+// The buffers of one member.
+typedef struct {
+    global Body *out;
+    global const Body *in, *other, *m, *n;
+    int in_sign, m_sign;
+} Buffers;
 
 #define COLUMN_PAIRS (WIDTH / 2 + 1)
 #define TWISTS (FIRST + SECOND + THIRD + CORE) // a tile's: one for each input of each stage
@@ -142,32 +153,37 @@ INLINE Z multiplicand_point(global const Body *m, uint own, Slots at, const int 
 // With w the root of this frequency, the product of (a, b) and (c, d) is (a c - u, b d - u), where
 // u = (1 + w)(a - b)(c - d) / 4. A multiplicand is c and d as they stand here.
 // Returns the parity of the multiplicands that it loaded, or of the one that it stored.
-INLINE ulong multiply_points(Z *a, Z *b, Root root, uint mode, global Body *out,
-                             global const Body *m, global const Body *n, uint own, Slots at,
+INLINE ulong multiply_points(Z *a, Z *b, Root root, uint mode, Buffers buffers, uint own, Slots at,
                              const int halves)
 {
     ulong moved = 0;
     Z w[CORE];
     core_roots_from(w, rotatable(root));
     EACH (j, 0, CORE) {
+        if (MODE == RESTORE) {
+            a[j] = load(buffers.m, own, OUTPUT_STEP(j, 0), halves);
+            b[j] = load(buffers.m, own, OUTPUT_STEP(j, 1), halves);
+            moved ^= parity(a[j]) ^ parity(b[j]);
+            continue;
+        }
         a[j] = tighten(a[j]), b[j] = tighten(b[j]);
         if (MODE == PREPARE) {
             moved ^= parity(halves_of(a[j], halves)) ^ parity(halves_of(b[j], halves));
-            store(out, own, OUTPUT_STEP(j, 0), a[j], halves, false);
-            store(out, own, OUTPUT_STEP(j, 1), b[j], halves, false);
+            store(buffers.out, own, OUTPUT_STEP(j, 0), a[j], halves, false);
+            store(buffers.out, own, OUTPUT_STEP(j, 1), b[j], halves, false);
             continue;
         }
         Z by[2] = {a[j], b[j]};
         EACH (line, 0, 2) {
             if (MODE == MULTIPLY) {
-                by[line] = multiplicand_point(m, own, at, j, line, halves);
+                by[line] = multiplicand_point(buffers.m, own, at, j, line, halves);
                 moved ^= parity(by[line]);
             }
-            if (MODE == MULTIPLY_DIFFERENCE) {
-                const Z first = load(m, own, OUTPUT_STEP(j, line), halves);
-                const Z second = load(n, own, OUTPUT_STEP(j, line), halves);
+            if (MODE == MULTIPLY_SUM) {
+                const Z first = load(buffers.m, own, OUTPUT_STEP(j, line), halves);
+                const Z second = load(buffers.n, own, OUTPUT_STEP(j, line), halves);
                 moved ^= parity(first) ^ parity(second);
-                by[line] = tighten(sub(first, second));
+                by[line] = tighten(add_or_sub(first, buffers.m_sign, second));
             }
         }
 
@@ -200,20 +216,25 @@ INLINE void twist_core_roots(Root *w, local const StagedRoot *twist)
 
 // The first stage, from global memory. `inputs` has the first batch. Returns the points' parity.
 INLINE ulong enter_tile(Slots points, Z stowed[BATCH][STOWED + 1], Z inputs[BATCH][FIRST],
-                        global const Body *in, uint tile, local const StagedRoot *twist,
-                        const int halves, volatile global Status *status)
+                        Buffers buffers, uint tile, local const StagedRoot *twist, const int halves,
+                        volatile global Status *status)
 {
     ulong loaded = 0;
     EACH_BATCH (base) {
         if (base != 0)
-            load_batch(inputs, in, tile, base, halves);
+            load_batch(inputs, buffers.in, tile, base, halves);
         EACH_FIRST (lap, id, base) {
             const Source source = first_source(tile, id);
             Z *v = inputs[lap];
-            await_points(v, in, source.cell, COLUMN_STEP, false, status);
+            await_points(v, buffers.in, source.cell, COLUMN_STEP, false, status);
             ulong these = 0;
             EACH (i, 0, FIRST) {
                 these ^= parity(v[i]);
+                if (SUMMED && buffers.in_sign) {
+                    const Z term = load(buffers.other, source.cell, i * COLUMN_STEP, halves);
+                    these ^= parity(term);
+                    v[i] = add_or_sub(tighten(v[i]), buffers.in_sign, tighten(term));
+                }
                 v[i] = conjugate_if(source.flipped, v[i]);
                 v[i] = TWIDDLED(v[i], whole_root(twist[i]), i);
             }
@@ -251,8 +272,7 @@ INLINE ulong leave_tile(global Body *out, Slots points, Z stowed[BATCH][STOWED +
     return stored;
 }
 
-INLINE void sweep_tile(global Body *out, global const Body *in, global const Body *m,
-                       global const Body *n, uint mode, global const Root *roots,
+INLINE void sweep_tile(Buffers buffers, uint mode, global const Root *roots,
                        global const Root *twists, volatile global Status *status, uint tile,
                        const int halves, local Body *tile_memory,
                        local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES],
@@ -271,8 +291,8 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
             own_twists[lap][way] =
                 twists[way * ALL_TWISTS + min(thread() + lap * THREADS, TWISTS - 1u)];
     Z inputs[BATCH][FIRST];
-    if (LOADS_AHEAD && !EARLY_START)
-        load_batch(inputs, in, tile, 0, halves);
+    if (GOES_THERE && LOADS_AHEAD && !EARLY_START)
+        load_batch(inputs, buffers.in, tile, 0, halves);
     EACH (lap, 0, TWIST_LAPS)
         EACH (way, 0, WAYS)
             if (thread() + lap * THREADS < TWISTS)
@@ -280,27 +300,31 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
     stage_twiddles(staged, &factors, halves);
     clear_checksums(checksums, CHECKSUMS);
     await_last_sweep();
-    if (!LOADS_AHEAD || EARLY_START)
-        load_batch(inputs, in, tile, 0, halves);
+    if (GOES_THERE && (!LOADS_AHEAD || EARLY_START))
+        load_batch(inputs, buffers.in, tile, 0, halves);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     Z stowed[BATCH][STOWED + 1];
-    const ulong loaded = enter_tile(points, stowed, inputs, in, tile, twist[0], halves, status);
-    add_checksum(&checksums[LOADED], checksum_of(loaded));
+    ulong loaded = 0;
+    if (GOES_THERE)
+        loaded = enter_tile(points, stowed, inputs, buffers, tile, twist[0], halves, status);
+    if (MODE != RESTORE)
+        add_checksum(&checksums[LOADED], checksum_of(loaded));
 
     // The middle stages, the products within the core stage, and those stages undone.
     EACH_ROUND (round) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (round == 0) {
             let_next_sweep_start();
-            if (halves != MINOR)
-                fetch_ahead(in, tile + AHEAD);
+            if (GOES_THERE && halves != MINOR)
+                fetch_ahead(buffers.in, tile + AHEAD);
         }
 
         Root w[CORE];
         if (READS_EARLY)
             read_core_roots(w, roots, own_place(round));
-        forward_middle(points, TWIDDLES_OF(0), false);
+        if (GOES_THERE)
+            forward_middle(points, TWIDDLES_OF(0), false);
 
         SHARE (id, ROUND_PLACES) {
             const uint place = round * ROUND_PLACES + id, own = tile * 2 * LENGTH + place;
@@ -310,17 +334,18 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
             twist_core_roots(w, twist[0]);
             Z a[CORE], b[CORE];
             EACH (line, 0, 2) {
-                enter_core(line ? b : a, at, line, w);
+                if (GOES_THERE)
+                    enter_core(line ? b : a, at, line, w);
 #if COPIES_AHEAD
                 if (MODE == MULTIPLY)
                     EACH (j, 0, CORE)
-                        start_copy(at + slot(line, j), m + own + OUTPUT_STEP(j, line));
+                        start_copy(at + slot(line, j), buffers.m + own + OUTPUT_STEP(j, line));
                 if (MODE == MULTIPLY && line == 1)
                     finish_copies();
 #endif
             }
 
-            const ulong moved = multiply_points(a, b, w[1], mode, out, m, n, own, at, halves);
+            const ulong moved = multiply_points(a, b, w[1], mode, buffers, own, at, halves);
             if (MODE != SQUARE)
                 add_checksum(&checksums[MODE == PREPARE ? STORED : LOADED], checksum_of(moved));
             if (MODE == PREPARE)
@@ -345,7 +370,7 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
         }
     }
 
-    const ulong stored = leave_tile(out, points, stowed, tile, twist, mode, halves);
+    const ulong stored = leave_tile(buffers.out, points, stowed, tile, twist, mode, halves);
     add_checksum(&checksums[STORED], checksum_of(stored));
 }
 
@@ -353,21 +378,34 @@ INLINE void sweep_tile(global Body *out, global const Body *in, global const Bod
 // group mostly waits for memory, and a major one mostly computes. In this order they run side by
 // side: one major group for each compute unit, half the minor ones, the other major ones, the rest.
 #define TILES (COLUMN_PAIRS * OUTER)
+#define GROUPS (TILES * (1 + BY_HALVES))
 #define FIRST_MAJOR (UNITS < TILES ? UNITS : TILES)
 #define FIRST_MINOR (TILES / 2)
 
-kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *m,
-                             global const Body *n, uint mode, global const Root *roots,
-                             global const Root *twists, volatile global Status *status,
+kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *other,
+                             global const Body *m, global const Body *n, Operands of, uint mode,
+                             global const Root *roots, global const Root *twists,
+                             global const Order *orders, volatile global Status *status,
                              global uint *ledger, uint entry)
 {
     DECLARE_TILE(tile_memory);
     local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES], twist[WAYS][TWISTS];
     local uint checksums[CHECKSUMS];
-    const uint group = get_group_id(0);
+    const uint member = own_member(GROUPS), group = get_group_id(0) - member * GROUPS;
+    if (CONVOY && of.squaring >= orders[member].squarings)
+        return;
+    const Buffers buffers = {
+        out + register_of(of.out, member),
+        in + register_of(of.in, member),
+        other + register_of(of.other, member),
+        m + register_of(of.m, member),
+        n + register_of(of.n, member),
+        of.in_sign,
+        of.m_sign,
+    };
 
 #define SWEEP_TILE(tile, halves)                                                                   \
-    sweep_tile(out, in, m, n, mode, roots, twists, status, tile, halves, tile_memory, staged,      \
+    sweep_tile(buffers, mode, roots, twists, status + member, tile, halves, tile_memory, staged,   \
                twist, checksums)
 #if BY_HALVES
     const bool early = group < FIRST_MAJOR + FIRST_MINOR;
@@ -379,7 +417,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
 #else
     SWEEP_TILE(group, WHOLE);
 #endif
-    report_checksums(ledger, entry, checksums, CHECKSUMS);
+    report_checksums(ledger, entry + member * CHECKSUMS, checksums, CHECKSUMS);
 }
 
 #endif

@@ -7,9 +7,13 @@
 #define OUTER_STEP (LENGTH / 2 * 4 * ROW_PIECES) // in cells, between a butterfly's points
 
 // One thread for each butterfly. `twists` has this stage's, for each input a row of all the pairs.
-kernel void outer(global Body *out, global const Body *in, global const Root *twists, uint inverse,
-                  global uint *ledger, uint entry)
+// Such long registers are taken one at a time.
+kernel void outer(global Body *out, global const Body *in, global const Body *other, Operands of,
+                  global const Root *twists, uint inverse, global uint *ledger, uint entry)
 {
+    out += register_of(of.out, 0);
+    in += register_of(of.in, 0);
+    other += register_of(of.other, 0);
     local uint checksums[CHECKSUMS];
     const uint id = get_global_id(0), pair = id / 4 % COLUMN_PAIRS, line = id / 2 % 2;
     const uint row = id / 4 / COLUMN_PAIRS * 2 + id % 2;
@@ -24,6 +28,12 @@ kernel void outer(global Body *out, global const Body *in, global const Root *tw
         EACH (i, 0, OUTER) {
             v[i] = load(in, inverse ? middle : source.cell, i * OUTER_STEP, WHOLE);
             loaded ^= parity(v[i]);
+        }
+    if (BATCHED && works && of.in_sign)
+        EACH (i, 0, OUTER) {
+            const Z term = load(other, source.cell, i * OUTER_STEP, WHOLE);
+            loaded ^= parity(term);
+            v[i] = add_or_sub(tighten(v[i]), of.in_sign, tighten(term));
         }
     clear_checksums(checksums, CHECKSUMS);
     // A copy is loaded from cells that a neighbouring thread overwrites.

@@ -9,6 +9,7 @@
 // stores, in a bit that no value uses, and the row sweep does not. So each point shows for itself
 // whether it is new, in whatever order the stores arrive.
 
+// Each member of a launch has its own.
 typedef struct {
     uint round_off; // a float's bits, which order as it does
     uint stalled, ticket;

@@ -44,5 +44,9 @@ INLINE uint thread(void)
 #define GROUP_SIZE __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 #endif
 
-// The weights of the core stage's outputs; see rows.cl.
+// The weights of the core stage's outputs; see rows.cl. Each seat of a convoy has its own.
+#if CONVOY
+#define STEP_WEIGHTS local const Weight *
+#else
 #define STEP_WEIGHTS const Weight *
+#endif

@@ -10,7 +10,7 @@
 // the carries of the pair before the strand and stores nothing. Groups draw their tiles in order,
 // by ticket, so any tile that is waited for has started.
 
-enum { CARRY, CARRY_WATCHED, SUBTRACT, IMPORT, EXPORT };
+enum { CARRY, CARRY_WATCHED, ADD, IMPORT, EXPORT };
 
 #define PAIRS (HEIGHT / 2)
 #define TILES (PAIRS + STRANDS)
@@ -45,13 +45,25 @@ INLINE uint pair_of(uint tile)
     return (tile % STRANDS * LINKS + tile / STRANDS + PAIRS - 1) % PAIRS;
 }
 
-// The counter is in memory, where a bit can flip, and a wild tile would write outside the buffers.
-INLINE uint draw_tile(volatile global Status *status, uint first_ticket)
+// A member's tickets count the tiles of two launches and then start again, so a ticket also tells
+// the tag of the mail. The counter is in memory, where a bit can flip, and a wild tile would write
+// outside the buffers.
+INLINE uint draw_ticket(volatile global Status *status)
 {
-    const uint ticket = atomic_inc(&status->ticket) - first_ticket;
-    if (ticket >= TILES)
+    const uint last = 2 * TILES - 1;
+    uint ticket;
+#if PTX
+    __asm__ volatile("atom.global.inc.u32 %0, [%1], %2;"
+                     : "=r"(ticket)
+                     : "l"(&status->ticket), "r"(last));
+#else
+    ticket = atomic_inc(&status->ticket);
+    if (ticket == last)
+        atomic_sub(&status->ticket, last + 1);
+#endif
+    if (ticket > last)
         declare_stall(status);
-    return min(ticket, TILES - 1u);
+    return min(ticket, last);
 }
 
 // A column's class is its number mod SPAN. Pieces lie in the order of their classes but for two
@@ -149,21 +161,21 @@ INLINE uint tile_checksum(uint tile, ulong loaded)
 }
 
 // Readies the inputs of a first-stage butterfly, which begin at cell `at`. Returns their parity.
-INLINE ulong take_inputs(Z *v, global const Body *in, global const Body *other, uint at, uint mode,
-                         volatile global Status *status)
+INLINE ulong take_inputs(Z *v, global const Body *in, int sign, global const Body *other, uint at,
+                         uint mode, volatile global Status *status)
 {
     ulong loaded = 0;
-    if (MODE < SUBTRACT)
+    if (MODE < ADD)
         await_points(v, in, at, ROW_STEP, true, status);
     EACH (i, 0, FIRST)
         loaded ^= parity(v[i]);
-    if (MODE == SUBTRACT)
+    if (MODE == ADD)
         EACH (i, 0, FIRST) {
-            const Z subtrahend = load(other, at, i * ROW_STEP, WHOLE);
-            loaded ^= parity(subtrahend);
-            v[i] = sub(tighten(v[i]), tighten(subtrahend));
+            const Z term = load(other, at, i * ROW_STEP, WHOLE);
+            loaded ^= parity(term);
+            v[i] = add_or_sub(tighten(v[i]), sign, tighten(term));
         }
-    if (MODE >= SUBTRACT) // only the column sweep stores tight points
+    if (MODE >= ADD) // only the column sweep stores tight points
         EACH (i, 0, FIRST)
             v[i] = tighten(v[i]);
     return loaded;
@@ -210,12 +222,18 @@ INLINE ulong store_tile(global Body *out, uint start, Slots points, Z stowed[BAT
 #define STAGE_TWIDDLES(round)
 #endif
 
+#if CONVOY
+#define STEPS seat_steps
+#else
+#define STEPS steps.at
+#endif
+
 kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *other,
-                             uint mode, global const Root *roots, global const Weight *row_weights,
-                             global const Weight *place_weights, Steps steps, Epilogue then,
-                             volatile global uint *mail, uint first_ticket, uint tag,
-                             volatile global Status *status, global long *words,
-                             global uint *ledger, uint entry)
+                             Operands of, uint mode, global const Root *roots,
+                             global const Weight *row_weights, global const Weight *place_weights,
+                             Steps steps, Epilogue then, global const Order *orders,
+                             volatile global uint *mail, volatile global Status *status,
+                             global long *words, global uint *ledger, uint entry)
 {
     DECLARE_TILE(tile_memory);
     const Slots points = slots_in(tile_memory, TILE_SLOTS, WHOLE);
@@ -224,14 +242,35 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     local uint drawn, known_round_off, checksums[CHECKSUMS];
     const bool watch = MODE != CARRY;
 
+    const uint member = own_member(TILES);
+    out += register_of(of.out, member);
+    in += register_of(of.in, member);
+    other += register_of(of.other, member);
+    words += (size_t)member * (4 * PAIRS * WIDTH);
+    mail = mailbox(mail, member * TILES, 0);
+    status += member;
+#if CONVOY
+    if (of.squaring >= orders[member].squarings)
+        return;
+    if (watch && orders[member].triples[of.squaring / 32] >> of.squaring % 32 & 1)
+        then.factor = 3;
+    // A seat's steps follow its places.
+    local Weight seat_steps[CORE];
+    row_weights += member * (5 * PAIRS);
+    place_weights += member * (PLACES + CORE);
+    SHARE (id, CORE)
+        seat_steps[id] = place_weights[PLACES + id];
+#endif
+
     if (thread() == 0) {
         const uint round_off = watch ? collect_word(&status->round_off) : 0;
-        drawn = draw_tile(status, first_ticket);
+        drawn = draw_ticket(status);
         known_round_off = round_off;
     }
     clear_checksums(checksums, CHECKSUMS);
     barrier(CLK_LOCAL_MEM_FENCE);
-    const uint tile = drawn, pair = pair_of(tile), start = cell(2 * pair, 0, 0);
+    const uint tag = drawn < TILES, tile = tag ? drawn : drawn - TILES;
+    const uint pair = pair_of(tile), start = cell(2 * pair, 0, 0);
     const bool scout = is_scout(tile);
 
     // The first stage, from global memory.
@@ -250,7 +289,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         }
         EACH_FIRST (lap, id, base) {
             Z *v = inputs[lap];
-            loaded ^= take_inputs(v, in, other, start + id, mode, status);
+            loaded ^= take_inputs(v, in, of.in_sign, other, start + id, mode, status);
             dft_first(v);
             leave_first(v, slots_from(points, first_slot(id)), stowed[lap]);
         }
@@ -287,8 +326,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
 
             Cluster x[CORE];
             Carry sent[CORE];
-            const float error =
-                split_words(x, sent, a, b, row, weight, steps.at, then.factor, watch);
+            const float error = split_words(x, sent, a, b, row, weight, STEPS, then.factor, watch);
             const uint posted = send_carries(mailbox(mail, tile, place), sent, tag);
             if (!ends_strand(tile))
                 add_checksum(&checksums[LOADED], posted); // the receiver's will cancel it
@@ -306,14 +344,14 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
                     Carry received[CORE];
                     add_checksum(&checksums[LOADED],
                                  fetch_carries(received, mail, tile, place, tag, status));
-                    absorb_carries(x, received, row, weight, steps.at);
+                    absorb_carries(x, received, row, weight, STEPS);
                 }
                 if (watch && pair == then.pair && place == then.place)
-                    add_to_word(x, line, then, row, weight, steps.at);
+                    add_to_word(x, line, then, row, weight, STEPS);
                 if (MODE == IMPORT || MODE == EXPORT)
                     transfer_words(x, line, MODE == IMPORT, words + 4 * pair, place, row, weight,
-                                   steps.at);
-                weigh_words(a, x, line, row, weight, steps.at);
+                                   STEPS);
+                weigh_words(a, x, line, row, weight, STEPS);
                 leave_core(a, at, line, w);
             }
         }
@@ -331,5 +369,5 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     if (!scout && MODE != EXPORT)
         stored = store_tile(out, start, points, stowed);
     add_checksum(&checksums[STORED], checksum_of(stored));
-    report_checksums(ledger, entry, checksums, CHECKSUMS);
+    report_checksums(ledger, entry + member * CHECKSUMS, checksums, CHECKSUMS);
 }

@@ -1,5 +1,6 @@
 // Between a residue's `length` signed words and its p plain bits, in limbs of 64. Doing this on the
 // device leaves a quarter as much to send, and next to nothing for the host to do.
+// The members of a batch follow one another, in both buffers.
 
 ulong word_start(ulong word, ulong p, ulong length)
 {
@@ -17,11 +18,13 @@ ulong bits_from(global const ulong *limbs, ulong count, ulong start)
 // A digit whose top bit is set is taken as negative, and the next word makes up for that with a 1.
 // So each word lies within half its range of zero, and no carry runs further.
 kernel void unpack(global long *words, global const ulong *limbs, ulong p, ulong length,
-                   ulong count)
+                   ulong count, uint members)
 {
-    const ulong i = get_global_id(0);
-    if (i >= length)
+    const ulong member = get_global_id(0) / length, i = get_global_id(0) % length;
+    if (member >= members)
         return;
+    words += member * length;
+    limbs += member * count;
     const ulong start = word_start(i, p, length), size = word_start(i + 1, p, length) - start;
     const long digit = (long)(bits_from(limbs, count, start) << (64 - size)) >> (64 - size);
     words[i] = digit + (long)(bits_from(limbs, count, (i ? start : p) - 1) & 1);
@@ -29,11 +32,14 @@ kernel void unpack(global long *words, global const ulong *limbs, ulong p, ulong
 
 // Each of `count` threads sums the words that start in its STRIP limbs. What is left over is a
 // signed carry into the next strip; these follow the limbs.
-kernel void pack(global const long *words, global ulong *limbs, ulong p, ulong length, ulong count)
+kernel void pack(global const long *words, global ulong *limbs, ulong p, ulong length, ulong count,
+                 uint members)
 {
-    const ulong strip = get_global_id(0);
-    if (strip >= count)
+    const ulong member = get_global_id(0) / count, strip = get_global_id(0) % count;
+    if (member >= members)
         return;
+    words += member * length;
+    limbs += member * count * (STRIP + 1);
     ulong i = strip ? (64 * STRIP * strip - 1) * length / p + 1 : 0;
     ulong low = 0, high = 0;
     for (ulong limb = STRIP * strip; limb < STRIP * (strip + 1); limb++) {

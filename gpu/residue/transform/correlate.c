@@ -8,12 +8,12 @@ enum { SUMS = CORRELATE_BATCH };
 
 /* Lists `room` buffers: the first of the `count` multiplicands, and nulls after them.
  * Returns whether any is not null. */
-static bool list_buffers(struct buffer **buffers, size_t room, struct multiplicand *const *from,
+static bool list_buffers(struct residue **buffers, size_t room, struct multiplicand *const *from,
                          size_t count)
 {
     bool any = false;
     for (size_t i = 0; i < room; i++) {
-        buffers[i] = i < count && from[i] ? from[i]->storage.buffer : NULL;
+        buffers[i] = i < count && from[i] ? &from[i]->storage : NULL;
         any |= buffers[i] != NULL;
     }
     return any;
@@ -25,7 +25,7 @@ int correlate_run(struct sweeps *sweeps, const struct device_info *device,
 {
     const size_t step = correlation_terms(device, sweeps_shape(sweeps)),
                  inputs = 2 * step + SUMS - 1;
-    struct buffer *buffers[CORRELATE_MAX_BUFFERS];
+    struct residue *buffers[CORRELATE_MAX_BUFFERS];
     for (size_t k = 0; k < count; k += SUMS) {
         list_buffers(buffers + inputs, SUMS, sums + k, count - k);
         bool adds = false;

@@ -14,10 +14,20 @@ void exercise_number(mpz_t number, uint64_t bits)
     mpz_limbs_finish(number, count);
 }
 
-int exercise_square(struct sweeps *sweeps, struct buffer *x, unsigned times, struct error *err)
+int exercise_fill(struct sweeps *sweeps, struct batch x, mpz_t *value, struct error *err)
+{
+    if (sweeps_import(sweeps, batch_member(x, 0), value, err) < 0)
+        return -1;
+    if (x.count == 1)
+        return 0;
+    return sweeps_copy(sweeps, batch_part(x, 1, x.count - 1), batch_spaced(x, 0, x.count - 1, 0),
+                       err);
+}
+
+int exercise_square(struct sweeps *sweeps, struct batch x, unsigned times, struct error *err)
 {
     for (unsigned i = 0; i < times; i++) {
-        if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, x, NULL, NULL, err) < 0)
+        if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, err) < 0)
             return -1;
         if (sweeps_carry(sweeps, x, false, NOTHING_MORE, err) < 0)
             return -1;

@@ -11,17 +11,16 @@
 #include "gpu/residue/transform/room.h"
 
 extern const char prelude_cl[], memory_cl[], points_cl[], checksum_cl[], line_cl[], overlap_cl[],
-    mail_cl[], rows_cl[], columns_cl[], outer_cl[];
+    members_cl[], operands_cl[], mail_cl[], rows_cl[], columns_cl[], outer_cl[];
 extern const char complex_cl[], fp64_cl[], fp64_carry_cl[], integer_cl[], integer_weights_cl[],
     integer_carry_cl[], fp32_cl[], fp32_words_cl[], m31_cl[], m31_words_cl[], hybrid_cl[];
 
 const char *const kernel_sources[] = {
-    OWLD_VERSION,     prelude_cl,    memory_cl,     points_cl,
-    checksum_cl,      line_cl,       overlap_cl,    mail_cl,
-    rows_cl,          columns_cl,    outer_cl,      complex_cl,
-    fp64_cl,          fp64_carry_cl, integer_cl,    integer_weights_cl,
-    integer_carry_cl, fp32_cl,       fp32_words_cl, m31_cl,
-    m31_words_cl,     hybrid_cl,     NULL};
+    OWLD_VERSION,  prelude_cl,    memory_cl,    points_cl,          checksum_cl,      line_cl,
+    overlap_cl,    mail_cl,       rows_cl,      columns_cl,         outer_cl,         complex_cl,
+    fp64_cl,       fp64_carry_cl, integer_cl,   integer_weights_cl, integer_carry_cl, fp32_cl,
+    fp32_words_cl, m31_cl,        m31_words_cl, hybrid_cl,          members_cl,       operands_cl,
+    NULL};
 
 unsigned kernels_mail_words(const struct shape *shape)
 {
@@ -30,14 +29,18 @@ unsigned kernels_mail_words(const struct shape *shape)
     return (full_words * carries + (carries + highs - 1) / highs + 1) / 2 * 2;
 }
 
-unsigned kernels_row_build(const struct shape *shape, enum row_mode mode)
+unsigned kernels_row_build(const struct shape *shape, unsigned mode)
 {
-    return shape->specialise && mode <= ROWS_CARRY_WATCHED ? mode : ANY_MODE;
+    if (mode % FOR_BATCHES > ROWS_CARRY_WATCHED)
+        return ANY_MODE;
+    return kernels_column_build(shape, mode);
 }
 
-unsigned kernels_column_build(const struct shape *shape, enum column_mode mode)
+unsigned kernels_column_build(const struct shape *shape, unsigned mode)
 {
-    return shape->specialise ? mode : ANY_MODE;
+    if (!shape->specialise)
+        return ANY_MODE;
+    return shape_members(shape) > 1 || mode & FOR_SUMS ? mode | FOR_BATCHES : mode;
 }
 
 static void define(FILE *out, const char *name, uint64_t value)
@@ -63,6 +66,7 @@ static void define_sweep(FILE *out, const struct device_info *device, const stru
     define(out, "WIDTH", shape_width(shape));
     define(out, "HEIGHT", shape_height(shape));
     define(out, "HYBRID", shape->field->is_hybrid);
+    define(out, "POINT_BYTES", shape->field->point_size);
     define(out, "SCALE_BITS", shape->field->scale_bits);
     define(out, "THREADS", sweep->threads);
     define(out, "ROUNDS", sweep->rounds);
@@ -86,7 +90,12 @@ static void define_sweep(FILE *out, const struct device_info *device, const stru
     if (mode == ANY_MODE)
         fputs("#define MODE mode\n", out);
     else
-        define(out, "MODE", mode);
+        define(out, "MODE", mode % FOR_BATCHES);
+    define(out, "FOR_ALL_MODES", mode == ANY_MODE);
+    define(out, "BATCHED", mode & FOR_BATCHES || mode == ANY_MODE);
+    define(out, "SUMMED", mode & FOR_SUMS || mode == ANY_MODE);
+    define(out, "CONVOY", shape->is_convoy);
+    define(out, "HAUL", HAUL);
 }
 
 static void write_common(FILE *out, const struct shape *shape, const struct sweep_shape *sweep)
@@ -95,7 +104,8 @@ static void write_common(FILE *out, const struct shape *shape, const struct swee
     memcpy(radices.line, sweep->radix, sizeof radices.line);
     fputs(prelude_cl, out);
     shape->field->write_arithmetic(out, &radices);
-    fprintf(out, "%s%s%s%s%s", memory_cl, points_cl, checksum_cl, line_cl, overlap_cl);
+    fprintf(out, "%s%s%s%s", memory_cl, points_cl, members_cl, operands_cl);
+    fprintf(out, "%s%s%s", checksum_cl, line_cl, overlap_cl);
 }
 
 static void write_rows(FILE *out, const struct shape *shape)
@@ -126,7 +136,7 @@ static void write_columns(FILE *out, const struct device_info *device, const str
     fputs(columns_cl, out);
     if (mode == CORRELATE_MODE)
         correlation_write(out, device, shape);
-    else if (shape->outer > 1 && mode == kernels_column_build(shape, COLUMNS_SQUARE))
+    else if (shape->outer > 1 && (mode == ANY_MODE || mode % FOR_BATCHES == COLUMNS_SQUARE))
         fputs(outer_cl, out);
 }
 
@@ -199,14 +209,17 @@ int kernels_prepare(struct device *device, const struct shape *shape, struct err
     if (!launcher)
         return -1;
     struct build builds[] = {
-        {launcher, shape, &shape->rows, ANY_MODE},
+        {launcher, shape, &shape->rows, kernels_row_build(shape, ROWS_CARRY)},
         {launcher, shape, &shape->columns, kernels_column_build(shape, COLUMNS_SQUARE)},
-        {launcher, shape, &shape->rows, ROWS_CARRY},
-        {launcher, shape, &shape->rows, ROWS_CARRY_WATCHED},
-        {launcher, shape, &shape->columns, COLUMNS_PREPARE},
-        {launcher, shape, &shape->columns, COLUMNS_MULTIPLY},
+        {launcher, shape, &shape->rows, kernels_row_build(shape, ROWS_CARRY_WATCHED)},
+        {launcher, shape, &shape->rows, ANY_MODE},
+        {launcher, shape, &shape->columns, kernels_column_build(shape, COLUMNS_PREPARE)},
+        {launcher, shape, &shape->columns, kernels_column_build(shape, COLUMNS_MULTIPLY)},
     };
-    const size_t count = shape->specialise ? COUNT_OF(builds) : 2;
+    /* A convoy only squares. */
+    size_t count = shape->is_convoy ? 3 : COUNT_OF(builds);
+    if (!shape->specialise)
+        count = 2;
     for (size_t i = 0; i < count; i++)
         builds[i].task = task_start(run_build, &builds[i]);
     int rc = 0;

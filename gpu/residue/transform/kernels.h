@@ -5,13 +5,26 @@
 #include "gpu/residue/transform/shape.h"
 
 /* What a sweep does; these match the enums of rows.cl and columns.cl. */
-enum row_mode { ROWS_CARRY, ROWS_CARRY_WATCHED, ROWS_SUBTRACT, ROWS_IMPORT, ROWS_EXPORT };
-enum column_mode { COLUMNS_SQUARE, COLUMNS_PREPARE, COLUMNS_MULTIPLY, COLUMNS_MULTIPLY_DIFFERENCE };
-enum { CORRELATE_MODE = 4, ANY_MODE, MODES }; /* the former adds correlate.cl to the columns */
+enum row_mode { ROWS_CARRY, ROWS_CARRY_WATCHED, ROWS_ADD, ROWS_IMPORT, ROWS_EXPORT };
+enum column_mode {
+    COLUMNS_SQUARE,
+    COLUMNS_PREPARE,
+    COLUMNS_MULTIPLY,
+    COLUMNS_MULTIPLY_SUM,
+    COLUMNS_RESTORE,
+};
+enum { CORRELATE_MODE = 5, ANY_MODE }; /* the former adds correlate.cl to the columns */
 
-/* The mode to build for running `mode`: that, or ANY_MODE. */
-unsigned kernels_row_build(const struct shape *shape, enum row_mode mode);
-unsigned kernels_column_build(const struct shape *shape, enum column_mode mode);
+/* A kernel's mode is one of those, with any of these added: it takes batches, and the columns'
+ * input may be a sum. ANY_MODE always has both. */
+enum { FOR_BATCHES = 8, FOR_SUMS = 16, MODES = 32 };
+
+/* The most squarings that a convoy does before it stops to let tests on and off. */
+enum { HAUL = 256 };
+
+/* The mode to build for running `mode`, which may have those added. */
+unsigned kernels_row_build(const struct shape *shape, unsigned mode);
+unsigned kernels_column_build(const struct shape *shape, unsigned mode);
 
 /* The local memory that the launch must bring for a sweep's tile, or 0 if the kernel declares it.
  */

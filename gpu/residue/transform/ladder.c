@@ -2,18 +2,23 @@
 
 #include <math.h>
 
-/* Below FINE_FROM words, launches cost more than the words do, so two rungs an octave are enough.
- */
-enum { SHORTEST = 1 << 10, FINE_FROM = 1 << 18, LONGEST = 1 << 28, OCTAVE = 256 };
+enum { SHORTEST = 1 << 10, LONGEST = 1 << 28, OCTAVE = 256 };
+
+/* Short lengths have few ways to be split into lines, and tests of one length can share launches.
+ * So their rungs are multiples of this: two or four an octave. */
+static unsigned rung_spacing(uint64_t octave)
+{
+    if (octave < 1 << 15)
+        return OCTAVE / 2;
+    return octave < 1 << 18 ? OCTAVE / 4 : 1;
+}
 
 uint64_t ladder_next(const struct field *field, uint64_t length)
 {
-    static const unsigned coarse[] = {256, 384, 0};
-    for (uint64_t octave = SHORTEST; octave < LONGEST; octave *= 2) {
-        for (const unsigned *rung = octave < FINE_FROM ? coarse : field->rungs; *rung; rung++)
-            if (octave / OCTAVE * *rung > length)
+    for (uint64_t octave = SHORTEST; octave < LONGEST; octave *= 2)
+        for (const unsigned *rung = field->rungs; *rung; rung++)
+            if (*rung % rung_spacing(octave) == 0 && octave / OCTAVE * *rung > length)
                 return octave / OCTAVE * *rung;
-    }
     return 0;
 }
 

@@ -10,6 +10,7 @@ struct demand {
     uint64_t exponent, min_length;
     unsigned terms;               /* products summed before a carry; 0 for just one */
     const char *min_length_field; /* as in ring_options */
+    size_t members;               /* that a launch will have, if they are needed; 0 is as 1 */
 };
 
 /* The shortest length above `length`, or 0 if there is none. */

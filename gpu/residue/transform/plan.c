@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "gpu/residue/transform/costs.h"
 #include "gpu/residue/transform/line_plan.h"
 #include "gpu/residue/transform/variant.h"
@@ -16,6 +17,29 @@ enum { TWO_SWEEP_LENGTH = 14 << 20, LAST_RESORT = 10 };
 
 /* Longer lengths than this many times the shortest are never the faster. */
 static const double LENGTH_SLACK = 1.15;
+
+/* So many words keep a compute unit busy for long enough that the turn between sweeps costs little.
+ */
+enum { WORDS_A_UNIT = 16 << 10, MAX_MEMBERS = 1024 };
+
+/* The best way to run a line; its cost is 0 until it has been planned. */
+struct planned_line {
+    struct sweep_shape sweep;
+    double cost;
+};
+
+struct planner {
+    struct room room;
+    struct demand demand;
+    struct plans *plans;
+    struct planned_line lines[2][LONGEST_LINE + 1]; /* columns and rows, by length */
+};
+
+size_t plan_members(const struct device_info *device, uint64_t length, struct demand demand)
+{
+    const size_t full = howmany((uint64_t)device->compute_units * WORDS_A_UNIT, length);
+    return MAX(1, MIN(MIN(full, MAX_MEMBERS), demand.members));
+}
 
 /* How much longer a sweep takes because its tiles do not share out evenly. */
 static double unevenness(const struct room *room, const struct sweep_shape *sweep, uint64_t tiles)
@@ -43,8 +67,8 @@ static double shape_cost(const struct room *room, const struct shape *shape, dou
     /* correlate.cl reads eight places at a time, which is slower if they straddle cache lines. */
     if (correlates && line_places(&shape->columns) % 8 != 0)
         columns *= 1.15;
-    rows *= unevenness(room, &shape->rows, shape_row_tiles(shape));
-    columns *= unevenness(room, &shape->columns, shape_column_tiles(shape));
+    rows *= unevenness(room, &shape->rows, shape_members(shape) * shape_row_tiles(shape));
+    columns *= unevenness(room, &shape->columns, shape_members(shape) * shape_column_tiles(shape));
 
     const double points = (double)shape_length(shape) / 2;
     double cost = points * (rows + columns);
@@ -70,46 +94,69 @@ static void offer(struct plans *plans, const struct shape *shape, double cost)
     plans->costs[at] = cost;
 }
 
-static void plan_width(struct plans *plans, const struct room *room, uint64_t width,
-                       uint64_t height, bool correlates)
+static double plan_line(struct planner *planner, uint64_t length, bool rows,
+                        struct sweep_shape *sweep)
 {
+    struct planned_line *line = &planner->lines[rows][length];
+    if (line->cost == 0)
+        line->cost = line_plan(&planner->room, length, rows, &line->sweep);
+    *sweep = line->sweep;
+    return line->cost;
+}
+
+static void plan_width(struct planner *planner, uint64_t width, uint64_t height)
+{
+    const struct room *room = &planner->room;
     struct shape lines = {.field = room->field};
-    const double rows = line_plan(room, width, true, &lines.rows);
+    const double rows = plan_line(planner, width, true, &lines.rows);
     if (isinf(rows))
         return;
     for (lines.outer = 1; lines.outer <= MAX_RADIX; lines.outer++) {
         if (height % lines.outer != 0 || height / lines.outer > LONGEST_LINE)
             continue;
-        const double columns = line_plan(room, height / lines.outer, false, &lines.columns);
+        const double columns = plan_line(planner, height / lines.outer, false, &lines.columns);
         if (isinf(columns) || !shape_has_roots(&lines))
             continue;
         struct shape shape = lines;
+        if (shape.outer == 1)
+            shape.members =
+                (unsigned)plan_members(room->device, shape_length(&shape), planner->demand);
         variant_guess(room, &shape);
-        offer(plans, &shape, shape_cost(room, &shape, rows, columns, correlates));
+        offer(planner->plans, &shape,
+              shape_cost(room, &shape, rows, columns, planner->demand.terms > 0));
     }
 }
 
-static void plan_length(struct plans *plans, const struct room *room, uint64_t length,
-                        bool correlates)
+static void plan_length(struct planner *planner, uint64_t length)
 {
     const uint64_t points = length / 2;
     for (uint64_t width = WIDTH_STEP; width <= LONGEST_LINE; width += WIDTH_STEP)
         if (points % width == 0)
-            plan_width(plans, room, width, points / width, correlates);
+            plan_width(planner, width, points / width);
+}
+
+static struct planner *planner_new(struct plans *plans, struct room room, struct demand demand)
+{
+    struct planner *planner = memory_new(1, sizeof *planner);
+    planner->room = room;
+    planner->demand = demand;
+    planner->plans = plans;
+    plans->count = 0;
+    return planner;
 }
 
 void plan_shapes(struct plans *plans, const struct device_info *device, const struct field *field,
                  struct demand demand, bool plain)
 {
-    const struct room room = room_of(device, field, plain);
+    struct planner *planner = planner_new(plans, room_of(device, field, plain), demand);
     const uint64_t shortest = ladder_first(field, demand);
-    plans->count = 0;
     for (uint64_t length = shortest; length && ladder_serves(field, length, demand);
          length = ladder_next(field, length)) {
         if (plans->count && (double)length > LENGTH_SLACK * (double)shortest)
             break;
-        plan_length(plans, &room, length, demand.terms > 0);
+        plan_length(planner, length);
     }
+    free(planner);
 }
 
 /* The costs are an H100's, so FP64's count only where it is as fast. */
@@ -145,9 +192,11 @@ size_t plan_fields(struct plans plans[FIELDS], const struct device_info *device,
 bool plan_exact_length(struct shape *shape, const struct device_info *device,
                        const struct field *field, uint64_t length)
 {
-    const struct room room = room_of(device, field, false);
     struct plans plans = {0};
-    plan_length(&plans, &room, length, false);
+    struct planner *planner =
+        planner_new(&plans, room_of(device, field, false), (struct demand){0});
+    plan_length(planner, length);
+    free(planner);
     *shape = plans.shapes[0];
     return plans.count > 0;
 }

@@ -23,6 +23,9 @@ void plan_shapes(struct plans *plans, const struct device_info *device, const st
 size_t plan_fields(struct plans plans[FIELDS], const struct device_info *device,
                    enum transform_choice choice, struct demand demand, bool plain);
 
+/* The members of a launch: enough to fill the device, if the demand has so many. */
+size_t plan_members(const struct device_info *device, uint64_t length, struct demand demand);
+
 /* The best guess for just this length. Returns false if the device has room for none. */
 bool plan_exact_length(struct shape *shape, const struct device_info *device,
                        const struct field *field, uint64_t length);

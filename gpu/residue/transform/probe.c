@@ -10,11 +10,11 @@ static const unsigned long CHECK_PRIME = 4294967291;
 enum { A, X, MULTIPLICAND, REGISTERS };
 
 /* Takes a to (3 a^2 a^2 - 2^bit) - a^4, by the kernels for squaring and those for multiplying. */
-static int compute(struct sweeps *sweeps, struct buffer *const *registers, mpz_t number,
+static int compute(struct sweeps *sweeps, const struct batch *registers, mpz_t *number,
                    uint64_t bit, struct error *err)
 {
-    struct buffer *a = registers[A], *x = registers[X], *m = registers[MULTIPLICAND];
-    if (sweeps_import(sweeps, a, number, err) < 0)
+    const struct batch a = registers[A], x = registers[X], m = registers[MULTIPLICAND];
+    if (exercise_fill(sweeps, a, number, err) < 0)
         return -1;
 
     if (sweeps_copy(sweeps, x, a, err) < 0 || exercise_square(sweeps, x, 2, err) < 0)
@@ -22,21 +22,23 @@ static int compute(struct sweeps *sweeps, struct buffer *const *registers, mpz_t
 
     if (exercise_square(sweeps, a, 1, err) < 0)
         return -1;
-    if (sweeps_columns(sweeps, COLUMNS_PREPARE, m, a, NULL, NULL, err) < 0)
+    if (sweeps_columns(sweeps, COLUMNS_PREPARE, m, just(a), NO_SUM, err) < 0)
         return -1;
-    if (sweeps_columns(sweeps, COLUMNS_MULTIPLY, a, a, m, NULL, err) < 0)
+    if (sweeps_columns(sweeps, COLUMNS_MULTIPLY, a, just(a), just(m), err) < 0)
         return -1;
     if (sweeps_carry(sweeps, a, true, (struct epilogue){3, true, bit}, err) < 0)
         return -1;
 
-    if (sweeps_subtract(sweeps, x, a, x, err) < 0 || sweeps_export(sweeps, number, x, err) < 0)
+    if (sweeps_add(sweeps, x, minus(a, x), err) < 0)
+        return -1;
+    if (sweeps_export(sweeps, number, batch_member(x, x.count - 1), err) < 0)
         return -1;
     return sweeps_wait(sweeps, &(float){0}, err);
 }
 
 /* A number of under p / 4 bits has a fourth power that needs no reduction, so the answer can be
  * checked mod a small prime in linear time. Rotating it first makes the product wrap around. */
-static int check_answer(struct sweeps *sweeps, struct buffer *const *registers, uint64_t exponent,
+static int check_answer(struct sweeps *sweeps, const struct batch *registers, uint64_t exponent,
                         struct error *err)
 {
     const uint64_t rotation = exponent / 6;
@@ -48,7 +50,7 @@ static int check_answer(struct sweeps *sweeps, struct buffer *const *registers, 
     const uint64_t expected = (squared * squared % CHECK_PRIME * 2 + CHECK_PRIME - 1) % CHECK_PRIME;
 
     mersenne_shift(number, rotation, exponent);
-    int rc = compute(sweeps, registers, number, 4 * rotation, err);
+    int rc = compute(sweeps, registers, &number, 4 * rotation, err);
     mersenne_shift(number, exponent - 4 * rotation, exponent);
     if (rc == 0 && mpz_fdiv_ui(number, CHECK_PRIME) != expected)
         rc = error_set(err, ERROR_DEVICE, "it gives a wrong answer");
@@ -58,16 +60,14 @@ static int check_answer(struct sweeps *sweeps, struct buffer *const *registers, 
 
 static int check(struct sweeps *sweeps, uint64_t exponent, struct error *err)
 {
-    struct buffer *registers[REGISTERS];
-    size_t count = 0;
-    for (; count < REGISTERS; count++) {
-        registers[count] = sweeps_new_buffer(sweeps, err);
-        if (!registers[count])
-            break;
-    }
-    const int rc = count == REGISTERS ? check_answer(sweeps, registers, exponent, err) : -1;
-    for (size_t i = 0; i < count; i++)
-        sweeps_release(sweeps, registers[i]);
+    struct batch registers[REGISTERS] = {0};
+    int rc = 0;
+    for (size_t i = 0; i < REGISTERS && rc == 0; i++)
+        rc = sweeps_new_batch(sweeps, &registers[i], shape_members(sweeps_shape(sweeps)), err);
+    if (rc == 0)
+        rc = check_answer(sweeps, registers, exponent, err);
+    for (size_t i = 0; i < REGISTERS; i++)
+        sweeps_free_batch(sweeps, registers[i]);
     return rc;
 }
 

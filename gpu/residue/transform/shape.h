@@ -32,7 +32,11 @@ struct shape {
     unsigned specialise; /* 1 for a kernel for each frequent operation, 0 for one for all */
     unsigned overlap;    /* an enum overlap; with PTX, it needs the extended launcher */
     unsigned spares_l1;  /* 1 if the rows leave their twiddles in global memory */
-    bool guarded;        /* as in ring_options; no part of the name */
+
+    /* These are no part of the name. */
+    bool guarded;     /* as in ring_options */
+    unsigned members; /* the most that one launch treats; 0 is as 1 */
+    bool is_convoy;   /* each member has an exponent of its own */
 };
 
 /* All of a shape as one word, with the fields in the order above, such as
@@ -65,6 +69,11 @@ static inline bool shape_can_stamp(const struct shape *shape)
 static inline size_t slot_size(const struct field *field, bool rows)
 {
     return field->is_hybrid && !rows ? integer_field.point_size : field->point_size;
+}
+
+static inline size_t shape_members(const struct shape *shape)
+{
+    return shape->members ? shape->members : 1;
 }
 
 /* Room for a sweep's weights, checksums and ticket, and for aligning them. */

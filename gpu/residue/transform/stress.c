@@ -11,7 +11,7 @@ static const double STRESS_SECONDS = 1;
 enum { SQUARINGS = 500 }; /* in a run */
 
 /* to = from^(2^SQUARINGS). */
-static int run(struct sweeps *sweeps, struct buffer *x, mpz_t to, const mpz_t from, bool apart,
+static int run(struct sweeps *sweeps, struct batch x, mpz_t *to, mpz_t *from, bool apart,
                struct error *err)
 {
     sweeps_hold_apart(sweeps, apart);
@@ -22,8 +22,7 @@ static int run(struct sweeps *sweeps, struct buffer *x, mpz_t to, const mpz_t fr
     return sweeps_export(sweeps, to, x, err);
 }
 
-static int compare_runs(struct sweeps *sweeps, struct buffer *x, uint64_t exponent,
-                        struct error *err)
+static int compare_runs(struct sweeps *sweeps, struct batch x, uint64_t exponent, struct error *err)
 {
     mpz_t start, apart, overlapped;
     mpz_inits(start, apart, overlapped, NULL);
@@ -31,8 +30,8 @@ static int compare_runs(struct sweeps *sweeps, struct buffer *x, uint64_t expone
     const double end = clock_seconds() + STRESS_SECONDS;
     int rc = 0;
     do {
-        if (run(sweeps, x, apart, start, true, err) < 0 ||
-            run(sweeps, x, overlapped, start, false, err) < 0)
+        if (run(sweeps, x, &apart, &start, true, err) < 0 ||
+            run(sweeps, x, &overlapped, &start, false, err) < 0)
             rc = -1;
         else if (mpz_cmp(apart, overlapped) != 0)
             rc = error_set(err, ERROR_DEVICE, "overlapping sweeps change the answer");
@@ -44,11 +43,11 @@ static int compare_runs(struct sweeps *sweeps, struct buffer *x, uint64_t expone
 
 static int try_card(struct sweeps *sweeps, uint64_t exponent, struct error *err)
 {
-    struct buffer *x = sweeps_new_buffer(sweeps, err);
-    if (!x)
+    struct batch x;
+    if (sweeps_new_batch(sweeps, &x, 1, err) < 0)
         return -1;
     const int rc = compare_runs(sweeps, x, exponent, err);
-    sweeps_release(sweeps, x);
+    sweeps_free_batch(sweeps, x);
     if (rc < 0)
         return -1;
     return sweeps_wait(sweeps, &(float){0}, err);

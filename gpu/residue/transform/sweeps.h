@@ -1,5 +1,6 @@
 /* sweeps.h: one shape's kernels and tables on a device, ready to launch.
- * Launches are queued; the caller sleeps when too many wait. */
+ * Launches are queued; the caller sleeps when too many wait. The batches of one call have the same
+ * count, which is at most the shape's `members` unless it says otherwise. */
 #pragma once
 
 #include "gpu/residue/backend.h"
@@ -17,33 +18,40 @@ const struct shape *sweeps_shape(const struct sweeps *sweeps);
 void sweeps_hold_apart(struct sweeps *sweeps, bool apart);
 
 /* The bytes that a residue or a multiplicand takes. */
-uint64_t sweeps_buffer_size(const struct shape *shape);
+uint64_t sweeps_register_size(const struct shape *shape);
 
-/* One that holds zero. The caller releases it. */
-struct buffer *sweeps_new_buffer(struct sweeps *sweeps, struct error *err);
-void sweeps_release(struct sweeps *sweeps, struct buffer *buffer);
+/* Gives the store a buffer of as many zeros as its count. */
+int sweeps_allocate(struct sweeps *sweeps, struct residue *store, struct error *err);
+void sweeps_release(struct sweeps *sweeps, struct residue *store);
 
-int sweeps_copy(struct sweeps *sweeps, struct buffer *out, struct buffer *in, struct error *err);
+/* A batch that belongs to no ring, for trying a shape. Freeing an empty one does nothing. */
+int sweeps_new_batch(struct sweeps *sweeps, struct batch *x, size_t count, struct error *err);
+void sweeps_free_batch(struct sweeps *sweeps, struct batch x);
 
-/* out = the product that `mode` names, of `in` with itself, m or m - n, still to be carried;
- * or `in` as a multiplicand. What the mode does not use may be NULL. */
-int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct buffer *out,
-                   struct buffer *in, struct buffer *m, struct buffer *n, struct error *err);
+/* Of any count. `in` may be another lane's, if its queue is empty. */
+int sweeps_copy(struct sweeps *sweeps, struct batch out, struct batch in, struct error *err);
+
+/* out = the product that `mode` names, of `in` with itself or with m, or m alone, still to be
+ * carried; or `in` as a multiplicand. What the mode does not use is NO_SUM. */
+int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct batch out, struct sum in,
+                   struct sum m, struct error *err);
+
+#define NO_SUM ((struct sum){.sign = 0})
 
 /* One launch of correlate.cl. */
-int sweeps_correlate(struct sweeps *sweeps, struct buffer *const *buffers, size_t count,
+int sweeps_correlate(struct sweeps *sweeps, struct residue *const *stores, size_t count,
                      uint32_t terms, uint32_t adds, struct error *err);
 
 /* Carries such a product in place. Only a watched sweep measures round-off and heeds `then`. */
-int sweeps_carry(struct sweeps *sweeps, struct buffer *x, bool watched, struct epilogue then,
+int sweeps_carry(struct sweeps *sweeps, struct batch x, bool watched, struct epilogue then,
                  struct error *err);
 
-int sweeps_subtract(struct sweeps *sweeps, struct buffer *out, struct buffer *a, struct buffer *b,
-                    struct error *err);
+/* out = in, which has two terms. */
+int sweeps_add(struct sweeps *sweeps, struct batch out, struct sum in, struct error *err);
 
 /* These two wait for the device. */
-int sweeps_import(struct sweeps *sweeps, struct buffer *x, const mpz_t value, struct error *err);
-int sweeps_export(struct sweeps *sweeps, mpz_t value, struct buffer *x, struct error *err);
+int sweeps_import(struct sweeps *sweeps, struct batch x, mpz_t *values, struct error *err);
+int sweeps_export(struct sweeps *sweeps, mpz_t *values, struct batch x, struct error *err);
 
 /* Waits for the device as briefly as can be, for timing. */
 int sweeps_finish(struct sweeps *sweeps, struct error *err);

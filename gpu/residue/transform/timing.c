@@ -11,7 +11,7 @@ static const double TIMED_SECONDS = 0.03;
 /* A shape's sweeps, with something to work on. Only products need m and n. */
 struct rig {
     struct sweeps *sweeps;
-    struct buffer *x, *m, *n;
+    struct batch x, m, n;
     mpz_t value;
 };
 
@@ -27,12 +27,17 @@ static const struct step squaring = {"columns, square", COLUMNS_SQUARE, true, tr
 static int run_step(struct rig *rig, const struct step *step, struct error *err)
 {
     if (step->gets)
-        return sweeps_export(rig->sweeps, rig->value, rig->x, err);
+        return sweeps_export(rig->sweeps, &rig->value, rig->x, err);
     if (step->sets)
-        return sweeps_import(rig->sweeps, rig->x, rig->value, err);
-    struct buffer *out = step->columns == COLUMNS_PREPARE ? rig->m : rig->x;
+        return sweeps_import(rig->sweeps, rig->x, &rig->value, err);
+    const struct batch out = step->columns == COLUMNS_PREPARE ? rig->m : rig->x;
+    struct sum m = NO_SUM;
+    if (step->columns == COLUMNS_MULTIPLY)
+        m = just(rig->m);
+    if (step->columns == COLUMNS_MULTIPLY_SUM)
+        m = minus(rig->m, rig->n);
     if (step->has_columns &&
-        sweeps_columns(rig->sweeps, step->columns, out, rig->x, rig->m, rig->n, err) < 0)
+        sweeps_columns(rig->sweeps, step->columns, out, just(rig->x), m, err) < 0)
         return -1;
     if (step->has_rows)
         return sweeps_carry(rig->sweeps, rig->x, step->watched, NOTHING_MORE, err);
@@ -48,7 +53,7 @@ static double mean_seconds(struct rig *rig, const struct step *step, unsigned co
             return -1;
     if (sweeps_finish(rig->sweeps, err) < 0)
         return -1;
-    return (clock_seconds() - start) / count;
+    return (clock_seconds() - start) / count / (double)rig->x.count;
 }
 
 /* The best of three runs, after one that builds the kernels and one that sizes the runs. */
@@ -61,7 +66,9 @@ static double best_seconds(struct rig *rig, const struct step *step, struct erro
         return -1;
     double best = INFINITY;
     for (int run = 0; run < 3 && best > 0; run++)
-        best = fmin(best, mean_seconds(rig, step, (unsigned)(TIMED_SECONDS / rough) + 1, err));
+        best = fmin(best, mean_seconds(rig, step,
+                                       (unsigned)(TIMED_SECONDS / rough / (double)rig->x.count) + 1,
+                                       err));
     /* Sweeps that have stalled wait for nothing, and would seem fast. */
     if (best < 0 || sweeps_wait(rig->sweeps, &(float){0}, err) < 0)
         return -1;
@@ -77,19 +84,18 @@ static int rig_open(struct rig *rig, struct device *device, const struct shape *
     mpz_init(rig->value);
     if (!rig->sweeps)
         return -1;
-    rig->x = sweeps_new_buffer(rig->sweeps, err);
-    if (!rig->x)
+    if (sweeps_new_batch(rig->sweeps, &rig->x, shape_members(shape), err) < 0)
         return -1;
     exercise_number(rig->value, exponent);
-    return sweeps_import(rig->sweeps, rig->x, rig->value, err);
+    return exercise_fill(rig->sweeps, rig->x, &rig->value, err);
 }
 
 static void rig_close(struct rig *rig)
 {
     if (rig->sweeps) {
-        sweeps_release(rig->sweeps, rig->x);
-        sweeps_release(rig->sweeps, rig->m);
-        sweeps_release(rig->sweeps, rig->n);
+        sweeps_free_batch(rig->sweeps, rig->x);
+        sweeps_free_batch(rig->sweeps, rig->m);
+        sweeps_free_batch(rig->sweeps, rig->n);
     }
     mpz_clear(rig->value);
     sweeps_close(rig->sweeps);
@@ -116,12 +122,11 @@ static int time_each_step(json_t *times, struct rig *rig, struct error *err)
         squaring,
         {"columns, prepare", COLUMNS_PREPARE, true},
         {"columns, multiply", COLUMNS_MULTIPLY, true, true},
-        {"columns, by a difference", COLUMNS_MULTIPLY_DIFFERENCE, true, true},
+        {"columns, by a difference", COLUMNS_MULTIPLY_SUM, true, true},
         {"read a residue", .gets = true},
     };
-    rig->m = sweeps_new_buffer(rig->sweeps, err);
-    rig->n = sweeps_new_buffer(rig->sweeps, err);
-    if (!rig->m || !rig->n)
+    if (sweeps_new_batch(rig->sweeps, &rig->m, 1, err) < 0 ||
+        sweeps_new_batch(rig->sweeps, &rig->n, 1, err) < 0)
         return -1;
 
     double rows = 0;

@@ -3,7 +3,8 @@
 
 #include "gpu/residue/transform/sweeps.h"
 
-/* The seconds that a squaring takes, over a few hundredths of a second; or -1. */
+/* The seconds that a squaring takes, among as many as the shape has members, over a few hundredths
+ * of a second; or -1. */
 double timing_of_squaring(struct device *device, const struct shape *shape, uint64_t exponent,
                           struct error *err);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -40,7 +41,13 @@ static void adopt(struct transform_ring *self, struct sweeps *sweeps)
     self->sweeps = sweeps;
     self->ring.field = shape->field->name;
     self->ring.length = shape_length(shape);
-    self->ring.register_size = sweeps_buffer_size(shape);
+    self->ring.register_size = sweeps_register_size(shape);
+    self->ring.full_batch = shape_members(shape);
+    /* Only OpenCL limits one allocation. */
+    const struct device_info *info = &self->device->info;
+    const uint64_t largest =
+        kernels_need_extended_launcher(info, shape) ? info->memory : info->max_allocation;
+    self->ring.largest_batch = MAX(1, largest / self->ring.register_size);
     snprintf(self->ring.description, sizeof self->ring.description, "%s %gK", shape->field->name,
              (double)self->ring.length / 1024);
     snprintf(self->ring.shape, sizeof self->ring.shape, "%s", shape_name(shape).text);
@@ -55,15 +62,15 @@ static void audit(struct transform_ring *self)
         self->corrupt = true;
 }
 
-/* The registers on their way to other sweeps, and the buffers that they will have there. */
+/* The registers on their way to other sweeps, and what they will be there. */
 struct move {
     struct sweeps *to;
     size_t count;
     struct residue *registers[MAX_MOVED_REGISTERS];
-    struct buffer *buffers[MAX_MOVED_REGISTERS];
+    struct residue moved[MAX_MOVED_REGISTERS];
 };
 
-/* False if they are too many, or if one is a multiplicand that holds something. */
+/* False if they are too many, or if one is a batch or a multiplicand that holds something. */
 static bool list_registers(const struct transform_ring *self, struct move *move)
 {
     struct residue *x = NULL;
@@ -71,7 +78,7 @@ static bool list_registers(const struct transform_ring *self, struct move *move)
     {
         if (move->count == MAX_MOVED_REGISTERS)
             return false;
-        if ((x->may_be_transformed || x->count > 1) && x != self->ring.scratch.store)
+        if (x->may_be_transformed && x != self->ring.scratch.store)
             return false;
         move->registers[move->count++] = x;
     }
@@ -82,8 +89,8 @@ static int copy_register(struct transform_ring *self, struct move *move, size_t 
                          struct error *err)
 {
     const struct residue *x = move->registers[i];
-    move->buffers[i] = sweeps_new_buffer(move->to, err);
-    if (!move->buffers[i])
+    move->moved[i].count = x->count;
+    if (sweeps_allocate(move->to, &move->moved[i], err) < 0)
         return -1;
     if (x->may_be_transformed)
         return 0;
@@ -92,10 +99,10 @@ static int copy_register(struct transform_ring *self, struct move *move, size_t 
     mpz_init(value);
     int rc = -1;
     /* The present sweeps cannot go on after a failure, as a launch may be missing. */
-    if (ATTEMPT(self, sweeps_export(self->sweeps, value, x->buffer, &self->ring.failure)))
+    if (ATTEMPT(self, sweeps_export(self->sweeps, &value, batch_of(x), &self->ring.failure)))
         *err = self->ring.failure;
     else
-        rc = sweeps_import(move->to, move->buffers[i], value, err);
+        rc = sweeps_import(move->to, batch_of(&move->moved[i]), &value, err);
     mpz_clear(value);
     return rc;
 }
@@ -103,8 +110,8 @@ static int copy_register(struct transform_ring *self, struct move *move, size_t 
 static void abandon_move(struct move *move, const struct error *cause)
 {
     log_warning("the tuned transform has to wait for the next job: %s", cause->text);
-    for (size_t i = 0; i < move->count && move->buffers[i]; i++)
-        sweeps_release(move->to, move->buffers[i]);
+    for (size_t i = 0; i < move->count && move->moved[i].buffer; i++)
+        sweeps_release(move->to, &move->moved[i]);
     sweeps_close(move->to);
 }
 
@@ -128,8 +135,8 @@ static void move_to_winner(struct transform_ring *self)
 
     audit(self);
     for (size_t i = 0; i < move.count; i++) {
-        sweeps_release(self->sweeps, move.registers[i]->buffer);
-        move.registers[i]->buffer = move.buffers[i];
+        sweeps_release(self->sweeps, move.registers[i]);
+        move.registers[i]->buffer = move.moved[i].buffer;
     }
     sweeps_close(self->sweeps);
     adopt(self, move.to);
@@ -173,21 +180,30 @@ static void transform_close(struct ring *ring)
     free(self);
 }
 
-static int transform_allocate(struct residue *x, struct error *err)
+static int transform_allocate(struct residue *store, struct error *err)
 {
-    x->buffer = sweeps_new_buffer(ring_of(x)->sweeps, err);
-    return x->buffer ? 0 : -1;
+    return sweeps_allocate(ring_of(store)->sweeps, store, err);
 }
 
-static void transform_release(struct residue *x)
+static void transform_release(struct residue *store)
 {
-    sweeps_release(ring_of(x)->sweeps, x->buffer);
+    sweeps_release(ring_of(store)->sweeps, store);
+}
+
+/* The members of x from `first` on that one launch takes. All of x's launches take about as many.
+ */
+static struct batch chunk_at(struct batch x, size_t first)
+{
+    const size_t launches = howmany(x.count - first, x.store->ring->full_batch);
+    return batch_part(x, first, howmany(x.count - first, launches));
 }
 
 static void transform_set(struct batch x, mpz_t *values)
 {
     struct transform_ring *self = ring_of(x.store);
-    ATTEMPT(self, sweeps_import(self->sweeps, x.store->buffer, values[0], &self->ring.failure));
+    for (size_t first = 0; first < x.count; first += chunk_at(x, first).count)
+        ATTEMPT(self, sweeps_import(self->sweeps, chunk_at(x, first), values + first,
+                                    &self->ring.failure));
     /* A value from outside may be regular, and so make larger products than a random one. */
     self->unwatched = 0;
 }
@@ -195,54 +211,83 @@ static void transform_set(struct batch x, mpz_t *values)
 static void transform_get(mpz_t *values, struct batch x)
 {
     struct transform_ring *self = ring_of(x.store);
-    ATTEMPT(self, sweeps_export(self->sweeps, values[0], x.store->buffer, &self->ring.failure));
+    for (size_t first = 0; first < x.count; first += chunk_at(x, first).count)
+        ATTEMPT(self, sweeps_export(self->sweeps, values + first, chunk_at(x, first),
+                                    &self->ring.failure));
 }
 
 static void transform_copy(struct batch x, struct batch a)
 {
     struct transform_ring *self = ring_of(x.store);
-    ATTEMPT(self, sweeps_copy(self->sweeps, x.store->buffer, a.store->buffer, &self->ring.failure));
+    ATTEMPT(self, sweeps_copy(self->sweeps, x, a, &self->ring.failure));
 }
 
-static void product(enum column_mode mode, struct batch x, struct sum a, struct buffer *m,
-                    struct buffer *n, struct epilogue then)
+/* One operation of the column sweep, and what is to follow it. */
+struct product {
+    enum column_mode mode;
+    struct batch x;
+    struct sum a, m;
+    struct epilogue then;
+};
+
+static bool is_watched(struct transform_ring *self, const struct product *product)
 {
-    struct transform_ring *self = ring_of(x.store);
-    struct error *failure = &self->ring.failure;
-    const bool watched = self->unwatched == 0 || then.factor != 1 || then.subtracts;
+    /* What is restored is a sum of products, which has the largest round-off. */
+    const bool watched = self->unwatched == 0 || product->then.factor != 1 ||
+                         product->then.subtracts || product->mode == COLUMNS_RESTORE;
     self->unwatched = watched ? WATCH_EVERY - 1 : self->unwatched - 1;
-    ATTEMPT(self,
-            sweeps_columns(self->sweeps, mode, x.store->buffer, a.a.store->buffer, m, n, failure));
-    ATTEMPT(self, sweeps_carry(self->sweeps, x.store->buffer, watched, then, failure));
+    return watched;
+}
+
+/* A chunk is carried before the next is begun, while it is still in the cache. */
+static void run_product(struct product product)
+{
+    struct transform_ring *self = ring_of(product.x.store);
+    struct error *failure = &self->ring.failure;
+    const bool carries = product.mode != COLUMNS_PREPARE;
+    const bool watched = carries && is_watched(self, &product);
+    for (size_t first = 0; first < product.x.count;) {
+        const struct batch x = chunk_at(product.x, first);
+        const struct sum a = sum_part(product.a, first, x.count);
+        const struct sum m = sum_part(product.m, first, x.count);
+        ATTEMPT(self, sweeps_columns(self->sweeps, product.mode, x, a, m, failure));
+        if (carries)
+            ATTEMPT(self, sweeps_carry(self->sweeps, x, watched, product.then, failure));
+        first += x.count;
+    }
 }
 
 static void transform_square(struct batch x, struct sum a, uint64_t n, struct epilogue then)
 {
     for (; n > 0 && !x.store->ring->failed; n--, a = just(x))
-        product(COLUMNS_SQUARE, x, a, NULL, NULL, then);
+        run_product((struct product){COLUMNS_SQUARE, x, a, NO_SUM, then});
 }
 
-static void transform_multiply(struct batch x, struct sum a, struct sum m)
+static void transform_multiply_by(struct batch x, struct sum a, struct sum m)
 {
-    if (m.sign)
-        product(COLUMNS_MULTIPLY_DIFFERENCE, x, a, m.a.store->buffer, m.b.store->buffer,
-                NOTHING_MORE);
-    else
-        product(COLUMNS_MULTIPLY, x, a, m.a.store->buffer, NULL, NOTHING_MORE);
-}
-
-static void transform_subtract(struct batch x, struct sum a)
-{
-    struct transform_ring *self = ring_of(x.store);
-    ATTEMPT(self, sweeps_subtract(self->sweeps, x.store->buffer, a.a.store->buffer,
-                                  a.b.store->buffer, &self->ring.failure));
+    const enum column_mode mode = m.sign ? COLUMNS_MULTIPLY_SUM : COLUMNS_MULTIPLY;
+    run_product((struct product){mode, x, a, m, NOTHING_MORE});
 }
 
 static void transform_prepare(struct batch m, struct sum a)
 {
-    struct transform_ring *self = ring_of(m.store);
-    ATTEMPT(self, sweeps_columns(self->sweeps, COLUMNS_PREPARE, m.store->buffer, a.a.store->buffer,
-                                 NULL, NULL, &self->ring.failure));
+    run_product((struct product){COLUMNS_PREPARE, m, a, NO_SUM, NOTHING_MORE});
+}
+
+static void transform_restore(struct batch x, struct batch m)
+{
+    run_product((struct product){COLUMNS_RESTORE, x, NO_SUM, just(m), NOTHING_MORE});
+}
+
+static void transform_add(struct batch x, struct sum a)
+{
+    struct transform_ring *self = ring_of(x.store);
+    for (size_t first = 0; first < x.count;) {
+        const struct batch chunk = chunk_at(x, first);
+        ATTEMPT(self, sweeps_add(self->sweeps, chunk, sum_part(a, first, chunk.count),
+                                 &self->ring.failure));
+        first += chunk.count;
+    }
 }
 
 static void transform_correlate(struct multiplicand *const *sums, size_t count,
@@ -265,9 +310,10 @@ static const struct backend transform = {
     .get = transform_get,
     .copy = transform_copy,
     .square = transform_square,
-    .add = transform_subtract,
+    .add = transform_add,
     .prepare = transform_prepare,
-    .multiply_by = transform_multiply,
+    .restore = transform_restore,
+    .multiply_by = transform_multiply_by,
     .correlate = transform_correlate,
 };
 
@@ -282,9 +328,7 @@ struct ring *transform_ring_open(struct device *device, uint64_t exponent,
     }
     struct transform_ring *self = memory_new(1, sizeof *self);
     *self = (struct transform_ring){
-        {.backend = &transform, .exponent = exponent, .full_batch = 1, .largest_batch = 1},
-        device,
-        .tuner = tuner};
+        {.backend = &transform, .exponent = exponent}, device, .tuner = tuner};
     adopt(self, sweeps);
     if (options->tune == TUNE_FIRST)
         tune(self, true);

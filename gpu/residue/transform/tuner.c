@@ -65,8 +65,8 @@ struct tuner *tuner_new(struct device *device, uint64_t exponent,
     /* A device that has failed does without the second driver, in case that was the cause. */
     if (device->has_failed)
         tuner->info.extended_local_memory = 0;
-    tuner->demand =
-        (struct demand){exponent, options->min_length, options->terms, options->min_length_field};
+    tuner->demand = (struct demand){exponent, options->min_length, options->terms,
+                                    options->min_length_field, options->batch};
     tuner->options = *options;
     return tuner;
 }
@@ -79,7 +79,17 @@ static void name_topic(struct tuner *tuner)
     for (size_t i = 0; i < FIELDS; i++)
         if (may_use(tuner, fields[i]))
             fprintf(out, " %s %" PRIu64, fields[i]->name, ladder_first(fields[i], tuner->demand));
+    if (tuner->demand.members > 1)
+        fprintf(out, " in batches of about 2^%d", ilogb((double)tuner->demand.members));
     fclose(out);
+}
+
+/* Gives the shape what is no part of its name. */
+static void equip(const struct tuner *tuner, struct shape *shape)
+{
+    shape->guarded = tuner->options.guarded;
+    if (shape->outer == 1)
+        shape->members = (unsigned)plan_members(&tuner->info, shape_length(shape), tuner->demand);
 }
 
 void tuner_free(struct tuner *tuner)
@@ -117,7 +127,7 @@ static bool try_shape(struct tuner *tuner, struct shape shape, struct start *sta
 {
     if (start->tries++)
         log_warning("%s; trying another", start->err->text);
-    shape.guarded = tuner->options.guarded;
+    equip(tuner, &shape);
     tuner->first = tuner->best = shape;
     start->sweeps = probe_open(tuner->device, &shape, tuner->demand.exponent, start->err);
     return start->sweeps || start->err->kind == ERROR_MEMORY;
@@ -163,6 +173,21 @@ static bool can_launch(struct tuner *tuner, const struct shape *shape)
     return false;
 }
 
+static bool try_recalled(struct tuner *tuner, struct start *start)
+{
+    struct shape shape;
+    name_topic(tuner);
+    if (!recall(tuner, &shape))
+        return false;
+    shape.overlap = variant_overlap(&tuner->info, &shape);
+    if (!can_launch(tuner, &shape)) {
+        name_topic(tuner);
+        if (!recall(tuner, &shape))
+            return false;
+    }
+    return try_each_overlap(tuner, shape, start);
+}
+
 struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
 {
     if (tuner->options.transform == TRANSFORM_FP64 && !tuner->info.has_fp64)
@@ -176,12 +201,14 @@ struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
     if (parse_usable(tuner, tuner->options.shape, &shape) && try_shape(tuner, shape, &start))
         return start.sweeps;
 
-    plan(tuner);
-    if (tuner->planned_fields > 0 && !can_launch(tuner, &tuner->plans[0].shapes[0]))
-        plan(tuner);
-    name_topic(tuner);
-    if (recall(tuner, &shape) && try_each_overlap(tuner, shape, &start))
+    if (try_recalled(tuner, &start))
         return start.sweeps;
+    plan(tuner);
+    if (tuner->planned_fields > 0 && !can_launch(tuner, &tuner->plans[0].shapes[0])) {
+        if (try_recalled(tuner, &start))
+            return start.sweeps;
+        plan(tuner);
+    }
 
     tuner->tuning = tuner->options.tune && !tuner->options.plain;
     for (size_t i = 0; i < tuner->planned_fields; i++)
@@ -201,7 +228,7 @@ static bool next_planned(struct tuner *tuner)
             continue;
         struct shape *candidate = &tuner->candidate;
         *candidate = plans->shapes[rank];
-        candidate->guarded = tuner->options.guarded;
+        equip(tuner, candidate);
         /* Overlap that the first shape had to give up is not tried again. */
         if (candidate->overlap &&
             tuner->first.overlap != variant_overlap(&tuner->info, &tuner->first))
