@@ -4,15 +4,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "gpu/device/program.h"
-#include "gpu/residue/transform/codelet.h"
-#include "gpu/residue/transform/field.h"
 #include "gpu/residue/transform/gaussian.h"
+#include "tests/support/arithmetic.h"
 #include "tests/support/support.h"
 
-extern const char prelude_cl[], integer_weights_cl[], integer_carry_cl[];
-
-enum { CASES = 2048, SLOTS = 24 };
 static const int64_t TIGHT = (INT64_C(1) << 60) + (INT64_C(1) << 34), LOOSE = 6 * TIGHT;
 
 /* Each case has SLOTS points, which a kernel works on in place. */
@@ -69,51 +64,31 @@ static void assert_point(union point z, struct gaussian expected, int64_t bound)
     assert_true(llabs(z.re) <= bound && llabs(z.im) <= bound);
 }
 
-/* Runs `statements` on each case's points, v, with the codelets of `radix`. */
 static void run(unsigned radix, const char *statements)
 {
-    struct device *device = test_device();
-    char *source = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&source, &size);
-    fprintf(out, "#define THREADS 1\n#define CORE 4\n#define HYBRID 0\n#define CARRY_BITS %u\n",
-            integer_field.carry_bits);
-    fprintf(out, "#define PTX %d\n%s", device->info.family->ptx >= PTX_SCOPES, prelude_cl);
-    integer_field.write_arithmetic(out, &(struct radices){{radix, 1, 1, 4}, 1});
-    fprintf(out, "%s%s", integer_weights_cl, integer_carry_cl);
-    fprintf(out,
-            "kernel void test(global Z *all) { Z v[%d]; all += %d * get_global_id(0);"
-            "EACH (i, 0, %d) v[i] = all[i]; %s; EACH (i, 0, %d) all[i] = v[i]; }",
-            SLOTS, SLOTS, SLOTS, statements, SLOTS);
-    fclose(out);
+    arithmetic_run(&integer_field, radix, statements, before, after);
+}
 
-    struct error err;
-    cl_program program = program_build(device, (const char *const[]){source, NULL}, "-w", &err);
-    free(source);
-    cl_mem buffer = program ? device_buffer(device, sizeof before, before, &err) : NULL;
-    assert_ok(buffer, &err);
-    cl_kernel kernel = clCreateKernel(program, "test", NULL);
-    assert_false(
-        clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer) ||
-        clEnqueueNDRangeKernel(device->queue, kernel, 1, NULL, &(size_t){CASES}, &(size_t){1}, 0,
-                               NULL, NULL) ||
-        clEnqueueReadBuffer(device->queue, buffer, CL_TRUE, 0, sizeof after, after, 0, NULL, NULL));
-    clReleaseKernel(kernel);
-    clReleaseMemObject(buffer);
-    clReleaseProgram(program);
+static void assert_roots(uint64_t prime, uint64_t odd_orders, uint64_t inverse_of_root_2)
+{
+    const uint64_t order = odd_orders << 31;
+    assert_same(
+        gaussian_mul(prime, gaussian_root(prime, order - 1, order), gaussian_root(prime, 1, order)),
+        (struct gaussian){1});
+    assert_same(gaussian_root(prime, 1, 8),
+                (struct gaussian){inverse_of_root_2, inverse_of_root_2});
+    for (uint64_t factor = 3; factor <= 7; factor += 2) {
+        if (odd_orders % factor != 0)
+            continue;
+        assert_int_not_equal(gaussian_root(prime, 1, factor).re, 1);
+        assert_int_equal(gaussian_root(prime, 1, factor).im, 0);
+    }
 }
 
 static void roots_have_their_orders(void **state)
 {
-    const uint64_t order = (uint64_t)M61_ODD_ORDERS << 32;
-    assert_same(
-        gaussian_mul(M61, gaussian_root(M61, order - 1, order), gaussian_root(M61, 1, order)),
-        (struct gaussian){1});
-    assert_same(gaussian_root(M61, 1, 8), (struct gaussian){1 << 30, 1 << 30});
-    for (uint64_t prime = 3; prime <= 7; prime += 2) {
-        assert_int_not_equal(gaussian_root(M61, 1, prime).re, 1);
-        assert_int_equal(gaussian_root(M61, 1, prime).im, 0);
-    }
+    assert_roots(M61, M61_ODD_ORDERS, 1 << 30);
+    assert_roots(M31, M31_ODD_ORDERS, 1 << 15);
 }
 
 static void products_are_exact_and_tight(void **state)
@@ -127,7 +102,8 @@ static void products_are_exact_and_tight(void **state)
            "v[8] = mul_conjugate(v[0], w); v[9] = mul_sub(v[1], v[3], v[2]);"
            "v[10] = square_sub(v[1], v[2]); v[11] = times_eighth_root(v[0]);"
            "v[12] = mul(v[0], compose(w, as_int4(v[5]))); v[13] = mul(v[0], to_root(v[1]));"
-           "v[14] = mul(v[0], quarter_of_one_plus(rotatable(w)))");
+           "v[14] = mul(v[0], quarter_of_one_plus(rotatable(w)));"
+           "v[15] = mul(v[0], quarter_of_one_plus(v[1] + v[2]))");
 
     for (size_t i = 0; i < CASES; i++) {
         const union point *v = after[i];
@@ -143,6 +119,8 @@ static void products_are_exact_and_tight(void **state)
         assert_point(v[12], gaussian_mul(M61, zw, value(v[3])), TIGHT);
         assert_point(v[13], gaussian_mul(M61, z, a), TIGHT);
         assert_point(v[14], gaussian_divide(M61, gaussian_add(M61, z, zw), 4), TIGHT);
+        const struct gaussian by_sum = gaussian_mul(M61, z, gaussian_add(M61, a, w));
+        assert_point(v[15], gaussian_add(M61, gaussian_divide(M61, z, 4), by_sum), TIGHT);
     }
 }
 

@@ -66,6 +66,7 @@ static void integer_kernels_compile(void **state)
 {
     assert_int_equal(compile_sweeps(&fp32_field), 3);
     assert_int_equal(compile_sweeps(&m31_field), 3);
+    assert_int_equal(compile_sweeps(&triple_field), 3);
     assert_int_equal(compile_sweeps(&integer_field), 3);
     words_build(radeon.opencl, "pack", &(struct error){0});
     assert_int_equal(compiled, 4);

@@ -277,7 +277,8 @@ INLINE Z scale(Z z, int low, int high)
                reduce(accumulate(start_at_minus(0), split(z.y), c)));
 }
 
-// Of a tight number. It is folded once more, as the sums of a root's limbs have no room to spare.
+// Of a number within 2.9 2^60 of zero. It is folded to exactly 61 bits, as the sums of a root's
+// limbs have no room to spare.
 INLINE Limbs root_limbs(ulong x)
 {
     x += (1UL << 60) + (1 << 29);
@@ -305,9 +306,10 @@ INLINE Z rotatable(Root w)
     return tighten((Z)(halve(z.x, 2), halve(z.y, 2)));
 }
 
+// It takes the sum of two tight points, as a rotation may leave.
 INLINE Root quarter_of_one_plus(Z w)
 {
-    return to_root(tighten((Z)(w.x + (1 << 28), w.y)));
+    return to_root((Z)(w.x + (1 << 28), w.y));
 }
 
 // a b - c, of tight points.
