@@ -74,6 +74,14 @@ static void charge_jobs(struct gpu *gpu, double joules)
         working[i]->cost.joules += joules / (double)count;
 }
 
+/* A card works on for a while after a stop is ordered. */
+static bool is_worth_reading(const struct cards *cards)
+{
+    if (!cards->count || !cards->gpus[0].device.info.is_gpu)
+        return false;
+    return !cards->loop->stopping || cards_have_jobs(cards);
+}
+
 void sensors_update(struct sensors *sensors)
 {
     struct cards *cards = sensors->cards;
@@ -93,7 +101,6 @@ void sensors_update(struct sensors *sensors)
     sensors->charged_at = now;
 
     const bool is_due = !sensors->read_at || now >= sensors->read_at + interval_seconds;
-    const bool has_gpus = cards->count && cards->gpus[0].device.info.is_gpu;
-    if (is_due && has_gpus && !sensors->task && !cards->loop->stopping)
+    if (is_due && !sensors->task && is_worth_reading(cards))
         start_reading(sensors);
 }

@@ -28,6 +28,19 @@ def test_a_job_is_charged_the_energy_of_its_time_on_the_card(owld):
     assert cost["joules"] == pytest.approx(200 * cost["seconds"], rel=0.3)
 
 
+def test_readings_go_on_while_a_stop_saves_the_work(owld):
+    owld.fit_sensors("a", celsius=71, save="hang").fault("gpu 0", "slow")
+    owld.start().add(19991)
+    owld.wait_running()
+    owld.process.terminate()
+    wait_for(lambda: owld.status()["stopping"])
+    for celsius in (60, 50):  # the first may meet a reading that was under way
+        owld.fault("celsius", celsius)
+        wait_for(lambda wanted=celsius: owld.gpu()["celsius"] == wanted)
+    owld.fault("save", None)
+    assert owld.wait() == 0
+
+
 def test_a_library_that_hangs_holds_up_nothing(owld):
     owld.fit_sensors("a", celsius="hang").start().add(2699)
     assert verdict(owld.drain()[0]) == expected("PRP", 2699)
