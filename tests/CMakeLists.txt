@@ -46,6 +46,9 @@ target_link_libraries(proof_cost PRIVATE daemon)
 target_compile_options(proof_cost PRIVATE -Wno-missing-prototypes)
 target_link_options(proof_cost PRIVATE LINKER:--wrap=vault_load,--wrap=vault_prefetch)
 
+add_executable(milestone_cost bench/milestone_cost.c)
+target_link_libraries(milestone_cost PRIVATE daemon)
+
 # tests/fuzz/run links the harnesses with libFuzzer. Other builds only compile them.
 file(GLOB harnesses CONFIGURE_DEPENDS fuzz/*.c)
 if(OWLD_SANITIZE MATCHES fuzzer)

@@ -78,7 +78,7 @@ int course_open(struct course *course,
 
 int course_open_milestones(struct course *course, struct error *err)
 {
-    return milestones_open(&course->milestones, course->setup.dir, course->guard.exponent, err);
+    return milestones_open(&course->milestones, &course->setup, err);
 }
 
 void course_begin(struct course *course)

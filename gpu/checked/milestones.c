@@ -13,6 +13,10 @@
 /* Where Prime95 sends PrimeNet a residue: once early, and then at a fixed spacing. */
 enum { FIRST_INTERIM = 500000, INTERIM_SPACING = 5000000 };
 
+/* In squarings. A GPU stands still while a residue is read, and in a convoy it could have done many
+ * more meanwhile. tests/bench/milestone_cost.c measures these. */
+enum { COST_ON_CPU = 3, COST_ON_GPU = 150, COST_IN_CONVOY = 450 };
+
 static void append(struct milestones *milestones, struct milestone milestone)
 {
     milestones->list =
@@ -52,22 +56,7 @@ static json_t *list_confirmed(const struct milestones *milestones)
     return list;
 }
 
-int milestones_open(struct milestones *milestones, int dir, uint64_t exponent, struct error *err)
-{
-    *milestones = (struct milestones){exponent, {dir, WORK_MILESTONES_FILE}};
-    if (exponent < MILESTONES_MIN_EXPONENT)
-        return 0;
-    return checkpoint_load(&milestones->file, restore, milestones, err);
-}
-
-void milestones_close(struct milestones *milestones)
-{
-    struct error ignored;
-    checkpoint_flush(&milestones->file, &ignored);
-    free(milestones->list);
-}
-
-/* Close together at first, for a quick comparison. Each costs about a hundred squarings. */
+/* Close together at first, for a quick comparison. */
 static uint64_t spacing_after(uint64_t iteration)
 {
     if (iteration < 20000)
@@ -81,10 +70,60 @@ static uint64_t spacing_after(uint64_t iteration)
 
 uint64_t milestones_next(const struct milestones *milestones, uint64_t iteration)
 {
-    if (milestones->exponent < MILESTONES_MIN_EXPONENT)
+    if (!milestones->least_spacing)
         return UINT64_MAX;
-    const uint64_t spacing = spacing_after(iteration);
-    return iteration - iteration % spacing + spacing;
+    const uint64_t spacing = MAX(spacing_after(iteration), milestones->least_spacing);
+    const uint64_t next = iteration - iteration % spacing + spacing;
+    if (iteration < FIRST_INTERIM)
+        return MIN(next, FIRST_INTERIM);
+    return next;
+}
+
+unsigned milestones_cost(const struct work_setup *setup)
+{
+    if (!setup->device || !setup->device->info.is_gpu)
+        return COST_ON_CPU;
+    return setup->settings.shares_card ? COST_IN_CONVOY : COST_ON_GPU;
+}
+
+static uint64_t count_planned(const struct milestones *milestones)
+{
+    uint64_t count = 0;
+    for (uint64_t k = milestones_next(milestones, 0); k < milestones->exponent;
+         k = milestones_next(milestones, k))
+        count++;
+    return count;
+}
+
+/* A shorter test does without the closest, but never without those that a check-in sends. */
+static void plan(struct milestones *milestones, unsigned cost)
+{
+    static const uint64_t spacings[] = {1000, 10000, 100000, 1000000, INTERIM_SPACING};
+    for (size_t i = 0; i < COUNT_OF(spacings); i++) {
+        milestones->least_spacing = spacings[i];
+        if (count_planned(milestones) * cost < milestones->exponent / 1000)
+            return;
+    }
+}
+
+int milestones_open(struct milestones *milestones, const struct work_setup *setup,
+                    struct error *err)
+{
+    *milestones = (struct milestones){
+        .exponent = setup->line.exponent,
+        .file = {setup->dir, WORK_MILESTONES_FILE},
+    };
+    if (milestones->exponent < MILESTONES_MIN_EXPONENT)
+        return 0;
+    plan(milestones, milestones_cost(setup));
+    return checkpoint_load(&milestones->file, restore, milestones, err);
+}
+
+void milestones_close(struct milestones *milestones)
+{
+    struct error ignored;
+    checkpoint_flush(&milestones->file, &ignored);
+    free(milestones->list);
 }
 
 void milestones_note(struct milestones *milestones, struct milestone milestone)
@@ -123,9 +162,9 @@ void milestones_progress(const struct milestones *milestones, struct work_progre
 
 json_t *milestones_read(int dir, struct error *err)
 {
-    struct milestones milestones;
+    struct milestones milestones = {.file = {dir, WORK_MILESTONES_FILE}};
     json_t *list = NULL;
-    if (milestones_open(&milestones, dir, MILESTONES_MIN_EXPONENT, err) >= 0)
+    if (checkpoint_load(&milestones.file, restore, &milestones, err) >= 0)
         list = list_confirmed(&milestones);
     milestones_close(&milestones);
     return list;

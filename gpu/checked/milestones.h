@@ -10,13 +10,19 @@ enum { MILESTONES_MIN_EXPONENT = 100000 };
 
 struct milestones {
     uint64_t exponent;
+    uint64_t least_spacing; /* 0 if there are to be none */
     struct checkpoint file;
     struct milestone *list; /* ascending */
     size_t count, confirmed;
 };
 
-/* Returns as checkpoint_load does. Milestones that are all zeros, and never opened, stay empty. */
-int milestones_open(struct milestones *milestones, int dir, uint64_t exponent, struct error *err);
+/* What one costs in the job, at most, in squarings. */
+unsigned milestones_cost(const struct work_setup *setup);
+
+/* Plans as many as take under a thousandth of the test, and loads those that it has passed. Returns
+ * as checkpoint_load does. Milestones that are all zeros, and never opened, stay empty. */
+int milestones_open(struct milestones *milestones, const struct work_setup *setup,
+                    struct error *err);
 void milestones_close(struct milestones *milestones);
 
 /* The first round iteration after this one, or UINT64_MAX. */

@@ -281,7 +281,8 @@ static void milestones_are_few_and_include_those_of_check_ins(void **state)
 {
     struct milestones milestones;
     struct error err;
-    assert_ok(milestones_open(&milestones, -1, 147800021, &err) == 0, &err);
+    const struct work_setup setup = {.line.exponent = 147800021, .dir = -1};
+    assert_ok(milestones_open(&milestones, &setup, &err) == 0, &err);
     for (uint64_t k = 1000; k < 147800021; k = milestones_next(&milestones, k)) {
         milestones_note(&milestones, (struct milestone){k, k + 1});
         assert_ok(milestones_confirm(&milestones, k, &err) == 0, &err);
@@ -295,6 +296,25 @@ static void milestones_are_few_and_include_those_of_check_ins(void **state)
     }
     assert_int_equal(milestones.count, 183);
     milestones_close(&milestones);
+}
+
+static void milestones_cost_under_a_thousandth_of_any_test(void **state)
+{
+    struct device gpu = {.info.is_gpu = true};
+    for (uint64_t p = MILESTONES_MIN_EXPONENT; p < RING_MAX_EXPONENT; p += p / 50)
+        for (int shares = 0; shares < 2; shares++) {
+            const struct work_setup setup = {&gpu, {.exponent = p}, {.shares_card = shares}, -1};
+            struct milestones milestones;
+            struct error err;
+            assert_ok(milestones_open(&milestones, &setup, &err) == 0, &err);
+            uint64_t count = 0, interims = 0;
+            for (uint64_t k = 0; (k = milestones_next(&milestones, k)) < p; count++)
+                interims += k == 500000 || k % 5000000 == 0;
+            assert_true(1000 * count * milestones_cost(&setup) < p);
+            assert_int_equal(interims, (p > 500000) + (p - 1) / 5000000);
+            assert_true(p < 50000000 || milestones_next(&milestones, 0) == 1000);
+            milestones_close(&milestones);
+        }
 }
 
 /* Each takes over from the other's checkpoint twice or more. */
@@ -406,6 +426,7 @@ int main(void)
         cmocka_unit_test(a_cert_hashes_its_last_residue),
         cmocka_unit_test(milestones_outlast_stops_and_lost_checkpoints),
         cmocka_unit_test(milestones_are_few_and_include_those_of_check_ins),
+        cmocka_unit_test(milestones_cost_under_a_thousandth_of_any_test),
         cmocka_unit_test(tests_on_the_device_match_known_answers),
         cmocka_unit_test(shared_residues_match),
         cmocka_unit_test(shared_whole_tests_match),
