@@ -42,6 +42,18 @@ static const char *without_brand(const char *name)
     return name;
 }
 
+/* The oldest job stands for all that share the card. */
+static struct text work_of(const json_t *gpu)
+{
+    const json_t *job = json_object_get(gpu, "job");
+    const long long others = field_integer(gpu, "jobs_at_once") - 1;
+    if (!json_is_object(job))
+        return text_printf("-");
+    if (others > 0)
+        return text_printf("%s +%lld", field_text(job, "work"), others);
+    return text_printf("%s", field_text(job, "work"));
+}
+
 static struct row row_of(const json_t *gpu)
 {
     const json_t *job = json_object_get(gpu, "job");
@@ -50,7 +62,7 @@ static struct row row_of(const json_t *gpu)
         [GPU] = text_printf("%lld", field_integer(gpu, "number")),
         [DEVICE] = text_printf("%s", without_brand(field_text(gpu, "name"))),
         [STATE] = text_printf("%s", has_failed(gpu) ? "FAILED" : field_text(gpu, "state")),
-        [WORK] = text_printf("%s", json_is_object(job) ? field_text(job, "work") : "-"),
+        [WORK] = work_of(gpu),
         [DONE] = job_done(job),
         [SPEED] = text_speed(field_real(job, "ghz_days_per_day"),
                              in_stage2 ? 0 : field_real(job, "us_per_iteration"),

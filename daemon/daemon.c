@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -18,6 +20,7 @@
 /* The longest that a stop waits for the GPUs, the disk and the hook together. */
 static const double stop_seconds = 60;
 static const double roster_interval = 600;
+static const rlim_t open_files_wanted = 1 << 15;
 
 static void fail_if_jobs_are_left(struct daemon *daemon)
 {
@@ -172,6 +175,15 @@ static void join_modules(struct daemon *daemon)
     loop_watch(loop, update, daemon);
 }
 
+/* Each of the jobs that share a card keeps a few open. */
+static void allow_many_files(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, open_files_wanted));
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
 int daemon_open(struct daemon *daemon, struct error *err)
 {
     if (loop_open(&daemon->loop, err) < 0)
@@ -183,6 +195,7 @@ int daemon_open(struct daemon *daemon, struct error *err)
     daemon_stop_on(daemon, SIGINT);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    allow_many_files();
     log_start_writer();
     crash_watch();
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/store.h"
@@ -10,6 +11,7 @@
 #include "gpu/ll/ll.h"
 #include "gpu/pm1/pm1.h"
 #include "gpu/prp/prp.h"
+#include "gpu/residue/convoy.h"
 #include "gpu/tf/tf.h"
 
 /* NULL stands for a kind that is declined by name. */
@@ -18,6 +20,9 @@ static const struct work_kind *const kinds[] = {
     [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind, [WORK_ECM] = NULL,
 };
 _Static_assert(COUNT_OF(kinds) == WORK_TYPES, "a row for each kind");
+
+/* What a job that shares the card holds at most, with its ring's own buffers. */
+enum { SHARER_REGISTERS = 12 };
 
 /* P-1 before a test is a second job in the test's folder. It has the device whenever it wants it,
  * and the test runs while P-1 rides or waits for a GCD, and after it. */
@@ -64,6 +69,41 @@ bool work_can_share_card(const struct workline *line)
 bool work_opens_alone(const struct workline *line)
 {
     return kinds[line->type]->opens_alone || (pm1_comes_first(line) && pm1_kind.opens_alone);
+}
+
+bool seating_holds(const struct seating *seating, uint64_t exponent)
+{
+    return exponent >= seating->least_exponent && exponent <= seating->most_exponent;
+}
+
+bool work_may_gain_by_company(const struct device_info *info, uint64_t exponent)
+{
+    return info->is_gpu && exponent >= MIN_DEVICE_EXPONENT;
+}
+
+uint64_t work_company_memory(const struct device_info *info, uint64_t setting)
+{
+    return (setting ? MIN(info->memory, setting) : info->memory) / 4;
+}
+
+int work_find_seating(const struct work_setup *setup, struct seating *seating, struct error *err)
+{
+    const struct ring_options options = work_ring_options(&setup->settings, false);
+    const uint64_t exponent = setup->line.exponent;
+    struct convoy_advice advice;
+    if (convoy_advise(&advice, setup->device, exponent, &options, err) < 0)
+        return -1;
+    const uint64_t memory_each = SHARER_REGISTERS * advice.length * sizeof(double);
+    const uint64_t memory = work_company_memory(&setup->device->info, setup->settings.memory);
+    const uint64_t fitting = memory_each ? memory / memory_each : 1;
+    *seating = (struct seating){
+        .length = advice.length,
+        .least_exponent = MIN(advice.least_exponent, exponent),
+        .most_exponent = MAX(advice.most_exponent, exponent),
+        .seats = (unsigned)MAX(MIN(advice.tests, fitting), 1),
+        .memory_each = memory_each,
+    };
+    return 0;
 }
 
 void work_close(struct work *work)

@@ -15,6 +15,26 @@ const struct work_kind *work_kind_for(const struct workline *line, struct error 
 bool work_can_share_card(const struct workline *line);
 bool work_opens_alone(const struct workline *line);
 
+/* How a device is best shared by jobs with exponents in a range. They travel in one convoy. */
+struct seating {
+    uint64_t length; /* which names the convoy */
+    uint64_t least_exponent, most_exponent;
+    unsigned seats;       /* so many at once finish the most work; 1 if company gains nothing */
+    uint64_t memory_each; /* in bytes */
+};
+
+bool seating_holds(const struct seating *seating, uint64_t exponent);
+
+/* Only work on a GPU may. On the CPU, company would just take more cores. */
+bool work_may_gain_by_company(const struct device_info *info, uint64_t exponent);
+
+/* The memory that the jobs which share a card may take, given the setting `memory`. It is a
+ * quarter, as any one of them may want the rest. */
+uint64_t work_company_memory(const struct device_info *info, uint64_t setting);
+
+/* For the setup's exponent. The first call for a length times the device for some seconds. */
+int work_find_seating(const struct work_setup *setup, struct seating *seating, struct error *err);
+
 /* These do what the functions of a row do. */
 struct work;
 struct work *work_open(const struct work_setup *setup, struct error *err);

@@ -19,6 +19,7 @@ _owld_complete() {
         ;;
     --device | --set | --nodes | --iterations | --seconds | --shape | --proof-power) return ;;
     --gpu | --since | --until | --last | --for) return ;;
+    --jobs) words='auto' ;;
     --by) words='day month card kind' ;;
     --kind) words='tf pm1 prp ll cert' ;;
     --identity) words='keep drop' ;;

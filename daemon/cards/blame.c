@@ -1,6 +1,7 @@
 #include "daemon/cards/blame.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -55,10 +56,28 @@ void blame_job(struct cards *cards, struct gpu *gpu, struct job *job, const stru
     log_error("gpu %u: %s: %s\n  %s", gpu->device.number, name.chars, err->text, prospect);
 }
 
+bool blame_company(struct cards *cards, struct gpu *gpu, const struct turn *turn)
+{
+    if (turn->purpose == TURN_ALONE || turn->err.kind != ERROR_MEMORY)
+        return false;
+    const double now = loop_now(cards->loop);
+    if (now >= gpu->company_limit_until) {
+        log_warning("gpu %u: %s; it runs fewer jobs at once for a while", gpu->device.number,
+                    turn->err.text);
+        gpu->company_limit = GPU_JOBS_MAX;
+    }
+    gpu->company_limit = MIN(gpu->company_limit - 1, gpu->job_count);
+    gpu->company_limit = MAX(gpu->company_limit, 1);
+    gpu->company_limit_until = now + cards->config->retry_seconds * memory_grudge;
+    return true;
+}
+
 void blame_forgive(struct cards *cards)
 {
     for (struct job *job = TAILQ_FIRST(&cards->queue->waiting); job; job = TAILQ_NEXT(job, link))
         job->forgiven_at = job->not_before = 0;
+    for (size_t i = 0; i < cards->count; i++)
+        cards->gpus[i].company_limit_until = 0;
     cards->queue->revision++;
     cards->queue->next_retry = cards->disk->next_measurement = 0;
     loop_changed(cards->loop);

@@ -20,6 +20,7 @@ void cards_configure(struct cards *cards)
     cards->disk->sharers = 0;
     for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         gpu->config = config_for_gpu(config, &gpu->device);
+        gpu->seatings = (struct seatings){0}; /* as they depend on the transform */
         cards->disk->sharers += may_make_proofs(gpu->config);
     }
 
@@ -154,7 +155,9 @@ void cards_release(struct cards *cards, struct job *job)
     gpu->job_count = kept;
     job->runner = NULL;
     job->turn = NULL;
-    job->begun = job->on_cpu = false;
+    job->begun = job->on_cpu = job->wants_card_alone = false;
+    job->purpose = TURN_ALONE;
+    job->share = 0;
     job->errors_counted = 0;
     job->seconds_counted = 0;
     gpu->next_search = 0;

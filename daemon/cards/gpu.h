@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/cards/readings.h"
+#include "daemon/cards/seatings.h"
 #include "daemon/cards/speeds.h"
 #include "daemon/cards/worker.h"
 #include "daemon/config/config.h"
@@ -9,7 +10,8 @@
 /* A resting card is free, as a paused one is: it is outside its hours, or cooling down. */
 enum gpu_state { GPU_STARTING, GPU_READY, GPU_RESTING, GPU_PAUSED, GPU_FAILED };
 
-enum { GPU_JOBS_MAX = 64, GPU_STUCK_MAX = 3 };
+/* A company leaves room for an urgent job, and for those that finish on the CPU. */
+enum { GPU_JOBS_MAX = TESTS_AT_ONCE_MAX + 8, GPU_STUCK_MAX = 3 };
 
 /* How far below its rest_temperature a card must cool before it works again. */
 enum { GPU_COOLING_DEGREES = 10 };
@@ -20,6 +22,9 @@ enum { GPU_IDLE_RETRIES = 10 };
 /* How long a stop or a pause waits for a worker that gives no answer. */
 enum { GPU_SAVE_SECONDS = 30 };
 
+/* What a job counts for whose time is up, but which is not over. */
+#define GPU_MOMENT_SECONDS 1e-6
+
 struct gpu {
     struct chosen_device device;
     const struct gpu_config *config;
@@ -27,6 +32,9 @@ struct gpu {
     double resume_at; /* when a timed pause ends; otherwise 0 */
     struct speeds speeds;
     struct speeds old_driver_speeds; /* after a change of driver, until they have been compared */
+    struct seatings seatings;
+    size_t company_limit; /* as its memory ran out with more, */
+    double company_limit_until;
 
     struct job *jobs[GPU_JOBS_MAX]; /* those that it runs now or next, in order */
     size_t job_count;
@@ -38,7 +46,7 @@ struct gpu {
     bool worker_stopping;
     struct worker *stuck[GPU_STUCK_MAX]; /* given up on, and yet to return */
     size_t stuck_count;
-    uint64_t steps;
+    uint64_t oldest_call; /* that the worker was last seen in */
     double stepped_at, next_log;
     double occupied_at; /* when it was last seen not to be idle */
 
@@ -64,11 +72,29 @@ struct gpu {
 /* Whether it is ready for work, and has none. */
 bool gpu_is_idle(const struct gpu *gpu);
 
-/* The job that the device works on, else one that finishes on the CPU, else NULL. */
+/* Whether any of its jobs shares it, or may; but not one that has only CPU work left. */
+bool gpu_has_company(const struct gpu *gpu);
+
+/* How many jobs at once suit the work that it has: its largest convoy's seats, or those that it
+ * runs if they are more. 0 without company. */
+size_t gpu_seats(const struct gpu *gpu);
+
+/* Lists the jobs that the device works on, oldest first, and returns their count. */
+size_t gpu_working_jobs(const struct gpu *gpu, struct job *working[GPU_JOBS_MAX]);
+
+/* The first of those, else one that finishes on the CPU, else NULL. */
 struct job *gpu_current_job(const struct gpu *gpu);
 
-/* How long the whole line would take on the GPU, from the speeds measured there. */
+/* Whether the job has its GPU to itself, or waits to. */
+bool gpu_job_is_alone(const struct job *job);
+
+/* How much of the GPU's time the whole line would take, from the speeds measured there. */
 double gpu_estimate(const struct gpu *gpu, const struct workline *line);
 
-/* How long the rest of the job would. */
+/* How much the rest of the job would; and the rest of all its jobs, which is 0 only if the device
+ * has nothing to do. */
 double gpu_seconds_left(const struct gpu *gpu, const struct job *job);
+double gpu_load(const struct gpu *gpu);
+
+/* The time by the clock until a job that has begun ends, if it keeps its share of the GPU. */
+double gpu_seconds_to_end(const struct gpu *gpu, const struct job *job);

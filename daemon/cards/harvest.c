@@ -13,6 +13,13 @@ static bool take(struct cards *cards, struct job *job, const struct turn_finding
     return has_changed;
 }
 
+/* It may err towards true, as padding is compared too. */
+static bool has_changed_since(const struct turn_findings *now, const struct turn_findings *before)
+{
+    return now->count != before->count ||
+           memcmp(now->each, before->each, now->count * sizeof *now->each) != 0;
+}
+
 /* The results of a job that is done wait for its turn to be collected, rather than go ahead. */
 static bool look(struct cards *cards, struct job *job)
 {
@@ -20,7 +27,10 @@ static bool look(struct cards *cards, struct job *job)
     worker_look_at(job->runner->worker, job->turn, &view);
     for (size_t i = 0; i < view.findings.count && view.is_done; i++)
         view.findings.each[i].is_final = false;
-    job->turn->taken_findings = view.findings;
+    struct turn_findings *taken = &job->turn->taken_findings;
+    if (!has_changed_since(&view.findings, taken))
+        return false;
+    *taken = view.findings;
     return take(cards, job, &view.findings);
 }
 

@@ -85,7 +85,8 @@ static void recognise(const struct roster *roster, struct gpu *gpu)
         return;
     gpu->errors_ever = (uint64_t)field_integer(entry, "errors");
     gpu->failures_ever = (uint64_t)field_integer(entry, "failures");
-    speeds_from_json(&gpu->speeds, json_object_get(entry, "speeds"));
+    speeds_from_json(&gpu->speeds, SPEED_ALONE, json_object_get(entry, "speeds"));
+    speeds_from_json(&gpu->speeds, SPEED_IN_COMPANY, json_object_get(entry, "speeds_in_company"));
     if (!field_is(entry, "driver", info->driver)) {
         log_warning("gpu %u: its driver has changed from %s to %s; kernels will be built and tuned "
                     "again, and its speed compared",
@@ -131,12 +132,13 @@ void roster_save(struct roster *roster)
             json_object_set(fields, id, entry);
     for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         const struct device_info *info = &gpu->device.info;
-        json_object_set_new(fields, device_stable_id(&gpu->device).chars,
-                            json_pack("{so so sb so sI sI}", "name", control_text(info->name),
-                                      "driver", control_text(info->driver), "is_gpu", info->is_gpu,
-                                      "speeds", speeds_to_json(&gpu->speeds), "errors",
-                                      (json_int_t)gpu->errors_ever, "failures",
-                                      (json_int_t)gpu->failures_ever));
+        json_object_set_new(
+            fields, device_stable_id(&gpu->device).chars,
+            json_pack("{so so sb so so sI sI}", "name", control_text(info->name), "driver",
+                      control_text(info->driver), "is_gpu", info->is_gpu, "speeds",
+                      speeds_to_json(&gpu->speeds, SPEED_ALONE), "speeds_in_company",
+                      speeds_to_json(&gpu->speeds, SPEED_IN_COMPANY), "errors",
+                      (json_int_t)gpu->errors_ever, "failures", (json_int_t)gpu->failures_ever));
     }
     if (json_equal(fields, roster->stored)) {
         json_decref(fields);

@@ -60,18 +60,24 @@ static void end_reading(struct sensors *sensors)
     free(all);
 }
 
-/* Those that the device works on share it. The first may have begun since the last pass. */
+/* Those that the device works on pay by their shares of it. With none, the next may have begun
+ * since the last pass. */
 static void charge_jobs(struct gpu *gpu, double joules)
 {
     struct job *working[GPU_JOBS_MAX];
-    size_t count = 0;
-    for (size_t i = 0; i < gpu->job_count; i++) {
-        struct job *job = gpu->jobs[i];
-        if (job->turn && !job->on_cpu && (job->begun || !count))
-            working[count++] = job;
-    }
+    const size_t count = gpu_working_jobs(gpu, working);
+    double all_shares = 0;
     for (size_t i = 0; i < count; i++)
-        working[i]->cost.joules += joules / (double)count;
+        all_shares += working[i]->share;
+    for (size_t i = 0; i < count && all_shares > 0; i++)
+        working[i]->cost.joules += joules * working[i]->share / all_shares;
+    for (size_t i = 0; i < gpu->job_count && all_shares == 0; i++) {
+        struct job *job = gpu->jobs[i];
+        if (job->turn && !job->on_cpu) {
+            job->cost.joules += joules;
+            return;
+        }
+    }
 }
 
 /* A card works on for a while after a stop is ordered. */

@@ -37,12 +37,13 @@ static double pace_near(const double pace[SPEED_SIZES], int size)
     return 0;
 }
 
-void speeds_learn(struct speeds *speeds, const struct workline *line, double seconds)
+void speeds_learn(struct speeds *speeds, const struct workline *line, enum speed_manner manner,
+                  double seconds)
 {
     if (!isfinite(seconds) || seconds <= 0)
         return;
     const double nominal = nominal_seconds(line);
-    double *pace = &speeds->pace[paced_as(line)][size_of(nominal)];
+    double *pace = &speeds->pace[manner][paced_as(line)][size_of(nominal)];
     /* A geometric mean soon forgets one job that also built and tuned the kernels. */
     if (*pace > 0)
         *pace = sqrt(*pace * seconds / nominal);
@@ -50,45 +51,56 @@ void speeds_learn(struct speeds *speeds, const struct workline *line, double sec
         *pace = seconds / nominal;
 }
 
-double speeds_estimate(const struct speeds *speeds, const struct workline *line)
+static double best_pace(const struct speeds *speeds, const struct workline *line,
+                        enum speed_manner manner)
 {
-    double nominal = nominal_seconds(line);
-    double pace = pace_near(speeds->pace[paced_as(line)], size_of(nominal));
+    const int kind = paced_as(line), size = size_of(nominal_seconds(line));
+    const double pace = pace_near(speeds->pace[manner][kind], size);
+    if (pace > 0)
+        return pace;
+    return pace_near(speeds->pace[!manner][kind], size);
+}
+
+double speeds_estimate(const struct speeds *speeds, const struct workline *line,
+                       enum speed_manner manner)
+{
+    const double nominal = nominal_seconds(line), pace = best_pace(speeds, line, manner);
     return pace > 0 ? pace * nominal : nominal;
 }
 
 bool speeds_know(const struct speeds *speeds, const struct workline *line)
 {
-    return pace_near(speeds->pace[paced_as(line)], size_of(nominal_seconds(line))) > 0;
+    return best_pace(speeds, line, SPEED_ALONE) > 0;
 }
 
 double speeds_slowdown(const struct speeds *now, const struct speeds *before,
-                       const struct workline *line)
+                       const struct workline *line, enum speed_manner manner)
 {
     int kind = paced_as(line), size = size_of(nominal_seconds(line));
-    if (before->pace[kind][size] <= 0)
+    if (before->pace[manner][kind][size] <= 0)
         return 0;
-    return now->pace[kind][size] / before->pace[kind][size];
+    return now->pace[manner][kind][size] / before->pace[manner][kind][size];
 }
 
-json_t *speeds_to_json(const struct speeds *speeds)
+json_t *speeds_to_json(const struct speeds *speeds, enum speed_manner manner)
 {
     json_t *entries = json_array();
     for (int kind = 0; kind < SPEED_KINDS; kind++)
-        for (int size = 0; size < SPEED_SIZES; size++)
-            if (speeds->pace[kind][size] > 0)
-                json_array_append_new(entries,
-                                      json_pack("[iif]", kind, size, speeds->pace[kind][size]));
+        for (int size = 0; size < SPEED_SIZES; size++) {
+            const double pace = speeds->pace[manner][kind][size];
+            if (pace > 0)
+                json_array_append_new(entries, json_pack("[iif]", kind, size, pace));
+        }
     return entries;
 }
 
-void speeds_from_json(struct speeds *speeds, const json_t *json)
+void speeds_from_json(struct speeds *speeds, enum speed_manner manner, const json_t *json)
 {
     for (size_t i = 0; i < json_array_size(json); i++) {
         int kind = 0, size = 0;
         double pace = 0;
         if (json_unpack(json_array_get(json, i), "[iif]", &kind, &size, &pace) == 0 && kind >= 0 &&
             kind < SPEED_KINDS && size >= 0 && size < SPEED_SIZES)
-            speeds->pace[kind][size] = pace;
+            speeds->pace[manner][kind][size] = pace;
     }
 }

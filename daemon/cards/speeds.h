@@ -9,21 +9,28 @@
  * mostly overhead. Each size is four times the last. */
 enum { SPEED_KINDS = WORK_TYPES, SPEED_SIZES = 32 };
 
+/* A card does a small job in much less of its time when others share it. */
+enum speed_manner { SPEED_ALONE, SPEED_IN_COMPANY, SPEED_MANNERS };
+
 struct speeds {
-    double pace[SPEED_KINDS][SPEED_SIZES]; /* time taken over the nominal time; 0 if not known */
+    /* The card's time over the nominal time; 0 if not known. */
+    double pace[SPEED_MANNERS][SPEED_KINDS][SPEED_SIZES];
 };
 
-/* `seconds` is what the whole line takes. */
-void speeds_learn(struct speeds *speeds, const struct workline *line, double seconds);
+/* `seconds` is what the whole line takes of the card. */
+void speeds_learn(struct speeds *speeds, const struct workline *line, enum speed_manner manner,
+                  double seconds);
 
-double speeds_estimate(const struct speeds *speeds, const struct workline *line);
+/* By the other manner if only that has been measured. */
+double speeds_estimate(const struct speeds *speeds, const struct workline *line,
+                       enum speed_manner manner);
 
 /* Whether the estimate rests on a measurement. */
 bool speeds_know(const struct speeds *speeds, const struct workline *line);
 
 /* The time for such a line over what it was before, or 0 unless both have been measured. */
 double speeds_slowdown(const struct speeds *now, const struct speeds *before,
-                       const struct workline *line);
+                       const struct workline *line, enum speed_manner manner);
 
-json_t *speeds_to_json(const struct speeds *speeds);
-void speeds_from_json(struct speeds *speeds, const json_t *json);
+json_t *speeds_to_json(const struct speeds *speeds, enum speed_manner manner);
+void speeds_from_json(struct speeds *speeds, enum speed_manner manner, const json_t *json);

@@ -76,8 +76,8 @@ static void watch_worker(struct cards *cards, struct gpu *gpu)
 
     struct worker_view view;
     worker_look(gpu->worker, &view);
-    if (view.idle || view.steps != gpu->steps) {
-        gpu->steps = view.steps;
+    if (!view.call || view.call != gpu->oldest_call) {
+        gpu->oldest_call = view.call;
         gpu->stepped_at = loop_now(cards->loop);
     }
     if (view.failed && !gpu->worker_stopping) {

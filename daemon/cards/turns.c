@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -28,7 +29,13 @@ static const double cpu_patience = 20;
 /* Beyond what two exponents of about one size, or a warm day, would explain. */
 static const double notable_slowdown = 1.2;
 
-/* `seconds` is how long the turn has lasted. */
+/* A job that has had more of the card than this has had no company to speak of. */
+static const double lonely_share = 0.75;
+
+/* With more jobs at work than this, one line in the log tells of them all. */
+enum { LOGGED_JOBS_MAX = 4 };
+
+/* `seconds` is how much of the card's time the turn has had. */
 static void count_cost(const struct gpu *gpu, struct job *job, double seconds)
 {
     job->cost.seconds += fmax(seconds - job->seconds_counted, 0);
@@ -52,6 +59,7 @@ static void take_view(struct gpu *gpu, struct job *job, const struct turn_view *
 {
     job->begun = view->begun;
     job->on_cpu = view->on_cpu;
+    job->wants_card_alone = view->wants_card_alone;
     if (!*view->progress.stage)
         return;
     /* The errors that a job came with were another turn's. */
@@ -66,13 +74,15 @@ static void take_view(struct gpu *gpu, struct job *job, const struct turn_view *
     if (!job->progress)
         job->progress = memory_new(1, sizeof *job->progress);
     *job->progress = view->progress;
+    job->share = view->share;
+    job->progress->seconds_left *= view->share;
+    job->progress->us_per_iteration *= view->share;
 }
 
 /* The comparison waits for a checkpoint interval of work, in which the kernels are tuned again. */
-static void compare_drivers(struct cards *cards, struct gpu *gpu, const struct workline *line,
+static void compare_drivers(struct cards *cards, struct gpu *gpu, double slowdown,
                             double turn_seconds)
 {
-    double slowdown = speeds_slowdown(&gpu->speeds, &gpu->old_driver_speeds, line);
     if (slowdown == 0 || gpu->busy_seconds + turn_seconds < cards->config->checkpoint_seconds)
         return;
     gpu->old_driver_speeds = (struct speeds){0};
@@ -86,20 +96,31 @@ static void compare_drivers(struct cards *cards, struct gpu *gpu, const struct w
         log_notice("gpu %u: its work %s", gpu->device.number, finding.chars);
 }
 
-static void learn_speed(struct cards *cards, struct gpu *gpu, const struct job *job,
-                        const struct turn *turn)
+/* `seconds` is what the whole line takes of the card. */
+static void learn_speed(struct cards *cards, struct gpu *gpu, const struct workline *line,
+                        const struct turn_view *view, double seconds)
 {
-    bool ended_early = false;
+    const enum speed_manner manner = view->share < lonely_share ? SPEED_IN_COMPANY : SPEED_ALONE;
+    speeds_learn(&gpu->speeds, line, manner, seconds);
+    const double slowdown = speeds_slowdown(&gpu->speeds, &gpu->old_driver_speeds, line, manner);
+    compare_drivers(cards, gpu, slowdown, view->is_done ? 0 : view->seconds_working);
+}
+
+static bool did_whole_line(const struct turn *turn)
+{
     for (size_t i = 0; i < turn->view.findings.count; i++)
-        ended_early |= *turn->view.findings.each[i].result.factors != '\0';
-    if (turn->first_fraction >= 0.01 || ended_early)
-        return;
-    speeds_learn(&gpu->speeds, &job->line, turn->seconds);
-    compare_drivers(cards, gpu, &job->line, 0);
+        if (*turn->view.findings.each[i].result.factors)
+            return false;
+    return turn->first_fraction < 0.01;
 }
 
 static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, const struct turn *turn)
 {
+    if (turn->seating.seats) {
+        seatings_learn(&gpu->seatings, &turn->seating);
+        cards_release(cards, job);
+        return;
+    }
     take_view(gpu, job, &turn->view);
     count_cost(gpu, job, turn->seconds);
     if (turn->seconds > sound_turn_seconds) {
@@ -109,13 +130,14 @@ static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, cons
     bool has_found = harvest_turn(cards, job, turn);
     cards_release(cards, job);
     if (turn->outcome == TURN_DONE) {
-        learn_speed(cards, gpu, job, turn);
+        if (did_whole_line(turn))
+            learn_speed(cards, gpu, &job->line, &turn->view, turn->seconds);
         gpu->failures_in_a_row = 0;
         gpu->jobs_done += !job_is_urgent(job);
         queue_finish(cards->queue, job);
         return;
     }
-    if (turn->outcome == TURN_FAILED)
+    if (turn->outcome == TURN_FAILED && !blame_company(cards, gpu, turn))
         blame_job(cards, gpu, job, &turn->err);
     if (has_found)
         queue_save_findings(cards->queue, job);
@@ -144,44 +166,78 @@ static void log_progress(const struct gpu *gpu, const struct job *job)
     if (progress->res64_iteration)
         residue = text_printf(", res64 %016" PRIX64 " at %" PRIu64, progress->res64,
                               progress->res64_iteration);
+    struct text eta = {"unknown"};
+    if (progress->seconds_left > 0)
+        eta = text_duration(gpu_seconds_to_end(gpu, job));
     log_info("gpu %u: %s: %.2f%%, %s%s, %s, ETA %s", gpu->device.number,
              workline_describe(&job->line).chars, 100 * progress->fraction, position.chars,
              residue.chars,
              text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
                         progress->stage2_us_per_prime)
                  .chars,
-             progress->seconds_left > 0 ? text_duration(progress->seconds_left).chars : "unknown");
+             eta.chars);
+}
+
+static void log_company(const struct gpu *gpu, struct job *const *working, size_t count)
+{
+    uint64_t least = UINT64_MAX, most = 0;
+    double fractions = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = MIN(least, working[i]->line.exponent);
+        most = MAX(most, working[i]->line.exponent);
+        if (working[i]->progress)
+            fractions += working[i]->progress->fraction;
+    }
+    log_info("gpu %u: %zu jobs at once, M%" PRIu64 " to M%" PRIu64 ": %.1f%% on average, %s to go",
+             gpu->device.number, count, least, most, 100 * fractions / (double)count,
+             text_duration(gpu_load(gpu)).chars);
+}
+
+static void log_if_due(const struct cards *cards, struct gpu *gpu)
+{
+    struct job *working[GPU_JOBS_MAX], *current = gpu_current_job(gpu);
+    if (!current || !current->progress || loop_now(cards->loop) < gpu->next_log)
+        return;
+    gpu->next_log = loop_now(cards->loop) + cards->config->log_seconds;
+    const size_t count = gpu_working_jobs(gpu, working);
+    if (count > LOGGED_JOBS_MAX)
+        log_company(gpu, working, count);
+    log_progress(gpu, current);
+    for (size_t i = 1; i < count && count <= LOGGED_JOBS_MAX; i++)
+        if (working[i]->progress)
+            log_progress(gpu, working[i]);
+}
+
+/* Returns whether it has begun. */
+static bool follow_job(struct cards *cards, struct gpu *gpu, struct job *job)
+{
+    const double now = loop_now(cards->loop);
+    struct turn_view view;
+    worker_look_at(gpu->worker, job->turn, &view);
+    if (!view.begun)
+        return false;
+    if (!job->begun && (job->purpose == TURN_ALONE || job == gpu->jobs[0]))
+        gpu->next_log = now + fmin(first_log_seconds, cards->config->log_seconds);
+    if (!job->on_cpu)
+        job->cpu_deadline =
+            now + cards->config->hang_seconds + cpu_patience * gcd_seconds(job->line.exponent);
+    take_view(gpu, job, &view);
+    count_cost(gpu, job, view.seconds_working);
+    save_cost_if_due(cards, job);
+
+    const struct work_progress *at = job->progress;
+    if (view.seconds_working > settling_seconds && at->seconds_left > 0 && at->fraction < 0.95 &&
+        !view.on_cpu)
+        learn_speed(cards, gpu, &job->line, &view, at->seconds_left / (1 - at->fraction));
+    return true;
 }
 
 static void follow_jobs(struct cards *cards, struct gpu *gpu)
 {
-    for (size_t i = 0; i < gpu->job_count && gpu->jobs[i]->turn; i++) {
-        struct job *job = gpu->jobs[i];
-        struct turn_view view;
-        worker_look_at(gpu->worker, job->turn, &view);
-        if (!view.begun)
+    for (size_t i = 0; i < gpu->job_count && gpu->jobs[i]->turn; i++)
+        if (!follow_job(cards, gpu, gpu->jobs[i]))
             break;
-        if (!job->begun)
-            gpu->next_log =
-                loop_now(cards->loop) + fmin(first_log_seconds, cards->config->log_seconds);
-        if (!job->on_cpu)
-            job->cpu_deadline = loop_now(cards->loop) + cards->config->hang_seconds +
-                                cpu_patience * gcd_seconds(job->line.exponent);
-        take_view(gpu, job, &view);
-        count_cost(gpu, job, view.seconds_working);
-        save_cost_if_due(cards, job);
-        const struct work_progress *at = &view.progress;
-        if (view.seconds_working > settling_seconds && at->seconds_left > 0 &&
-            at->fraction < 0.95 && !view.on_cpu) {
-            speeds_learn(&gpu->speeds, &job->line, at->seconds_left / (1 - at->fraction));
-            compare_drivers(cards, gpu, &job->line, view.seconds_working);
-        }
-    }
-    const struct job *job = gpu_current_job(gpu);
-    if (job && job->progress && loop_now(cards->loop) >= gpu->next_log) {
-        gpu->next_log = loop_now(cards->loop) + cards->config->log_seconds;
-        log_progress(gpu, job);
-    }
+    log_if_due(cards, gpu);
 }
 
 /* The worker still answers while such a job waits, so this is no fault of the card. */

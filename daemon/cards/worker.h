@@ -1,53 +1,13 @@
-/* worker.h: the thread that drives one GPU. The loop thread makes all these calls, and none waits
- * for the driver or the disk.
+/* worker.h: the thread that drives one GPU, with those of the jobs that share it. The loop thread
+ * makes all these calls, and none waits for the driver or the disk.
  *
  * The loop gives it turns ahead of need, and collects each when it is over. The thread ends, and
  * frees its device, when it is told to or when the device fails. */
 #pragma once
 
+#include "daemon/cards/desk.h"
 #include "daemon/config/devices.h"
 #include "daemon/jobs/state.h"
-#include "daemon/loop/loop.h"
-
-enum turn_outcome {
-    TURN_RETURNED, /* to be continued, from a checkpoint if it was begun */
-    TURN_DONE,
-    TURN_FAILED,
-};
-
-/* How far a turn has come. */
-struct turn_view {
-    bool begun;
-    bool on_cpu; /* the device is free for the next */
-    bool is_done;
-    double seconds_working; /* since its first step, which may have built kernels */
-    struct work_progress progress;
-    struct error_counts first_errors; /* those that it came with */
-    struct turn_findings {
-        struct work_finding each[WORK_MAX_RESULTS];
-        size_t count;
-    } findings;
-};
-
-/* One job's turn on a GPU. Until it is collected, the loop may change only the first two. */
-struct turn {
-    struct job *job;                     /* NULL once it has been cancelled */
-    struct turn_findings taken_findings; /* those that the loop has seen */
-    uint64_t job_id;
-    bool is_local;
-    struct work_setup setup; /* the worker fills in the device and the folder */
-
-    enum turn_outcome outcome;
-    struct turn_view view;
-    double seconds, first_fraction;
-    struct error err;
-
-    /* The worker's own. */
-    TAILQ_ENTRY(turn) link;
-    struct work *work;
-    double first_step_ended;
-    bool taken, recalled, cancelled;
-};
 
 struct worker_setup {
     struct chosen_device device;
@@ -55,18 +15,6 @@ struct worker_setup {
     const char *cache_dir;
     const struct state *state;
     struct loop *loop; /* woken when there is a turn to collect, or its phase changes */
-};
-
-enum worker_phase { WORKER_OPENING, WORKER_WORKING, WORKER_ENDED };
-
-struct worker_view {
-    enum worker_phase phase;
-    bool idle;
-    bool has_work;       /* that a stop should wait to save */
-    uint64_t steps;      /* rises whenever a call that may block returns */
-    struct job *in_call; /* whose call it is in now, if any */
-    bool failed;
-    struct error err;
 };
 
 struct worker *worker_start(const struct worker_setup *setup, struct error *err);

@@ -7,7 +7,7 @@
 #include "daemon/commands/commands.h"
 #include "daemon/commands/survey.h"
 #include "daemon/commands/trial.h"
-#include "daemon/config/devices.h"
+#include "daemon/config/config.h"
 #include "daemon/config/setting.h"
 #include "gpu/residue/survey.h"
 #include "protocol/control.h"
@@ -36,6 +36,7 @@ static const char *const usual_cpu_work[] = {
 struct bench {
     struct work_setup setup;
     struct work_sample sample;
+    int jobs; /* at once, or TESTS_AT_ONCE_AUTO */
     bool json, tune, kernels, lengths;
 };
 
@@ -50,7 +51,7 @@ static bool has_res64(const struct work_setup *setup)
     return kind_of(setup->line.type)->outcome == OUTCOME_VERDICT;
 }
 
-static json_t *describe(const struct work_setup *setup, const struct trial *trial)
+static json_t *describe(const struct work_setup *setup, int jobs, const struct trial *trial)
 {
     const struct work_progress *progress = &trial->progress;
     json_t *json = json_pack(
@@ -58,6 +59,7 @@ static json_t *describe(const struct work_setup *setup, const struct trial *tria
         (json_int_t)setup->line.exponent, "device", control_text(setup->device->info.name),
         "detail", progress->detail, "open_seconds", trial->open_seconds, "seconds",
         trial->run_seconds, "errors", trial->errors);
+    json_object_set_new(json, "jobs", json_integer(jobs));
     if (progress->fft_length)
         json_object_set_new(json, "fft_length", json_integer((json_int_t)progress->fft_length));
     if (*progress->shape) {
@@ -76,7 +78,7 @@ static json_t *describe(const struct work_setup *setup, const struct trial *tria
     return json;
 }
 
-static void print_row(const struct work_setup *setup, const struct trial *trial)
+static void print_row(const struct work_setup *setup, int jobs, const struct trial *trial)
 {
     const struct work_progress *progress = &trial->progress;
     bool has_stage2 = progress->stage2_us_per_prime > 0;
@@ -84,6 +86,8 @@ static void print_row(const struct work_setup *setup, const struct trial *trial)
         text_speed(progress->ghz_days_per_day, has_stage2 ? 0 : progress->us_per_iteration,
                    progress->stage2_us_per_prime);
     printf("%-21s %14s  %s", workline_describe(&setup->line).chars, speed.chars, progress->detail);
+    if (jobs > 1)
+        printf(", %d at once", jobs);
     if (has_res64(setup))
         printf("; %016" PRIx64 " at %" PRIu64, progress->res64, progress->res64_iteration);
     if (progress->stage1_seconds > 0)
@@ -91,6 +95,31 @@ static void print_row(const struct work_setup *setup, const struct trial *trial)
     if (trial->errors)
         printf("; %s caught", text_count(trial->errors, "error").chars);
     putchar('\n');
+}
+
+/* A benchmark in company times squarings alone. */
+static bool can_be_timed_in_company(const struct workline *line)
+{
+    return work_can_share_card(line) && kind_of(line->type)->outcome == OUTCOME_VERDICT &&
+           line->tests_saved == 0;
+}
+
+/* How many tests to time at once, or -1. */
+static int count_jobs(const struct bench *bench, const struct work_setup *setup, struct error *err)
+{
+    const bool can_share = can_be_timed_in_company(&setup->line);
+    if (bench->jobs > 1 && !can_share)
+        return error_set(err, ERROR_INPUT, "--jobs %d needs a PRP test without P-1", bench->jobs);
+    if (bench->jobs != TESTS_AT_ONCE_AUTO)
+        return bench->jobs;
+    if (!can_share || !work_may_gain_by_company(&setup->device->info, setup->line.exponent))
+        return 1;
+    struct work_setup shared = *setup;
+    shared.settings.shares_card = true;
+    struct seating seating;
+    if (work_find_seating(&shared, &seating, err) < 0)
+        return -1;
+    return (int)seating.seats;
 }
 
 static int time_line(const struct bench *bench, const struct workline *line, struct error *err)
@@ -111,12 +140,18 @@ static int time_line(const struct bench *bench, const struct workline *line, str
         return print_kernels(&setup, bench->json, err);
 
     struct trial trial;
-    if (trial_sample(&setup, &sample, &trial, err) < 0)
+    const int jobs = count_jobs(bench, &setup, err);
+    int rc = -1;
+    if (jobs == 1)
+        rc = trial_sample(&setup, &sample, &trial, err);
+    else if (jobs > 1)
+        rc = trial_sample_company(&setup, (size_t)jobs, &sample, &trial, err);
+    if (rc < 0)
         return error_context(err, "%s", workline_describe(line).chars);
     if (bench->json)
-        control_print(describe(&setup, &trial));
+        control_print(describe(&setup, jobs, &trial));
     else
-        print_row(&setup, &trial);
+        print_row(&setup, jobs, &trial);
     fflush(stdout);
     return 0;
 }
@@ -168,11 +203,12 @@ static enum transform_choice transform_named(const char *name)
 int command_bench(int argc, char **argv)
 {
     const char *device = NULL, *iterations = NULL, *seconds = NULL, *transform = "auto",
-               *shape = NULL, *memory = "0";
+               *shape = NULL, *memory = "0", *jobs = "1";
     struct bench bench = {0};
     const struct option_spec options[] = {
         {"iterations", "N", "for PRP and LL, do exactly N squarings from the start", &iterations},
         {"seconds", "S", "stop after about S seconds", &seconds},
+        {"jobs", "N", "run N PRP tests at once; auto for as many as the daemon would", &jobs},
         {"transform", "KIND", "force the arithmetic: fp64 or integer", &transform},
         {"memory", "SIZE", "the most device memory to use, such as 8GiB", &memory},
         {"tune", NULL, "first try the transform's shapes, as a long job does", .flag = &bench.tune},
@@ -189,6 +225,9 @@ int command_bench(int argc, char **argv)
     struct work_settings *settings = &bench.setup.settings;
     settings->transform = transform_named(transform);
     settings->tuning = bench.tune ? WORK_TUNES_FIRST : WORK_NEVER_TUNES;
+    bench.jobs = TESTS_AT_ONCE_AUTO;
+    if (strcasecmp(jobs, "auto") != 0)
+        bench.jobs = (int)options_number("jobs", jobs, 1, TESTS_AT_ONCE_MAX, true);
     if (iterations)
         bench.sample.iterations = options_number("iterations", iterations, 1, 1e12, true);
     if (seconds)

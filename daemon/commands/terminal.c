@@ -103,7 +103,11 @@ static void enlist(struct terminal *terminal)
 static void describe_progress(const struct gpu *gpu, const struct job *job, char *text, size_t size)
 {
     const struct work_progress *progress = job->progress;
-    const struct text work = workline_describe(&job->line);
+    struct job *working[GPU_JOBS_MAX];
+    const size_t count = gpu_working_jobs(gpu, working);
+    struct text work = workline_describe(&job->line);
+    if (count > 1)
+        work = text_printf("%s +%zu", work.chars, count - 1);
     if (!progress) {
         snprintf(text, size, "%s: preparing its kernels", work.chars);
         return;
@@ -114,7 +118,7 @@ static void describe_progress(const struct gpu *gpu, const struct job *job, char
     const struct text speed = text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
                                          progress->stage2_us_per_prime);
     snprintf(text, size, "%s [%s] %5.1f%%  %s  ETA %s", work.chars, bar, 100 * progress->fraction,
-             speed.chars, text_duration(gpu_seconds_left(gpu, job)).chars);
+             speed.chars, text_duration(gpu_seconds_to_end(gpu, job)).chars);
 }
 
 /* For the first GPU that has a job. */

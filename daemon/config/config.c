@@ -60,15 +60,19 @@ static int read_kinds(const struct setting *setting, const char *text, void *fie
     return 0;
 }
 
-static int read_proof_power(const struct setting *setting, const char *text, void *field,
-                            struct error *err)
+enum { AUTO = -1 };
+_Static_assert((int)PROOF_POWER_AUTO == AUTO && (int)TESTS_AT_ONCE_AUTO == AUTO, "one reader");
+
+static int read_count_or_auto(const struct setting *setting, const char *text, void *field,
+                              struct error *err)
 {
-    double power = PROOF_POWER_AUTO;
+    double count = AUTO;
     if (strcasecmp(text, "auto") != 0 &&
-        (setting_number(setting, text, &power, err) < 0 || power != (int)power))
-        return error_set(err, ERROR_INPUT, "\"%.64s\" is not auto or a whole number from 0 to %d",
-                         text, PROOF_POWER_MAX);
-    *(int *)field = (int)power;
+        (setting_number(setting, text, &count, err) < 0 || count != (int)count))
+        return error_set(err, ERROR_INPUT,
+                         "\"%.64s\" is not auto or a whole number from %.0f to %.0f", text,
+                         setting->low, setting->high);
+    *(int *)field = (int)count;
     return 0;
 }
 
@@ -162,7 +166,7 @@ static const struct setting daemon_settings[] = {
     {"checkpoint_interval", FIELD(config, checkpoint_seconds), setting_duration, "10m", 0.01, DAY},
     {"hang_timeout", FIELD(config, hang_seconds), setting_duration, "15m", 1, DAY},
     {"retry_interval", FIELD(config, retry_seconds), setting_duration, "1m", 0.1, DAY},
-    {"proof_power", FIELD(config, proof_power), read_proof_power, "auto", 0, PROOF_POWER_MAX},
+    {"proof_power", FIELD(config, proof_power), read_count_or_auto, "auto", 0, PROOF_POWER_MAX},
     {"disk_limit", FIELD(config, disk_limit), setting_bytes, "0"},
     {"disk_keep_free", FIELD(config, disk_keep_free), setting_bytes, "1 GiB"},
     {"pm1_keep", FIELD(config, pm1_keep), setting_bytes, "2 GiB"},
@@ -195,6 +199,7 @@ static const struct setting gpu_settings[] = {
     {"memory", FIELD(gpu_config, memory), setting_bytes, "0"},
     {"transform", FIELD(gpu_config, transform), setting_choice, "auto", .choices = transforms},
     {"shape", FIELD(gpu_config, shape), read_shape, ""},
+    {"tests_at_once", FIELD(gpu_config, tests_at_once), read_count_or_auto, "auto", 1, TESTS_AT_ONCE_MAX},
     {"hours", FIELD(gpu_config, hours), setting_hours, ""},
     {"rest_temperature", FIELD(gpu_config, rest_celsius), read_rest_temperature, "", 40, 120},
     {"preference", FIELD(gpu_config, preference), setting_preference, "auto"},

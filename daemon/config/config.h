@@ -10,6 +10,7 @@
 #include "gpu/work.h"
 
 enum { CONFIG_TEXT_MAX = 1024, PROOF_POWER_AUTO = -1, PROOF_POWER_MAX = 12 };
+enum { TESTS_AT_ONCE_AUTO = -1, TESTS_AT_ONCE_MAX = 256 };
 
 enum hook_event {
     HOOK_PRIME,
@@ -35,6 +36,7 @@ struct gpu_config {
     uint64_t memory;
     char shape[RING_SHAPE_MAX];
     int transform; /* a transform_choice */
+    int tests_at_once;
     struct hours hours;
     double rest_celsius; /* 0 if it never rests for its heat */
 

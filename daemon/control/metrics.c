@@ -40,10 +40,11 @@ static const struct metric gpu_metrics[] = {
     {"gpu_power_watts", NULL, "watts", 1, "The power that it draws."},
     {"gpu_clock_hertz", NULL, "megahertz", 1e6, "The clock of its cores."},
     {"gpu_energy_joules_total", NULL, "joules", 1, "The energy that it has used."},
+    {"gpu_jobs_at_once", NULL, "jobs_at_once", 1, "The jobs that it works on."},
     {"gpu_job_exponent", "job", "exponent", 1, "The exponent that it works on."},
     {"gpu_job_done_ratio", "job", "fraction", 1, "How much of its job is done."},
     {"gpu_job_remaining_seconds", "job", "eta_seconds", 1, "Time until its job ends."},
-    {"gpu_iteration_seconds", "job", "us_per_iteration", 1e-6, "Time for one squaring."},
+    {"gpu_iteration_seconds", "job", "us_per_iteration", 1e-6, "Its time for one squaring."},
     {"gpu_tf_speed_gigahertz", "job", "ghz_days_per_day", 1, "Trial factoring, in GHz-days a day."},
     {0},
 };

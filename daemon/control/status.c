@@ -119,6 +119,8 @@ static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
     json_object_set_new(entry, "state_seconds", real_if(failed, now - gpu->failed_at));
     json_object_set_new(entry, "retry_seconds", real_if(failed, fmax(gpu->retry_at - now, 0)));
     json_object_set_new(entry, "job", running_job(&daemon->cards, gpu_current_job(gpu)));
+    struct job *working[GPU_JOBS_MAX];
+    put_integer(entry, "jobs_at_once", gpu_working_jobs(gpu, working));
     json_object_set_new(
         entry, "pause_seconds",
         real_if(gpu->resume_at > 0, fmax(gpu->resume_at - loop_now(&daemon->loop), 0)));

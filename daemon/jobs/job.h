@@ -23,6 +23,13 @@ enum { ANY_GPU = -1 };
 /* How long a job that keeps failing stays parked, in retry intervals. */
 enum { JOB_PARKED_RETRIES = 1440 };
 
+/* What a GPU is given a job for. */
+enum turn_purpose {
+    TURN_ALONE,
+    TURN_IN_COMPANY,  /* beside other jobs, which share the card */
+    TURN_FOR_SEATING, /* just to find how jobs of its size best share the card */
+};
+
 /* What a job has taken so far. */
 struct job_cost {
     char *card; /* that ran it last, by UUID or PCI address where it has one; NULL if none has */
@@ -73,6 +80,10 @@ struct job {
     struct turn *turn;   /* once its runner's worker has it */
     bool begun, on_cpu;  /* as that worker last told */
     double cpu_deadline; /* while on_cpu */
+    enum turn_purpose purpose;
+    struct seating seating; /* in company */
+    bool wants_card_alone;  /* for its present stage */
+    double share;           /* of the card, of late. The times in `progress` are the card's */
     double seconds_counted, cost_saved_at;
     unsigned errors_counted;            /* in this turn */
     uint64_t failed_once, failed_twice; /* a bit for each GPU */

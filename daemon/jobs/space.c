@@ -57,6 +57,19 @@ int space_check(const struct disk *disk, const struct job *job, struct error *er
                      text_size((double)need).chars, disk->queue->state->path);
 }
 
+uint64_t space_wanted(const struct disk *disk, const struct job *job)
+{
+    return job_space(&job->line, wanted_power(disk, job));
+}
+
+bool space_fits_beside(const struct disk *disk, const struct job *job, uint64_t reserved)
+{
+    if (job->tray == TRAY_RUNNING)
+        return job_space(&job->line, 0) <= disk->free;
+    const uint64_t need = space_wanted(disk, job);
+    return need <= room_for(disk, job) && reserved + need <= space_share(disk);
+}
+
 bool space_admit(const struct disk *disk, struct job *job)
 {
     if (job->tray == TRAY_RUNNING)

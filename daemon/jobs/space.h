@@ -17,7 +17,13 @@ int space_check(const struct disk *disk, const struct job *job, struct error *er
  * if it had none. If not, jobs that have ended are about to free space for a stronger proof. */
 bool space_admit(const struct disk *disk, struct job *job);
 
-/* The most that one job may reserve, so that every GPU can do as much. */
+/* What the job needs with its best proof. */
+uint64_t space_wanted(const struct disk *disk, const struct job *job);
+
+/* Whether it has room for that, on a GPU whose other jobs have reserved so much. */
+bool space_fits_beside(const struct disk *disk, const struct job *job, uint64_t reserved);
+
+/* The most that one GPU's jobs may reserve, so that every GPU can do as much. */
 uint64_t space_share(const struct disk *disk);
 
 /* What the kept stages 1 of P-1 may take: the setting, but no more than a tenth of the room. */

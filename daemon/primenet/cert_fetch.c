@@ -45,7 +45,7 @@ static void charge(struct lane *lane, const struct workline *line)
     double bytes = (double)primenet_cert_reply_size(line->exponent);
     identity_set_cert_debt(identity, debt_of(identity) + bytes);
 
-    double seconds = speeds_estimate(&client->cards->gpus[lane->worker].speeds, line);
+    double seconds = gpu_estimate(&client->cards->gpus[lane->worker], line);
     double share = fmax(client->config->primenet.cert_percent, 1) / 100;
     client->cert_fetch.poll_at =
         fmax(client->cert_fetch.poll_at, loop_now(client->loop) + seconds / share);

@@ -80,7 +80,8 @@ static size_t most_assignments(const struct primenet *client, unsigned worker)
         return (size_t)client->config->primenet.max_assignments;
     if (wanted->code == PREFERENCE_TF1G)
         return 10000;
-    return work_kind_of(wanted->type)->most_assignments;
+    const size_t seats = gpu_seats(&client->cards->gpus[worker]);
+    return MAX(work_kind_of(wanted->type)->most_assignments, 2 * seats);
 }
 
 static size_t count_lacking(const struct primenet *client, unsigned worker,
@@ -88,8 +89,10 @@ static size_t count_lacking(const struct primenet *client, unsigned worker,
 {
     double target = fmax(86400 * client->config->primenet.days_of_work, LEAD_SECONDS);
     size_t most = most_assignments(client, worker);
-    if (stock->jobs >= most || stock->guesses >= GUESSES_MAX || stock->seconds >= target)
+    if (stock->jobs >= most || stock->guesses >= GUESSES_MAX)
         return 0;
+    if (stock->seconds >= target) /* but a free seat is worth filling */
+        return stock->jobs < gpu_seats(&client->cards->gpus[worker]);
     if (!stock->jobs)
         return 1;
 

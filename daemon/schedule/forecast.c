@@ -54,6 +54,24 @@ static void book(struct forecast *forecast, size_t index, struct job *job)
     forecast->is_guess[index] = job->is_guess;
 }
 
+/* A job in company ends by its own pace, unless the card runs out of other work before then. */
+static void book_company(const struct forecast *forecast, size_t index)
+{
+    const struct gpu *gpu = &forecast->cards->gpus[index];
+    for (size_t i = 0; i < gpu->job_count; i++) {
+        struct job *job = gpu->jobs[i];
+        if (job->purpose != TURN_IN_COMPANY || job->on_cpu)
+            continue;
+        double seconds = INFINITY;
+        if (job->begun && job->progress && job->progress->seconds_left > 0) {
+            seconds =
+                hours_stretch(&gpu->config->hours, forecast->now, gpu_seconds_to_end(gpu, job));
+            job->is_guess = false;
+        }
+        job->seconds_to_finish = fmin(seconds, forecast->busy_seconds[index]);
+    }
+}
+
 void forecast_queue(struct cards *cards, double busy_seconds[DEVICES_MAX])
 {
     struct forecast forecast = {cards, time_of_day(time(NULL)), busy_seconds};
@@ -76,4 +94,6 @@ void forecast_queue(struct cards *cards, double busy_seconds[DEVICES_MAX])
         else
             book(&forecast, (size_t)index, job);
     }
+    for (size_t i = 0; i < cards->count; i++)
+        book_company(&forecast, i);
 }

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "daemon/jobs/consequences.h"
 #include "daemon/jobs/space.h"
+#include "daemon/schedule/company.h"
 
 /* A worker holds this many seconds of work, so that it never waits for the loop or the disk. Only
  * short jobs are handed over early: a long one can spare the moment, and needs the disk space that
@@ -16,8 +17,8 @@ static const double lookahead_seconds = 2, short_job_seconds = 60;
 
 static const double search_interval = 1;
 
-/* What a job counts for whose time is up, but which is not over. */
-static const double moment_seconds = 1e-6;
+/* A worker holds no more short jobs than this, and a company looks at no more that could join. */
+enum { RESERVE_MAX = 64, INVITED_MAX = 2048 };
 
 /* A card that has failed this often in a row is not waited for, nor a job whose own folder keeps
  * failing on a sound disk. */
@@ -47,10 +48,10 @@ static bool is_free(const struct scheduler *scheduler, const struct job *job)
 static double seconds_in_doubt(const struct cards *cards, const struct job *job)
 {
     double seconds = 0;
-    for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
-        for (size_t i = 0; i < gpu->job_count; i++)
-            if (consequences_may_end(cards->config, gpu->jobs[i], job))
-                seconds = fmax(seconds, gpu_seconds_left(gpu, gpu->jobs[i]) + moment_seconds);
+    const struct job *other = queue_first_of_number(cards->queue, job->line.exponent);
+    for (; other; other = queue_next_of_number(other))
+        if (other->runner && consequences_may_end(cards->config, other, job))
+            seconds = fmax(seconds, gpu_seconds_to_end(other->runner, other) + GPU_MOMENT_SECONDS);
     return seconds;
 }
 
@@ -71,13 +72,24 @@ static void pass_over(struct cards *cards, struct job *job, const struct error *
     disk_ran_short(cards->disk);
 }
 
+static bool has_searched_lately(const struct cards *cards, const struct gpu *gpu)
+{
+    return gpu->searched_revision == cards->queue->revision &&
+           loop_now(cards->loop) < gpu->next_search;
+}
+
+static void note_search(const struct cards *cards, struct gpu *gpu)
+{
+    gpu->next_search = loop_now(cards->loop) + search_interval;
+    gpu->searched_revision = cards->queue->revision;
+}
+
 /* The first job for the GPU. If it is idle, a job that was fetched for another is better than none,
  * and so is one that a long search for factors may make pointless. */
 static struct job *search(const struct scheduler *scheduler, struct gpu *gpu, bool idle)
 {
     struct cards *cards = scheduler->cards;
-    bool is_fresh = gpu->searched_revision == cards->queue->revision;
-    if (is_fresh && loop_now(cards->loop) < gpu->next_search)
+    if (has_searched_lately(cards, gpu))
         return NULL;
     struct job *job, *second_best = NULL;
     TAILQ_FOREACH (job, &cards->queue->waiting, link) {
@@ -98,8 +110,7 @@ static struct job *search(const struct scheduler *scheduler, struct gpu *gpu, bo
     }
     if (idle && second_best)
         return second_best;
-    gpu->next_search = loop_now(cards->loop) + search_interval;
-    gpu->searched_revision = cards->queue->revision;
+    note_search(cards, gpu);
     return NULL;
 }
 
@@ -117,11 +128,13 @@ static struct job *steal(struct cards *cards, const struct gpu *thief)
 }
 
 /* Returns false if the job must wait for disk space. */
-static bool assign(struct cards *cards, struct gpu *gpu, struct job *job)
+static bool assign(struct cards *cards, struct gpu *gpu, struct job *job, struct booking booking)
 {
     if (!space_admit(cards->disk, job))
         return false;
     job->runner = gpu;
+    job->purpose = booking.purpose;
+    job->seating = booking.seating;
     gpu->jobs[gpu->job_count++] = job;
     if (job->tray != TRAY_RUNNING)
         queue_move(cards->queue, job, TRAY_RUNNING);
@@ -145,6 +158,8 @@ static void hand_over(const struct scheduler *scheduler, struct gpu *gpu)
         job->turn->job = job;
         job->turn->job_id = job->id;
         job->turn->is_local = job->is_local;
+        job->turn->is_urgent = job_is_urgent(job);
+        job->turn->purpose = job->purpose;
         job->turn->setup.line = job->line;
         job->turn->setup.settings = (struct work_settings){
             .transform = (enum transform_choice)gpu->config->transform,
@@ -153,20 +168,11 @@ static void hand_over(const struct scheduler *scheduler, struct gpu *gpu)
             .memory = gpu->config->memory,
             .shelf_budget = space_for_shelf(cards->disk),
             .tf_continue = config->tf_continue,
+            .shares_card = job->purpose != TURN_ALONE,
         };
         memcpy(job->turn->setup.settings.shape, gpu->config->shape, RING_SHAPE_MAX);
         worker_give(gpu->worker, job->turn);
     }
-}
-
-/* The seconds of work that the device has before it; 0 only if it has none. */
-static double load_of(const struct gpu *gpu)
-{
-    double seconds = 0;
-    for (size_t i = 0; i < gpu->job_count; i++)
-        if (!gpu->jobs[i]->on_cpu)
-            seconds += gpu_seconds_left(gpu, gpu->jobs[i]) + moment_seconds;
-    return seconds;
 }
 
 static bool takes_work(const struct scheduler *scheduler, const struct gpu *gpu)
@@ -180,24 +186,73 @@ static void feed_idle(const struct scheduler *scheduler, struct gpu *gpu)
 {
     struct cards *cards = scheduler->cards;
     /* Two at most are left to finish on the CPU, as the worker would not begin a further job. */
-    if (load_of(gpu) > 0 || gpu->job_count > 2)
+    if (gpu_load(gpu) > 0 || gpu->job_count > 2)
         return;
     struct job *job = search(scheduler, gpu, true);
     if (!job)
         job = steal(cards, gpu);
     if (job)
-        assign(cards, gpu, job);
+        assign(cards, gpu, job, company_found(cards, gpu, job));
+}
+
+static bool could_join(const struct scheduler *scheduler, const struct gpu *gpu,
+                       const struct job *job)
+{
+    const struct cards *cards = scheduler->cards;
+    return cards_allow(cards, gpu, job) && is_free(scheduler, job) &&
+           !belongs_elsewhere(cards, gpu, job) && seconds_in_doubt(cards, job) == 0;
+}
+
+static void gather_company(const struct scheduler *scheduler, struct gpu *gpu)
+{
+    struct cards *cards = scheduler->cards;
+    if (has_searched_lately(cards, gpu))
+        return;
+    struct company company;
+    company_begin(&company, cards, gpu, budget_seconds_to_work(&scheduler->budget));
+    if (company.is_closed)
+        return;
+    size_t invited = 0;
+    struct job *job = TAILQ_FIRST(&cards->queue->waiting);
+    for (; job && !company.is_closed && invited < INVITED_MAX; job = TAILQ_NEXT(job, link)) {
+        if (job->runner == gpu)
+            company_meet(&company, job);
+        if (!could_join(scheduler, gpu, job))
+            continue;
+        invited++;
+        struct booking booking;
+        if (company_invite(&company, job, &booking) && !assign(cards, gpu, job, booking))
+            break;
+    }
+    note_search(cards, gpu);
+}
+
+/* A long job that began alone begins again if others have come that could join it. */
+static void offer_company(const struct scheduler *scheduler, struct gpu *gpu)
+{
+    struct job *job = gpu_current_job(gpu);
+    if (!job || job->purpose != TURN_ALONE || job->on_cpu || job->wants_card_alone)
+        return;
+    if (!job->progress || job->progress->seconds_left < short_job_seconds || job_is_urgent(job))
+        return;
+    if (company_found(scheduler->cards, gpu, job).purpose != TURN_ALONE)
+        worker_recall(gpu->worker, job->turn);
 }
 
 static void look_ahead(const struct scheduler *scheduler, struct gpu *gpu)
 {
-    double load = load_of(gpu);
-    while (load > 0 && load < lookahead_seconds && gpu->job_count < GPU_JOBS_MAX) {
+    struct cards *cards = scheduler->cards;
+    if (gpu_has_company(gpu))
+        return;
+    double load = gpu_load(gpu);
+    while (load > 0 && load < lookahead_seconds && gpu->job_count < RESERVE_MAX) {
         struct job *job = search(scheduler, gpu, false);
         if (!job)
             return;
-        double seconds = gpu_seconds_left(gpu, job);
-        if (seconds > short_job_seconds || !assign(scheduler->cards, gpu, job))
+        const double seconds = gpu_seconds_left(gpu, job);
+        const struct booking booking = company_found(cards, gpu, job);
+        if (seconds > short_job_seconds || booking.purpose != TURN_ALONE ||
+            !assign(cards, gpu, job, booking))
             return;
         load += seconds;
     }
@@ -224,7 +279,7 @@ static struct job *first_urgent_job(const struct scheduler *scheduler, const str
 }
 
 /* Puts an urgent job ahead of all that the GPU has. */
-static void interrupt(const struct scheduler *scheduler, struct gpu *gpu)
+static void put_urgent_first(const struct scheduler *scheduler, struct gpu *gpu)
 {
     struct job *urgent = first_urgent_job(scheduler, gpu);
     if (!urgent || has_urgent_job(gpu))
@@ -232,10 +287,20 @@ static void interrupt(const struct scheduler *scheduler, struct gpu *gpu)
     if (space_check(scheduler->cards->disk, urgent, &(struct error){0}) < 0)
         return;
     withdraw_all(scheduler->cards, gpu);
-    if (!assign(scheduler->cards, gpu, urgent))
+    assign(scheduler->cards, gpu, urgent, (struct booking){TURN_ALONE});
+}
+
+/* Jobs that share the card halt for an urgent one. Any other has to make room. */
+static void interrupt(const struct scheduler *scheduler, struct gpu *gpu)
+{
+    put_urgent_first(scheduler, gpu);
+    size_t ahead = 0;
+    while (ahead < gpu->job_count && !job_is_urgent(gpu->jobs[ahead]))
+        ahead++;
+    if (ahead == gpu->job_count || gpu->jobs[ahead]->begun)
         return;
-    for (size_t i = 0; gpu->jobs[i] != urgent; i++)
-        if (!gpu->jobs[i]->on_cpu)
+    for (size_t i = 0; i < ahead; i++)
+        if (gpu->jobs[i]->begun && gpu_job_is_alone(gpu->jobs[i]))
             worker_recall(gpu->worker, gpu->jobs[i]->turn);
 }
 
@@ -256,7 +321,8 @@ void scheduler_dispatch(struct scheduler *scheduler)
     /* Each step is taken for all GPUs before the next, so that none hoards while another is idle.
      */
     static void (*const steps[])(const struct scheduler *, struct gpu *) = {
-        return_unwanted, feed_idle, interrupt, look_ahead, hand_over};
+        return_unwanted, feed_idle,  gather_company, interrupt,
+        offer_company,   look_ahead, hand_over};
     struct gpu *end = cards->gpus + cards->count;
     for (struct gpu *gpu = cards->gpus; gpu < end; gpu++)
         if (!takes_work(scheduler, gpu) || cards->queue->is_reordered)

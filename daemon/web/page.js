@@ -82,8 +82,9 @@ function progress(gpu) {
   const done = html("div", {});
   const percent = Math.floor(1000 * job.fraction) / 10; // so that 100% means finished
   done.style.width = `${percent}%`;
+  const others = gpu.jobs_at_once > 1 && aside(`and ${gpu.jobs_at_once - 1} more`);
   return [
-    html("p", { class: "spread" }, html("span", {}, job.work), html("b", {}, `${percent}%`)),
+    html("p", { class: "spread" }, html("span", {}, job.work, others), html("b", {}, `${percent}%`)),
     inColourOf(gpu, html("div", { class: "bar" }, done)),
     faint(joined([speed(job), isKnown(job.eta_seconds) && `ends in ${duration(job.eta_seconds)}`])),
   ];

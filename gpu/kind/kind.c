@@ -15,7 +15,11 @@ double work_squaring_seconds(uint64_t exponent, double squarings)
 
 struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning)
 {
-    struct ring_options options = {.transform = settings->transform, .shape = settings->shape};
+    struct ring_options options = {
+        .transform = settings->transform,
+        .in_convoy = settings->shares_card,
+        .shape = settings->shape,
+    };
     if (settings->tuning == WORK_TUNES_FIRST)
         options.tune = TUNE_FIRST;
     else if (settings->tuning == WORK_TUNES_IF_LONG && worth_tuning)

@@ -13,6 +13,8 @@ struct convoy_advice {
     uint64_t length; /* tests of this length travel together; 0 if the exponent has no convoy */
     unsigned tests;  /* so many at once finish the most work; 1 if company gains nothing */
     double seconds;  /* of the card, for one squaring among so many; 0 if it was not measured */
+
+    uint64_t least_exponent, most_exponent; /* that have this advice, around the one asked for */
 };
 
 /* The first call for a length times it, which takes some seconds of the device with nothing else to

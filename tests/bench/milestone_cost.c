@@ -58,7 +58,10 @@ static double time_all(struct test *tests, size_t count, uint64_t spacing)
 static void open_test(struct test *test, const struct work_setup *setup)
 {
     struct error err;
-    course_init(&test->course, setup, setup->line.exponent);
+    struct work_setup own = *setup;
+    own.device = device_open_lane(setup->device, &err);
+    must(own.device ? 0 : -1, &err);
+    course_init(&test->course, &own, own.line.exponent);
     chain_init(&test->chain, &test->course.guard, course_period(&test->course));
     mpz_set_ui(test->chain.verified.value, 3);
     must(course_open_milestones(&test->course, &err), &err);
@@ -106,6 +109,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < count; i++) {
         chain_clear(&tests[i].chain);
         course_close(&tests[i].course);
+        device_close(tests[i].course.setup.device);
     }
     free(tests);
     device_close(setup.device);

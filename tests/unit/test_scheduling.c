@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/cards/blame.h"
@@ -432,6 +433,198 @@ static void leaving_gives_back_only_assignments_that_have_not_begun(void **unuse
     assert_true(farm.scheduler.has_left);
 }
 
+/* ---- Company ---- */
+
+/* Each card becomes a GPU that knows of two convoys: four seats near 1M, and two near 2M. */
+static void allow_company(void)
+{
+    for (struct gpu *gpu = farm.cards.gpus; gpu < farm.cards.gpus + farm.cards.count; gpu++) {
+        gpu->device.info = (struct device_info){.is_gpu = true, .memory = 16 * gib};
+        seatings_learn(&gpu->seatings, &(struct seating){57344, 900000, 1100000, 4, gib / 2});
+        seatings_learn(&gpu->seatings, &(struct seating){114688, 1900000, 2100000, 2, gib / 2});
+    }
+}
+
+/* Tests of the primes from `least` on. */
+static void add_tests(struct job **jobs, size_t count, unsigned long least)
+{
+    mpz_t p;
+    mpz_init_set_ui(p, least - 1);
+    for (size_t i = 0; i < count; i++) {
+        mpz_nextprime(p, p);
+        jobs[i] = add(text_printf("%lu", mpz_get_ui(p)).chars);
+    }
+    mpz_clear(p);
+}
+
+static size_t count_on(int gpu, struct job *const *jobs, size_t count)
+{
+    size_t on_it = 0;
+    for (size_t i = 0; i < count; i++)
+        on_it += gpu_of(jobs[i]) == gpu;
+    return on_it;
+}
+
+static void end(struct job *job)
+{
+    queue_drop(&farm.queue, job, NULL, NULL);
+    wait_for_disk();
+    dispatch();
+}
+
+static void each_convoy_takes_as_many_as_it_has_seats(void **unused)
+{
+    struct job *small[6], *large[3];
+    use_one_gpu();
+    allow_company();
+    add_tests(small, 1, 1000000);
+    add_tests(large, 3, 2000000);
+    add_tests(small + 1, 5, 1001000);
+    dispatch();
+    assert_int_equal(count_on(0, small, 4), 4);
+    assert_int_equal(count_on(0, large, 2), 2);
+    assert_int_equal(farm.cards.gpus[0].job_count, 6);
+    assert_true(small[3]->turn->setup.settings.shares_card);
+    end(large[0]);
+    assert_int_equal(gpu_of(large[2]), 0);
+    assert_int_equal(gpu_of(small[4]), -1);
+}
+
+static void a_test_with_none_of_its_size_runs_alone_until_one_comes(void **unused)
+{
+    use_one_gpu();
+    allow_company();
+    struct job *first = add(LONG_TEST);
+    add("1000003");
+    dispatch();
+    assert_int_equal(first->turn->purpose, TURN_ALONE);
+    first->progress = memory_new(1, sizeof *first->progress);
+    first->progress->seconds_left = 3600;
+    dispatch();
+    assert_false(first->turn->recalled);
+    add("136279879");
+    dispatch();
+    assert_true(first->turn->recalled);
+
+    stop_job(NULL, first);
+    dispatch();
+    assert_int_equal(first->turn->purpose, TURN_FOR_SEATING);
+    assert_int_equal(farm.cards.gpus[0].job_count, 1);
+}
+
+static void a_job_that_needs_the_card_is_passed_only_for_a_while(void **unused)
+{
+    struct job *ahead, *behind[6];
+    use_one_gpu();
+    allow_company();
+    add_tests(&ahead, 1, 1000000);
+    struct job *alone = add("Test=1000033");
+    add_tests(behind, 6, 1001000);
+    dispatch();
+    assert_int_equal(count_on(0, behind, 6), 3);
+    end(ahead);
+    for (size_t i = 0; i < 3; i++) {
+        assert_int_equal(count_on(0, behind + 3, 3) + count_on(0, &alone, 1), 0);
+        end(behind[i]);
+    }
+    assert_int_equal(gpu_of(alone), 0);
+}
+
+static void nothing_passes_a_job_that_was_put_first(void **unused)
+{
+    struct job *jobs[5];
+    use_one_gpu();
+    allow_company();
+    add_tests(jobs, 5, 1000000);
+    dispatch();
+    for (size_t i = 0; i < 4; i++)
+        jobs[i]->begun = true;
+    queue_set_rank(&farm.queue, add("Test=1000033"), 1);
+    end(jobs[0]);
+    assert_int_equal(gpu_of(jobs[4]), -1);
+}
+
+static void two_gpus_share_a_short_queue(void **unused)
+{
+    struct job *jobs[4];
+    allow_company();
+    add_tests(jobs, 4, 1000000);
+    dispatch();
+    assert_int_equal(count_on(0, jobs, 4), 2);
+    assert_int_equal(count_on(1, jobs, 4), 2);
+}
+
+static void a_company_keeps_within_the_disk_the_memory_and_the_budget(void **unused)
+{
+    struct job *jobs[4];
+    struct gpu *gpu = &farm.cards.gpus[0];
+    use_one_gpu();
+    allow_company();
+    add_tests(jobs, 4, 1000000);
+    farm.disk.free = 2 * space_wanted(&farm.disk, jobs[3]) + 1;
+    dispatch();
+    assert_int_equal(gpu->job_count, 2);
+    assert_int_equal(jobs[1]->proof_power, jobs[0]->proof_power);
+
+    farm.disk.free = 1000 * gib;
+    gpu->device.info.memory = 6 * gib;
+    let_pass(2);
+    dispatch();
+    assert_int_equal(gpu->job_count, 3);
+
+    gpu->device.info.memory = 16 * gib;
+    speeds_learn(&gpu->speeds, &jobs[0]->line, SPEED_IN_COMPANY, 1000);
+    farm.scheduler.budget = (struct budget){&farm.cards, clock_seconds()};
+    for (size_t fitting = 3; fitting <= 4; fitting++) {
+        farm.config.time_budget = 1000 * (double)fitting + 800;
+        let_pass(2);
+        dispatch();
+        assert_int_equal(gpu->job_count, fitting);
+    }
+}
+
+static void memory_that_runs_out_shrinks_the_company_and_parks_no_job(void **unused)
+{
+    struct job *jobs[4];
+    struct gpu *gpu = &farm.cards.gpus[0];
+    use_one_gpu();
+    allow_company();
+    add_tests(jobs, 4, 1000000);
+    dispatch();
+    stop_job(NULL, jobs[3]);
+    const struct turn turn = {.purpose = TURN_IN_COMPANY, .err.kind = ERROR_MEMORY};
+    assert_true(blame_company(&farm.cards, gpu, &turn));
+    dispatch();
+    assert_int_equal(gpu->job_count, 3);
+    let_pass(3601);
+    dispatch();
+    assert_int_equal(gpu->job_count, 4);
+}
+
+static void a_job_in_company_ends_by_its_share_of_the_card(void **unused)
+{
+    struct job *jobs[3];
+    use_one_gpu();
+    allow_company();
+    add_tests(jobs, 3, 2000000);
+    dispatch();
+    speeds_learn(&farm.cards.gpus[0].speeds, &jobs[2]->line, SPEED_IN_COMPANY, 100);
+    for (size_t i = 0; i < 2; i++) {
+        jobs[i]->begun = true;
+        jobs[i]->share = 0.5;
+        jobs[i]->progress = memory_new(1, sizeof *jobs[i]->progress);
+        jobs[i]->progress->seconds_left = i == 0 ? 10 : 80;
+    }
+    double busy[DEVICES_MAX];
+    forecast_queue(&farm.cards, busy);
+    assert_float_equal(jobs[0]->seconds_to_finish, 20, 0.01);
+    assert_float_equal(jobs[1]->seconds_to_finish, 160, 0.01);
+    assert_float_equal(busy[0], 190, 0.01);
+    end(jobs[2]);
+    forecast_queue(&farm.cards, busy);
+    assert_float_equal(jobs[1]->seconds_to_finish, 90, 0.01);
+}
+
 /* ---- The disk ---- */
 
 static void each_gpu_gets_its_share_for_a_proof(void **unused)
@@ -510,6 +703,14 @@ int main(void)
         TEST(a_disk_without_permission_parks_no_job),
         TEST(finish_times_add_up_on_each_gpu),
         TEST(leaving_gives_back_only_assignments_that_have_not_begun),
+        TEST(each_convoy_takes_as_many_as_it_has_seats),
+        TEST(a_test_with_none_of_its_size_runs_alone_until_one_comes),
+        TEST(a_job_that_needs_the_card_is_passed_only_for_a_while),
+        TEST(nothing_passes_a_job_that_was_put_first),
+        TEST(two_gpus_share_a_short_queue),
+        TEST(a_company_keeps_within_the_disk_the_memory_and_the_budget),
+        TEST(memory_that_runs_out_shrinks_the_company_and_parks_no_job),
+        TEST(a_job_in_company_ends_by_its_share_of_the_card),
         TEST(each_gpu_gets_its_share_for_a_proof),
         TEST(an_assigned_test_waits_rather_than_make_a_weak_proof),
         TEST(a_job_without_room_is_passed_over_and_tried_again),

@@ -1,0 +1,51 @@
+/* company.h: which jobs share a GPU. For the loop thread.
+ *
+ * The jobs that share a card are its company, and those among them that have one transform length
+ * are a convoy, with so many seats. Jobs join in the order of the queue. One may pass a job that
+ * has to wait only for a seat in a convoy that is under way, and not so as to keep it waiting for
+ * good. Nothing passes a job that is urgent or was put first. */
+#pragma once
+
+#include "daemon/cards/cards.h"
+
+/* How a job is given to a GPU. */
+struct booking {
+    enum turn_purpose purpose;
+    struct seating seating; /* in company */
+};
+
+/* For a job that is to be the GPU's first: alone, unless others in the queue could join it. */
+struct booking company_found(const struct cards *cards, const struct gpu *gpu,
+                             const struct job *job);
+
+/* One walk along the queue, in search of jobs for one GPU's company. */
+struct company {
+    const struct cards *cards;
+    const struct gpu *gpu;
+    double seconds_to_spare; /* of the time for work, once all its jobs are done */
+
+    /* Of all its jobs, and of all the seats in their convoys. */
+    uint64_t memory, disk;
+    size_t seats;
+
+    struct convoy_tally {
+        uint64_t length;
+        size_t members;
+        bool leads; /* it has a member from ahead of the job that waits for the card to clear */
+    } convoys[GPU_JOBS_MAX];
+    size_t convoy_count;
+
+    bool has_passed_one; /* that waits for a seat, or for the card to clear */
+    bool must_clear;     /* the second */
+    bool is_closed;      /* no further job can join, so the walk is over */
+};
+
+/* The company is closed if the GPU has none, or can take no job now. */
+void company_begin(struct company *company, const struct cards *cards, const struct gpu *gpu,
+                   double seconds_to_work);
+
+/* The walk has come to a job that the GPU has already. */
+void company_meet(struct company *company, const struct job *member);
+
+/* It has come to one that the GPU could run now. Returns whether that joins, and so is counted. */
+bool company_invite(struct company *company, const struct job *job, struct booking *booking);
