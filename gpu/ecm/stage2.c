@@ -78,8 +78,8 @@ static int take_registers(struct ecm_stage2 *self, struct error *err)
     if (!self->pass)
         return -1;
     log_debug("M%" PRIu64 ": stage 2 with D = %" PRIu64 ", %zu giants and %zu curves a pass, %s",
-              self->costs.exponent, self->plan.stride, self->plan.giants, self->plan.sets,
-              ring_describe(ring));
+              self->costs.exponent, self->plan.stride, self->plan.blocks * self->plan.block,
+              self->plan.sets, ring_describe(ring));
     return 0;
 }
 

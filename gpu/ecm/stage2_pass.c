@@ -1,15 +1,15 @@
-/* If the order of Q mod a prime is m D + j or m D - j, then x(m D Q) = x(j Q) mod that prime. All x
- * are brought to one denominator C, which only scales their differences, and C joins the product.
- * It holds the z of every 6 i + 1 and 6 i - 1 below D / 2 and of 6 Q, so it covers all primes
- * there.
+/* If the order of Q mod a prime is m D + j or m D - j, then x(m D Q) = x(j Q) mod that prime. The
+ * babies are brought to one denominator C, so that their numerators are the evaluator's points. A
+ * giant (x : z) is the root C x / z. C also joins the product: it holds the z of 6 Q and of every
+ * 6 i + 1 and 6 i - 1 below D / 2, and so covers all the primes there.
  *
  * Each check is a difference that must be zero, and all are added into one register. Each value is
  * checked after its last use, so that no fault can come between.
  *
  *     The curves as they were sent    Their sum, against the host's
- *     The points                      points_audit
+ *     Babies and giants               points_audit
  *     The babies that the tree took   Their product, against that of a second selection
- *     The trees and the series        C as one more baby, against the product of all (giant - C)
+ *     The giants' trees, the series   C as one more point, against the product of all C (x - z)
  *     The values                      Their sum, against the series'
  *     Their product, and its way back It is made and read twice */
 #include "gpu/ecm/stage2_pass.h"
@@ -33,10 +33,13 @@ enum {
     INPUTS,
     PAIR = INPUTS,
     STEP = PAIR + 4,
-    PREPARED = STEP + 2,
+    AUDITED_STEP = STEP + 2,
+    LEAP = AUDITED_STEP + 2,
+    PREPARED = LEAP + 2,
     DENOMINATOR = PREPARED + 2,
-    PRODUCT_OF_BABIES,
-    SUM_OF_VALUES,
+    DENOMINATOR_POWER, /* to the size of a block */
+    LAST_VALUE,        /* what it should be */
+    FOLDED,            /* the evaluator's product of the points, and later its sum of the values */
     PRODUCTS,
     ONE = PRODUCTS + 2,
     ERROR,
@@ -50,7 +53,7 @@ struct pass {
     struct curve_set curves;
     struct evaluator *evaluator;
     struct batch small, error;
-    struct points all; /* once they share a denominator, z is free for other uses */
+    struct points all; /* the sides and 6 Q; and then two blocks, which take turns */
 };
 
 static struct batch entry(const struct pass *pass, size_t index)
@@ -70,21 +73,20 @@ static struct points side(const struct pass *pass, size_t which)
     return points_part(&pass->curves, pass->all, which * pass->plan.side, pass->plan.side);
 }
 
-static struct points giants(const struct pass *pass)
+static struct points six_q(const struct pass *pass)
 {
-    return points_part(&pass->curves, pass->all, 2 * pass->plan.side, pass->plan.giants);
+    return points_part(&pass->curves, pass->all, 2 * pass->plan.side, 1);
 }
 
-/* For the audit: step 0 is 6 Q, and step 1 is D Q. */
-static struct points audited_step(const struct pass *pass, size_t which)
+static struct points block_at(const struct pass *pass, size_t index)
 {
-    return points_part(&pass->curves, pass->all, ecm_plan_points(&pass->plan) - 2 + which, 1);
+    return points_part(&pass->curves, pass->all, index % 2 * pass->plan.block, pass->plan.block);
 }
 
 /* The list through which the evaluator takes and gives. */
 static struct batch row(const struct pass *pass)
 {
-    return list_part(&pass->curves, pass->curves.scratch[0], 0, pass->plan.degree);
+    return pass->curves.scratch[0];
 }
 
 static int allocate(struct pass *pass, struct ring *ring, struct error *err)
@@ -95,7 +97,7 @@ static int allocate(struct pass *pass, struct ring *ring, struct error *err)
         batch_new(&pass->all.z, ring, points, err) < 0)
         return -1;
     for (size_t i = 0; i < COUNT_OF(pass->curves.scratch); i++)
-        if (batch_new(&pass->curves.scratch[i], ring, (plan->degree + 1) * plan->sets, err) < 0)
+        if (batch_new(&pass->curves.scratch[i], ring, plan->degree * plan->sets, err) < 0)
             return -1;
     if (batch_new(&pass->small, ring, SMALL_ENTRIES * plan->sets, err) < 0)
         return -1;
@@ -159,34 +161,47 @@ void pass_begin(struct pass *pass, const struct curve *curves, uint64_t covered)
     free(views);
 }
 
-static void make_points(const struct pass *pass)
+/* It spoils them. */
+static void expect_zeros(const struct pass *pass, struct batch zeros)
+{
+    fold_sum(zeros, 1);
+    batch_add(pass->error, plus(pass->error, batch_member(zeros, 0)));
+}
+
+/* It spoils the entry. */
+static void expect_equal(const struct pass *pass, size_t index, struct batch found)
+{
+    batch_add(entry(pass, index), minus(entry(pass, index), found));
+    expect_zeros(pass, entry(pass, index));
+}
+
+/* product = k P, by way of the pair, whose second entry is left with (k + 1) P. */
+static void multiply_point(const struct pass *pass, struct points product, struct points p,
+                           uint64_t k)
+{
+    const struct points pair = small_points(pass, PAIR, 2);
+    points_ladder(&pass->curves, pair, p, k);
+    points_copy(product, points_part(&pass->curves, pair, 0, 1));
+}
+
+/* Here and for the giants, the step is computed twice: to make the points, and to audit them. */
+static void make_sides(const struct pass *pass)
 {
     const struct curve_set *curves = &pass->curves;
     const struct points q = small_points(pass, Q_X, 1), step = small_points(pass, STEP, 1);
-    const struct points pair = small_points(pass, PAIR, 2);
-    const struct points lower = points_part(curves, pair, 0, 1);
-    const struct points upper = points_part(curves, pair, 1, 1);
-
-    /* Each step is computed twice: once to make the progressions, and once to audit them. */
-    points_ladder(curves, pair, q, 5);
-    points_copy(points_part(curves, side(pass, 1), 1, 1), lower);
-    points_copy(audited_step(pass, 0), upper);
-    points_ladder(curves, pair, q, 6);
-    points_copy(points_part(curves, side(pass, 0), 1, 1), upper);
+    const struct points next = points_part(curves, small_points(pass, PAIR, 2), 1, 1);
+    const struct points six = small_points(pass, LEAP, 1);
+    multiply_point(pass, points_part(curves, side(pass, 1), 1, 1), q, 5);
+    points_copy(six_q(pass), next);
+    multiply_point(pass, six, q, 6);
+    points_copy(points_part(curves, side(pass, 0), 1, 1), next);
     for (size_t which = 0; which < 2; which++) {
         points_copy(points_part(curves, side(pass, which), 0, 1), q);
-        points_copy(step, lower);
+        points_copy(step, six);
         points_progress(curves, side(pass, which), step);
     }
-
-    points_ladder(curves, pair, q, pass->plan.stride);
-    points_copy(audited_step(pass, 1), lower);
-    points_ladder(curves, pair, q, pass->plan.stride);
-    points_copy(step, lower);
-    points_ladder(curves, points_part(curves, giants(pass), 0, 2), step, pass->first_giant);
-    points_progress(curves, giants(pass), step);
-
-    points_share_denominator(curves, pass->all, entry(pass, DENOMINATOR));
+    points_share_denominator(curves, points_part(curves, pass->all, 0, 2 * pass->plan.side + 1),
+                             entry(pass, DENOMINATOR));
 }
 
 /* Copies the side's babies to the row from `filled` on, a run at a time. Returns where they end. */
@@ -213,76 +228,108 @@ static void select_babies(const struct pass *pass)
     batch_copy(list_part(&pass->curves, row(pass), filled, 1), entry(pass, DENOMINATOR));
 }
 
-static void add_block(const struct pass *pass, size_t block)
+static void take_babies(const struct pass *pass)
 {
-    const size_t first = block * pass->plan.degree;
-    const size_t count = MIN(pass->plan.degree, pass->plan.giants - first);
-    batch_copy(list_part(&pass->curves, row(pass), 0, count),
-               list_part(&pass->curves, giants(pass).x, first, count));
-    evaluator_add_roots(pass->evaluator, row(pass), count);
+    const struct curve_set *curves = &pass->curves;
+    const struct batch denominator = entry(pass, DENOMINATOR);
+    select_babies(pass);
+    evaluator_set_points(pass->evaluator, row(pass));
+    evaluator_multiply_points(pass->evaluator, entry(pass, FOLDED));
+    for (size_t i = 0; i < 2; i++)
+        batch_multiply(entry(pass, PRODUCTS + i), just(entry(pass, OLD_PRODUCT)),
+                       just(denominator));
+
+    select_babies(pass);
+    fold_product(row(pass), curves->sets);
+    expect_equal(pass, FOLDED, row(pass));
+    const size_t count = 2 * pass->plan.side + 1;
+    batch_copy(list_part(curves, pass->all.z, 0, count), list_repeated(curves, denominator, count));
+    for (size_t which = 0; which < 2; which++)
+        expect_zeros(pass, points_audit(curves, side(pass, which), six_q(pass)));
 }
 
-/* It spoils them. */
-static void expect_zeros(const struct pass *pass, struct batch zeros)
+/* Makes the first block, and what the others need. A leap is half a block. */
+static void begin_giants(const struct pass *pass)
 {
-    fold_sum(zeros, 1);
-    batch_add(pass->error, plus(pass->error, batch_member(zeros, 0)));
+    const struct curve_set *curves = &pass->curves;
+    const size_t block = pass->plan.block;
+    const struct points q = small_points(pass, Q_X, 1), step = small_points(pass, STEP, 1);
+    multiply_point(pass, step, q, pass->plan.stride);
+    multiply_point(pass, small_points(pass, AUDITED_STEP, 1), q, pass->plan.stride);
+    multiply_point(pass, small_points(pass, LEAP, 1), step, block / 2);
+    points_ladder(curves, points_part(curves, block_at(pass, 0), 0, 2), step, pass->first_giant);
+    points_progress(curves, block_at(pass, 0), step);
+
+    const struct batch copies = list_part(curves, row(pass), 0, block);
+    batch_copy(copies, list_repeated(curves, entry(pass, DENOMINATOR), block));
+    fold_product(copies, curves->sets);
+    batch_copy(entry(pass, DENOMINATOR_POWER), copies);
+    batch_copy(entry(pass, LAST_VALUE), curves->one);
 }
 
-/* Of single entries. It spoils the first. */
-static void expect_equal(const struct pass *pass, struct batch found, struct batch expected)
+static void make_block(const struct pass *pass, size_t index)
 {
-    batch_add(found, minus(found, expected));
-    expect_zeros(pass, found);
+    const struct curve_set *curves = &pass->curves;
+    const size_t half = pass->plan.block / 2;
+    struct points halves[4];
+    for (size_t i = 0; i < 4; i++)
+        halves[i] = points_part(curves, block_at(pass, index - 1 + i / 2), i % 2 * half, half);
+    for (size_t i = 2; i < 4; i++)
+        points_add(curves, halves[i], halves[i - 1], small_points(pass, LEAP, 1), halves[i - 2]);
 }
 
-/* The denominator takes the place of the value that is only a check. */
+static void follow_last_value(const struct pass *pass, struct points giants)
+{
+    const struct curve_set *curves = &pass->curves;
+    const size_t half = pass->plan.block / 2;
+    const struct points a = points_part(curves, giants, 0, half);
+    const struct points b = points_part(curves, giants, half, half);
+    const struct batch factors = list_part(curves, row(pass), 0, half + 2);
+    batch_multiply(list_part(curves, factors, 0, half), minus(a.x, a.z), minus(b.x, b.z));
+    batch_copy(list_part(curves, factors, half, 1), entry(pass, DENOMINATOR_POWER));
+    batch_copy(list_part(curves, factors, half + 1, 1), entry(pass, LAST_VALUE));
+    fold_product(factors, curves->sets);
+    batch_copy(entry(pass, LAST_VALUE), factors);
+}
+
+static void take_block(const struct pass *pass, size_t index)
+{
+    const struct curve_set *curves = &pass->curves;
+    const size_t block = pass->plan.block;
+    if (index > 0)
+        make_block(pass, index);
+
+    const struct points giants = block_at(pass, index), spare = block_at(pass, index + 1);
+    const struct batch denominator = list_part(curves, curves->prepared, 0, 1);
+    batch_prepare(denominator, just(entry(pass, DENOMINATOR)));
+    batch_multiply_by(list_part(curves, row(pass), 0, block), just(giants.x),
+                      just(list_repeated(curves, denominator, block)));
+    batch_copy(spare.x, giants.z);
+    evaluator_add_fractions(pass->evaluator, row(pass), spare.x, spare.z);
+
+    follow_last_value(pass, giants);
+    expect_zeros(pass, points_audit(curves, giants, small_points(pass, AUDITED_STEP, 1)));
+}
+
+/* The product so far takes the place of the value that is only a check. */
 static void multiply_values(const struct pass *pass, struct batch product)
 {
     const struct curve_set *curves = &pass->curves;
     const size_t babies = pass->plan.degree - 1;
-    const struct batch factors = list_part(curves, curves->scratch[1], 0, babies + 2);
+    const struct batch factors = list_part(curves, curves->scratch[1], 0, babies + 1);
     batch_copy(list_part(curves, factors, 0, babies), row(pass));
-    batch_copy(list_part(curves, factors, babies, 1), entry(pass, DENOMINATOR));
-    batch_copy(list_part(curves, factors, babies + 1, 1), entry(pass, OLD_PRODUCT));
+    batch_copy(list_part(curves, factors, babies, 1), product);
     fold_product(factors, curves->sets);
     batch_copy(product, factors);
-}
-
-static void audit_last_value(const struct pass *pass)
-{
-    const struct curve_set *curves = &pass->curves;
-    const size_t half = pass->plan.giants / 2;
-    const struct batch c = list_repeated(curves, entry(pass, DENOMINATOR), half);
-    const struct batch product = list_part(curves, pass->all.z, 0, half);
-    batch_multiply(product, minus(list_part(curves, giants(pass).x, 0, half), c),
-                   minus(list_part(curves, giants(pass).x, half, half), c));
-    fold_product(product, curves->sets);
-    expect_equal(pass, list_part(curves, product, 0, 1),
-                 list_part(curves, row(pass), pass->plan.degree - 1, 1));
-}
-
-static void audit_progression(const struct pass *pass, struct points list, struct points step)
-{
-    points_audit(&pass->curves, pass->all.z, list.x, step.x, entry(pass, DENOMINATOR));
-    expect_zeros(pass, batch_part(pass->all.z, 0, list.x.count / 3));
 }
 
 static void conclude(const struct pass *pass)
 {
     multiply_values(pass, entry(pass, PRODUCTS));
     multiply_values(pass, entry(pass, PRODUCTS + 1));
-    audit_last_value(pass);
-    const struct batch folded = list_part(&pass->curves, row(pass), 0, 1);
+    expect_equal(pass, LAST_VALUE, list_part(&pass->curves, row(pass), pass->plan.degree - 1, 1));
     fold_sum(row(pass), pass->plan.sets);
-    expect_equal(pass, folded, entry(pass, SUM_OF_VALUES));
-    select_babies(pass);
-    fold_product(row(pass), pass->plan.sets);
-    expect_equal(pass, folded, entry(pass, PRODUCT_OF_BABIES));
-
-    audit_progression(pass, side(pass, 0), audited_step(pass, 0));
-    audit_progression(pass, side(pass, 1), audited_step(pass, 0));
-    audit_progression(pass, giants(pass), audited_step(pass, 1));
+    expect_equal(pass, FOLDED, row(pass));
 
     /* The error began as the negative of their sum. */
     expect_zeros(pass, list_part(&pass->curves, pass->small, 0, INPUTS));
@@ -292,18 +339,17 @@ void pass_step(struct pass *pass, size_t step)
 {
     switch (ecm_plan_part_at(&pass->plan, step)) {
     case PART_POINTS:
-        make_points(pass);
+        make_sides(pass);
         break;
     case PART_TREE:
-        select_babies(pass);
-        evaluator_set_points(pass->evaluator, row(pass));
-        evaluator_multiply_points(pass->evaluator, entry(pass, PRODUCT_OF_BABIES));
+        take_babies(pass);
+        begin_giants(pass);
         break;
     case PART_BLOCK:
-        add_block(pass, step - PART_BLOCK);
+        take_block(pass, step - PART_BLOCK);
         break;
     case PART_VALUES:
-        evaluator_sum_values(pass->evaluator, entry(pass, SUM_OF_VALUES), row(pass));
+        evaluator_sum_values(pass->evaluator, entry(pass, FOLDED), row(pass));
         evaluator_get_values(pass->evaluator, row(pass));
         break;
     default:

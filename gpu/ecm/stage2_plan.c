@@ -7,14 +7,20 @@
 #include "gpu/ecm/stage2_points.h"
 #include "gpu/polynomial/evaluator.h"
 
-enum { MULTIPLES = 40, DEGREE_MAX = 1 << 19 };
+enum {
+    SMALLEST_STRIDE = 42,
+    SMALLEST_BLOCKS = 8,
+    MULTIPLES = 40,
+    BLOCKS_MAX = 256,
+    DEGREE_MAX = 1 << 19
+};
 
-/* In squarings. A point is added and brought to the common denominator; a third of a relation
- * audits it; a bit of a ladder is an addition and a doubling. */
-static const double product_cost = 1.8, point_cost = 16, audit_cost = 3.2, ladder_bit_cost = 18;
+/* In squarings. A giant is added, audited, scaled, multiplied into a leading coefficient and into
+ * the check. A point of a side is added, brought to the common denominator and audited. */
+static const double giant_cost = 18, side_point_cost = 21, product_cost = 1.8, ladder_bit_cost = 18;
 
 /* A step keeps the card from all else, and a kill loses the pass in hand. */
-static const double usual_step_seconds = 1, longest_step_seconds = 20, longest_pass_seconds = 120;
+static const double usual_step_seconds = 1, longest_step_seconds = 20, longest_pass_seconds = 60;
 
 /* More curves at once are not worth their memory once narrow launches take less than this share. */
 static const double narrow_share = 0.02;
@@ -34,14 +40,15 @@ static uint64_t totient(uint64_t n)
     return count;
 }
 
-struct ecm_plan ecm_plan_of(uint64_t stride, size_t giants, size_t sets)
+struct ecm_plan ecm_plan_of(uint64_t stride, size_t blocks, size_t sets)
 {
     const size_t degree = totient(stride) / 2 + 1;
     return (struct ecm_plan){
         .stride = stride,
         .degree = degree,
         .side = MAX(roundup(stride / 12 + 1, 3), 6),
-        .giants = giants,
+        .block = degree / 6 * 6,
+        .blocks = blocks,
         .sets = sets,
         .terms = MAX(evaluator_needs(degree).terms, POINTS_TERMS),
     };
@@ -60,22 +67,18 @@ uint64_t ecm_plan_first_giant(const struct ecm_plan *plan, uint64_t covered)
 
 uint64_t ecm_plan_reach(const struct ecm_plan *plan, uint64_t covered)
 {
-    return (ecm_plan_first_giant(plan, covered) + plan->giants) * plan->stride - plan->stride / 2;
+    return (ecm_plan_first_giant(plan, covered) + plan->blocks * plan->block) * plan->stride -
+           plan->stride / 2;
 }
 
 size_t ecm_plan_points(const struct ecm_plan *plan)
 {
-    return 2 * plan->side + plan->giants + 2;
-}
-
-size_t ecm_plan_blocks(const struct ecm_plan *plan)
-{
-    return howmany(plan->giants, plan->degree);
+    return MAX(2 * plan->side + 1, 2 * plan->block);
 }
 
 enum pass_part ecm_plan_part_at(const struct ecm_plan *plan, size_t step)
 {
-    const size_t blocks = ecm_plan_blocks(plan);
+    const size_t blocks = plan->blocks;
     if (step < PART_BLOCK)
         return (enum pass_part)step;
     if (step < PART_BLOCK + blocks)
@@ -115,7 +118,7 @@ static size_t sets_that_fit(const struct search *search, const struct ecm_plan *
         largest = (double)search->limits->largest_batch;
     }
     const size_t points = ecm_plan_points(plan);
-    const size_t each = needs->registers + 2 * points + 2 * (plan->degree + 1) + PASS_SMALL_ENTRIES;
+    const size_t each = needs->registers + 2 * points + 2 * plan->degree + PASS_SMALL_ENTRIES;
     return (size_t)fmin(registers / (double)each, largest / (double)MAX(points, 2 * plan->degree));
 }
 
@@ -128,24 +131,24 @@ struct effort {
 static struct effort effort_of(const struct ecm_plan *plan, const struct evaluator_needs *needs,
                                uint64_t to)
 {
-    const double n = (double)plan->degree, points = (double)ecm_plan_points(plan);
-    const double ladder_bits = log2((double)plan->stride * (double)MAX(to, plan->stride)) + 6;
-    const double levels = log2(n), copies = n / 6;
+    const double n = (double)plan->degree, block = (double)plan->block;
+    const double ladder_bits = log2((double)plan->stride * (double)MAX(to, plan->stride) * n);
+    const double levels = log2(n), copies = n / 3;
     return (struct effort){
         .wide =
             {
-                [PART_POINTS] = point_cost * points,
-                [PART_TREE] = needs->set_points,
-                [PART_BLOCK] = needs->add_roots,
+                [PART_POINTS] = side_point_cost * 2 * (double)plan->side,
+                [PART_TREE] = needs->set_points + 2 * product_cost * n,
+                [PART_BLOCK] = needs->add_roots * (n + 3 * block) / (4 * n) + giant_cost * block,
                 [PART_VALUES] = needs->sum_values + needs->get_values,
-                [PART_AUDIT] =
-                    audit_cost * points + product_cost * ((double)plan->giants + 3.5 * n),
+                [PART_AUDIT] = (2 * product_cost + 1) * n,
             },
         .narrow =
             {
-                [PART_POINTS] = ladder_bit_cost * ladder_bits + 40 * levels,
-                [PART_TREE] = copies + 10 * levels,
-                [PART_AUDIT] = copies + 10 * levels,
+                [PART_POINTS] = 6 * ladder_bit_cost + 30 * levels,
+                [PART_TREE] = ladder_bit_cost * ladder_bits + copies + 30 * levels,
+                [PART_BLOCK] = 4 * levels,
+                [PART_AUDIT] = 6 * levels,
             },
     };
 }
@@ -165,7 +168,7 @@ static void time_plan(const struct search *search, struct ecm_plan *plan,
     const double squaring = 2 * search->costs->transform * lengthening(plan->terms);
     const double full = (double)search->costs->full_batch;
     const struct effort effort = effort_of(plan, needs, search->to);
-    const size_t blocks = ecm_plan_blocks(plan);
+    const size_t blocks = plan->blocks;
 
     const double enough =
         full * fmin(total(effort.narrow, blocks) / total(effort.wide, blocks) / narrow_share, 1);
@@ -188,38 +191,38 @@ static bool complete(const struct search *search, struct ecm_plan *plan,
 {
     const uint64_t first = ecm_plan_first_giant(plan, search->from);
     const uint64_t last = ecm_plan_first_giant(plan, search->to - 1);
-    const uint64_t all = last - first + 1, most = MAX(blocks * plan->degree / 6 * 6, 6);
-    const uint64_t passes = howmany(all, most);
-    plan->giants = roundup(howmany(all, passes), 6);
+    const uint64_t all = last - first + 1, largest = plan->degree / 6 * 6;
+    const uint64_t passes = howmany(all, blocks * largest), giants = howmany(all, passes);
+    plan->blocks = howmany(giants, largest);
+    plan->block = roundup(howmany(giants, plan->blocks), 6);
 
     const size_t fitting = sets_that_fit(search, plan, needs);
     time_plan(search, plan, needs, fitting, (double)passes);
     if (!fitting || (search->limits && plan->terms > search->limits->terms))
         return false;
     return plan->part_seconds[PART_VALUES] <= longest_step_seconds &&
-           total(plan->part_seconds, ecm_plan_blocks(plan)) <= longest_pass_seconds;
+           total(plan->part_seconds, plan->blocks) <= longest_pass_seconds;
 }
 
 static void try_stride(const struct search *search, uint64_t stride, struct ecm_plan *best)
 {
-    static const size_t block_counts[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
     struct ecm_plan plan = ecm_plan_of(stride, 0, 0);
-    if (plan.degree > DEGREE_MAX)
+    if (plan.degree > DEGREE_MAX || !plan.block)
         return;
     const struct evaluator_needs needs = evaluator_needs(plan.degree);
-    for (size_t i = 0; i < COUNT_OF(block_counts); i++)
-        if (complete(search, &plan, &needs, block_counts[i]) && plan.seconds < best->seconds)
+    for (size_t blocks = BLOCKS_MAX; blocks > 0; blocks /= 2)
+        if (complete(search, &plan, &needs, blocks) && plan.seconds < best->seconds)
             *best = plan;
 }
 
 struct ecm_plan ecm_plan_choose(const struct ecm_costs *costs, const struct plan_limits *limits,
                                 size_t count, uint64_t from, uint64_t to)
 {
-    static const uint64_t primorials[] = {30, 210, 2310, 30030, 510510};
+    static const uint64_t primorials[] = {6, 30, 210, 2310, 30030, 510510};
     const struct search search = {costs, limits, count, from, to};
-    struct ecm_plan best = ecm_plan_of(primorials[0], 0, 0);
+    struct ecm_plan best = ecm_plan_of(SMALLEST_STRIDE, 0, 0);
     const struct evaluator_needs needs = evaluator_needs(best.degree);
-    complete(&search, &best, &needs, 1);
+    complete(&search, &best, &needs, SMALLEST_BLOCKS);
 
     for (size_t i = 0; i < COUNT_OF(primorials); i++)
         for (uint64_t multiple = 1; multiple <= MULTIPLES; multiple++)

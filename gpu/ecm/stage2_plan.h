@@ -8,16 +8,17 @@
 #include "gpu/ecm/stage2.h"
 
 /* Beside its lists, a pass has at most so many registers for each curve. */
-enum { PASS_SMALL_ENTRIES = 20 };
+enum { PASS_SMALL_ENTRIES = 25 };
 
 /* The parts of a pass, in order. Only a block is repeated. */
 enum pass_part { PART_POINTS, PART_TREE, PART_BLOCK, PART_VALUES, PART_AUDIT, PARTS };
 
 struct ecm_plan {
     uint64_t stride; /* a multiple of 6 */
-    size_t degree;   /* the babies, and one more point for a check; also the giants of a block */
+    size_t degree;   /* the babies, and one more point for a check */
     size_t side;     /* the entries of each of the progressions 6 i + 1 and 6 i - 1 */
-    size_t giants;   /* of a pass; a multiple of 6 */
+    size_t block;    /* the giants that are taken at a time: a multiple of 6, up to `degree` */
+    size_t blocks;   /* of a pass */
     size_t sets;     /* the curves of a pass */
     unsigned terms;  /* for ring_options */
 
@@ -37,8 +38,8 @@ struct plan_limits {
 struct ecm_plan ecm_plan_choose(const struct ecm_costs *costs, const struct plan_limits *limits,
                                 size_t count, uint64_t from, uint64_t to);
 
-/* The sizes alone, for a stride from 30 up. */
-struct ecm_plan ecm_plan_of(uint64_t stride, size_t giants, size_t sets);
+/* The sizes alone, with the largest block, for a stride from 42 up. */
+struct ecm_plan ecm_plan_of(uint64_t stride, size_t blocks, size_t sets);
 
 bool ecm_plan_is_baby(const struct ecm_plan *plan, uint64_t j);
 
@@ -46,9 +47,8 @@ bool ecm_plan_is_baby(const struct ecm_plan *plan, uint64_t j);
 uint64_t ecm_plan_first_giant(const struct ecm_plan *plan, uint64_t covered);
 uint64_t ecm_plan_reach(const struct ecm_plan *plan, uint64_t covered);
 
-/* The points of a pass: the two sides, the giants, and the two steps, 6 Q and D Q. */
+/* The most points that a pass holds: the two sides and 6 Q, and later two blocks. */
 size_t ecm_plan_points(const struct ecm_plan *plan);
-size_t ecm_plan_blocks(const struct ecm_plan *plan);
 
 /* The time of a pass's first steps, one for each part and block, or with SIZE_MAX of all. */
 double ecm_plan_seconds_before(const struct ecm_plan *plan, size_t step);

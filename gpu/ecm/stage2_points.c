@@ -36,8 +36,7 @@ void points_copy(struct points to, struct points from)
     batch_copy(to.z, from.z);
 }
 
-/* sums = p + q for each entry of p, given the differences p - q. The sums may take p's place. */
-static void add(const struct curve_set *curves, struct points sums, struct points p,
+void points_add(const struct curve_set *curves, struct points sums, struct points p,
                 struct points q, struct points differences)
 {
     const size_t count = entries_of(curves, sums.x);
@@ -78,7 +77,7 @@ void points_ladder(const struct curve_set *curves, struct points pair, struct po
     twice(curves, rungs[1]);
     for (int bit = 62 - __builtin_clzll(k); bit >= 0; bit--) {
         const unsigned doubled = k >> bit & 1;
-        add(curves, rungs[1 - doubled], rungs[1 - doubled], rungs[doubled], p);
+        points_add(curves, rungs[1 - doubled], rungs[1 - doubled], rungs[doubled], p);
         twice(curves, rungs[doubled]);
     }
 }
@@ -94,9 +93,9 @@ void points_progress(const struct curve_set *curves, struct points list, struct 
             width *= 2;
         }
         const size_t more = MIN(width, count - done);
-        add(curves, points_part(curves, list, done, more),
-            points_part(curves, list, done - width, more), step,
-            points_part(curves, list, done - 2 * width, more));
+        points_add(curves, points_part(curves, list, done, more),
+                   points_part(curves, list, done - width, more), step,
+                   points_part(curves, list, done - 2 * width, more));
     }
 }
 
@@ -143,26 +142,25 @@ void points_share_denominator(const struct curve_set *curves, struct points list
     }
 }
 
-/* Three successive x of a progression whose step has x = t satisfy x0 x2 (x1 - t)^2 = (x1 t - 1)^2
- * (Montgomery, 1987). That holds on any such curve, so two wrong first entries would pass, were the
- * later rows not made with a step that was doubled on the true one. */
-void points_audit(const struct curve_set *curves, struct batch errors, struct batch numerators,
-                  struct batch step, struct batch denominator)
+static struct points every_third(const struct curve_set *curves, struct points list, size_t first)
 {
-    const size_t sets = curves->sets, count = entries_of(curves, numerators) / 3;
-    struct batch x[3];
-    for (size_t i = 0; i < 3; i++)
-        x[i] = batch_grid(numerators, i * sets, sets, 1, count, 3 * (ptrdiff_t)sets);
-    const struct batch t = list_repeated(curves, step, count);
-    const struct batch unit = list_part(curves, curves->scratch[0], 0, 1);
-    batch_square(unit, just(denominator));
+    const size_t sets = curves->sets, count = entries_of(curves, list.x) / 3;
+    return (struct points){batch_grid(list.x, first * sets, sets, 1, count, 3 * (ptrdiff_t)sets),
+                           batch_grid(list.z, first * sets, sets, 1, count, 3 * (ptrdiff_t)sets)};
+}
 
-    const struct batch left = list_part(curves, errors, 0, count);
-    const struct batch right = list_part(curves, errors, count, count);
-    batch_square(left, minus(x[1], t));
-    batch_multiply(left, just(left), just(x[0]));
-    batch_multiply(left, just(left), just(x[2]));
-    batch_multiply(right, just(x[1]), just(t));
-    batch_square(right, minus(right, list_repeated(curves, unit, count)));
-    batch_add(left, minus(left, right));
+/* Of each three points, the last must follow from the other two. An addition knows nothing of the
+ * curve, so two wrong first entries would pass, were the later rows not made with a step that was
+ * doubled on the true one. */
+struct batch points_audit(const struct curve_set *curves, struct points list, struct points step)
+{
+    const size_t count = entries_of(curves, list.x) / 3;
+    const struct points sums = {list_part(curves, curves->scratch[1], 0, count),
+                                list_part(curves, curves->scratch[1], count, count)};
+    const struct points last = every_third(curves, list, 2);
+    points_add(curves, sums, every_third(curves, list, 1), step, every_third(curves, list, 0));
+    batch_multiply(sums.x, just(sums.x), just(last.z));
+    batch_multiply(sums.z, just(sums.z), just(last.x));
+    batch_add(sums.x, minus(sums.x, sums.z));
+    return sums.x;
 }

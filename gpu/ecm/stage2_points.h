@@ -32,6 +32,11 @@ struct batch list_repeated(const struct curve_set *curves, struct batch entry, s
 
 void points_copy(struct points to, struct points from);
 
+/* sums = p + q for each entry of p, given the differences p - q, at about eight squarings for each.
+ * The sums may take p's place, and are no more than a scratch list holds. */
+void points_add(const struct curve_set *curves, struct points sums, struct points p,
+                struct points q, struct points differences);
+
 /* The two entries of `pair` become k P and (k + 1) P, for k >= 1. P is not one of them. */
 void points_ladder(const struct curve_set *curves, struct points pair, struct points p, uint64_t k);
 
@@ -44,8 +49,6 @@ void points_progress(const struct curve_set *curves, struct points list, struct 
 void points_share_denominator(const struct curve_set *curves, struct points list,
                               struct batch denominator);
 
-/* A check of all the above, on a progression of 6, 9, 12... numerators. `step` is the numerator of
- * its step, which must have been computed apart. It fills a third as many entries of `errors` with
- * zeros if all is right, and spoils as many after those. */
-void points_audit(const struct curve_set *curves, struct batch errors, struct batch numerators,
-                  struct batch step, struct batch denominator);
+/* A check of all the above, on a progression of 6, 9, 12... points, whose step has been computed
+ * apart. It returns a part of the scratch, which is all zeros if they are right. */
+struct batch points_audit(const struct curve_set *curves, struct points list, struct points step);

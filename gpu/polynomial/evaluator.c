@@ -139,18 +139,18 @@ void evaluator_multiply_points(const struct evaluator *self, struct batch produc
 }
 
 /* In each span: out = the series times the monic polynomial. */
-static void shift_series(const struct evaluator *self, struct sequence out, struct spans series,
-                         struct batch row, struct spans polynomial)
+static void shift_series(const struct evaluator *self, const struct rows *rows, struct sequence out,
+                         struct spans series, struct batch row, struct spans polynomial)
 {
-    convolve(&(struct convolution){.a = row_reversed_monic(&self->rows, row, polynomial),
-                                   .b = row_sequence(&self->rows, self->series, series),
+    convolve(&(struct convolution){.a = row_reversed_monic(rows, row, polynomial),
+                                   .b = row_sequence(rows, self->series, series),
                                    .out = out,
                                    .first = polynomial.size});
 }
 
-void evaluator_add_roots(struct evaluator *self, struct batch x, size_t count)
+static void add_factors(struct evaluator *self, const struct rows *rows, struct batch x,
+                        size_t count)
 {
-    const struct rows *rows = &self->rows;
     const size_t n = self->n;
     const struct batch g = row_entries(rows, x, 0, count);
     for (size_t degree = 1; degree < count; degree *= 2)
@@ -159,10 +159,25 @@ void evaluator_add_roots(struct evaluator *self, struct batch x, size_t count)
 
     if (self->known < n + count)
         extend(self, self->series, self->known, n + count - self->known, x);
-    shift_series(self, row_sequence(rows, self->series, one_span(0, n)), one_span(0, n + count),
-                 self->spare, one_span(0, count));
+    shift_series(self, rows, row_sequence(rows, self->series, one_span(0, n)),
+                 one_span(0, n + count), self->spare, one_span(0, count));
     carry(row_entries(rows, self->series, 0, n), x);
     self->known = n;
+}
+
+void evaluator_add_roots(struct evaluator *self, struct batch x, size_t count)
+{
+    add_factors(self, &self->rows, x, count);
+}
+
+void evaluator_add_fractions(struct evaluator *self, struct batch x, struct batch z,
+                             struct batch scratch)
+{
+    struct rows rows = self->rows;
+    rows.leads = z;
+    rows.leads_prepared = scratch;
+    batch_prepare(scratch, just(z));
+    add_factors(self, &rows, x, z.count / rows.sets);
 }
 
 /* Entry i becomes n - i. */
@@ -206,9 +221,9 @@ void evaluator_get_values(struct evaluator *self, struct batch x)
         const struct level level = tree_level(self->n, (size_t)1 << i);
         for (size_t g = 0; g < level.group_count; g++) {
             const struct siblings *pairs = &level.groups[g];
-            shift_series(self, row_sequence(rows, self->spare, pairs->left), pairs->parent,
+            shift_series(self, rows, row_sequence(rows, self->spare, pairs->left), pairs->parent,
                          self->levels[i], pairs->right);
-            shift_series(self, row_sequence(rows, self->spare, pairs->right), pairs->parent,
+            shift_series(self, rows, row_sequence(rows, self->spare, pairs->right), pairs->parent,
                          self->levels[i], pairs->left);
         }
         const struct batch children = row_entries(rows, x, 0, level.paired);

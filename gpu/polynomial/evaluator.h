@@ -29,6 +29,11 @@ void evaluator_multiply_points(const struct evaluator *evaluator, struct batch p
 /* The first `count` entries of x, from 1 to n, are more roots. */
 void evaluator_add_roots(struct evaluator *evaluator, struct batch x, size_t count);
 
+/* The same for roots x / z, whose factors in the values are x - z a_i. It takes 2.25 squarings more
+ * for each. z has an entry for each root, and is spoilt, as is `scratch`, which is as long. */
+void evaluator_add_fractions(struct evaluator *evaluator, struct batch x, struct batch z,
+                             struct batch scratch);
+
 /* For a check of the next call: the sum of each set's values, found without the tree, as the
  * coefficient of 1 / X in F' H / F. `sums` has `sets` members. */
 void evaluator_sum_values(struct evaluator *evaluator, struct batch sums, struct batch x);

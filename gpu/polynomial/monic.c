@@ -31,17 +31,25 @@ struct sequence row_sequence(const struct rows *rows, struct batch row, struct s
     return sequence;
 }
 
+static struct stretch leading(const struct rows *rows, struct spans spans)
+{
+    if (!rows->leads.count)
+        return (struct stretch){rows->one_prepared, 1, 1};
+    return (struct stretch){of_each_span(rows, rows->leads_prepared, spans, 0), 1, 1};
+}
+
 static struct sequence row_monic(const struct rows *rows, struct batch row, struct spans spans)
 {
     struct sequence sequence = row_sequence(rows, row, spans);
-    sequence_add(&sequence, rows->one_prepared);
+    sequence_add_stretch(&sequence, leading(rows, spans));
     return sequence;
 }
 
 struct sequence row_reversed_monic(const struct rows *rows, struct batch row, struct spans spans)
 {
     const struct batch top = of_each_span(rows, row, spans, spans.size - 1);
-    struct sequence sequence = sequence_of(rows->one_prepared);
+    struct sequence sequence = {0};
+    sequence_add_stretch(&sequence, leading(rows, spans));
     sequence_add_stretch(&sequence, (struct stretch){top, spans.size, -entry_step(rows, row)});
     return sequence;
 }
@@ -68,10 +76,17 @@ struct level tree_level(size_t n, size_t degree)
 }
 
 /* A product of degree 2 d is taken mod X^(2 d) - 1, which saves going to a longer transform for its
- * leading 1. That 1 is then added to the constant, and must be taken off. */
+ * leading coefficient. That is then added to the constant, and must be taken off. */
 static bool wraps(const struct siblings *pairs)
 {
     return pairs->left.size == pairs->right.size && pairs->parent.size >= 4;
+}
+
+static void multiply_leads(const struct rows *rows, const struct siblings *pairs)
+{
+    const struct batch leads = of_each_span(rows, rows->leads, pairs->parent, 0);
+    batch_multiply_by(leads, just(leads), just(leading(rows, pairs->right).start));
+    batch_prepare(leading(rows, pairs->parent).start, just(leads));
 }
 
 void tree_multiply_pairs(const struct rows *rows, struct batch x, size_t degree,
@@ -86,11 +101,16 @@ void tree_multiply_pairs(const struct rows *rows, struct batch x, size_t degree,
                                        .b = row_monic(rows, factors, pairs->right),
                                        .out = row_sequence(rows, scratch, pairs->parent),
                                        .cycle = wraps(pairs) ? pairs->parent.size : 0});
+        if (rows->leads.count)
+            multiply_leads(rows, pairs);
     }
     batch_restore(paired, batch_part(scratch, 0, paired.count));
 
     if (wraps(&level.groups[0])) {
         const struct batch constants = of_each_span(rows, x, level.groups[0].parent, 0);
-        batch_add(constants, minus(constants, rows->one));
+        struct batch leads = rows->one;
+        if (rows->leads.count)
+            leads = of_each_span(rows, rows->leads, level.groups[0].parent, 0);
+        batch_add(constants, minus(constants, leads));
     }
 }

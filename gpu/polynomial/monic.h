@@ -2,7 +2,7 @@
  *
  * A row has n entries for each of `sets` independent sets: entry i of set s is member i sets + s of
  * an evenly spaced batch. A polynomial of degree d is d successive entries, its coefficients from
- * the constant up. The leading 1 is not stored. */
+ * the constant up. The leading coefficient is not among them: it is 1, unless there are `leads`. */
 #pragma once
 
 #include "gpu/residue/convolution.h"
@@ -10,6 +10,10 @@
 struct rows {
     size_t sets;
     struct batch one, one_prepared; /* the residue 1, and the multiplicand */
+
+    /* Empty, or two rows that have each polynomial's leading coefficient at its first entry: as a
+     * residue, and as a multiplicand. tree_multiply_pairs keeps them up to date. */
+    struct batch leads, leads_prepared;
 };
 
 /* In each set, `count` spans of `size` entries. One starts at `first`, and then every `pitch`. */

@@ -196,7 +196,7 @@ static void babies_and_giants_meet_every_prime(void **state)
             const uint64_t m = (prime + plan.stride / 2) / plan.stride;
             const uint64_t j = (uint64_t)llabs((long long)(prime - m * plan.stride));
             assert_true(j <= 6 * plan.side - 5);
-            assert_true(m == 0 || (m >= first && m < first + plan.giants));
+            assert_true(m == 0 || (m >= first && m < first + plan.blocks * plan.block));
             assert_true(m == 0 || ecm_plan_is_baby(&plan, j));
         }
         primes_close(primes);
@@ -254,8 +254,9 @@ SPOILABLE(__wrap_batch_restore, batch_restore, (struct batch x, struct batch m),
 
 static void a_flipped_bit_at_any_moment_is_caught_or_harmless(void **state)
 {
-    enum { EXPONENT = 127, COUNT = 2, B1 = 500, B2 = 6000 };
-    const struct ecm_costs costs = costs_of(EXPONENT, 100000, 8);
+    enum { EXPONENT = 127, COUNT = 2, B1 = 500, B2 = 2500 };
+    const struct ecm_costs costs = costs_of(EXPONENT, 600, 8);
+    assert_true(ecm_plan_choose(&costs, NULL, COUNT, B1, B2).blocks > 1);
     struct curve *curves = random_curves(COUNT, EXPONENT, B1);
     operations = 0;
     assert_int_equal(run(NULL, &costs, curves, COUNT, B1, B2), 0);
