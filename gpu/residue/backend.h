@@ -5,6 +5,8 @@
 
 #include "gpu/residue/convolution.h"
 
+struct script;
+
 /* One allocation: a register, a multiplicand, or all that a batch chooses among. */
 struct residue {
     struct ring *ring;
@@ -39,6 +41,9 @@ struct backend {
     void (*release)(struct residue *store);
     void (*set)(struct batch x, mpz_t *values);
     void (*get)(mpz_t *values, struct batch x);
+    /* NULL if scripts are run step by step. */
+    struct routine *(*open_routine)(struct ring *ring, const struct script *script,
+                                    struct error *err);
     void (*copy)(struct batch x, struct batch a);
     void (*add)(struct batch x, struct sum a);
     /* Squares n times, each with the epilogue. */
@@ -66,6 +71,19 @@ struct ring {
     LIST_HEAD(, residue) registers;
     struct batch scratch; /* full_batch registers, or 1 if `multiply` is not NULL */
 };
+
+/* Runs a call that takes the ring's `failure`, unless the ring has failed already. */
+#define RING_ATTEMPT(ring, call) ((ring)->failed = (ring)->failed || (call) < 0)
+
+/* Notes a round-off. One past 0.5 looks like less, so a value near it has to count as an error. */
+static inline enum ring_health ring_judge(struct ring *ring, float round_off)
+{
+    if (round_off > ring->round_off)
+        ring->round_off = round_off;
+    if (round_off < 0.40f)
+        return RING_SOUND;
+    return round_off < 0.44f ? RING_STRAINED : RING_INEXACT;
+}
 
 /* Returns -1, and the failure, if the ring has failed. */
 int ring_report(const struct ring *ring, struct error *err);

@@ -1,10 +1,12 @@
 /* Runs a script through batch.h, on as many members at a time as keep the device busy. No more are
  * taken at once, so that their values stay in its cache from call to call. */
+#include "gpu/residue/interpreter.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/residue/routine.h"
+#include "gpu/residue/script.h"
 
 enum { KEPT_FACTORS = 4 };
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "gpu/residue/backend.h"
+#include "gpu/residue/resident/resident_ring.h"
 
 struct ring *ring_open(struct device *device, uint64_t exponent, const struct ring_options *options,
                        struct error *err)
@@ -13,10 +14,10 @@ struct ring *ring_open(struct device *device, uint64_t exponent, const struct ri
                   RING_MAX_EXPONENT);
         return NULL;
     }
-    struct ring *ring = NULL;
-    if (device && exponent >= MIN_DEVICE_EXPONENT)
+    struct ring *ring = device ? resident_ring_open(device, exponent, options) : NULL;
+    if (!ring && device && exponent >= MIN_DEVICE_EXPONENT)
         ring = transform_ring_open(device, exponent, options, err);
-    else
+    else if (!ring)
         ring = host_ring_open(exponent, options->guarded);
     if (!ring)
         return NULL;

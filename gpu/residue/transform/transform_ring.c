@@ -14,9 +14,6 @@
  * Gerbicz check behind it, is always watched. */
 enum { WATCH_EVERY = 64, MAX_MOVED_REGISTERS = 32 };
 
-/* Round-off past 0.5 looks like less than that, so a value near it has to count as an error. */
-static const float STRAINED_ROUND_OFF = 0.40f, INEXACT_ROUND_OFF = 0.44f;
-
 struct transform_ring {
     struct ring ring;
     struct device *device;
@@ -32,8 +29,7 @@ static struct transform_ring *ring_of(const struct residue *x)
     return (struct transform_ring *)x->ring;
 }
 
-/* Runs a call that takes the ring's `failure`, unless the ring has failed already. */
-#define ATTEMPT(self, call) ((self)->ring.failed = (self)->ring.failed || (call) < 0)
+#define ATTEMPT(self, call) RING_ATTEMPT(&(self)->ring, call)
 
 static void adopt(struct transform_ring *self, struct sweeps *sweeps)
 {
@@ -164,12 +160,7 @@ static enum ring_health transform_wait(struct ring *ring)
     /* A flipped bit also shows as round-off, which then says nothing of the length. */
     if (self->corrupt)
         return RING_CORRUPT;
-    ring->round_off = fmaxf(ring->round_off, round_off);
-    if (round_off < STRAINED_ROUND_OFF)
-        return RING_SOUND;
-    if (round_off < INEXACT_ROUND_OFF)
-        return RING_STRAINED;
-    return RING_INEXACT;
+    return ring_judge(ring, round_off);
 }
 
 static void transform_close(struct ring *ring)

@@ -1,4 +1,4 @@
-/* routine.h: what a way of running scripts provides. */
+/* script.h: for the ways of running a script: what each provides, and what reading one tells. */
 #pragma once
 
 #include "gpu/residue/formula.h"
@@ -10,8 +10,8 @@ struct routine {
     void (*close)(struct routine *routine);
 };
 
-/* Runs step by step through batch.h, on any ring. */
-struct routine *interpreter_open(struct ring *ring, const struct script *script, struct error *err);
+/* Fails if a step breaks a rule of its variables' roles. */
+int script_check(const struct script *script, struct error *err);
 
 /* Sets of variables, with bit v for variable v. */
 uint32_t operand_variables(struct operand operand);
@@ -20,6 +20,15 @@ uint32_t step_writes(const struct step *step);
 uint32_t script_reads(const struct script *script);
 uint32_t script_writes(const struct script *script);
 uint32_t script_role(const struct script *script, enum role role); /* of those that it names */
+uint32_t script_batches(const struct script *script);              /* all that have one */
+
+/* The variables whose values before step i matter later, in the formula or after it. */
+uint32_t formula_wants(const struct script *script, const struct formula *formula, size_t i);
+
+static inline bool step_is_copy(const struct step *step)
+{
+    return step->kind == STEP_SUM && step->left.sign == 0;
+}
 
 static inline bool has_variable(uint32_t set, unsigned variable)
 {

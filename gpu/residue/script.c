@@ -1,7 +1,7 @@
 /* What can be told of a script by reading it. */
 #include <sys/param.h>
 
-#include "gpu/residue/routine.h"
+#include "gpu/residue/script.h"
 
 uint32_t operand_variables(struct operand operand)
 {
@@ -51,6 +51,42 @@ uint32_t script_role(const struct script *script, enum role role)
         if (script->roles[v] == role)
             set |= 1u << v;
     return set & (script_reads(script) | script_writes(script));
+}
+
+uint32_t script_batches(const struct script *script)
+{
+    return (script_reads(script) | script_writes(script)) & ~script_role(script, ROLE_TEMPORARY);
+}
+
+uint32_t formula_wants(const struct script *script, const struct formula *formula, size_t i)
+{
+    uint32_t wanted = ~script_role(script, ROLE_TEMPORARY);
+    for (size_t later = formula->count; later > i; later--) {
+        const struct step *step = &formula->steps[later - 1];
+        const uint32_t written = step_writes(step);
+        if (step->kind != STEP_SWAP)
+            wanted = (wanted & ~written) | step_reads(step);
+        else if (__builtin_popcount(wanted & written) == 1 && step->x != step->left.a)
+            wanted ^= written;
+    }
+    return wanted;
+}
+
+static uint32_t step_swaps(const struct step *step)
+{
+    return step->kind == STEP_SWAP ? step_writes(step) : 0;
+}
+
+int script_check(const struct script *script, struct error *err)
+{
+    if (script_writes(script) & script_role(script, ROLE_CONSTANT))
+        return error_set(err, ERROR_INPUT, "the script writes a constant");
+    if (over_all_steps(script, step_swaps) & script_role(script, ROLE_TABLE))
+        return error_set(err, ERROR_INPUT, "the script swaps a table's entry");
+    for (unsigned f = 0; f < SCRIPT_FORMULAS; f++)
+        if (formula_wants(script, &script->formulas[f], 0) & script_role(script, ROLE_TEMPORARY))
+            return error_set(err, ERROR_INPUT, "formula %u reads a temporary that has no value", f);
+    return 0;
 }
 
 /* Where sums are not carried, each variable is a combination of values that were: the variables at

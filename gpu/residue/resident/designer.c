@@ -1,0 +1,166 @@
+#include "gpu/residue/resident/designer.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "gpu/residue/transform/room.h"
+
+enum { SHORTEST = 16, SHORTEST_GUARDED = 64, MAX_BITS = 29 };
+
+/* A routine makes far more products in a second than a test does, and so meets rarer round-off. */
+static const double MARGIN_BITS = 0.1;
+
+static double max_bits(const struct field *field, unsigned length, unsigned terms)
+{
+    const double headroom = log2(MAX(terms, 2) / 2.0) / 4;
+    return fmin(field->max_bits(length) - headroom - MARGIN_BITS, MAX_BITS);
+}
+
+/* The deviation of a carry, as a multiple of a word's range, and in bits. */
+static double carry_excess(unsigned length, unsigned terms)
+{
+    return log2((double)length * MAX(terms, 2)) / 2 - 2;
+}
+
+bool designer_is_safe(const struct field *field, unsigned length, uint64_t exponent, unsigned terms)
+{
+    const double bits = (double)exponent / length;
+    return bits <= max_bits(field, length, terms) && bits >= carry_excess(length, terms) + 3;
+}
+
+bool designer_has_narrow_carries(const struct design *design, uint64_t exponent, unsigned terms)
+{
+    const unsigned length = design_length(design);
+    const double bits = (double)exponent / length;
+    return design->field == &fp64_field && bits + carry_excess(length, terms) + 3 <= 30;
+}
+
+/* FP64 operations of a butterfly, by its radix. */
+static const double OPERATIONS[] = {0,  0,  4,   12, 16,  32,  36,  60, 52,
+                                    80, 84, 140, 96, 192, 148, 156, 144};
+
+static double stage_cost(const struct design *design, unsigned radix, double extra)
+{
+    if (radix == 1)
+        return 0;
+    const unsigned count = design->members * design_points(design) / radix;
+    const double each = OPERATIONS[radix] + (20 + extra) * radix;
+    return each * (roundup(count, 32) + roundup(count, design->threads)) / 2;
+}
+
+double designer_cost(const struct design *design, const struct device_info *device)
+{
+    const unsigned *radix = design->radix;
+    const struct sweep_shape groups = {.threads = design->threads, .residents = design->residents};
+    const double wanted =
+        40.0 * radix[CORE] + 4 * MAX(radix[FIRST], MAX(radix[SECOND], radix[THIRD])) + 30;
+    const double spilled = fmax(0, wanted - room_registers(device->family, &groups));
+    const double core = 2 * OPERATIONS[radix[CORE]] + 46.0 * radix[CORE] + 2 * spilled;
+    const double all = stage_cost(design, radix[FIRST], 16) + stage_cost(design, radix[SECOND], 0) +
+                       stage_cost(design, radix[THIRD], 0) + core * design->threads;
+    const double idle =
+        128.0 / (design->threads * design->residents) + (design->residents == 1 ? 0.2 : 0);
+    return all / design->members * (1 + idle);
+}
+
+struct search {
+    struct room room;
+    uint64_t exponent;
+    const struct ring_options *options;
+    unsigned shortest;
+    struct design best;
+    double best_cost;
+};
+
+static bool fits(const struct search *search, const struct design *design)
+{
+    const struct room *room = &search->room;
+    const size_t memory = design_local_memory(design);
+    return memory <= room->group_memory && design->threads <= room->device->max_group_size &&
+           design->ptx <= room->ptx;
+}
+
+static bool serves(const struct search *search, const struct design *design)
+{
+    const unsigned length = design_length(design);
+    return length >= search->shortest &&
+           designer_is_safe(design->field, length, search->exponent, search->options->terms);
+}
+
+static void try_groups(struct search *search, struct design design)
+{
+    const struct device_info *device = search->room.device;
+    const unsigned least = design_member_threads(&design);
+    for (design.threads = roundup(least, 32); design.threads <= MAX(256, roundup(least, 32));
+         design.threads += 32) {
+        design.members = design.threads / least;
+        if (!fits(search, &design))
+            continue;
+        const unsigned by_memory =
+            (unsigned)(search->room.unit_memory / (design_local_memory(&design) + 1024));
+        const unsigned most = MIN(by_memory, MAX(1, 512 / design.threads));
+        for (design.residents = 1; design.residents <= most; design.residents++) {
+            const double cost = designer_cost(&design, device);
+            if (cost < search->best_cost) {
+                search->best = design;
+                search->best_cost = cost;
+            }
+        }
+    }
+}
+
+static void try_radices(struct search *search)
+{
+    struct design design = {.field = search->room.field, .ptx = search->room.ptx};
+    unsigned *radix = design.radix;
+    for (radix[FIRST] = 2; radix[FIRST] <= MAX_FIRST_RADIX; radix[FIRST]++)
+        for (radix[SECOND] = 1; radix[SECOND] <= MAX_MIDDLE_RADIX; radix[SECOND]++)
+            for (radix[THIRD] = 1; radix[THIRD] <= MAX_MIDDLE_RADIX; radix[THIRD]++)
+                for (radix[CORE] = 2; radix[CORE] <= MAX_CORE_RADIX; radix[CORE]++)
+                    if (design_has_radices(&design) && serves(search, &design))
+                        try_groups(search, design);
+}
+
+static struct search start_search(const struct device_info *device, const struct field *field,
+                                  uint64_t exponent, const struct ring_options *options)
+{
+    struct search search = {room_of(device, field, options->plain), exponent, options,
+                            .shortest = options->guarded ? SHORTEST_GUARDED : SHORTEST,
+                            .best_cost = INFINITY};
+    if (!options->min_length_field || strcmp(options->min_length_field, field->name) == 0)
+        search.shortest = (unsigned)MIN(MAX(search.shortest, options->min_length), UINT32_MAX);
+    return search;
+}
+
+static bool is_forced(struct design *design, const struct device_info *device, uint64_t exponent,
+                      const struct ring_options *options)
+{
+    if (!options->shape || !design_parse(options->shape, design) ||
+        !field_is_allowed(design->field, device, options->transform))
+        return false;
+    const struct search search = start_search(device, design->field, exponent, options);
+    return serves(&search, design) && fits(&search, design);
+}
+
+bool designer_choose(struct design *design, const struct device_info *device, uint64_t exponent,
+                     const struct ring_options *options)
+{
+    if (is_forced(design, device, exponent, options))
+        return true;
+    if (options->shape && exponent >= MIN_DEVICE_EXPONENT &&
+        shape_parse(options->shape, &(struct shape){0}))
+        return false;
+
+    const bool wants_fp64 =
+        options->transform == TRANSFORM_FP64 || family_has_fast_fp64(device->family);
+    const struct field *field = &integer_field;
+    if (wants_fp64 && field_is_allowed(&fp64_field, device, options->transform))
+        field = &fp64_field;
+    if (!field_is_allowed(field, device, options->transform))
+        return false;
+    struct search search = start_search(device, field, exponent, options);
+    try_radices(&search);
+    *design = search.best;
+    return search.best.field != NULL;
+}

@@ -1,0 +1,19 @@
+/* engine.h: the state of a resident ring, which its plain operations and its routines share. */
+#pragma once
+
+#include "gpu/residue/backend.h"
+#include "gpu/residue/resident/blueprint.h"
+
+struct engine {
+    struct ring ring;
+    struct design design;
+    struct launcher *launcher;
+    struct buffer *constants, *status;
+    uint32_t short_bits; /* the size of a word that is not long */
+    unsigned terms;
+    bool guarded;
+};
+
+/* Launches enough groups for so many members, unless the ring has failed. */
+void engine_launch(struct engine *engine, struct kernel *kernel, size_t members,
+                   const struct argument *arguments, size_t count);

@@ -1,0 +1,103 @@
+// Makes many calls of a script's formulas, while its values stay in the threads' registers.
+//
+// The formulas are cut into segments, each of which ends with a value that must be renewed or with
+// the formula's end. So there is one copy of the transform, and a switch before it for the rest.
+// segments.c writes what is particular to the script:
+//
+//     POOL             how many values are held beside the one that is being renewed
+//     STATES(DO)       DO(variable, its place in the pool between calls), for each state
+//     BATCHES(DO)      DO(variable), for each that has a batch
+//     SEGMENTS         the switch's cases, which set the next segment. Formula f starts with case f
+
+#define NEXT_CALL 0xffffffffu
+
+// Which register of its buffer holds a variable.
+typedef struct {
+    uint first, member_leap, entry_leap;
+} Where;
+
+#define PARAMETER(v) , global Z *batch##v, Where where##v
+#define REGISTER(where) (where.first + member * where.member_leap + entry * where.entry_leap)
+#define PLACE_IN(v) (batch##v + (size_t)REGISTER(where##v) * CELLS + place)
+#define READ(v) load_pair(PLACE_IN(v), j)
+#define WRITE(v, pair)                                                                             \
+    if (holds)                                                                                     \
+    store_pair(PLACE_IN(v), j, pair)
+
+#define LOAD_STATE(v, home) pool[home][j] = READ(v);
+#define STORE_STATE(v, home) WRITE(v, pool[home][j]);
+
+// Members past the last compute that one again, and store nothing.
+#define FIND_OWN_CELLS                                                                             \
+    const uint member = min(own_member(), members - 1), place = own_place();                       \
+    const bool holds = own_member() < members && has_place()
+
+// A segment finds the last one's value, renewed, in `result`, and leaves its own there.
+#define BEGIN_SEGMENT                                                                              \
+    {                                                                                              \
+        FIND_OWN_CELLS;                                                                            \
+        EACH (j, 0, CORE) {                                                                        \
+            Pair v[SCRIPT_VARIABLES], result = work[j];
+#define END_SEGMENT(following)                                                                     \
+    work[j] = result;                                                                              \
+    }                                                                                              \
+    segment = following;                                                                           \
+    break;                                                                                         \
+    }
+
+// As resident_routine.c has it. The multiplier is odd, so a change to any one call shows.
+#define DIGEST(digest, call) ((digest)*0x9e3779b1u + (call))
+
+// The calls of a launch. A call has its entry above its formula.
+typedef struct {
+    uint first, end, digest;
+    uint last_entry; // which keeps even a damaged call within its table
+    uint renewals;   // that they make
+    uint period;     // one renewal in so many is watched, beginning with the first
+} Span;
+
+kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
+                           global const Tables *tables, uint short_bits,
+                           global Status *status BATCHES(PARAMETER))
+{
+    DECLARE_TILE(tile);
+    const Bench bench = {tile, tables, core_slots(), short_bits};
+    Spectrum pool[POOL] = {0}, work = {0};
+    uint next = span.first, digest = 0, entry = 0, segment = NEXT_CALL, unwatched = 0;
+    float strain = 0;
+    EACH (j, 0, CORE) {
+        FIND_OWN_CELLS;
+        STATES(LOAD_STATE)
+    }
+
+    // The last lap renews a value that nobody wants, as PoCL cannot leave between two barriers.
+    for (uint lap = 0; lap <= span.renewals; lap++) {
+        Z w[CORE];
+        read_frequencies(w, tables);
+        do {
+            if (segment == NEXT_CALL && next < span.end) {
+                const uint call = calls[next++];
+                digest = DIGEST(digest, call);
+                segment = call % SCRIPT_FORMULAS;
+                entry = min(call >> 16, span.last_entry);
+            }
+            switch (segment) {
+                SEGMENTS
+            default:
+                segment = NEXT_CALL;
+            }
+        } while (segment == NEXT_CALL && next < span.end);
+
+        strain =
+            fmax(strain, renew(work, &bench, unwatched == 0 && lap < span.renewals, NO_EXTRAS));
+        unwatched = (unwatched ? unwatched : span.period) - 1;
+    }
+
+    EACH (j, 0, CORE) {
+        FIND_OWN_CELLS;
+        STATES(STORE_STATE)
+    }
+    report_strain(status, strain);
+    if (digest != span.digest)
+        status->is_corrupt = true;
+}
