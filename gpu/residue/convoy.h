@@ -10,14 +10,15 @@
 enum { CONVOY_MAX_SEATS = 64 };
 
 struct convoy_advice {
-    uint64_t length; /* tests of this length travel together; 0 if the exponent has no convoy */
-    unsigned tests;  /* so many at once finish the most work; 1 if company gains nothing */
-    double seconds;  /* of the card, for one squaring among so many; 0 if it was not measured */
-
-    uint64_t least_exponent, most_exponent; /* that have this advice, around the one asked for */
+    uint64_t least_exponent, most_exponent; /* that have this advice */
+    uint64_t length;        /* tests of this length travel together; 0 if there is no convoy */
+    uint64_t register_size; /* as ring_register_size gives it */
+    unsigned tests;         /* so many at once finish the most work; 1 if company gains nothing */
+    double seconds;         /* of the card, for one squaring among so many; 0 if not measured */
 };
 
-/* The first call for a length times it, which takes some seconds of the device with nothing else to
- * do, and is remembered with the tuning. Later calls take a millisecond. */
+/* The first call for a length builds its kernels, and halts the device's convoys for up to a second
+ * to time them. That is remembered with the tuning, and later calls take about as long as opening a
+ * ring. */
 int convoy_advise(struct convoy_advice *advice, struct device *device, uint64_t exponent,
                   const struct ring_options *options, struct error *err);

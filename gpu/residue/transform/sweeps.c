@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "gpu/residue/transform/haul.h"
 #include "gpu/residue/transform/sweeps_parts.h"
 
 uint64_t sweeps_register_size(const struct shape *shape)
@@ -224,6 +225,15 @@ int sweeps_check_status(const struct sweeps *sweeps, size_t member, struct error
     if (status.ticket != 0 && status.ticket != shape_row_tiles(&sweeps->shape))
         return error_set(err, ERROR_DEVICE, "a sweep lost count of its tiles");
     return 0;
+}
+
+int sweeps_drain(struct sweeps *sweeps, struct error *err)
+{
+    struct launcher *launcher = sweeps->launcher;
+    sweeps->just_swept = (struct batch){0};
+    if (launcher == launcher->device->opencl)
+        return device_wait(launcher->device, err);
+    return launcher->finish(launcher, err);
 }
 
 int sweeps_finish(struct sweeps *sweeps, struct error *err)

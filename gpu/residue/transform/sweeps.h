@@ -6,6 +6,9 @@
 #include "gpu/residue/backend.h"
 #include "gpu/residue/transform/kernels.h"
 
+/* Watching round-off slows a sweep, so of plain products only one in so many is watched. */
+enum { WATCH_EVERY = 64 };
+
 struct sweeps;
 
 struct sweeps *sweeps_open(struct device *device, const struct shape *shape, uint64_t exponent,
@@ -52,6 +55,9 @@ int sweeps_add(struct sweeps *sweeps, struct batch out, struct sum in, struct er
 /* These two wait for the device. */
 int sweeps_import(struct sweeps *sweeps, struct batch x, mpz_t *values, struct error *err);
 int sweeps_export(struct sweeps *sweeps, mpz_t *values, struct batch x, struct error *err);
+
+/* Sleeps until the queue is empty, so that another lane may use a register. */
+int sweeps_drain(struct sweeps *sweeps, struct error *err);
 
 /* Waits for the device as briefly as can be, for timing. */
 int sweeps_finish(struct sweeps *sweeps, struct error *err);

@@ -25,14 +25,10 @@ enum own_buffer {
     BUFFERS,
 };
 
-/* As overlap.cl and operands.cl have them. */
+/* As overlap.cl has it. */
 struct status {
     float round_off;
     uint32_t stalled, ticket;
-};
-
-struct order {
-    uint32_t squarings, triples[HAUL / 32];
 };
 
 /* A sweep's entry in the ledger, for each member, as checksum.cl has it. */

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "gpu/residue/convoy.h"
 #include "gpu/residue/transform/exercise.h"
+#include "gpu/residue/transform/haul.h"
 
 static const double TIMED_SECONDS = 0.03;
 
@@ -108,6 +110,51 @@ double timing_of_squaring(struct device *device, const struct shape *shape, uint
     double seconds = -1;
     if (rig_open(&rig, device, shape, exponent, err) == 0)
         seconds = best_seconds(&rig, &squaring, err);
+    rig_close(&rig);
+    return seconds;
+}
+
+/* The best of a few hauls. The first two are not replayed, and the second records the rest. A CPU
+ * has no such waits as a whole haul is to spread, and would take long. */
+static double best_haul(struct haul *haul, size_t tests, bool on_gpu, struct error *err)
+{
+    enum { HAULS = 5, SHORT_HAUL = 4 };
+    struct order orders[CONVOY_MAX_SEATS] = {0};
+    double best = INFINITY;
+    for (int i = 0; i < HAULS; i++) {
+        for (size_t seat = 0; seat < tests; seat++)
+            orders[seat].squarings = on_gpu && i > 0 ? HAUL : SHORT_HAUL;
+        const double start = clock_seconds();
+        if (haul_run(haul, orders, err) < 0 || haul_outcome(haul, 0, &(float){0}, err) < 0 ||
+            haul_finish(haul, err) < 0)
+            return -1;
+        best = fmin(best, (clock_seconds() - start) / orders[0].squarings / (double)tests);
+    }
+    return best;
+}
+
+static int fill_seats(struct haul *haul, size_t tests, struct rig *rig, uint64_t exponent,
+                      struct error *err)
+{
+    int rc = sweeps_drain(rig->sweeps, err);
+    for (size_t seat = 0; seat < tests && rc == 0; seat++) {
+        haul_seat(haul, seat, exponent);
+        rc = haul_board(haul, seat, rig->x, err);
+    }
+    return rc;
+}
+
+double timing_of_convoy(struct device *device, const struct shape *shape, size_t tests,
+                        uint64_t exponent, struct error *err)
+{
+    struct rig rig;
+    struct haul *haul = NULL;
+    double seconds = -1;
+    if (rig_open(&rig, device, shape, exponent, err) == 0)
+        haul = haul_open(device, *shape, tests, err);
+    if (haul && fill_seats(haul, tests, &rig, exponent, err) == 0)
+        seconds = best_haul(haul, tests, device->info.is_gpu, err);
+    haul_close(haul);
     rig_close(&rig);
     return seconds;
 }

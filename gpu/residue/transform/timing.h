@@ -8,6 +8,10 @@
 double timing_of_squaring(struct device *device, const struct shape *shape, uint64_t exponent,
                           struct error *err);
 
+/* The same in a convoy of so many tests, with the waits between its hauls. */
+double timing_of_convoy(struct device *device, const struct shape *shape, size_t tests,
+                        uint64_t exponent, struct error *err);
+
 /* An object with the microseconds that each kernel takes alone, by name, and a squaring. */
 json_t *timing_of_kernels(struct device *device, const struct shape *shape, uint64_t exponent,
                           struct error *err);

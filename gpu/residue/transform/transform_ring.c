@@ -8,28 +8,37 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "gpu/residue/transform/correlate.h"
+#include "gpu/residue/transform/passenger.h"
 #include "gpu/residue/transform/tuner.h"
 
-/* Watching round-off slows a sweep, so plain products are sampled. An LL step, which has no
- * Gerbicz check behind it, is always watched. */
-enum { WATCH_EVERY = 64, MAX_MOVED_REGISTERS = 32 };
+enum { MAX_MOVED_REGISTERS = 32 };
 
 struct transform_ring {
     struct ring ring;
     struct device *device;
     struct sweeps *sweeps;
     struct tuner *tuner;
-    const struct shape *winner; /* found by the tuner, and not yet moved to */
-    unsigned unwatched;         /* products to go before the next is watched */
+    struct passenger *passenger; /* NULL unless it is in a convoy */
+    const struct shape *winner;  /* found by the tuner, and not yet moved to */
+    unsigned unwatched;          /* products to go before the next is watched */
     bool corrupt;
 };
 
-static struct transform_ring *ring_of(const struct residue *x)
+#define ATTEMPT(self, call) RING_ATTEMPT(&(self)->ring, call)
+
+/* Does the squarings that were put off for a convoy, as must be before anything else. */
+static struct transform_ring *catch_up(struct ring *ring)
 {
-    return (struct transform_ring *)x->ring;
+    struct transform_ring *self = (struct transform_ring *)ring;
+    if (self->passenger)
+        ATTEMPT(self, passenger_catch_up(self->passenger, &ring->failure));
+    return self;
 }
 
-#define ATTEMPT(self, call) RING_ATTEMPT(&(self)->ring, call)
+static struct transform_ring *ring_of(const struct residue *x)
+{
+    return catch_up(x->ring);
+}
 
 static void adopt(struct transform_ring *self, struct sweeps *sweeps)
 {
@@ -148,10 +157,12 @@ static void tune(struct transform_ring *self, bool wait)
 
 static enum ring_health transform_wait(struct ring *ring)
 {
-    struct transform_ring *self = (struct transform_ring *)ring;
+    struct transform_ring *self = catch_up(ring);
     float round_off = 0;
     ring->was_tuning = tuner_is_busy(self->tuner);
     ATTEMPT(self, sweeps_wait(self->sweeps, &round_off, &ring->failure));
+    if (self->passenger)
+        round_off = fmaxf(round_off, passenger_take_round_off(self->passenger));
     audit(self);
     if (!ring->failed && !self->corrupt)
         tune(self, false);
@@ -166,6 +177,7 @@ static enum ring_health transform_wait(struct ring *ring)
 static void transform_close(struct ring *ring)
 {
     struct transform_ring *self = (struct transform_ring *)ring;
+    passenger_free(self->passenger);
     tuner_free(self->tuner);
     sweeps_close(self->sweeps);
     free(self);
@@ -223,7 +235,8 @@ struct product {
 
 static bool is_watched(struct transform_ring *self, const struct product *product)
 {
-    /* What is restored is a sum of products, which has the largest round-off. */
+    /* An LL step has no Gerbicz check behind it, and what is restored is a sum of products, which
+     * has the largest round-off. */
     const bool watched = self->unwatched == 0 || product->then.factor != 1 ||
                          product->then.subtracts || product->mode == COLUMNS_RESTORE;
     self->unwatched = watched ? WATCH_EVERY - 1 : self->unwatched - 1;
@@ -250,8 +263,16 @@ static void run_product(struct product product)
 
 static void transform_square(struct batch x, struct sum a, uint64_t n, struct epilogue then)
 {
-    for (; n > 0 && !x.store->ring->failed; n--, a = just(x))
+    struct transform_ring *self = (struct transform_ring *)x.store->ring;
+    for (; n > 0 && !self->ring.failed; n--, a = just(x)) {
+        if (self->passenger && x.count == 1 && a.sign == 0 && batch_is_same(x, a.a) &&
+            !then.subtracts) {
+            ATTEMPT(self,
+                    passenger_square(self->passenger, x, n, then.factor == 3, &self->ring.failure));
+            return;
+        }
         run_product((struct product){COLUMNS_SQUARE, x, a, NO_SUM, then});
+    }
 }
 
 static void transform_multiply_by(struct batch x, struct sum a, struct sum m)
@@ -321,6 +342,9 @@ struct ring *transform_ring_open(struct device *device, uint64_t exponent,
     *self = (struct transform_ring){
         {.backend = &transform, .exponent = exponent}, device, .tuner = tuner};
     adopt(self, sweeps);
+    if (options->in_convoy && !options->guarded && !options->plain &&
+        sweeps_shape(sweeps)->outer == 1)
+        self->passenger = passenger_new(device, sweeps, exponent);
     if (options->tune == TUNE_FIRST)
         tune(self, true);
     log_debug("M%" PRIu64 " uses %s", exponent, self->ring.shape);

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/device/tuning.h"
+#include "gpu/residue/convoy.h"
 #include "gpu/residue/transform/probe.h"
 #include "gpu/residue/transform/timing.h"
 #include "gpu/residue/transform/variant.h"
@@ -68,6 +69,11 @@ struct tuner *tuner_new(struct device *device, uint64_t exponent,
     tuner->demand = (struct demand){exponent, options->min_length, options->terms,
                                     options->min_length_field, options->batch};
     tuner->options = *options;
+    /* Other tests would disturb its timings, so a ring in a convoy keeps the first guess. */
+    if (options->in_convoy) {
+        tuner->demand.members = CONVOY_MAX_SEATS;
+        tuner->options.tune = TUNE_NEVER;
+    }
     return tuner;
 }
 
@@ -79,7 +85,9 @@ static void name_topic(struct tuner *tuner)
     for (size_t i = 0; i < FIELDS; i++)
         if (may_use(tuner, fields[i]))
             fprintf(out, " %s %" PRIu64, fields[i]->name, ladder_first(fields[i], tuner->demand));
-    if (tuner->demand.members > 1)
+    if (tuner->options.in_convoy)
+        fputs(" in a convoy", out);
+    else if (tuner->demand.members > 1)
         fprintf(out, " in batches of about 2^%d", ilogb((double)tuner->demand.members));
     fclose(out);
 }
@@ -88,7 +96,8 @@ static void name_topic(struct tuner *tuner)
 static void equip(const struct tuner *tuner, struct shape *shape)
 {
     shape->guarded = tuner->options.guarded;
-    if (shape->outer == 1)
+    shape->members = 1;
+    if (shape->outer == 1 && !tuner->options.in_convoy)
         shape->members = (unsigned)plan_members(&tuner->info, shape_length(shape), tuner->demand);
 }
 
@@ -112,6 +121,13 @@ static bool recall(struct tuner *tuner, struct shape *shape)
     const bool found = parse_usable(tuner, json_string_value(finding), shape);
     json_decref(finding);
     return found;
+}
+
+static void remember(struct tuner *tuner)
+{
+    json_t *finding = json_string(shape_name(&tuner->best).text);
+    tuning_remember(tuner->device, kernel_sources, tuner->topic, finding);
+    json_decref(finding);
 }
 
 /* The search for a first shape that works. */
@@ -214,6 +230,9 @@ struct sweeps *tuner_start(struct tuner *tuner, struct error *err)
     for (size_t i = 0; i < tuner->planned_fields; i++)
         if (try_field(tuner, &tuner->plans[i].shapes[0], &start))
             break;
+    /* Such tests are short and many, and planning takes longer than all else in opening a ring. */
+    if (start.sweeps && start.tries == 1 && tuner->options.in_convoy)
+        remember(tuner);
     return start.sweeps;
 }
 
@@ -323,11 +342,9 @@ const struct shape *tuner_step(struct tuner *tuner, bool wait)
         return NULL;
 
     tuner->tuning = false;
-    json_t *finding = json_string(shape_name(&tuner->best).text);
-    tuning_remember(tuner->device, kernel_sources, tuner->topic, finding);
+    remember(tuner);
     log_info("tuned M%" PRIu64 ": %s squares in %.1f us; the first guess took %.1f",
-             tuner->demand.exponent, json_string_value(finding), tuner->best_seconds * 1e6,
+             tuner->demand.exponent, shape_name(&tuner->best).text, tuner->best_seconds * 1e6,
              tuner->first_seconds * 1e6);
-    json_decref(finding);
     return shape_equal(&tuner->best, &tuner->first) ? NULL : &tuner->best;
 }

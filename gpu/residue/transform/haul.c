@@ -1,0 +1,180 @@
+#include "gpu/residue/transform/haul.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "gpu/residue/convoy.h"
+#include "gpu/residue/transform/sweeps_parts.h"
+
+/* A recording has a whole haul, and serves a multiple of so many seats. Groups that have no orders
+ * end at once, so it is worth replaying for a somewhat shorter haul or fewer seats. */
+enum { RECORDED_SEATS = 4, SHORTEST_REPLAYED = HAUL / 2 };
+
+struct haul {
+    struct sweeps *sweeps;
+    struct batch seats;
+    bool has_newcomers, records;
+    struct recording
+        *recordings[CONVOY_MAX_SEATS + 1][2]; /* by seats, and whether all is watched */
+};
+
+/* What the launches of a run depend on. */
+struct run {
+    size_t seats;
+    uint32_t squarings;
+    bool triples;
+};
+
+struct haul *haul_open(struct device *device, struct shape shape, size_t seats, struct error *err)
+{
+    shape.members = (unsigned)seats;
+    shape.is_convoy = true;
+    if (kernels_prepare(device, &shape, err) < 0)
+        return NULL;
+    struct haul *haul = memory_new(1, sizeof *haul);
+    haul->sweeps = sweeps_open(device, &shape, shape_length(&shape), err);
+    if (!haul->sweeps || sweeps_new_batch(haul->sweeps, &haul->seats, seats, err) < 0) {
+        haul_close(haul);
+        return NULL;
+    }
+    haul->records = haul->sweeps->launcher->record;
+    return haul;
+}
+
+void haul_close(struct haul *haul)
+{
+    if (!haul)
+        return;
+    for (size_t seats = 0; seats < COUNT_OF(haul->recordings); seats++)
+        for (size_t i = 0; i < COUNT_OF(haul->recordings[0]); i++)
+            if (haul->recordings[seats][i])
+                haul->sweeps->launcher->forget(haul->sweeps->launcher, haul->recordings[seats][i]);
+    sweeps_free_batch(haul->sweeps, haul->seats);
+    sweeps_close(haul->sweeps);
+    free(haul);
+}
+
+void haul_seat(struct haul *haul, size_t seat, uint64_t exponent)
+{
+    sweeps_fill_seat(haul->sweeps, seat, exponent);
+    haul->has_newcomers = true;
+}
+
+static int write_tables(struct sweeps *sweeps, struct error *err)
+{
+    int rc = 0;
+    for (enum own_buffer i = 0; i < BUFFERS && rc == 0; i++) {
+        const struct table table = sweeps->tables[i];
+        char *zeros = memory_new(table.data ? 1 : table.size + 1, 1);
+        if (table.size)
+            rc = sweeps_write(sweeps, i, table.data ? table.data : zeros, table.size, err);
+        free(zeros);
+    }
+    return rc;
+}
+
+int haul_board(struct haul *haul, size_t seat, struct batch x, struct error *err)
+{
+    return sweeps_copy(haul->sweeps, batch_member(haul->seats, seat), x, err);
+}
+
+int haul_alight(struct haul *haul, size_t seat, struct batch x, struct error *err)
+{
+    return sweeps_copy(haul->sweeps, x, batch_member(haul->seats, seat), err);
+}
+
+static int launch_all(struct haul *haul, struct run run, struct error *err)
+{
+    struct sweeps *sweeps = haul->sweeps;
+    const struct batch x = batch_part(haul->seats, 0, run.seats);
+    sweeps->just_swept = (struct batch){0};
+    for (sweeps->squaring = 0; sweeps->squaring < run.squarings; sweeps->squaring++) {
+        const bool watched = run.triples || sweeps->squaring % WATCH_EVERY == 0;
+        if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, err) < 0 ||
+            sweeps_carry(sweeps, x, watched, NOTHING_MORE, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* NULL if the driver cannot record, which is then not tried again. */
+static struct recording *record(struct haul *haul, struct run run)
+{
+    struct launcher *launcher = haul->sweeps->launcher;
+    struct error err;
+    struct recording *recording = NULL;
+    if (launcher->record(launcher, &err) == 0) {
+        const int rc = launch_all(haul, run, &err);
+        recording = launcher->end_recording(launcher, rc < 0 ? &(struct error){0} : &err);
+        if (recording && rc == 0)
+            return recording;
+    }
+    if (recording)
+        launcher->forget(launcher, recording);
+    log_info("%s; going on with single launches", err.text);
+    haul->records = false;
+    return NULL;
+}
+
+static struct recording *recording_for(struct haul *haul, struct run run)
+{
+    /* Nothing may be built while launches are recorded, so the first run is made directly. */
+    const struct sweeps *sweeps = haul->sweeps;
+    const bool is_built = sweeps->rows[kernels_row_build(&sweeps->shape, ROWS_CARRY)];
+    if (!haul->records || !is_built || run.squarings < SHORTEST_REPLAYED)
+        return NULL;
+    if (run.seats > RECORDED_SEATS)
+        run.seats = MIN(roundup(run.seats, RECORDED_SEATS), haul->seats.count);
+    run.squarings = HAUL;
+    struct recording **recording = &haul->recordings[run.seats][run.triples];
+    if (!*recording)
+        *recording = record(haul, run);
+    return *recording;
+}
+
+static struct run run_of(const struct order *orders, size_t count)
+{
+    struct run run = {0};
+    for (size_t seat = 0; seat < count; seat++) {
+        if (orders[seat].squarings > 0)
+            run.seats = seat + 1;
+        run.squarings = MAX(run.squarings, orders[seat].squarings);
+        for (size_t i = 0; i < COUNT_OF(orders->triples); i++)
+            run.triples |= orders[seat].triples[i] != 0;
+    }
+    return run;
+}
+
+int haul_run(struct haul *haul, const struct order *orders, struct error *err)
+{
+    struct sweeps *sweeps = haul->sweeps;
+    if (haul->has_newcomers && write_tables(sweeps, err) < 0)
+        return -1;
+    haul->has_newcomers = false;
+    if (sweeps_write(sweeps, ORDERS, orders, sweeps->tables[ORDERS].size, err) < 0)
+        return -1;
+
+    const struct run run = run_of(orders, haul->seats.count);
+    struct recording *recording = recording_for(haul, run);
+    int rc = 0;
+    if (recording)
+        rc = sweeps->launcher->replay(sweeps->launcher, recording, err);
+    else
+        rc = launch_all(haul, run, err);
+    return rc < 0 ? -1 : sweeps_read_statuses(sweeps, err);
+}
+
+int haul_outcome(const struct haul *haul, size_t seat, float *round_off, struct error *err)
+{
+    *round_off = fabsf(haul->sweeps->statuses[seat].round_off);
+    return sweeps_check_status(haul->sweeps, seat, err);
+}
+
+int haul_finish(struct haul *haul, struct error *err)
+{
+    return sweeps_clear_round_off(haul->sweeps, err);
+}
