@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "gpu/residue/backend.h"
 #include "gpu/residue/convolution.h"
 
 #define SAMPLE_SECONDS 0.02
@@ -196,8 +195,6 @@ struct costs costs_on_ring(const struct costs *costs, const struct ring *ring, u
     actual.largest_allocation =
         MIN(costs->largest_allocation, ring_largest_batch(ring) * actual.register_size);
     actual.max_terms = MIN(costs->max_terms, terms);
-    if (!ring->backend->convolve)
-        actual.max_terms = 0;
     return actual;
 }
 

@@ -5,52 +5,53 @@ struct spans one_span(size_t first, size_t size)
     return (struct spans){first, size, 1, size};
 }
 
-struct batch row_entries(const struct rows *rows, struct batch row, size_t first, size_t count)
+struct batch list_entries(const struct lists *lists, struct batch list, size_t first, size_t count)
 {
-    return batch_part(row, first * rows->sets, count * rows->sets);
+    return batch_part(list, first * lists->sets, count * lists->sets);
 }
 
 /* The entry that is `offset` into each span. */
-static struct batch of_each_span(const struct rows *rows, struct batch row, struct spans spans,
+static struct batch of_each_span(const struct lists *lists, struct batch list, struct spans spans,
                                  size_t offset)
 {
-    return batch_grid(row, (spans.first + offset) * rows->sets, rows->sets, 1, spans.count,
-                      (ptrdiff_t)(spans.pitch * rows->sets));
+    return batch_grid(list, (spans.first + offset) * lists->sets, lists->sets, 1, spans.count,
+                      (ptrdiff_t)(spans.pitch * lists->sets));
 }
 
-static ptrdiff_t entry_step(const struct rows *rows, struct batch row)
+static ptrdiff_t entry_step(const struct lists *lists, struct batch list)
 {
-    return (ptrdiff_t)rows->sets * row.leap;
+    return (ptrdiff_t)lists->sets * list.leap;
 }
 
-struct sequence row_sequence(const struct rows *rows, struct batch row, struct spans spans)
+struct sequence list_sequence(const struct lists *lists, struct batch list, struct spans spans)
 {
-    const struct batch start = of_each_span(rows, row, spans, 0);
+    const struct batch start = of_each_span(lists, list, spans, 0);
     struct sequence sequence = {0};
-    sequence_add_stretch(&sequence, (struct stretch){start, spans.size, entry_step(rows, row)});
+    sequence_add_stretch(&sequence, (struct stretch){start, spans.size, entry_step(lists, list)});
     return sequence;
 }
 
-static struct stretch leading(const struct rows *rows, struct spans spans)
+static struct stretch leading(const struct lists *lists, struct spans spans)
 {
-    if (!rows->leads.count)
-        return (struct stretch){rows->one_prepared, 1, 1};
-    return (struct stretch){of_each_span(rows, rows->leads_prepared, spans, 0), 1, 1};
+    if (!lists->leads.count)
+        return (struct stretch){lists->one_prepared, 1, 1};
+    return (struct stretch){of_each_span(lists, lists->leads_prepared, spans, 0), 1, 1};
 }
 
-static struct sequence row_monic(const struct rows *rows, struct batch row, struct spans spans)
+static struct sequence list_monic(const struct lists *lists, struct batch list, struct spans spans)
 {
-    struct sequence sequence = row_sequence(rows, row, spans);
-    sequence_add_stretch(&sequence, leading(rows, spans));
+    struct sequence sequence = list_sequence(lists, list, spans);
+    sequence_add_stretch(&sequence, leading(lists, spans));
     return sequence;
 }
 
-struct sequence row_reversed_monic(const struct rows *rows, struct batch row, struct spans spans)
+struct sequence list_reversed_monic(const struct lists *lists, struct batch list,
+                                    struct spans spans)
 {
-    const struct batch top = of_each_span(rows, row, spans, spans.size - 1);
+    const struct batch top = of_each_span(lists, list, spans, spans.size - 1);
     struct sequence sequence = {0};
-    sequence_add_stretch(&sequence, leading(rows, spans));
-    sequence_add_stretch(&sequence, (struct stretch){top, spans.size, -entry_step(rows, row)});
+    sequence_add_stretch(&sequence, leading(lists, spans));
+    sequence_add_stretch(&sequence, (struct stretch){top, spans.size, -entry_step(lists, list)});
     return sequence;
 }
 
@@ -82,35 +83,35 @@ static bool wraps(const struct siblings *pairs)
     return pairs->left.size == pairs->right.size && pairs->parent.size >= 4;
 }
 
-static void multiply_leads(const struct rows *rows, const struct siblings *pairs)
+static void multiply_leads(const struct lists *lists, const struct siblings *pairs)
 {
-    const struct batch leads = of_each_span(rows, rows->leads, pairs->parent, 0);
-    batch_multiply_by(leads, just(leads), just(leading(rows, pairs->right).start));
-    batch_prepare(leading(rows, pairs->parent).start, just(leads));
+    const struct batch leads = of_each_span(lists, lists->leads, pairs->parent, 0);
+    batch_multiply_by(leads, just(leads), just(leading(lists, pairs->right).start));
+    batch_prepare(leading(lists, pairs->parent).start, just(leads));
 }
 
-void tree_multiply_pairs(const struct rows *rows, struct batch x, size_t degree,
+void tree_multiply_pairs(const struct lists *lists, struct batch x, size_t degree,
                          struct batch factors, struct batch scratch)
 {
-    const struct level level = tree_level(x.count / rows->sets, degree);
-    const struct batch paired = row_entries(rows, x, 0, level.paired);
+    const struct level level = tree_level(x.count / lists->sets, degree);
+    const struct batch paired = list_entries(lists, x, 0, level.paired);
     batch_prepare(batch_part(factors, 0, paired.count), just(paired));
     for (size_t i = 0; i < level.group_count; i++) {
         const struct siblings *pairs = &level.groups[i];
-        convolve(&(struct convolution){.a = row_monic(rows, factors, pairs->left),
-                                       .b = row_monic(rows, factors, pairs->right),
-                                       .out = row_sequence(rows, scratch, pairs->parent),
+        convolve(&(struct convolution){.a = list_monic(lists, factors, pairs->left),
+                                       .b = list_monic(lists, factors, pairs->right),
+                                       .out = list_sequence(lists, scratch, pairs->parent),
                                        .cycle = wraps(pairs) ? pairs->parent.size : 0});
-        if (rows->leads.count)
-            multiply_leads(rows, pairs);
+        if (lists->leads.count)
+            multiply_leads(lists, pairs);
     }
     batch_restore(paired, batch_part(scratch, 0, paired.count));
 
     if (wraps(&level.groups[0])) {
-        const struct batch constants = of_each_span(rows, x, level.groups[0].parent, 0);
-        struct batch leads = rows->one;
-        if (rows->leads.count)
-            leads = of_each_span(rows, rows->leads, level.groups[0].parent, 0);
+        const struct batch constants = of_each_span(lists, x, level.groups[0].parent, 0);
+        struct batch leads = lists->one;
+        if (lists->leads.count)
+            leads = of_each_span(lists, lists->leads, level.groups[0].parent, 0);
         batch_add(constants, minus(constants, leads));
     }
 }

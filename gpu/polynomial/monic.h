@@ -1,17 +1,18 @@
-/* monic.h: rows of monic polynomials, as a level of a product tree has them.
+/* monic.h: lists of monic polynomials, as a level of a product tree has them.
  *
- * A row has n entries for each of `sets` independent sets: entry i of set s is member i sets + s of
- * an evenly spaced batch. A polynomial of degree d is d successive entries, its coefficients from
- * the constant up. The leading coefficient is not among them: it is 1, unless there are `leads`. */
+ * A list has n entries for each of `sets` independent sets: entry i of set s is member i sets + s
+ * of an evenly spaced batch. A polynomial of degree d is d successive entries, its coefficients
+ * from the constant up. The leading coefficient is not among them: it is 1, unless there are
+ * `leads`. */
 #pragma once
 
 #include "gpu/residue/convolution.h"
 
-struct rows {
+struct lists {
     size_t sets;
     struct batch one, one_prepared; /* the residue 1, and the multiplicand */
 
-    /* Empty, or two rows that have each polynomial's leading coefficient at its first entry: as a
+    /* Empty, or two lists that have each polynomial's leading coefficient at its first entry: as a
      * residue, and as a multiplicand. tree_multiply_pairs keeps them up to date. */
     struct batch leads, leads_prepared;
 };
@@ -23,13 +24,14 @@ struct spans {
 
 struct spans one_span(size_t first, size_t size);
 
-/* So many entries of a row, in all sets. */
-struct batch row_entries(const struct rows *rows, struct batch row, size_t first, size_t count);
+/* So many entries of a list, in all sets. */
+struct batch list_entries(const struct lists *lists, struct batch list, size_t first, size_t count);
 
 /* For a convolution with a problem for each span and set: the entries as they are; and a monic
  * polynomial's coefficients from the top down, the leading 1 first. */
-struct sequence row_sequence(const struct rows *rows, struct batch row, struct spans spans);
-struct sequence row_reversed_monic(const struct rows *rows, struct batch row, struct spans spans);
+struct sequence list_sequence(const struct lists *lists, struct batch list, struct spans spans);
+struct sequence list_reversed_monic(const struct lists *lists, struct batch list,
+                                    struct spans spans);
 
 /* A level of a tree over n entries has polynomials of that degree, a power of two, but for the
  * last, which may be shorter. They pair up into a group of equal pairs, a group of at most one
@@ -43,7 +45,7 @@ struct level {
 
 struct level tree_level(size_t n, size_t degree);
 
-/* x, a row of residues, goes up one level. `factors` gets the lower level as multiplicands.
+/* x, a list of residues, goes up one level. `factors` gets the lower level as multiplicands.
  * `scratch` is as long, and may be the same batch if that level is not wanted. */
-void tree_multiply_pairs(const struct rows *rows, struct batch x, size_t degree,
+void tree_multiply_pairs(const struct lists *lists, struct batch x, size_t degree,
                          struct batch factors, struct batch scratch);

@@ -54,8 +54,6 @@ struct backend {
     /* NULL if it is best done by preparing b. */
     void (*multiply)(struct batch x, struct sum a, struct sum b);
     void (*convolve)(struct ring *ring, const struct convolution *convolution);
-    void (*correlate)(struct multiplicand *const *sums, size_t count, struct multiplicand *const *a,
-                      size_t terms, struct multiplicand *const *b);
 };
 
 /* The first member of each backend's own state. */

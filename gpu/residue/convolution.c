@@ -6,6 +6,13 @@
 
 #include "gpu/residue/backend.h"
 
+struct batch stretch_members(const struct stretch *stretch, size_t problem)
+{
+    const struct batch start = stretch->start;
+    const size_t first = batch_index(start, start.count == 1 ? 0 : problem);
+    return batch_spaced(batch_of(start.store), first, stretch->count, stretch->step);
+}
+
 void sequence_add_stretch(struct sequence *sequence, struct stretch stretch)
 {
     if (stretch.count == 0)
@@ -35,6 +42,11 @@ struct sequence sequence_symmetric(struct batch h)
     return sequence;
 }
 
+size_t convolution_problems(const struct convolution *convolution)
+{
+    return convolution->out.stretch[0].start.count;
+}
+
 size_t convolution_length(const struct convolution *convolution)
 {
     if (convolution->cycle)
@@ -46,7 +58,7 @@ size_t convolution_length(const struct convolution *convolution)
 
 void convolve(const struct convolution *convolution)
 {
-    if (convolution->out.count == 0 || convolution->out.stretch[0].start.count == 0)
+    if (convolution_problems(convolution) == 0)
         return;
     struct ring *ring = convolution->out.stretch[0].start.store->ring;
     ring->backend->convolve(ring, convolution);

@@ -18,6 +18,9 @@ struct stretch {
     ptrdiff_t step;
 };
 
+/* The coefficients of one problem. */
+struct batch stretch_members(const struct stretch *stretch, size_t problem);
+
 /* Coefficients, from the lowest degree up. It is a plain value, and starts as {0}. */
 struct sequence {
     size_t count, stretches;
@@ -35,6 +38,7 @@ struct sequence sequence_of(struct batch x);
 struct sequence sequence_symmetric(struct batch h);
 
 /* out[k] = the coefficient of degree first + k in a b, which must have such a degree.
+ * Together, the three sequences may have 14 stretches, in 8 allocations.
  * There are as many problems as out's stretches have starts. An output may overwrite any input that
  * belongs to its own problem alone. All other inputs are left as they are. */
 struct convolution {
@@ -49,6 +53,8 @@ struct convolution {
  * what guards them and the inputs. A flipped bit at one frequency is harmless, or else spoils all
  * the words of a restored output, and ring_wait says RING_INEXACT. */
 void convolve(const struct convolution *convolution);
+
+size_t convolution_problems(const struct convolution *convolution);
 
 /* The shortest cyclic product that has those outputs, at most CONVOLUTION_MAX_LENGTH. That is
  * b.count, if the outputs are just those to which all of a contributes. */

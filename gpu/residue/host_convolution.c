@@ -10,9 +10,8 @@
 
 static mpz_ptr coefficient(const struct stretch *stretch, size_t problem, size_t i)
 {
-    const struct batch start = stretch->start;
-    const size_t first = batch_index(start, start.count == 1 ? 0 : problem);
-    return start.store->numbers[first + i * (size_t)stretch->step];
+    const struct batch x = stretch_members(stretch, problem);
+    return x.store->numbers[batch_index(x, i)];
 }
 
 /* Each coefficient gets so many limbs. */
@@ -63,7 +62,7 @@ void host_convolve(struct ring *ring, const struct convolution *convolution)
     const size_t limbs = howmany(bits, GMP_NUMB_BITS);
     mpz_t a, b, product;
     mpz_inits(a, b, product, NULL);
-    for (size_t problem = 0; problem < convolution->out.stretch[0].start.count; problem++) {
+    for (size_t problem = 0; problem < convolution_problems(convolution); problem++) {
         pack(a, &convolution->a, problem, limbs);
         pack(b, &convolution->b, problem, limbs);
         product_checked(product, a, b);

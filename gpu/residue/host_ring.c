@@ -141,27 +141,6 @@ static void host_multiply(struct batch x, struct sum a, struct sum b)
                  NOTHING_MORE);
 }
 
-static void host_correlate(struct multiplicand *const *sums, size_t count,
-                           struct multiplicand *const *a, size_t terms,
-                           struct multiplicand *const *b)
-{
-    struct host_ring *self = (struct host_ring *)sums[0]->storage.ring;
-    for (size_t k = 0; k < count; k++) {
-        mpz_ptr sum = sums[k]->storage.numbers[0];
-        mpz_set_ui(sum, 0);
-        uint64_t expected = 0;
-        for (size_t i = 0; i < terms; i++) {
-            if (!b[i + k])
-                continue;
-            mpz_srcptr left = a[i]->storage.numbers[0], right = b[i + k]->storage.numbers[0];
-            expected = product_digest_of(digest(self, left), digest(self, right), expected);
-            mpz_addmul(sum, left, right);
-        }
-        expect_digest(self, sum, expected);
-        mersenne_reduce(sum, self->ring.exponent);
-    }
-}
-
 static const struct backend host = {
     .close = host_close,
     .wait = host_wait,
@@ -177,7 +156,6 @@ static const struct backend host = {
     .multiply_by = host_multiply,
     .multiply = host_multiply,
     .convolve = host_convolve,
-    .correlate = host_correlate,
 };
 
 struct ring *host_ring_open(uint64_t exponent, bool guarded)

@@ -215,10 +215,3 @@ void residue_multiply_by_difference(struct residue *x, const struct residue *a,
     batch_multiply_by(batch_of(x), just(batch_of(a)),
                       minus(batch_of_multiplicand(m), batch_of_multiplicand(n)));
 }
-
-void multiplicand_correlate(struct multiplicand *const *sums, size_t count,
-                            struct multiplicand *const *a, size_t terms,
-                            struct multiplicand *const *b)
-{
-    sums[0]->storage.ring->backend->correlate(sums, count, a, terms, b);
-}

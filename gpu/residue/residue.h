@@ -28,7 +28,7 @@ struct ring_options {
     enum transform_choice transform;
     uint64_t min_length;          /* in words; 0 for the shortest that is safe */
     const char *min_length_field; /* the one arithmetic to which that applies; NULL for all */
-    unsigned terms; /* of the longest sum that multiplicand_correlate will make, or 0 */
+    unsigned terms; /* the most products in a sum, as batch.h and convolution.h count; or 0 */
     size_t batch;   /* the members of a typical operation of batch.h; 0 for single registers */
     bool in_convoy; /* long runs of squarings share their launches with other rings': convoy.h */
     enum tuning tune;
@@ -117,12 +117,3 @@ void multiplicand_set(struct multiplicand *m, const struct residue *a);
 void residue_multiply_by(struct residue *x, const struct residue *a, const struct multiplicand *m);
 void residue_multiply_by_difference(struct residue *x, const struct residue *a,
                                     const struct multiplicand *m, const struct multiplicand *n);
-
-enum { CORRELATE_BATCH = 32 }; /* a count that is a multiple of this is the most efficient */
-
-/* sums[k] = a[0] b[k] + ... + a[terms - 1] b[k + terms - 1], for each k < count, at a small part of
- * a squaring for each product. A NULL in b stands for 0. No sum may be an input. A sum is too large
- * to multiply by: turn it into a residue with residue_multiply_by(x, one, sum). */
-void multiplicand_correlate(struct multiplicand *const *sums, size_t count,
-                            struct multiplicand *const *a, size_t terms,
-                            struct multiplicand *const *b);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/residue/residue.h"
+#include "gpu/residue/convolution.h"
 #include "gpu/tf/selftest.h"
 #include "tests/support/support.h"
 
@@ -24,20 +24,21 @@ cl_int __wrap_clBuildProgram(cl_program program, cl_uint count, const cl_device_
 static int sum_products(struct ring *ring, struct error *err)
 {
     struct residue *x = residue_new(ring, err);
-    struct multiplicand *sum = multiplicand_new(ring, err), *three = multiplicand_new(ring, err);
-    if (!x || !sum || !three)
+    struct multiplicand *three = multiplicand_new(ring, err);
+    if (!x || !three)
         return -1;
     residue_set_ui(x, 3);
     multiplicand_set(three, x);
-    struct multiplicand *const terms[] = {three, three};
-    multiplicand_correlate(&sum, 1, terms, 2, terms);
-    residue_multiply_by(x, x, sum);
+    const struct batch m = batch_of_multiplicand(three);
+    const struct sequence terms = sequence_of(batch_spaced(m, 0, 6, 0));
+    convolve(&(struct convolution){terms, terms, sequence_of(m), .first = 5});
+    batch_restore(batch_of(x), m);
 
     mpz_t answer;
     mpz_init(answer);
     int rc = residue_get(answer, x, err);
     if (rc == 0 && (ring_wait(ring, err) != RING_SOUND || mpz_cmp_ui(answer, 54) != 0))
-        rc = error_set(err, ERROR_DEVICE, "3 (3 * 3 + 3 * 3) came out wrong");
+        rc = error_set(err, ERROR_DEVICE, "a sum of six times 3 * 3 came out wrong");
     mpz_clear(answer);
     return rc;
 }

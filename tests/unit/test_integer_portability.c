@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "gpu/residue/transform/kernels.h"
+#include "gpu/residue/transform/convolution_kernel.h"
 #include "gpu/residue/transform/plan.h"
+#include "gpu/residue/transform/sweeps.h"
 #include "tests/support/support.h"
 
 static struct device radeon = {
@@ -58,7 +59,12 @@ static unsigned compile_sweeps(const struct field *field)
     compiled = 0;
     kernels_build(radeon.opencl, shape, &shape->rows, ANY_MODE, "sweep", &err);
     kernels_build(radeon.opencl, shape, &shape->columns, ANY_MODE, "sweep", &err);
-    kernels_build(radeon.opencl, shape, &shape->columns, CORRELATE_MODE, "sweep", &err);
+    const struct spectrum spectrum = sweeps_spectrum(shape);
+    const struct convolution_means means = convolution_means(&radeon.info, &spectrum, false);
+    const struct convolution_plan plan = convolution_plan(&means, CORE_RADIX);
+    char *source = convolution_source(&radeon.info, &spectrum, false, &plan.radices);
+    radeon.opencl->build(radeon.opencl, source, "convolve", MAX_REGISTERS, &err);
+    free(source);
     return compiled;
 }
 

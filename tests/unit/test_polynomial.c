@@ -9,7 +9,7 @@
 static struct ring *open_ring(struct device *device, uint64_t p, size_t n)
 {
     struct error err;
-    const struct ring_options options = {.terms = evaluator_needs(n).terms};
+    const struct ring_options options = {.terms = evaluator_needs(n).terms, .batch = 16};
     struct ring *ring = ring_open(device, p, &options, &err);
     assert_ok(ring, &err);
     return ring;
@@ -96,11 +96,20 @@ static void values_are_right_for_trees_of_every_shape(void **state)
     ring_close(ring);
 }
 
+static void values_are_right_on_the_device(void **state)
+{
+    enum { P = 40009, N = 21 };
+    struct ring *ring = open_ring(test_device(), P, N);
+    assert_evaluates(ring, P, N, 2, (const size_t[]){N, 5, 0});
+    ring_close(ring);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(folds_take_in_every_entry),
         cmocka_unit_test(values_are_right_for_trees_of_every_shape),
+        cmocka_unit_test(values_are_right_on_the_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -209,9 +209,6 @@ INLINE void twist_core_roots(Root *w, local const StagedRoot *twist)
     complete_twiddles(w);
 }
 
-// correlate.cl takes the definitions above, and not the sweep.
-#if WITH_SWEEP
-
 #define TWIDDLES_OF(way) ((Twiddles){staged[way], staged[way] + ROUND_SECOND_TWIDDLES})
 
 // The first stage, from global memory. `inputs` has the first batch. Returns the points' parity.
@@ -419,5 +416,3 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
 #endif
     report_checksums(ledger, entry + member * CHECKSUMS, checksums, CHECKSUMS);
 }
-
-#endif

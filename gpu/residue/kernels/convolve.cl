@@ -1,7 +1,7 @@
 // One pass of a convolution across registers; transform/convolution_plan.h has the whole method.
 //
-// A strand is one pair of points, of one problem, followed through all the registers. A group takes
-// some strands abreast, and gathers a tile of their coefficients in local memory. It does some
+// A fibre is one pair of points, of one problem, followed through all the registers. A group takes
+// some fibres abreast, and gathers a tile of their coefficients in local memory. It does some
 // stages of their transforms, and scatters the tile again. In the core pass it has both operands,
 // multiplies them within the last stage, and undoes the stages before it scatters.
 //
@@ -20,17 +20,18 @@ typedef struct {
 } Stage;
 
 typedef struct {
-    uint kind, rows, stride_bits, abreast_bits, pitch, core_twiddles, stage_count;
+    uint kind, rows, spacing_bits, abreast_bits, pitch, core_twiddles, stage_count;
     Stage stages[PASS_STAGES];
 } Pass;
 
-// The coefficients from `from` up to `to`. Those of problem j start at the register that a struct
-// batch would name as member j.
+// The coefficients from `from` up to `to`. Those of problem j start at member j.
 typedef struct {
-    uint buffer, operand, from, to, first, step, run, run_step, leap, skip;
+    uint buffer, operand, from, to;
+    int step;
+    Members start;
 } Stretch;
 
-// How the pairs lie in a register, and which of them is the launch's first strand.
+// How the pairs lie in a register, and which of them is the launch's first fibre.
 typedef struct {
     uint pairs, places, bodies, minor_halves, first_pair, first_problem;
 } Layout;
@@ -38,16 +39,16 @@ typedef struct {
 typedef struct {
     Pass pass;
     Layout ring, source, destination;
-    uint strands, inputs, outputs, scales;
+    uint fibres, inputs, outputs, scales;
     Stretch stretches[STRETCHES]; // the inputs, and then the outputs
 } Task;
 
-// A group's tile, and a thread's strand in it.
+// A group's tile, and a thread's fibre in it.
 typedef struct {
     Slots slots;
     uint rows, pitch, abreast_bits, input_bits; // a row has 2^input_bits successive coefficients
-    uint block, first_degree, stride_bits;
-    uint lane, strand;
+    uint block, first_degree, spacing_bits;
+    uint column, fibre;
 } Tile;
 
 INLINE uint low_bits(uint x, uint bits)
@@ -55,14 +56,14 @@ INLINE uint low_bits(uint x, uint bits)
     return x & ((1u << bits) - 1);
 }
 
-// Where one point of a thread's strand lies in the registers of an allocation.
+// Where one point of a thread's fibre lies in the registers of an allocation.
 typedef struct {
     uint problem, cell, bodies, minor_halves;
 } Site;
 
-INLINE Site find_site(Layout layout, uint strand, uint side)
+INLINE Site find_site(Layout layout, uint fibre, uint side)
 {
-    const uint along = layout.first_pair + strand, pair = along % layout.pairs;
+    const uint along = layout.first_pair + fibre, pair = along % layout.pairs;
     return (Site){layout.first_problem + along / layout.pairs,
                   2 * pair - pair % layout.places + side * layout.places, layout.bodies,
                   layout.minor_halves};
@@ -98,17 +99,17 @@ INLINE Z zero_point(void)
 }
 
 // A thread's share of the coefficients that are both in a stretch and in the tile. Neighbouring
-// threads take the strands, then the two points of a pair, and then the coefficients.
+// threads take the fibres, then the two points of a pair, and then the coefficients.
 typedef struct {
     uint first, lap, count, plane;
     long offset, step; // in bodies
-} Walk;
+} Share;
 
 // The tile's coefficients that come before that degree.
 INLINE uint count_below(Tile tile, uint degree)
 {
     const uint gap = degree - min(degree, tile.first_degree);
-    return min((gap + (1u << tile.stride_bits) - 1) >> tile.stride_bits,
+    return min((gap + (1u << tile.spacing_bits) - 1) >> tile.spacing_bits,
                tile.rows << tile.input_bits);
 }
 
@@ -117,73 +118,69 @@ INLINE uint own_side(Tile tile)
     return (uint)get_local_id(0) >> tile.abreast_bits & 1;
 }
 
-INLINE Walk start_walk(Tile tile, Stretch stretch, Site site)
+INLINE Share own_share(Tile tile, Stretch stretch, Site site)
 {
     const uint lap = (uint)get_local_size(0) >> (tile.abreast_bits + 1);
     const uint at =
         count_below(tile, stretch.from) + ((uint)get_local_id(0) >> (tile.abreast_bits + 1));
     const uint end = count_below(tile, stretch.to);
 
-    const uint member = stretch.skip + site.problem;
-    uint start = stretch.first + member * stretch.leap;
-    if (stretch.run > 1)
-        start = stretch.first + member % stretch.run * stretch.run_step +
-                member / stretch.run * stretch.leap;
-    const uint degree = tile.first_degree + (at << tile.stride_bits);
+    const uint start = member_index(stretch.start, site.problem);
+    const uint degree = tile.first_degree + (at << tile.spacing_bits);
     const uint first = start + (degree - stretch.from) * stretch.step;
-    return (Walk){
+    return (Share){
         .first = at,
         .lap = lap,
         .count = (max(at, end) - at + lap - 1) >> (31 - clz(lap)),
         .plane = (2 * stretch.operand << tile.input_bits) + own_side(tile),
         .offset = (long)first * site.bodies,
-        .step = ((long)(int)stretch.step * lap << tile.stride_bits) * site.bodies,
+        .step = ((long)stretch.step * lap << tile.spacing_bits) * site.bodies,
     };
 }
 
-INLINE uint slot_of(Tile tile, Walk walk, uint i)
+INLINE uint slot_of(Tile tile, Share share, uint i)
 {
-    const uint at = walk.first + i * walk.lap;
-    return (walk.plane + 2 * low_bits(at, tile.input_bits)) * tile.pitch +
-           (at >> tile.input_bits << tile.abreast_bits) + tile.lane;
+    const uint at = share.first + i * share.lap;
+    return (share.plane + 2 * low_bits(at, tile.input_bits)) * tile.pitch +
+           (at >> tile.input_bits << tile.abreast_bits) + tile.column;
 }
 
-INLINE void clear(Tile tile, Walk walk)
+INLINE void clear(Tile tile, Share share)
 {
-    for (uint i = 0; i < walk.count; i++)
-        put(tile.slots, slot_of(tile, walk, i), zero_point());
+    for (uint i = 0; i < share.count; i++)
+        put(tile.slots, slot_of(tile, share, i), zero_point());
 }
 
 #define COPIES (CACHE_POLICIES && !HYBRID)
 #define LOADS 4 // that are under way at once, if they go through registers
 
-INLINE void gather(Tile tile, Walk walk, global const Body *buffer, Site site)
+INLINE void gather(Tile tile, Share share, global const Body *buffer, Site site)
 {
-    global const Body *from = buffer + walk.offset;
+    global const Body *from = buffer + share.offset;
 #if COPIES
-    for (uint i = 0; i < walk.count; i++)
-        start_copy(tile.slots + slot_of(tile, walk, i), from + i * walk.step + site.cell);
+    for (uint i = 0; i < share.count; i++)
+        start_copy(tile.slots + slot_of(tile, share, i), from + i * share.step + site.cell);
 #else
-    for (uint done = 0; done < walk.count; done += LOADS) {
+    for (uint done = 0; done < share.count; done += LOADS) {
         Z z[LOADS];
         EACH (i, 0, LOADS)
-            z[i] = load_point(from + min(done + i, walk.count - 1) * walk.step, site);
+            z[i] = load_point(from + min(done + i, share.count - 1) * share.step, site);
         EACH (i, 0, LOADS)
-            if (done + i < walk.count)
-                put(tile.slots, slot_of(tile, walk, done + i), z[i]);
+            if (done + i < share.count)
+                put(tile.slots, slot_of(tile, share, done + i), z[i]);
     }
 #endif
 }
 
-INLINE void scatter(Tile tile, Walk walk, global Body *buffer, Site site, bool scales, Root scale)
+INLINE void scatter(Tile tile, Share share, global Body *buffer, Site site, bool scales, Root scale)
 {
-    for (uint i = 0; i < walk.count; i++) {
-        Z z = get(tile.slots, slot_of(tile, walk, i));
+    for (uint i = 0; i < share.count; i++) {
+        Z z = get(tile.slots, slot_of(tile, share, i));
         if (scales)
             z = rescale(mul(z, scale));
         else
             z = tighten(z);
-        store_point(buffer + walk.offset + i * walk.step, site, z);
+        store_point(buffer + share.offset + i * share.step, site, z);
     }
 }
 
@@ -239,20 +236,20 @@ INLINE void undo_butterfly(Slots at, uint step, global const Root *w, const int 
             put(at, i * step, v[i]);
 }
 
-// Neighbouring threads take the strands and then the planes, and so share their twiddles.
+// Neighbouring threads take the fibres and then the planes, and so share their twiddles.
 INLINE void stage_of_radix(Tile tile, Stage stage, uint plane_bits, global const Root *twiddles,
                            const bool inverse, const int codelet, const int radix)
 {
-    const uint column_bits = plane_bits + tile.abreast_bits;
-    const uint count = stage.blocks << (stage.span_bits + column_bits);
+    const uint across_bits = plane_bits + tile.abreast_bits;
+    const uint count = stage.blocks << (stage.span_bits + across_bits);
     const uint step = 1u << (stage.span_bits + tile.abreast_bits);
     twiddles += stage.twiddles + tile.block * stage.blocks * (radix - 1);
     for (uint id = get_local_id(0); id < count; id += get_local_size(0)) {
-        const uint along = id >> column_bits, block = along >> stage.span_bits;
+        const uint along = id >> across_bits, block = along >> stage.span_bits;
         const uint row = (block * radix << stage.span_bits) + low_bits(along, stage.span_bits);
-        const uint plane = low_bits(id, column_bits) >> tile.abreast_bits;
+        const uint plane = low_bits(id, across_bits) >> tile.abreast_bits;
         const Slots at =
-            slots_from(tile.slots, plane * tile.pitch + (row << tile.abreast_bits) + tile.lane);
+            slots_from(tile.slots, plane * tile.pitch + (row << tile.abreast_bits) + tile.column);
         if (inverse)
             undo_butterfly(at, step, twiddles + block * (radix - 1), codelet, radix);
         else
@@ -293,7 +290,7 @@ INLINE void leave_core(Z *v, Slots at, uint step, global const Root *w)
 }
 
 // The core stage of both operands, their product as in multiply_points() of columns.cl, and the
-// stage undone, into the planes of the first operand. `weight` is the strand's (1 + w) / 4.
+// stage undone, into the planes of the first operand. `weight` is the fibre's (1 + w) / 4.
 INLINE void multiply_tile(Tile tile, Root weight, global const Root *twiddles,
                           global const Root *duals)
 {
@@ -317,9 +314,9 @@ INLINE void multiply_tile(Tile tile, Root weight, global const Root *twiddles,
 }
 
 // `roots` has one factor for each place, and then one for each run of places.
-INLINE Root find_weight(Layout ring, uint strand, global const Root *roots)
+INLINE Root find_weight(Layout ring, uint fibre, global const Root *roots)
 {
-    const uint pair = (ring.first_pair + strand) % ring.pairs;
+    const uint pair = (ring.first_pair + fibre) % ring.pairs;
     const Root w = compose(roots[pair % ring.places], roots[ring.places + pair / ring.places]);
     return quarter_of_one_plus(rotatable(w));
 }
@@ -343,11 +340,11 @@ kernel void convolve(const Task task, global const Root *twiddles, global const 
 #endif
     const uint kind = task.pass.kind, abreast_bits = task.pass.abreast_bits;
     const uint input_bits = kind == CORE_PASS ? 2 : 0, plane_bits = kind == CORE_PASS ? 4 : 1;
-    const uint across = (task.strands + (1u << abreast_bits) - 1) >> abreast_bits;
+    const uint across = (task.fibres + (1u << abreast_bits) - 1) >> abreast_bits;
     const uint group = get_group_id(0), along = group / across;
-    const uint lane = low_bits(get_local_id(0), abreast_bits);
-    const uint strand = (group % across << abreast_bits) + lane;
-    const uint block = along >> task.pass.stride_bits;
+    const uint column = low_bits(get_local_id(0), abreast_bits);
+    const uint fibre = (group % across << abreast_bits) + column;
+    const uint block = along >> task.pass.spacing_bits;
     const Tile tile = {
         .slots = slots_in(memory, task.pass.pitch << plane_bits, WHOLE),
         .rows = task.pass.rows,
@@ -355,23 +352,23 @@ kernel void convolve(const Task task, global const Root *twiddles, global const 
         .abreast_bits = abreast_bits,
         .input_bits = input_bits,
         .block = block,
-        .first_degree = (block * task.pass.rows << (input_bits + task.pass.stride_bits)) +
-                        low_bits(along, task.pass.stride_bits),
-        .stride_bits = task.pass.stride_bits,
-        .lane = lane,
-        .strand = min(strand, task.strands - 1), // spare lanes repeat the last, and store nothing
+        .first_degree = (block * task.pass.rows << (input_bits + task.pass.spacing_bits)) +
+                        low_bits(along, task.pass.spacing_bits),
+        .spacing_bits = task.pass.spacing_bits,
+        .column = column,
+        .fibre = min(fibre, task.fibres - 1), // spare columns repeat the last, and store nothing
     };
 
-    const Site source = find_site(task.source, tile.strand, own_side(tile));
+    const Site source = find_site(task.source, tile.fibre, own_side(tile));
     for (uint i = 0; i < task.inputs; i++) {
         const Stretch stretch = task.stretches[i];
-        const Walk walk = start_walk(tile, stretch, source);
+        const Share share = own_share(tile, stretch, source);
         if (stretch.buffer == NO_BUFFER)
-            clear(tile, walk);
+            clear(tile, share);
         else
-            gather(tile, walk, BUFFER_OF_STRETCH, source);
+            gather(tile, share, BUFFER_OF_STRETCH, source);
     }
-    const Root weight = find_weight(task.ring, tile.strand, roots);
+    const Root weight = find_weight(task.ring, tile.fibre, roots);
 #if COPIES
     finish_copies();
 #endif
@@ -393,10 +390,10 @@ kernel void convolve(const Task task, global const Root *twiddles, global const 
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    const Site destination = find_site(task.destination, tile.strand, own_side(tile));
-    for (uint i = 0; i < task.outputs && strand < task.strands; i++) {
+    const Site destination = find_site(task.destination, tile.fibre, own_side(tile));
+    for (uint i = 0; i < task.outputs && fibre < task.fibres; i++) {
         const Stretch stretch = task.stretches[task.inputs + i];
-        scatter(tile, start_walk(tile, stretch, destination), BUFFER_OF_STRETCH, destination,
+        scatter(tile, own_share(tile, stretch, destination), BUFFER_OF_STRETCH, destination,
                 task.scales, twiddles[0]);
     }
 }

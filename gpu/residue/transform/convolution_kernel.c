@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-extern const char prelude_cl[], memory_cl[], points_cl[], convolve_cl[];
+extern const char prelude_cl[], memory_cl[], points_cl[], members_cl[], convolve_cl[];
 
 enum { DECLARED_TILE = 48 << 10, MAX_THREADS = 256, GROUPS = 2 };
 
@@ -20,7 +20,8 @@ static uint64_t tile_memory(const struct device_info *device, bool extended)
 struct convolution_means convolution_means(const struct device_info *device,
                                            const struct spectrum *spectrum, bool extended)
 {
-    size_t threads = MAX_THREADS;
+    /* PoCL compiles a kernel anew for each size of group, so a CPU has just one. */
+    size_t threads = device->is_gpu ? MAX_THREADS : LEAST_THREADS;
     while (threads > device->max_group_size)
         threads /= 2;
     return (struct convolution_means){
@@ -73,7 +74,7 @@ char *convolution_source(const struct device_info *device, const struct spectrum
         fprintf(out, " F(%u)", i);
     fprintf(out, "\n%s", prelude_cl);
     spectrum->field->write_arithmetic(out, radices);
-    fprintf(out, "%s%s%s", memory_cl, points_cl, convolve_cl);
+    fprintf(out, "%s%s%s%s", memory_cl, points_cl, members_cl, convolve_cl);
     fclose(out);
     return source;
 }

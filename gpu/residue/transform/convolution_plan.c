@@ -5,11 +5,11 @@
 
 #include "base/memory.h"
 
-/* A tile is given a thread for about so many points. It is widened to a cache line's strands if
+/* A tile is given a thread for about so many points. It is widened to a cache line's fibres if
  * they fit, and further only while it is small, so that several groups share a compute unit. */
 enum { POINTS_EACH = 20, LINE_BITS = 3, SMALL_TILE = 2560 };
 
-/* Below two strands abreast, half of each access to memory would be wasted. */
+/* Below two fibres abreast, half of each access to memory would be wasted. */
 enum { LEAST_ABREAST_BITS = 1 };
 
 /* Given the choice, the core pass has this many rows. */
@@ -113,16 +113,16 @@ size_t pass_points(const struct pass *pass)
     return (size_t)pass->pitch * (pass->kind == CORE_PASS ? 4 * CORE_RADIX : 2);
 }
 
-/* A group has a thread for each point of its strands' pairs. */
-static size_t least_threads(const struct pass *pass)
+/* A group has a thread for each point of its fibres' pairs. */
+static size_t pair_points(const struct pass *pass)
 {
     return (size_t)2 << pass->abreast_bits;
 }
 
 size_t pass_threads(const struct pass *pass, const struct convolution_means *means)
 {
-    const size_t wanted = doubled_to_reach(least_threads(pass), pass_points(pass) / POINTS_EACH);
-    return MIN(MAX(wanted, 32), means->threads);
+    const size_t wanted = doubled_to_reach(pair_points(pass), pass_points(pass) / POINTS_EACH);
+    return MIN(MAX(wanted, LEAST_THREADS), means->threads);
 }
 
 size_t pass_tiles(const struct pass *pass, size_t length)
@@ -132,7 +132,7 @@ size_t pass_tiles(const struct pass *pass, size_t length)
 
 static bool fits(const struct convolution_means *means, const struct pass *pass)
 {
-    return pass_points(pass) <= means->points && least_threads(pass) <= means->threads;
+    return pass_points(pass) <= means->points && pair_points(pass) <= means->threads;
 }
 
 static struct pass widest(const struct convolution_means *means, enum pass_kind kind, size_t rows)
@@ -198,12 +198,12 @@ struct convolution_plan convolution_plan(const struct convolution_means *means, 
     struct convolution_plan plan = {.length = length, .radices = radices_for(means, length)};
     unsigned first_radix = odd_part(length) > 1 ? plan.radices.line[FIRST] : 1;
     const size_t core = core_rows(means, length / CORE_RADIX, first_radix);
-    for (size_t stride = length; stride > core * CORE_RADIX; first_radix = 1) {
+    for (size_t spacing = length; spacing > core * CORE_RADIX; first_radix = 1) {
         struct pass *pass = &plan.passes[plan.pass_count++];
         *pass = widest(means, FORWARD_PASS,
-                       outer_rows(means, stride / (core * CORE_RADIX), first_radix));
-        stride /= pass->rows;
-        pass->stride_bits = (uint32_t)__builtin_ctzll(stride);
+                       outer_rows(means, spacing / (core * CORE_RADIX), first_radix));
+        spacing /= pass->rows;
+        pass->spacing_bits = (uint32_t)__builtin_ctzll(spacing);
     }
     plan.passes[plan.pass_count++] = widest(means, CORE_PASS, core);
     for (size_t i = 0; i < plan.pass_count; i++)

@@ -9,7 +9,7 @@
 #include "gpu/residue/transform/codelet.h"
 #include "gpu/residue/transform/tables.h"
 
-enum { PASS_STAGES = 4, MAX_PASSES = 4, CORE_RADIX = 4 };
+enum { PASS_STAGES = 4, MAX_PASSES = 4, CORE_RADIX = 4, LEAST_THREADS = 32 };
 enum pass_kind { FORWARD_PASS, CORE_PASS, INVERSE_PASS };
 
 /* These two are as the kernel has them. */
@@ -22,9 +22,9 @@ struct pass_stage {
 
 struct pass {
     uint32_t kind;
-    uint32_t rows, stride_bits; /* a tile's coefficients are 2^stride_bits degrees apart */
-    uint32_t abreast_bits;      /* it has 2^abreast_bits strands */
-    uint32_t pitch;             /* from one of its planes to the next, in points */
+    uint32_t rows, spacing_bits; /* a tile's coefficients are 2^spacing_bits degrees apart */
+    uint32_t abreast_bits;       /* it has 2^abreast_bits fibres */
+    uint32_t pitch;              /* from one of its planes to the next, in points */
     uint32_t core_twiddles, stage_count;
     struct pass_stage stages[PASS_STAGES];
 };
@@ -49,7 +49,7 @@ size_t convolution_round_up(const struct convolution_means *means, size_t least,
 
 struct convolution_plan convolution_plan(const struct convolution_means *means, size_t length);
 
-/* The points in a pass's tile, the threads of its group, and the tiles of each strand. */
+/* The points in a pass's tile, the threads of its group, and the tiles of each fibre. */
 size_t pass_points(const struct pass *pass);
 size_t pass_threads(const struct pass *pass, const struct convolution_means *means);
 size_t pass_tiles(const struct pass *pass, size_t length);

@@ -1,4 +1,4 @@
-/* Strands are independent, so the launches take a slice of them at a time. That is what lets a long
+/* Fibres are independent, so the launches take a slice of them at a time. That is what lets a long
  * convolution make do with a little scratch memory, and leave its inputs as they are. */
 #include "gpu/residue/transform/convolver.h"
 
@@ -6,8 +6,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/residue/backend.h"
 #include "gpu/residue/transform/convolution_kernel.h"
+#include "gpu/residue/transform/members.h"
 #include "gpu/residue/transform/seal.h"
 
 /* In pairs of points: the most in a launch, and the least that is worth building a kernel for. */
@@ -16,7 +16,9 @@ enum { BODY = 16 };
 
 /* These three are as the kernel has them. */
 struct task_stretch {
-    uint32_t buffer, operand, from, to, first, step, run, run_step, leap, skip;
+    uint32_t buffer, operand, from, to;
+    int32_t step;
+    struct members start;
 };
 
 struct task_layout {
@@ -26,7 +28,7 @@ struct task_layout {
 struct task {
     struct pass pass;
     struct task_layout ring, source, destination;
-    uint32_t strands, inputs, outputs, scales;
+    uint32_t fibres, inputs, outputs, scales;
     struct task_stretch stretches[TASK_STRETCHES];
 };
 
@@ -104,6 +106,8 @@ static int upload(struct convolver *self, struct sealed *sealed, struct table ta
 /* A wrong table, unlike a wrong point, can spoil all frequencies alike and leave no round-off. */
 int convolver_audit(struct convolver *self, struct error *err)
 {
+    if (!self)
+        return 0;
     struct length *length = NULL;
     SLIST_FOREACH(length, &self->lengths, link)
     {
@@ -183,41 +187,40 @@ struct run {
     const struct length *length;
     struct kernel *kernel;
     struct task_layout ring, scratch;
-    uint32_t strands; /* in this slice */
+    uint32_t fibres; /* in this slice */
 };
 
 /* One launch of it. */
-struct errand {
+struct packet {
     struct task task;
     struct buffer *buffers[TASK_BUFFERS];
     bool overflows;
 };
 
-static uint32_t name_buffer(struct errand *errand, struct buffer *buffer)
+static uint32_t name_buffer(struct packet *packet, struct buffer *buffer)
 {
     for (uint32_t i = 0; i < TASK_BUFFERS; i++)
-        if (!errand->buffers[i] || errand->buffers[i] == buffer) {
-            errand->buffers[i] = buffer;
+        if (!packet->buffers[i] || packet->buffers[i] == buffer) {
+            packet->buffers[i] = buffer;
             return i;
         }
-    errand->overflows = true;
+    packet->overflows = true;
     return NO_BUFFER;
 }
 
 /* `count` is the task's count of inputs or, once those are complete, of outputs. */
-static void add_stretch(struct errand *errand, uint32_t *count, struct task_stretch stretch)
+static void add_stretch(struct packet *packet, uint32_t *count, struct task_stretch stretch)
 {
-    const uint32_t at = errand->task.inputs + errand->task.outputs;
+    const uint32_t at = packet->task.inputs + packet->task.outputs;
     if (at == TASK_STRETCHES) {
-        errand->overflows = true;
+        packet->overflows = true;
         return;
     }
-    errand->task.stretches[at] = stretch;
+    packet->task.stretches[at] = stretch;
     ++*count;
 }
 
-/* Negative steps wrap round, as the kernel's registers are numbered in 32 bits. */
-static void add_sequence(struct errand *errand, uint32_t *count, const struct sequence *sequence,
+static void add_sequence(struct packet *packet, uint32_t *count, const struct sequence *sequence,
                          uint32_t operand, size_t first_degree)
 {
     for (size_t i = 0; i < sequence->stretches; i++) {
@@ -225,86 +228,83 @@ static void add_sequence(struct errand *errand, uint32_t *count, const struct se
         struct batch start = stretch->start;
         if (start.count == 1)
             start = batch_spaced(batch_member(start, 0), 0, 1, 0);
-        add_stretch(errand, count,
+        add_stretch(packet, count,
                     (struct task_stretch){
-                        .buffer = name_buffer(errand, start.store->buffer),
+                        .buffer = name_buffer(packet, start.store->buffer),
                         .operand = operand,
                         .from = (uint32_t)first_degree,
                         .to = (uint32_t)(first_degree + stretch->count),
-                        .first = (uint32_t)start.first,
-                        .step = (uint32_t)stretch->step,
-                        .run = (uint32_t)start.run,
-                        .run_step = (uint32_t)start.step,
-                        .leap = (uint32_t)start.leap,
-                        .skip = (uint32_t)start.skip,
+                        .step = (int32_t)stretch->step,
+                        .start = members_of(start),
                     });
         first_degree += stretch->count;
     }
 }
 
-static void read_ring(struct errand *errand, const struct run *run, const struct sequence *sequence,
+static void read_ring(struct packet *packet, const struct run *run, const struct sequence *sequence,
                       uint32_t operand)
 {
-    struct task *task = &errand->task;
+    struct task *task = &packet->task;
     task->source = run->ring;
-    add_sequence(errand, &task->inputs, sequence, operand, 0);
+    add_sequence(packet, &task->inputs, sequence, operand, 0);
     const uint32_t count = (uint32_t)sequence->count, length = (uint32_t)run->length->plan.length;
     if (count < length)
-        add_stretch(errand, &task->inputs,
-                    (struct task_stretch){NO_BUFFER, operand, count, length});
+        add_stretch(packet, &task->inputs,
+                    (struct task_stretch){NO_BUFFER, operand, count, length, .start.run = 1});
 }
 
-static void write_ring(struct errand *errand, const struct run *run)
+static void write_ring(struct packet *packet, const struct run *run)
 {
-    errand->task.destination = run->ring;
-    errand->task.scales = true;
-    add_sequence(errand, &errand->task.outputs, &run->convolution->out, 0, run->convolution->first);
+    packet->task.destination = run->ring;
+    packet->task.scales = true;
+    add_sequence(packet, &packet->task.outputs, &run->convolution->out, 0, run->convolution->first);
 }
 
 /* The scratch memory has two halves, each a sequence of short registers that hold just a slice. */
-static struct task_stretch scratch_half(struct errand *errand, const struct run *run, uint32_t half,
+static struct task_stretch scratch_half(struct packet *packet, const struct run *run, uint32_t half,
                                         uint32_t operand)
 {
     const uint32_t length = (uint32_t)run->length->plan.length;
-    const uint32_t buffer = name_buffer(errand, run->convolver->scratch);
-    return (struct task_stretch){buffer, operand, .to = length, .first = half * length, .step = 1};
+    const uint32_t buffer = name_buffer(packet, run->convolver->scratch);
+    return (struct task_stretch){buffer, operand, .to = length, .step = 1,
+                                 .start = {half * length, 1}};
 }
 
-static void read_scratch(struct errand *errand, const struct run *run, uint32_t half,
+static void read_scratch(struct packet *packet, const struct run *run, uint32_t half,
                          uint32_t operand)
 {
-    errand->task.source = run->scratch;
-    add_stretch(errand, &errand->task.inputs, scratch_half(errand, run, half, operand));
+    packet->task.source = run->scratch;
+    add_stretch(packet, &packet->task.inputs, scratch_half(packet, run, half, operand));
 }
 
-static void write_scratch(struct errand *errand, const struct run *run, uint32_t half)
+static void write_scratch(struct packet *packet, const struct run *run, uint32_t half)
 {
-    errand->task.destination = run->scratch;
-    add_stretch(errand, &errand->task.outputs, scratch_half(errand, run, half, 0));
+    packet->task.destination = run->scratch;
+    add_stretch(packet, &packet->task.outputs, scratch_half(packet, run, half, 0));
 }
 
-static struct errand errand_for(const struct run *run, size_t pass, enum pass_kind kind)
+static struct packet packet_for(const struct run *run, size_t pass, enum pass_kind kind)
 {
-    struct errand errand = {{run->length->plan.passes[pass], run->ring, .strands = run->strands}};
-    errand.task.pass.kind = kind;
-    return errand;
+    struct packet packet = {{run->length->plan.passes[pass], run->ring, .fibres = run->fibres}};
+    packet.task.pass.kind = kind;
+    return packet;
 }
 
-static int launch(const struct run *run, const struct errand *errand, struct error *err)
+static int launch(const struct run *run, const struct packet *packet, struct error *err)
 {
-    if (errand->overflows)
+    if (packet->overflows)
         return error_set(err, ERROR_INPUT, "a convolution's operands lie in too many pieces");
     const struct convolver *self = run->convolver;
     const struct length *length = run->length;
     struct buffer *twiddles = length->twiddles.buffer;
     struct buffer *duals = length->duals.buffer ? length->duals.buffer : twiddles;
-    struct argument arguments[4 + TASK_BUFFERS] = {ARGUMENT(errand->task), BUFFER(twiddles),
+    struct argument arguments[4 + TASK_BUFFERS] = {ARGUMENT(packet->task), BUFFER(twiddles),
                                                    BUFFER(duals), BUFFER(self->roots.buffer)};
     for (size_t i = 0; i < TASK_BUFFERS; i++)
-        arguments[4 + i] = BUFFER(errand->buffers[i]);
+        arguments[4 + i] = BUFFER(packet->buffers[i]);
 
-    const struct pass *pass = &errand->task.pass;
-    const size_t across = howmany(run->strands, (size_t)1 << pass->abreast_bits);
+    const struct pass *pass = &packet->task.pass;
+    const size_t across = howmany(run->fibres, (size_t)1 << pass->abreast_bits);
     const struct launch launch = {
         .kernel = run->kernel,
         .groups = across * pass_tiles(pass, length->plan.length),
@@ -318,24 +318,24 @@ static int launch(const struct run *run, const struct errand *errand, struct err
 
 static int run_one_pass(const struct run *run, struct error *err)
 {
-    struct errand errand = errand_for(run, 0, CORE_PASS);
-    read_ring(&errand, run, &run->convolution->a, 0);
-    read_ring(&errand, run, &run->convolution->b, 1);
-    write_ring(&errand, run);
-    return launch(run, &errand, err);
+    struct packet packet = packet_for(run, 0, CORE_PASS);
+    read_ring(&packet, run, &run->convolution->a, 0);
+    read_ring(&packet, run, &run->convolution->b, 1);
+    write_ring(&packet, run);
+    return launch(run, &packet, err);
 }
 
 static int run_outer_passes(const struct run *run, const struct sequence *sequence, uint32_t half,
                             struct error *err)
 {
     for (size_t pass = 0; pass + 1 < run->length->plan.pass_count; pass++) {
-        struct errand errand = errand_for(run, pass, FORWARD_PASS);
+        struct packet packet = packet_for(run, pass, FORWARD_PASS);
         if (pass == 0)
-            read_ring(&errand, run, sequence, 0);
+            read_ring(&packet, run, sequence, 0);
         else
-            read_scratch(&errand, run, half, 0);
-        write_scratch(&errand, run, half);
-        if (launch(run, &errand, err) < 0)
+            read_scratch(&packet, run, half, 0);
+        write_scratch(&packet, run, half);
+        if (launch(run, &packet, err) < 0)
             return -1;
     }
     return 0;
@@ -344,13 +344,13 @@ static int run_outer_passes(const struct run *run, const struct sequence *sequen
 static int undo_outer_passes(const struct run *run, struct error *err)
 {
     for (size_t pass = run->length->plan.pass_count - 1; pass-- > 0;) {
-        struct errand errand = errand_for(run, pass, INVERSE_PASS);
-        read_scratch(&errand, run, 0, 0);
+        struct packet packet = packet_for(run, pass, INVERSE_PASS);
+        read_scratch(&packet, run, 0, 0);
         if (pass == 0)
-            write_ring(&errand, run);
+            write_ring(&packet, run);
         else
-            write_scratch(&errand, run, 0);
-        if (launch(run, &errand, err) < 0)
+            write_scratch(&packet, run, 0);
+        if (launch(run, &packet, err) < 0)
             return -1;
     }
     return 0;
@@ -362,18 +362,18 @@ static int run_several_passes(const struct run *run, struct error *err)
         return -1;
     if (run_outer_passes(run, &run->convolution->b, 1, err) < 0)
         return -1;
-    struct errand errand = errand_for(run, run->length->plan.pass_count - 1, CORE_PASS);
-    read_scratch(&errand, run, 0, 0);
-    read_scratch(&errand, run, 1, 1);
-    write_scratch(&errand, run, 0);
-    if (launch(run, &errand, err) < 0)
+    struct packet packet = packet_for(run, run->length->plan.pass_count - 1, CORE_PASS);
+    read_scratch(&packet, run, 0, 0);
+    read_scratch(&packet, run, 1, 1);
+    write_scratch(&packet, run, 0);
+    if (launch(run, &packet, err) < 0)
         return -1;
     return undo_outer_passes(run, err);
 }
 
-/* The strands of a slice: a whole number of every pass's tiles, if the scratch memory allows. */
+/* The fibres of a slice: a whole number of every pass's tiles, if the scratch memory allows. */
 static size_t slice_size(const struct convolver *self, const struct convolution_plan *plan,
-                         size_t strands)
+                         size_t fibres)
 {
     size_t most = MAX(LAUNCH_PAIRS / plan->length, 1), abreast = 1;
     if (plan->pass_count > 1)
@@ -383,7 +383,7 @@ static size_t slice_size(const struct convolver *self, const struct convolution_
         abreast = MAX(abreast, (size_t)1 << plan->passes[i].abreast_bits);
     while (abreast > most)
         abreast /= 2;
-    return MIN(most / abreast * abreast, roundup(strands, abreast));
+    return MIN(most / abreast * abreast, roundup(fibres, abreast));
 }
 
 /* A tile of the core pass has its points of each coefficient side by side. */
@@ -404,9 +404,9 @@ static struct task_layout scratch_layout(const struct convolver *self,
 int convolver_run(struct convolver *self, const struct convolution *convolution, struct error *err)
 {
     const struct spectrum *spectrum = &self->spectrum;
-    const size_t strands = spectrum->pairs * convolution->out.stretch[0].start.count;
+    const size_t fibres = spectrum->pairs * convolution_problems(convolution);
     const size_t least = convolution_length(convolution);
-    const bool is_large = strands * least >= LARGE_PAIRS;
+    const bool is_large = fibres * least >= LARGE_PAIRS;
     struct run run = {self, convolution};
     run.length = find_length(self, convolution_round_up(&self->means, least, is_large), err);
     if (!run.length || upload(self, &self->roots, self->roots_on_host, err) < 0)
@@ -416,7 +416,7 @@ int convolver_run(struct convolver *self, const struct convolution *convolution,
     if (!run.kernel)
         return -1;
 
-    const size_t slice = slice_size(self, plan, strands);
+    const size_t slice = slice_size(self, plan, fibres);
     run.scratch = scratch_layout(self, plan, slice);
     if (plan->pass_count > 1 &&
         reserve_scratch(self, 2 * plan->length * run.scratch.bodies * BODY, err) < 0)
@@ -424,8 +424,8 @@ int convolver_run(struct convolver *self, const struct convolution *convolution,
     run.ring = (struct task_layout){(uint32_t)spectrum->pairs, (uint32_t)spectrum->places,
                                     (uint32_t)(spectrum->register_size / BODY),
                                     (uint32_t)(spectrum->minor_halves / BODY)};
-    for (size_t done = 0; done < strands; done += slice) {
-        run.strands = (uint32_t)MIN(slice, strands - done);
+    for (size_t done = 0; done < fibres; done += slice) {
+        run.fibres = (uint32_t)MIN(slice, fibres - done);
         run.ring.first_pair = (uint32_t)(done % spectrum->pairs);
         run.ring.first_problem = (uint32_t)(done / spectrum->pairs);
         if ((plan->pass_count == 1 ? run_one_pass : run_several_passes)(&run, err) < 0)

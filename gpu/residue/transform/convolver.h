@@ -30,5 +30,5 @@ int convolver_run(struct convolver *convolver, const struct convolution *convolu
                   struct error *err);
 
 /* Returns 1 if a table that has been used since the last call has changed by itself, otherwise 0;
- * or -1. It waits for the device, if there is any such table. */
+ * or -1. It waits for the device, if there is any such table. NULL has none. */
 int convolver_audit(struct convolver *convolver, struct error *err);

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "gpu/residue/transform/codelet.h"
-#include "gpu/residue/transform/correlation.h"
 #include "gpu/residue/transform/room.h"
 
 extern const char prelude_cl[], memory_cl[], points_cl[], checksum_cl[], line_cl[], overlap_cl[],
@@ -80,8 +79,7 @@ static void define_sweep(FILE *out, const struct device_info *device, const stru
     define(out, "PTX", shape->ptx);
     define(out, "CACHE_POLICIES", shape->ptx && device->family->ptx >= PTX_CACHE_POLICY);
     define(out, "HOST_LIMITS_REGISTERS", device->family->vendor == VENDOR_NVIDIA);
-    define(out, "LAUNCH_BRINGS_TILE",
-           mode != CORRELATE_MODE && kernels_launch_memory(device, shape, sweep) > 0);
+    define(out, "LAUNCH_BRINGS_TILE", kernels_launch_memory(device, shape, sweep) > 0);
     /* Seconds, either way. A CPU's thread may be descheduled for that long. */
     define(out, "SPINS", device->is_gpu ? 1 << 21 : 100000000);
 
@@ -130,13 +128,10 @@ static void write_columns(FILE *out, const struct device_info *device, const str
     define(out, "SCALED", line_real_factor(shape->field, &shape->columns) > 1);
     define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
     define(out, "UNITS", device->compute_units);
-    define(out, "BY_HALVES", shape->field->is_hybrid && mode != CORRELATE_MODE);
-    define(out, "WITH_SWEEP", mode != CORRELATE_MODE);
+    define(out, "BY_HALVES", shape->field->is_hybrid);
     write_common(out, shape, &shape->columns);
     fputs(columns_cl, out);
-    if (mode == CORRELATE_MODE)
-        correlation_write(out, device, shape);
-    else if (shape->outer > 1 && (mode == ANY_MODE || mode % FOR_BATCHES == COLUMNS_SQUARE))
+    if (shape->outer > 1 && (mode == ANY_MODE || mode % FOR_BATCHES == COLUMNS_SQUARE))
         fputs(outer_cl, out);
 }
 
@@ -174,9 +169,7 @@ struct kernel *kernels_build(struct launcher *launcher, const struct shape *shap
                              struct error *err)
 {
     const struct device_info *device = &launcher->device->info;
-    unsigned registers = room_registers(device->family, sweep);
-    if (mode == CORRELATE_MODE)
-        registers = correlation_registers(shape);
+    const unsigned registers = room_registers(device->family, sweep);
     char *source = kernels_source(device, shape, sweep, mode);
     struct kernel *kernel = launcher->build(launcher, source, name, registers, err);
     free(source);

@@ -13,7 +13,7 @@ enum column_mode {
     COLUMNS_MULTIPLY_SUM,
     COLUMNS_RESTORE,
 };
-enum { CORRELATE_MODE = 5, ANY_MODE }; /* the former adds correlate.cl to the columns */
+enum { ANY_MODE = 5 };
 
 /* A kernel's mode is one of those, with any of these added: it takes batches, and the columns'
  * input may be a sum. ANY_MODE always has both. */

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "gpu/residue/transform/correlation.h"
 #include "gpu/residue/transform/sweeps_parts.h"
 
 extern const char members_cl[], copy_cl[];
@@ -212,53 +211,6 @@ int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct batch ou
     if (mode == COLUMNS_PREPARE)
         return 0;
     return run_outer(sweeps, out, just(out), true, err);
-}
-
-/* As correlate.cl has it. The last of the buffers are the sums. */
-static int enter_correlation(struct sweeps *sweeps, struct residue *const *stores, uint32_t count,
-                             bool adds, uint32_t *entry, struct error *err)
-{
-    if (ledger_enter(sweeps->ledger, STORED + CORRELATE_BATCH, entry, err) < 0)
-        return -1;
-    const uint32_t inputs = count - CORRELATE_BATCH;
-    for (uint32_t i = 0; i < (adds ? count : inputs); i++)
-        ledger_note_load(sweeps->ledger, *entry + LOADED, 0,
-                         stores[i] ? batch_of(stores[i]) : (struct batch){0}, i);
-    for (uint32_t k = 0; k < CORRELATE_BATCH; k++)
-        ledger_note_store(sweeps->ledger, *entry + STORED + k, 0,
-                          stores[inputs + k] ? batch_of(stores[inputs + k]) : (struct batch){0});
-    return 0;
-}
-
-int sweeps_correlate(struct sweeps *sweeps, struct residue *const *stores, size_t count,
-                     uint32_t terms, uint32_t adds, struct error *err)
-{
-    struct kernel **kernel = &sweeps->columns[CORRELATE_MODE];
-    if (build(sweeps, kernel, "correlate", &sweeps->shape.columns, CORRELATE_MODE, err) < 0)
-        return -1;
-    uint32_t entry = 0;
-    if (enter_correlation(sweeps, stores, (uint32_t)count, adds, &entry, err) < 0)
-        return -1;
-
-    enum { OTHER_ARGUMENTS = 6 };
-    struct buffer *ledger = ledger_buffer(sweeps->ledger);
-    struct argument arguments[OTHER_ARGUMENTS + CORRELATE_MAX_BUFFERS] = {
-        BUFFER(sweeps->buffers[COLUMN_ROOTS]),
-        BUFFER(sweeps->buffers[TWISTS]),
-        BUFFER(ledger),
-        ARGUMENT(entry),
-        ARGUMENT(terms),
-        ARGUMENT(adds),
-    };
-    struct buffer *none = NULL;
-    for (size_t i = 0; i < count; i++)
-        arguments[OTHER_ARGUMENTS + i] = stores[i] ? BUFFER(stores[i]->buffer) : BUFFER(none);
-
-    /* Enough groups to even out, and few enough that listing the buffers costs them little. */
-    const size_t groups = shape_length(&sweeps->shape) / 1024;
-    const struct launch launch = {*kernel, groups, CORRELATE_THREADS, arguments,
-                                  OTHER_ARGUMENTS + count};
-    return sweeps_launch(sweeps, &launch, err);
 }
 
 /* An epilogue, as rows.cl has it. */

@@ -62,10 +62,11 @@ static double unevenness(const struct room *room, const struct sweep_shape *swee
 
 /* The cost of a squaring, from those of a point of each line. */
 static double shape_cost(const struct room *room, const struct shape *shape, double rows,
-                         double columns, bool correlates)
+                         double columns, bool convolves)
 {
-    /* correlate.cl reads eight places at a time, which is slower if they straddle cache lines. */
-    if (correlates && line_places(&shape->columns) % 8 != 0)
+    /* convolve.cl reads up to eight places at a time, which is slower if they straddle cache lines.
+     */
+    if (convolves && line_places(&shape->columns) % 8 != 0)
         columns *= 1.15;
     rows *= unevenness(room, &shape->rows, shape_members(shape) * shape_row_tiles(shape));
     columns *= unevenness(room, &shape->columns, shape_members(shape) * shape_column_tiles(shape));

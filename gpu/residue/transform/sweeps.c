@@ -132,6 +132,7 @@ void sweeps_close(struct sweeps *sweeps)
 {
     if (!sweeps)
         return;
+    convolver_free(sweeps->convolver);
     for (size_t i = 0; i < BUFFERS; i++) {
         sweeps->launcher->release(sweeps->launcher, sweeps->buffers[i]);
         free(sweeps->tables[i].data);
@@ -265,7 +266,9 @@ static int audit_tables(struct sweeps *sweeps, struct error *err)
         if (broken)
             sweeps->corrupt = true;
     }
-    return 0;
+    const int broken = convolver_audit(sweeps->convolver, err);
+    sweeps->corrupt |= broken > 0;
+    return broken < 0 ? -1 : 0;
 }
 
 /* A flipped bit in a table can spoil a value on its way out and mend it on its way back in, which

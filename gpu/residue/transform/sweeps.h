@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gpu/residue/backend.h"
+#include "gpu/residue/transform/convolver.h"
 #include "gpu/residue/transform/kernels.h"
 
 /* Watching round-off slows a sweep, so of plain products only one in so many is watched. */
@@ -41,9 +42,10 @@ int sweeps_columns(struct sweeps *sweeps, enum column_mode mode, struct batch ou
 
 #define NO_SUM ((struct sum){.sign = 0})
 
-/* One launch of correlate.cl. */
-int sweeps_correlate(struct sweeps *sweeps, struct residue *const *stores, size_t count,
-                     uint32_t terms, uint32_t adds, struct error *err);
+/* How the shape's multiplicands lie; and convolve() on them, of any count. */
+struct spectrum sweeps_spectrum(const struct shape *shape);
+int sweeps_convolve(struct sweeps *sweeps, const struct convolution *convolution,
+                    struct error *err);
 
 /* Carries such a product in place. Only a watched sweep measures round-off and heeds `then`. */
 int sweeps_carry(struct sweeps *sweeps, struct batch x, bool watched, struct epilogue then,

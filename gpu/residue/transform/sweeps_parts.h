@@ -42,8 +42,9 @@ struct sweeps {
     struct seal seals[BUFFERS];
     struct table tables[BUFFERS]; /* their sizes; only a convoy keeps their data */
     struct table steps;
-    struct status *statuses; /* as last read, one for each member */
-    struct ledger *ledger;   /* NULL unless the shape is guarded */
+    struct status *statuses;     /* as last read, one for each member */
+    struct ledger *ledger;       /* NULL unless the shape is guarded */
+    struct convolver *convolver; /* NULL until it is needed */
     struct kernel *rows[MODES], *columns[MODES], *outer[MODES], *pack, *unpack, *copy;
     struct batch just_swept; /* by the last thing that these queued, if it changed every stamp */
     bool just_restored;      /* the last column sweep was of a multiplicand */

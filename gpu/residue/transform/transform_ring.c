@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "gpu/residue/transform/correlate.h"
 #include "gpu/residue/transform/passenger.h"
 #include "gpu/residue/transform/tuner.h"
 
@@ -302,15 +301,10 @@ static void transform_add(struct batch x, struct sum a)
     }
 }
 
-static void transform_correlate(struct multiplicand *const *sums, size_t count,
-                                struct multiplicand *const *a, size_t terms,
-                                struct multiplicand *const *b)
+static void transform_convolve(struct ring *ring, const struct convolution *convolution)
 {
-    struct transform_ring *self = ring_of(&sums[0]->storage);
-    ATTEMPT(self, correlate_run(self->sweeps, &self->device->info, sums, count, a, terms, b,
-                                &self->ring.failure));
-    /* Sums have the largest round-off, and one comes next. */
-    self->unwatched = 0;
+    struct transform_ring *self = (struct transform_ring *)ring;
+    ATTEMPT(self, sweeps_convolve(self->sweeps, convolution, &ring->failure));
 }
 
 static const struct backend transform = {
@@ -326,7 +320,7 @@ static const struct backend transform = {
     .prepare = transform_prepare,
     .restore = transform_restore,
     .multiply_by = transform_multiply_by,
-    .correlate = transform_correlate,
+    .convolve = transform_convolve,
 };
 
 struct ring *transform_ring_open(struct device *device, uint64_t exponent,
