@@ -88,7 +88,8 @@ INLINE bool has_first_butterfly(void)
 // Returns the thread's strain, or 0 if it is not watched.
 INLINE float renew(Spectrum x, const Bench *bench, bool watched, Extras extras)
 {
-    leave_core(bench->tile, x, bench->core_slots, bench->tables);
+    if (has_place())
+        leave_core(bench->tile, x, bench->core_slots, bench->tables);
     barrier(CLK_LOCAL_MEM_FENCE);
 #if THIRD > 1
     middle_stage(bench->tile, bench->tables, false, false);
@@ -118,7 +119,11 @@ INLINE float renew(Spectrum x, const Bench *bench, bool watched, Extras extras)
 #if THIRD > 1
     middle_stage(bench->tile, bench->tables, false, true);
 #endif
-    enter_core(x, bench->tile, bench->core_slots, bench->tables);
+    if (has_place())
+        enter_core(x, bench->tile, bench->core_slots, bench->tables);
+    else // lest the old value take up registers all this while
+        EACH (j, 0, CORE)
+            x[j] = (Pair){(Z)0, (Z)0};
     return strain;
 }
 

@@ -20,22 +20,15 @@ typedef struct {
 #define REGISTER(where) (where.first + member * where.member_leap + entry * where.entry_leap)
 #define PLACE_IN(v) (batch##v + (size_t)REGISTER(where##v) * CELLS + place)
 #define READ(v) load_pair(PLACE_IN(v), j)
-#define WRITE(v, pair)                                                                             \
-    if (holds)                                                                                     \
-    store_pair(PLACE_IN(v), j, pair)
+#define WRITE(v, pair) store_pair(PLACE_IN(v), j, pair)
 
 #define LOAD_STATE(v, home) pool[home][j] = READ(v);
 #define STORE_STATE(v, home) WRITE(v, pool[home][j]);
 
-// Members past the last compute that one again, and store nothing.
-#define FIND_OWN_CELLS                                                                             \
-    const uint member = min(own_member(), members - 1), place = own_place();                       \
-    const bool holds = own_member() < members && has_place()
-
 // A segment finds the last one's value, renewed, in `result`, and leaves its own there.
 #define BEGIN_SEGMENT                                                                              \
     {                                                                                              \
-        FIND_OWN_CELLS;                                                                            \
+        const uint member = own_member(), place = own_place();                                                                         \
         EACH (j, 0, CORE) {                                                                        \
             Pair v[SCRIPT_VARIABLES], result = work[j];
 #define END_SEGMENT(following)                                                                     \
@@ -62,42 +55,48 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
 {
     DECLARE_TILE(tile);
     const Bench bench = {tile, tables, core_slots(), short_bits};
+    const bool holds = own_member() < members && has_place(); // or else it has only zeros
     Spectrum pool[POOL] = {0}, work = {0};
     uint next = span.first, digest = 0, entry = 0, segment = NEXT_CALL, unwatched = 0;
     float strain = 0;
-    EACH (j, 0, CORE) {
-        FIND_OWN_CELLS;
-        STATES(LOAD_STATE)
+    if (holds) {
+        const uint member = own_member(), place = own_place();
+        EACH (j, 0, CORE) {
+            STATES(LOAD_STATE)
+        }
     }
 
     // The last lap renews a value that nobody wants, as PoCL cannot leave between two barriers.
     for (uint lap = 0; lap <= span.renewals; lap++) {
-        Z w[CORE];
-        read_frequencies(w, tables);
-        do {
-            if (segment == NEXT_CALL && next < span.end) {
-                const uint call = calls[next++];
-                digest = DIGEST(digest, call);
-                segment = call % SCRIPT_FORMULAS;
-                entry = min(call >> 16, span.last_entry);
-            }
-            switch (segment) {
-                SEGMENTS
-            default:
-                segment = NEXT_CALL;
-            }
-        } while (segment == NEXT_CALL && next < span.end);
-
-        strain =
-            fmax(strain, renew(work, &bench, unwatched == 0 && lap < span.renewals, NO_EXTRAS));
+        if (holds) {
+            Z w[CORE];
+            read_frequencies(w, tables);
+            do {
+                if (segment == NEXT_CALL && next < span.end) {
+                    const uint call = calls[next++];
+                    digest = DIGEST(digest, call);
+                    segment = call % SCRIPT_FORMULAS;
+                    entry = min(call >> 16, span.last_entry);
+                }
+                switch (segment) {
+                    SEGMENTS
+                default:
+                    segment = NEXT_CALL;
+                }
+            } while (segment == NEXT_CALL && next < span.end);
+        }
+        const bool watched = unwatched == 0 && lap < span.renewals;
+        strain = fmax(strain, renew(work, &bench, watched, NO_EXTRAS));
         unwatched = (unwatched ? unwatched : span.period) - 1;
     }
 
-    EACH (j, 0, CORE) {
-        FIND_OWN_CELLS;
-        STATES(STORE_STATE)
+    if (holds) {
+        const uint member = own_member(), place = own_place();
+        EACH (j, 0, CORE) {
+            STATES(STORE_STATE)
+        }
+        if (digest != span.digest)
+            atomic_or(&status->is_corrupt, 1);
     }
     report_strain(status, strain);
-    if (digest != span.digest)
-        status->is_corrupt = true;
 }

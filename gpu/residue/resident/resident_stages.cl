@@ -42,7 +42,6 @@ INLINE uint own_member(void)
     return get_group_id(0) * MEMBERS + thread() % MEMBERS;
 }
 
-// A spare thread computes the last place again, and stores nothing.
 INLINE bool has_place(void)
 {
     return thread() < MEMBERS * PLACES;
@@ -50,7 +49,7 @@ INLINE bool has_place(void)
 
 INLINE uint own_place(void)
 {
-    return min(thread() / MEMBERS, PLACES - 1u);
+    return thread() / MEMBERS;
 }
 
 INLINE Pair load_pair(global const Z *place, const int j)
@@ -170,9 +169,8 @@ INLINE void leave_core(local Z *tile, const Spectrum x, uint2 slots, global cons
         a[i] = i || SCALED ? mul_conjugate(a[i], w) : tighten(a[i]);
         b[i] = i || SCALED ? mul_conjugate(b[i], w) : tighten(b[i]);
     }
-    if (has_place())
-        EACH (i, 0, CORE) {
-            tile[slots.y + i * MEMBERS] = storable(conjugate(b[i]));
-            tile[slots.x + i * MEMBERS] = storable(a[i]);
-        }
+    EACH (i, 0, CORE) {
+        tile[slots.y + i * MEMBERS] = storable(conjugate(b[i]));
+        tile[slots.x + i * MEMBERS] = storable(a[i]);
+    }
 }
