@@ -14,9 +14,9 @@ struct example {
 };
 
 /* Four stages with laps and an even count of classes; two with an odd count; and a real factor. */
-static struct example FOUR_STAGES = {"FP64/5.3.2.3/3,64x1,0", 3803};
+static struct example FOUR_STAGES = {"FP64/5.3.2.3/3,64x1,0", 3701};
 static struct example TWO_STAGES = {"FP64/9.1.1.4/6,32x1,0", 1277};
-static struct example INTEGER = {"M61/4.2.1.3/5,32x1,0", 1277};
+static struct example INTEGER = {"M61/4.2.1.3/5,32x1,0", 1259};
 
 static struct launcher real;
 
@@ -174,39 +174,83 @@ static void words_that_are_too_large_are_reported(void **state)
     numbers_free(numbers);
 }
 
-static void flip_bit(struct batch x, size_t bit)
+static void flip_bit(struct buffer *buffer, size_t bit)
 {
     struct launcher *launcher = test_device()->opencl;
-    const size_t size = ring_register_size(x.store->ring);
-    unsigned char bytes[1 << 12];
+    unsigned char bytes[1 << 13];
     struct error err;
-    assert_ok(launcher->read(launcher, bytes, x.store->buffer, size, &err) == 0, &err);
+    assert_true(bit / 8 < sizeof bytes);
+    assert_ok(launcher->read(launcher, bytes, buffer, bit / 8 + 1, &err) == 0, &err);
     bytes[bit / 8] ^= 1 << bit % 8;
-    assert_ok(launcher->write(launcher, x.store->buffer, bytes, size, &err) == 0, &err);
+    assert_ok(launcher->write(launcher, buffer, bytes, bit / 8 + 1, &err) == 0, &err);
 }
 
+/* No product follows the flip, so it is not spread by other values. */
 static void a_flipped_bit_is_seen_or_harmless(void **state)
 {
-    const uint64_t exponent = FOUR_STAGES.exponent;
-    struct ring *ring = open_example(&FOUR_STAGES, true);
-    struct numbers numbers = numbers_random(1, exponent), square = numbers_new(1);
-    mpz_mul(square.at[0], numbers.at[0], numbers.at[0]);
-    mersenne_reduce(square.at[0], exponent);
+    const struct example *example = *state;
+    struct ring *ring = open_example(example, true);
+    struct numbers numbers = numbers_random(1, example->exponent), found = numbers_new(1);
     const struct batch x = numbers_as_residues(ring, numbers);
+    struct error err;
     unsigned seen = 0;
-    for (size_t bit = 0; bit < 8 * ring_register_size(ring); bit += 47) {
+    for (size_t bit = 0; bit < 8 * ring_register_size(ring); bit += bit < 128 ? 3 : 47) {
         batch_set(x, numbers.at);
-        flip_bit(x, bit);
-        batch_square(x, just(x));
-        if (health_of(ring) == RING_SOUND)
-            assert_batch_holds(x, square.at);
-        else
+        assert_int_equal(health_of(ring), RING_SOUND);
+        flip_bit(x.store->buffer, bit);
+        assert_ok(batch_get(found.at, x, &err) == 0, &err);
+        if (health_of(ring) == RING_INEXACT)
             seen++;
+        else
+            assert_int_equal(mpz_cmp(found.at[0], numbers.at[0]), 0);
     }
     assert_true(seen > 0);
     ring_close(ring);
     numbers_free(numbers);
-    numbers_free(square);
+    numbers_free(found);
+}
+
+static void a_damaged_table_corrupts_the_ring(void **state)
+{
+    struct ring *ring = open_example(&TWO_STAGES, false);
+    flip_bit(((struct engine *)ring)->constants, 12345);
+    assert_int_equal(health_of(ring), RING_CORRUPT);
+    ring_close(ring);
+}
+
+static int write_damaged(struct launcher *launcher, struct buffer *out, const void *in, size_t size,
+                         struct error *err)
+{
+    launcher->write = real.write;
+    const int rc = real.write(launcher, out, in, size, err);
+    flip_bit(out, 3);
+    return rc;
+}
+
+static int read_damaged(struct launcher *launcher, void *out, struct buffer *in, size_t size,
+                        struct error *err)
+{
+    launcher->read = real.read;
+    flip_bit(in, 3);
+    return real.read(launcher, out, in, size, err);
+}
+
+static void a_guarded_ring_sees_damage_to_words_on_their_way(void **state)
+{
+    struct numbers numbers = numbers_random(1, TWO_STAGES.exponent);
+    for (int outward = 0; outward < 2; outward++) {
+        struct ring *ring = open_example(&FOUR_STAGES, true);
+        if (!outward)
+            test_device()->opencl->write = write_damaged;
+        const struct batch x = numbers_as_residues(ring, numbers);
+        if (outward)
+            test_device()->opencl->read = read_damaged;
+        struct error err;
+        assert_ok(batch_get(numbers.at, x, &err) == 0, &err);
+        assert_int_equal(health_of(ring), RING_CORRUPT);
+        ring_close(ring);
+    }
+    numbers_free(numbers);
 }
 
 static struct buffer *allocate_damaged(struct launcher *launcher, size_t size, const void *data,
@@ -284,7 +328,10 @@ int main(void)
         cmocka_unit_test_prestate(plain_operations_agree_with_gmp, &INTEGER),
         cmocka_unit_test_prestate(words_that_are_too_large_are_reported, &FOUR_STAGES),
         cmocka_unit_test_prestate(words_that_are_too_large_are_reported, &INTEGER),
-        cmocka_unit_test(a_flipped_bit_is_seen_or_harmless),
+        cmocka_unit_test_prestate(a_flipped_bit_is_seen_or_harmless, &FOUR_STAGES),
+        cmocka_unit_test_prestate(a_flipped_bit_is_seen_or_harmless, &INTEGER),
+        cmocka_unit_test(a_damaged_table_corrupts_the_ring),
+        FAULTY(a_guarded_ring_sees_damage_to_words_on_their_way),
         cmocka_unit_test(a_script_of_too_many_terms_is_refused),
         FAULTY(random_scripts_run_as_one_kernel),
         FAULTY(a_long_sequence_takes_several_launches),

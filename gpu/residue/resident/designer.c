@@ -6,15 +6,18 @@
 
 #include "gpu/residue/transform/room.h"
 
-enum { SHORTEST = 16, SHORTEST_GUARDED = 64, MAX_BITS = 29 };
+enum { SHORTEST = 16, SHORTEST_GUARDED = 32, M61_ORDER = 61, MAX_BITS = 29 };
 
 /* A routine makes far more products in a second than a test does, and so meets rarer round-off. */
 static const double MARGIN_BITS = 0.1;
 
-static double max_bits(const struct field *field, unsigned length, unsigned terms)
+/* Round-off doubles with each half bit, and with four times the terms. */
+static double max_bits(const struct design *design, const struct ring_options *options)
 {
-    const double headroom = log2(MAX(terms, 2) / 2.0) / 4;
-    return fmin(field->max_bits(length) - headroom - MARGIN_BITS, MAX_BITS);
+    double headroom = MARGIN_BITS + log2(MAX(options->terms, 2) / 2.0) / 4;
+    if (options->guarded)
+        headroom += log2(GUARDED_STRICTNESS) / 2;
+    return fmin(design->field->max_bits(design_length(design)) - headroom, MAX_BITS);
 }
 
 /* The deviation of a carry, as a multiple of a word's range, and in bits. */
@@ -23,10 +26,23 @@ static double carry_excess(unsigned length, unsigned terms)
     return log2((double)length * MAX(terms, 2)) / 2 - 2;
 }
 
-bool designer_is_safe(const struct field *field, unsigned length, uint64_t exponent, unsigned terms)
+/* Mod 2^61 - 1, a flip at frequency 0 adds a power of two to every other word, over the real
+ * factor. Without that factor, only one power in 61 is large enough to show. */
+static bool shows_every_flip(const struct design *design)
 {
+    if (design->field == &integer_field && design_real_factor(design) == 1)
+        return design_points(design) >= M61_ORDER;
+    return design_length(design) >= SHORTEST_GUARDED;
+}
+
+static bool is_safe(const struct design *design, uint64_t exponent,
+                    const struct ring_options *options)
+{
+    const unsigned length = design_length(design);
     const double bits = (double)exponent / length;
-    return bits <= max_bits(field, length, terms) && bits >= carry_excess(length, terms) + 3;
+    if (options->guarded && !shows_every_flip(design))
+        return false;
+    return bits <= max_bits(design, options) && bits >= carry_excess(length, options->terms) + 3;
 }
 
 bool designer_has_narrow_carries(const struct design *design, uint64_t exponent, unsigned terms)
@@ -83,9 +99,8 @@ static bool fits(const struct search *search, const struct design *design)
 
 static bool serves(const struct search *search, const struct design *design)
 {
-    const unsigned length = design_length(design);
-    return length >= search->shortest &&
-           designer_is_safe(design->field, length, search->exponent, search->options->terms);
+    return design_length(design) >= search->shortest &&
+           is_safe(design, search->exponent, search->options);
 }
 
 static void try_groups(struct search *search, struct design design)
@@ -126,8 +141,7 @@ static struct search start_search(const struct device_info *device, const struct
                                   uint64_t exponent, const struct ring_options *options)
 {
     struct search search = {room_of(device, field, options->plain), exponent, options,
-                            .shortest = options->guarded ? SHORTEST_GUARDED : SHORTEST,
-                            .best_cost = INFINITY};
+                            .shortest = SHORTEST, .best_cost = INFINITY};
     if (!options->min_length_field || strcmp(options->min_length_field, field->name) == 0)
         search.shortest = (unsigned)MIN(MAX(search.shortest, options->min_length), UINT32_MAX);
     return search;

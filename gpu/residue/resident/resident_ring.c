@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/log.h"
@@ -25,7 +26,8 @@ enum { COMBINE_THREADS = 128 };
 struct resident_ring {
     struct engine engine;
     struct kernel *combine, *operate;
-    struct buffer *words; /* of full_batch members, on their way to or from the host */
+    struct buffer *words;   /* of full_batch members, on their way to or from the host */
+    struct table constants; /* as the device should have them */
     struct convolver *convolver;
     bool corrupt;
 };
@@ -161,6 +163,24 @@ static void resident_square(struct batch x, struct sum a, uint64_t n, struct epi
         operate(ring_of(x), x, a, a, then);
 }
 
+/* Waits for the device, and notes if the buffer does not start with those bytes. */
+static void audit(struct resident_ring *self, struct buffer *buffer, const void *expected,
+                  size_t size)
+{
+    struct ring *ring = &self->engine.ring;
+    struct launcher *launcher = self->engine.launcher;
+    void *found = memory_new(1, size);
+    RING_ATTEMPT(ring, launcher->read(launcher, found, buffer, size, &ring->failure));
+    if (memcmp(found, expected, size) != 0)
+        self->corrupt = true;
+    free(found);
+}
+
+static void export_words(struct resident_ring *self, struct batch x)
+{
+    operate(self, (struct batch){0}, (struct sum){x}, NO_SUM, NOTHING_MORE);
+}
+
 static void resident_set(struct batch x, mpz_t *values)
 {
     struct resident_ring *self = ring_of(x);
@@ -175,6 +195,8 @@ static void resident_set(struct batch x, mpz_t *values)
         RING_ATTEMPT(ring,
                      launcher->write(launcher, self->words, words, count * size, &ring->failure));
         operate(self, batch_part(x, first, count), NO_SUM, NO_SUM, NOTHING_MORE);
+        if (self->engine.guarded)
+            audit(self, self->words, words, count * size);
     }
     free(words);
 }
@@ -188,10 +210,13 @@ static void resident_get(mpz_t *values, struct batch x)
     int32_t *words = memory_new(MIN(x.count, ring->full_batch), size);
     for (size_t first = 0; first < x.count && !ring->failed; first += ring->full_batch) {
         const size_t count = MIN(x.count - first, ring->full_batch);
-        operate(self, (struct batch){0}, (struct sum){batch_part(x, first, count)}, NO_SUM,
-                NOTHING_MORE);
+        export_words(self, batch_part(x, first, count));
         RING_ATTEMPT(ring,
                      launcher->read(launcher, words, self->words, count * size, &ring->failure));
+        if (self->engine.guarded) {
+            export_words(self, batch_part(x, first, count));
+            audit(self, self->words, words, count * size);
+        }
         for (size_t i = 0; i < count; i++)
             digits_to_number(values[first + i], layout_of(self), words + i * ring->length);
     }
@@ -213,12 +238,16 @@ static enum ring_health resident_wait(struct ring *ring)
     RING_ATTEMPT(ring, launcher->read(launcher, &status, buffer, sizeof status, &ring->failure));
     RING_ATTEMPT(ring, launcher->write(launcher, buffer, &(struct status){0}, sizeof status,
                                        &ring->failure));
+    audit(self, self->engine.constants, self->constants.data, self->constants.size);
     int changed = 0;
     if (self->engine.guarded)
         RING_ATTEMPT(ring, changed = convolver_audit(self->convolver, &ring->failure));
     if (status.is_corrupt || changed > 0)
         self->corrupt = true;
-    return self->corrupt ? RING_CORRUPT : ring_judge(ring, status.strain);
+    if (self->corrupt)
+        return RING_CORRUPT;
+    return ring_judge(ring,
+                      self->engine.guarded ? GUARDED_STRICTNESS * status.strain : status.strain);
 }
 
 static int resident_allocate(struct residue *store, struct error *err)
@@ -239,6 +268,7 @@ static void resident_close(struct ring *ring)
 {
     struct resident_ring *self = (struct resident_ring *)ring;
     struct launcher *launcher = self->engine.launcher;
+    free(self->constants.data);
     convolver_free(self->convolver);
     launcher->release(launcher, self->words);
     launcher->release(launcher, self->engine.constants);
@@ -300,9 +330,9 @@ static int equip(struct resident_ring *self, struct error *err)
     struct engine *engine = &self->engine;
     struct launcher *launcher = engine->launcher;
     self->convolver = new_convolver(launcher, &engine->design);
-    const struct table table = table_of_constants(&engine->design, engine->ring.exponent);
-    engine->constants = launcher->allocate(launcher, table.size, table.data, err);
-    free(table.data);
+    self->constants = table_of_constants(&engine->design, engine->ring.exponent);
+    engine->constants =
+        launcher->allocate(launcher, self->constants.size, self->constants.data, err);
     if (!engine->constants)
         return -1;
     engine->status = launcher->allocate(launcher, sizeof(struct status), NULL, err);
