@@ -4,8 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/residue/convolution.h"
+#include "gpu/residue/backend.h"
+#include "gpu/residue/rehearsal.h"
+#include "gpu/residue/resident/design.h"
 #include "gpu/tf/selftest.h"
+#include "tests/support/scripts.h"
 #include "tests/support/support.h"
 
 /* Oclgrind's compiler cannot build two programs at once. */
@@ -58,6 +61,25 @@ static int run_shape(const char *shape, uint64_t exponent, struct error *err)
     return rc;
 }
 
+/* Opening a resident ring tries its plain kernels. This adds a routine's. */
+static int run_design(const char *design, uint64_t exponent, struct error *err)
+{
+    const struct ring_options options = {
+        .shape = design, .terms = script_terms(&edwards_script), .batch = 100};
+    struct ring *ring = ring_open(test_device(), exponent, &options, err);
+    if (!ring)
+        return -1;
+    struct routine *routine = NULL;
+    if (strcmp(ring_shape(ring), design) != 0)
+        error_set(err, ERROR_DEVICE, "%s was taken instead", ring_describe(ring));
+    else
+        routine = ring->backend->open_routine(ring, &edwards_script, err);
+    const int rc = routine ? rehearse(routine, ring, &edwards_script, err) : -1;
+    routine_close(routine);
+    ring_close(ring);
+    return rc;
+}
+
 /* The smallest tiles, and a sieve deep enough for them to have large primes too. */
 static int run_tester(const struct tf_tester *tester, unsigned candidates, struct error *err)
 {
@@ -76,6 +98,8 @@ static int run(const char *name, unsigned long number, struct error *err)
     for (size_t i = 0; i < TF_TESTERS; i++)
         if (strcmp(name, tf_testers[i].name) == 0)
             return run_tester(&tf_testers[i], (unsigned)number, err);
+    if (design_parse(name, &(struct design){0}))
+        return run_design(name, number, err);
     return run_shape(name, number, err);
 }
 

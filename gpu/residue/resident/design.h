@@ -4,7 +4,7 @@
 
 #include "gpu/residue/transform/shape.h"
 
-enum { MAX_FIRST_RADIX = 16, MAX_MIDDLE_RADIX = 16, MAX_CORE_RADIX = 8, POINT_SIZE = 16 };
+enum { MAX_FIRST_RADIX = 16, MAX_MIDDLE_RADIX = 16, MAX_CORE_RADIX = 10, POINT_SIZE = 16 };
 
 struct design {
     const struct field *field; /* FP64 or M61 */

@@ -127,9 +127,16 @@ INLINE float renew(Spectrum x, const Bench *bench, bool watched, Extras extras)
     return strain;
 }
 
-// Few threads have a new record, so the rest are spared the atomic operation.
-INLINE void report_strain(global Status *status, float strain)
+// Reports the largest of the group's. It uses the tile, so it comes after the last renewal.
+INLINE void report_strain(global Status *status, float strain, const Bench *bench)
 {
-    if (as_uint(strain) > status->strain)
-        atomic_max(&status->strain, as_uint(strain));
+    local uint *largest = (local uint *)bench->tile;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (thread() == 0)
+        *largest = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_max(largest, as_uint(strain));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (thread() == 0)
+        atomic_max(&status->strain, *largest);
 }

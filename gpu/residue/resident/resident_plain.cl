@@ -65,7 +65,8 @@ kernel GROUP_SIZE void operate(uint members, global Z *x, Members of_x, SUM_PARA
         extras.addend = words + (size_t)member * FIRST * SPAN;
     if (is_member && !x)
         extras.copy = words + (size_t)member * FIRST * SPAN;
-    report_strain(status, renew(value, &bench, true, extras));
+    const float strain = renew(value, &bench, true, extras);
     if (holds && x)
         store_spectrum(x + own_cell(of_x, member, own_place()), value);
+    report_strain(status, strain, &bench);
 }

@@ -28,7 +28,7 @@ typedef struct {
 // A segment finds the last one's value, renewed, in `result`, and leaves its own there.
 #define BEGIN_SEGMENT                                                                              \
     {                                                                                              \
-        const uint member = own_member(), place = own_place();                                                                         \
+        const uint member = own_member(), place = own_place();                                     \
         EACH (j, 0, CORE) {                                                                        \
             Pair v[SCRIPT_VARIABLES], result = work[j];
 #define END_SEGMENT(following)                                                                     \
@@ -98,5 +98,5 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
         if (digest != span.digest)
             atomic_or(&status->is_corrupt, 1);
     }
-    report_strain(status, strain);
+    report_strain(status, strain, &bench);
 }
