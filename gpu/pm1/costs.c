@@ -15,13 +15,12 @@
 
 enum { ROUNDS = 4, SAMPLE_MAX = 64, SAMPLE_LENGTH = 64, RING_OWN_REGISTERS = 4 };
 
-enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, MULTIPLY_BATCH, CONVOLVE };
+enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, CONVOLVE };
 
 struct operands {
     struct ring *ring;
     struct residue *x;
     struct multiplicand *m, *n;
-    struct batch batch;
 };
 
 static void convolve_sample(const struct operands *o)
@@ -47,9 +46,6 @@ static void perform(const struct operands *o, enum operation operation)
         break;
     case PREPARE:
         multiplicand_set(o->m, o->x);
-        break;
-    case MULTIPLY_BATCH:
-        batch_multiply_by(o->batch, just(o->batch), just(batch_of_multiplicand(o->m)));
         break;
     case CONVOLVE:
         convolve_sample(o);
@@ -79,19 +75,12 @@ static double time_operation(const struct operands *o, enum operation operation,
     return each;
 }
 
-/* Without the memory for a batch, stage 2 has none for tracks either. */
-static void time_batch(struct costs *costs, struct operands *o, struct error *err)
+/* To time a batch would take another ring, and its kernels. One that fills the device takes about
+ * four times as long as a single register that leaves it nearly idle. */
+static void estimate_batch(struct costs *costs, const struct ring *ring)
 {
-    const size_t members = ring_full_batch(o->ring);
-    costs->full_batch = 1;
-    costs->in_batch = 1;
-    if (members == 1 || batch_new(&o->batch, o->ring, members, err) < 0)
-        return;
-    batch_copy(o->batch, batch_of(o->x));
-    const double each = time_operation(o, MULTIPLY_BATCH, err) / (double)members;
-    batch_free(&o->batch);
-    costs->full_batch = members;
-    costs->in_batch = fmin(1, each / costs->multiply_by);
+    costs->full_batch = ring_ideal_batch(ring);
+    costs->in_batch = 4.0 / (3 + (double)costs->full_batch);
 }
 
 /* A device's goes with its squarings. GMP's is far slower than that. */
@@ -102,7 +91,7 @@ static void time_convolution(struct costs *costs, const struct operands *o, stru
         costs->convolution = time_operation(o, CONVOLVE, err) / convolution_cost(SAMPLE_LENGTH);
 }
 
-static int time_operations(struct costs *costs, struct operands *o, struct error *err)
+static int time_operations(struct costs *costs, const struct operands *o, struct error *err)
 {
     /* Operands of full size: GMP is quicker on small ones. */
     residue_set_ui(o->x, 3);
@@ -113,7 +102,7 @@ static int time_operations(struct costs *costs, struct operands *o, struct error
     costs->prepare = time_operation(o, PREPARE, err);
     costs->multiply_by = time_operation(o, MULTIPLY_BY, err);
     costs->difference = time_operation(o, DIFFERENCE, err);
-    time_batch(costs, o, err);
+    estimate_batch(costs, o->ring);
     time_convolution(costs, o, err);
 
     mpz_t value;
@@ -195,6 +184,7 @@ struct costs costs_on_ring(const struct costs *costs, const struct ring *ring, u
     actual.largest_allocation =
         MIN(costs->largest_allocation, ring_largest_batch(ring) * actual.register_size);
     actual.max_terms = MIN(costs->max_terms, terms);
+    actual.full_batch = ring_full_batch(ring);
     return actual;
 }
 

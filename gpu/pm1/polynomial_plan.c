@@ -98,7 +98,8 @@ static size_t fit_window(const struct scheme *scheme, const struct costs *grown,
     const size_t d = scheme->degree / 2, tracks = scheme->tracks;
     const size_t largest = largest_piece(scheme, grown);
     size_t window = MIN(wanted, MIN(CONVOLUTION_MAX_LENGTH, WINDOW_MAX_PIECES * largest));
-    const size_t taken = scan_registers(tracks) + d + 2;
+    const size_t taken =
+        scan_registers(tracks) + d + 2 + grown->full_batch; /* the ring's scratch */
     window = MIN(window, costs_room(grown, taken));
     const size_t scratch = howmany(convolution_scratch(window), grown->register_size);
     window = MIN(window, costs_room(grown, taken + scratch));

@@ -66,7 +66,7 @@ static void start_over(struct stage2 *stage2)
     options->guarded = true;
     options->in_convoy = false;
     options->terms = scheme->terms;
-    options->batch = scheme->tracks > 1 ? scheme->tracks : 0;
+    options->batch = scheme->terms ? stage2->costs.full_batch : 0;
     options->tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
     stage2->setup_seconds = stage2->scan_seconds = 0;
 }

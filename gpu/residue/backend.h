@@ -60,7 +60,7 @@ struct backend {
 struct ring {
     const struct backend *backend;
     uint64_t exponent, length, register_size;
-    size_t full_batch, largest_batch;
+    size_t full_batch, ideal_batch, largest_batch;
     char description[48], shape[RING_SHAPE_MAX];
     const char *field;
     float round_off; /* the largest seen */

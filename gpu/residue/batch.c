@@ -60,6 +60,11 @@ size_t ring_full_batch(const struct ring *ring)
     return ring->full_batch;
 }
 
+size_t ring_ideal_batch(const struct ring *ring)
+{
+    return MAX(ring->ideal_batch, ring->full_batch);
+}
+
 /* Negative steps and leaps wrap round, as unsigned numbers do. */
 size_t batch_index(struct batch x, size_t i)
 {

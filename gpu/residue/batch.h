@@ -45,6 +45,9 @@ size_t ring_largest_batch(const struct ring *ring);
 /* The fewest members that keep the device busy. More cost each the same. */
 size_t ring_full_batch(const struct ring *ring);
 
+/* What that would be on a ring of this length whose options put no limit on it. */
+size_t ring_ideal_batch(const struct ring *ring);
+
 /* A single register is a batch of one. */
 struct batch batch_of(const struct residue *x);
 struct batch batch_of_multiplicand(const struct multiplicand *m);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "gpu/residue/transform/passenger.h"
+#include "gpu/residue/transform/plan.h"
 #include "gpu/residue/transform/tuner.h"
 
 enum { MAX_MOVED_REGISTERS = 32 };
@@ -51,6 +52,8 @@ static void adopt(struct transform_ring *self, struct sweeps *sweeps)
     const struct device_info *info = &self->device->info;
     const uint64_t largest =
         kernels_need_extended_launcher(info, shape) ? info->memory : info->max_allocation;
+    self->ring.ideal_batch =
+        plan_members(info, self->ring.length, (struct demand){.members = SIZE_MAX});
     self->ring.largest_batch = MAX(1, largest / self->ring.register_size);
     snprintf(self->ring.description, sizeof self->ring.description, "%s %gK", shape->field->name,
              (double)self->ring.length / 1024);
