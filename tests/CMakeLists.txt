@@ -72,8 +72,8 @@ target_link_libraries(check_lengths PRIVATE gpu)
 add_executable(flip_bits flips/flipper.c flips/main.c flips/scenario.c)
 target_link_libraries(flip_bits PRIVATE support daemon)
 target_compile_options(flip_bits PRIVATE -Wno-missing-prototypes -Wno-unused-parameter)
-foreach(wrapped clock_seconds costs_measure cuda_launcher_new field_is_allowed fsync gcd_new
-                log_line RAND_bytes scan_prepare task_is_done)
+foreach(wrapped clock_seconds costs_measure costs_on_ring cuda_launcher_new field_is_allowed fsync
+                gcd_new log_line RAND_bytes scan_prepare task_is_done)
   target_link_options(flip_bits PRIVATE LINKER:--wrap=${wrapped})
 endforeach()
 add_test(NAME flip_bits COMMAND flip_bits --count 3)

@@ -21,7 +21,7 @@
 #include "tests/flips/flipper.h"
 #include "tests/support/pm1.h"
 
-enum { LAST_SQUARINGS = 300, PROOF_POWER = 5, TABLE_REGISTERS = 120, MAX_REOPENINGS = 2 };
+enum { LAST_SQUARINGS = 300, PROOF_POWER = 5, TABLE_REGISTERS = 140, MAX_REOPENINGS = 2 };
 
 /* A hundred squarings, by the flipper's clock. */
 #define OFTEN 0.002
@@ -140,9 +140,18 @@ int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct 
                          struct error *err)
 {
     *costs = test_costs(TABLE_REGISTERS, present->scenario->by_polynomial);
-    if (present->scenario->by_polynomial)
+    if (present->scenario->by_polynomial) {
         costs->difference = 100;
+        costs->full_batch = 2;
+        costs->in_batch = 0.5;
+    }
     return 0;
+}
+
+struct costs __wrap_costs_on_ring(const struct costs *costs, const struct ring *ring,
+                                  unsigned terms)
+{
+    return *costs;
 }
 
 __typeof__(scan_prepare) __real_scan_prepare;

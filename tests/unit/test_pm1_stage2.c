@@ -307,8 +307,6 @@ static bool start_random_plan(void)
     world.makes_up_schemes = test_random(0, 3) > 0;
     struct costs costs = costs_for(test_random(1, 300), methods[test_random(0, 2) > 0]);
     costs.largest_allocation /= test_random(1, 5);
-    costs.full_batch = test_random(1, 8);
-    costs.in_batch = 1.0 / (double)costs.full_batch;
     stage2_start(&world.stage2, world.y, &costs);
     return world.stage2.scan.scheme.method == &polynomial_method;
 }
