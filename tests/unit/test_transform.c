@@ -156,7 +156,8 @@ static void short_lengths_agree_with_gmp(void **state)
 
 /* Between them: every prime radix, four stages, outer passes, strands, several laps, a thread count
  * that divides nothing, derived twiddles, stamped points, fetching ahead, twiddles left in global
- * memory, a kernel for each operation, rounds; and real roots before the core and within it. */
+ * memory, a kernel for each operation, rounds; real roots before the core and within it; and bands.
+ */
 static void variants_agree_with_gmp(void **state)
 {
     static const char *const names[] = {
@@ -167,8 +168,8 @@ static void variants_agree_with_gmp(void **state)
         "M61/2.2.1.8,4x1,0,0,0/16.2.1.7,20x1,0,0,0/2,4,0,0,0,0",
         "FP64/6.4.2.4,20x1r3,0,1,0/4.3.2.4,12x1r2,0,1,0/1,2,0,0,1,0",
         "M61+FP32/4.2.2.4,8x1r2,0,0,0/6.3.2.4,12x1r3,0,0,0/1,3,0,0,2,1",
-        "M61+M31/4.2.2.4,8x1r2,0,0,0/16.2.1.4,12x1,0,1,0/2,4,0,0,0,0",
-        "M61+M31+FP32/4.2.2.4,8x1r2,0,0,0/7.6.1.3,12x1,0,1,0/1,3,0,0,0,0",
+        "M61+M31/4.2.2.4,8x1r2,0,0,0/2.6.1.3,12x1,0,1,0/2,3,0,0,0,0",
+        "M61+M31+FP32/4.2.2.4,8x1r2,0,0,0/14.2.1.4,12x1,0,1,0/1,4,0,0,0,0",
         "M61+FP32/4.4.1.8,12x1r4,0,1,0/4.2.1.5,8x1,0,1,0/2,2,0,0,0,0",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -299,6 +300,7 @@ static void malformed_shapes_are_refused(void **state)
         "M61/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,1,0",
         "FP64/2.4.1.4,8x1r3,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
         "FP64/2.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,3,0",
+        "FP64/2.4.1.4,8x1,0,0,0/4.3.1.3,8x1,0,0,0/1,1,0,0,0,0",
         "M61/3.4.1.4,8x1,0,0,0/2.4.1.4,8x1,0,0,0/1,1,0,0,0,0",
         "M61/2.4.1.4,8x1,0,0,0/9.3.1.4,8x1,0,0,0/1,1,0,0,0,0",
     };

@@ -9,9 +9,14 @@
 // by the row's digits, so each stage's own twiddles take on a part of it: the tile's "twist".
 //
 // A twiddle is undone by multiplying by a conjugate. In a finite field, a root of odd order is
-// real, and its conjugate is not its inverse. The tables are then followed by their duals, conj(1 /
-// w), whose conjugates are. DUAL means that every stage needs those. SCALED means that the first
-// does, as its duals also divide by the length's odd factor, which no weight can.
+// real, and its conjugate is not its inverse. Twists are chosen to be free of such roots, but with
+// DUAL the line's own twiddles are not. Their table is then followed by their duals, conj(1 / w),
+// whose conjugates are their inverses.
+//
+// The way back must also divide by the length's odd factor, which no weight can. With DUAL the
+// second stage's duals do so. With SCALED the first stage does, by a second table of twists.
+//
+// The BANDS of rows.cl have had their part of the twist already, which spares the first stage that.
 
 enum { SQUARE, PREPARE, MULTIPLY, MULTIPLY_SUM, RESTORE };
 
@@ -30,7 +35,8 @@ typedef struct {
 #define TWISTS (FIRST + SECOND + THIRD + CORE) // a tile's: one for each input of each stage
 #define ALL_ROOTS (MIDDLE_TWIDDLES + LENGTH)
 #define ALL_TWISTS (COLUMN_PAIRS * OUTER * TWISTS)
-#define WAYS (1 + SCALED) // there, and back by the duals
+#define WAYS (1 + SCALED)                     // of twists: there, and back
+#define BAND_INPUT(i) ((i) % (FIRST / BANDS)) // which of its band's inputs, in the first stage
 #define COLUMN_STEP                                                                                \
     (SPAN / 2 * 4 * ROW_PIECES) // in cells, between a first-stage butterfly's points
 
@@ -103,21 +109,21 @@ INLINE void fetch_ahead(global const Body *in, uint tile)
 #define TWIST_LAPS ((TWISTS + THREADS - 1) / THREADS)
 
 typedef struct {
-    Root root[TABLE_LAPS][1 + DUAL], twist[TABLE_LAPS][1 + DUAL];
+    Root root[TABLE_LAPS][1 + DUAL], twist[TABLE_LAPS];
 } Factors;
 
 // Spare threads read the last entry again.
 INLINE void read_factors(Factors *factors, global const Root *roots, global const Root *twists,
                          uint round)
 {
-    EACH (lap, 0, TABLE_LAPS)
-        EACH (way, 0, 1 + DUAL) {
-            const uint at = root_index(round, min(thread() + lap * THREADS, ROUND_TWIDDLES - 1u));
-            const uint input =
-                at < SECOND_TWIDDLES ? at % SECOND : SECOND + (at - SECOND_TWIDDLES) % THIRD;
+    EACH (lap, 0, TABLE_LAPS) {
+        const uint at = root_index(round, min(thread() + lap * THREADS, ROUND_TWIDDLES - 1u));
+        const uint input =
+            at < SECOND_TWIDDLES ? at % SECOND : SECOND + (at - SECOND_TWIDDLES) % THIRD;
+        EACH (way, 0, 1 + DUAL)
             factors->root[lap][way] = roots[way * ALL_ROOTS + at];
-            factors->twist[lap][way] = twists[way * ALL_TWISTS + FIRST + input];
-        }
+        factors->twist[lap] = twists[FIRST + input];
+    }
 }
 
 INLINE void stage_twiddles(local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES],
@@ -128,13 +134,12 @@ INLINE void stage_twiddles(local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES],
             const uint id = thread() + lap * THREADS;
             if (id < ROUND_TWIDDLES)
                 staged[way][id] =
-                    staged_root(compose(factors->root[lap][way], factors->twist[lap][way]), halves);
+                    staged_root(compose(factors->root[lap][way], factors->twist[lap]), halves);
         }
 }
 
 // Whether a thread has the registers for the factors and its first points at once.
-#define LOADS_AHEAD                                                                                \
-    ((BATCH * FIRST + 2 * TABLE_LAPS * (1 + DUAL)) * SLOT_BYTES <= 4 * REGISTERS - 96)
+#define LOADS_AHEAD ((BATCH * FIRST + TABLE_LAPS * (2 + DUAL)) * SLOT_BYTES <= 4 * REGISTERS - 96)
 
 // A multiplicand can wait in the slots that the core stage has just emptied, though two cannot.
 #define COPIES_AHEAD (CACHE_POLICIES && !HYBRID)
@@ -233,7 +238,7 @@ INLINE ulong enter_tile(Slots points, Z stowed[BATCH][STOWED + 1], Z inputs[BATC
                     v[i] = add_or_sub(tighten(v[i]), buffers.in_sign, tighten(term));
                 }
                 v[i] = conjugate_if(source.flipped, v[i]);
-                v[i] = TWIDDLED(v[i], whole_root(twist[i]), i);
+                v[i] = TWIDDLED(v[i], whole_root(twist[BAND_INPUT(i)]), BAND_INPUT(i));
             }
             if (!source.is_copy)
                 loaded ^= these;
@@ -260,7 +265,7 @@ INLINE ulong leave_tile(global Body *out, Slots points, Z stowed[BATCH][STOWED +
             if (SCALED)
                 v[i] = mul_conjugate(v[i], whole_root(twist[SCALED][i]));
             else
-                v[i] = UNTWIDDLED(v[i], whole_root(twist[0][i]), i);
+                v[i] = UNTWIDDLED(v[i], whole_root(twist[0][BAND_INPUT(i)]), BAND_INPUT(i));
             v[i] = conjugate_if(source.flipped, v[i]);
             stored ^= parity(halves_of(v[i], halves));
             store(out, source.cell, i * COLUMN_STEP, stamped(v[i]), halves, i < KEPT);
@@ -350,7 +355,7 @@ INLINE void sweep_tile(Buffers buffers, uint mode, global const Root *roots,
 
             if (DUAL) {
                 read_core_roots(w, roots + ALL_ROOTS, place);
-                twist_core_roots(w, twist[DUAL]);
+                twist_core_roots(w, twist[0]);
             }
             leave_core(a, at, 0, w);
             leave_core(b, at, 1, w);

@@ -177,6 +177,8 @@ INLINE void undo_middle_butterfly(Slots at, Roots w, const bool second, const bo
             continue;
         if (folded && 2 * i > radix)
             v[i] = TWIDDLED(v[i], whole_root(w[radix - i]), i);
+        else if (DUAL && second) // even input 0 is to be scaled; see columns.cl
+            v[i] = mul_conjugate(v[i], whole_root(w[i]));
         else
             v[i] = UNTWIDDLED(v[i], whole_root(w[i]), i);
         if (folded && 2 * i >= radix)

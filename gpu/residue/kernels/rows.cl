@@ -9,13 +9,18 @@
 // tile's carries were sent well before it needs them. A strand starts with a scout, which works out
 // the carries of the pair before the strand and stores nothing. Groups draw their tiles in order,
 // by ticket, so any tile that is waited for has started.
+//
+// In a finite field, the rows may fall into an odd number of BANDS, each shifted round by
+// BAND_SHIFT more columns than the one before. That multiplies its transform by just the twist that
+// the column sweep would have to give it (Good and Thomas).
 
 enum { CARRY, CARRY_WATCHED, ADD, IMPORT, EXPORT };
 
 #define PAIRS (HEIGHT / 2)
 #define TILES (PAIRS + STRANDS)
 #define LINKS (PAIRS / STRANDS) // the pairs in a strand
-#define ROW_STEP (2 * SPAN)     // in cells, between a first-stage butterfly's points
+#define BAND_PAIRS (PAIRS / BANDS)
+#define ROW_STEP (2 * SPAN) // in cells, between a first-stage butterfly's points
 
 // A word's weight is the product of three: its row's, its place's, and its step's, which depends on
 // which output of the core butterfly it is.
@@ -102,34 +107,43 @@ INLINE void fetch_ahead(global const Body *in, uint tile)
             fetch_to_cache(in + (cell(2 * pair_of(tile), 0, 0) + id * LINE_BODIES));
 }
 
+INLINE void rotate_carries(Carry *carries, const int by)
+{
+    Carry before[CORE];
+    EACH (j, 0, CORE)
+        before[j] = carries[j];
+    EACH (j, 0, CORE)
+        carries[j] = before[(j + by) % CORE];
+}
+
 // Returns the checksum of the mail.
 INLINE uint fetch_carries(Carry *carries, volatile global uint *mail, uint tile, uint place,
                           uint tag, volatile global Status *status)
 {
-    // Past the last row a carry moves on a column, so pair 0 takes those of the next frequency.
-    const uint next = frequency(place) + 1;
-    const bool wraps = tile == STRANDS;
-    const uint from = wraps ? place_of(next % PLACES) : place;
+    // From one band to the next, a carry moves on by BAND_SHIFT columns. For a single band that is
+    // 1, as the carry goes from the last row to the first.
+    const bool starts_band = BANDS == 1 ? tile == STRANDS : pair_of(tile) % BAND_PAIRS == 0;
+    const uint shifted = frequency(place) + BAND_SHIFT % PLACES;
+    const uint from = starts_band ? place_of(shifted % PLACES) : place;
     // A strand's last pair must not be overwritten before the next strand's scout has read it.
     volatile global uint *scouts = ends_strand(tile) ? mailbox(mail, (tile + 1) % STRANDS, 0) : 0;
     const uint checksum =
         receive_carries(carries, mailbox(mail, tile - STRANDS, from), scouts, tag, status);
-    if (wraps && next == PLACES) {
-        const Carry first = carries[0];
-        EACH (j, 0, CORE - 1)
-            carries[j] = carries[j + 1];
-        carries[CORE - 1] = first;
-    }
+    if (starts_band)
+        rotate_carries(carries, BAND_SHIFT / PLACES);
+    if (starts_band && shifted >= PLACES)
+        rotate_carries(carries, 1);
     return checksum;
 }
 
-// One line's words, to or from their natural order in `clusters`.
-INLINE void transfer_words(Cluster *x, const int line, bool import, global long *clusters,
+// One line's words, to or from their natural order in `all`.
+INLINE void transfer_words(Cluster *x, const int line, bool import, global long *all, uint pair,
                            uint place, local const Weight *row, Weight weight, STEP_WEIGHTS steps)
 {
+    const uint shifted = frequency(place) + pair / BAND_PAIRS * BAND_SHIFT;
     EACH (j, 0, CORE) {
-        global long *words =
-            clusters + 4 * PAIRS * ((WIDTH - frequency(place) - PLACES * j) % WIDTH);
+        const uint column = (WIDTH - (shifted + PLACES * j) % WIDTH) % WIDTH;
+        global long *words = all + 4 * (pair + PAIRS * column);
         EACH (part, 0, 2) {
             const int e = 2 * line + part;
             if (import)
@@ -349,8 +363,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
                 if (watch && pair == then.pair && place == then.place)
                     add_to_word(x, line, then, row, weight, STEPS);
                 if (MODE == IMPORT || MODE == EXPORT)
-                    transfer_words(x, line, MODE == IMPORT, words + 4 * pair, place, row, weight,
-                                   STEPS);
+                    transfer_words(x, line, MODE == IMPORT, words, pair, place, row, weight, STEPS);
                 weigh_words(a, x, line, row, weight, STEPS);
                 leave_core(a, at, line, w);
             }

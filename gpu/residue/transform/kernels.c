@@ -64,6 +64,7 @@ static void define_sweep(FILE *out, const struct device_info *device, const stru
     define(out, "OUTER", shape->outer);
     define(out, "WIDTH", shape_width(shape));
     define(out, "HEIGHT", shape_height(shape));
+    define(out, "BANDS", shape_bands(shape));
     define(out, "HYBRID", shape->field->is_hybrid);
     define(out, "POINT_BYTES", shape->field->point_size);
     define(out, "SCALE_BITS", shape->field->scale_bits);
@@ -110,6 +111,8 @@ static void write_rows(FILE *out, const struct shape *shape)
 {
     define(out, "STAGED", !shape->spares_l1);
     define(out, "BY_HALVES", false);
+    define(out, "DUAL", false);
+    define(out, "BAND_SHIFT", shape_band_shift(shape));
     define(out, "STRANDS", shape->strands);
     define(out, "CARRY_BITS", shape->field->carry_bits);
     define(out, "MAIL_WORDS", kernels_mail_words(shape));
@@ -125,7 +128,7 @@ static void write_columns(FILE *out, const struct device_info *device, const str
     define(out, "STAGED", true);
     define(out, "ROW_FIRST", shape->rows.radix[FIRST]);
     define(out, "ROW_KEPT", shape->rows.kept);
-    define(out, "SCALED", line_real_factor(shape->field, &shape->columns) > 1);
+    define(out, "SCALED", line_scales_first(shape->field, &shape->columns));
     define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
     define(out, "UNITS", device->compute_units);
     define(out, "BY_HALVES", shape->field->is_hybrid);

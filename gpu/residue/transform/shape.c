@@ -42,7 +42,10 @@ bool sweep_is_valid(const struct sweep_shape *sweep, bool rows)
     }
     if (sweep->rounds == 0 || radix[FIRST] % sweep->rounds != 0)
         return false;
-    return !rows || (radix[CORE] % 4 == 0 && radix[SECOND] % 2 == 0);
+    if (rows)
+        return radix[CORE] % 4 == 0 && radix[SECOND] % 2 == 0;
+    /* The columns' first stage takes whole pairs of rows. */
+    return line_length(sweep) / radix[FIRST] % 2 == 0;
 }
 
 bool shape_has_roots(const struct shape *shape)
@@ -52,6 +55,14 @@ bool shape_has_roots(const struct shape *shape)
         return true;
     const bool is_power_of_two = (rest & (rest - 1)) == 0;
     return is_power_of_two && orders % line_real_factor(shape->field, &shape->columns) == 0;
+}
+
+uint64_t shape_band_shift(const struct shape *shape)
+{
+    uint64_t product = 1;
+    while (product % shape_bands(shape) != 0)
+        product += shape_width(shape);
+    return product / shape_bands(shape);
 }
 
 /* Skips one separator, and reads the number after it. */
@@ -133,7 +144,7 @@ uint64_t sweep_local_memory(const struct field *field, const struct sweep_shape 
     if (line_needs_duals(field, sweep))
         twiddles *= 2;
     uint64_t twists = (uint64_t)radix[FIRST] + radix[SECOND] + radix[THIRD] + radix[CORE];
-    if (line_real_factor(field, sweep) > 1)
+    if (line_scales_first(field, sweep))
         twists *= 2;
     const uint64_t tables = (twiddles / sweep->rounds + twists) * slot_size(field, rows);
     return sweep_tile_memory(field, sweep, rows) + tables + SMALL_TABLES;

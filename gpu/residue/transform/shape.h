@@ -136,3 +136,25 @@ static inline bool line_needs_duals(const struct field *field, const struct swee
 {
     return sweep->radix[CORE] % line_real_factor(field, sweep) != 0;
 }
+
+/* Without duals, it falls to the first stage to divide by the real factor. */
+static inline bool line_scales_first(const struct field *field, const struct sweep_shape *sweep)
+{
+    return line_real_factor(field, sweep) > 1 && !line_needs_duals(field, sweep);
+}
+
+/* The rows fall into as many bands as the real factor, if the columns' first stage has all of that
+ * and the core does not; see kernels/rows.cl. Otherwise they are one band. */
+static inline uint64_t line_bands(const struct field *field, const struct sweep_shape *columns)
+{
+    const uint64_t factor = line_real_factor(field, columns);
+    return line_needs_duals(field, columns) && columns->radix[FIRST] % factor == 0 ? factor : 1;
+}
+
+static inline uint64_t shape_bands(const struct shape *shape)
+{
+    return shape->outer == 1 ? line_bands(shape->field, &shape->columns) : 1;
+}
+
+/* The columns by which each band is shifted from the one before: 1 / bands, mod the width. */
+uint64_t shape_band_shift(const struct shape *shape);

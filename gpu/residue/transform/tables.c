@@ -16,30 +16,37 @@ static void *append(struct table *table, size_t size)
     return table->data + table->size - size;
 }
 
-/* A stage may take any root of its twiddles' power, which only shifts its outputs round. So a core
- * that holds the whole real factor takes the one whose order is a power of two. */
-static uint64_t chosen_power(const struct shape *shape, uint64_t k, uint64_t n)
+/* A stage may take any root of its twiddles' power, which only shifts its outputs round. This is
+ * the one whose order has no real factor. */
+static uint64_t unreal_power(const struct shape *shape, uint64_t k, uint64_t n)
 {
     const uint64_t factor = line_real_factor(shape->field, &shape->columns);
-    if (!line_needs_duals(shape->field, &shape->columns) && n % factor == 0)
+    if (n % factor == 0)
         while (k % factor != 0)
             k += n / factor;
     return k;
 }
 
-static void append_root(struct table *table, const struct shape *shape, uint64_t k, uint64_t n)
+static void append_twist(struct table *table, const struct shape *shape, uint64_t k, uint64_t n)
 {
-    shape->field->root(append(table, shape->field->point_size), chosen_power(shape, k, n), n);
+    shape->field->root(append(table, shape->field->point_size), unreal_power(shape, k, n), n);
 }
 
-/* Follows a table of the columns with its duals, if the shape needs them. The first `scaled` of
- * each `period` entries also divide by the real factor, which no weight of such a field can. */
+/* A line's own twiddles can do the same only if its core holds the whole real factor. */
+static void append_root(struct table *table, const struct shape *shape, uint64_t k, uint64_t n)
+{
+    if (line_needs_duals(shape->field, &shape->columns))
+        shape->field->root(append(table, shape->field->point_size), k, n);
+    else
+        append_twist(table, shape, k, n);
+}
+
+/* Follows a table of the columns with its duals. The first `scaled` of each `period` entries also
+ * divide by the real factor, which no weight of such a field can. */
 static struct table with_duals(struct table table, const struct shape *shape, size_t scaled,
                                size_t period)
 {
     const uint64_t factor = line_real_factor(shape->field, &shape->columns);
-    if (factor == 1)
-        return table;
     const size_t size = shape->field->point_size, count = table.size / size;
     struct table both = table_new(2 * count, size);
     memcpy(append(&both, table.size), table.data, table.size);
@@ -84,7 +91,9 @@ struct table table_of_roots(const struct shape *shape, const struct sweep_shape 
     }
     for (uint64_t at = 0; at < length; at++)
         append_root(&table, shape, frequency(sweep, CORE, at % places) * (at / places), length);
-    return sweep == &shape->rows ? table : with_duals(table, shape, 0, 1);
+    if (!line_needs_duals(shape->field, sweep))
+        return table;
+    return with_duals(table, shape, (size_t)sweep->radix[FIRST] * sweep->radix[SECOND], SIZE_MAX);
 }
 
 /* The first column of a pair; kernels/rows.cl and find_column() in columns.cl set the order. */
@@ -110,8 +119,10 @@ struct table table_of_twists(const struct shape *shape)
         const uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
         for (enum stage stage = FIRST; stage < STAGES; stage++)
             for (uint64_t i = 0; i < sweep->radix[stage]; i++)
-                append_root(&table, shape, k * i * span(sweep, stage), points);
+                append_twist(&table, shape, k * i * span(sweep, stage), points);
     }
+    if (!line_scales_first(shape->field, sweep))
+        return table;
     return with_duals(table, shape, sweep->radix[FIRST], digits);
 }
 
@@ -120,9 +131,23 @@ struct table table_of_outer_twists(const struct shape *shape)
     const uint64_t width = shape_width(shape), pairs = width / 2 + 1;
     struct table table = table_new(pairs * shape->outer, shape->field->point_size);
     for (uint64_t at = 0; at < pairs * shape->outer; at++)
-        append_root(&table, shape, column_of(shape, at % pairs) * (at / pairs),
-                    width * shape->outer);
+        append_twist(&table, shape, column_of(shape, at % pairs) * (at / pairs),
+                     width * shape->outer);
     return table;
+}
+
+/* The columns by which a row is shifted round; see kernels/rows.cl. */
+static uint64_t row_shift(const struct shape *shape, uint64_t row)
+{
+    const uint64_t band = row / (shape_height(shape) / shape_bands(shape));
+    return band * shape_band_shift(shape) % shape_width(shape);
+}
+
+/* The word that a row has first, in column 0. */
+static uint64_t first_word(const struct shape *shape, uint64_t row)
+{
+    const uint64_t width = shape_width(shape), column = (width - row_shift(shape, row)) % width;
+    return 2 * (row + shape_height(shape) * column);
 }
 
 struct table table_of_row_weights(const struct shape *shape, struct layout layout)
@@ -132,7 +157,7 @@ struct table table_of_row_weights(const struct shape *shape, struct layout layou
     const uint64_t count = shape_height(shape) / 2 * 5;
     struct table table = table_new(count, field->weight_size);
     for (uint64_t at = 0; at < count; at++) {
-        const uint64_t first = at / 5 * 4, word = first + at % 5;
+        const uint64_t first = first_word(shape, at / 5 * 2), word = first + at % 5;
         field->weight(append(&table, field->weight_size), layout, word,
                       (unsigned)(word_start(layout, word) - word_start(layout, first)), NO_GAIN);
     }
@@ -172,7 +197,8 @@ struct word_site find_word(const struct shape *shape, uint64_t word)
 {
     const uint64_t width = shape_width(shape), height = shape_height(shape),
                    row = word / 2 % height;
-    uint64_t rest = (width - word / 2 / height) % width, place = 0;
+    const uint64_t column = (word / 2 / height + row_shift(shape, row)) % width;
+    uint64_t rest = (width - column) % width, place = 0;
     for (enum stage stage = FIRST; stage < CORE; rest /= shape->rows.radix[stage++])
         place = place * shape->rows.radix[stage] + rest % shape->rows.radix[stage];
     return (struct word_site){(uint32_t)(row / 2), (uint32_t)place,
@@ -193,7 +219,7 @@ struct table table_of_pair_roots(const struct shape *shape)
         const uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
         for (uint64_t j = 0; j < core; j++)
             field->root(append(&table, field->point_size),
-                        chosen_power(shape, k, points) + j * (points / core), points);
+                        unreal_power(shape, k, points) + j * (points / core), points);
     }
     return table;
 }
