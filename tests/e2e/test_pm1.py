@@ -36,9 +36,9 @@ def test_status_shows_stage_2_and_its_percentage_survives_a_restart(owld):
         job = owld.status()["gpus"][0].get("job") or {}
         return job if job.get("stage") == "S2" and job["fraction"] > 0.001 else None
 
-    owld.start().add("Pminus1=1,2,19937,-1,1000,10000000000")
+    owld.start().add("Pminus1=1,2,19937,-1,1000,2000000000")
     before = wait_for(progress)
-    assert "B1=1000 B2=10000000000" in before["detail"]
+    assert "B1=1000 B2=2000000000" in before["detail"]
     assert "chance" in before["detail"]
     owld.process.send_signal(signal.SIGTERM)
     assert owld.wait() == 0
@@ -76,3 +76,11 @@ def test_what_is_kept_stays_within_its_budget(owld):
         "M1277-30-30",
         "M1753-20-20",
     }
+
+
+def test_a_deep_factor_is_found_by_the_polynomial(owld):
+    (result,) = owld.run('Pminus1=1,2,27197,-1,499,96206273,"5386311457,232427302609"')
+    assert (result["factors"], result["b2"]) == (["9964678681920543408001"], 96206273)
+    assert result["d"] > 4 * result["poly1-size"]
+    assert result["poly2-size"] > 2 * result["poly1-size"]
+    assert result["stage2-fft-length"] > 0
