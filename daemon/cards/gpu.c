@@ -16,14 +16,24 @@ bool gpu_has_company(const struct gpu *gpu)
     return false;
 }
 
+static size_t seats_for(const struct gpu *gpu, const struct workline *line)
+{
+    if (!work_can_share_card(line))
+        return 1;
+    if (gpu->config->tests_at_once != TESTS_AT_ONCE_AUTO)
+        return (size_t)gpu->config->tests_at_once;
+    const struct seating *known = seatings_find(&gpu->seatings, line->exponent);
+    return known ? known->seats : 1;
+}
+
 size_t gpu_seats(const struct gpu *gpu)
 {
     size_t members = 0, seats = 0;
     for (size_t i = 0; i < gpu->job_count; i++) {
-        if (gpu->jobs[i]->purpose != TURN_IN_COMPANY)
-            continue;
-        members++;
-        seats = MAX(seats, gpu->jobs[i]->seating.seats);
+        const struct job *job = gpu->jobs[i];
+        members += job->purpose == TURN_IN_COMPANY;
+        if (!job_is_urgent(job))
+            seats = MAX(seats, seats_for(gpu, &job->line));
     }
     return MAX(members, seats);
 }

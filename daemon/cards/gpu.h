@@ -76,7 +76,7 @@ bool gpu_is_idle(const struct gpu *gpu);
 bool gpu_has_company(const struct gpu *gpu);
 
 /* How many jobs at once suit the work that it has: its largest convoy's seats, or those that it
- * runs if they are more. 0 without company. */
+ * runs if they are more. */
 size_t gpu_seats(const struct gpu *gpu);
 
 /* Lists the jobs that the device works on, oldest first, and returns their count. */

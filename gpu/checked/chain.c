@@ -18,8 +18,9 @@
 #include "base/memory.h"
 #include "gpu/residue/mersenne.h"
 
-#define MULTIPLY_COST 1.7     /* in squarings */
-#define MAX_BLOCK_SECONDS 0.5 /* what a stop has to wait for */
+#define MULTIPLY_COST 1.7          /* in squarings */
+#define MULTIPLY_COST_IN_CONVOY 10 /* as it is launched singly, between two runs in the convoy */
+#define MAX_BLOCK_SECONDS 0.5      /* what a stop has to wait for */
 #define FIRST_CHECK_SECONDS 15.0
 
 void mark_copy(struct mark *to, const struct mark *from)
@@ -124,7 +125,8 @@ static uint64_t plan_block(const struct chain *chain, uint64_t end)
     double n = fmin(chain->period / each, (double)chain->guard->exponent);
     if (chain->max_gap)
         n = fmin(n, (double)chain->max_gap);
-    double block = fmin(sqrt(MULTIPLY_COST * n), MAX_BLOCK_SECONDS / each);
+    const double cost = chain->guard->options.in_convoy ? MULTIPLY_COST_IN_CONVOY : MULTIPLY_COST;
+    double block = fmin(sqrt(cost * n), MAX_BLOCK_SECONDS / each);
     block = fmin(block, (double)(end - chain->last_at) / 2);
     return (uint64_t)fmax(block, fmax(1, (double)(chain->iteration - chain->last_at)));
 }
