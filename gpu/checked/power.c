@@ -2,19 +2,18 @@
 
 #include "gpu/residue/mersenne.h"
 
+void power_raise_batch(struct batch x, struct batch bases, const mpz_t exponent)
+{
+    for (size_t bit = mpz_sizeinbase(exponent, 2) - 1; bit-- > 0;) {
+        batch_square(x, just(x));
+        if (mpz_tstbit(exponent, bit))
+            batch_multiply_by(x, just(x), just(bases));
+    }
+}
+
 void power_raise(struct residue *x, const struct multiplicand *base, const mpz_t exponent)
 {
-    uint64_t squarings = 0;
-    for (size_t bit = mpz_sizeinbase(exponent, 2) - 1; bit-- > 0;) {
-        squarings++;
-        if (mpz_tstbit(exponent, bit)) {
-            residue_square(x, x, squarings);
-            residue_multiply_by(x, x, base);
-            squarings = 0;
-        }
-    }
-    if (squarings)
-        residue_square(x, x, squarings);
+    power_raise_batch(batch_of(x), batch_of_multiplicand(base), exponent);
 }
 
 struct operands {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "gpu/checked/guard.h"
+#include "gpu/residue/batch.h"
 
 /* x = x^exponent, for an exponent >= 1, where `base` holds the same value as x. */
 void power_raise(struct residue *x, const struct multiplicand *base, const mpz_t exponent);
+void power_raise_batch(struct batch x, struct batch bases, const mpz_t exponent);
 
 /* out = base^exponent factor mod M, computed on the device until two runs agree. It may be one of
  * the inputs. Returns 1, or -1; or 0, with the error set, if the value is 0. */

@@ -5,19 +5,26 @@
  *
  * The tree is cut at depth t into chunks of a few leaves. Then m_i is the product of the chunks,
  * each raised to the h_j of every left turn on the way down to it. That costs some more powerings
- * than one recursion, but all that has to be saved between two chunks is one residue. */
+ * than one recursion, but all that has to be saved between two chunks is one residue.
+ *
+ * Where one register cannot fill the card, a step does several subtrees side by side, as the
+ * members of a batch, and then joins them. */
 #include "gpu/prp/middles.h"
+
+#include <sys/param.h>
 
 #include "gpu/checked/power.h"
 
-enum { CHUNK_HEIGHT = 3 };
+enum { CHUNK_HEIGHT = 3, MAX_JOINS = 3, MAX_WIDTH = 1 << MAX_JOINS };
 
 struct workspace {
     struct middles *middles;
     struct vault *vault;
-    struct residue *stack[CHUNK_HEIGHT + 1];
-    struct multiplicand *spare;
-    mpz_t number;
+
+    /* A step makes a node of the tree, from 2^joins subtrees of this height. */
+    unsigned height, joins;
+    struct batch stack[CHUNK_HEIGHT + 1], spare;
+    mpz_t number, leaves[MAX_WIDTH];
 };
 
 static unsigned cut_depth(uint64_t level)
@@ -25,11 +32,32 @@ static unsigned cut_depth(uint64_t level)
     return level > CHUNK_HEIGHT ? (unsigned)level - CHUNK_HEIGHT : 0;
 }
 
-static void raise_to_h(struct workspace *space, struct residue *x, unsigned j)
+/* The step's node has 2^this chunks. */
+static unsigned height_above_cut(const struct workspace *space)
 {
+    return cut_depth(space->height + space->joins);
+}
+
+/* The node is as high as such batches allow, and starts at the present chunk. */
+static void plan_step(struct workspace *space, size_t width)
+{
+    const struct middles *middles = space->middles;
+    unsigned joins = 0;
+    while (joins < MAX_JOINS && (size_t)2 << joins <= width)
+        joins++;
+    unsigned node_height = MIN(middles->level, CHUNK_HEIGHT + joins);
+    if (middles->chunk)
+        node_height = MIN(node_height, CHUNK_HEIGHT + (unsigned)__builtin_ctzll(middles->chunk));
+    space->joins = MIN(joins, node_height);
+    space->height = node_height - space->joins;
+}
+
+static void raise_to_h(struct workspace *space, struct batch x, unsigned j)
+{
+    const struct batch bases = batch_part(space->spare, 0, x.count);
     mpz_set_ui(space->number, space->middles->h[j]);
-    multiplicand_set(space->spare, x);
-    power_raise(x, space->spare, space->number);
+    batch_prepare(bases, just(x));
+    power_raise_batch(x, bases, space->number);
 }
 
 /* The leaves of m_i, in order, are the waypoints that power i + 1 has and power i has not. */
@@ -38,81 +66,118 @@ static uint64_t leaf_iteration(const struct workspace *space, uint64_t leaf)
     return proof_waypoint(space->vault->exponent, space->middles->level + 1, 2 * leaf + 1);
 }
 
-static int load_leaf(struct workspace *space, struct residue *x, uint64_t leaf, struct error *err)
+/* `leaf` is the first subtree's; the other members get the same leaf of theirs. */
+static int load_leaves(struct workspace *space, struct batch x, uint64_t leaf, struct error *err)
 {
-    uint64_t iteration = leaf_iteration(space, leaf);
-    if (vault_load(space->vault, VAULT_WAYPOINT, iteration, space->number, err) < 0)
-        return -1;
-    if (leaf + 1 < (uint64_t)1 << space->middles->level)
+    for (size_t i = 0; i < x.count; i++) {
+        const uint64_t iteration = leaf_iteration(space, leaf + (i << space->height));
+        if (vault_load(space->vault, VAULT_WAYPOINT, iteration, space->leaves[i], err) < 0)
+            return -1;
+    }
+    if (x.count == 1 && leaf + 1 < (uint64_t)1 << space->middles->level)
         vault_prefetch(space->vault, leaf_iteration(space, leaf + 1));
-    residue_set(x, space->number);
+    batch_set(x, space->leaves);
     return 0;
 }
 
-/* stack[0] = the value of a node at depth j, counted from the left. It uses the registers above. */
-static int subtree(struct workspace *space, struct residue **stack, unsigned j, uint64_t node,
+/* stack[0] = the value of a node at depth j, counted from the left, and of the same node in each
+ * other subtree. It uses the registers above. */
+static int subtree(struct workspace *space, const struct batch *stack, unsigned j, uint64_t node,
                    struct error *err)
 {
     if (j == space->middles->level)
-        return load_leaf(space, stack[0], node, err);
+        return load_leaves(space, stack[0], node, err);
     if (subtree(space, stack, j + 1, 2 * node, err) < 0)
         return -1;
     raise_to_h(space, stack[0], j);
     if (subtree(space, stack + 1, j + 1, 2 * node + 1, err) < 0)
         return -1;
-    residue_multiply(stack[0], stack[0], stack[1]);
+    batch_multiply(stack[0], just(stack[0]), just(stack[1]));
     return 0;
 }
 
-/* number = the product of this level's chunks, up to and including the present one. */
-static int add_chunk(struct workspace *space, struct error *err)
+/* The first of x = the node above all of x, which are the nodes at depth j. */
+static void join_subtrees(struct workspace *space, struct batch x, unsigned j)
 {
-    const struct middles *middles = space->middles;
-    struct residue *x = space->stack[0];
-    unsigned depth = cut_depth(middles->level);
-    if (subtree(space, space->stack, depth, middles->chunk, err) < 0)
-        return -1;
-    for (unsigned j = 0; j < depth; j++)
-        if (!(middles->chunk >> (depth - 1 - j) & 1))
-            raise_to_h(space, x, j);
-    if (middles->chunk > 0) {
-        residue_set(space->stack[1], middles->partial);
-        residue_multiply(x, x, space->stack[1]);
+    while (x.count > 1) {
+        const struct batch left = batch_spaced(x, 0, x.count / 2, 2);
+        const struct batch right = batch_spaced(x, 1, x.count / 2, 2);
+        raise_to_h(space, left, --j);
+        batch_multiply(left, just(left), just(right));
+        x = left;
     }
-    return residue_get(space->number, x, err);
 }
 
-static int compute_chunk(struct workspace *space, struct guard *guard, struct error *err)
+/* number = the product of this level's chunks, up to and including those of the present step. */
+static int add_chunks(struct workspace *space, struct error *err)
 {
-    space->spare = multiplicand_new(guard->ring, err);
-    bool has_room = space->spare;
-    for (size_t i = 0; i <= CHUNK_HEIGHT && has_room; i++) {
-        space->stack[i] = residue_new(guard->ring, err);
-        has_room = space->stack[i];
+    struct middles *middles = space->middles;
+    const unsigned depth = middles->level - space->height - space->joins;
+    const uint64_t node = middles->chunk >> height_above_cut(space);
+    if (subtree(space, space->stack, depth + space->joins, node << space->joins, err) < 0)
+        return -1;
+    join_subtrees(space, space->stack[0], depth + space->joins);
+
+    const struct batch x = batch_member(space->stack[0], 0);
+    for (unsigned j = 0; j < depth; j++)
+        if (!(node >> (depth - 1 - j) & 1))
+            raise_to_h(space, x, j);
+    if (middles->chunk > 0) {
+        const struct batch partial = batch_member(space->spare, 0);
+        batch_set(partial, &middles->partial);
+        batch_multiply(x, just(x), just(partial));
     }
-    int rc = -1;
-    if (has_room)
-        rc = add_chunk(space, err);
+    return batch_get(&space->number, x, err);
+}
+
+static void free_registers(struct workspace *space)
+{
     for (size_t i = 0; i <= CHUNK_HEIGHT; i++)
-        residue_free(space->stack[i]);
-    multiplicand_free(space->spare);
+        batch_free(&space->stack[i]);
+    batch_free(&space->spare);
+}
+
+static int allocate(struct workspace *space, struct ring *ring, size_t width, struct error *err)
+{
+    free_registers(space);
+    plan_step(space, width);
+    for (size_t i = 0; i <= space->height; i++)
+        if (batch_new(&space->stack[i], ring, (size_t)1 << space->joins, err) < 0)
+            return -1;
+    return batch_new(&space->spare, ring, (size_t)1 << space->joins, err);
+}
+
+static int compute_chunks(struct workspace *space, struct guard *guard, struct error *err)
+{
+    int rc = allocate(space, guard->ring, ring_full_batch(guard->ring), err);
+    if (rc < 0 && err->kind == ERROR_MEMORY && space->joins > 0)
+        rc = allocate(space, guard->ring, 1, err);
+    for (size_t i = 0; i < MAX_WIDTH; i++)
+        mpz_init(space->leaves[i]);
+    if (rc == 0)
+        rc = add_chunks(space, err);
+    for (size_t i = 0; i < MAX_WIDTH; i++)
+        mpz_clear(space->leaves[i]);
+    free_registers(space);
     if (rc < 0)
         return -1;
     return guard_wait(guard, err);
 }
 
-static int keep_chunk(struct middles *middles, mpz_t product, struct vault *vault,
-                      struct guard *guard, struct error *err)
+static int keep_chunks(struct workspace *space, struct guard *guard, struct error *err)
 {
+    struct middles *middles = space->middles;
+    mpz_ptr product = space->number;
     uint64_t reached = middles_waypoints_used(middles);
     if (guard_is_suspect(guard) || mpz_sgn(product) == 0)
         return guard_fail(guard, FAULT_ZERO, reached, err);
 
-    if (middles->chunk + 1 < (uint64_t)1 << cut_depth(middles->level)) {
+    const uint64_t next_chunk = middles->chunk + ((uint64_t)1 << height_above_cut(space));
+    if (next_chunk < (uint64_t)1 << cut_depth(middles->level)) {
         mpz_swap(middles->partial, product);
-        middles->chunk++;
+        middles->chunk = next_chunk;
     } else {
-        if (vault_store(vault, VAULT_MIDDLE, middles->level, product, 0, err) < 0)
+        if (vault_store(space->vault, VAULT_MIDDLE, middles->level, product, 0, err) < 0)
             return -1;
         middles->level++;
         middles->chunk = 0;
@@ -143,9 +208,9 @@ int middles_advance(struct middles *middles, const mpz_t final, struct vault *va
     if (middles->hash.count <= middles->level) {
         rc = hash_middle(middles, space.number, vault, err);
     } else {
-        rc = compute_chunk(&space, guard, err);
+        rc = compute_chunks(&space, guard, err);
         if (rc == 0)
-            rc = keep_chunk(middles, space.number, vault, guard, err);
+            rc = keep_chunks(&space, guard, err);
     }
     mpz_clear(space.number);
     return rc;

@@ -17,7 +17,7 @@ struct middles {
     uint64_t h[PROOF_MAX_POWER];
 };
 
-/* Does one chunk, or hashes one middle. `final` is x_p. */
+/* Does a chunk or a few, or hashes one middle. `final` is x_p. */
 int middles_advance(struct middles *middles, const mpz_t final, struct vault *vault,
                     struct guard *guard, struct error *err);
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/store.h"
 #include "gpu/checked/guard.h"
+#include "gpu/residue/batch.h"
 #include "gpu/residue/mersenne.h"
 #include "protocol/proof.h"
 #include "tests/support/primality.h"
@@ -34,6 +35,7 @@ void __real_residue_copy(struct residue *, const struct residue *);
 void __real_residue_square(struct residue *, const struct residue *, uint64_t);
 void __real_residue_square_minus_bit(struct residue *, const struct residue *, uint64_t);
 void __real_residue_multiply(struct residue *, const struct residue *, const struct residue *);
+void __real_batch_square(struct batch, struct sum);
 
 static void harm_value(mpz_t value)
 {
@@ -161,6 +163,13 @@ void __wrap_residue_multiply(struct residue *x, const struct residue *a, const s
 {
     __real_residue_multiply(x, a, b);
     harm_register(x);
+}
+
+/* On GMP a proof's batches have one member. */
+void __wrap_batch_square(struct batch x, struct sum a)
+{
+    __real_batch_square(x, a);
+    harm_register(x.store);
 }
 
 static struct rig open_with(const char *line, unsigned proof_power, struct faults injected)

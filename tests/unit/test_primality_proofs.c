@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/store.h"
 #include "gpu/prp/adopt.h"
 #include "gpu/prp/verifier.h"
@@ -14,6 +15,13 @@
 
 #define RES64_2699 0x52500F9A3DD786FC
 #define MD5_2699_3 "7f1db5a62bf6a38c0fcbcb5cc1a9b432"
+
+static size_t full_batch = 1;
+
+size_t __wrap_ring_full_batch(const struct ring *ring)
+{
+    return full_batch;
+}
 
 static struct rig proving(const char *line, unsigned power)
 {
@@ -88,6 +96,26 @@ static void proofs_match_known_ones(void **state)
     assert_string_equal(proved("PRP=1,2,2699,-1,\"5399\"", 3).proof_md5,
                         "9228e03ee4a13fea46884a1ed3cb11c6");
     assert_string_equal(proved("PRP=1,2,2699,-1,99,0,3,2", 3).proof_md5, MD5_2699_3);
+}
+
+/* As when a job moves between cards, or between company and running alone. */
+static void batches_of_any_width_go_on_from_each_other(void **state)
+{
+    static const size_t widths[] = {1, 64, 2, 1, 5, 8, 3};
+    for (size_t first = 0; first < 3; first++) {
+        struct rig rig = proving("10007", 8);
+        struct work *work = work_open(&rig.setup, &rig.err);
+        assert_ok(work, &rig.err);
+        enum work_state step = WORK_RUNNING;
+        for (size_t i = first; step == WORK_RUNNING; i++) {
+            full_batch = first ? widths[i % COUNT_OF(widths)] : 64;
+            step = work_advance(work, &rig.err);
+        }
+        work_close(work);
+        full_batch = 1;
+        const struct result result = rig_result(&rig);
+        assert_string_equal(result.proof_md5, "65a4ae1eef2d0ac5537025802f824469");
+    }
 }
 
 static void only_a_prime_keeps_its_residues(void **state)
@@ -344,6 +372,7 @@ int main(void)
         cmocka_unit_test(waypoints_rise_and_nest),
         cmocka_unit_test(the_best_power_follows_the_exponent),
         cmocka_unit_test(proofs_match_known_ones),
+        cmocka_unit_test(batches_of_any_width_go_on_from_each_other),
         cmocka_unit_test(only_a_prime_keeps_its_residues),
         cmocka_unit_test(any_change_to_a_proof_is_refused),
         cmocka_unit_test(other_kinds_of_proof_are_declined_by_name),
