@@ -93,7 +93,7 @@ int work_find_seating(const struct work_setup *setup, struct seating *seating, s
     struct convoy_advice advice;
     if (convoy_advise(&advice, setup->device, exponent, &options, err) < 0)
         return -1;
-    const uint64_t memory_each = SHARER_REGISTERS * advice.length * sizeof(double);
+    const uint64_t memory_each = SHARER_REGISTERS * advice.register_size;
     const uint64_t memory = work_company_memory(&setup->device->info, setup->settings.memory);
     const uint64_t fitting = memory_each ? memory / memory_each : 1;
     *seating = (struct seating){

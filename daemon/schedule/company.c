@@ -9,8 +9,9 @@
 /* So far along the queue a job looks for others of its size. */
 enum { LOOK_MAX = 2048 };
 
-/* Until their seating is known, exponents within this ratio are taken to have the same. */
-static const double like_ratio = 1.25;
+/* Small convoys run side by side, so a test whose convoy has so many seats gains by the company of
+ * any other within this ratio of its exponent. So may one whose seating is not yet known. */
+enum { MANY_SEATS = 4, LIKE_RATIO = 2 };
 
 /* The files that a job has open at most, and those that the rest of the daemon has. */
 enum { FILES_PER_JOB = 5, OTHER_FILES = 256 };
@@ -39,19 +40,16 @@ static bool may_share(const struct cards *cards, const struct gpu *gpu, const st
     return work_may_gain_by_company(&gpu->device.info, job->line.exponent);
 }
 
-/* By the setting, or by what is known. Otherwise that has to be found, and the range is a guess. */
+/* By the setting, or by what is known; otherwise that has to be found. */
 static struct booking look_up(const struct gpu *gpu, const struct job *job)
 {
-    const double exponent = (double)job->line.exponent;
     if (gpu->config->tests_at_once != TESTS_AT_ONCE_AUTO) {
         const unsigned seats = (unsigned)gpu->config->tests_at_once;
         return (struct booking){TURN_IN_COMPANY, {.most_exponent = UINT64_MAX, .seats = seats}};
     }
     const struct seating *known = seatings_find(&gpu->seatings, job->line.exponent);
     if (!known)
-        return (struct booking){TURN_FOR_SEATING,
-                                {.least_exponent = (uint64_t)(exponent / like_ratio),
-                                 .most_exponent = (uint64_t)(exponent * like_ratio)}};
+        return (struct booking){TURN_FOR_SEATING};
     if (known->seats < 2)
         return (struct booking){TURN_ALONE};
     return (struct booking){TURN_IN_COMPANY, *known};
@@ -86,6 +84,19 @@ static bool could_be_mate(const struct cards *cards, const struct gpu *gpu, cons
     return may_share(cards, gpu, job) && cards_allow(cards, gpu, job);
 }
 
+static bool needs_own_length(const struct seating *seating)
+{
+    return seating->seats > 0 && seating->seats < MANY_SEATS;
+}
+
+static bool are_alike(const struct job *job, const struct seating *seating, const struct job *other)
+{
+    const uint64_t p = job->line.exponent, q = other->line.exponent;
+    if (seating_holds(seating, q))
+        return true;
+    return !needs_own_length(seating) && MAX(p, q) <= LIKE_RATIO * MIN(p, q);
+}
+
 /* Whether a later job would be left to join this one, once the idle GPUs have each taken one. */
 static bool has_mate(const struct cards *cards, const struct gpu *gpu, const struct job *job,
                      const struct seating *seating)
@@ -93,7 +104,7 @@ static bool has_mate(const struct cards *cards, const struct gpu *gpu, const str
     size_t needed = 1 + count_owed(cards, gpu, job, 1);
     const struct job *other = TAILQ_NEXT(job, link);
     for (size_t i = 0; other && i < LOOK_MAX && needed; other = TAILQ_NEXT(other, link), i++)
-        if (seating_holds(seating, other->line.exponent) && could_be_mate(cards, gpu, other))
+        if (are_alike(job, seating, other) && could_be_mate(cards, gpu, other))
             needed--;
     return needed == 0;
 }
@@ -187,7 +198,7 @@ static bool may_start_convoy(const struct company *company, const struct job *jo
 {
     if (company->has_passed_one || company->seats + seating->seats > TESTS_AT_ONCE_MAX)
         return false;
-    return has_mate(company->cards, company->gpu, job, seating);
+    return !needs_own_length(seating) || has_mate(company->cards, company->gpu, job, seating);
 }
 
 enum answer { JOINS, WAITS_FOR_SEAT, WAITS_FOR_CARD, STOPS_ALL };

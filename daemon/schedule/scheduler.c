@@ -227,13 +227,13 @@ static void gather_company(const struct scheduler *scheduler, struct gpu *gpu)
     note_search(cards, gpu);
 }
 
-/* A long job that began alone begins again if others have come that could join it. */
+/* A job that began alone is opened again if others have come that could join it. */
 static void offer_company(const struct scheduler *scheduler, struct gpu *gpu)
 {
     struct job *job = gpu_current_job(gpu);
     if (!job || job->purpose != TURN_ALONE || job->on_cpu || job->wants_card_alone)
         return;
-    if (!job->progress || job->progress->seconds_left < short_job_seconds || job_is_urgent(job))
+    if (!job->progress || job->progress->seconds_left < lookahead_seconds || job_is_urgent(job))
         return;
     if (company_found(scheduler->cards, gpu, job).purpose != TURN_ALONE)
         worker_recall(gpu->worker, job->turn);

@@ -22,6 +22,7 @@
 #define MULTIPLY_COST_IN_CONVOY 10 /* as it is launched singly, between two runs in the convoy */
 #define MAX_BLOCK_SECONDS 0.5      /* what a stop has to wait for */
 #define FIRST_CHECK_SECONDS 15.0
+#define CONVOY_WARM_UP 64 /* enough squarings in a row to go in convoy */
 
 void mark_copy(struct mark *to, const struct mark *from)
 {
@@ -72,6 +73,8 @@ static int allocate(struct chain *chain, struct error *err)
 
     /* A kernel's first launch can be slow, and would spoil the pace. */
     residue_square(chain->scratch, chain->x, 2);
+    if (chain->guard->options.in_convoy)
+        residue_square(chain->scratch, chain->scratch, CONVOY_WARM_UP);
     residue_multiply(chain->scratch, chain->scratch, chain->x);
     return 0;
 }
@@ -205,6 +208,9 @@ int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds,
             close_block(chain);
         uint64_t wanted = serve_rider(chain), block_end = chain->last_at + chain->block;
         square_until(chain, MIN(stop, MIN(wanted, block_end)));
+        /* A convoy's pace falls as others join it. */
+        if (chain->guard->options.in_convoy && clock_seconds() > began + seconds)
+            break;
     }
     if (guard_wait(chain->guard, err) < 0)
         return -1;

@@ -15,6 +15,7 @@
  *   save    hang, in the fsync of a new checkpoint
  *   folder  hang, as a GPU's thread reaches for a job's folder
  *   reads   wrong, to change what is read back from any device
+ *   flips   a number: before one launch in so many, a bit flips in one of the device's buffers
  *   builds  text to compile in place of each kernel's source, or crash
  *   cards   a letter for each device, in the order of their PCI addresses, to fill its UUID with;
  *           - hides a device, and . leaves it the CPU's. As with a driver, a process sees no change
@@ -275,13 +276,65 @@ int mpz_jacobi(mpz_srcptr a, mpz_srcptr b)
     return ((__typeof__(mpz_jacobi) *)dlsym(RTLD_NEXT, "__gmpz_jacobi"))(a, b);
 }
 
+static struct {
+    pthread_mutex_t lock;
+    cl_mem each[4096];
+    size_t count;
+    unsigned launches, seed;
+} buffers = {PTHREAD_MUTEX_INITIALIZER};
+
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                       cl_int *status)
 {
-    if (!is(thread_name().chars, "full"))
-        return REAL(clCreateBuffer)(context, flags, size, host, status);
-    *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
-    return NULL;
+    if (is(thread_name().chars, "full")) {
+        *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
+    cl_mem buffer = REAL(clCreateBuffer)(context, flags, size, host, status);
+    pthread_mutex_lock(&buffers.lock);
+    if (buffer && buffers.count < sizeof buffers.each / sizeof(cl_mem))
+        buffers.each[buffers.count++] = buffer;
+    pthread_mutex_unlock(&buffers.lock);
+    return buffer;
+}
+
+cl_int clReleaseMemObject(cl_mem memobj)
+{
+    pthread_mutex_lock(&buffers.lock);
+    for (size_t i = buffers.count; i-- > 0;)
+        if (buffers.each[i] == memobj)
+            buffers.each[i] = buffers.each[--buffers.count];
+    pthread_mutex_unlock(&buffers.lock);
+    return REAL(clReleaseMemObject)(memobj);
+}
+
+static void flip_a_bit(cl_command_queue queue)
+{
+    cl_mem buffer = buffers.each[(size_t)rand_r(&buffers.seed) % buffers.count];
+    size_t size = 1;
+    unsigned char byte = 0;
+    REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    const size_t at = (size_t)rand_r(&buffers.seed) % size;
+    REAL(clEnqueueReadBuffer)(queue, buffer, CL_TRUE, at, 1, &byte, 0, NULL, NULL);
+    byte ^= 1 << rand_r(&buffers.seed) % 8;
+    REAL(clEnqueueWriteBuffer)(queue, buffer, CL_TRUE, at, 1, &byte, 0, NULL, NULL);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
+                              const size_t *global_work_offset, const size_t *global_work_size,
+                              const size_t *local_work_size, cl_uint num_events_in_wait_list,
+                              const cl_event *event_wait_list, cl_event *event)
+{
+    const unsigned long period = strtoul(fault("flips").chars, NULL, 10);
+    if (period) {
+        pthread_mutex_lock(&buffers.lock);
+        if (++buffers.launches % period == 0 && buffers.count)
+            flip_a_bit(command_queue);
+        pthread_mutex_unlock(&buffers.lock);
+    }
+    return REAL(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
+                                        global_work_size, local_work_size, num_events_in_wait_list,
+                                        event_wait_list, event);
 }
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,

@@ -8,7 +8,7 @@ import signal
 import time
 
 import pytest
-from harness import expected, primes, verdict, wait_for
+from harness import PATIENCE, expected, primes, verdict, wait_for
 from test_crashes import stored_results
 
 AID = "0123456789ABCDEF0123456789ABCDEF"
@@ -126,6 +126,29 @@ def test_kills_and_flipped_bits_leave_every_result_right_and_recorded_once(owld)
     assert any(result["errors"]["gerbicz"] for result in results)
 
 
+def test_kills_and_flipped_bits_in_a_convoy_on_the_device(owld):
+    exponents = primes(20011, 3)
+    owld.configure(tests_at_once=3, checkpoint_interval="0.2s", retry_interval="0.1s")
+    for number, p in enumerate(exponents, 1):
+        owld.place_job("queued", number, str(p))
+    owld.fault("flips", 1000)
+    for kills in range(1, 4):
+        owld.start()
+        wait_for(lambda wanted=kills: owld.log().count("going back") >= 2 * wanted, 5 * PATIENCE)
+        owld.kill()
+    owld.fault("flips", None)
+    owld.start().wait_until_idle(5 * PATIENCE)
+    assert_right(owld.results(), exponents)
+
+
+def test_enough_is_fetched_to_fill_the_seats(owld, server):
+    for exponent in primes(19000, 30):
+        server.ledger.offer(150, 150, exponent)
+    owld.fault("gpu 0", "slow")
+    owld.join(server, tests_at_once=20).start()
+    wait_for(lambda: owld.gpu()["jobs_at_once"] == 20)
+
+
 def test_a_fault_rolls_back_only_its_own_job(owld):
     owld.configure(tests_at_once=4, proof_power=0)
     owld.fault("gpu 0", "errs")  # at each thread's 3000th squaring, which only one test has
@@ -172,10 +195,10 @@ def test_a_crash_is_laid_at_the_job_whose_thread_crashed(owld):
 
 
 def test_a_benchmark_of_several_tests_has_the_first_ones_residue(owld):
-    done = owld.owld("bench", 100003, "--jobs", 3, "--iterations", 300, "--json")
+    done = owld.owld("bench", 20011, "--jobs", 3, "--iterations", 300, "--json")
     figures = json.loads(done.stdout)
     assert (figures["jobs"], figures["errors"]) == (3, 0)
-    assert figures["res64"] == f"{pow(3, 2**300, 2**100003 - 1) % 2**64:016x}"
+    assert figures["res64"] == f"{pow(3, 2**300, 2**20011 - 1) % 2**64:016x}"
     assert "needs a PRP test" in owld.owld("bench", "Test=127", "--jobs", 2, check=2).stderr
     assert (
         json.loads(
