@@ -49,6 +49,9 @@ target_link_options(proof_cost PRIVATE LINKER:--wrap=vault_load,--wrap=vault_pre
 add_executable(milestone_cost bench/milestone_cost.c)
 target_link_libraries(milestone_cost PRIVATE daemon)
 
+add_executable(time_convolution bench/time_convolution.c)
+target_link_libraries(time_convolution PRIVATE support)
+
 # tests/fuzz/run links the harnesses with libFuzzer. Other builds only compile them.
 file(GLOB harnesses CONFIGURE_DEPENDS fuzz/*.c)
 if(OWLD_SANITIZE MATCHES fuzzer)
