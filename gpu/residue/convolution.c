@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "gpu/residue/backend.h"
+#include "gpu/residue/transform/convolution_plan.h"
 
 struct batch stretch_members(const struct stretch *stretch, size_t problem)
 {
@@ -64,15 +65,25 @@ void convolve(const struct convolution *convolution)
     ring->backend->convolve(ring, convolution);
 }
 
+/* The round-off of the transform across grows with its stages. */
 unsigned convolution_terms(size_t shorter)
 {
-    return (unsigned)(2 * shorter);
+    return (unsigned)ceil((double)shorter * (1 + log2(2 * (double)shorter) / 16));
 }
 
+/* As measured in FP64 on an H100. The large steps are where one pass no longer does. */
 double convolution_cost(size_t length)
 {
-    const double each = length <= 896 ? 0.25 + 0.035 * log2((double)length) : 1.4;
-    return each * (double)length;
+    static const struct {
+        size_t up_to;
+        double each;
+    } costs[] = {{64, 0.55}, {896, 0.72}, {1 << 14, 2.2}, {1 << 18, 2.8}, {SIZE_MAX, 4.8}};
+    const struct convolution_means means = {&fp64_field, .wide_radices = true};
+    length = convolution_round_up(&means, length, true);
+    size_t i = 0;
+    while (length > costs[i].up_to)
+        i++;
+    return costs[i].each * (double)length;
 }
 
 uint64_t convolution_scratch(size_t length)
