@@ -90,19 +90,19 @@ int work_find_seating(const struct work_setup *setup, struct seating *seating, s
 {
     const struct ring_options options = work_ring_options(&setup->settings, false);
     const uint64_t exponent = setup->line.exponent;
-    struct convoy_advice advice;
-    if (convoy_advise(&advice, setup->device, exponent, &options, err) < 0)
-        return -1;
-    const uint64_t memory_each = SHARER_REGISTERS * advice.register_size;
-    const uint64_t memory = work_company_memory(&setup->device->info, setup->settings.memory);
-    const uint64_t fitting = memory_each ? memory / memory_each : 1;
+    struct convoy_advice advice = {.least_exponent = exponent};
+    const int rc = convoy_advise(&advice, setup->device, exponent, &options, err);
     *seating = (struct seating){
         .length = advice.length,
         .least_exponent = MIN(advice.least_exponent, exponent),
         .most_exponent = MAX(advice.most_exponent, exponent),
-        .seats = (unsigned)MAX(MIN(advice.tests, fitting), 1),
-        .memory_each = memory_each,
+        .seats = 1,
+        .memory_each = SHARER_REGISTERS * advice.register_size,
     };
+    if (rc < 0 || advice.tests < 2)
+        return rc;
+    const uint64_t memory = work_company_memory(&setup->device->info, setup->settings.memory);
+    seating->seats = (unsigned)MAX(MIN(advice.tests, memory / seating->memory_each), 1);
     return 0;
 }
 

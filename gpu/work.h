@@ -32,7 +32,8 @@ bool work_may_gain_by_company(const struct device_info *info, uint64_t exponent)
  * quarter, as any one of them may want the rest. */
 uint64_t work_company_memory(const struct device_info *info, uint64_t setting);
 
-/* For the setup's exponent. The first call for a length times the device for some seconds. */
+/* For the setup's exponent. The first call for a length times the device for some seconds. After
+ * a failure the seating has one seat. */
 int work_find_seating(const struct work_setup *setup, struct seating *seating, struct error *err);
 
 /* These do what the functions of a row do. */

@@ -1,5 +1,6 @@
 #include "daemon/cards/steps.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -104,12 +105,29 @@ static int prepare(const struct workplace *place, struct turn *turn, struct work
     return turn->lane ? 1 : -1;
 }
 
+/* A failure is held against nobody: if the card is at fault, the job will find that out alone. */
+static void find_seating(struct turn *turn, const struct work_setup *setup)
+{
+    struct seating *seating = &turn->seating;
+    struct error err;
+    const int rc = work_find_seating(setup, seating, &err);
+    const struct text range = text_printf("exponents from %" PRIu64 " to %" PRIu64,
+                                          seating->least_exponent, seating->most_exponent);
+    if (rc < 0)
+        log_warning("%s run one at a time, as several could not be timed: %s", range.chars,
+                    err.text);
+    else if (seating->seats > 1)
+        log_info("%s run %u at once", range.chars, seating->seats);
+}
+
 static void begin(const struct workplace *place, struct turn *turn)
 {
     struct work_setup setup;
     int rc = prepare(place, turn, &setup);
-    if (rc > 0 && turn->purpose == TURN_FOR_SEATING)
-        rc = work_find_seating(&setup, &turn->seating, &turn->err);
+    if (rc > 0 && turn->purpose == TURN_FOR_SEATING) {
+        find_seating(turn, &setup);
+        rc = 0;
+    }
     if (rc > 0)
         turn->work = work_open(&setup, &turn->err);
     if (!turn->work) {

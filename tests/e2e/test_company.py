@@ -141,6 +141,14 @@ def test_kills_and_flipped_bits_in_a_convoy_on_the_device(owld):
     assert_right(owld.results(), exponents)
 
 
+def test_a_gpu_is_timed_unasked_and_a_failure_of_that_costs_no_job_anything(owld):
+    owld.fit_sensors("a").fault("gpu 0", "full")
+    owld.start().add(*primes(20011, 2))
+    wait_for(lambda: "It is queued again" in owld.log())
+    assert owld.log().count("run one at a time, as several could not be timed") == 1
+    assert owld.gpu()["failures"] == 0
+
+
 def test_enough_is_fetched_to_fill_the_seats(owld, server):
     for exponent in primes(19000, 30):
         server.ledger.offer(150, 150, exponent)
