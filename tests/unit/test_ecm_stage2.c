@@ -8,6 +8,7 @@
 #include "gpu/ecm/stage2_pass.h"
 #include "gpu/number/primes.h"
 #include "gpu/residue/mersenne.h"
+#include "tests/support/numbers.h"
 #include "tests/support/support.h"
 
 /* 2^41 - 1 = 13367 * 164511353. */
@@ -203,6 +204,40 @@ static void babies_and_giants_meet_every_prime(void **state)
     }
 }
 
+static void run_pass(struct device *device, uint64_t exponent, const struct ecm_plan *plan,
+                     const struct curve *curves, mpz_t *products)
+{
+    struct error err;
+    const struct ring_options options = {.terms = plan->terms, .batch = plan->degree * plan->sets};
+    struct ring *ring = ring_open(device, exponent, &options, &err);
+    assert_ok(ring, &err);
+    assert_true(!device || ring_length(ring) > 0);
+    struct pass *pass = pass_open(ring, exponent, plan, &err);
+    assert_ok(pass, &err);
+    pass_begin(pass, curves, curves->covered);
+    for (size_t step = 0; ecm_plan_part_at(plan, step) != PARTS; step++)
+        pass_step(pass, step);
+    assert_int_equal(pass_read(pass, products, &err), 1);
+    assert_int_equal(ring_wait(ring, &err), RING_SOUND);
+    pass_close(pass);
+    ring_close(ring);
+}
+
+static void the_device_agrees_with_gmp(void **state)
+{
+    enum { EXPONENT = 1277, SETS = 3 };
+    const struct ecm_plan plan = ecm_plan_of(420, 3, SETS);
+    struct curve *curves = random_curves(SETS, EXPONENT, 100000);
+    const struct numbers on_device = numbers_new(SETS), on_host = numbers_new(SETS);
+    run_pass(test_device(), EXPONENT, &plan, curves, on_device.at);
+    run_pass(NULL, EXPONENT, &plan, curves, on_host.at);
+    for (size_t s = 0; s < SETS; s++)
+        assert_true(mpz_sgn(on_host.at[s]) > 0 && mpz_cmp(on_device.at[s], on_host.at[s]) == 0);
+    numbers_free(on_device);
+    numbers_free(on_host);
+    free_curves(curves, SETS);
+}
+
 /* Faults. The count of operations so far, and the one after which a bit flips: in its result, or in
  * any register at all. */
 static long operations, faulty_operation = -1;
@@ -312,6 +347,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_prime_order_within_the_bounds_is_found),
         cmocka_unit_test(babies_and_giants_meet_every_prime),
+        cmocka_unit_test(the_device_agrees_with_gmp),
         cmocka_unit_test(a_flipped_bit_at_any_moment_is_caught_or_harmless),
         cmocka_unit_test(plans_keep_to_the_memory_and_gain_from_more),
     };
