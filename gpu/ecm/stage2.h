@@ -11,13 +11,17 @@
 
 #define ECM_MAX_B2 10000000000000000ull
 
-/* What stage 1 has measured. */
 struct ecm_costs {
     uint64_t exponent;
-    double transform;               /* the card's seconds for one, in a full batch */
+    double transform;               /* half the card's seconds for a member of batch_square */
     size_t full_batch;              /* as ring_full_batch */
     uint64_t register_size, memory; /* in bytes; the second is all that the job may use */
 };
+
+/* Times the guard's open ring, in well under a second. A formula's speed is no guide, as stage 2
+ * works step by step through memory. */
+int ecm_costs_measure(struct ecm_costs *costs, struct guard *guard, uint64_t memory,
+                      struct error *err);
 
 /* The card's seconds for all of `count` curves, by the best plan, with 1 <= b1 < b2. It is quick,
  * as the job calls it for many bounds to choose B2. */

@@ -325,6 +325,23 @@ static void a_flipped_bit_at_any_moment_is_caught_or_harmless(void **state)
     free_curves(curves, COUNT);
 }
 
+static void measured_costs_serve_for_a_run(void **state)
+{
+    enum { EXPONENT = 521, B1 = 100, B2 = 20000 };
+    struct error err;
+    struct guard guard = {NULL, EXPONENT};
+    struct ecm_costs costs;
+    assert_ok(guard_open(&guard, &err) == 0, &err);
+    assert_ok(ecm_costs_measure(&costs, &guard, 1 << 20, &err) == 0, &err);
+    guard_close(&guard);
+    assert_true(costs.transform > 0 && isfinite(costs.transform));
+
+    struct curve *curve = random_curves(1, EXPONENT, B1);
+    assert_int_equal(run(NULL, &costs, curve, 1, B1, B2), 0);
+    assert_true(curve->covered >= B2);
+    free_curves(curve, 1);
+}
+
 static void plans_keep_to_the_memory_and_gain_from_more(void **state)
 {
     double before = INFINITY;
@@ -349,6 +366,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(babies_and_giants_meet_every_prime),
         cmocka_unit_test(the_device_agrees_with_gmp),
         cmocka_unit_test(a_flipped_bit_at_any_moment_is_caught_or_harmless),
+        cmocka_unit_test(measured_costs_serve_for_a_run),
         cmocka_unit_test(plans_keep_to_the_memory_and_gain_from_more),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
