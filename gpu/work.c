@@ -8,6 +8,7 @@
 #include "base/store.h"
 #include "gpu/cert/cert.h"
 #include "gpu/checked/milestones.h"
+#include "gpu/ecm/ecm.h"
 #include "gpu/ll/ll.h"
 #include "gpu/pm1/pm1.h"
 #include "gpu/prp/prp.h"
@@ -17,7 +18,7 @@
 /* NULL stands for a kind that is declined by name. */
 static const struct work_kind *const kinds[] = {
     [WORK_TF] = &tf_kind, [WORK_PM1] = &pm1_kind,   [WORK_PRP] = &prp_kind,
-    [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind, [WORK_ECM] = NULL,
+    [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind, [WORK_ECM] = &ecm_kind,
 };
 _Static_assert(COUNT_OF(kinds) == WORK_TYPES, "a row for each kind");
 

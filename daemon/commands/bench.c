@@ -75,6 +75,8 @@ static json_t *describe(const struct work_setup *setup, int jobs, const struct t
     set_speed(json, "ghz_days_per_day", progress->ghz_days_per_day);
     set_speed(json, "stage1_seconds", progress->stage1_seconds);
     set_speed(json, "stage2_us_per_prime", progress->stage2_us_per_prime);
+    set_speed(json, "stage1_seconds_per_curve", progress->stage1_seconds_per_curve);
+    set_speed(json, "stage2_seconds_per_curve", progress->stage2_seconds_per_curve);
     return json;
 }
 

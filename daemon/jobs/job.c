@@ -211,8 +211,9 @@ bool job_has_begun(const struct job *job)
 uint64_t job_space(const struct workline *line, int proof_power)
 {
     const struct work_kind *kind = work_kind_of(line->type);
-    uint64_t residues = kind ? kind->disk_residues : 0;
-    uint64_t space = SMALL_FILES_SIZE + residues * proof_residue_size(line->exponent);
+    uint64_t space = SMALL_FILES_SIZE;
+    if (kind)
+        space += kind->disk_bytes + kind->disk_residues * proof_residue_size(line->exponent);
     if (proof_power > 0)
         space += proof_disk_space(line->exponent, (unsigned)proof_power);
     return space;

@@ -197,6 +197,7 @@ static const char *count_fault(struct error_counts *errors, enum fault fault)
         [FAULT_ZERO] = {&errors->zeroed, "a residue was zeroed"},
         [FAULT_MISMATCH] = {&errors->corrupt_state, "two runs disagreed"},
         [FAULT_MEMORY] = {&errors->corrupt_state, "a value changed in memory"},
+        [FAULT_OFF_CURVE] = {&errors->corrupt_state, "a point left its curve"},
     };
     ++*faults[fault].count;
     return faults[fault].text;

@@ -15,6 +15,7 @@ enum fault {
     FAULT_ZERO,
     FAULT_MISMATCH,
     FAULT_MEMORY,
+    FAULT_OFF_CURVE,
 };
 
 /* What a job has learnt to ask of its ring. */

@@ -1,5 +1,9 @@
 #include "gpu/kind/kind.h"
 
+#include <sys/param.h>
+
+#define HOST_MEMORY (1ull << 30) /* the default where the device's memory is the host's */
+
 enum work_state work_state_after(int rc)
 {
     if (rc < 0)
@@ -25,4 +29,18 @@ struct ring_options work_ring_options(const struct work_settings *settings, bool
     else if (settings->tuning == WORK_TUNES_IF_LONG && worth_tuning)
         options.tune = TUNE_MEANWHILE;
     return options;
+}
+
+uint64_t work_usable_memory(const struct work_setup *setup, const struct ring *ring)
+{
+    const struct device *device = ring_length(ring) > 0 ? setup->device : NULL;
+    uint64_t limit = setup->settings.memory;
+    if (!limit && (!device || device->info.shares_memory))
+        limit = HOST_MEMORY;
+    if (!device)
+        return limit;
+
+    /* The rest is for the driver, a display, and the ends of allocations. */
+    uint64_t most = device->info.memory - device->info.memory / 12;
+    return limit ? MIN(limit, most) : most;
 }

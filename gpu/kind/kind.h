@@ -14,7 +14,7 @@
 #define WORK_MILESTONES_FILE "milestones" /* see work_read_milestones */
 #define WORK_CERT_START_FILE "cert-start" /* a CERT's start value, as the server sent its bytes */
 
-enum { WORK_MAX_RESULTS = 2 };
+enum { WORK_MAX_RESULTS = 8 };
 
 struct chain_rider;
 struct shelf;
@@ -80,6 +80,7 @@ struct work_progress {
 
     /* Speeds; those that do not apply are 0. */
     double us_per_iteration, ghz_days_per_day, stage1_seconds, stage2_us_per_prime;
+    double stage1_seconds_per_curve, stage2_seconds_per_curve; /* ECM, of the whole card */
     struct error_counts errors;
     bool seems_prime; /* so any step from now on may confirm it, as no earlier one can */
 };
@@ -98,6 +99,7 @@ struct work_kind {
     bool needs_start_value;    /* it cannot run until WORK_CERT_START_FILE is there */
     bool makes_proof;          /* by proof_power, with the disk space that that takes */
     unsigned disk_residues;    /* its checkpoints take at most so many residues of the exponent */
+    uint64_t disk_bytes;       /* and so many bytes more */
     unsigned most_assignments; /* that one GPU holds, unless a setting says otherwise */
     bool is_timed_whole;       /* a benchmark that is given no limit runs it to its end */
     bool can_share_card;       /* it is mostly runs of squarings, and takes only a few registers */
@@ -163,3 +165,6 @@ double work_squaring_seconds(uint64_t exponent, double squarings);
 
 /* What the settings ask of a ring. The options point into the settings. */
 struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning);
+
+/* The bytes that the registers of a job's ring may take. */
+uint64_t work_usable_memory(const struct work_setup *setup, const struct ring *ring);

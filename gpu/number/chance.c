@@ -33,6 +33,9 @@ static double rho(double u)
 /* The chance that a number near B1^a is B1-smooth, but for at most one prime up to B1^r. */
 static double smooth_enough(double a, double r)
 {
+    static pthread_once_t tabulated = PTHREAD_ONCE_INIT;
+    pthread_once(&tabulated, tabulate_rho);
+
     double chance = rho(a), width = (r - 1) / STAGE2_STEPS;
     for (int i = 0; width > 0 && i < STAGE2_STEPS; i++) {
         double t = 1 + (i + 0.5) * width;
@@ -43,9 +46,6 @@ static double smooth_enough(double a, double r)
 
 double pm1_chance(uint64_t p, double bits, uint64_t b1, uint64_t b2)
 {
-    static pthread_once_t tabulated = PTHREAD_ONCE_INIT;
-    pthread_once(&tabulated, tabulate_rho);
-
     /* Factors are 2 k p + 1, and there are 1/w of them in each bit around 2^w. */
     const double slice = 0.25;
     double free_bits = 1 + log2((double)p), b1_bits = log2(fmax((double)b1, 2));
@@ -59,4 +59,12 @@ double pm1_chance(uint64_t p, double bits, uint64_t b1, uint64_t b2)
         expected += slice / w * smooth_enough((w - free_bits) / b1_bits, r);
     }
     return 1 - exp(-expected);
+}
+
+double ecm_chance(uint64_t b1, uint64_t b2)
+{
+    /* Such a curve's order is as smooth as a number near B1^a. This line through the usual bounds
+     * for 20 to 60 digits gives a. */
+    const double b1_log = log(fmax((double)b1, 2));
+    return smooth_enough(2.85 + 0.2 * b1_log, log(fmax((double)b2, 2)) / b1_log);
 }

@@ -7,18 +7,13 @@
 
 #include "base/memory.h"
 #include "base/task.h"
+#include "gpu/number/parts.h"
 #include "gpu/number/primes.h"
 #include "gpu/residue/mersenne.h"
-#include "protocol/divisor.h"
 #include "protocol/product.h"
 
 /* Splitting costs a few microseconds a prime, and is given up past this one. */
-enum { SPLIT_LIMIT = 100000000, PARTS_MAX = 64 };
-
-struct parts {
-    mpz_t part[PARTS_MAX];
-    size_t count;
-};
+enum { SPLIT_LIMIT = 100000000 };
 
 struct gcd *gcd_new(const struct workline *line, uint64_t b1, uint64_t b2, const mpz_t y,
                     const mpz_t product)
@@ -100,8 +95,9 @@ static bool reorder_primes(mpz_t divisor, const mpz_t n, mpz_t base, const struc
 }
 
 /* Each seed has other orders. */
-static bool find_divisor(mpz_t divisor, const mpz_t n, const struct gcd *gcd)
+static bool find_divisor(mpz_t divisor, const mpz_t n, const void *data)
 {
+    const struct gcd *gcd = data;
     static const unsigned seeds[] = {3, 5, 7, 11, 13, 17, 19, 29};
     mpz_t base;
     mpz_init(base);
@@ -117,75 +113,26 @@ static bool find_divisor(mpz_t divisor, const mpz_t n, const struct gcd *gcd)
     return found;
 }
 
-/* n = n / divisor, unless a fault has made that no divisor above 1. */
-static bool divide_out(mpz_t n, const mpz_t divisor)
-{
-    if (mpz_cmp_ui(divisor, 1) <= 0 || !mpz_divisible_p(n, divisor))
-        return false;
-    mpz_divexact(n, n, divisor);
-    return true;
-}
-
-static void split(struct parts *parts, const struct gcd *gcd)
-{
-    mpz_t divisor;
-    mpz_init(divisor);
-    for (size_t i = 0; i < parts->count; i++) {
-        while (parts->count < PARTS_MAX && !mpz_probab_prime_p(parts->part[i], 25) &&
-               find_divisor(divisor, parts->part[i], gcd)) {
-            if (!divide_out(parts->part[i], divisor))
-                break;
-            mpz_init_set(parts->part[parts->count++], divisor);
-        }
-    }
-    mpz_clear(divisor);
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-    return mpz_cmp(a, b);
-}
-
-/* The very text that will be reported is what is verified. */
-static void list_factors(struct gcd *gcd, struct parts *parts)
-{
-    qsort(parts->part, parts->count, sizeof *parts->part, compare_numbers);
-    for (size_t i = 0; i < parts->count; i++) {
-        size_t length = strlen(gcd->factors);
-        gmp_snprintf(gcd->factors + length, sizeof gcd->factors - length, "%s%Zd",
-                     length ? "," : "", parts->part[i]);
-        if (!factors_hold(gcd->factors, gcd->line.exponent))
-            gcd->factors[length] = '\0';
-    }
-}
-
 static void find_factors(void *data)
 {
     struct gcd *gcd = data;
-    gcd->factors[0] = '\0';
-    uint64_t p = gcd->line.exponent;
-    struct parts parts = {.count = 1};
-    mpz_ptr common = parts.part[0];
-    mpz_t number;
-    mpz_inits(common, number, NULL);
 
     /* y - 1 goes in here, where no fault of stage 2 can lose what stage 1 found. */
-    mpz_sub_ui(common, gcd->y, 1);
-    mpz_mul(common, common, gcd->product);
-    mersenne_reduce(common, p);
-    mersenne_number(number, p);
-    mpz_gcd(common, common, number);
+    mpz_t value;
+    mpz_init(value);
+    mpz_sub_ui(value, gcd->y, 1);
+    mpz_mul(value, value, gcd->product);
+    mersenne_reduce(value, gcd->line.exponent);
+    struct parts parts;
+    parts_of_gcd(&parts, value, &gcd->line);
+    mpz_clear(value);
 
-    factors_product(number, workline_known_factors(&gcd->line));
-    mpz_gcd(number, number, common);
-    divide_out(common, number);
-    if (divides_mersenne(common, p)) {
-        split(&parts, gcd);
-        list_factors(gcd, &parts);
-    }
+    parts_split(&parts, find_divisor, gcd);
+    parts_sort(&parts);
+    gcd->factors[0] = '\0';
     for (size_t i = 0; i < parts.count; i++)
-        mpz_clear(parts.part[i]);
-    mpz_clear(number);
+        parts_list(gcd->factors, parts.part[i], gcd->line.exponent);
+    parts_clear(&parts);
 }
 
 /* Nothing cheaper than a second GCD can show that the first is the greatest. The two run side by

@@ -8,7 +8,6 @@
 #include "gpu/residue/convolution.h"
 
 #define SAMPLE_SECONDS 0.02
-#define HOST_MEMORY (1ull << 30) /* the default where the device's memory is the host's */
 
 /* GMP convolves by one product, which cannot be stopped and takes ten times the window's memory. */
 #define GMP_ALLOCATION (4u << 20)
@@ -114,18 +113,6 @@ static int time_operations(struct costs *costs, const struct operands *o, struct
     return rc;
 }
 
-static uint64_t usable_memory(const struct device *device, uint64_t limit)
-{
-    if (!limit && (!device || device->info.shares_memory))
-        limit = HOST_MEMORY;
-    if (!device)
-        return limit;
-
-    /* The rest is for the driver, a display, and the ends of allocations. */
-    uint64_t most = device->info.memory - device->info.memory / 12;
-    return limit ? MIN(limit, most) : most;
-}
-
 int costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                   struct error *err)
 {
@@ -146,7 +133,7 @@ int costs_measure(struct costs *costs, struct guard *guard, const struct work_se
     costs->word_bits = transforms ? (double)guard->exponent / (double)ring_length(ring) : 0;
     costs->max_terms = UINT_MAX;
     costs->register_size = ring_register_size(ring);
-    costs->memory = usable_memory(transforms ? setup->device : NULL, setup->settings.memory);
+    costs->memory = work_usable_memory(setup, ring);
     costs->largest_allocation = ring_largest_batch(ring) * costs->register_size;
     if (!transforms)
         costs->largest_allocation = GMP_ALLOCATION;

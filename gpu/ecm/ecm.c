@@ -1,0 +1,250 @@
+/* The ECM job: crop after crop, each harvested on the host while the card has the next. */
+#include "gpu/ecm/ecm.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/task.h"
+#include "gpu/ecm/crop.h"
+#include "gpu/ecm/progress.h"
+
+/* A checkpoint has two generations, and a third while it is written. */
+enum { CHECKPOINT_FILES = 3 };
+
+/* Between two looks at a harvest that holds up the card. */
+static const double harvest_poll_seconds = 0.002;
+
+static int ecm_accepts(const struct workline *line, struct error *err)
+{
+    if (line->b1 > ECM_MAX_B1)
+        return error_set(err, ERROR_INPUT, "B1 = %" PRIu64 " is above the limit of %llu", line->b1,
+                         ECM_MAX_B1);
+    if (line->b2 > ECM_MAX_B2)
+        return error_set(err, ERROR_INPUT, "stage 2 cannot go above %llu", ECM_MAX_B2);
+    return course_accepts(line, err);
+}
+
+/* It does no I/O, and needs no device. */
+static struct ecm *new_job(const struct work_setup *setup)
+{
+    struct ecm *job = memory_new(1, sizeof *job);
+    course_init(&job->course, setup, 0);
+    job->course.checkpoint.name = "ecm";
+    return job;
+}
+
+static void ecm_close(void *data)
+{
+    struct ecm *job = data;
+    if (job->reaper)
+        task_abandon(job->reaper, harvest_free);
+    else if (job->harvest)
+        harvest_free(job->harvest);
+    ecm_drop_crop(job);
+    course_close(&job->course);
+    free(job);
+}
+
+static void *ecm_open(const struct work_setup *setup, struct error *err)
+{
+    struct ecm *job = new_job(setup);
+    if (checkpoint_load(&job->course.checkpoint, ecm_restore, job, err) < 0) {
+        ecm_close(job);
+        return NULL;
+    }
+    job->course.saved_errors = job->course.guard.errors;
+    course_begin(&job->course);
+    job->checked_at = clock_seconds();
+    if (job->harvest)
+        job->reaper = task_start(harvest_run, job->harvest);
+    return job;
+}
+
+static int save_durably(struct ecm *job, struct error *err)
+{
+    return course_save_durably(&job->course, ecm_snapshot(job), err);
+}
+
+static int start_harvest(struct ecm *job, struct error *err)
+{
+    job->harvest = harvest_new(ecm_line(job), &job->crop.sigmas);
+    for (size_t i = 0; i < job->crop.sigmas.count; i++)
+        harvest_take(job->harvest, i, &job->curves[i]);
+    job->reaper = task_start(harvest_run, job->harvest);
+    ecm_drop_crop(job);
+    if (ecm_curves_run(job) < job->wanted)
+        return 0;
+
+    /* The card may go to another job now. */
+    guard_close(&job->course.guard);
+    return save_durably(job, err);
+}
+
+/* A count that has been given as a result must outlast a crash, so each is saved at once. */
+static int collect_harvest(struct ecm *job, struct error *err)
+{
+    struct harvest *harvest = task_join(job->reaper);
+    job->done += harvest->sigmas.count;
+    job->finds = harvest->finds;
+    job->reaper = NULL;
+    job->harvest = NULL;
+    harvest_free(harvest);
+    if (ecm_is_finished(job)) {
+        ecm_drop_crop(job);
+        guard_close(&job->course.guard);
+    }
+    return save_durably(job, err);
+}
+
+/* Stage 1 is checked now and then even if nothing is stored, as a fault costs all since then. */
+static int grow_crop(struct ecm *job, struct error *err)
+{
+    struct course *course = &job->course;
+    const bool is_assignment = *ecm_line(job)->assignment_id;
+    if (crop_sow(job, is_assignment, err) < 0)
+        return -1;
+    if (crop_advance(job, course_step_seconds(course), err) < 0)
+        return -1;
+    const bool wants_save = course_save_is_due(course);
+    if (!wants_save && clock_seconds() < job->checked_at + course_period(course))
+        return 0;
+    if (crop_check(job, err) < 0)
+        return -1;
+    return wants_save ? course_save(course, ecm_snapshot(job), err) : 0;
+}
+
+static int take_step(struct ecm *job, struct error *err)
+{
+    if (job->reaper && task_is_done(job->reaper))
+        return collect_harvest(job, err);
+    if (ecm_is_finished(job) || (job->reaper && ecm_curves_run(job) == job->wanted))
+        return 0;
+    if (!crop_is_ripe(job))
+        return grow_crop(job, err);
+    if (!job->reaper)
+        return start_harvest(job, err);
+    clock_sleep(harvest_poll_seconds);
+    return 0;
+}
+
+static enum work_state ecm_advance(void *data, struct error *err)
+{
+    struct ecm *job = data;
+    if (take_step(job, err) < 0)
+        return WORK_FAILED;
+    if (ecm_is_finished(job))
+        return WORK_DONE;
+    return ecm_curves_run(job) == job->wanted ? WORK_WAITING : WORK_RUNNING;
+}
+
+/* Stage 1 needs a leg that is complete, to have points for stage 2. */
+static int sample_stage1(struct ecm *job, double seconds, struct error *err)
+{
+    struct course *course = &job->course;
+    const bool is_first = !job->stage1;
+    const int rc = crop_advance(job, is_first ? 0 : fmin(1, seconds / 4), err);
+    if (is_first)
+        course_begin(course); /* the kernels are built by now */
+    if (rc != 0 || clock_seconds() < course->began + seconds)
+        return MIN(rc, 0);
+    if (crop_check(job, err) < 0)
+        return -1;
+    if (job->crop.values)
+        crop_end_stage1(job);
+    return 0;
+}
+
+static int sample_stage2(struct ecm *job, double seconds, struct error *err)
+{
+    if (crop_is_ripe(job))
+        return 1;
+    if (crop_advance(job, fmin(1, seconds / 4), err) < 0)
+        return -1;
+    return job->stage2_spent >= seconds;
+}
+
+/* One crop that fills the card. Each stage gets half of the time, and there is no harvest. */
+static enum work_state ecm_sample(void *data, const struct work_sample *sample, struct error *err)
+{
+    struct ecm *job = data;
+    const double seconds = sample->seconds > 0 ? sample->seconds / 2 : INFINITY;
+    if (crop_sow(job, true, err) < 0)
+        return WORK_FAILED;
+    if (job->curves)
+        return work_state_after(sample_stage2(job, seconds, err));
+    return work_state_after(sample_stage1(job, seconds, err));
+}
+
+static int ecm_checkpoint(void *data, struct error *err)
+{
+    struct ecm *job = data;
+    if (crop_check(job, err) < 0)
+        return -1;
+    return save_durably(job, err);
+}
+
+static struct result result_for(const struct ecm *job, uint64_t curves)
+{
+    const uint64_t b1 = ecm_line(job)->b1;
+    return (struct result){
+        .type = WORK_ECM,
+        .fft_length = job->fft_length,
+        .errors = job->course.guard.errors,
+        .b1 = b1,
+        .b2 = job->b2 > b1 ? job->b2 : 0,
+        .family = ecm_family(job),
+        .curves = curves,
+    };
+}
+
+/* Stage 2 goes a little past B2. A factor from there needs the bound that its curve covered. */
+static struct result result_of_find(const struct ecm *job, const struct find *find, uint64_t curves)
+{
+    struct result result = result_for(job, curves);
+    result.sigma = find->sigma;
+    result.stage = find->stage;
+    memcpy(result.factors, find->factors, sizeof result.factors);
+    if (find->stage == 2 && find->covered > result.b2) {
+        result.average_b2 = curves > 1 ? result.b2 : 0;
+        result.b2 = find->covered;
+    }
+    return result;
+}
+
+/* The first find answers for all the curves that the others do not. */
+static size_t ecm_results(const void *data, struct result results[WORK_MAX_RESULTS])
+{
+    const struct ecm *job = data;
+    const struct finds *finds = &job->finds;
+    if (job->done == 0)
+        return 0;
+    if (finds->count == 0) {
+        results[0] = result_for(job, job->done);
+        return 1;
+    }
+    results[0] = result_of_find(job, &finds->at[0], job->done - (finds->count - 1));
+    for (size_t i = 1; i < finds->count; i++)
+        results[i] = result_of_find(job, &finds->at[i], 1);
+    return finds->count;
+}
+
+const struct work_kind ecm_kind = {
+    .disk_residues = CHECKPOINT_FILES * CHECKPOINT_RESIDUES,
+    .disk_bytes = (uint64_t)CHECKPOINT_FILES * CHECKPOINT_RESIDUES * CROP_MOST_BYTES,
+    .most_assignments = COURSE_MOST_ASSIGNMENTS,
+    .nominal_seconds = ecm_nominal_seconds,
+    .paced_as = WORK_ECM,
+    .accepts = ecm_accepts,
+    .open = ecm_open,
+    .advance = ecm_advance,
+    .sample = ecm_sample,
+    .checkpoint = ecm_checkpoint,
+    .progress = ecm_progress,
+    .results = ecm_results,
+    .close = ecm_close,
+};

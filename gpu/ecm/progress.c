@@ -1,0 +1,110 @@
+#include "gpu/ecm/progress.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "gpu/ecm/bounds.h"
+#include "gpu/ecm/state.h"
+#include "gpu/number/gcd.h"
+
+/* The time of stage 2 against that of stage 1, at a B2 that was chosen. */
+static const double usual_stage2 = 0.4;
+
+/* Stage 1 takes about 8 products a bit. A middling card wants so many bits in all to be busy. */
+static const double squarings_a_bound = 8 * M_LOG2E, bits_to_fill_card = 4e6;
+
+static bool has_stage2(const struct workline *line)
+{
+    return ecm_b2_is_open(line) || line->b2 > line->b1;
+}
+
+double ecm_nominal_seconds(const struct workline *line)
+{
+    const double b1 = (double)line->b1, stage1 = squarings_a_bound * b1;
+    double stage2 = 0;
+    if (ecm_b2_is_open(line))
+        stage2 = usual_stage2 * stage1;
+    else if (has_stage2(line))
+        stage2 = 60 * sqrt((double)line->b2 - b1);
+    const double curves = fmax((double)line->curves, bits_to_fill_card / (double)line->exponent);
+    return work_squaring_seconds(line->exponent, curves * (stage1 + stage2));
+}
+
+/* Of the time for a curve. It is a constant of the line, so that the fraction never falls. */
+static double stage1_share(const struct ecm *job)
+{
+    return has_stage2(ecm_line(job)) ? 1 / (1 + usual_stage2) : 1;
+}
+
+static double stage1_done(const struct ecm *job)
+{
+    if (job->curves)
+        return 1;
+    if (job->stage1)
+        return ecm_stage1_fraction(job->stage1);
+    return (double)job->crop.reached / (double)ecm_line(job)->b1;
+}
+
+static double stage2_done(const struct ecm *job)
+{
+    if (job->stage2)
+        return ecm_stage2_fraction(job->stage2);
+    const uint64_t b1 = ecm_line(job)->b1;
+    if (!job->curves || job->b2 == b1)
+        return 0;
+    double covered = 0;
+    for (size_t i = 0; i < job->crop.sigmas.count; i++)
+        covered += (double)(MIN(job->curves[i].covered, job->b2) - b1);
+    return covered / (double)(job->b2 - b1) / (double)job->crop.sigmas.count;
+}
+
+static void describe(const struct ecm *job, struct work_progress *progress)
+{
+    const struct workline *line = ecm_line(job);
+    const uint64_t wanted = job->wanted ? job->wanted : line->curves;
+    const uint64_t curve = MIN(ecm_curves_run(job) + 1, wanted);
+    const bool is_past_stage1 = job->curves || ecm_curves_run(job) == wanted;
+
+    /* PrimeNet takes ten characters. */
+    snprintf(progress->stage, sizeof progress->stage, "C%" PRIu64 "S%d", MIN(curve, 9999999),
+             is_past_stage1 && has_stage2(line) ? 2 : 1);
+    struct text b2 = {""};
+    if (job->b2 > line->b1)
+        b2 = text_printf(" B2=%" PRIu64, job->b2);
+    snprintf(progress->detail, sizeof progress->detail,
+             "B1=%" PRIu64 "%s, %" PRIu64 " of %s done, %zu at once%s%s", line->b1, b2.chars,
+             job->done, text_count(wanted, "curve").chars, job->crop.sigmas.count,
+             *job->arithmetic ? ", " : "", job->arithmetic);
+}
+
+void ecm_progress(const void *data, struct work_progress *progress)
+{
+    const struct ecm *job = data;
+    *progress = (struct work_progress){
+        .fraction = ecm_is_finished(job),
+        .fft_length = job->fft_length,
+        .stage1_seconds_per_curve = job->stage1_seconds,
+        .stage2_seconds_per_curve = job->stage2_seconds,
+        .errors = job->course.guard.errors,
+    };
+    describe(job, progress);
+    if (ecm_is_finished(job) || job->wanted == 0)
+        return;
+
+    /* The curves that each stage has yet to take. */
+    const double left = (double)(job->wanted - ecm_curves_run(job));
+    const double crop = (double)job->crop.sigmas.count, share = stage1_share(job);
+    const double in_stage1 = left - crop * stage1_done(job);
+    const double in_stage2 = left - crop * stage2_done(job);
+    progress->fraction = 1 - (share * in_stage1 + (1 - share) * in_stage2) / (double)job->wanted;
+
+    double stage1 = job->stage1_seconds, stage2 = job->stage2_seconds;
+    if (stage1 == 0)
+        stage1 = stage2 / usual_stage2;
+    if (stage2 == 0)
+        stage2 = stage1 * (1 / share - 1);
+    if (stage1 > 0)
+        progress->seconds_left =
+            in_stage1 * stage1 + in_stage2 * stage2 + gcd_seconds(ecm_line(job)->exponent);
+}
