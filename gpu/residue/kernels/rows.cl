@@ -7,10 +7,10 @@
 //
 // The pairs are cut into STRANDS runs, and successive tiles go to different strands, so that a
 // tile's carries were sent well before it needs them. A strand starts with a scout, which works out
-// the carries of the pair before the strand and stores nothing. Groups draw their tiles in order,
-// by ticket, so any tile that is waited for has started.
+// the carries of the pair before the strand and stores nothing. Groups take their tiles in order,
+// so any tile that is waited for has started.
 //
-// In a finite field, the rows may fall into an odd number of BANDS, each shifted round by
+// The rows may fall into an odd number of BANDS, each shifted round by
 // BAND_SHIFT more columns than the one before. That multiplies its transform by just the twist that
 // the column sweep would have to give it (Good and Thomas).
 
@@ -50,25 +50,42 @@ INLINE uint pair_of(uint tile)
     return (tile % STRANDS * LINKS + tile / STRANDS + PAIRS - 1) % PAIRS;
 }
 
+// No document promises that groups start in the order of their numbers, so they draw their tiles by
+// ticket. A card that has passed the stress test of stamps has shown that they do, and there no load
+// has to wait for the ticket.
+#ifndef IN_ORDER
+#define IN_ORDER STAMPS
+#endif
+
 // A member's tickets count the tiles of two launches and then start again, so a ticket also tells
-// the tag of the mail. The counter is in memory, where a bit can flip, and a wild tile would write
-// outside the buffers.
-INLINE uint draw_ticket(volatile global Status *status)
+// the tag of the mail.
+#define LAST_TICKET (2u * TILES - 1)
+
+typedef struct {
+    uint ticket, known_round_off;
+} Draw;
+
+INLINE Draw draw(volatile global Status *status, const bool watch)
 {
-    const uint last = 2 * TILES - 1;
-    uint ticket;
+    Draw drawn = {0, watch ? collect_word(&status->round_off) : 0};
 #if PTX
     __asm__ volatile("atom.global.inc.u32 %0, [%1], %2;"
-                     : "=r"(ticket)
-                     : "l"(&status->ticket), "r"(last));
+                     : "=r"(drawn.ticket)
+                     : "l"(&status->ticket), "r"(LAST_TICKET));
 #else
-    ticket = atomic_inc(&status->ticket);
-    if (ticket == last)
-        atomic_sub(&status->ticket, last + 1);
+    drawn.ticket = atomic_inc(&status->ticket);
+    if (drawn.ticket == LAST_TICKET)
+        atomic_sub(&status->ticket, LAST_TICKET + 1);
 #endif
-    if (ticket > last)
+    return drawn;
+}
+
+// The counter is in memory, where a bit can flip, and a wild tile would write outside the buffers.
+INLINE void tell_group(local Draw *shared, Draw drawn, volatile global Status *status)
+{
+    if (drawn.ticket > LAST_TICKET)
         declare_stall(status);
-    return min(ticket, last);
+    *shared = (Draw){min(drawn.ticket, LAST_TICKET), drawn.known_round_off};
 }
 
 // A column's class is its number mod SPAN. Pieces lie in the order of their classes but for two
@@ -253,7 +270,8 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     const Slots points = slots_in(tile_memory, TILE_SLOTS, WHOLE);
     DECLARE_TWIDDLES;
     local Weight row[5]; // of a cluster's four words, and of the next, where its carry goes
-    local uint drawn, known_round_off, checksums[CHECKSUMS];
+    local Draw drawn;
+    local uint checksums[CHECKSUMS];
     const bool watch = MODE != CARRY;
 
     const uint member = own_member(TILES);
@@ -272,18 +290,17 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     local Weight seat_steps[CORE];
     row_weights += member * (5 * PAIRS);
     place_weights += member * (PLACES + CORE);
-    SHARE (id, CORE)
-        seat_steps[id] = place_weights[PLACES + id];
 #endif
 
-    if (thread() == 0) {
-        const uint round_off = watch ? collect_word(&status->round_off) : 0;
-        drawn = draw_ticket(status);
-        known_round_off = round_off;
-    }
+    Draw own_draw;
+    if (thread() == 0)
+        own_draw = draw(status, watch);
+    if (!IN_ORDER && thread() == 0)
+        tell_group(&drawn, own_draw, status);
     clear_checksums(checksums, CHECKSUMS);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    const uint tag = drawn < TILES, tile = tag ? drawn : drawn - TILES;
+    if (!IN_ORDER || GUARDED)
+        barrier(CLK_LOCAL_MEM_FENCE);
+    const uint tile = IN_ORDER ? get_group_id(0) - member * TILES : drawn.ticket % TILES;
     const uint pair = pair_of(tile), start = cell(2 * pair, 0, 0);
     const bool scout = is_scout(tile);
 
@@ -300,6 +317,10 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
             STAGE_TWIDDLES(0);
             SHARE (id, 5)
                 row[id] = row_weights[5 * pair + id];
+#if CONVOY
+            SHARE (id, CORE)
+                seat_steps[id] = place_weights[PLACES + id];
+#endif
         }
         EACH_FIRST (lap, id, base) {
             Z *v = inputs[lap];
@@ -309,6 +330,8 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
         }
     }
     add_checksum(&checksums[LOADED], tile_checksum(tile, loaded));
+    if (IN_ORDER && thread() == 0)
+        tell_group(&drawn, own_draw, status);
 
     // The middle stages, the carries within the core stage, and those stages undone.
     EACH_ROUND (round) {
@@ -341,10 +364,11 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
             Cluster x[CORE];
             Carry sent[CORE];
             const float error = split_words(x, sent, a, b, row, weight, STEPS, then.factor, watch);
+            const uint tag = drawn.ticket < TILES;
             const uint posted = send_carries(mailbox(mail, tile, place), sent, tag);
             if (!ends_strand(tile))
                 add_checksum(&checksums[LOADED], posted); // the receiver's will cancel it
-            if (watch && MODE != IMPORT && as_uint(error) > known_round_off)
+            if (watch && MODE != IMPORT && as_uint(error) > drawn.known_round_off)
                 atomic_max(&status->round_off, as_uint(error));
             if (scout)
                 continue;
