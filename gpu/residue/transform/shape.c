@@ -57,6 +57,23 @@ bool shape_has_roots(const struct shape *shape)
     return is_power_of_two && orders % line_real_factor(shape->field, &shape->columns) == 0;
 }
 
+uint64_t shape_bands(const struct shape *shape)
+{
+    const struct sweep_shape *columns = &shape->columns;
+    if (shape->outer > 1)
+        return 1;
+    if (shape->field->odd_orders) {
+        const uint64_t factor = line_real_factor(shape->field, columns);
+        const bool holds_it = columns->radix[FIRST] % factor == 0;
+        return holds_it && line_needs_duals(shape->field, columns) ? factor : 1;
+    }
+    uint64_t bands = columns->radix[FIRST];
+    for (uint64_t factor = 2; factor <= bands; factor++)
+        while (bands % factor == 0 && shape_width(shape) % factor == 0)
+            bands /= factor;
+    return bands;
+}
+
 uint64_t shape_band_shift(const struct shape *shape)
 {
     uint64_t product = 1;

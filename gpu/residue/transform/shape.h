@@ -143,18 +143,9 @@ static inline bool line_scales_first(const struct field *field, const struct swe
     return line_real_factor(field, sweep) > 1 && !line_needs_duals(field, sweep);
 }
 
-/* The rows fall into as many bands as the real factor, if the columns' first stage has all of that
- * and the core does not; see kernels/rows.cl. Otherwise they are one band. */
-static inline uint64_t line_bands(const struct field *field, const struct sweep_shape *columns)
-{
-    const uint64_t factor = line_real_factor(field, columns);
-    return line_needs_duals(field, columns) && columns->radix[FIRST] % factor == 0 ? factor : 1;
-}
-
-static inline uint64_t shape_bands(const struct shape *shape)
-{
-    return shape->outer == 1 ? line_bands(shape->field, &shape->columns) : 1;
-}
+/* The bands that the rows fall into; see kernels/rows.cl. Their number divides the columns' first
+ * radix and is prime to the width. In a finite field it is the whole real factor, or else 1. */
+uint64_t shape_bands(const struct shape *shape);
 
 /* The columns by which each band is shifted from the one before: 1 / bands, mod the width. */
 uint64_t shape_band_shift(const struct shape *shape);

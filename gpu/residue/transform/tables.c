@@ -105,6 +105,16 @@ static uint64_t column_of(const struct shape *shape, uint64_t pair)
     return pair / classes * 2 * classes + ((piece & ~3u) | (piece & 1) << 1 | (piece & 2) >> 1);
 }
 
+/* A tile's first frequency. With bands it is the one in its column that is a multiple of them. */
+static uint64_t tile_frequency(const struct shape *shape, uint64_t tile)
+{
+    const uint64_t width = shape_width(shape), pairs = width / 2 + 1;
+    uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
+    while (k % shape_bands(shape) != 0)
+        k += width;
+    return k;
+}
+
 struct table table_of_twists(const struct shape *shape)
 {
     const struct sweep_shape *sweep = &shape->columns;
@@ -116,7 +126,7 @@ struct table table_of_twists(const struct shape *shape)
 
     struct table table = table_new(pairs * shape->outer * digits, shape->field->point_size);
     for (uint64_t tile = 0; tile < pairs * shape->outer; tile++) {
-        const uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
+        const uint64_t k = tile_frequency(shape, tile);
         for (enum stage stage = FIRST; stage < STAGES; stage++)
             for (uint64_t i = 0; i < sweep->radix[stage]; i++)
                 append_twist(&table, shape, k * i * span(sweep, stage), points);
@@ -209,14 +219,14 @@ struct word_site find_word(const struct shape *shape, uint64_t word)
 struct table table_of_pair_roots(const struct shape *shape)
 {
     const struct sweep_shape *sweep = &shape->columns;
-    const uint64_t width = shape_width(shape), pairs = width / 2 + 1, places = line_places(sweep);
+    const uint64_t places = line_places(sweep);
     const uint64_t points = shape_length(shape) / 2, core = sweep->radix[CORE];
     const struct field *field = shape->field;
     struct table table = table_new(places + shape_column_tiles(shape) * core, field->point_size);
     for (uint64_t place = 0; place < places; place++)
         append_root(&table, shape, frequency(sweep, CORE, place), line_length(sweep));
     for (uint64_t tile = 0; tile < shape_column_tiles(shape); tile++) {
-        const uint64_t k = column_of(shape, tile % pairs) + tile / pairs * width;
+        const uint64_t k = tile_frequency(shape, tile);
         for (uint64_t j = 0; j < core; j++)
             field->root(append(&table, field->point_size),
                         unreal_power(shape, k, points) + j * (points / core), points);
