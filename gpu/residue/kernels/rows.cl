@@ -51,8 +51,9 @@ INLINE uint pair_of(uint tile)
 }
 
 // No document promises that groups start in the order of their numbers, so they draw their tiles by
-// ticket. A card that has passed the stress test of stamps has shown that they do, and there no load
-// has to wait for the ticket. That pays for small tiles, and for those that come mostly from memory.
+// ticket. A card that has passed the stress test of stamps has shown that they do, and there no
+// load has to wait for the ticket. That pays for small tiles, and for those that come mostly from
+// memory.
 #define IN_ORDER (STAMPS && (BATCHED || 2 * KEPT < FIRST))
 
 // A member's tickets count the tiles of two launches and then start again, so a ticket also tells

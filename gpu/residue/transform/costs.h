@@ -18,6 +18,7 @@ struct field_costs {
     unsigned shortest_strand; /* the fewest pairs of rows for which a scout pays */
     bool derives;             /* a product of two twiddles is cheaper than reading a third */
     const struct timed_line *timed_lines; /* lines known to be fast, ending in zeros */
+    const struct timed_line *batch_lines; /* more, for launches of several members; may be NULL */
 };
 
 extern const struct field_costs fp64_costs, integer_costs, fp32_costs, m31_costs, triple_costs;

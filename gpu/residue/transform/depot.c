@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "gpu/residue/convoy.h"
 #include "gpu/residue/transform/haul.h"
-#include "gpu/residue/transform/plan.h"
 #include "gpu/residue/transform/turnstile.h"
 
 /* One call of depot_travel. Until it has arrived, only the driver touches it. */
@@ -54,9 +53,12 @@ struct depot {
         turnstile; /* convoys run side by side only while they fit the cache together */
 };
 
+/* A convoy with so many words for each compute unit is a little larger than any that timed best. */
+enum { WORDS_A_UNIT = 32 << 10 };
+
 static size_t full_convoy(const struct device_info *device, uint64_t length)
 {
-    return 2 * plan_members(device, length, (struct demand){.members = SIZE_MAX});
+    return MAX(2, howmany((uint64_t)device->compute_units * WORDS_A_UNIT, length));
 }
 
 size_t depot_seats(const struct device_info *device, const struct shape *shape)

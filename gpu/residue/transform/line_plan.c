@@ -153,6 +153,14 @@ static void consider_timed_line(struct choice *choice, const struct room *room,
     consider(choice, &sweep, TIMED_COST * microseconds * sparseness);
 }
 
+static void consider_timed_lines(struct choice *choice, const struct room *room,
+                                 const struct timed_line *line, uint64_t length, bool rows)
+{
+    for (; room->device->is_gpu && line->sweep.threads; line++)
+        if (line_length(&line->sweep) == length)
+            consider_timed_line(choice, room, line, rows);
+}
+
 /* Tries each way to share out what the core leaves of a line among the stages before it. */
 static void consider_core(struct choice *choice, const struct room *room, unsigned places,
                           unsigned core, bool rows)
@@ -186,10 +194,9 @@ double line_plan(const struct room *room, uint64_t length, bool rows, struct swe
     for (unsigned core = 16; core >= 3; core--)
         if (length % core == 0)
             consider_core(&choice, room, (unsigned)(length / core), core, rows);
-    const struct timed_line *line = room->field->costs->timed_lines;
-    for (; room->device->is_gpu && line->sweep.threads; line++)
-        if (line_length(&line->sweep) == length)
-            consider_timed_line(&choice, room, line, rows);
+    consider_timed_lines(&choice, room, room->field->costs->timed_lines, length, rows);
+    if (room->for_batches && room->field->costs->batch_lines)
+        consider_timed_lines(&choice, room, room->field->costs->batch_lines, length, rows);
     *best = choice.sweep;
     return choice.cost;
 }

@@ -20,7 +20,7 @@ static const double LENGTH_SLACK = 1.15;
 
 /* So many words keep a compute unit busy for long enough that the turn between sweeps costs little.
  */
-enum { WORDS_A_UNIT = 16 << 10, MAX_MEMBERS = 1024 };
+enum { WORDS_A_UNIT = 20 << 10, MAX_MEMBERS = 1024 };
 
 /* The best way to run a line; its cost is 0 until it has been planned. */
 struct planned_line {
@@ -151,6 +151,7 @@ void plan_shapes(struct plans *plans, const struct device_info *device, const st
 {
     struct planner *planner = planner_new(plans, room_of(device, field, plain), demand);
     const uint64_t shortest = ladder_first(field, demand);
+    planner->room.for_batches = shortest && plan_members(device, shortest, demand) > 1;
     for (uint64_t length = shortest; length && ladder_serves(field, length, demand);
          length = ladder_next(field, length)) {
         if (plans->count && (double)length > LENGTH_SLACK * (double)shortest)

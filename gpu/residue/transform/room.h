@@ -13,6 +13,7 @@ struct room {
     uint64_t group_memory, unit_memory; /* local: the most for one group, and for all together */
     unsigned max_threads;               /* in a group */
     bool ptx;
+    bool for_batches; /* a launch has several members, and so many waves of even small tiles */
 };
 
 /* A `plain` room is for portable OpenCL, within the limits that the device reports. */

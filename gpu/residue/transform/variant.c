@@ -54,12 +54,11 @@ static void guess_caching(const struct room *room, struct shape *shape)
 {
     /* Data that every unit reads is held twice, so a little under half of L2 can be kept. */
     struct sweep_shape *rows = &shape->rows, *columns = &shape->columns;
-    const double bytes =
-        (double)(shape_members(shape) * shape_length(shape)) / 2 * (double)room->field->point_size;
+    const double bytes = (double)shape_length(shape) / 2 * (double)room->field->point_size;
     const double share = fmin(1, 0.445 * (double)room->device->cache / bytes);
     rows->kept = (unsigned)lround(share * rows->radix[FIRST]);
     columns->kept = (unsigned)lround(share * columns->radix[FIRST]);
-    if (share >= 0.55 || shape_members(shape) > 1)
+    if (share >= 0.55)
         return;
 
     /* Integer sweeps are slow enough that memory keeps up, and they lose by all this. */
