@@ -15,7 +15,7 @@ enum { FIRST_INTERIM = 500000, INTERIM_SPACING = 5000000 };
 
 /* In squarings. A GPU stands still while a residue is read, and in a convoy it could have done many
  * more meanwhile. tests/bench/milestone_cost.c measures these. */
-enum { COST_ON_CPU = 3, COST_ON_GPU = 150, COST_IN_CONVOY = 450 };
+enum { COST_ON_CPU = 3, COST_ON_GPU = 250, COST_IN_CONVOY = 450 };
 
 static void append(struct milestones *milestones, struct milestone milestone)
 {

@@ -1,5 +1,7 @@
 #include "gpu/checked/power.h"
 
+#include <sys/param.h>
+
 #include "gpu/residue/mersenne.h"
 
 void power_raise_batch(struct batch x, struct batch bases, const mpz_t exponent)
@@ -16,73 +18,111 @@ void power_raise(struct residue *x, const struct multiplicand *base, const mpz_t
     power_raise_batch(batch_of(x), batch_of_multiplicand(base), exponent);
 }
 
-struct operands {
-    mpz_srcptr base, exponent, factor;
+/* Each power is computed twice: run 2i and run 2i + 1 are those of power i. */
+enum { RUNS_MAX = 2 * POWERS_MAX };
+
+struct runs {
+    struct guard *guard;
+    const struct power *powers;
+    mpz_srcptr exponent;
+    size_t count;
+    mpz_t values[RUNS_MAX];
 };
 
-static void set_shifted(struct residue *x, const mpz_t value, uint64_t shift, uint64_t p)
+/* Two runs have different shifts, or a wrong entry in a table would spoil both alike. */
+static uint64_t shift_of(const struct runs *runs, size_t run)
 {
-    mpz_t shifted;
-    mpz_init_set(shifted, value);
-    mersenne_shift(shifted, shift, p);
-    residue_set(x, shifted);
-    mpz_clear(shifted);
+    return run % 2 * (runs->guard->exponent * 5 / 13);
 }
 
-/* Both operands go in times 2^shift, and so the result comes out times 2^(shift (exponent + 1)). */
-static int compute(struct guard *guard, mpz_t out, const struct operands *in, uint64_t shift,
-                   struct error *err)
+/* Sets x to the bases or the factors of the runs from `first` on, times 2^shift. */
+static void set_operands(struct runs *runs, size_t first, struct batch x, bool are_bases)
 {
-    const uint64_t p = guard->exponent;
-    struct residue *x = residue_new(guard->ring, err);
-    struct residue *y = residue_new(guard->ring, err);
-    struct multiplicand *base = multiplicand_new(guard->ring, err);
-    int rc = -1;
-    if (x && y && base) {
-        set_shifted(x, in->base, shift, p);
-        set_shifted(y, in->factor, shift, p);
-        multiplicand_set(base, x);
-        power_raise(x, base, in->exponent);
-        residue_multiply(x, x, y);
-        rc = residue_get(out, x, err);
+    for (size_t run = first; run < first + x.count; run++) {
+        const struct power *power = &runs->powers[run / 2];
+        mpz_set(runs->values[run], are_bases ? power->base : power->factor);
+        mersenne_shift(runs->values[run], shift_of(runs, run), runs->guard->exponent);
     }
-    residue_free(x);
-    residue_free(y);
-    multiplicand_free(base);
-    if (rc < 0)
-        return -1;
-    mersenne_shift(out, p - shift * (mpz_fdiv_ui(in->exponent, p) + 1) % p, p);
-    return guard_wait(guard, err);
+    batch_set(x, runs->values + first);
 }
 
-/* The runs have different shifts, or a wrong entry in a table would spoil both alike. */
-static int compute_until_agreed(struct guard *guard, mpz_t first, mpz_t second,
-                                const struct operands *in, struct error *err)
+/* The results come out times 2^(shift (exponent + 1)). */
+static int compute_some(struct runs *runs, size_t first, size_t count, struct error *err)
+{
+    struct ring *ring = runs->guard->ring;
+    struct batch x = {0}, spare = {0};
+    int rc = batch_new(&x, ring, count, err);
+    if (rc == 0)
+        rc = batch_new(&spare, ring, count, err);
+    if (rc == 0) {
+        set_operands(runs, first, x, true);
+        batch_prepare(spare, just(x));
+        power_raise_batch(x, spare, runs->exponent);
+        set_operands(runs, first, spare, false);
+        batch_multiply(x, just(x), just(spare));
+        rc = batch_get(runs->values + first, x, err);
+    }
+    batch_free(&x);
+    batch_free(&spare);
+    return rc;
+}
+
+static int compute_all(struct runs *runs, struct error *err)
+{
+    const uint64_t p = runs->guard->exponent;
+    const size_t width = ring_full_batch(runs->guard->ring);
+    for (size_t first = 0; first < runs->count; first += width)
+        if (compute_some(runs, first, MIN(width, runs->count - first), err) < 0)
+            return -1;
+    const uint64_t times = mpz_fdiv_ui(runs->exponent, p) + 1;
+    for (size_t run = 0; run < runs->count; run++)
+        mersenne_shift(runs->values[run], p - shift_of(runs, run) * times % p, p);
+    return guard_wait(runs->guard, err);
+}
+
+static bool runs_agree(const struct runs *runs)
+{
+    for (size_t run = 0; run < runs->count; run += 2)
+        if (mpz_cmp(runs->values[run], runs->values[run + 1]) != 0)
+            return false;
+    return !guard_is_suspect(runs->guard);
+}
+
+static int compute_until_agreed(struct runs *runs, struct error *err)
 {
     for (;;) {
-        if (compute(guard, first, in, 0, err) < 0)
+        if (compute_all(runs, err) < 0)
             return -1;
-        if (compute(guard, second, in, guard->exponent * 5 / 13, err) < 0)
-            return -1;
-        if (!guard_is_suspect(guard) && mpz_cmp(first, second) == 0)
-            return guard_pass(guard, UINT64_MAX, err);
-        if (guard_fail(guard, FAULT_MISMATCH, 0, err) < 0)
+        if (runs_agree(runs))
+            return guard_pass(runs->guard, UINT64_MAX, err);
+        if (guard_fail(runs->guard, FAULT_MISMATCH, 0, err) < 0)
             return -1;
     }
+}
+
+int power_times_each(struct guard *guard, const struct power *powers, size_t count,
+                     const mpz_t exponent, struct error *err)
+{
+    struct runs runs = {guard, powers, exponent, 2 * count};
+    for (size_t run = 0; run < runs.count; run++)
+        mpz_init(runs.values[run]);
+    const int rc = compute_until_agreed(&runs, err);
+    bool has_zero = false;
+    for (size_t i = 0; i < count && rc == 0; i++) {
+        mpz_swap(powers[i].out, runs.values[2 * i]);
+        has_zero |= mpz_sgn(powers[i].out) == 0;
+    }
+    for (size_t run = 0; run < runs.count; run++)
+        mpz_clear(runs.values[run]);
+    if (rc < 0)
+        return -1;
+    if (has_zero)
+        error_set(err, ERROR_DEVICE, "a power of a residue came out as zero");
+    return !has_zero;
 }
 
 int power_times(struct guard *guard, mpz_t out, const mpz_t base, const mpz_t exponent,
                 const mpz_t factor, struct error *err)
 {
-    mpz_t first, second;
-    mpz_inits(first, second, NULL);
-    int rc =
-        compute_until_agreed(guard, first, second, &(struct operands){base, exponent, factor}, err);
-    mpz_swap(out, first);
-    mpz_clears(first, second, NULL);
-    if (rc < 0)
-        return -1;
-    if (mpz_sgn(out) == 0)
-        error_set(err, ERROR_DEVICE, "a power of a residue came out as zero");
-    return mpz_sgn(out);
+    return power_times_each(guard, &(struct power){out, base, factor}, 1, exponent, err);
 }

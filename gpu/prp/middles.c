@@ -15,7 +15,7 @@
 
 #include "gpu/checked/power.h"
 
-enum { CHUNK_HEIGHT = 3, MAX_JOINS = 3, MAX_WIDTH = 1 << MAX_JOINS };
+enum { CHUNK_HEIGHT = 3 };
 
 struct workspace {
     struct middles *middles;
@@ -24,7 +24,7 @@ struct workspace {
     /* A step makes a node of the tree, from 2^joins subtrees of this height. */
     unsigned height, joins;
     struct batch stack[CHUNK_HEIGHT + 1], spare;
-    mpz_t number, leaves[MAX_WIDTH];
+    mpz_t number, leaves[MIDDLES_MAX_WIDTH];
 };
 
 static unsigned cut_depth(uint64_t level)
@@ -43,7 +43,7 @@ static void plan_step(struct workspace *space, size_t width)
 {
     const struct middles *middles = space->middles;
     unsigned joins = 0;
-    while (joins < MAX_JOINS && (size_t)2 << joins <= width)
+    while ((size_t)2 << joins <= MIN(width, MIDDLES_MAX_WIDTH))
         joins++;
     unsigned node_height = MIN(middles->level, CHUNK_HEIGHT + joins);
     if (middles->chunk)
@@ -152,11 +152,11 @@ static int compute_chunks(struct workspace *space, struct guard *guard, struct e
     int rc = allocate(space, guard->ring, ring_full_batch(guard->ring), err);
     if (rc < 0 && err->kind == ERROR_MEMORY && space->joins > 0)
         rc = allocate(space, guard->ring, 1, err);
-    for (size_t i = 0; i < MAX_WIDTH; i++)
+    for (size_t i = 0; i < MIDDLES_MAX_WIDTH; i++)
         mpz_init(space->leaves[i]);
     if (rc == 0)
         rc = add_chunks(space, err);
-    for (size_t i = 0; i < MAX_WIDTH; i++)
+    for (size_t i = 0; i < MIDDLES_MAX_WIDTH; i++)
         mpz_clear(space->leaves[i]);
     free_registers(space);
     if (rc < 0)

@@ -6,6 +6,9 @@
 #include "gpu/prp/vault.h"
 #include "protocol/proof.h"
 
+/* The most members that its batches have, if the ring takes so many at once. */
+enum { MIDDLES_MAX_WIDTH = 8 };
+
 struct middles {
     /* How far it has come. The middles before `level` are in the vault. */
     unsigned level;

@@ -164,6 +164,8 @@ static struct prp *prp_new(const struct work_setup *setup)
     course_init(&prp->course, setup, setup->line.exponent);
     chain_init(&prp->chain, &prp->course.guard, course_period(&prp->course));
     plan_chain(prp, setup);
+    if (setup->settings.shares_card && prp->prover.waypoints.power)
+        prp->course.guard.options.batch = MIDDLES_MAX_WIDTH;
     prp->chain.rider = setup->rider;
     return prp;
 }

@@ -85,10 +85,9 @@ static int fold(struct verifier *verifier, const mpz_t middle, struct error *err
     int rc = 1;
     if (span_is_odd)
         rc = power_times(guard, b, b, one, b, err);
+    const struct power halves[] = {{a, a, middle}, {b, middle, b}};
     if (rc > 0)
-        rc = power_times(guard, a, a, h, middle, err);
-    if (rc > 0)
-        rc = power_times(guard, b, middle, h, b, err);
+        rc = power_times_each(guard, halves, COUNT_OF(halves), h, err);
     mpz_clears(h, one, NULL);
     if (rc == 0)
         return error_set(err, ERROR_INPUT, "its residues multiply to zero");

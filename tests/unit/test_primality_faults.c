@@ -29,13 +29,13 @@ static struct faults {
 struct ring *__real_ring_open(struct device *, uint64_t, const struct ring_options *,
                               struct error *);
 int __real_ring_wait(struct ring *, struct error *);
-int __real_residue_get(mpz_t, const struct residue *, struct error *);
-void __real_residue_set(struct residue *, const mpz_t);
 void __real_residue_copy(struct residue *, const struct residue *);
 void __real_residue_square(struct residue *, const struct residue *, uint64_t);
 void __real_residue_square_minus_bit(struct residue *, const struct residue *, uint64_t);
 void __real_residue_multiply(struct residue *, const struct residue *, const struct residue *);
 void __real_batch_square(struct batch, struct sum);
+void __real_batch_set(struct batch, mpz_t *);
+int __real_batch_get(mpz_t *, struct batch, struct error *);
 
 static void harm_value(mpz_t value)
 {
@@ -57,9 +57,9 @@ static void harm_register(struct residue *x)
     struct error err;
     mpz_t value;
     mpz_init(value);
-    __real_residue_get(value, x, &err);
+    __real_batch_get(&value, batch_of(x), &err);
     harm_value(value);
-    __real_residue_set(x, value);
+    __real_batch_set(batch_of(x), &value);
     mpz_clear(value);
 }
 
@@ -125,19 +125,6 @@ int __wrap_ring_wait(struct ring *ring, struct error *err)
     return __real_ring_wait(ring, err) < 0 ? -1 : health;
 }
 
-int __wrap_residue_get(mpz_t value, const struct residue *x, struct error *err)
-{
-    int rc = __real_residue_get(value, x, err);
-    harm_value(value);
-    return rc;
-}
-
-void __wrap_residue_set(struct residue *x, const mpz_t value)
-{
-    __real_residue_set(x, value);
-    harm_register(x);
-}
-
 void __wrap_residue_copy(struct residue *x, const struct residue *a)
 {
     __real_residue_copy(x, a);
@@ -165,11 +152,24 @@ void __wrap_residue_multiply(struct residue *x, const struct residue *a, const s
     harm_register(x);
 }
 
-/* On GMP a proof's batches have one member. */
+/* On GMP all batches have one member. */
 void __wrap_batch_square(struct batch x, struct sum a)
 {
     __real_batch_square(x, a);
     harm_register(x.store);
+}
+
+void __wrap_batch_set(struct batch x, mpz_t *values)
+{
+    __real_batch_set(x, values);
+    harm_register(x.store);
+}
+
+int __wrap_batch_get(mpz_t *values, struct batch x, struct error *err)
+{
+    int rc = __real_batch_get(values, x, err);
+    harm_value(values[0]);
+    return rc;
 }
 
 static struct rig open_with(const char *line, unsigned proof_power, struct faults injected)

@@ -97,8 +97,9 @@ static void equip(const struct tuner *tuner, struct shape *shape)
 {
     shape->guarded = tuner->options.guarded;
     shape->members = 1;
-    if (shape->outer == 1 && !tuner->options.in_convoy)
-        shape->members = (unsigned)plan_members(&tuner->info, shape_length(shape), tuner->demand);
+    const struct demand own = {.members = tuner->options.batch}; /* a convoy has its own sweeps */
+    if (shape->outer == 1)
+        shape->members = (unsigned)plan_members(&tuner->info, shape_length(shape), own);
 }
 
 void tuner_free(struct tuner *tuner)
