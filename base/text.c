@@ -64,6 +64,8 @@ struct text text_speed(double ghz_days_per_day, double us_per_iteration, double 
         return rate(ghz_days_per_day, "GHzd/d");
     if (us_per_iteration > 0)
         return rate(us_per_iteration, "us/it");
+    if (us_per_prime > 0 && us_per_prime < 0.1)
+        return rate(1000 * us_per_prime, "ns/prime");
     if (us_per_prime > 0)
         return rate(us_per_prime, "us/prime");
     return text_printf("-");

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#define LARGEST_RESERVE (4ull << 30)
 #define HOST_MEMORY (1ull << 30) /* the default where the device's memory is the host's */
 
 enum work_state work_state_after(int rc)
@@ -40,7 +41,7 @@ uint64_t work_usable_memory(const struct work_setup *setup, const struct ring *r
     if (!device)
         return limit;
 
-    /* The rest is for the driver, a display, and the ends of allocations. */
-    uint64_t most = device->info.memory - device->info.memory / 12;
+    /* The rest is for the driver, a display, and jobs that have halted for this one. */
+    uint64_t most = device->info.memory - MIN(device->info.memory / 12, LARGEST_RESERVE);
     return limit ? MIN(limit, most) : most;
 }

@@ -14,6 +14,9 @@
 static const unsigned wheels[] = {6,     30,    42,    210,   330,    2310,   2730,   3570,   3990,
                                   30030, 39270, 43890, 46410, 510510, 570570, 746130, 9699690};
 
+/* What checksums and watching round-off add to the times of a plain ring. */
+#define GUARDED 1.1
+
 enum {
     MAX_TURNS = 18,
     REGISTERS_FOR_A_TRACK = 64,  /* of the memory, so that tracks take a sixteenth at most */
@@ -37,7 +40,7 @@ static double value_seconds(const struct scheme *scheme, const struct costs *gro
 {
     const double restore = grown->multiply_by - grown->prepare;
     const double absorb = restore + grown->prepare + grown->multiply_by;
-    return (walk_step_cost(grown) + absorb) * share_in_tracks(grown, scheme->tracks);
+    return GUARDED * (walk_step_cost(grown) + absorb) * share_in_tracks(grown, scheme->tracks);
 }
 
 double polynomial_seconds(const struct scheme *scheme, const struct costs *costs,
@@ -136,11 +139,11 @@ static void try_window(struct search *search, struct scheme scheme, const struct
     }
 }
 
-/* The next number below n that has only three significant bits. */
+/* The next number below n that has only four significant bits. */
 static size_t round_below(size_t n)
 {
     size_t unit = 1;
-    while ((n - 1) / unit >= 8)
+    while ((n - 1) / unit >= 16)
         unit *= 2;
     return (n - 1) / unit * unit;
 }
