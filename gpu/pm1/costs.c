@@ -12,14 +12,19 @@
 /* GMP convolves by one product, which cannot be stopped and takes ten times the window's memory. */
 #define GMP_ALLOCATION (4u << 20)
 
+/* GMP takes a few seconds over so long a range, as a device does to build its kernels. */
+#define WORTH_A_DEVICE 1000000000
+
+enum { USUAL_RATIO = 1000, MOST_MEMBERS = 1 << 13 };
 enum { ROUNDS = 4, SAMPLE_MAX = 64, SAMPLE_LENGTH = 64, RING_OWN_REGISTERS = 4 };
 
-enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, CONVOLVE };
+enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, MULTIPLY_BATCH, CONVOLVE };
 
 struct operands {
     struct ring *ring;
     struct residue *x;
     struct multiplicand *m, *n;
+    struct batch batch;
 };
 
 static void convolve_sample(const struct operands *o)
@@ -45,6 +50,9 @@ static void perform(const struct operands *o, enum operation operation)
         break;
     case PREPARE:
         multiplicand_set(o->m, o->x);
+        break;
+    case MULTIPLY_BATCH:
+        batch_multiply_by(o->batch, just(o->batch), just(batch_of_multiplicand(o->m)));
         break;
     case CONVOLVE:
         convolve_sample(o);
@@ -79,6 +87,7 @@ static double time_operation(const struct operands *o, enum operation operation,
 static void estimate_batch(struct costs *costs, const struct ring *ring)
 {
     costs->full_batch = ring_ideal_batch(ring);
+    costs->alone = 1;
     costs->in_batch = 4.0 / (3 + (double)costs->full_batch);
 }
 
@@ -113,6 +122,63 @@ static int time_operations(struct costs *costs, const struct operands *o, struct
     return rc;
 }
 
+static void describe_ring(struct costs *costs, const struct ring *ring,
+                          const struct work_setup *setup)
+{
+    costs->max_terms = UINT_MAX;
+    costs->memory = work_usable_memory(setup, ring);
+    costs->register_size = ring_register_size(ring);
+    if (ring_length(ring) == 0) {
+        costs->new_ring = 0;
+        costs->word_bits = 0;
+        costs->largest_allocation = GMP_ALLOCATION;
+    } else {
+        costs->new_ring = 0.5;
+        costs->word_bits = (double)setup->line.exponent / (double)ring_length(ring);
+        costs->largest_allocation = ring_largest_batch(ring) * costs->register_size;
+    }
+}
+
+/* Takes the ring's costs for batches, unless it fails or GMP is quicker. */
+static void time_batches(struct costs *costs, struct ring *ring, const struct work_setup *setup)
+{
+    struct error ignored;
+    struct operands o = {.ring = ring, .m = multiplicand_new(ring, &ignored)};
+    const size_t members = ring_full_batch(ring);
+    if (!o.m || batch_new(&o.batch, ring, members, &ignored) < 0)
+        return;
+    const double each = time_operation(&o, MULTIPLY_BATCH, &ignored) / (double)members;
+    o.batch = batch_member(o.batch, 0);
+    const double alone = time_operation(&o, MULTIPLY_BATCH, &ignored);
+
+    /* A value is about five multiplications and a convolution_cost of 4. */
+    const double by_gmp = 5 * costs->multiply_by + 4 * costs->convolution;
+    if (ring_wait(ring, &ignored) < 0 || 9 * each > by_gmp)
+        return;
+    costs->full_batch = members;
+    costs->in_batch = each / costs->multiply_by;
+    costs->alone = alone / costs->multiply_by;
+    costs->convolution = each;
+    describe_ring(costs, ring, setup);
+}
+
+/* A residue that is too small for a device can still go there in batches. */
+static void try_device_for_batches(struct costs *costs, const struct guard *guard,
+                                   const struct work_setup *setup)
+{
+    const struct workline *line = &setup->line;
+    const uint64_t b2 = line->b2 ? line->b2 : USUAL_RATIO * line->b1;
+    if (b2 < MAX(line->b1, line->b2_start) + WORTH_A_DEVICE)
+        return;
+    const struct ring_options options = {
+        .transform = guard->options.transform, .batch = MOST_MEMBERS, .guarded = true};
+    struct error ignored;
+    struct ring *ring = ring_open(guard->device, guard->exponent, &options, &ignored);
+    if (ring && ring_length(ring) > 0)
+        time_batches(costs, ring, setup);
+    ring_close(ring);
+}
+
 int costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                   struct error *err)
 {
@@ -128,15 +194,9 @@ int costs_measure(struct costs *costs, struct guard *guard, const struct work_se
     multiplicand_free(o.m);
     multiplicand_free(o.n);
 
-    bool transforms = ring_length(ring) > 0;
-    costs->new_ring = transforms ? 0.5 : 0;
-    costs->word_bits = transforms ? (double)guard->exponent / (double)ring_length(ring) : 0;
-    costs->max_terms = UINT_MAX;
-    costs->register_size = ring_register_size(ring);
-    costs->memory = work_usable_memory(setup, ring);
-    costs->largest_allocation = ring_largest_batch(ring) * costs->register_size;
-    if (!transforms)
-        costs->largest_allocation = GMP_ALLOCATION;
+    describe_ring(costs, ring, setup);
+    if (rc == 0 && ring_length(ring) == 0)
+        try_device_for_batches(costs, guard, setup);
     return rc;
 }
 
@@ -172,6 +232,8 @@ struct costs costs_on_ring(const struct costs *costs, const struct ring *ring, u
         MIN(costs->largest_allocation, ring_largest_batch(ring) * actual.register_size);
     actual.max_terms = MIN(costs->max_terms, terms);
     actual.full_batch = ring_full_batch(ring);
+    if (ring_length(ring) == 0 && costs->word_bits > 0) /* the device's ring has failed to open */
+        actual.largest_allocation = GMP_ALLOCATION;
     return actual;
 }
 

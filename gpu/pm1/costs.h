@@ -8,10 +8,10 @@ struct costs {
     double square, multiply_by, difference, prepare, read;
     double new_ring; /* to move to another transform */
 
-    /* A batch of so many keeps the device busy. Each member then takes this share of those times.
-     */
+    /* On the ring for batches: so many members keep the device busy. As a share of those times,
+     * each of them then takes `in_batch`, and a single register takes `alone`. */
     size_t full_batch;
-    double in_batch;
+    double in_batch, alone;
     double convolution; /* in seconds, for a convolution_cost of 1 */
 
     uint64_t register_size, memory, largest_allocation; /* in bytes */

@@ -32,7 +32,7 @@ static double convolution_seconds(const struct costs *costs, size_t length)
 /* What a member of a batch takes, as a share of a single register's time. */
 static double share_in_tracks(const struct costs *costs, size_t tracks)
 {
-    return fmin(1, costs->in_batch + (1 - costs->in_batch) / (double)tracks);
+    return costs->in_batch + (costs->alone - costs->in_batch) / (double)tracks;
 }
 
 /* Two multiplications for the walk; one to restore the sum and one for the product. */
@@ -65,7 +65,7 @@ static double set_up_seconds(const struct scheme *scheme, const struct sumset *s
     for (size_t i = 0; i < sumset->count; i++)
         products += sumset->progressions[i].length - 1;
     const double extra_values = 2.0 * (double)sumset->reach / (double)sumset->stride + 1;
-    return degree * each + products * LAUNCHES_FOR_A_PRODUCT * grown->square +
+    return degree * each + products * LAUNCHES_FOR_A_PRODUCT * grown->square * grown->alone +
            2 * convolution_seconds(grown, sumset->size) +
            convolution_seconds(grown, scheme->window) / 2 +
            extra_values * value_seconds(scheme, grown) + walk_start_cost(grown, sumset->stride) +

@@ -84,3 +84,8 @@ def test_a_deep_factor_is_found_by_the_polynomial(owld):
     assert result["d"] > 4 * result["poly1-size"]
     assert result["poly2-size"] > 2 * result["poly1-size"]
     assert result["stage2-fft-length"] > 0
+
+
+def test_a_long_range_of_a_small_exponent_may_go_to_the_device(owld):
+    (result,) = owld.run("Pminus1=1,2,2239,-1,500,1100000000")
+    assert result["factors"] == ["4183719099359", "656574385529999"]

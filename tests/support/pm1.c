@@ -14,6 +14,7 @@ struct costs test_costs(size_t registers, bool has_sums)
         .read = 1e-3,
         .full_batch = 1,
         .in_batch = 1,
+        .alone = 1,
         .convolution = 115e-6,
         .register_size = register_size,
         .memory = registers * register_size,
