@@ -63,7 +63,8 @@ struct ring {
     size_t full_batch, ideal_batch, largest_batch;
     char description[48], shape[RING_SHAPE_MAX];
     const char *field;
-    float round_off; /* the largest seen */
+    float round_off;                 /* the largest seen */
+    bool residues_are_multiplicands; /* so preparing one gains nothing */
     bool was_tuning, failed;
     struct error failure;
     LIST_HEAD(, residue) registers;

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "gpu/residue/backend.h"
 #include "gpu/residue/script.h"
 
 enum { KEPT_FACTORS = 4 };
@@ -31,6 +32,7 @@ struct interpreter {
     size_t members;
     struct batch homes[SCRIPT_VARIABLES];
     unsigned char home_of[SCRIPT_VARIABLES]; /* swaps leave a value in another variable's home */
+    struct operand folded[SCRIPT_VARIABLES]; /* the sum that each stands for, if it has a sign */
 };
 
 static struct batch value_of(const struct interpreter *self, unsigned variable)
@@ -40,6 +42,8 @@ static struct batch value_of(const struct interpreter *self, unsigned variable)
 
 static struct sum sum_of(const struct interpreter *self, struct operand operand)
 {
+    if (self->folded[operand.a].sign)
+        operand = self->folded[operand.a];
     return (struct sum){value_of(self, operand.a), value_of(self, operand.b), operand.sign};
 }
 
@@ -90,6 +94,8 @@ static struct factor *keep(struct interpreter *self, struct operand operand)
 
 static void forget(struct interpreter *self, uint32_t variables)
 {
+    for (uint32_t rest = variables; rest; rest &= rest - 1)
+        self->folded[__builtin_ctz(rest)].sign = 0;
     for (unsigned k = 0; k < self->factor_count; k++)
         if (operand_variables(self->factors[k].operand) & variables)
             self->factors[k].is_valid = false;
@@ -128,8 +134,11 @@ static void take_step(struct interpreter *self, const struct formula *formula, s
 {
     const struct step *step = &formula->steps[i];
     const struct batch x = value_of(self, step->x);
+    const bool folds = sum_folds(self->script, formula, i);
     switch (step->kind) {
     case STEP_SUM:
+        if (folds)
+            break;
         if (step->left.sign != 0)
             batch_add(x, sum_of(self, step->left));
         else if (step->left.a != step->x)
@@ -146,6 +155,8 @@ static void take_step(struct interpreter *self, const struct formula *formula, s
         break;
     }
     forget(self, step_writes(step));
+    if (folds)
+        self->folded[step->x] = step->left;
 }
 
 /* Brings each state back to its own batch. */
@@ -176,7 +187,7 @@ static void take_members(struct interpreter *self, const struct batch *batches, 
         else if (has_variable(self->states | self->constants, v))
             self->homes[v] = batch_part(batches[v], first, self->members);
     }
-    forget(self, UINT32_MAX);
+    forget(self, (1u << SCRIPT_VARIABLES) - 1);
 }
 
 static void take_entry(struct interpreter *self, const struct batch *batches, size_t first)
@@ -240,7 +251,8 @@ struct routine *interpreter_open(struct ring *ring, const struct script *script,
     self->tables = script_role(script, ROLE_TABLE);
     self->full = ring_full_batch(ring);
     /* Constants keep their rooms, and two more serve the other factors. */
-    self->factor_count = MIN(KEPT_FACTORS, (unsigned)__builtin_popcount(self->constants) + 2);
+    if (!ring->residues_are_multiplicands)
+        self->factor_count = MIN(KEPT_FACTORS, (unsigned)__builtin_popcount(self->constants) + 2);
     if (make_rooms(self, ring, err) < 0) {
         interpreter_close(&self->routine);
         return NULL;

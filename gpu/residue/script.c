@@ -72,6 +72,33 @@ uint32_t formula_wants(const struct script *script, const struct formula *formul
     return wanted;
 }
 
+static bool takes_only_as_factor(const struct step *step, unsigned x)
+{
+    if (step->kind != STEP_SQUARE && step->kind != STEP_PRODUCT)
+        return false;
+    if (step->left.sign && has_variable(operand_variables(step->left), x))
+        return false;
+    return !step->right.sign || !has_variable(operand_variables(step->right), x);
+}
+
+bool sum_folds(const struct script *script, const struct formula *formula, size_t i)
+{
+    const struct step *sum = &formula->steps[i];
+    if (sum->kind != STEP_SUM || step_is_copy(sum) || script->roles[sum->x] == ROLE_TABLE)
+        return false;
+    bool terms_changed = false;
+    while (++i < formula->count) {
+        const struct step *step = &formula->steps[i];
+        if (has_variable(step_reads(step), sum->x) &&
+            (terms_changed || !takes_only_as_factor(step, sum->x)))
+            return false;
+        if (has_variable(step_writes(step), sum->x))
+            return true;
+        terms_changed = terms_changed || (step_writes(step) & operand_variables(sum->left));
+    }
+    return script->roles[sum->x] == ROLE_TEMPORARY;
+}
+
 static uint32_t step_swaps(const struct step *step)
 {
     return step->kind == STEP_SWAP ? step_writes(step) : 0;
@@ -146,7 +173,8 @@ static long step_terms(const struct overlaps *o, const struct step *step)
     return overlap(o, f, f) * overlap(o, g, g) + shared * shared;
 }
 
-static long formula_terms(const struct formula *formula, bool sums_are_carried)
+static long formula_terms(const struct script *script, const struct formula *formula,
+                          bool step_by_step)
 {
     struct overlaps o;
     for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
@@ -154,7 +182,7 @@ static long formula_terms(const struct formula *formula, bool sums_are_carried)
     long most = 0;
     for (size_t i = 0; i < formula->count; i++) {
         most = MAX(most, step_terms(&o, &formula->steps[i]));
-        follow(&o, &formula->steps[i], sums_are_carried);
+        follow(&o, &formula->steps[i], step_by_step && !sum_folds(script, formula, i));
     }
     return most;
 }
@@ -163,8 +191,8 @@ unsigned script_terms(const struct script *script)
 {
     long most = 0;
     for (unsigned f = 0; f < SCRIPT_FORMULAS; f++) {
-        most = MAX(most, formula_terms(&script->formulas[f], true));
-        most = MAX(most, formula_terms(&script->formulas[f], false));
+        most = MAX(most, formula_terms(script, &script->formulas[f], true));
+        most = MAX(most, formula_terms(script, &script->formulas[f], false));
     }
     return (unsigned)most;
 }

@@ -25,6 +25,10 @@ uint32_t script_batches(const struct script *script);              /* all that h
 /* The variables whose values before step i matter later, in the formula or after it. */
 uint32_t formula_wants(const struct script *script, const struct formula *formula, size_t i);
 
+/* Whether step i is a sum that need not be made, as it serves only as a whole factor, and only
+ * while its terms stay as they are. */
+bool sum_folds(const struct script *script, const struct formula *formula, size_t i);
+
 static inline bool step_is_copy(const struct step *step)
 {
     return step->kind == STEP_SUM && step->left.sign == 0;

@@ -25,7 +25,7 @@ static struct ring *open_ring(void)
 static void random_scripts_do_what_their_steps_say(void **state)
 {
     struct ring *ring = open_ring();
-    for (unsigned seed = 0; seed < 200; seed++) {
+    for (unsigned seed = 0; seed < 600; seed++) {
         struct random_script made;
         random_script(&made, seed, 1000);
         ring->full_batch = 1 + seed % 4;
@@ -51,6 +51,25 @@ static void a_factor_is_prepared_once_until_it_changes(void **state)
                                    PRODUCT(Y, PLUS(X, Y), JUST(K))),
                             1, 10);
     assert_int_equal(preparations, 10 + 1);
+    ring_close(ring);
+}
+
+static unsigned additions;
+void __real_batch_add(struct batch x, struct sum a);
+void __wrap_batch_add(struct batch x, struct sum a)
+{
+    additions++;
+    __real_batch_add(x, a);
+}
+
+static void a_sum_that_is_only_a_factor_is_not_made(void **state)
+{
+    struct ring *ring = open_ring();
+    struct script doubling = edwards_script;
+    doubling.formulas[1].count = 0;
+    additions = 0;
+    assert_routine_is_right(ring, EXPONENT, &doubling, 1, 10);
+    assert_int_equal(additions, 10); /* of the 30 that it has */
     ring_close(ring);
 }
 
@@ -86,6 +105,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_scripts_do_what_their_steps_say),
         cmocka_unit_test(a_factor_is_prepared_once_until_it_changes),
+        cmocka_unit_test(a_sum_that_is_only_a_factor_is_not_made),
         cmocka_unit_test(terms_allow_for_sums_that_are_not_carried),
         cmocka_unit_test(a_script_that_breaks_a_role_is_refused),
     };
