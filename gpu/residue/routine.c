@@ -23,10 +23,14 @@ struct routine *routine_open(struct ring *ring, const struct script *script, str
     if (!ring->backend->open_routine)
         return interpreter_open(ring, script, err);
     struct routine *routine = open_rehearsed(ring, script, err);
-    if (routine || err->kind != ERROR_DEVICE || ring->failed)
+    if (routine || err->kind == ERROR_INPUT || ring->failed)
         return routine;
-    log_warning("M%" PRIu64 " runs its formulas step by step, as %s cannot: %s", ring->exponent,
-                ring->shape, err->text);
+    error_context(err, "M%" PRIu64 " runs its formulas step by step, as %s cannot", ring->exponent,
+                  ring->shape);
+    if (err->kind == ERROR_MEMORY)
+        log_debug("%s", err->text);
+    else
+        log_warning("%s", err->text);
     return interpreter_open(ring, script, err);
 }
 

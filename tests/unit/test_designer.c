@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "gpu/residue/resident/designer.h"
+#include "gpu/residue/resident/footprint.h"
 #include "tests/support/cards.h"
 #include "tests/support/support.h"
 
@@ -17,9 +18,9 @@ static void assert_fits(const struct design *design, const struct device_info *c
     struct design parsed;
     assert_true(design_parse(design_name(design).text, &parsed));
     assert_true(design->threads <= card->max_group_size);
-    assert_true(design_local_memory(design) <= card->local_memory);
-    assert_true(design->residents * design_local_memory(design) <= card->family->unit_local_kib
-                                                                       << 10);
+    const size_t memory = footprint_of(card, design, USUAL_POOL).local_memory;
+    assert_true(memory <= card->local_memory);
+    assert_true(design->residents * memory <= card->family->unit_local_kib << 10);
 }
 
 static void portable_designs_cover_the_range_with_no_cliff(void **state)

@@ -153,6 +153,16 @@ static void random_scripts_run_as_one_kernel(void **state)
     assert_kernel_is_right(&INTEGER, &made.script, 8, 30);
 }
 
+/* With so many groups at once, a thread has too few registers for the whole pool. */
+static void part_of_the_pool_may_be_in_local_memory(void **state)
+{
+    const struct example crowded = {"FP64/9.1.1.4/2,32x12,0", 1277};
+    struct design design;
+    assert_true(design_parse(crowded.design, &design));
+    assert_in_range(footprint_of(&test_device()->info, &design, USUAL_POOL).local_pool, 1, 3);
+    assert_kernel_is_right(&crowded, &edwards_script, 3, 20);
+}
+
 static void a_long_sequence_takes_several_launches(void **state)
 {
     assert_kernel_is_right(&TWO_STAGES, &edwards_script, 1, 5000);
@@ -334,6 +344,7 @@ int main(void)
         FAULTY(a_guarded_ring_sees_damage_to_words_on_their_way),
         cmocka_unit_test(a_script_of_too_many_terms_is_refused),
         FAULTY(random_scripts_run_as_one_kernel),
+        FAULTY(part_of_the_pool_may_be_in_local_memory),
         FAULTY(a_long_sequence_takes_several_launches),
         FAULTY(a_damaged_call_corrupts_the_ring),
         FAULTY(a_ring_that_gives_a_wrong_answer_is_not_used),

@@ -2,33 +2,25 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "gpu/residue/resident/segments.h"
 #include "gpu/residue/transform/codelet.h"
-#include "gpu/residue/transform/room.h"
 
 extern const char prelude_cl[], members_cl[], resident_fp64_cl[], resident_m61_cl[],
     resident_stages_cl[], resident_words_cl[], resident_carry_cl[], resident_plain_cl[],
     resident_script_cl[];
 
-size_t blueprint_launch_memory(const struct device_info *device, const struct design *design)
+struct footprint blueprint_footprint(const struct device_info *device,
+                                     const struct blueprint *blueprint)
 {
-    const size_t size = design_local_memory(design);
-    return size > device->local_memory ? size : 0;
+    const unsigned pool = blueprint->script ? segments_pool(blueprint->script) : 0;
+    return footprint_of(device, blueprint->design, pool);
 }
 
-/* A plain operation has no pool, and mostly waits for memory, so it is better run by more groups.
- */
-unsigned blueprint_registers(const struct device_info *device, const struct blueprint *blueprint)
+size_t blueprint_launch_memory(const struct device_info *device, const struct blueprint *blueprint)
 {
-    const struct design *design = blueprint->design;
-    struct sweep_shape groups = {.threads = design->threads, .residents = design->residents};
-    if (!blueprint->script) {
-        const unsigned usual = device->family->unit_registers / USUAL_REGISTERS / design->threads;
-        groups.residents = MAX(groups.residents, usual);
-    }
-    return room_registers(device->family, &groups);
+    const size_t size = blueprint_footprint(device, blueprint).local_memory;
+    return size > device->local_memory ? size : 0;
 }
 
 static void write_sizes(FILE *out, const struct device_info *device,
@@ -49,10 +41,11 @@ static void write_sizes(FILE *out, const struct device_info *device,
         {"SCALED", design_real_factor(design) > 1},
         {"SCALE_BITS", 0},
         {"CARRIES_IN_FP64", blueprint->narrow_carries},
-        {"CARRIES_APART", 0},
+        {"LOCAL_POOL", blueprint_footprint(device, blueprint).local_pool},
+        {"PRODUCTS_FOLLOW", design->field == &integer_field},
         {"PTX", design->ptx},
         {"HOST_LIMITS_REGISTERS", device->family->vendor == VENDOR_NVIDIA},
-        {"LAUNCH_BRINGS_TILE", blueprint_launch_memory(device, design) > 0},
+        {"LAUNCH_BRINGS_TILE", blueprint_launch_memory(device, blueprint) > 0},
     };
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         fprintf(out, "#define %s %u\n", sizes[i].name, sizes[i].value);
@@ -90,8 +83,8 @@ struct kernel *blueprint_build(struct launcher *launcher, const struct blueprint
 {
     const struct device_info *device = &launcher->device->info;
     char *source = blueprint_source(device, blueprint);
-    struct kernel *kernel =
-        launcher->build(launcher, source, name, blueprint_registers(device, blueprint), err);
+    const unsigned registers = blueprint_footprint(device, blueprint).registers;
+    struct kernel *kernel = launcher->build(launcher, source, name, registers, err);
     free(source);
     return kernel;
 }

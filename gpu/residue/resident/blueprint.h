@@ -3,7 +3,7 @@
 
 #include "gpu/device/launcher.h"
 #include "gpu/residue/formula.h"
-#include "gpu/residue/resident/design.h"
+#include "gpu/residue/resident/footprint.h"
 
 struct blueprint {
     const struct design *design;
@@ -11,11 +11,11 @@ struct blueprint {
     bool narrow_carries;         /* of 32 bits */
 };
 
-/* The local memory that a launch must bring, or 0 if the kernel declares it. */
-size_t blueprint_launch_memory(const struct device_info *device, const struct design *design);
+struct footprint blueprint_footprint(const struct device_info *device,
+                                     const struct blueprint *blueprint);
 
-/* The most that a thread can have. */
-unsigned blueprint_registers(const struct device_info *device, const struct blueprint *blueprint);
+/* The local memory that a launch must bring, or 0 if the kernel declares it. */
+size_t blueprint_launch_memory(const struct device_info *device, const struct blueprint *blueprint);
 
 /* The caller frees it. */
 char *blueprint_source(const struct device_info *device, const struct blueprint *blueprint);

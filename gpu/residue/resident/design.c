@@ -71,7 +71,7 @@ unsigned design_pitch(const struct design *design)
     return roundup(members * (design_span(design) - 1), BANKS) + members;
 }
 
-size_t design_local_memory(const struct design *design)
+size_t design_tile_memory(const struct design *design)
 {
     return (size_t)design->radix[FIRST] * design_pitch(design) * POINT_SIZE;
 }

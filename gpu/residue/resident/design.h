@@ -64,6 +64,7 @@ unsigned design_member_threads(const struct design *design);
 /* The factor of the length whose roots of unity are real; see field.h. */
 unsigned design_real_factor(const struct design *design);
 
-/* In local memory: the slots from one first digit to the next, and all its bytes. */
+/* Of the tile, in which a group transforms: the slots from one first digit to the next, and all its
+ * bytes. */
 unsigned design_pitch(const struct design *design);
-size_t design_local_memory(const struct design *design);
+size_t design_tile_memory(const struct design *design);

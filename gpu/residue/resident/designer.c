@@ -4,17 +4,16 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "gpu/residue/resident/estimate.h"
+#include "gpu/residue/resident/footprint.h"
 #include "gpu/residue/transform/room.h"
 
-enum { SHORTEST = 16, SHORTEST_GUARDED = 32, M61_ORDER = 61, MAX_BITS = 29 };
-
-/* A routine makes far more products in a second than a test does, and so meets rarer round-off. */
-static const double MARGIN_BITS = 0.1;
+enum { SHORTEST = 16, SHORTEST_GUARDED = 32, M61_ORDER = 61, MAX_BITS = 29, USUAL_GROUP = 256 };
 
 /* Round-off doubles with each half bit, and with four times the terms. */
 static double max_bits(const struct design *design, const struct ring_options *options)
 {
-    double headroom = MARGIN_BITS + log2(MAX(options->terms, 2) / 2.0) / 4;
+    double headroom = log2(MAX(options->terms, 2) / 2.0) / 4;
     if (options->guarded)
         headroom += log2(GUARDED_STRICTNESS) / 2;
     return fmin(design->field->max_bits(design_length(design)) - headroom, MAX_BITS);
@@ -52,34 +51,6 @@ bool designer_has_narrow_carries(const struct design *design, uint64_t exponent,
     return design->field == &fp64_field && bits + carry_excess(length, terms) + 3 <= 30;
 }
 
-/* FP64 operations of a butterfly, by its radix. */
-static const double OPERATIONS[] = {0,  0,  4,   12, 16,  32,  36,  60, 52,
-                                    80, 84, 140, 96, 192, 148, 156, 144};
-
-static double stage_cost(const struct design *design, unsigned radix, double extra)
-{
-    if (radix == 1)
-        return 0;
-    const unsigned count = design->members * design_points(design) / radix;
-    const double each = OPERATIONS[radix] + (20 + extra) * radix;
-    return each * (roundup(count, 32) + roundup(count, design->threads)) / 2;
-}
-
-double designer_cost(const struct design *design, const struct device_info *device)
-{
-    const unsigned *radix = design->radix;
-    const struct sweep_shape groups = {.threads = design->threads, .residents = design->residents};
-    const double wanted =
-        40.0 * radix[CORE] + 4 * MAX(radix[FIRST], MAX(radix[SECOND], radix[THIRD])) + 30;
-    const double spilled = fmax(0, wanted - room_registers(device->family, &groups));
-    const double core = 2 * OPERATIONS[radix[CORE]] + 46.0 * radix[CORE] + 2 * spilled;
-    const double all = stage_cost(design, radix[FIRST], 16) + stage_cost(design, radix[SECOND], 0) +
-                       stage_cost(design, radix[THIRD], 0) + core * design->threads;
-    const double idle =
-        128.0 / (design->threads * design->residents) + (design->residents == 1 ? 0.2 : 0);
-    return all / design->members * (1 + idle);
-}
-
 struct search {
     struct room room;
     uint64_t exponent;
@@ -91,10 +62,7 @@ struct search {
 
 static bool fits(const struct search *search, const struct design *design)
 {
-    const struct room *room = &search->room;
-    const size_t memory = design_local_memory(design);
-    return memory <= room->group_memory && design->threads <= room->device->max_group_size &&
-           design->ptx <= room->ptx;
+    return design->ptx <= search->room.ptx && footprint_of(search->room.device, design, 0).fits;
 }
 
 static bool serves(const struct search *search, const struct design *design)
@@ -106,17 +74,16 @@ static bool serves(const struct search *search, const struct design *design)
 static void try_groups(struct search *search, struct design design)
 {
     const struct device_info *device = search->room.device;
-    const unsigned least = design_member_threads(&design);
-    for (design.threads = roundup(least, 32); design.threads <= MAX(256, roundup(least, 32));
-         design.threads += 32) {
-        design.members = design.threads / least;
-        if (!fits(search, &design))
-            continue;
-        const unsigned by_memory =
-            (unsigned)(search->room.unit_memory / (design_local_memory(&design) + 1024));
-        const unsigned most = MIN(by_memory, MAX(1, 512 / design.threads));
-        for (design.residents = 1; design.residents <= most; design.residents++) {
-            const double cost = designer_cost(&design, device);
+    const unsigned wave = MAX(device->family->wave, 32);
+    const unsigned each = design_member_threads(&design), fewest = roundup(each, wave);
+    const unsigned unit_threads = MAX(fewest, room_usual_threads(&search->room));
+    for (design.threads = fewest; design.threads <= MAX(fewest, USUAL_GROUP);
+         design.threads += wave) {
+        design.members = design.threads / each;
+        for (design.residents = 1;
+             design.residents * design.threads <= unit_threads && fits(search, &design);
+             design.residents++) {
+            const double cost = estimate_product(&design, device);
             if (cost < search->best_cost) {
                 search->best = design;
                 search->best_cost = cost;

@@ -13,6 +13,3 @@ bool designer_choose(struct design *design, const struct device_info *device, ui
 
 /* Whether the carries of products of so many terms fit 32 bits. */
 bool designer_has_narrow_carries(const struct design *design, uint64_t exponent, unsigned terms);
-
-/* The time of one member's product, in a unit that serves only for comparing designs. */
-double designer_cost(const struct design *design, const struct device_info *device);

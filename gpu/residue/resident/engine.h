@@ -14,6 +14,15 @@ struct engine {
     bool guarded;
 };
 
+struct resident_kernel {
+    struct kernel *kernel;
+    size_t launch_memory;
+};
+
+/* Leaves `kernel` NULL if it fails. */
+struct resident_kernel engine_build(struct engine *engine, const struct blueprint *blueprint,
+                                    const char *name, struct error *err);
+
 /* Launches enough groups for so many members, unless the ring has failed. */
-void engine_launch(struct engine *engine, struct kernel *kernel, size_t members,
+void engine_launch(struct engine *engine, struct resident_kernel kernel, size_t members,
                    const struct argument *arguments, size_t count);

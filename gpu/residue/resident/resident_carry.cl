@@ -2,10 +2,9 @@
 // again. A thread of the first stage has FIRST points, SPAN apart, so their carries all go to the
 // next thread.
 
-// They travel in slots of their own, or else in the sender's, which takes another barrier.
+// They travel in the sender's own slots.
 #define SLOT_CARRIES (16 / (int)sizeof(Carry))
 #define CARRY_SLOTS ((FIRST + SLOT_CARRIES - 1) / SLOT_CARRIES)
-#define FIRST_CARRY_SLOT (CARRIES_APART ? FIRST * PITCH : 0)
 typedef union {
     Z slots[CARRY_SLOTS];
     Carry of[CARRY_SLOTS * SLOT_CARRIES];
@@ -53,7 +52,7 @@ INLINE float send_carries(Digits *digits, const Bench *bench, bool watched, cons
         carries.of[i] = split_point(&digits[i], v[i], bench->tables->inverses[i][j],
                                     word_bits(bench, long_words, i), i * SPAN + j, extras);
     EACH (s, 0, CARRY_SLOTS)
-        bench->tile[FIRST_CARRY_SLOT + s * PITCH + id] = carries.slots[s];
+        bench->tile[s * PITCH + id] = carries.slots[s];
     return strain;
 }
 
@@ -61,7 +60,7 @@ INLINE void collect_carries(Carries *carries, const Bench *bench)
 {
     const uint id = thread(), sender = id < MEMBERS ? id + (SPAN - 1) * MEMBERS : id - MEMBERS;
     EACH (s, 0, CARRY_SLOTS)
-        carries->slots[s] = bench->tile[FIRST_CARRY_SLOT + s * PITCH + sender];
+        carries->slots[s] = bench->tile[s * PITCH + sender];
 }
 
 // The first thread's carries are from the last one's points before them, and one wraps round.
@@ -106,9 +105,7 @@ INLINE float renew(Spectrum x, const Bench *bench, bool watched, Extras extras)
     barrier(CLK_LOCAL_MEM_FENCE);
     if (has_first_butterfly())
         collect_carries(&carries, bench);
-#if !CARRIES_APART
     barrier(CLK_LOCAL_MEM_FENCE);
-#endif
     if (has_first_butterfly())
         first_stage(digits, &carries, bench, &extras);
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -25,7 +25,8 @@ enum { COMBINE_THREADS = 128 };
 
 struct resident_ring {
     struct engine engine;
-    struct kernel *combine, *operate;
+    struct kernel *combine;
+    struct resident_kernel operate;
     struct buffer *words;   /* of full_batch members, on their way to or from the host */
     struct table constants; /* as the device should have them */
     struct convolver *convolver;
@@ -275,8 +276,8 @@ static void resident_close(struct ring *ring)
     launcher->release(launcher, self->engine.status);
     if (self->combine)
         launcher->discard(launcher, self->combine);
-    if (self->operate)
-        launcher->discard(launcher, self->operate);
+    if (self->operate.kernel)
+        launcher->discard(launcher, self->operate.kernel);
     free(self);
 }
 
@@ -302,6 +303,7 @@ static void describe(struct ring *ring, const struct design *design,
                      const struct device_info *device)
 {
     ring->backend = &resident;
+    ring->residues_are_multiplicands = true;
     ring->field = design->field->name;
     ring->length = design_length(design);
     ring->register_size = design_register_size(design);
@@ -347,8 +349,8 @@ static int equip(struct resident_ring *self, struct error *err)
     self->combine = blueprint_build(launcher, &blueprint, "combine", err);
     if (!self->combine)
         return -1;
-    self->operate = blueprint_build(launcher, &blueprint, "operate", err);
-    return self->operate ? 0 : -1;
+    self->operate = engine_build(engine, &blueprint, "operate", err);
+    return self->operate.kernel ? 0 : -1;
 }
 
 static struct ring *open_design(struct device *device, const struct design *design,
@@ -356,7 +358,7 @@ static struct ring *open_design(struct device *device, const struct design *desi
                                 struct error *err)
 {
     struct launcher *launcher = device->opencl;
-    if (blueprint_launch_memory(&device->info, design))
+    if (design->ptx && device->info.extended_local_memory)
         launcher = device_extended_launcher(device, err);
     if (!launcher)
         return NULL;

@@ -19,7 +19,7 @@ struct resident_routine {
     struct routine routine;
     struct engine *engine;
     const struct script *script;
-    struct kernel *kernel;
+    struct resident_kernel kernel;
     unsigned renewals[SCRIPT_FORMULAS];
 };
 
@@ -113,7 +113,7 @@ static void resident_run(struct routine *routine, const struct batch batches[SCR
 static void resident_close(struct routine *routine)
 {
     struct resident_routine *self = (struct resident_routine *)routine;
-    self->engine->launcher->discard(self->engine->launcher, self->kernel);
+    self->engine->launcher->discard(self->engine->launcher, self->kernel.kernel);
     free(self);
 }
 
@@ -130,8 +130,12 @@ struct routine *resident_routine_open(struct ring *ring, const struct script *sc
     const struct blueprint blueprint = {
         &engine->design, script,
         designer_has_narrow_carries(&engine->design, ring->exponent, terms)};
-    struct kernel *kernel = blueprint_build(engine->launcher, &blueprint, "run", err);
-    if (!kernel)
+    if (blueprint_footprint(&engine->launcher->device->info, &blueprint).spilled > MOST_SPILLED) {
+        error_set(err, ERROR_MEMORY, "its values do not fit a compute unit");
+        return NULL;
+    }
+    const struct resident_kernel kernel = engine_build(engine, &blueprint, "run", err);
+    if (!kernel.kernel)
         return NULL;
     struct resident_routine *self = memory_new(1, sizeof *self);
     *self = (struct resident_routine){{resident_run, resident_close}, engine, script, kernel};

@@ -22,13 +22,37 @@ typedef struct {
 #define READ(v) load_pair(PLACE_IN(v), j)
 #define WRITE(v, pair) store_pair(PLACE_IN(v), j, pair)
 
-#define LOAD_STATE(v, home) pool[home][j] = READ(v);
-#define STORE_STATE(v, home) WRITE(v, pool[home][j]);
+// The pool's first values are in registers, and the last LOCAL_POOL follow the tile.
+#define PRIVATE_POOL (POOL - LOCAL_POOL)
+#define POOL_SLOT(k, line)                                                                         \
+    tile[FIRST * PITCH + ((((k)-PRIVATE_POOL) * CORE + j) * 2 + (line)) * MEMBERS * PLACES + id]
+
+INLINE Pair get_pooled(const Spectrum *pool, local const Z *tile, uint id, const int k, const int j)
+{
+    if (k < PRIVATE_POOL)
+        return pool[k][j];
+    return (Pair){POOL_SLOT(k, 0), POOL_SLOT(k, 1)};
+}
+
+INLINE void put_pooled(Spectrum *pool, local Z *tile, uint id, const int k, const int j, Pair pair)
+{
+    if (k < PRIVATE_POOL) {
+        pool[k][j] = pair;
+    } else {
+        POOL_SLOT(k, 0) = storable(pair.a);
+        POOL_SLOT(k, 1) = storable(pair.b);
+    }
+}
+
+#define GET(k) get_pooled(pool, tile, id, k, j)
+#define PUT(k, pair) put_pooled(pool, tile, id, k, j, pair)
+#define LOAD_STATE(v, home) PUT(home, READ(v));
+#define STORE_STATE(v, home) WRITE(v, GET(home));
 
 // A segment finds the last one's value, renewed, in `result`, and leaves its own there.
 #define BEGIN_SEGMENT                                                                              \
     {                                                                                              \
-        const uint member = own_member(), place = own_place();                                     \
+        const uint id = thread(), member = own_member(), place = own_place();                      \
         EACH (j, 0, CORE) {                                                                        \
             Pair v[SCRIPT_VARIABLES], result = work[j];
 #define END_SEGMENT(following)                                                                     \
@@ -37,6 +61,27 @@ typedef struct {
     segment = following;                                                                           \
     break;                                                                                         \
     }
+
+// A product's code is long in M61, so there a segment only leaves its factors, and one copy of that
+// code follows the switch.
+enum { NO_PRODUCT, SQUARED, MULTIPLIED };
+#if PRODUCTS_FOLLOW
+#define SQUARE(f) (pending = SQUARED, f)
+#define PRODUCT(f, g) (pending = MULTIPLIED, factor[j] = g, f)
+#else
+#define SQUARE(f) square_pair(f, w[j])
+#define PRODUCT(f, g) multiply_pairs(f, g, w[j])
+#endif
+
+INLINE void make_product(Spectrum work, const Spectrum factor, uint pending, const Z *w)
+{
+    if (pending == SQUARED)
+        EACH (j, 0, CORE)
+            work[j] = square_pair(work[j], w[j]);
+    if (pending == MULTIPLIED)
+        EACH (j, 0, CORE)
+            work[j] = multiply_pairs(work[j], factor[j], w[j]);
+}
 
 // As resident_routine.c has it. The multiplier is odd, so a change to any one call shows.
 #define DIGEST(digest, call) ((digest)*0x9e3779b1u + (call))
@@ -60,7 +105,7 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
     uint next = span.first, digest = 0, entry = 0, segment = NEXT_CALL, unwatched = 0;
     float strain = 0;
     if (holds) {
-        const uint member = own_member(), place = own_place();
+        const uint id = thread(), member = own_member(), place = own_place();
         EACH (j, 0, CORE) {
             STATES(LOAD_STATE)
         }
@@ -71,6 +116,8 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
         if (holds) {
             Z w[CORE];
             read_frequencies(w, tables);
+            Spectrum factor;
+            uint pending = NO_PRODUCT;
             do {
                 if (segment == NEXT_CALL && next < span.end) {
                     const uint call = calls[next++];
@@ -84,6 +131,8 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
                     segment = NEXT_CALL;
                 }
             } while (segment == NEXT_CALL && next < span.end);
+            if (PRODUCTS_FOLLOW)
+                make_product(work, factor, opaque(pending), w);
         }
         const bool watched = unwatched == 0 && lap < span.renewals;
         strain = fmax(strain, renew(work, &bench, watched, NO_EXTRAS));
@@ -91,7 +140,7 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
     }
 
     if (holds) {
-        const uint member = own_member(), place = own_place();
+        const uint id = thread(), member = own_member(), place = own_place();
         EACH (j, 0, CORE) {
             STATES(STORE_STATE)
         }

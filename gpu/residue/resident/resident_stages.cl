@@ -34,7 +34,7 @@ typedef Pair Spectrum[CORE];
 DECLARE_LAUNCH_LOCAL_MEMORY;
 #define DECLARE_TILE(name) local Z *const name = (local Z *)LAUNCH_LOCAL_MEMORY()
 #else
-#define DECLARE_TILE(name) local Z name[(FIRST + CARRIES_APART * CARRY_SLOTS) * PITCH]
+#define DECLARE_TILE(name) local Z name[FIRST * PITCH + LOCAL_POOL * MEMBERS * CELLS]
 #endif
 
 INLINE uint own_member(void)

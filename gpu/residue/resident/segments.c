@@ -1,7 +1,9 @@
 /* A segment is written for one frequency, j. It takes its variables from the pool, makes its steps,
- * and puts back those that are still wanted. What stays as it was costs nothing. */
+ * and puts back those that have changed and are still wanted. */
 #include "gpu/residue/resident/segments.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "gpu/residue/script.h"
@@ -13,7 +15,8 @@ struct segment_writer {
     const struct script *script;
     uint32_t states, held; /* those that are not held are in global memory */
     unsigned segments, pool;
-    int places[SCRIPT_VARIABLES]; /* in the pool */
+    int places[SCRIPT_VARIABLES];  /* in the pool */
+    int sources[SCRIPT_VARIABLES]; /* the place that has each one's present value */
 };
 
 /* A sum is left uncarried unless it outlasts the formula, or a copy of it does. */
@@ -104,45 +107,53 @@ static void write_operand(const struct segment_writer *self, struct operand oper
 static void write_value(const struct segment_writer *self, const struct step *step)
 {
     static const char *const functions[] = {
-        [STEP_SUM] = "(", [STEP_SQUARE] = "square_pair(", [STEP_PRODUCT] = "multiply_pairs("};
+        [STEP_SUM] = "(", [STEP_SQUARE] = "SQUARE(", [STEP_PRODUCT] = "PRODUCT("};
     fprintf(self->out, "    result = %s", functions[step->kind]);
     write_operand(self, step->left);
     if (step->kind == STEP_PRODUCT) {
         fputs(", ", self->out);
         write_operand(self, step->right);
     }
-    fputs(step->kind == STEP_SUM ? "); \\\n" : ", w[j]); \\\n", self->out);
+    fputs("); \\\n", self->out);
 }
 
-static void assign_result(const struct segment_writer *self, unsigned x)
+static void assign_result(struct segment_writer *self, unsigned x)
 {
+    self->sources[x] = NOWHERE;
     if (has_variable(self->held, x))
         fprintf(self->out, "    v[%u] = result; \\\n", x);
     else
         fprintf(self->out, "    WRITE(%u, result); \\\n", x);
 }
 
+static void exchange(int *places, unsigned v, unsigned w)
+{
+    const int place = places[v];
+    places[v] = places[w];
+    places[w] = place;
+}
+
 static void write_swap(struct segment_writer *self, unsigned v, unsigned w)
 {
     fprintf(self->out, "    result = v[%u]; v[%u] = v[%u]; v[%u] = result; \\\n", v, v, w, w);
-    const int place = self->places[v];
-    self->places[v] = self->places[w];
-    self->places[w] = place;
+    exchange(self->places, v, w);
+    exchange(self->sources, v, w);
 }
 
-static void begin_segment(const struct segment_writer *self, unsigned number)
+static void begin_segment(struct segment_writer *self, unsigned number)
 {
     fprintf(self->out, "case %u: BEGIN_SEGMENT \\\n", number);
+    memcpy(self->sources, self->places, sizeof self->sources);
     for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
         if (self->places[v] != NOWHERE)
-            fprintf(self->out, "    v[%u] = pool[%d][j]; \\\n", v, self->places[v]);
+            fprintf(self->out, "    v[%u] = GET(%d); \\\n", v, self->places[v]);
 }
 
 static void fill_pool(const struct segment_writer *self)
 {
     for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
-        if (self->places[v] != NOWHERE)
-            fprintf(self->out, "    pool[%d][j] = v[%u]; \\\n", self->places[v], v);
+        if (self->places[v] != NOWHERE && self->places[v] != self->sources[v])
+            fprintf(self->out, "    PUT(%d, v[%u]); \\\n", self->places[v], v);
 }
 
 static void write_formula(struct segment_writer *self, unsigned number)
@@ -171,7 +182,7 @@ static void write_formula(struct segment_writer *self, unsigned number)
     fputs("END_SEGMENT(NEXT_CALL) \\\n", self->out);
 }
 
-void segments_write(FILE *out, const struct script *script)
+static unsigned write_macros(FILE *out, const struct script *script)
 {
     struct segment_writer self = {out, script, .segments = SCRIPT_FORMULAS};
     self.states = script_role(script, ROLE_STATE);
@@ -192,4 +203,21 @@ void segments_write(FILE *out, const struct script *script)
             fprintf(out, " DO(%u)", v);
     fprintf(out, "\n#define SCRIPT_FORMULAS %d\n#define SCRIPT_VARIABLES %d\n", SCRIPT_FORMULAS,
             SCRIPT_VARIABLES);
+    return self.pool;
+}
+
+void segments_write(FILE *out, const struct script *script)
+{
+    write_macros(out, script);
+}
+
+unsigned segments_pool(const struct script *script)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    const unsigned pool = write_macros(out, script);
+    fclose(out);
+    free(text);
+    return pool;
 }
