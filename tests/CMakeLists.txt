@@ -85,7 +85,7 @@ add_test(NAME flip_bits COMMAND flip_bits --count 3)
 add_executable(card_plan cards/card_plan.c)
 target_link_libraries(card_plan PRIVATE support)
 target_compile_options(card_plan PRIVATE -Wno-unused-parameter)
-target_link_options(card_plan PRIVATE LINKER:--wrap=probe_open)
+target_link_options(card_plan PRIVATE LINKER:--wrap=probe_open,--wrap=known_answer_check)
 
 # What cards/races simulates.
 add_executable(small_case cards/small_case.c)

@@ -1,17 +1,19 @@
 /* Prints, as JSON, what owld would launch on a card that is not at hand: its first guess for an
- * exponent, or its kernels for trial factoring. The product's own code runs, on a launcher that
- * only takes notes. */
+ * exponent, its kernels for trial factoring, or those for curves on a resident ring. The product's
+ * own code runs, on a launcher that only takes notes. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "gpu/device/launcher.h"
 #include "gpu/device/program.h"
+#include "gpu/residue/resident/known_answer.h"
 #include "gpu/residue/transform/probe.h"
 #include "gpu/tf/choose.h"
 #include "tests/support/cards.h"
+#include "tests/support/scripts.h"
 
-enum { SQUARINGS = 128, TF_EXPONENT = 136279841, TF_BITS = 77 };
+enum { SQUARINGS = 128, TF_EXPONENT = 136279841, TF_BITS = 77, CURVES_EXPONENT = 11213 };
 
 extern const char cuda_cl[];
 
@@ -35,6 +37,12 @@ struct sweeps *__wrap_probe_open(struct device *device, const struct shape *shap
                                  uint64_t exponent, struct error *err)
 {
     return sweeps_open(device, shape, exponent, err);
+}
+
+__typeof__(known_answer_check) __wrap_known_answer_check;
+int __wrap_known_answer_check(struct ring *ring, size_t members, struct error *err)
+{
+    return 0;
 }
 
 static struct buffer *allocate(struct launcher *launcher, size_t size, const void *data,
@@ -177,6 +185,30 @@ static int plan_squaring(struct device *device, uint64_t exponent,
     return 0;
 }
 
+/* A routine's kernel, and that of the plain operations. */
+static int plan_curves(struct device *device, struct ring_options options, struct error *err)
+{
+    options.batch = 1000;
+    options.terms = script_terms(&edwards_script);
+    struct ring *ring = ring_open(device, CURVES_EXPONENT, &options, err);
+    struct batch x, batches[SCRIPT_VARIABLES];
+    if (!ring || batch_new(&x, ring, ring_full_batch(ring), err) < 0)
+        return -1;
+    if (!ring->backend->open_routine)
+        return error_set(err, ERROR_DEVICE, "no resident ring fits");
+    struct routine *routine = ring->backend->open_routine(ring, &edwards_script, err);
+    if (!routine)
+        return -1;
+    for (size_t v = 0; v < SCRIPT_VARIABLES; v++)
+        batches[v] = x;
+    routine_run(routine, batches, x.count, &(struct call){0}, 1);
+    batch_square(x, just(x));
+    print_plan(&device->info, ring_describe(ring), ring_shape(ring), 0);
+    routine_close(routine);
+    ring_close(ring);
+    return 0;
+}
+
 /* One plan for each tester that timing would choose among. */
 static int plan_factoring(struct device *device, enum transform_choice arithmetic,
                           struct error *err)
@@ -214,7 +246,8 @@ int main(int argc, char **argv)
 {
     struct device device = {.cache_dir = -1, .root = &device, .findings = json_object()};
     if (argc != 4 || !posed_card_named(argv[1], &device.info)) {
-        fputs("usage: card_plan CARD EXPONENT|tf auto|fp64|integer|SHAPE\nThe cards:\n", stderr);
+        fputs("usage: card_plan CARD EXPONENT|tf|ecm auto|fp64|integer|SHAPE\nThe cards:\n",
+              stderr);
         for (size_t i = 0; i < POSED_CARDS; i++)
             fprintf(stderr, "  %s\n", posed_card(i).name);
         return 2;
@@ -241,6 +274,8 @@ int main(int argc, char **argv)
     int rc = 0;
     if (strcmp(argv[2], "tf") == 0)
         rc = plan_factoring(&device, options.transform, &err);
+    else if (strcmp(argv[2], "ecm") == 0)
+        rc = plan_curves(&device, options, &err);
     else
         rc = plan_squaring(&device, strtoull(argv[2], NULL, 10), &options, &err);
     if (rc < 0)
