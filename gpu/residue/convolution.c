@@ -71,13 +71,14 @@ unsigned convolution_terms(size_t shorter)
     return (unsigned)ceil((double)shorter * (1 + log2(2 * (double)shorter) / 16));
 }
 
-/* As measured in FP64 on an H100. The large steps are where one pass no longer does. */
+/* As measured in FP64 on an H100. The steps are where its plan changes. */
 double convolution_cost(size_t length)
 {
     static const struct {
         size_t up_to;
         double each;
-    } costs[] = {{64, 0.55}, {896, 0.72}, {1 << 14, 2.2}, {1 << 18, 2.8}, {SIZE_MAX, 4.8}};
+    } costs[] = {{64, 0.55},     {896, 0.7},     {1792, 1.05},   {3584, 1.5},
+                 {1 << 14, 2.1}, {1 << 18, 2.5}, {SIZE_MAX, 4.8}};
     const struct convolution_means means = {&fp64_field, .wide_radices = true};
     length = convolution_round_up(&means, length, true);
     size_t i = 0;
@@ -88,5 +89,5 @@ double convolution_cost(size_t length)
 
 uint64_t convolution_scratch(size_t length)
 {
-    return MAX(UINT64_C(256) << 20, 512 * (uint64_t)length);
+    return MAX(UINT64_C(256) << 20, 1024 * (uint64_t)length);
 }

@@ -15,7 +15,7 @@ enum { WORDS = 2048 };
 /* A test may have less room and other radices than its device, and so reach every kind of plan. */
 static struct {
     size_t points, scratch;
-    bool wide_radices, any_kernel;
+    bool wide_radices, any_kernel, side_by_side;
 } posing;
 
 struct convolution_means __real_convolution_means(const struct device_info *,
@@ -25,6 +25,7 @@ struct convolution_means __wrap_convolution_means(const struct device_info *devi
 {
     struct convolution_means means = __real_convolution_means(device, spectrum, extended);
     means.points = posing.points ? posing.points : means.points;
+    means.can_overlap |= posing.side_by_side;
     means.wide_radices |= posing.wide_radices;
     return means;
 }
@@ -251,6 +252,7 @@ static void several_passes_and_slices_agree_with_gmp(void **state)
     posing.scratch = 1 << 20;
     for (size_t i = 0; i < FIELDS; i++) {
         const struct shape shape = usual_shape(fields[i]);
+        posing.side_by_side = i % 2 == 0;
         struct ring *ring = open_at_limit(&shape, 20);
         assert_agrees_with_gmp(ring, (struct problem){20, 20, 3, 20, 3, 5});
         assert_agrees_with_gmp(ring, middle_product(20, 180));
@@ -336,8 +338,9 @@ static void assert_plan_is_sound(const struct convolution_means *means, size_t l
     size_t product = CORE_RADIX;
     for (const struct pass *pass = plan.passes; pass < plan.passes + plan.pass_count; pass++) {
         assert_in_range(pass->stage_count, 0, PASS_STAGES);
-        assert_in_range(pass_points(pass), 1, means->points);
-        assert_in_range(pass_threads(pass, means), 2u << pass->abreast_bits, means->threads);
+        const bool is_alone = pass_points(pass) > means->points || pass->threads > means->threads;
+        assert_in_range(pass_points(pass), 1, is_alone ? means->points_alone : means->points);
+        assert_in_range(pass->threads, 2u << pass->abreast_bits, means->threads << is_alone);
         product *= pass->rows;
     }
     assert_int_equal(product, length);
@@ -348,7 +351,7 @@ static void every_length_has_a_plan_on_any_card(void **state)
 {
     static const struct convolution_means cards[] = {
         {&integer_field, false, 1024, 64},  {&m31_field, false, 2048, 256},
-        {&fp64_field, true, 3072, 256},     {&fp64_field, true, 7232, 256},
+        {&fp64_field, true, 3072, 256},     {&fp64_field, true, 7232, 256, 14528},
         {&integer_field, false, 7232, 256},
     };
     for (size_t i = 0; i < COUNT_OF(cards); i++)

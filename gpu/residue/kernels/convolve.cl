@@ -20,7 +20,7 @@ typedef struct {
 } Stage;
 
 typedef struct {
-    uint kind, rows, spacing_bits, abreast_bits, pitch, core_twiddles, stage_count;
+    uint kind, rows, spacing_bits, abreast_bits, pitch, threads, core_twiddles, stage_count;
     Stage stages[PASS_STAGES];
 } Pass;
 
@@ -154,12 +154,23 @@ INLINE void clear(Tile tile, Share share)
 #define COPIES (CACHE_POLICIES && !HYBRID)
 #define LOADS 4 // that are under way at once, if they go through registers
 
+#if COPIES
+// As start_copy(), but L2 fetches the whole cache line, of which other groups will want the rest.
+INLINE void start_copy_of_line(local Body *to, global const Body *from)
+{
+    __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;"
+                     :
+                     : "r"((uint)(ulong)to), "l"(from)
+                     : "memory");
+}
+#endif
+
 INLINE void gather(Tile tile, Share share, global const Body *buffer, Site site)
 {
     global const Body *from = buffer + share.offset;
 #if COPIES
     for (uint i = 0; i < share.count; i++)
-        start_copy(tile.slots + slot_of(tile, share, i), from + i * share.step + site.cell);
+        start_copy_of_line(tile.slots + slot_of(tile, share, i), from + i * share.step + site.cell);
 #else
     for (uint done = 0; done < share.count; done += LOADS) {
         Z z[LOADS];
@@ -321,6 +332,17 @@ INLINE Root find_weight(Layout ring, uint fibre, global const Root *roots)
     return quarter_of_one_plus(rotatable(w));
 }
 
+// A launch does not depend on the one just before it, but may on any earlier. So the next may start
+// once all of this one's groups have, and the one before has ended. One group waits for that.
+INLINE void let_next_launch_start(void)
+{
+#if OVERLAPS
+    if (get_group_id(0) == 0)
+        __asm__ volatile("griddepcontrol.wait;" ::: "memory");
+    __asm__ volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 #if LAUNCH_BRINGS_TILE
 DECLARE_LAUNCH_LOCAL_MEMORY;
 #endif
@@ -359,6 +381,7 @@ kernel void convolve(const Task task, global const Root *twiddles, global const 
         .fibre = min(fibre, task.fibres - 1), // spare columns repeat the last, and store nothing
     };
 
+    let_next_launch_start();
     const Site source = find_site(task.source, tile.fibre, own_side(tile));
     for (uint i = 0; i < task.inputs; i++) {
         const Stretch stretch = task.stretches[i];

@@ -17,6 +17,12 @@ static uint64_t tile_memory(const struct device_info *device, bool extended)
     return MIN(MAX(declared, half), device->extended_local_memory);
 }
 
+static bool can_overlap(const struct device_info *device, const struct spectrum *spectrum,
+                        bool extended)
+{
+    return extended && spectrum->ptx && device->family->ptx >= PTX_OVERLAP;
+}
+
 struct convolution_means convolution_means(const struct device_info *device,
                                            const struct spectrum *spectrum, bool extended)
 {
@@ -29,6 +35,9 @@ struct convolution_means convolution_means(const struct device_info *device,
         .wide_radices = device->is_gpu && spectrum->field == &fp64_field,
         .points = tile_memory(device, extended) / spectrum->field->point_size,
         .threads = threads,
+        .points_alone = extended ? device->extended_local_memory / spectrum->field->point_size : 0,
+        .scratch = device->is_gpu ? 256 << 20 : 4 << 20,
+        .can_overlap = can_overlap(device, spectrum, extended),
     };
 }
 
@@ -54,6 +63,7 @@ char *convolution_source(const struct device_info *device, const struct spectrum
         {"PTX", spectrum->ptx},
         {"CACHE_POLICIES", spectrum->ptx && device->family->ptx >= PTX_CACHE_POLICY},
         {"LAUNCH_BRINGS_TILE", extended},
+        {"OVERLAPS", can_overlap(device, spectrum, extended)},
         {"TILE_BODIES", tile_memory(device, extended) / 16},
         {"PASS_STAGES", PASS_STAGES},
         {"STRETCHES", TASK_STRETCHES},

@@ -9,8 +9,8 @@
  * they fit, and further only while it is small, so that several groups share a compute unit. */
 enum { POINTS_EACH = 20, LINE_BITS = 3, SMALL_TILE = 2560 };
 
-/* Below two fibres abreast, half of each access to memory would be wasted. */
-enum { LEAST_ABREAST_BITS = 1 };
+/* Below two fibres abreast, half of each access to memory is wasted. */
+enum { SECTOR_BITS = 1 };
 
 /* Given the choice, the core pass has this many rows. */
 enum { BEST_CORE_ROWS = 16 };
@@ -119,7 +119,7 @@ static size_t pair_points(const struct pass *pass)
     return (size_t)2 << pass->abreast_bits;
 }
 
-size_t pass_threads(const struct pass *pass, const struct convolution_means *means)
+static size_t pass_threads(const struct pass *pass, const struct convolution_means *means)
 {
     const size_t wanted = doubled_to_reach(pair_points(pass), pass_points(pass) / POINTS_EACH);
     return MIN(MAX(wanted, LEAST_THREADS), means->threads);
@@ -157,11 +157,9 @@ static bool fits_abreast(const struct convolution_means *means, enum pass_kind k
 /* The core pass gets the blocks that it does best, or longer ones if that saves a pass. */
 static size_t core_rows(const struct convolution_means *means, size_t rows, unsigned first_radix)
 {
-    if (fits_abreast(means, CORE_PASS, rows, LEAST_ABREAST_BITS))
-        return rows;
     size_t core = 1;
     while (rows % (2 * core * first_radix) == 0 &&
-           fits_abreast(means, CORE_PASS, 2 * core, LEAST_ABREAST_BITS)) {
+           fits_abreast(means, CORE_PASS, 2 * core, SECTOR_BITS)) {
         if (core >= BEST_CORE_ROWS && fits_abreast(means, FORWARD_PASS, rows / core, LINE_BITS))
             break;
         core *= 2;
@@ -177,6 +175,21 @@ static size_t outer_rows(const struct convolution_means *means, size_t left, uns
            !fits_abreast(means, FORWARD_PASS, rows, LINE_BITS - 1))
         rows /= 2;
     return rows;
+}
+
+/* Returns the rows that they leave to the core pass. */
+static size_t add_outer_passes(struct convolution_plan *plan, const struct convolution_means *means)
+{
+    unsigned first_radix = odd_part(plan->length) > 1 ? plan->radices.line[FIRST] : 1;
+    const size_t core = core_rows(means, plan->length / CORE_RADIX, first_radix);
+    for (size_t spacing = plan->length; spacing > core * CORE_RADIX; first_radix = 1) {
+        const size_t rows = outer_rows(means, spacing / (core * CORE_RADIX), first_radix);
+        spacing /= rows;
+        struct pass *pass = &plan->passes[plan->pass_count++];
+        *pass = widest(means, FORWARD_PASS, rows);
+        pass->spacing_bits = (uint32_t)__builtin_ctzll(spacing);
+    }
+    return core;
 }
 
 static void place_twiddles(struct convolution_plan *plan)
@@ -195,19 +208,25 @@ static void place_twiddles(struct convolution_plan *plan)
 
 struct convolution_plan convolution_plan(const struct convolution_means *means, size_t length)
 {
+    struct convolution_means alone = *means;
+    alone.points = means->points_alone;
+    alone.threads *= 2;
+
+    /* A group that has a compute unit to itself leaves it idle while it loads, and may waste half
+     * of each access. Even so it is quicker than several passes. */
     struct convolution_plan plan = {.length = length, .radices = radices_for(means, length)};
-    unsigned first_radix = odd_part(length) > 1 ? plan.radices.line[FIRST] : 1;
-    const size_t core = core_rows(means, length / CORE_RADIX, first_radix);
-    for (size_t spacing = length; spacing > core * CORE_RADIX; first_radix = 1) {
-        struct pass *pass = &plan.passes[plan.pass_count++];
-        *pass = widest(means, FORWARD_PASS,
-                       outer_rows(means, spacing / (core * CORE_RADIX), first_radix));
-        spacing /= pass->rows;
-        pass->spacing_bits = (uint32_t)__builtin_ctzll(spacing);
+    size_t core = length / CORE_RADIX;
+    if (!fits_abreast(means, CORE_PASS, core, SECTOR_BITS)) {
+        if (fits_abreast(&alone, CORE_PASS, core, 0))
+            means = &alone;
+        else
+            core = add_outer_passes(&plan, means);
     }
     plan.passes[plan.pass_count++] = widest(means, CORE_PASS, core);
-    for (size_t i = 0; i < plan.pass_count; i++)
+    for (size_t i = 0; i < plan.pass_count; i++) {
         add_stages(&plan, &plan.passes[i]);
+        plan.passes[i].threads = (uint32_t)pass_threads(&plan.passes[i], means);
+    }
     place_twiddles(&plan);
     return plan;
 }

@@ -25,7 +25,7 @@ struct pass {
     uint32_t rows, spacing_bits; /* a tile's coefficients are 2^spacing_bits degrees apart */
     uint32_t abreast_bits;       /* it has 2^abreast_bits fibres */
     uint32_t pitch;              /* from one of its planes to the next, in points */
-    uint32_t core_twiddles, stage_count;
+    uint32_t threads, core_twiddles, stage_count;
     struct pass_stage stages[PASS_STAGES];
 };
 
@@ -34,6 +34,9 @@ struct convolution_means {
     const struct field *field;
     bool wide_radices;      /* up to 16, and not only 8 */
     size_t points, threads; /* the most in a tile, and in a group */
+    size_t points_alone;    /* if a group of twice the threads has a compute unit to itself; or 0 */
+    uint64_t scratch;       /* the bytes of scratch memory that are quickest */
+    bool can_overlap;       /* a launch may start before the last has ended */
 };
 
 struct convolution_plan {
@@ -49,9 +52,8 @@ size_t convolution_round_up(const struct convolution_means *means, size_t least,
 
 struct convolution_plan convolution_plan(const struct convolution_means *means, size_t length);
 
-/* The points in a pass's tile, the threads of its group, and the tiles of each fibre. */
+/* The points in a pass's tile, and the tiles of each fibre. */
 size_t pass_points(const struct pass *pass);
-size_t pass_threads(const struct pass *pass, const struct convolution_means *means);
 size_t pass_tiles(const struct pass *pass, size_t length);
 
 /* 1 / length, and then the twiddles of all the stages. */

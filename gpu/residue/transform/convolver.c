@@ -180,14 +180,14 @@ static int reserve_scratch(struct convolver *self, uint64_t size, struct error *
     return self->scratch ? 0 : -1;
 }
 
-/* One convolution, on its way through the slices. */
-struct run {
+/* Some fibres of a convolution, and the part of the scratch memory that they have. */
+struct slice {
     struct convolver *convolver;
     const struct convolution *convolution;
     const struct length *length;
     struct kernel *kernel;
     struct task_layout ring, scratch;
-    uint32_t fibres; /* in this slice */
+    uint32_t fibres, part;
 };
 
 /* One launch of it. */
@@ -241,61 +241,98 @@ static void add_sequence(struct packet *packet, uint32_t *count, const struct se
     }
 }
 
-static void read_ring(struct packet *packet, const struct run *run, const struct sequence *sequence,
-                      uint32_t operand)
+static void read_ring(struct packet *packet, const struct slice *slice,
+                      const struct sequence *sequence, uint32_t operand)
 {
     struct task *task = &packet->task;
-    task->source = run->ring;
+    task->source = slice->ring;
     add_sequence(packet, &task->inputs, sequence, operand, 0);
-    const uint32_t count = (uint32_t)sequence->count, length = (uint32_t)run->length->plan.length;
+    const uint32_t count = (uint32_t)sequence->count, length = (uint32_t)slice->length->plan.length;
     if (count < length)
         add_stretch(packet, &task->inputs,
                     (struct task_stretch){NO_BUFFER, operand, count, length, .start.run = 1});
 }
 
-static void write_ring(struct packet *packet, const struct run *run)
+static void write_ring(struct packet *packet, const struct slice *slice)
 {
-    packet->task.destination = run->ring;
+    packet->task.destination = slice->ring;
     packet->task.scales = true;
-    add_sequence(packet, &packet->task.outputs, &run->convolution->out, 0, run->convolution->first);
+    add_sequence(packet, &packet->task.outputs, &slice->convolution->out, 0,
+                 slice->convolution->first);
 }
 
-/* The scratch memory has two halves, each a sequence of short registers that hold just a slice. */
-static struct task_stretch scratch_half(struct packet *packet, const struct run *run, uint32_t half,
-                                        uint32_t operand)
+/* A slice's scratch memory has two halves, each a sequence of registers that are just as long. */
+static struct task_stretch scratch_half(struct packet *packet, const struct slice *slice,
+                                        uint32_t half, uint32_t operand)
 {
-    const uint32_t length = (uint32_t)run->length->plan.length;
-    const uint32_t buffer = name_buffer(packet, run->convolver->scratch);
+    const uint32_t length = (uint32_t)slice->length->plan.length;
+    const uint32_t buffer = name_buffer(packet, slice->convolver->scratch);
     return (struct task_stretch){buffer, operand, .to = length, .step = 1,
-                                 .start = {half * length, 1}};
+                                 .start = {(2 * slice->part + half) * length, 1}};
 }
 
-static void read_scratch(struct packet *packet, const struct run *run, uint32_t half,
+static void read_scratch(struct packet *packet, const struct slice *slice, uint32_t half,
                          uint32_t operand)
 {
-    packet->task.source = run->scratch;
-    add_stretch(packet, &packet->task.inputs, scratch_half(packet, run, half, operand));
+    packet->task.source = slice->scratch;
+    add_stretch(packet, &packet->task.inputs, scratch_half(packet, slice, half, operand));
 }
 
-static void write_scratch(struct packet *packet, const struct run *run, uint32_t half)
+static void write_scratch(struct packet *packet, const struct slice *slice, uint32_t half)
 {
-    packet->task.destination = run->scratch;
-    add_stretch(packet, &packet->task.outputs, scratch_half(packet, run, half, 0));
+    packet->task.destination = slice->scratch;
+    add_stretch(packet, &packet->task.outputs, scratch_half(packet, slice, half, 0));
 }
 
-static struct packet packet_for(const struct run *run, size_t pass, enum pass_kind kind)
+static size_t steps_of(const struct convolution_plan *plan)
 {
-    struct packet packet = {{run->length->plan.passes[pass], run->ring, .fibres = run->fibres}};
-    packet.task.pass.kind = kind;
+    return 3 * plan->pass_count - 2;
+}
+
+/* The outer passes of each operand, the core pass, and the outer passes undone. */
+static struct packet packet_of_step(const struct slice *slice, size_t step)
+{
+    const struct convolution_plan *plan = &slice->length->plan;
+    const struct sequence *operands[] = {&slice->convolution->a, &slice->convolution->b};
+    const size_t outer = plan->pass_count - 1;
+    struct packet packet = {{.ring = slice->ring, .fibres = slice->fibres}};
+    if (step < 2 * outer) {
+        const uint32_t half = (uint32_t)(step / outer);
+        packet.task.pass = plan->passes[step % outer];
+        if (step % outer == 0)
+            read_ring(&packet, slice, operands[half], 0);
+        else
+            read_scratch(&packet, slice, half, 0);
+        write_scratch(&packet, slice, half);
+        return packet;
+    }
+
+    const size_t pass = 3 * outer - step;
+    packet.task.pass = plan->passes[pass];
+    if (pass < outer) {
+        packet.task.pass.kind = INVERSE_PASS;
+        read_scratch(&packet, slice, 0, 0);
+    }
+    for (uint32_t operand = 0; pass == outer && operand < 2; operand++) {
+        if (outer == 0)
+            read_ring(&packet, slice, operands[operand], operand);
+        else
+            read_scratch(&packet, slice, operand, operand);
+    }
+    if (pass == 0)
+        write_ring(&packet, slice);
+    else
+        write_scratch(&packet, slice, 0);
     return packet;
 }
 
-static int launch(const struct run *run, const struct packet *packet, struct error *err)
+static int launch(const struct slice *slice, const struct packet *packet, bool overlaps,
+                  struct error *err)
 {
     if (packet->overflows)
         return error_set(err, ERROR_INPUT, "a convolution's operands lie in too many pieces");
-    const struct convolver *self = run->convolver;
-    const struct length *length = run->length;
+    const struct convolver *self = slice->convolver;
+    const struct length *length = slice->length;
     struct buffer *twiddles = length->twiddles.buffer;
     struct buffer *duals = length->duals.buffer ? length->duals.buffer : twiddles;
     struct argument arguments[4 + TASK_BUFFERS] = {ARGUMENT(packet->task), BUFFER(twiddles),
@@ -304,83 +341,44 @@ static int launch(const struct run *run, const struct packet *packet, struct err
         arguments[4 + i] = BUFFER(packet->buffers[i]);
 
     const struct pass *pass = &packet->task.pass;
-    const size_t across = howmany(run->fibres, (size_t)1 << pass->abreast_bits);
+    const size_t across = howmany(slice->fibres, (size_t)1 << pass->abreast_bits);
     const struct launch launch = {
-        .kernel = run->kernel,
+        .kernel = slice->kernel,
         .groups = across * pass_tiles(pass, length->plan.length),
-        .threads = pass_threads(pass, &self->means),
+        .threads = pass->threads,
         .arguments = arguments,
         .count = COUNT_OF(arguments),
+        .overlaps = overlaps && self->means.can_overlap,
         .local_memory = self->extended ? pass_points(pass) * self->spectrum.field->point_size : 0,
     };
     return self->launcher->launch(self->launcher, &launch, err);
 }
 
-static int run_one_pass(const struct run *run, struct error *err)
+/* Slices that go side by side take turns, so no launch depends on the one just before it. */
+static int run_slices(const struct slice *slices, size_t count, bool follows, struct error *err)
 {
-    struct packet packet = packet_for(run, 0, CORE_PASS);
-    read_ring(&packet, run, &run->convolution->a, 0);
-    read_ring(&packet, run, &run->convolution->b, 1);
-    write_ring(&packet, run);
-    return launch(run, &packet, err);
-}
-
-static int run_outer_passes(const struct run *run, const struct sequence *sequence, uint32_t half,
-                            struct error *err)
-{
-    for (size_t pass = 0; pass + 1 < run->length->plan.pass_count; pass++) {
-        struct packet packet = packet_for(run, pass, FORWARD_PASS);
-        if (pass == 0)
-            read_ring(&packet, run, sequence, 0);
-        else
-            read_scratch(&packet, run, half, 0);
-        write_scratch(&packet, run, half);
-        if (launch(run, &packet, err) < 0)
-            return -1;
-    }
+    for (size_t step = 0; step < steps_of(&slices->length->plan); step++)
+        for (size_t i = 0; i < count; i++) {
+            const struct packet packet = packet_of_step(&slices[i], step);
+            if (launch(&slices[i], &packet, follows && count > 1, err) < 0)
+                return -1;
+            follows = true;
+        }
     return 0;
-}
-
-static int undo_outer_passes(const struct run *run, struct error *err)
-{
-    for (size_t pass = run->length->plan.pass_count - 1; pass-- > 0;) {
-        struct packet packet = packet_for(run, pass, INVERSE_PASS);
-        read_scratch(&packet, run, 0, 0);
-        if (pass == 0)
-            write_ring(&packet, run);
-        else
-            write_scratch(&packet, run, 0);
-        if (launch(run, &packet, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int run_several_passes(const struct run *run, struct error *err)
-{
-    if (run_outer_passes(run, &run->convolution->a, 0, err) < 0)
-        return -1;
-    if (run_outer_passes(run, &run->convolution->b, 1, err) < 0)
-        return -1;
-    struct packet packet = packet_for(run, run->length->plan.pass_count - 1, CORE_PASS);
-    read_scratch(&packet, run, 0, 0);
-    read_scratch(&packet, run, 1, 1);
-    write_scratch(&packet, run, 0);
-    if (launch(run, &packet, err) < 0)
-        return -1;
-    return undo_outer_passes(run, err);
 }
 
 /* The fibres of a slice: a whole number of every pass's tiles, if the scratch memory allows. */
 static size_t slice_size(const struct convolver *self, const struct convolution_plan *plan,
-                         size_t fibres)
+                         size_t fibres, size_t parts)
 {
     size_t most = MAX(LAUNCH_PAIRS / plan->length, 1), abreast = 1;
-    if (plan->pass_count > 1)
-        most = convolution_scratch(plan->length) /
-               (4 * plan->length * self->spectrum.field->point_size);
     for (size_t i = 0; i < plan->pass_count; i++)
         abreast = MAX(abreast, (size_t)1 << plan->passes[i].abreast_bits);
+    if (plan->pass_count > 1) {
+        const uint64_t each = parts * 4 * plan->length * self->spectrum.field->point_size;
+        most = MAX(self->means.scratch / each, abreast);
+        most = MIN(most, convolution_scratch(plan->length) / each);
+    }
     while (abreast > most)
         abreast /= 2;
     return MIN(most / abreast * abreast, roundup(fibres, abreast));
@@ -407,28 +405,35 @@ int convolver_run(struct convolver *self, const struct convolution *convolution,
     const size_t fibres = spectrum->pairs * convolution_problems(convolution);
     const size_t least = convolution_length(convolution);
     const bool is_large = fibres * least >= LARGE_PAIRS;
-    struct run run = {self, convolution};
-    run.length = find_length(self, convolution_round_up(&self->means, least, is_large), err);
-    if (!run.length || upload(self, &self->roots, self->roots_on_host, err) < 0)
+    struct slice slice = {self, convolution};
+    slice.length = find_length(self, convolution_round_up(&self->means, least, is_large), err);
+    if (!slice.length || upload(self, &self->roots, self->roots_on_host, err) < 0)
         return -1;
-    const struct convolution_plan *plan = &run.length->plan;
-    run.kernel = find_kernel(self, &plan->radices, err);
-    if (!run.kernel)
+    const struct convolution_plan *plan = &slice.length->plan;
+    slice.kernel = find_kernel(self, &plan->radices, err);
+    if (!slice.kernel)
         return -1;
 
-    const size_t slice = slice_size(self, plan, fibres);
-    run.scratch = scratch_layout(self, plan, slice);
+    const size_t parts = self->means.can_overlap ? 2 : 1;
+    const size_t size = slice_size(self, plan, fibres, parts);
+    slice.scratch = scratch_layout(self, plan, size);
     if (plan->pass_count > 1 &&
-        reserve_scratch(self, 2 * plan->length * run.scratch.bodies * BODY, err) < 0)
+        reserve_scratch(self, parts * 2 * plan->length * slice.scratch.bodies * BODY, err) < 0)
         return -1;
-    run.ring = (struct task_layout){(uint32_t)spectrum->pairs, (uint32_t)spectrum->places,
-                                    (uint32_t)(spectrum->register_size / BODY),
-                                    (uint32_t)(spectrum->minor_halves / BODY)};
-    for (size_t done = 0; done < fibres; done += slice) {
-        run.fibres = (uint32_t)MIN(slice, fibres - done);
-        run.ring.first_pair = (uint32_t)(done % spectrum->pairs);
-        run.ring.first_problem = (uint32_t)(done / spectrum->pairs);
-        if ((plan->pass_count == 1 ? run_one_pass : run_several_passes)(&run, err) < 0)
+    slice.ring = (struct task_layout){(uint32_t)spectrum->pairs, (uint32_t)spectrum->places,
+                                      (uint32_t)(spectrum->register_size / BODY),
+                                      (uint32_t)(spectrum->minor_halves / BODY)};
+    for (size_t done = 0; done < fibres;) {
+        const bool follows = done > 0;
+        struct slice slices[2] = {slice, slice};
+        for (slice.part = 0; slice.part < parts && done < fibres; slice.part++) {
+            slice.fibres = (uint32_t)MIN(size, fibres - done);
+            slice.ring.first_pair = (uint32_t)(done % spectrum->pairs);
+            slice.ring.first_problem = (uint32_t)(done / spectrum->pairs);
+            slices[slice.part] = slice;
+            done += slice.fibres;
+        }
+        if (run_slices(slices, slice.part, follows, err) < 0)
             return -1;
     }
     return 0;
