@@ -7,11 +7,11 @@
 #include "base/memory.h"
 #include "gpu/device/launcher.h"
 #include "gpu/device/program.h"
+#include "gpu/ecm/edwards.h"
 #include "gpu/residue/resident/known_answer.h"
 #include "gpu/residue/transform/probe.h"
 #include "gpu/tf/choose.h"
 #include "tests/support/cards.h"
-#include "tests/support/scripts.h"
 
 enum { SQUARINGS = 128, TF_EXPONENT = 136279841, TF_BITS = 77, CURVES_EXPONENT = 11213 };
 
@@ -189,14 +189,14 @@ static int plan_squaring(struct device *device, uint64_t exponent,
 static int plan_curves(struct device *device, struct ring_options options, struct error *err)
 {
     options.batch = 1000;
-    options.terms = script_terms(&edwards_script);
+    options.terms = script_terms(edwards_script(false));
     struct ring *ring = ring_open(device, CURVES_EXPONENT, &options, err);
     struct batch x, batches[SCRIPT_VARIABLES];
     if (!ring || batch_new(&x, ring, ring_full_batch(ring), err) < 0)
         return -1;
     if (!ring->backend->open_routine)
         return error_set(err, ERROR_DEVICE, "no resident ring fits");
-    struct routine *routine = ring->backend->open_routine(ring, &edwards_script, err);
+    struct routine *routine = ring->backend->open_routine(ring, edwards_script(false), err);
     if (!routine)
         return -1;
     for (size_t v = 0; v < SCRIPT_VARIABLES; v++)

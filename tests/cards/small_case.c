@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/ecm/edwards.h"
 #include "gpu/residue/backend.h"
 #include "gpu/residue/rehearsal.h"
 #include "gpu/residue/resident/design.h"
 #include "gpu/tf/selftest.h"
-#include "tests/support/scripts.h"
 #include "tests/support/support.h"
 
 /* Oclgrind's compiler cannot build two programs at once. */
@@ -65,7 +65,7 @@ static int run_shape(const char *shape, uint64_t exponent, struct error *err)
 static int run_design(const char *design, uint64_t exponent, struct error *err)
 {
     const struct ring_options options = {
-        .shape = design, .terms = script_terms(&edwards_script), .batch = 100};
+        .shape = design, .terms = script_terms(edwards_script(false)), .batch = 100};
     struct ring *ring = ring_open(test_device(), exponent, &options, err);
     if (!ring)
         return -1;
@@ -73,8 +73,8 @@ static int run_design(const char *design, uint64_t exponent, struct error *err)
     if (strcmp(ring_shape(ring), design) != 0)
         error_set(err, ERROR_DEVICE, "%s was taken instead", ring_describe(ring));
     else
-        routine = ring->backend->open_routine(ring, &edwards_script, err);
-    const int rc = routine ? rehearse(routine, ring, &edwards_script, err) : -1;
+        routine = ring->backend->open_routine(ring, edwards_script(false), err);
+    const int rc = routine ? rehearse(routine, ring, edwards_script(false), err) : -1;
     routine_close(routine);
     ring_close(ring);
     return rc;

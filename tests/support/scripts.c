@@ -7,42 +7,8 @@
 #include "tests/support/numbers.h"
 #include "tests/support/support.h"
 
-enum { X, Y, Z, X2, Y2, Z2, T2, A, B, C, E, G, T, VARIABLES };
-
-#define DOUBLING                                                                                   \
-    PRODUCT(C, JUST(Z), PLUS(Z, Z)), PRODUCT(E, JUST(X), PLUS(Y, Y)), SQUARE(A, JUST(X)),          \
-        SQUARE(B, JUST(Y)), SUM(G, PLUS(A, B)), SUM(B, MINUS(B, A)), SUM(C, MINUS(C, G))
-
-static const struct step doubling[] = {
-    DOUBLING,
-    PRODUCT(X, JUST(E), JUST(C)),
-    PRODUCT(Z, JUST(C), JUST(G)),
-    PRODUCT(Y, JUST(G), JUST(B)),
-};
-
-static const struct step addition[] = {
-    DOUBLING,
-    PRODUCT(X, JUST(E), JUST(C)),
-    PRODUCT(Z, JUST(C), JUST(G)),
-    PRODUCT(Y, JUST(G), JUST(B)),
-    PRODUCT(T, JUST(E), JUST(B)),
-    PRODUCT(C, JUST(T), JUST(T2)),
-    PRODUCT(Z, JUST(Z), JUST(Z2)),
-    PRODUCT(E, PLUS(X, Y), PLUS(X2, Y2)),
-    PRODUCT(A, JUST(X), JUST(X2)),
-    SUM(E, MINUS(E, A)),
-    PRODUCT(B, JUST(Y), JUST(Y2)),
-    SUM(E, MINUS(E, B)),
-    SUM(B, MINUS(B, A)),
-    PRODUCT(X, JUST(E), MINUS(Z, C)),
-    PRODUCT(Y, JUST(B), PLUS(Z, C)),
-    PRODUCT(Z, MINUS(Z, C), PLUS(Z, C)),
-};
-
-const struct script edwards_script = {
-    .roles = {ROLE_STATE, ROLE_STATE, ROLE_STATE, ROLE_TABLE, ROLE_TABLE, ROLE_TABLE, ROLE_TABLE},
-    .formulas = {FORMULA(doubling), FORMULA(addition)},
-};
+/* The most that a script here has. */
+enum { VARIABLES = 16 };
 
 /* The variables of a random script, by role. The last constant is one for all members. */
 enum { STATES = 3, TEMPORARIES = STATES + 3, TABLES = TEMPORARIES + 2, CONSTANTS = TABLES + 2 };

@@ -3,9 +3,6 @@
 
 #include "gpu/residue/formula.h"
 
-/* Doubles a point of an Edwards curve (formula 0), or doubles it and adds a table's (formula 1). */
-extern const struct script edwards_script;
-
 enum { RANDOM_STEPS = 12 };
 
 /* It points into itself, so it must not be copied. */

@@ -68,6 +68,7 @@ static void options_are_honoured(void **state)
     assert_true(length_for(11213, (struct ring_options){.shape = shape, .min_length = 577}) > 576);
     assert_true(length_for(11213, (struct ring_options){.shape = shape, .terms = 1 << 16}) > 576);
     assert_int_equal(length_for(11213, (struct ring_options){.min_length = 1 << 20}), 0);
+    assert_true(length_for(19937, (struct ring_options){.terms = 1 << 22}) > 0);
     assert_int_equal(length_for(5000011, (struct ring_options){0}), 0);
     assert_int_equal(length_for(31, (struct ring_options){0}), 0);
 

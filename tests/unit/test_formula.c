@@ -1,6 +1,7 @@
 /* Scripts, as the interpreter runs them on the GMP ring. */
 #include <string.h>
 
+#include "gpu/ecm/edwards.h"
 #include "gpu/residue/backend.h"
 #include "tests/support/scripts.h"
 #include "tests/support/support.h"
@@ -65,7 +66,7 @@ void __wrap_batch_add(struct batch x, struct sum a)
 static void a_sum_that_is_only_a_factor_is_not_made(void **state)
 {
     struct ring *ring = open_ring();
-    struct script doubling = edwards_script;
+    struct script doubling = *edwards_script(false);
     doubling.formulas[1].count = 0;
     additions = 0;
     assert_routine_is_right(ring, EXPONENT, &doubling, 1, 10);

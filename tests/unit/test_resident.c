@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "gpu/ecm/edwards.h"
 #include "gpu/residue/mersenne.h"
 #include "gpu/residue/resident/engine.h"
 #include "tests/support/numbers.h"
@@ -160,12 +161,12 @@ static void part_of_the_pool_may_be_in_local_memory(void **state)
     struct design design;
     assert_true(design_parse(crowded.design, &design));
     assert_in_range(footprint_of(&test_device()->info, &design, USUAL_POOL).local_pool, 1, 3);
-    assert_kernel_is_right(&crowded, &edwards_script, 3, 20);
+    assert_kernel_is_right(&crowded, edwards_script(false), 3, 20);
 }
 
 static void a_long_sequence_takes_several_launches(void **state)
 {
-    assert_kernel_is_right(&TWO_STAGES, &edwards_script, 1, 5000);
+    assert_kernel_is_right(&TWO_STAGES, edwards_script(false), 1, 10000);
     assert_true(routine_launches >= 3);
 }
 
@@ -278,7 +279,7 @@ static void a_damaged_call_corrupts_the_ring(void **state)
 {
     struct ring *ring = open_example(&TWO_STAGES, false);
     struct error err;
-    struct routine *routine = routine_open(ring, &edwards_script, &err);
+    struct routine *routine = routine_open(ring, edwards_script(false), &err);
     assert_ok(routine, &err);
     struct batch all, batches[SCRIPT_VARIABLES];
     assert_ok(batch_new(&all, ring, SCRIPT_VARIABLES, &err) == 0, &err);
@@ -312,7 +313,7 @@ static void a_routine_that_gives_a_wrong_answer_is_run_step_by_step(void **state
 {
     struct ring *ring = open_example(&TWO_STAGES, false);
     test_device()->opencl->launch = launch_no_routine;
-    assert_routine_is_right(ring, TWO_STAGES.exponent, &edwards_script, 8, 12);
+    assert_routine_is_right(ring, TWO_STAGES.exponent, edwards_script(false), 8, 12);
     ring_close(ring);
 }
 
@@ -322,7 +323,7 @@ static void a_script_of_too_many_terms_is_refused(void **state)
     const struct ring_options options = {.batch = 100, .shape = TWO_STAGES.design};
     struct ring *ring = ring_open(test_device(), TWO_STAGES.exponent, &options, &err);
     assert_ok(ring, &err);
-    assert_null(routine_open(ring, &edwards_script, &err));
+    assert_null(routine_open(ring, edwards_script(false), &err));
     assert_non_null(strstr(err.text, "terms"));
     ring_close(ring);
 }

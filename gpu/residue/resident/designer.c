@@ -124,6 +124,18 @@ static bool is_forced(struct design *design, const struct device_info *device, u
     return serves(&search, design) && fits(&search, design);
 }
 
+static bool choose_in(const struct field *field, struct design *design,
+                      const struct device_info *device, uint64_t exponent,
+                      const struct ring_options *options)
+{
+    if (!field_is_allowed(field, device, options->transform))
+        return false;
+    struct search search = start_search(device, field, exponent, options);
+    try_radices(&search);
+    *design = search.best;
+    return search.best.field != NULL;
+}
+
 bool designer_choose(struct design *design, const struct device_info *device, uint64_t exponent,
                      const struct ring_options *options)
 {
@@ -135,13 +147,12 @@ bool designer_choose(struct design *design, const struct device_info *device, ui
 
     const bool wants_fp64 =
         options->transform == TRANSFORM_FP64 || family_has_fast_fp64(device->family);
-    const struct field *field = &integer_field;
-    if (wants_fp64 && field_is_allowed(&fp64_field, device, options->transform))
-        field = &fp64_field;
-    if (!field_is_allowed(field, device, options->transform))
-        return false;
-    struct search search = start_search(device, field, exponent, options);
-    try_radices(&search);
-    *design = search.best;
-    return search.best.field != NULL;
+    if (wants_fp64 && field_is_allowed(&fp64_field, device, options->transform)) {
+        if (choose_in(&fp64_field, design, device, exponent, options))
+            return true;
+        /* The sweeps in FP64 are quicker than M61, but GMP is not. */
+        if (exponent >= MIN_DEVICE_EXPONENT)
+            return false;
+    }
+    return choose_in(&integer_field, design, device, exponent, options);
 }

@@ -182,46 +182,56 @@ static void export_words(struct resident_ring *self, struct batch x)
     operate(self, (struct batch){0}, (struct sum){x}, NO_SUM, NOTHING_MORE);
 }
 
-static void resident_set(struct batch x, mpz_t *values)
+/* These two take at most full_batch members, and room for their words. */
+static void set_part(struct batch x, mpz_t *values, int32_t *words)
 {
     struct resident_ring *self = ring_of(x);
     struct ring *ring = &self->engine.ring;
     struct launcher *launcher = self->engine.launcher;
-    const size_t size = ring->length * sizeof(int32_t);
-    int32_t *words = memory_new(MIN(x.count, ring->full_batch), size);
-    for (size_t first = 0; first < x.count && !ring->failed; first += ring->full_batch) {
-        const size_t count = MIN(x.count - first, ring->full_batch);
-        for (size_t i = 0; i < count; i++)
-            digits_from_number(words + i * ring->length, layout_of(self), values[first + i]);
-        RING_ATTEMPT(ring,
-                     launcher->write(launcher, self->words, words, count * size, &ring->failure));
-        operate(self, batch_part(x, first, count), NO_SUM, NO_SUM, NOTHING_MORE);
-        if (self->engine.guarded)
-            audit(self, self->words, words, count * size);
+    for (size_t i = 0; i < x.count; i++)
+        digits_from_number(words + i * ring->length, layout_of(self), values[i]);
+    const size_t size = x.count * ring->length * sizeof *words;
+    RING_ATTEMPT(ring, launcher->write(launcher, self->words, words, size, &ring->failure));
+    operate(self, x, NO_SUM, NO_SUM, NOTHING_MORE);
+    if (self->engine.guarded)
+        audit(self, self->words, words, size);
+}
+
+static void get_part(struct batch x, mpz_t *values, int32_t *words)
+{
+    struct resident_ring *self = ring_of(x);
+    struct ring *ring = &self->engine.ring;
+    struct launcher *launcher = self->engine.launcher;
+    export_words(self, x);
+    const size_t size = x.count * ring->length * sizeof *words;
+    RING_ATTEMPT(ring, launcher->read(launcher, words, self->words, size, &ring->failure));
+    if (self->engine.guarded) {
+        export_words(self, x);
+        audit(self, self->words, words, size);
     }
+    for (size_t i = 0; i < x.count; i++)
+        digits_to_number(values[i], layout_of(self), words + i * ring->length);
+}
+
+static void transfer(struct batch x, mpz_t *values,
+                     void (*of_part)(struct batch x, mpz_t *values, int32_t *words))
+{
+    const struct ring *ring = x.store->ring;
+    int32_t *words = memory_new(MIN(x.count, ring->full_batch) * ring->length, sizeof *words);
+    for (size_t first = 0; first < x.count && !ring->failed; first += ring->full_batch)
+        of_part(batch_part(x, first, MIN(x.count - first, ring->full_batch)), values + first,
+                words);
     free(words);
+}
+
+static void resident_set(struct batch x, mpz_t *values)
+{
+    transfer(x, values, set_part);
 }
 
 static void resident_get(mpz_t *values, struct batch x)
 {
-    struct resident_ring *self = ring_of(x);
-    struct ring *ring = &self->engine.ring;
-    struct launcher *launcher = self->engine.launcher;
-    const size_t size = ring->length * sizeof(int32_t);
-    int32_t *words = memory_new(MIN(x.count, ring->full_batch), size);
-    for (size_t first = 0; first < x.count && !ring->failed; first += ring->full_batch) {
-        const size_t count = MIN(x.count - first, ring->full_batch);
-        export_words(self, batch_part(x, first, count));
-        RING_ATTEMPT(ring,
-                     launcher->read(launcher, words, self->words, count * size, &ring->failure));
-        if (self->engine.guarded) {
-            export_words(self, batch_part(x, first, count));
-            audit(self, self->words, words, count * size);
-        }
-        for (size_t i = 0; i < count; i++)
-            digits_to_number(values[first + i], layout_of(self), words + i * ring->length);
-    }
-    free(words);
+    transfer(x, values, get_part);
 }
 
 static void resident_convolve(struct ring *ring, const struct convolution *convolution)
