@@ -9,21 +9,18 @@
 #include "gpu/residue/transform/haul.h"
 #include "tests/support/support.h"
 
-#define SHAPE "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,8x1,0,1,0/1,1,0,0,1,0"
+#define SHAPE "FP64/2.2.1.4,4x1,0,1,0/2.4.1.4,32x1,0,1,0/1,1,0,0,1,0"
 
 enum { TESTS = 4, LEGS = 5 };
 
 static atomic_uint most_together, failing_outcome;
 
-int __real_haul_run(struct haul *, const struct order *, struct error *);
-int __wrap_haul_run(struct haul *haul, const struct order *orders, struct error *err)
+int __real_haul_run(struct haul *, const struct order *, size_t, struct error *);
+int __wrap_haul_run(struct haul *haul, const struct order *orders, size_t count, struct error *err)
 {
-    unsigned together = 0;
-    for (size_t i = 0; i < TESTS; i++)
-        together += orders[i].squarings > 0;
-    if (together > most_together)
-        most_together = together;
-    return __real_haul_run(haul, orders, err);
+    if (count > most_together)
+        most_together = (unsigned)count;
+    return __real_haul_run(haul, orders, count, err);
 }
 
 int __real_haul_outcome(const struct haul *, size_t, float *, struct error *);

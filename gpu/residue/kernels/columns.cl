@@ -393,8 +393,9 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     DECLARE_TILE(tile_memory);
     local StagedRoot staged[1 + DUAL][ROUND_TWIDDLES], twist[WAYS][TWISTS];
     local uint checksums[CHECKSUMS];
-    const uint member = own_member(GROUPS), group = get_group_id(0) - member * GROUPS;
-    if (CONVOY && of.squaring >= orders[member].squarings)
+    const uint rank = own_rank(GROUPS), group = get_group_id(0) - rank * GROUPS;
+    const uint member = member_at(rank, orders, of);
+    if (is_done(rank, orders, of))
         return;
     const Buffers buffers = {
         out + register_of(of.out, member),

@@ -7,19 +7,34 @@
 typedef struct {
     Members out, in, other, m, n;
     int in_sign, m_sign;
-    uint squaring; // its number within a convoy's haul
+    uint seats, squaring; // of a convoy, and the number of this one within its haul
 } Operands;
 
 // What a seat of a convoy does in one haul: so many squarings, of which some are tripled.
+// The longest orders come first, so those that have one more squaring to do are the first few.
 typedef struct {
-    uint squarings, triples[HAUL / 32];
+    uint seat, squarings, triples[HAUL / 32];
 } Order;
 
 #define REGISTER_BODIES ((size_t)(WIDTH + 2) * HEIGHT * POINT_BYTES / 16)
 
-INLINE uint own_member(const uint groups_each)
+// The group's member, counted within the launch.
+INLINE uint own_rank(const uint groups_each)
 {
     return BATCHED ? get_group_id(0) / groups_each : 0;
+}
+
+// An order is in memory, where a bit can flip, and a wild seat would write outside the buffers.
+INLINE uint member_at(uint rank, global const Order *orders, Operands of)
+{
+    return CONVOY ? min(orders[rank].seat, of.seats - 1) : rank;
+}
+
+// A recorded launch also has groups for orders that are done. Only kernels with PTX are recorded,
+// and it is as well: PoCL 3 miscompiles a return before a barrier.
+INLINE bool is_done(uint rank, global const Order *orders, Operands of)
+{
+    return CONVOY && PTX && of.squaring >= orders[rank].squarings;
 }
 
 // Where a member's register begins.

@@ -273,7 +273,9 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     local uint checksums[CHECKSUMS];
     const bool watch = MODE != CARRY;
 
-    const uint member = own_member(TILES);
+    const uint rank = own_rank(TILES), member = member_at(rank, orders, of);
+    if (is_done(rank, orders, of))
+        return;
     out += register_of(of.out, member);
     in += register_of(of.in, member);
     other += register_of(of.other, member);
@@ -281,9 +283,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     mail = mailbox(mail, member * TILES, 0);
     status += member;
 #if CONVOY
-    if (of.squaring >= orders[member].squarings)
-        return;
-    if (watch && orders[member].triples[of.squaring / 32] >> of.squaring % 32 & 1)
+    if (watch && orders[rank].triples[of.squaring / 32] >> of.squaring % 32 & 1)
         then.factor = 3;
     // A seat's steps follow its places.
     local Weight seat_steps[CORE];
@@ -299,7 +299,7 @@ kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global con
     clear_checksums(checksums, CHECKSUMS);
     if (!IN_ORDER || GUARDED)
         barrier(CLK_LOCAL_MEM_FENCE);
-    const uint tile = IN_ORDER ? get_group_id(0) - member * TILES : drawn.ticket % TILES;
+    const uint tile = IN_ORDER ? get_group_id(0) - rank * TILES : drawn.ticket % TILES;
     const uint pair = pair_of(tile), start = cell(2 * pair, 0, 0);
     const bool scout = is_scout(tile);
 

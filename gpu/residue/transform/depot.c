@@ -129,9 +129,9 @@ static bool await_journeys(struct convoy *convoy, struct seat *seats)
 }
 
 /* A journey boards between two hauls, so all but its last have HAUL squarings. */
-static struct order next_order(const struct journey *journey)
+static struct order next_order(size_t seat, const struct journey *journey)
 {
-    struct order order = {MIN(HAUL, journey->itinerary->squarings - journey->done)};
+    struct order order = {(uint32_t)seat, MIN(HAUL, journey->itinerary->squarings - journey->done)};
     memcpy(order.triples, journey->itinerary->triples + journey->done / 32,
            howmany(order.squarings, 32) * sizeof(uint32_t));
     return order;
@@ -157,7 +157,7 @@ static int note_outcome(struct convoy *convoy, size_t number, struct journey *jo
     float round_off = 0;
     journey->failed = haul_outcome(convoy->haul, number, &round_off, &journey->err) < 0;
     journey->round_off = fmaxf(journey->round_off, round_off);
-    journey->done += next_order(journey).squarings;
+    journey->done += next_order(number, journey).squarings;
     if (journey->failed || !is_over(journey))
         return 0;
     return haul_alight(convoy->haul, number, journey->x, &convoy->err);
@@ -169,22 +169,21 @@ static int run_in_turn(struct convoy *convoy, const struct order *orders, size_t
     const size_t full = full_convoy(&depot->device->info, shape_length(&convoy->shape));
     const unsigned share = (unsigned)howmany(TURNSTILE_WHOLE * travelling, full);
     turnstile_enter(&depot->turnstile, share);
-    const int rc = haul_run(convoy->haul, orders, &convoy->err);
+    const int rc = haul_run(convoy->haul, orders, travelling, &convoy->err);
     turnstile_leave(&depot->turnstile, share);
     return rc;
 }
 
 static int make_haul(struct convoy *convoy, const struct seat *seats)
 {
-    struct order orders[CONVOY_MAX_SEATS] = {0};
+    struct order orders[CONVOY_MAX_SEATS];
     size_t travelling = 0;
     for (size_t i = 0; i < convoy->seat_count; i++) {
         if (!seats[i].journey)
             continue;
         if (board(convoy, i, &seats[i]) < 0)
             return -1;
-        orders[i] = next_order(seats[i].journey);
-        travelling++;
+        orders[travelling++] = next_order(i, seats[i].journey);
     }
     if (run_in_turn(convoy, orders, travelling) < 0)
         return -1;

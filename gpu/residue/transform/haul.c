@@ -17,16 +17,10 @@ enum { RECORDED_SEATS = 4, SHORTEST_REPLAYED = HAUL / 2 };
 struct haul {
     struct sweeps *sweeps;
     struct batch seats;
+    struct order orders[CONVOY_MAX_SEATS]; /* the longest first, and then empty ones */
     bool has_newcomers, records;
     struct recording
         *recordings[CONVOY_MAX_SEATS + 1][2]; /* by seats, and whether all is watched */
-};
-
-/* What the launches of a run depend on. */
-struct run {
-    size_t seats;
-    uint32_t squarings;
-    bool triples;
 };
 
 struct haul *haul_open(struct device *device, struct shape shape, size_t seats, struct error *err)
@@ -41,7 +35,7 @@ struct haul *haul_open(struct device *device, struct shape shape, size_t seats, 
         haul_close(haul);
         return NULL;
     }
-    haul->records = haul->sweeps->launcher->record;
+    haul->records = haul->sweeps->launcher->record && shape.ptx;
     return haul;
 }
 
@@ -87,13 +81,17 @@ int haul_alight(struct haul *haul, size_t seat, struct batch x, struct error *er
     return sweeps_copy(haul->sweeps, x, batch_member(haul->seats, seat), err);
 }
 
-static int launch_all(struct haul *haul, struct run run, struct error *err)
+/* Launches each squaring for as many seats as these orders, the longest first, have it for. */
+static int launch_all(struct haul *haul, const struct order *orders, size_t count, bool triples,
+                      struct error *err)
 {
     struct sweeps *sweeps = haul->sweeps;
-    const struct batch x = batch_part(haul->seats, 0, run.seats);
     sweeps->just_swept = (struct batch){0};
-    for (sweeps->squaring = 0; sweeps->squaring < run.squarings; sweeps->squaring++) {
-        const bool watched = run.triples || sweeps->squaring % WATCH_EVERY == 0;
+    for (sweeps->squaring = 0; sweeps->squaring < orders[0].squarings; sweeps->squaring++) {
+        while (orders[count - 1].squarings <= sweeps->squaring)
+            count--;
+        const struct batch x = batch_part(haul->seats, 0, count);
+        const bool watched = triples || sweeps->squaring % WATCH_EVERY == 0;
         if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, err) < 0 ||
             sweeps_carry(sweeps, x, watched, NOTHING_MORE, err) < 0)
             return -1;
@@ -102,13 +100,16 @@ static int launch_all(struct haul *haul, struct run run, struct error *err)
 }
 
 /* NULL if the driver cannot record, which is then not tried again. */
-static struct recording *record(struct haul *haul, struct run run)
+static struct recording *record(struct haul *haul, size_t count, bool triples)
 {
+    struct order whole[CONVOY_MAX_SEATS];
+    for (size_t i = 0; i < count; i++)
+        whole[i].squarings = HAUL;
     struct launcher *launcher = haul->sweeps->launcher;
     struct error err;
     struct recording *recording = NULL;
     if (launcher->record(launcher, &err) == 0) {
-        const int rc = launch_all(haul, run, &err);
+        const int rc = launch_all(haul, whole, count, triples, &err);
         recording = launcher->end_recording(launcher, rc < 0 ? &(struct error){0} : &err);
         if (recording && rc == 0)
             return recording;
@@ -120,51 +121,54 @@ static struct recording *record(struct haul *haul, struct run run)
     return NULL;
 }
 
-static struct recording *recording_for(struct haul *haul, struct run run)
+static struct recording *recording_for(struct haul *haul, size_t count, bool triples)
 {
     /* Nothing may be built while launches are recorded, so the first run is made directly. */
     const struct sweeps *sweeps = haul->sweeps;
     const bool is_built = sweeps->rows[kernels_row_build(&sweeps->shape, ROWS_CARRY)];
-    if (!haul->records || !is_built || run.squarings < SHORTEST_REPLAYED)
+    if (!haul->records || !is_built || haul->orders[0].squarings < SHORTEST_REPLAYED)
         return NULL;
-    if (run.seats > RECORDED_SEATS)
-        run.seats = MIN(roundup(run.seats, RECORDED_SEATS), haul->seats.count);
-    run.squarings = HAUL;
-    struct recording **recording = &haul->recordings[run.seats][run.triples];
+    if (count > RECORDED_SEATS)
+        count = MIN(roundup(count, RECORDED_SEATS), haul->seats.count);
+    struct recording **recording = &haul->recordings[count][triples];
     if (!*recording)
-        *recording = record(haul, run);
+        *recording = record(haul, count, triples);
     return *recording;
 }
 
-static struct run run_of(const struct order *orders, size_t count)
+static bool any_triples(const struct order *orders, size_t count)
 {
-    struct run run = {0};
-    for (size_t seat = 0; seat < count; seat++) {
-        if (orders[seat].squarings > 0)
-            run.seats = seat + 1;
-        run.squarings = MAX(run.squarings, orders[seat].squarings);
-        for (size_t i = 0; i < COUNT_OF(orders->triples); i++)
-            run.triples |= orders[seat].triples[i] != 0;
-    }
-    return run;
+    for (size_t i = 0; i < count; i++)
+        for (size_t word = 0; word < COUNT_OF(orders->triples); word++)
+            if (orders[i].triples[word])
+                return true;
+    return false;
 }
 
-int haul_run(struct haul *haul, const struct order *orders, struct error *err)
+static int longest_first(const void *a, const void *b)
+{
+    return (int)((const struct order *)b)->squarings - (int)((const struct order *)a)->squarings;
+}
+
+int haul_run(struct haul *haul, const struct order *orders, size_t count, struct error *err)
 {
     struct sweeps *sweeps = haul->sweeps;
+    memset(haul->orders, 0, sizeof haul->orders);
+    qsort(memcpy(haul->orders, orders, count * sizeof *orders), count, sizeof *orders,
+          longest_first);
     if (haul->has_newcomers && write_tables(sweeps, err) < 0)
         return -1;
     haul->has_newcomers = false;
-    if (sweeps_write(sweeps, ORDERS, orders, sweeps->tables[ORDERS].size, err) < 0)
+    if (sweeps_write(sweeps, ORDERS, haul->orders, sweeps->tables[ORDERS].size, err) < 0)
         return -1;
 
-    const struct run run = run_of(orders, haul->seats.count);
-    struct recording *recording = recording_for(haul, run);
+    const bool triples = any_triples(orders, count);
+    struct recording *recording = recording_for(haul, count, triples);
     int rc = 0;
     if (recording)
         rc = sweeps->launcher->replay(sweeps->launcher, recording, err);
     else
-        rc = launch_all(haul, run, err);
+        rc = launch_all(haul, haul->orders, count, triples, err);
     return rc < 0 ? -1 : sweeps_read_statuses(sweeps, err);
 }
 

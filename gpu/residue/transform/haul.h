@@ -5,7 +5,7 @@
 
 /* What a seat does in one haul, as operands.cl has it. */
 struct order {
-    uint32_t squarings, triples[HAUL / 32];
+    uint32_t seat, squarings, triples[HAUL / 32];
 };
 
 struct haul;
@@ -22,8 +22,8 @@ void haul_seat(struct haul *haul, size_t seat, uint64_t exponent);
 int haul_board(struct haul *haul, size_t seat, struct batch x, struct error *err);
 int haul_alight(struct haul *haul, size_t seat, struct batch x, struct error *err);
 
-/* Carries out an order for each seat, and waits for that. */
-int haul_run(struct haul *haul, const struct order *orders, struct error *err);
+/* Carries out the orders, which are for different seats, and waits for that. */
+int haul_run(struct haul *haul, const struct order *orders, size_t count, struct error *err);
 
 /* How the last run went for one seat: its largest round-off, or an error. */
 int haul_outcome(const struct haul *haul, size_t seat, float *round_off, struct error *err);

@@ -19,7 +19,7 @@ struct traffic {
 struct operands {
     struct members out, in, other, m, n;
     int32_t in_sign, m_sign;
-    uint32_t squaring;
+    uint32_t seats, squaring;
 };
 
 struct operand_buffers {
@@ -58,7 +58,7 @@ static int declare(struct sweeps *sweeps, struct traffic traffic, struct manifes
     *manifest = (struct manifest){
         .operands = {members_of(out), members_of(loaded[0]), members_of(loaded[1]),
                      members_of(loaded[2]), members_of(loaded[3]), traffic.in.sign, traffic.m.sign,
-                     sweeps->squaring},
+                     sweeps->shape.members, sweeps->squaring},
         .buffers = {buffer_of(out), buffer_of(loaded[0]), buffer_of(loaded[1]),
                     buffer_of(loaded[2]), buffer_of(loaded[3]), ledger_buffer(sweeps->ledger)},
         .entry = entry,
