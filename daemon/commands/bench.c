@@ -87,6 +87,9 @@ static void print_row(const struct work_setup *setup, int jobs, const struct tri
     struct text speed =
         text_speed(progress->ghz_days_per_day, has_stage2 ? 0 : progress->us_per_iteration,
                    progress->stage2_us_per_prime);
+    const double curve = progress->stage1_seconds_per_curve + progress->stage2_seconds_per_curve;
+    if (curve > 0)
+        speed = text_printf("%.3g s/curve", curve);
     printf("%-21s %14s  %s", workline_describe(&setup->line).chars, speed.chars, progress->detail);
     if (jobs > 1)
         printf(", %d at once", jobs);
@@ -94,6 +97,8 @@ static void print_row(const struct work_setup *setup, int jobs, const struct tri
         printf("; %016" PRIx64 " at %" PRIu64, progress->res64, progress->res64_iteration);
     if (progress->stage1_seconds > 0)
         printf("; stage 1 in %s", text_duration(progress->stage1_seconds).chars);
+    if (progress->stage2_seconds_per_curve > 0)
+        printf("; %.3g s of it in stage 2", progress->stage2_seconds_per_curve);
     if (trial->errors)
         printf("; %s caught", text_count(trial->errors, "error").chars);
     putchar('\n');

@@ -10,6 +10,11 @@ bool ecm_b2_is_open(const struct workline *line)
     return line->b2 == 0 || (line->b2 == 100 * line->b1 && !line->sigma);
 }
 
+bool ecm_has_stage2(const struct workline *line)
+{
+    return ecm_b2_is_open(line) || line->b2 > line->b1;
+}
+
 /* The next of 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 120 and so on. */
 static uint64_t next_round_number(uint64_t after)
 {

@@ -23,21 +23,21 @@ static int open_stage1_ring(struct ecm *job, uint64_t curves, struct error *err)
     struct guard *guard = &job->course.guard;
     if (ecm_stage1_open_ring(guard, ecm_family(job), MIN(curves, CROP_MOST_CURVES), err) < 0)
         return -1;
-    job->costs.exponent = guard->exponent;
-    job->costs.full_batch = ring_full_batch(guard->ring);
-    job->costs.register_size = ring_register_size(guard->ring);
-    job->costs.memory = work_usable_memory(&job->course.setup, guard->ring);
     snprintf(job->arithmetic, sizeof job->arithmetic, "%s", ring_describe(guard->ring));
-    return 0;
+    if (job->costs.transform > 0)
+        return 0;
+    const uint64_t memory = work_usable_memory(&job->course.setup, guard->ring);
+    return ecm_costs_measure(&job->costs, guard, memory, err);
 }
 
-/* Whole batches, but for the job's last. */
+/* Whole batches, but for the job's last. Crops grow by degrees, lest an easy factor wait long. */
 static size_t crop_size(const struct ecm *job, size_t batch, uint64_t left)
 {
     const double batch_seconds = (double)batch * (job->stage1_seconds + job->stage2_seconds);
     size_t batches = 1;
     if (batch_seconds > 0)
         batches = (size_t)fmin(ceil(least_crop_seconds / batch_seconds), CROP_MOST_CURVES);
+    batches = MIN(batches, 1 + 2 * (ecm_curves_run(job) / batch));
     return MIN(left, batch * MIN(batches, most_curves(job) / batch));
 }
 
@@ -50,7 +50,7 @@ int crop_sow(struct ecm *job, bool fills_card, struct error *err)
     if (open_stage1_ring(job, rounds_up ? CROP_MOST_CURVES : line->curves, err) < 0)
         return -1;
 
-    const size_t batch = MIN(job->costs.full_batch, most_curves(job));
+    const size_t batch = MIN(ring_full_batch(job->course.guard.ring), most_curves(job));
     if (is_first)
         job->wanted = rounds_up ? roundup(line->curves, batch) : line->curves;
     if (line->sigma) {
@@ -75,10 +75,6 @@ static void note_stage1_speed(struct ecm *job)
     if (ecm_stage1_seconds(job->stage1) == 0)
         return;
     job->stage1_seconds = ecm_stage1_seconds(job->stage1);
-
-    /* A product is two transforms. A crop that is short of a batch takes as long as a batch. */
-    const double filled = fmin(1, (double)job->crop.sigmas.count / (double)job->costs.full_batch);
-    job->costs.transform = ecm_stage1_product_seconds(job->stage1) * filled / 2;
     job->fft_length = job->course.guard.length;
 }
 
@@ -98,8 +94,6 @@ void crop_end_stage1(struct ecm *job)
     job->stage1 = NULL;
     if (job->b2 == 0)
         choose_b2(job);
-    if (job->b2 > ecm_line(job)->b1)
-        guard_close(&job->course.guard);
 
     ecm_make_curves(job);
     for (size_t i = 0; i < crop->sigmas.count; i++) {
@@ -124,20 +118,12 @@ static int advance_stage1(struct ecm *job, double seconds, struct error *err)
     return rc;
 }
 
-/* A job that resumes in stage 2 has timed nothing. Its plan needs only the sizes to be right. */
-static int guess_costs(struct ecm *job, struct error *err)
-{
-    if (open_stage1_ring(job, job->crop.sigmas.count, err) < 0)
-        return -1;
-    guard_close(&job->course.guard);
-    job->costs.transform = work_squaring_seconds(job->costs.exponent, 0.5);
-    return 0;
-}
-
 static int open_stage2(struct ecm *job, struct error *err)
 {
-    if (job->costs.transform == 0 && guess_costs(job, err) < 0)
+    /* A job that resumes here has measured nothing yet. */
+    if (job->costs.transform == 0 && open_stage1_ring(job, job->crop.sigmas.count, err) < 0)
         return -1;
+    ecm_stage1_close_ring(&job->course.guard);
     job->stage2 = ecm_stage2_open(&job->course.guard, &job->costs, job->curves,
                                   job->crop.sigmas.count, ecm_line(job)->b1, job->b2, err);
     if (!job->stage2)

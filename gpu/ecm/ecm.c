@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/task.h"
+#include "gpu/ecm/bounds.h"
 #include "gpu/ecm/crop.h"
 #include "gpu/ecm/progress.h"
 
@@ -29,12 +30,23 @@ static int ecm_accepts(const struct workline *line, struct error *err)
     return course_accepts(line, err);
 }
 
-/* It does no I/O, and needs no device. */
+/* On small numbers GMP is many times quicker than a CPU's kernels. */
+static bool prefers_gmp(const struct work_setup *setup)
+{
+    const struct work_settings *settings = &setup->settings;
+    if (settings->transform != TRANSFORM_AUTO || *settings->shape)
+        return false;
+    return setup->device && !setup->device->info.is_gpu &&
+           setup->line.exponent < MIN_DEVICE_EXPONENT;
+}
+
 static struct ecm *new_job(const struct work_setup *setup)
 {
     struct ecm *job = memory_new(1, sizeof *job);
     course_init(&job->course, setup, 0);
     job->course.checkpoint.name = "ecm";
+    if (prefers_gmp(setup))
+        job->course.guard.device = NULL;
     return job;
 }
 
@@ -168,11 +180,12 @@ static int sample_stage2(struct ecm *job, double seconds, struct error *err)
     return job->stage2_spent >= seconds;
 }
 
-/* One crop that fills the card. Each stage gets half of the time, and there is no harvest. */
+/* One crop that fills the card. The stages share the time, and there is no harvest. */
 static enum work_state ecm_sample(void *data, const struct work_sample *sample, struct error *err)
 {
     struct ecm *job = data;
-    const double seconds = sample->seconds > 0 ? sample->seconds / 2 : INFINITY;
+    const int stages = ecm_has_stage2(ecm_line(job)) ? 2 : 1;
+    const double seconds = sample->seconds > 0 ? sample->seconds / stages : INFINITY;
     if (crop_sow(job, true, err) < 0)
         return WORK_FAILED;
     if (job->curves)

@@ -8,43 +8,51 @@
 #include "gpu/residue/mersenne.h"
 
 /* With d = D_ABOVE / D_BELOW, an entry is (x, y, 1, d x y) times Z^2 D_BELOW. */
-enum { X, Y, Z, D_ABOVE, D_BELOW, A, X2, Y2, Z2, T2, E, F, G, H, T, XX };
+enum { X, Y, Z, D_ABOVE, D_BELOW, A, X2, Y2, Z2, T2, XX, YY, ZZ, S, G, W, T };
 _Static_assert((int)X2 == (int)EDWARDS_TABLE, "the variables are those of the header");
+
+/* Squares are the cheapest products, and a sum is free where it is a factor. */
+#define DOUBLING_E MINUS(S, G) /* 2 X Y */
+#define DOUBLING_F PLUS(ZZ, W) /* 2 Z^2 - G, where G = a X^2 + Y^2 */
+#define EITHER_H MINUS(YY, XX) /* Y^2 - a X^2, or in an addition Y Y2 - a X X2 */
+#define ADDITION_E MINUS(S, G) /* X Y2 + Y X2 */
+#define ADDITION_F MINUS(Z, T) /* Z Z2 - T T2 */
+#define ADDITION_G PLUS(Z, T)
 
 /* clang-format off */
 #define NO_TWIST
-#define TWIST PRODUCT(XX, JUST(XX), JUST(A)),
 
-/* E = 2 X Y, G = a X^2 + Y^2, H = Y^2 - a X^2, F = 2 Z^2 - G. */
+/* XX takes in a, as does G, and S - G stays the same. */
+#define TWIST                                                                                      \
+    SUM(S, MINUS(S, XX)),                                                                          \
+    PRODUCT(XX, JUST(XX), JUST(A)),                                                                \
+    SUM(S, PLUS(S, XX)),
+
 #define DOUBLING(twist)                                                                            \
-    PRODUCT(F, JUST(Z), PLUS(Z, Z)),                                                               \
-    PRODUCT(E, JUST(X), PLUS(Y, Y)),                                                               \
+    SQUARE(S, PLUS(X, Y)),                                                                         \
     SQUARE(XX, JUST(X)),                                                                           \
     twist                                                                                          \
-    SQUARE(H, JUST(Y)),                                                                            \
-    SUM(G, PLUS(H, XX)),                                                                           \
-    SUM(H, MINUS(H, XX)),                                                                          \
-    SUM(F, MINUS(F, G)),                                                                           \
-    PRODUCT(X, JUST(E), JUST(F)),                                                                  \
-    PRODUCT(Z, JUST(F), JUST(G)),                                                                  \
-    PRODUCT(Y, JUST(G), JUST(H))
+    SQUARE(YY, JUST(Y)),                                                                           \
+    SUM(G, PLUS(YY, XX)),                                                                          \
+    PRODUCT(Y, JUST(G), EITHER_H),                                                                 \
+    SQUARE(ZZ, JUST(Z)),                                                                           \
+    SUM(W, MINUS(ZZ, G)),                                                                          \
+    PRODUCT(X, DOUBLING_E, DOUBLING_F),                                                            \
+    PRODUCT(Z, JUST(G), DOUBLING_F)
 
-/* It follows a doubling, whose E H is X Y / Z.
- * E = X Y2 + Y X2, H = Y Y2 - a X X2, F = Z Z2 - T T2, G = Z Z2 + T T2. */
+/* It follows a doubling, whose E H is X Y / Z. */
 #define ADDITION(twist)                                                                            \
-    PRODUCT(T, JUST(E), JUST(H)),                                                                  \
+    PRODUCT(T, DOUBLING_E, EITHER_H),                                                              \
     PRODUCT(T, JUST(T), JUST(T2)),                                                                 \
     PRODUCT(Z, JUST(Z), JUST(Z2)),                                                                 \
-    PRODUCT(E, PLUS(X, Y), PLUS(X2, Y2)),                                                          \
+    PRODUCT(S, PLUS(X, Y), PLUS(X2, Y2)),                                                          \
     PRODUCT(XX, JUST(X), JUST(X2)),                                                                \
-    SUM(E, MINUS(E, XX)),                                                                          \
     twist                                                                                          \
-    PRODUCT(H, JUST(Y), JUST(Y2)),                                                                 \
-    SUM(E, MINUS(E, H)),                                                                           \
-    SUM(H, MINUS(H, XX)),                                                                          \
-    PRODUCT(X, JUST(E), MINUS(Z, T)),                                                              \
-    PRODUCT(Y, JUST(H), PLUS(Z, T)),                                                               \
-    PRODUCT(Z, MINUS(Z, T), PLUS(Z, T))
+    PRODUCT(YY, JUST(Y), JUST(Y2)),                                                                \
+    SUM(G, PLUS(YY, XX)),                                                                          \
+    PRODUCT(Y, EITHER_H, ADDITION_G),                                                              \
+    PRODUCT(X, ADDITION_E, ADDITION_F),                                                            \
+    PRODUCT(Z, ADDITION_F, ADDITION_G)
 
 static const struct step doubling[] = {DOUBLING(NO_TWIST)};
 static const struct step twisted_doubling[] = {DOUBLING(TWIST)};

@@ -14,18 +14,13 @@ static const double usual_stage2 = 0.4;
 /* Stage 1 takes about 8 products a bit. A middling card wants so many bits in all to be busy. */
 static const double squarings_a_bound = 8 * M_LOG2E, bits_to_fill_card = 4e6;
 
-static bool has_stage2(const struct workline *line)
-{
-    return ecm_b2_is_open(line) || line->b2 > line->b1;
-}
-
 double ecm_nominal_seconds(const struct workline *line)
 {
     const double b1 = (double)line->b1, stage1 = squarings_a_bound * b1;
     double stage2 = 0;
     if (ecm_b2_is_open(line))
         stage2 = usual_stage2 * stage1;
-    else if (has_stage2(line))
+    else if (ecm_has_stage2(line))
         stage2 = 60 * sqrt((double)line->b2 - b1);
     const double curves = fmax((double)line->curves, bits_to_fill_card / (double)line->exponent);
     return work_squaring_seconds(line->exponent, curves * (stage1 + stage2));
@@ -34,7 +29,7 @@ double ecm_nominal_seconds(const struct workline *line)
 /* Of the time for a curve. It is a constant of the line, so that the fraction never falls. */
 static double stage1_share(const struct ecm *job)
 {
-    return has_stage2(ecm_line(job)) ? 1 / (1 + usual_stage2) : 1;
+    return ecm_has_stage2(ecm_line(job)) ? 1 / (1 + usual_stage2) : 1;
 }
 
 static double stage1_done(const struct ecm *job)
@@ -68,14 +63,15 @@ static void describe(const struct ecm *job, struct work_progress *progress)
 
     /* PrimeNet takes ten characters. */
     snprintf(progress->stage, sizeof progress->stage, "C%" PRIu64 "S%d", MIN(curve, 9999999),
-             is_past_stage1 && has_stage2(line) ? 2 : 1);
+             is_past_stage1 && ecm_has_stage2(line) ? 2 : 1);
     struct text b2 = {""};
     if (job->b2 > line->b1)
         b2 = text_printf(" B2=%" PRIu64, job->b2);
-    snprintf(progress->detail, sizeof progress->detail,
-             "B1=%" PRIu64 "%s, %" PRIu64 " of %s done, %zu at once%s%s", line->b1, b2.chars,
-             job->done, text_count(wanted, "curve").chars, job->crop.sigmas.count,
-             *job->arithmetic ? ", " : "", job->arithmetic);
+    struct text crop = {""};
+    if (job->crop.sigmas.count > 0 && *job->arithmetic)
+        crop = text_printf(", %zu at once in %s", job->crop.sigmas.count, job->arithmetic);
+    snprintf(progress->detail, sizeof progress->detail, "B1=%" PRIu64 "%s, %" PRIu64 " of %s%s",
+             line->b1, b2.chars, job->done, text_count(wanted, "curve").chars, crop.chars);
 }
 
 void ecm_progress(const void *data, struct work_progress *progress)

@@ -21,8 +21,8 @@ enum {
     WORKING_REGISTERS = EDWARDS_VALUES + EDWARDS_CHECK_ROOMS + 14,
 };
 
-/* With fewer members a ring would not keep small residues on the multiprocessors. */
-enum { LEAST_GPU_BATCH = 8 };
+/* Even a few curves get a GPU's ring for batches, whose costs are those that stage 2 will have. */
+enum { LEAST_GPU_BATCH = 256 };
 
 struct leg {
     uint64_t to;
@@ -64,9 +64,16 @@ int ecm_stage1_open_ring(struct guard *guard, enum curve_family family, size_t c
     if (guard->ring)
         return 0;
     const bool is_gpu = guard->device && guard->device->info.is_gpu;
-    guard->options.terms = script_terms(edwards_script(family_is_twisted(family)));
+    guard->options.terms = 0;
+    guard->options.script = edwards_script(family_is_twisted(family));
     guard->options.batch = is_gpu ? MAX(curves, LEAST_GPU_BATCH) : curves;
     return guard_open(guard, err);
+}
+
+void ecm_stage1_close_ring(struct guard *guard)
+{
+    guard_close(guard);
+    guard->options.script = NULL;
 }
 
 size_t ecm_stage1_room(const struct ring *ring, uint64_t memory)
@@ -347,11 +354,6 @@ double ecm_stage1_fraction(const struct ecm_stage1 *self)
     if (leg->made > 0)
         done += (double)(leg->to - self->bound) * (double)leg->made / (double)leg->calls.count;
     return done / (double)self->b1;
-}
-
-double ecm_stage1_product_seconds(const struct ecm_stage1 *self)
-{
-    return pace_seconds_each(&self->pace) / (double)self->count;
 }
 
 double ecm_stage1_seconds(const struct ecm_stage1 *self)

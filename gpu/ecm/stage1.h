@@ -22,6 +22,7 @@ void ecm_points_clear(struct ecm_points *points);
 /* Opens the guard's ring as stage 1 wants it, for so many curves or more, unless it is open. */
 int ecm_stage1_open_ring(struct guard *guard, enum curve_family family, size_t curves,
                          struct error *err);
+void ecm_stage1_close_ring(struct guard *guard);
 
 /* The most curves that so many bytes of that ring have room for; at least 1. */
 size_t ecm_stage1_room(const struct ring *ring, uint64_t memory);
@@ -42,9 +43,7 @@ int ecm_stage1_check(struct ecm_stage1 *stage1, struct error *err);
 /* The share of the stage that is behind it, unverified work included. */
 double ecm_stage1_fraction(const struct ecm_stage1 *stage1);
 
-/* The card's seconds for a product on one curve, and for all of the stage on one curve, as measured
- * so far; 0 at first. */
-double ecm_stage1_product_seconds(const struct ecm_stage1 *stage1);
+/* The card's seconds for all of the stage on one curve, as measured so far; 0 at first. */
 double ecm_stage1_seconds(const struct ecm_stage1 *stage1);
 
 /* It leaves the ring open. NULL does nothing. */

@@ -5,8 +5,6 @@
 
 #include "gpu/residue/convolution.h"
 
-struct script;
-
 /* One allocation: a register, a multiplicand, or all that a batch chooses among. */
 struct residue {
     struct ring *ring;

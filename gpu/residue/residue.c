@@ -1,10 +1,12 @@
 /* What all backends share: the bookkeeping of registers, and their operations as batches of one. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "gpu/residue/backend.h"
 #include "gpu/residue/resident/resident_ring.h"
+#include "gpu/residue/script.h"
 
 struct ring *ring_open(struct device *device, uint64_t exponent, const struct ring_options *options,
                        struct error *err)
@@ -14,9 +16,16 @@ struct ring *ring_open(struct device *device, uint64_t exponent, const struct ri
                   RING_MAX_EXPONENT);
         return NULL;
     }
-    struct ring *ring = device ? resident_ring_open(device, exponent, options) : NULL;
+    struct ring *ring = NULL;
+    struct ring_options resident = *options, stepwise = *options;
+    if (options->script) {
+        resident.terms = MAX(options->terms, script_terms(options->script));
+        stepwise.terms = MAX(options->terms, script_stepwise_terms(options->script));
+    }
+    if (device)
+        ring = resident_ring_open(device, exponent, &resident);
     if (!ring && device && exponent >= MIN_DEVICE_EXPONENT)
-        ring = transform_ring_open(device, exponent, options, err);
+        ring = transform_ring_open(device, exponent, &stepwise, err);
     else if (!ring)
         ring = host_ring_open(exponent, options->guarded);
     if (!ring)

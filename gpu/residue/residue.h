@@ -24,11 +24,14 @@ enum tuning {
     TUNE_FIRST,
 };
 
+struct script;
+
 struct ring_options {
     enum transform_choice transform;
     uint64_t min_length;          /* in words; 0 for the shortest that is safe */
     const char *min_length_field; /* the one arithmetic to which that applies; NULL for all */
     unsigned terms; /* the most products in a sum, as batch.h and convolution.h count; or 0 */
+    const struct script *script; /* of formula.h, whose sums it makes room for too; or NULL */
     size_t batch;   /* the members of a typical operation of batch.h; 0 for single registers */
     bool in_convoy; /* long runs of squarings share their launches with other rings': convoy.h */
     enum tuning tune;

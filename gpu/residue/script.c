@@ -187,12 +187,20 @@ static long formula_terms(const struct script *script, const struct formula *for
     return most;
 }
 
-unsigned script_terms(const struct script *script)
+static unsigned most_terms(const struct script *script, bool step_by_step)
 {
     long most = 0;
-    for (unsigned f = 0; f < SCRIPT_FORMULAS; f++) {
-        most = MAX(most, formula_terms(script, &script->formulas[f], true));
-        most = MAX(most, formula_terms(script, &script->formulas[f], false));
-    }
+    for (unsigned f = 0; f < SCRIPT_FORMULAS; f++)
+        most = MAX(most, formula_terms(script, &script->formulas[f], step_by_step));
     return (unsigned)most;
+}
+
+unsigned script_terms(const struct script *script)
+{
+    return MAX(most_terms(script, true), most_terms(script, false));
+}
+
+unsigned script_stepwise_terms(const struct script *script)
+{
+    return most_terms(script, true);
 }

@@ -38,3 +38,6 @@ static inline bool has_variable(uint32_t set, unsigned variable)
 {
     return set >> variable & 1;
 }
+
+/* As script_terms, for a ring that only runs it step by step. */
+unsigned script_stepwise_terms(const struct script *script);
