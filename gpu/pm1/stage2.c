@@ -145,15 +145,14 @@ static bool fall_back_on_pairs(struct stage2 *stage2, const char *why)
 /* After an error. Returns 0 if there is something left to try, and -1 if not. */
 static int recover(struct stage2 *stage2, const struct error *err)
 {
+    const bool by_polynomial = stage2->scan.scheme.terms > 0;
     if (err->kind == ERROR_MEMORY && can_shrink(stage2)) {
         shrink(stage2);
-    } else if (!stage2->scan.scheme.terms) {
-        return -1;
-    } else if (!stage2->has_failed_before) {
+    } else if (by_polynomial && !stage2->has_failed_before) {
         log_warning("M%" PRIu64 ": %s; going back to verified work", stage2->guard->exponent,
                     err->text);
         stage2->has_failed_before = true;
-    } else if (!fall_back_on_pairs(stage2, err->text)) {
+    } else if (!by_polynomial || !fall_back_on_pairs(stage2, err->text)) {
         return -1;
     }
     start_over(stage2);

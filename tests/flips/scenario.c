@@ -132,17 +132,18 @@ const struct scenario scenarios[SCENARIOS] = {
     {"stage1", "Pminus1=1,2,20533,-1,200,200", 0, OFTEN},
     {"ride", "B1=150,B2=150;PRP=1,2,20533,-1", 0, OFTEN},
     {"pairs", "Pminus1=1,2,21313,-1,17,2000", 0, NEVER, .prepare = run_stage1_on_host},
-    {"polynomial", "Pminus1=1,2,21313,-1,17,2000", 0, NEVER, true, run_stage1_on_host},
+    {"polynomial", "Pminus1=1,2,21313,-1,17,2000", 0, NEVER, 2, run_stage1_on_host},
+    {"resident", "Pminus1=1,2,21313,-1,17,2000", 0, NEVER, 8, run_stage1_on_host},
 };
 
 /* Fixed costs make the same plan on every device. */
 int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct work_setup *setup,
                          struct error *err)
 {
-    *costs = test_costs(TABLE_REGISTERS, present->scenario->by_polynomial);
-    if (present->scenario->by_polynomial) {
+    *costs = test_costs(TABLE_REGISTERS, present->scenario->batch > 0);
+    if (present->scenario->batch > 0) {
         costs->difference = 100;
-        costs->full_batch = 2;
+        costs->full_batch = present->scenario->batch;
         costs->in_batch = 0.5;
     }
     return 0;
@@ -158,7 +159,7 @@ __typeof__(scan_prepare) __real_scan_prepare;
 int __wrap_scan_prepare(struct scan *scan, const mpz_t y, const mpz_t product, struct error *err)
 {
     const bool by_polynomial = scan->scheme.method == &polynomial_method;
-    if (mpz_cmp_ui(product, 1) != 0 || by_polynomial != present->scenario->by_polynomial)
+    if (mpz_cmp_ui(product, 1) != 0 || by_polynomial != (present->scenario->batch > 0))
         noted->was_replanned = true;
     return __real_scan_prepare(scan, y, product, err);
 }

@@ -8,13 +8,13 @@ struct scenario {
     const char *name, *line;
     unsigned proof_power;
     double checkpoint_seconds;
-    bool by_polynomial;
+    size_t batch; /* of a stage 2 by the polynomial; 0 for pairs */
 
     /* Brings the job's folder to where the device takes over. NULL starts it afresh. */
     int (*prepare)(const struct work_setup *setup, struct error *err);
 };
 
-enum { SCENARIOS = 9 };
+enum { SCENARIOS = 10 };
 extern const struct scenario scenarios[SCENARIOS];
 
 /* What a run came to. */
