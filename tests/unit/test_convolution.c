@@ -14,7 +14,7 @@ enum { WORDS = 2048 };
 
 /* A test may have less room and other radices than its device, and so reach every kind of plan. */
 static struct {
-    size_t points, scratch;
+    size_t points, memory, refusals;
     bool wide_radices, any_kernel, side_by_side;
 } posing;
 
@@ -36,14 +36,37 @@ size_t __wrap_convolution_round_up(const struct convolution_means *means, size_t
     return __real_convolution_round_up(means, least, any || posing.any_kernel);
 }
 
-uint64_t __real_convolution_scratch(size_t);
-uint64_t __wrap_convolution_scratch(size_t length)
+/* The launcher's own, which a test may stand in front of. */
+static __typeof__((struct launcher){0}.allocate) real_allocate;
+static struct buffer *first_table;
+
+/* Notes the first table, and has no room for more than `posing.memory` bytes. */
+static struct buffer *allocate(struct launcher *launcher, size_t size, const void *data,
+                               struct error *err)
 {
-    return posing.scratch ? posing.scratch : __real_convolution_scratch(length);
+    if (size > posing.memory) {
+        posing.refusals++;
+        error_set(err, ERROR_MEMORY, "no room");
+        return NULL;
+    }
+    struct buffer *buffer = real_allocate(launcher, size, data, err);
+    if (data && !first_table)
+        first_table = buffer;
+    return buffer;
+}
+
+static void limit_allocations(size_t memory)
+{
+    posing.memory = memory;
+    first_table = NULL;
+    real_allocate = test_device()->opencl->allocate;
+    test_device()->opencl->allocate = allocate;
 }
 
 static int stop_posing(void **state)
 {
+    if (posing.memory)
+        test_device()->opencl->allocate = real_allocate;
     posing = (__typeof__(posing)){0};
     return 0;
 }
@@ -249,7 +272,6 @@ static void each_field_agrees_with_gmp(void **state)
 static void several_passes_and_slices_agree_with_gmp(void **state)
 {
     posing.points = 64;
-    posing.scratch = 1 << 20;
     for (size_t i = 0; i < FIELDS; i++) {
         const struct shape shape = usual_shape(fields[i]);
         posing.side_by_side = i % 2 == 0;
@@ -258,6 +280,17 @@ static void several_passes_and_slices_agree_with_gmp(void **state)
         assert_agrees_with_gmp(ring, middle_product(20, 180));
         ring_close(ring);
     }
+}
+
+static void slices_shrink_to_the_memory_that_is_left(void **state)
+{
+    posing.points = 64;
+    const struct shape shape = usual_shape(&fp64_field);
+    struct ring *ring = open_at_limit(&shape, 20);
+    limit_allocations(20 * ring_register_size(ring));
+    assert_agrees_with_gmp(ring, (struct problem){20, 20, 3, 20, 1, 5});
+    assert_int_not_equal(posing.refusals, 0);
+    ring_close(ring);
 }
 
 static void wide_radices_agree_with_gmp(void **state)
@@ -270,11 +303,12 @@ static void wide_radices_agree_with_gmp(void **state)
     ring_close(ring);
 }
 
+/* Four stages, rounds and stamps; and outer passes, with an odd core in a finite field. */
 static void other_layouts_agree_with_gmp(void **state)
 {
     static const char *const names[] = {
-        "FP64/3.2.1.4,12x1,0,1,0/3.2.2.4,12x1,0,1,0/3,1,0,0,0,0",
-        "M61/4.2.1.4,16x1,0,1,0/4.2.1.6,16x1,0,1,0/1,1,0,0,0,0",
+        "FP64/6.4.2.4,20x1r3,0,1,0/4.3.2.4,12x1r2,0,1,0/1,2,0,0,1,0",
+        "M61/2.2.1.8,4x1,0,0,0/16.2.1.7,20x1,0,0,0/2,4,0,0,0,0",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct shape shape;
@@ -285,16 +319,35 @@ static void other_layouts_agree_with_gmp(void **state)
     }
 }
 
-static void flip_a_bit(struct batch x)
+static void flip_a_bit_of(struct buffer *buffer, size_t size)
 {
     struct error err;
     struct launcher *launcher = test_device()->opencl;
-    const size_t size = x.count * ring_register_size(x.store->ring);
     unsigned char *bytes = memory_new(size, 1);
-    assert_ok(launcher->read(launcher, bytes, x.store->buffer, size, &err) == 0, &err);
+    assert_ok(launcher->read(launcher, bytes, buffer, size, &err) == 0, &err);
     bytes[below(size)] ^= (unsigned char)(1 << below(8));
-    assert_ok(launcher->write(launcher, x.store->buffer, bytes, size, &err) == 0, &err);
+    assert_ok(launcher->write(launcher, buffer, bytes, size, &err) == 0, &err);
     free(bytes);
+}
+
+static void flip_a_bit(struct batch x)
+{
+    flip_a_bit_of(x.store->buffer, x.count * ring_register_size(x.store->ring));
+}
+
+static void a_flipped_twiddle_is_caught(void **state)
+{
+    struct error err;
+    const struct shape shape = usual_shape(&fp64_field);
+    struct ring *ring = open_at_limit(&shape, 2);
+    const struct numbers zeros = numbers_new(4);
+    const struct batch m = numbers_as_multiplicands(ring, zeros);
+    limit_allocations(SIZE_MAX);
+    run(batch_part(m, 0, 2), m, middle_product(2, 4));
+    flip_a_bit_of(first_table, 4 * fp64_field.point_size);
+    assert_int_equal(ring_wait(ring, &err), RING_CORRUPT);
+    numbers_free(zeros);
+    ring_close(ring);
 }
 
 /* In either operand, or in an output. */
@@ -371,6 +424,8 @@ int main(void)
         cmocka_unit_test(each_field_agrees_with_gmp),
         cmocka_unit_test_teardown(several_passes_and_slices_agree_with_gmp, stop_posing),
         cmocka_unit_test_teardown(wide_radices_agree_with_gmp, stop_posing),
+        cmocka_unit_test_teardown(slices_shrink_to_the_memory_that_is_left, stop_posing),
+        cmocka_unit_test_teardown(a_flipped_twiddle_is_caught, stop_posing),
         cmocka_unit_test(other_layouts_agree_with_gmp),
         cmocka_unit_test(a_flipped_bit_is_caught_or_harmless),
     };

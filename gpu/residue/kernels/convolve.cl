@@ -10,7 +10,7 @@
 // which all take the same butterflies: one for each point of the pair and, in the core pass, for
 // each operand and each input of the core stage.
 //
-// The structures match those in transform/convolution_plan.h and convolver.c.
+// The structures match those in transform/convolution_plan.h and convolution_task.h.
 
 enum { FORWARD_PASS, CORE_PASS, INVERSE_PASS };
 enum { BY_FIRST, BY_SECOND, BY_THIRD, BY_CORE, BY_OUTER }; // the codelets

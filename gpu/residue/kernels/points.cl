@@ -1,4 +1,4 @@
-// Where points lie, in a buffer and in local memory.
+// Where points lie in a buffer.
 //
 // A buffer is a row of cells, one for each point. A piece is four cells side by side, which hold
 // two rows of two columns: column k, on side 0, and the conjugate of column -k, on side 1. So the
@@ -13,10 +13,6 @@ INLINE uint cell(uint row, uint piece, uint side)
 {
     return (row / 2 * ROW_PIECES + piece) * 4 + side * 2 + row % 2;
 }
-
-// Which halves of a hybrid point a group works on. Nothing of the other half is loaded or stored,
-// and so the compiler drops its arithmetic. A point of any other field is always WHOLE.
-enum { MAJOR = 1, MINOR = 2, WHOLE = MAJOR | MINOR };
 
 #if HYBRID
 
@@ -48,52 +44,11 @@ INLINE void store(global Body *buffer, uint at, const uint step, Z z, const int 
         store_minor((global Minor *)MINOR_HALVES(buffer) + at + step, z.minor, keep);
 }
 
-// Points in local memory, as two arrays. A half that is there alone has the start of the memory.
-typedef struct {
-    local Body *major;
-    local Minor *minor;
-    int halves;
-} Slots;
-
-INLINE Slots slots_in(local Body *memory, const uint count, const int halves)
-{
-    return (Slots){memory, (local Minor *)(halves == WHOLE ? memory + count : memory), halves};
-}
-
-INLINE Slots slots_from(Slots slots, uint first)
-{
-    return (Slots){slots.major + first, slots.minor + first, slots.halves};
-}
-
-INLINE Z get(Slots slots, uint at)
-{
-    Z z = {0, 0};
-    if (slots.halves & MAJOR)
-        z.major = slots.major[at];
-    if (slots.halves & MINOR)
-        z.minor = slots.minor[at];
-    return z;
-}
-
-INLINE void put(Slots slots, uint at, Z z)
-{
-    if (slots.halves & MAJOR)
-        slots.major[at] = major_storable(z.major);
-    if (slots.halves & MINOR)
-        slots.minor[at] = z.minor;
-}
-
 #else
 
 #define halves_of(z, halves) (z)
 #define load(buffer, at, step, halves) load_body((buffer) + (at) + (step))
 #define store(buffer, at, step, z, halves, keep) store_body((buffer) + (at) + (step), z, keep)
-
-typedef local Z *Slots;
-#define slots_in(memory, count, halves) (memory)
-#define slots_from(slots, first) ((slots) + (first))
-#define get(slots, at) ((slots)[at])
-#define put(slots, at, z) ((slots)[at] = storable(z))
 
 #endif
 

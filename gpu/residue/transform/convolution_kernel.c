@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-extern const char prelude_cl[], memory_cl[], points_cl[], members_cl[], convolve_cl[];
+#include "gpu/residue/transform/convolution_task.h"
+
+extern const char prelude_cl[], memory_cl[], slots_cl[], members_cl[], convolve_cl[];
 
 enum { DECLARED_TILE = 48 << 10, MAX_THREADS = 256, GROUPS = 2 };
 
@@ -69,8 +71,6 @@ char *convolution_source(const struct device_info *device, const struct spectrum
         {"STRETCHES", TASK_STRETCHES},
         {"NO_BUFFER", NO_BUFFER},
         {"THREADS", MAX_THREADS},
-        {"WIDTH", 0},
-        {"HEIGHT", 0},
         {NULL},
     };
     char *source = NULL;
@@ -84,7 +84,7 @@ char *convolution_source(const struct device_info *device, const struct spectrum
         fprintf(out, " F(%u)", i);
     fprintf(out, "\n%s", prelude_cl);
     spectrum->field->write_arithmetic(out, radices);
-    fprintf(out, "%s%s%s%s", memory_cl, points_cl, members_cl, convolve_cl);
+    fprintf(out, "%s%s%s%s", memory_cl, slots_cl, members_cl, convolve_cl);
     fclose(out);
     return source;
 }

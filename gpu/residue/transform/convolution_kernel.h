@@ -5,10 +5,6 @@
 #include "gpu/residue/transform/convolution_plan.h"
 #include "gpu/residue/transform/convolver.h"
 
-/* A launch names so many allocations and stretches, within the 1 KB that any device allows. A
- * stretch of no allocation is zeros. */
-enum { TASK_BUFFERS = 8, TASK_STRETCHES = 16, NO_BUFFER = TASK_BUFFERS };
-
 /* `extended` says whether the kernel runs on the extended launcher, which then brings its tile. */
 struct convolution_means convolution_means(const struct device_info *device,
                                            const struct spectrum *spectrum, bool extended);

@@ -9,17 +9,17 @@
 #include "gpu/residue/transform/codelet.h"
 #include "gpu/residue/transform/room.h"
 
-extern const char prelude_cl[], memory_cl[], points_cl[], checksum_cl[], line_cl[], overlap_cl[],
-    members_cl[], operands_cl[], mail_cl[], rows_cl[], columns_cl[], outer_cl[];
+extern const char prelude_cl[], memory_cl[], slots_cl[], points_cl[], checksum_cl[], line_cl[],
+    overlap_cl[], members_cl[], operands_cl[], mail_cl[], rows_cl[], columns_cl[], outer_cl[];
 extern const char complex_cl[], fp64_cl[], fp64_carry_cl[], integer_cl[], integer_weights_cl[],
     integer_carry_cl[], fp32_cl[], fp32_words_cl[], m31_cl[], m31_words_cl[], hybrid_cl[];
 
 const char *const kernel_sources[] = {
-    OWLD_VERSION,  prelude_cl,    memory_cl,    points_cl,          checksum_cl,      line_cl,
-    overlap_cl,    mail_cl,       rows_cl,      columns_cl,         outer_cl,         complex_cl,
-    fp64_cl,       fp64_carry_cl, integer_cl,   integer_weights_cl, integer_carry_cl, fp32_cl,
-    fp32_words_cl, m31_cl,        m31_words_cl, hybrid_cl,          members_cl,       operands_cl,
-    NULL};
+    OWLD_VERSION, prelude_cl,    memory_cl,     slots_cl,     points_cl,          checksum_cl,
+    line_cl,      overlap_cl,    mail_cl,       rows_cl,      columns_cl,         outer_cl,
+    complex_cl,   fp64_cl,       fp64_carry_cl, integer_cl,   integer_weights_cl, integer_carry_cl,
+    fp32_cl,      fp32_words_cl, m31_cl,        m31_words_cl, hybrid_cl,          members_cl,
+    operands_cl,  NULL};
 
 unsigned kernels_mail_words(const struct shape *shape)
 {
@@ -103,7 +103,7 @@ static void write_common(FILE *out, const struct shape *shape, const struct swee
     memcpy(radices.line, sweep->radix, sizeof radices.line);
     fputs(prelude_cl, out);
     shape->field->write_arithmetic(out, &radices);
-    fprintf(out, "%s%s%s%s", memory_cl, points_cl, members_cl, operands_cl);
+    fprintf(out, "%s%s%s%s%s", memory_cl, slots_cl, points_cl, members_cl, operands_cl);
     fprintf(out, "%s%s%s", checksum_cl, line_cl, overlap_cl);
 }
 
