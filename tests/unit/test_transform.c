@@ -310,8 +310,11 @@ static void malformed_shapes_are_refused(void **state)
         assert_false(shape_parse(names[i], &shape));
 }
 
-int main(void)
+/* An argument picks tests by name, with * for any text. */
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     gmp_randinit_default(seeded);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_come_back_as_they_were_set),

@@ -2,8 +2,9 @@
 
 #include "gpu/residue/transform/costs.h"
 
-/* Odd radices cost more than in FP64. So do lines whose kernel would pass about 7,300 instructions:
- * those tend to spill, and on an H100 took from 10% to 80% longer. */
+/* Odd radices cost more than in FP64, though less so with bands. So do lines whose kernel would
+ * pass about 7,300 instructions: those tend to spill, and on an H100 took from 10% to 80% longer.
+ */
 static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
 {
     double instructions = 0;
@@ -12,8 +13,12 @@ static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
         const double each = stage != CORE ? 125 : rows ? 360 : 780;
         instructions += radix > 1 ? radix * each * (radix % 5 && radix % 7 ? 1 : 1.25) : 0;
     }
-    const double odd = 1 + 0.1 * log2((double)line_real_factor(&integer_field, sweep));
-    return sweep->radix[CORE] > 8 ? INFINITY : odd * (instructions < 7300 ? 2.4 : 4);
+    if (sweep->radix[CORE] > 8)
+        return INFINITY;
+    const uint64_t factor = line_real_factor(&integer_field, sweep);
+    const bool has_bands = sweep->radix[FIRST] % factor == 0;
+    const double odd = 1 + (has_bands ? 0.06 : 0.1) * log2((double)factor);
+    return odd * (instructions < 7300 ? 2.4 : 4);
 }
 
 /* The lines that timed best on an H100, and the best that take less room. */
@@ -39,23 +44,23 @@ const struct field_costs integer_costs = {
 
 static double fp32_line_factor(const struct sweep_shape *sweep, bool rows)
 {
-    return 1.3 * integer_line_factor(sweep, rows);
+    return 1.25 * integer_line_factor(sweep, rows);
 }
 
 static const struct timed_line fp32_lines[] = {
     {{{8, 4, 4, 4}, 128, 4, 1}, 17.8, 0},
-    {{{8, 4, 8, 4}, 256, 2, 1}, 18.7, 21.9},
+    {{{8, 4, 8, 4}, 256, 2, 1}, 18.7, 22.2},
     {{{8, 4, 8, 4}, 256, 2, 2}, 21.6, 0},
-    {{{8, 8, 8, 4}, 256, 2, 1}, 21.2, 22.8},
+    {{{8, 8, 8, 4}, 256, 2, 1}, 21.2, 22.0},
     {{{8, 8, 8, 4}, 256, 2, 2}, 23.6, 23.3},
     {{{8, 8, 8, 8}, 512, 1, 1}, 27.5, 36.5},
     {{{8, 8, 4, 3}, 128, 4, 1}, 0, 26.5},
     {{{8, 4, 7, 4}, 256, 3, 1}, 0, 29.0},
     {{{8, 6, 6, 4}, 128, 4, 1}, 0, 28.5},
-    {{{8, 5, 8, 4}, 256, 2, 1}, 0, 28.4},
-    {{{8, 6, 8, 4}, 256, 2, 1}, 0, 24.4},
+    {{{5, 8, 8, 4}, 256, 2, 1}, 0, 26.2},
+    {{{6, 8, 8, 4}, 256, 2, 1}, 0, 23.4},
     {{{8, 6, 8, 4}, 192, 3, 2}, 0, 31.0},
-    {{{8, 7, 8, 4}, 256, 2, 1}, 0, 28.0},
+    {{{7, 8, 8, 4}, 256, 2, 1}, 0, 25.3},
     {{{8, 7, 8, 4}, 256, 2, 2}, 0, 29.5},
     {{{12, 6, 8, 4}, 256, 2, 1}, 0, 25.6},
     {{{12, 6, 8, 4}, 384, 2, 2}, 0, 28.9},
@@ -81,11 +86,15 @@ static double m31_line_factor(const struct sweep_shape *sweep, bool rows)
 
 static const struct timed_line m31_lines[] = {
     {{{8, 4, 4, 4}, 128, 4, 1}, 21.6, 0},
-    {{{8, 4, 8, 4}, 256, 2, 1}, 22.0, 26.0},
+    {{{8, 4, 8, 4}, 256, 2, 1}, 22.0, 26.8},
     {{{8, 4, 8, 4}, 256, 2, 2}, 26.0, 0},
-    {{{8, 8, 8, 4}, 256, 2, 1}, 24.6, 26.7},
+    {{{8, 8, 8, 4}, 256, 2, 1}, 24.6, 26.5},
     {{{8, 8, 8, 4}, 256, 2, 2}, 28.0, 27.6},
     {{{8, 8, 8, 8}, 512, 1, 1}, 31.0, 40.0},
+    {{{6, 8, 8, 4}, 256, 3, 1}, 0, 27.2},
+    {{{6, 8, 8, 4}, 256, 2, 1}, 0, 28.2},
+    {{{7, 8, 8, 4}, 256, 2, 1}, 0, 32.0},
+    {{{9, 8, 8, 4}, 256, 2, 1}, 0, 30.5},
     {{{0}}},
 };
 
@@ -99,11 +108,17 @@ const struct field_costs m31_costs = {
 
 static double triple_line_factor(const struct sweep_shape *sweep, bool rows)
 {
-    return 1.8 * integer_line_factor(sweep, rows);
+    return 1.7 * integer_line_factor(sweep, rows);
 }
 
 static const struct timed_line triple_lines[] = {
-    {{{0}}},
+    {{{8, 4, 4, 4}, 128, 4, 1}, 25.2, 0},  {{{8, 4, 8, 4}, 256, 2, 1}, 25.5, 0},
+    {{{8, 4, 8, 4}, 256, 2, 2}, 34.0, 0},  {{{8, 8, 8, 4}, 256, 1, 1}, 34.0, 0},
+    {{{8, 4, 8, 4}, 128, 4, 1}, 0, 29.2},  {{{6, 8, 8, 4}, 128, 3, 1}, 0, 30.2},
+    {{{6, 8, 8, 4}, 256, 2, 1}, 0, 32.0},  {{{6, 8, 8, 4}, 192, 3, 2}, 0, 35.5},
+    {{{7, 8, 8, 4}, 256, 2, 1}, 0, 35.5},  {{{8, 8, 8, 4}, 256, 2, 1}, 0, 30.5},
+    {{{8, 8, 8, 4}, 256, 2, 2}, 0, 31.5},  {{{9, 8, 8, 4}, 256, 2, 1}, 0, 36.0},
+    {{{12, 8, 8, 4}, 256, 2, 2}, 0, 35.0}, {{{0}}},
 };
 
 const struct field_costs triple_costs = {

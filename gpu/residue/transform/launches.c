@@ -179,7 +179,7 @@ static int run_columns(struct sweeps *sweeps, enum column_mode mode, struct traf
     };
     const struct launch launch = {
         .kernel = sweeps->columns[built],
-        .groups = traffic.out.count * shape_column_tiles(shape) * (shape->field->is_hybrid ? 2 : 1),
+        .groups = traffic.out.count * shape_column_groups(shape),
         .threads = shape->columns.threads,
         .arguments = arguments,
         .count = COUNT_OF(arguments),

@@ -7,6 +7,9 @@
 
 enum { MAX_LAPS = 4, MAX_ROUNDS = 4 };
 
+/* So few threads leave each quarter of a compute unit nothing to run while they wait. */
+enum { FEW_THREADS = 128 };
+
 /* A line may seem to lack this many registers, and yet not spill. */
 enum { MODEL_ERROR = 16 };
 
@@ -149,7 +152,9 @@ static void consider_timed_line(struct choice *choice, const struct room *room,
             sweep.residents--;
     if (sweep.residents == 0 || idleness(room, &sweep) > 1)
         return;
-    const double sparseness = pow((double)line->sweep.residents / sweep.residents, 0.2);
+    double sparseness = pow((double)line->sweep.residents / sweep.residents, 0.2);
+    if (sweep.threads * sweep.residents <= FEW_THREADS)
+        sparseness *= 1.4;
     consider(choice, &sweep, TIMED_COST * microseconds * sparseness);
 }
 

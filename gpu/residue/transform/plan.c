@@ -69,7 +69,7 @@ static double shape_cost(const struct room *room, const struct shape *shape, dou
     if (convolves && line_places(&shape->columns) % 8 != 0)
         columns *= 1.15;
     rows *= unevenness(room, &shape->rows, shape_members(shape) * shape_row_tiles(shape));
-    columns *= unevenness(room, &shape->columns, shape_members(shape) * shape_column_tiles(shape));
+    columns *= unevenness(room, &shape->columns, shape_members(shape) * shape_column_groups(shape));
 
     const double points = (double)shape_length(shape) / 2;
     double cost = points * (rows + columns);

@@ -118,6 +118,12 @@ static inline uint64_t shape_column_tiles(const struct shape *shape)
     return (shape_width(shape) / 2 + 1) * shape->outer;
 }
 
+/* Each half of a hybrid tile has a group of its own. */
+static inline uint64_t shape_column_groups(const struct shape *shape)
+{
+    return shape_column_tiles(shape) * (shape->field->is_hybrid ? 2 : 1);
+}
+
 /* In words, of which a point holds two. */
 static inline uint64_t shape_length(const struct shape *shape)
 {
