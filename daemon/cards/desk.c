@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -59,6 +61,13 @@ static bool read_flag(struct desk *desk, const bool *flag)
     const bool value = *flag;
     unlock(desk);
     return value;
+}
+
+/* The room for findings is most of a view, and the loop looks at hundreds in each pass. */
+static void copy_view(struct turn_view *to, const struct turn_view *from)
+{
+    const size_t used = from->findings.count * sizeof *from->findings.each;
+    memcpy(to, from, offsetof(struct turn_view, findings.each) + used);
 }
 
 /* ---- For the loop ---- */
@@ -136,7 +145,7 @@ void desk_look(struct desk *desk, struct worker_view *view)
 void desk_look_at(struct desk *desk, const struct turn *turn, struct turn_view *view)
 {
     lock(desk);
-    *view = turn->view;
+    copy_view(view, &turn->view);
     unlock(desk);
 }
 
@@ -345,7 +354,7 @@ void desk_publish(struct desk *desk, struct turn *turn, struct turn_view *view)
     view->first_errors = turn->is_open ? before->first_errors : view->progress.errors;
     const bool frees_device = view->on_cpu && !before->on_cpu;
     const bool has_found = view->findings.count > before->findings.count;
-    turn->view = *view;
+    copy_view(&turn->view, view);
     turn->is_open = true;
     unlock(desk);
     if (frees_device || has_found)

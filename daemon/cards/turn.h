@@ -25,9 +25,9 @@ struct turn_view {
     struct work_progress progress;
     struct error_counts first_errors; /* those that it came with */
     struct turn_findings {
-        struct work_finding each[WORK_MAX_RESULTS];
         size_t count;
-    } findings;
+        struct work_finding each[WORK_MAX_RESULTS];
+    } findings; /* last, as a copy ends with those in use */
 };
 
 /* Until it is collected, the loop may change only the first two. */

@@ -128,7 +128,9 @@ def test_kills_and_flipped_bits_leave_every_result_right_and_recorded_once(owld)
 
 def test_kills_and_flipped_bits_in_a_convoy_on_the_device(owld):
     exponents = primes(20011, 3)
-    owld.configure(tests_at_once=3, checkpoint_interval="0.2s", retry_interval="0.1s")
+    owld.configure(
+        tests_at_once=3, checkpoint_interval="0.2s", retry_interval="0.1s", proof_power=0
+    )
     for number, p in enumerate(exponents, 1):
         owld.place_job("queued", number, str(p))
     owld.fault("flips", 1000)
