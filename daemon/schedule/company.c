@@ -13,6 +13,11 @@ enum { LOOK_MAX = 2048 };
  * any other within this ratio of its exponent. So may one whose seating is not yet known. */
 enum { MANY_SEATS = 4, LIKE_RATIO = 2 };
 
+/* A test so small that its convoy has this many seats would take a whole core for its launches. It
+ * goes in convoy even by itself, as a convoy replays them. That is looked into for exponents in
+ * this range; below it, a test is over before the kernels would be built. */
+enum { LAUNCH_BOUND_SEATS = 8, LAUNCH_BOUND_FROM = 500000, LAUNCH_BOUND_TO = 6000000 };
+
 /* The files that a job has open at most, and those that the rest of the daemon has. */
 enum { FILES_PER_JOB = 5, OTHER_FILES = 256 };
 
@@ -117,14 +122,23 @@ static struct booking book_if_it_shares(const struct cards *cards, const struct 
     return look_up(gpu, job);
 }
 
+static bool is_launch_bound(const struct job *job, const struct booking *booking)
+{
+    const uint64_t exponent = job->line.exponent;
+    if (exponent < LAUNCH_BOUND_FROM || exponent > LAUNCH_BOUND_TO)
+        return false;
+    return booking->purpose == TURN_FOR_SEATING || booking->seating.seats >= LAUNCH_BOUND_SEATS;
+}
+
 struct booking company_found(const struct cards *cards, const struct gpu *gpu,
                              const struct job *job)
 {
     const struct booking booking = book_if_it_shares(cards, gpu, job);
-    if (booking.purpose == TURN_ALONE || most_jobs(cards, gpu) < 2 ||
-        !has_mate(cards, gpu, job, &booking.seating))
+    if (booking.purpose == TURN_ALONE || most_jobs(cards, gpu) < 2)
         return (struct booking){TURN_ALONE};
-    return booking;
+    if (is_launch_bound(job, &booking) || has_mate(cards, gpu, job, &booking.seating))
+        return booking;
+    return (struct booking){TURN_ALONE};
 }
 
 static struct convoy_tally *find_convoy(struct company *company, const struct seating *seating)

@@ -14,7 +14,8 @@ struct booking {
     struct seating seating; /* in company */
 };
 
-/* For a job that is to be the GPU's first: alone, unless others in the queue could join it. */
+/* For a job that is to be the GPU's first: alone, unless others in the queue could join it,
+ * or it is small enough to gain by a convoy of one. */
 struct booking company_found(const struct cards *cards, const struct gpu *gpu,
                              const struct job *job);
 

@@ -512,6 +512,16 @@ static void a_test_with_none_of_its_size_runs_alone_until_one_comes(void **unuse
     assert_int_equal(farm.cards.gpus[0].job_count, 1);
 }
 
+static void a_small_test_goes_in_convoy_even_by_itself(void **unused)
+{
+    allow_company();
+    seatings_learn(&farm.cards.gpus[1].seatings, &(struct seating){163840, 2900000, 3100000, 16});
+    struct job *few_seats = add("2000003"), *many_seats = add("3000017");
+    dispatch();
+    assert_int_equal(few_seats->turn->purpose, TURN_ALONE);
+    assert_int_equal(many_seats->turn->purpose, TURN_IN_COMPANY);
+}
+
 static void a_job_that_needs_the_card_is_passed_only_for_a_while(void **unused)
 {
     struct job *ahead, *behind[6];
@@ -705,6 +715,7 @@ int main(void)
         TEST(leaving_gives_back_only_assignments_that_have_not_begun),
         TEST(each_convoy_takes_as_many_as_it_has_seats),
         TEST(a_test_with_none_of_its_size_runs_alone_until_one_comes),
+        TEST(a_small_test_goes_in_convoy_even_by_itself),
         TEST(a_job_that_needs_the_card_is_passed_only_for_a_while),
         TEST(nothing_passes_a_job_that_was_put_first),
         TEST(two_gpus_share_a_short_queue),
