@@ -58,7 +58,8 @@ static struct text rate(double value, const char *unit)
     return text_printf("%.*f %s", decimals, value, unit);
 }
 
-struct text text_speed(double ghz_days_per_day, double us_per_iteration, double us_per_prime)
+struct text text_speed(double ghz_days_per_day, double us_per_iteration, double us_per_prime,
+                       double seconds_per_curve)
 {
     if (ghz_days_per_day > 0)
         return rate(ghz_days_per_day, "GHzd/d");
@@ -68,6 +69,10 @@ struct text text_speed(double ghz_days_per_day, double us_per_iteration, double 
         return rate(1000 * us_per_prime, "ns/prime");
     if (us_per_prime > 0)
         return rate(us_per_prime, "us/prime");
+    if (seconds_per_curve >= 1)
+        return rate(seconds_per_curve, "s/curve");
+    if (seconds_per_curve > 0)
+        return rate(1e3 * seconds_per_curve, "ms/curve");
     return text_printf("-");
 }
 

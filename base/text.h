@@ -22,8 +22,10 @@ struct text text_size(double bytes);
 /* "1 job", "9 jobs" */
 struct text text_count(long long count, const char *noun);
 
-/* "203 us/it", "11800 GHzd/d" or "83 us/prime", by the first that is above 0; otherwise "-". */
-struct text text_speed(double ghz_days_per_day, double us_per_iteration, double us_per_prime);
+/* "203 us/it", "11800 GHzd/d", "83 us/prime" or "22.0 ms/curve", by the first that is above 0;
+ * otherwise "-". */
+struct text text_speed(double ghz_days_per_day, double us_per_iteration, double us_per_prime,
+                       double seconds_per_curve);
 
 /* Whether the text has at least one character, and only these. */
 bool text_is_made_of(const char *text, const char *characters);

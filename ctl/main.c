@@ -17,7 +17,7 @@
     {"since", "WHEN", "from a date in UTC, as 2027-01-31 or 2027-01, or an age, as 30d"}, \
     {"until", "WHEN", "up to and including that"}, \
     {"gpu", "GPU", "only what this card finished"}, \
-    {"kind", "KIND", "only tf, pm1, prp, ll or cert"}
+    {"kind", "KIND", "only tf, pm1, ecm, prp, ll or cert"}
 /* clang-format on */
 
 static const struct command {

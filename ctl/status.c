@@ -66,7 +66,8 @@ static struct row row_of(const json_t *gpu)
         [DONE] = job_done(job),
         [SPEED] = text_speed(field_real(job, "ghz_days_per_day"),
                              in_stage2 ? 0 : field_real(job, "us_per_iteration"),
-                             field_real(job, "stage2_us_per_prime")),
+                             field_real(job, "stage2_us_per_prime"),
+                             field_real(job, "seconds_per_curve")),
         [ETA] = job_eta(job),
         [ERRORS] = text_printf("%lld", field_integer(gpu, "errors")),
     }};

@@ -51,7 +51,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The owld project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Mersenne prime search on GPUs, for GIMPS")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "One daemon runs trial factoring, P-1, PRP and LL tests on every OpenCL\n\
+    "One daemon runs trial factoring, P-1, ECM, PRP and LL tests on every OpenCL\n\
 device of a machine, and exchanges work and results with PrimeNet.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION math)

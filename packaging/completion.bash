@@ -21,7 +21,7 @@ _owld_complete() {
     --gpu | --since | --until | --last | --for) return ;;
     --jobs) words='auto' ;;
     --by) words='day month card kind' ;;
-    --kind) words='tf pm1 prp ll cert' ;;
+    --kind) words='tf pm1 ecm prp ll cert' ;;
     --identity) words='keep drop' ;;
     --transform) words='fp64 integer' ;;
     *)

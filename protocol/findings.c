@@ -16,12 +16,20 @@ static bool agree_on(const json_t *a, const json_t *b, const char *key)
     return x == y || json_equal(x, y);
 }
 
+/* More curves include the earlier ones, even if they lower the average B2. A factor's count may
+ * be the lower after a restart from a checkpoint, and to keep both would count curves twice. */
+static bool curves_cover(const json_t *a, const json_t *b)
+{
+    if (json_object_get(a, "factors") && !json_object_get(b, "factors"))
+        return true;
+    return number_at(a, "curves") >= number_at(b, "curves");
+}
+
 /* Whether the search that `a` reports, by curves, bounds or bit levels, includes that of `b`. */
 static bool search_covers(const json_t *a, const json_t *b)
 {
-    /* More curves include the earlier ones, even if they lower the average B2. */
     if (json_object_get(b, "curves"))
-        return number_at(a, "curves") >= number_at(b, "curves");
+        return curves_cover(a, b);
     if (!json_is_true(json_object_get(b, "rangecomplete")))
         return number_at(a, "b1") >= number_at(b, "b1") && number_at(a, "b2") >= number_at(b, "b2");
     return agree_on(a, b, "rangecomplete") && number_at(a, "bitlo") <= number_at(b, "bitlo") &&

@@ -45,6 +45,9 @@ static json_t *read_outcome(const char *text)
     if (strstr(text, "P-1") && number_after(text, "B1="))
         return json_pack("{ss sI sI}", "worktype", "P-1", "b1", number_after(text, "B1="), "b2",
                          number_after(text, "B2="));
+    if (strstr(text, " ECM ") && number_after(text, "completed "))
+        return json_pack("{ss sI sI}", "worktype", "ECM", "b1", number_after(text, "B1="), "curves",
+                         number_after(text, "completed "));
     if (strstr(text, "not prime") || strstr(text, ")C,"))
         return json_pack("{ss}", "status", "C");
     if (strcasestr(text, " prime") || strstr(text, ")P,"))
@@ -77,5 +80,7 @@ bool foreign_result_repeats_prose(const json_t *result, const json_t *prose)
                (!field_integer(prose, "bitlo") || agree(result, prose, "bitlo"));
     if (field_is(prose, "worktype", "P-1"))
         return agree(result, prose, "b1");
+    if (field_is(prose, "worktype", "ECM"))
+        return agree(result, prose, "b1") && agree(result, prose, "curves");
     return agree(result, prose, "status");
 }

@@ -83,6 +83,8 @@ const struct primenet_preference primenet_preferences[] = {
     {"pm1", WORK_PM1, 4, 4},
     {"tf", WORK_TF, 12, 2},
     {"tf1g", WORK_TF, PREFERENCE_TF1G, PREFERENCE_TF1G},
+    {"ecm", WORK_ECM, 5, 5},
+    {"ecm-cofactor", WORK_ECM, 8, 8},
     {"none", WORK_PRP, PREFERENCE_NONE, PREFERENCE_NONE},
     {NULL},
 };

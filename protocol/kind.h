@@ -77,6 +77,12 @@ struct kind {
     bool (*fixes_what_is_tried)(const struct workline *line);
 
     enum kind_after_factor after_factor;
+
+    bool is_random;      /* each run of a line tries something new, unless the line has a sigma */
+    bool tests_cofactor; /* a factor that it finds calls for a PRP test of what is left */
+
+    /* Whether a result line says too little to trouble the servers with; NULL if none does. */
+    bool (*is_trivial)(const json_t *result);
 };
 
 const struct kind *kind_of(enum work_type type);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/field.h"
 #include "protocol/overlap.h"
 #include "protocol/result.h"
 #include "protocol/workline_forms.h"
@@ -13,6 +14,9 @@ enum { USUAL_CURVES = 100, CURVES_MAX = 1000000000 };
 
 /* Of Suyama's curves, those of 0, 1, 3 and 5 are singular. */
 enum { SIGMA_MIN = 6 };
+
+/* Prime95's limits. Smaller factors are all known, and turn up when a line leaves them out. */
+enum { SENT_FACTOR_DIGITS_MIN = 21, SENT_B1_MIN = 50000 };
 
 /* clang-format off */
 static const struct keyword keywords[] = {
@@ -50,10 +54,13 @@ static void write_fields(char *text, const struct keyword *keyword, const struct
         forms_append(text, ",%" PRIu64, line->sigma);
 }
 
-/* Random curves are new work however many have been run, unless they are one assignment's. */
+/* Random curves are new work however many have been run, unless they are one assignment's, or
+ * the assignment is for a job that awaits one. */
 static enum coverage subtract(struct remainder *left, const struct workline *other)
 {
-    if (left->line.sigma && workline_is_copy(other, &left->line))
+    const struct workline *line = &left->line;
+    bool is_its_reservation = other->may_reserve && line->assignment_id[0];
+    if ((line->sigma || is_its_reservation) && workline_is_copy(other, line))
         return COVERS_ALL;
     return overlap_subtract_assignment(left, other);
 }
@@ -88,6 +95,17 @@ static json_t *write_result(const struct result *result, const struct workline *
     return json;
 }
 
+static bool is_trivial(const json_t *result)
+{
+    const json_t *factors = json_object_get(result, "factors");
+    if (!factors)
+        return field_integer(result, "b1") < SENT_B1_MIN;
+    for (size_t i = 0; i < json_array_size(factors); i++)
+        if (json_string_length(json_array_get(factors, i)) >= SENT_FACTOR_DIGITS_MIN)
+            return false;
+    return true;
+}
+
 const struct kind ecm_protocol = {
     .type = WORK_ECM,
     .name = "ECM",
@@ -104,4 +122,7 @@ const struct kind ecm_protocol = {
     .write_fields = write_fields,
     .has_bounds = true,
     .subtract = subtract,
+    .is_random = true,
+    .tests_cofactor = true,
+    .is_trivial = is_trivial,
 };

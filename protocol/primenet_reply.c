@@ -137,22 +137,24 @@ double primenet_credit(const struct primenet_reply *reply)
     return credit > 0 && credit < 1e9 ? credit : 0;
 }
 
-/* A field's number as a work line spells it, without a fraction of zero; NULL if it is none. */
+/* A field's number as a work line spells it, without a fraction of zero; NULL if it is none.
+ * Bounds are reals to Prime95, which drops their fractions. */
 static char *plain_number(const struct primenet_reply *reply, const char *name)
 {
     static const struct {
         const char *name, *value;
-    } defaults[] = {{"A", "1"},     {"b", "2"},    {"c", "-1"}, {"sf", "99"},
-                    {"saved", "0"}, {"base", "3"}, {"rt", "0"}, {"p1", "1"}};
+    } defaults[] = {{"A", "1"},    {"b", "2"},  {"c", "-1"}, {"sf", "99"}, {"saved", "0"},
+                    {"base", "3"}, {"rt", "0"}, {"p1", "1"}, {"B2", "0"}};
     const char *text = primenet_field(reply, name);
     for (size_t i = 0; i < COUNT_OF(defaults) && !*text; i++)
         if (strcmp(name, defaults[i].name) == 0)
             text = defaults[i].value;
-    if (!text_is_made_of(text, DIGITS ".-") || strlen(text) > 32)
+    if (!text_is_made_of(text, DIGITS ".eE+-") || strlen(text) > 32)
         return NULL;
+    bool is_bound = strcmp(name, "B1") == 0 || strcmp(name, "B2") == 0;
     const char *point = strchr(text, '.');
     size_t length = strlen(text);
-    if (point && text_is_made_of(point + 1, "0"))
+    if (point && text_is_made_of(point + 1, is_bound ? DIGITS : "0"))
         length = point - text;
     return memory_printf("%.*s", (int)length, text);
 }

@@ -212,9 +212,9 @@ static json_t *result_fields(const json_t *result)
     static const struct {
         const char *name, *key;
     } repeated[] = {
-        {"sf", "bitlo"},      {"B1", "B1"},          {"B1", "b1"},       {"B2", "B2"},
-        {"B2", "b2"},         {"CR", "curves"},      {"stage", "stage"}, {"s3", "sha3-hash"},
-        {"ec", "error-code"}, {"sc", "shift-count"},
+        {"sf", "bitlo"},      {"B1", "B1"},          {"B1", "b1"},         {"B2", "B2"},
+        {"B2", "b2"},         {"CR", "curves"},      {"stage", "stage"},   {"s3", "sha3-hash"},
+        {"ec", "error-code"}, {"sc", "shift-count"}, {"B2", "average-b2"},
     };
     json_t *fields = mersenne_fields();
     set_text(fields, "ec", "00000000");

@@ -29,6 +29,24 @@ bool result_is_discovery(const json_t *result)
     return json_array_size(json_object_get(result, "factors")) || field_is(result, "status", "P");
 }
 
+bool result_is_trivial(const json_t *result)
+{
+    const struct kind *kind = kind_of_result(result);
+    return kind && kind->is_trivial && kind->is_trivial(result);
+}
+
+bool result_add_factors_to(struct workline *line, const json_t *result)
+{
+    const json_t *factors = json_object_get(result, "factors");
+    bool has_gained = false;
+    for (size_t i = 0; i < json_array_size(factors); i++) {
+        const char *factor = json_string_value(json_array_get(factors, i));
+        if (factor && workline_add_known_factor(line, factor))
+            has_gained = true;
+    }
+    return has_gained;
+}
+
 static unsigned unrepeated_round_offs(const struct error_counts *errors)
 {
     return errors->roundoff - MIN(errors->repeated, errors->roundoff);

@@ -63,6 +63,12 @@ json_t *result_to_json(const struct result *result, const struct workline *line,
 /* Whether a result line, ours or another program's, has a factor or a prime. */
 bool result_is_discovery(const json_t *result);
 
+/* Whether it is one that PrimeNet has no use for, by the rule of its kind. */
+bool result_is_trivial(const json_t *result);
+
+/* Adds its factors to those that the line knows. Returns whether the line has gained any. */
+bool result_add_factors_to(struct workline *line, const json_t *result);
+
 /* The faults that speak against the card. */
 unsigned result_error_total(const struct error_counts *errors);
 

@@ -8,6 +8,11 @@ bool workline_is_test(const struct workline *line)
     return kind_of(line->type)->outcome == OUTCOME_VERDICT;
 }
 
+bool workline_is_repeatable(const struct workline *line)
+{
+    return kind_of(line->type)->is_random && !line->sigma && !line->assignment_id[0];
+}
+
 double workline_effort(const struct workline *line)
 {
     if (kind_of(line->type)->has_levels)

@@ -49,6 +49,9 @@ int workline_check(struct workline *line, struct error *err);
 /* Whether it is a test of primality: PRP or LL. */
 bool workline_is_test(const struct workline *line);
 
+/* Whether a second copy of the line is more work, as with random curves under no assignment. */
+bool workline_is_repeatable(const struct workline *line);
+
 /* A measure of a whole test or range, by which progress on lines of one kind and number compares:
  * the iterations of a test, or the span 2^bit_hi - 2^bit_lo. */
 double workline_effort(const struct workline *line);
@@ -58,6 +61,10 @@ bool workline_is_copy(const struct workline *a, const struct workline *b);
 
 /* Decimal, comma-separated, in the line's order; empty if none. Their product divides 2^p - 1. */
 const char *workline_known_factors(const struct workline *line);
+
+/* Returns false, and leaves the line as it was, if it has the factor already, has no room for it,
+ * or would have nothing left to work on. */
+bool workline_add_known_factor(struct workline *line, const char *factor);
 
 /* Writes the usual spelling of the line, which parses back to the same job. */
 void workline_format(const struct workline *line, char text[WORKLINE_MAX]);

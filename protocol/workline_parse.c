@@ -200,6 +200,19 @@ int workline_parse(const char *text, struct workline *line, struct error *err)
     return rc;
 }
 
+bool workline_add_known_factor(struct workline *line, const char *factor)
+{
+    const char *known = workline_known_factors(line);
+    char *list = memory_printf("%s%s%s", known, *known ? "," : "", factor);
+    struct workline longer = *line;
+    longer.factor_list = list;
+    bool is_sound = workline_check(&longer, &(struct error){0}) == 0;
+    free(list);
+    if (is_sound)
+        *line = longer;
+    return is_sound;
+}
+
 int workline_check(struct workline *line, struct error *err)
 {
     char text[WORKLINE_MAX];

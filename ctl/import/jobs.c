@@ -1,8 +1,12 @@
 #include "ctl/import/jobs.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/log.h"
 #include "base/memory.h"
 #include "ctl/import/checkpoints.h"
+#include "protocol/md5.h"
 
 static json_t *fields_of(const struct head_start *start)
 {
@@ -97,8 +101,8 @@ static int add_checked(struct session *session, const struct saved_files *saved,
     return 0;
 }
 
-int jobs_add(struct session *session, const struct saved_files *saved,
-             const struct found_line *found, struct error *err)
+static int add_unless_covered(struct session *session, const struct saved_files *saved,
+                              const struct found_line *found, struct error *err)
 {
     json_t *fields = json_pack("{sb sb}", "guess", found->is_guess, "whole", found->parcel != NULL);
     json_t *check = step_ask(&session->steps, "check", &found->line, fields, err);
@@ -111,4 +115,38 @@ int jobs_add(struct session *session, const struct saved_files *saved,
     int rc = add_checked(session, saved, found, check, err);
     json_decref(check);
     return rc;
+}
+
+/* A parcel is known by its label wherever it lies, and a line by its place in its file. */
+static void identify(const struct found_line *found, char md5[MD5_DIGITS + 1])
+{
+    const struct stat *status = &found->file->status;
+    char *text = NULL;
+    if (found->parcel)
+        text = json_dumps(found->parcel->fields, JSON_COMPACT | JSON_SORT_KEYS);
+    else
+        text = memory_printf("%llu %lld.%ld %u", (unsigned long long)status->st_ino,
+                             (long long)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+                             found->number);
+    md5_of_bytes(text, strlen(text), md5);
+    free(text);
+}
+
+int jobs_add(struct session *session, const struct saved_files *saved,
+             const struct found_line *found, struct error *err)
+{
+    if (!workline_is_repeatable(&found->line))
+        return add_unless_covered(session, saved, found, err);
+
+    /* Nothing covers such a line, so only a receipt tells that it has been imported before. */
+    char md5[MD5_DIGITS + 1];
+    identify(found, md5);
+    if (json_object_get(session->receipts, md5)) {
+        log_info("%s: %s has been imported before", found->file->path,
+                 workline_describe(&found->line).chars);
+        return 0;
+    }
+    if (add_unless_covered(session, saved, found, err) < 0)
+        return -1;
+    return session_ask_receipt(session, md5, err);
 }

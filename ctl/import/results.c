@@ -58,12 +58,19 @@ static void note_result(struct reading *reading, unsigned line, json_t *result)
            (struct found_result){json_incref(result), reading->file, line, reading->is_all_sent});
 }
 
+/* Prime95 puts these before a result: the time, and how ECM found the factor that follows. */
+static bool is_preamble(const char *text)
+{
+    if (text[0] == '[' && strchr(text, ']') == strchr(text, '\0') - 1)
+        return true;
+    return text_starts_with(text, "ECM found a factor") || text_starts_with(text, "Sigma=");
+}
+
 static void note_prose(struct reading *reading, unsigned line, const char *text)
 {
-    bool is_timestamp = text[0] == '[' && strchr(text, ']') == strchr(text, '\0') - 1;
     if (reading->is_all_sent)
         json_object_set_new_nocheck(reading->sent_prose, text, json_true());
-    else if (!is_timestamp && !field_flag(reading->sent_prose, text))
+    else if (!is_preamble(text) && !field_flag(reading->sent_prose, text))
         append(&reading->results->prose,
                (struct found_result){foreign_read_prose(text), reading->file, line});
 }

@@ -18,7 +18,7 @@ struct session {
     bool tf_continue;   /* the daemon's setting */
 };
 
-/* Has the daemon remember that it has taken a proof or an identity. */
+/* Has the daemon remember that it has taken a proof, an identity or a repeatable line. */
 int session_ask_receipt(struct session *session, const char *md5, struct error *err);
 
 /* After a step has failed: names the file and returns 0 if the daemon refused it, or else -1. */

@@ -95,6 +95,14 @@ bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct 
     return is_its_own || suits(gpu, job) || !suits_any(cards, job);
 }
 
+bool cards_do_kind(const struct cards *cards, enum work_type type)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        if (cards->gpus[i].config->kinds >> type & 1)
+            return true;
+    return false;
+}
+
 const struct gpu *cards_find(const struct cards *cards, const char *name)
 {
     for (size_t i = 0; i < cards->count && name; i++)

@@ -33,6 +33,9 @@ uint64_t cards_bit(const struct cards *cards, const struct gpu *gpu);
 /* Whether the GPU may run the job, once any delay is over. */
 bool cards_allow(const struct cards *cards, const struct gpu *gpu, const struct job *job);
 
+/* Whether any of them is set to run this kind of work. */
+bool cards_do_kind(const struct cards *cards, enum work_type type);
+
 /* The GPU in use with this number, PCI address or UUID; NULL if there is none, or no name. */
 const struct gpu *cards_find(const struct cards *cards, const char *name);
 

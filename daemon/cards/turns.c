@@ -173,7 +173,7 @@ static void log_progress(const struct gpu *gpu, const struct job *job)
              workline_describe(&job->line).chars, 100 * progress->fraction, position.chars,
              residue.chars,
              text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
-                        progress->stage2_us_per_prime)
+                        progress->stage2_us_per_prime, work_seconds_per_curve(progress))
                  .chars,
              eta.chars);
 }

@@ -86,10 +86,7 @@ static void print_row(const struct work_setup *setup, int jobs, const struct tri
     bool has_stage2 = progress->stage2_us_per_prime > 0;
     struct text speed =
         text_speed(progress->ghz_days_per_day, has_stage2 ? 0 : progress->us_per_iteration,
-                   progress->stage2_us_per_prime);
-    const double curve = progress->stage1_seconds_per_curve + progress->stage2_seconds_per_curve;
-    if (curve > 0)
-        speed = text_printf("%.3g s/curve", curve);
+                   progress->stage2_us_per_prime, work_seconds_per_curve(progress));
     printf("%-21s %14s  %s", workline_describe(&setup->line).chars, speed.chars, progress->detail);
     if (jobs > 1)
         printf(", %d at once", jobs);

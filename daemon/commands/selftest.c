@@ -192,7 +192,7 @@ static void tell_speeds(struct selftest *test)
         const struct work_progress *progress = &trial.progress;
         printf("  speed  %-7s %-18s %s; %s\n", transform_name(test),
                workline_describe(&setup.line).chars,
-               text_speed(progress->ghz_days_per_day, progress->us_per_iteration, 0).chars,
+               text_speed(progress->ghz_days_per_day, progress->us_per_iteration, 0, 0).chars,
                progress->detail);
         if (*progress->shape)
             printf("  plan   %s\n", progress->shape);

@@ -31,6 +31,7 @@
 #include "daemon/jobs/upgrade.h"
 #include "daemon/revival/revival.h"
 #include "daemon/schedule/closing.h"
+#include "daemon/schedule/cofactor.h"
 #include "daemon/schedule/leaving.h"
 #include "daemon/web/site.h"
 
@@ -169,12 +170,19 @@ static void fail_if_unsent(struct daemon *daemon)
         daemon->exit_status = EXIT_FAILED;
 }
 
+static void on_news(struct queue *queue, struct job *job, const json_t *lines)
+{
+    consequences_draw(queue, job, lines);
+    cofactor_queue_test(queue->news_data, job, lines);
+}
+
 /* Gives the daemon all that `owld run` does without. */
 static void plug_in(struct service *service, bool until_done)
 {
     struct daemon *daemon = &service->daemon;
     daemon->scheduler.until_done = until_done;
-    daemon->queue.on_news = consequences_draw;
+    daemon->queue.on_news = on_news;
+    daemon->queue.news_data = &daemon->cards;
     daemon->events.gives_prime_notices = true;
     daemon->discovery.patient = !until_done;
     daemon->discovery.misses_cards = true;

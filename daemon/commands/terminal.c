@@ -115,8 +115,9 @@ static void describe_progress(const struct gpu *gpu, const struct job *job, char
     char bar[BAR_WIDTH + 1] = "";
     for (int i = 0; i < BAR_WIDTH; i++)
         bar[i] = i + 0.5 < progress->fraction * BAR_WIDTH ? '#' : '.';
-    const struct text speed = text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
-                                         progress->stage2_us_per_prime);
+    const struct text speed =
+        text_speed(progress->ghz_days_per_day, progress->us_per_iteration,
+                   progress->stage2_us_per_prime, work_seconds_per_curve(progress));
     snprintf(text, size, "%s [%s] %5.1f%%  %s  ETA %s", work.chars, bar, 100 * progress->fraction,
              speed.chars, text_duration(gpu_seconds_to_end(gpu, job)).chars);
 }

@@ -73,12 +73,22 @@ void describe_cost(json_t *entry, const struct cards *cards, const struct job *j
     put(entry, "errors", json_integer(job->cost.errors));
 }
 
+static bool is_all_spared(const struct job *job)
+{
+    for (size_t i = 0; i < json_array_size(job->results); i++)
+        if (!job_spares_server(job, json_array_get(job->results, i)))
+            return false;
+    return job->results != NULL;
+}
+
 static const char *state_of_finished(const struct job *job)
 {
     if (job->is_local)
         return "local";
     if (job->tray == TRAY_FINISHED)
         return job_is_offline(job) ? "withheld" : "unsent";
+    if (job->tray == TRAY_REPORTED && is_all_spared(job))
+        return "trivial";
     return state_tray_name(job->tray);
 }
 

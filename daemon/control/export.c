@@ -107,6 +107,8 @@ static json_t *label_of(const struct job *job)
                               json_deep_copy(job->findings.final));
     if (job->is_local)
         json_object_set_new(label, "local", json_true());
+    if (workline_is_repeatable(&job->line)) /* so that an import can tell it from its like */
+        json_object_set_new(label, "serial", json_sprintf("%" PRIu64, uv_hrtime()));
     if (job->proof_power > 0)
         json_object_set_new(label, "proof_power", json_integer(job->proof_power));
     return label;

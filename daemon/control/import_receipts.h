@@ -1,7 +1,7 @@
 /* import_receipts.h: what imports have handed over that no job shows, each under its MD5 in the
- * state directory's folder "imported". An empty file is a receipt, for a proof that went into a job
- * or for a computer's identity. Any other is a proof that waits for its result.
- * Calls block on the disk. */
+ * state directory's folder "imported". An empty file is a receipt, for a proof that went into a
+ * job, a computer's identity or a line that may be repeated. Any other is a proof that waits for
+ * its result. Calls block on the disk. */
 #pragma once
 
 #include "daemon/jobs/state.h"

@@ -47,6 +47,7 @@ static json_t *running_job(const struct cards *cards, const struct job *job)
     put_speed(entry, "us_per_iteration", progress->us_per_iteration);
     put_speed(entry, "ghz_days_per_day", progress->ghz_days_per_day);
     put_speed(entry, "stage2_us_per_prime", progress->stage2_us_per_prime);
+    put_speed(entry, "seconds_per_curve", work_seconds_per_curve(progress));
     return entry;
 }
 

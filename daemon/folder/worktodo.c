@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/field.h"
 #include "base/store.h"
 #include "daemon/folder/etiquette.h"
 #include "gpu/work.h"
@@ -22,6 +23,10 @@ struct rewriting {
     FILE *kept; /* the new text */
     bool has_changed;
     unsigned worker; /* of the heading in force, which runs on into worktodo.add */
+
+    /* Counts of the copies of each repeatable line: in all, if that is known, and so far. */
+    const json_t *copies;
+    json_t *passed;
 };
 
 static struct text fingerprint_of(int dir)
@@ -44,6 +49,30 @@ static void note_bad_line(struct worktodo_news *news, const struct error *reason
         news->reason = *reason;
 }
 
+static json_t *key_of_copy(const char *spelling, json_int_t number)
+{
+    return number > 1 ? json_sprintf("%s #%lld", spelling, number) : json_string(spelling);
+}
+
+/* Copies are numbered from the end of the file and leave it from the front, so that those which
+ * stay keep their numbers. Returns whether this one stays. */
+static bool sift_copy(struct rewriting *rewriting, const char *spelling)
+{
+    json_int_t before = field_integer(rewriting->passed, spelling);
+    json_int_t number = field_integer(rewriting->copies, spelling) - before;
+    json_object_set_new(rewriting->passed, spelling, json_integer(before + 1));
+
+    json_t *keys = rewriting->news->keys;
+    json_t *key = key_of_copy(spelling, number), *previous = key_of_copy(spelling, number + 1);
+    bool stays = !json_object_get(rewriting->finished, json_string_value(key)) ||
+                 json_object_get(keys, json_string_value(previous));
+    if (stays)
+        json_object_set_new(keys, json_string_value(key), json_integer(rewriting->worker));
+    json_decref(key);
+    json_decref(previous);
+    return stays;
+}
+
 /* Returns whether the line stays in the file. */
 static bool sift_line(struct rewriting *rewriting, const char *text)
 {
@@ -59,6 +88,8 @@ static bool sift_line(struct rewriting *rewriting, const char *text)
     }
     char key[WORKLINE_MAX];
     workline_format(&line, key);
+    if (workline_is_repeatable(&line))
+        return sift_copy(rewriting, key);
     if (!json_object_get(rewriting->finished, key)) {
         json_object_set_new(rewriting->news->keys, key, json_integer(rewriting->worker));
         return true;
@@ -111,19 +142,40 @@ static int replace(int dir, const struct iovec *text, bool has_added, struct err
     return store_remove(dir, ADD_FILE, err);
 }
 
+/* Makes the new text, which the caller frees. Returns 1 if there is a worktodo.add, and 0 if not.
+ */
+static int sift_files(struct rewriting *rewriting, struct iovec *text, struct error *err)
+{
+    rewriting->kept = open_memstream((char **)&text->iov_base, &text->iov_len);
+    if (!rewriting->kept)
+        return error_sys(err, errno, "read " WORKTODO_FILE);
+    int rc = sift_file(rewriting, WORKTODO_FILE, err);
+    if (rc >= 0)
+        rc = sift_file(rewriting, ADD_FILE, err);
+    if (fclose(rewriting->kept) != 0)
+        rc = error_sys(err, errno, "read " WORKTODO_FILE);
+    return rc;
+}
+
 /* Returns 1 if it has changed the files, and 0 if there was no need. */
 static int rewrite(int dir, const json_t *finished, struct worktodo_news *news, struct error *err)
 {
     struct iovec text = {0};
-    struct rewriting rewriting = {dir, finished, news,
-                                  open_memstream((char **)&text.iov_base, &text.iov_len)};
-    if (!rewriting.kept)
-        return error_sys(err, errno, "read " WORKTODO_FILE);
-    int added = 0, rc = sift_file(&rewriting, WORKTODO_FILE, err);
-    if (rc >= 0)
-        rc = added = sift_file(&rewriting, ADD_FILE, err);
-    if (fclose(rewriting.kept) != 0)
-        rc = error_sys(err, errno, "read " WORKTODO_FILE);
+    json_t *copies = json_object();
+    struct rewriting rewriting = {dir, finished, news, .passed = copies};
+    int added = sift_files(&rewriting, &text, err);
+    if (added >= 0 && json_object_size(copies)) { /* again, now that they are counted */
+        free(text.iov_base);
+        text = (struct iovec){0};
+        json_object_clear(news->keys);
+        news->bad_lines = 0;
+        rewriting = (struct rewriting){dir, finished, news, .copies = copies, json_object()};
+        added = sift_files(&rewriting, &text, err);
+        json_decref(rewriting.passed);
+    }
+    json_decref(copies);
+
+    int rc = added;
     bool is_due = rewriting.has_changed || added;
     if (rc >= 0 && is_due)
         rc = replace(dir, &text, added, err);

@@ -1,5 +1,6 @@
 /* worktodo.h: the work folder's worktodo.txt, and the worktodo.add that joins it.
- * A line is known by its usual spelling, its "key". Calls block on the disk. */
+ * A line is known by its usual spelling, its "key". Further copies of a repeatable line have a
+ * number too, as a comment. Calls block on the disk. */
 #pragma once
 
 #include <jansson.h>

@@ -16,11 +16,28 @@ void consequences_end(struct queue *queue, struct job *job, const struct job *fi
     queue_abandon(queue, job, NULL, NULL);
 }
 
-static void end_factored(struct queue *queue, const struct job *finder, const json_t *result)
+/* Random curves would come upon the factor again, and stop at it. */
+static void tell_of_factor(struct queue *queue, struct job *job, const json_t *result)
+{
+    struct workline line = job->line;
+    if (!kind_of(line.type)->is_random || line.sigma)
+        return;
+    if (!job_is_waiting(job) || job_has_begun(job) || !result_add_factors_to(&line, result))
+        return;
+
+    /* A worker may hold it as its next job, with the line as it was. */
+    queue->stop_job(queue->stop_data, job);
+    queue_set_line(queue, job, &line, NULL, NULL);
+}
+
+static void follow_factor(struct queue *queue, const struct job *finder, const json_t *result)
 {
     struct job *job = queue_first_of_number(queue, finder->line.exponent);
-    for (; job; job = queue_next_of_number(job))
+    for (; job; job = queue_next_of_number(job)) {
         consequences_end(queue, job, finder, result);
+        if (job != finder)
+            tell_of_factor(queue, job, result);
+    }
 }
 
 static void send_ahead(struct queue *queue, struct job *job)
@@ -39,13 +56,16 @@ void consequences_draw(struct queue *queue, struct job *job, const json_t *lines
     send_ahead(queue, job);
     for (size_t i = 0; i < json_array_size(lines); i++)
         if (json_object_get(json_array_get(lines, i), "factors"))
-            end_factored(queue, job, json_array_get(lines, i));
+            follow_factor(queue, job, json_array_get(lines, i));
 }
 
 bool consequences_may_end(const struct config *config, const struct job *finder,
                           const struct job *job)
 {
     if (finder->line.exponent != job->line.exponent)
+        return false;
+    /* Curves on one number are meant to run side by side. */
+    if (kind_of(finder->line.type)->is_random && job->line.type == finder->line.type)
         return false;
     bool seeks_factors =
         kind_of(finder->line.type)->outcome == OUTCOME_FACTORS || finder->line.tests_saved > 0;

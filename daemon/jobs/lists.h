@@ -19,6 +19,7 @@ struct queue {
 
     /* Hears of a job's new result lines, to draw the consequences for the rest. It may be NULL. */
     void (*on_news)(struct queue *queue, struct job *job, const json_t *lines);
+    void *news_data; /* for its use */
 
     struct job_list waiting; /* queued and running, in the order that they are run */
     size_t waiting_count;

@@ -139,6 +139,12 @@ bool job_keeps_files(const struct job *job)
     return job->has_proof || job_found_prime(job);
 }
 
+bool job_spares_server(const struct job *job, const json_t *result)
+{
+    bool was_fetched = job->gpu != ANY_GPU;
+    return result_is_trivial(result) && (result_is_discovery(result) || !was_fetched);
+}
+
 bool job_is_offline(const struct job *job)
 {
     if (job->is_local)

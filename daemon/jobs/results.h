@@ -28,6 +28,10 @@ bool job_found_prime(const struct job *job);
 /* Whether a finished job needs its folder for more than its record. */
 bool job_keeps_files(const struct job *job);
 
+/* Whether PrimeNet is to be spared this result of the job's. It does hear of a search in vain
+ * whose bounds it chose itself. */
+bool job_spares_server(const struct job *job, const json_t *result);
+
 /* Whether it is work that nobody assigned, finished with no user set, and so perhaps only a trial.
  * It is sent only once the operator approves. Local work is always offline. */
 bool job_is_offline(const struct job *job);

@@ -17,8 +17,8 @@ void give_back_forget(struct primenet *client, const struct job *job)
     }
 }
 
-/* Returns whether it is gone. After a refusal it is offered again when the server next lists it. */
-static bool note_answer(struct primenet *client, const char *id, const struct primenet_reply *reply)
+bool give_back_note_answer(struct primenet *client, const char *id,
+                           const struct primenet_reply *reply)
 {
     bool is_gone = reply->code == PRIMENET_OK || reply->code == PRIMENET_UNKNOWN_ASSIGNMENT ||
                    reply->code == PRIMENET_NOT_NEEDED;
@@ -51,7 +51,7 @@ static const char *first_stray(const struct primenet *client)
 
 static void stray_given_back(struct lane *lane, const struct primenet_reply *reply)
 {
-    note_answer(lane->client, first_stray(lane->client), reply);
+    give_back_note_answer(lane->client, first_stray(lane->client), reply);
     json_array_remove(lane->client->intake.strays, 0);
     lane_done(lane);
 }
@@ -60,7 +60,7 @@ static void job_given_back(struct lane *lane, const struct primenet_reply *reply
 {
     struct job *job = client_job(lane);
     if (job) {
-        if (note_answer(lane->client, job->line.assignment_id, reply))
+        if (give_back_note_answer(lane->client, job->line.assignment_id, reply))
             log_info("gave back %s", workline_describe(&job->line).chars);
         give_back_forget(lane->client, job);
     }

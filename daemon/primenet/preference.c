@@ -71,18 +71,10 @@ int preference_check_proofs(const struct cards *cards, const struct gpu *gpu, st
     return check_room(cards->disk, wanted->least_disk_gib * gib, err);
 }
 
-static bool any_gpu_allows(const struct cards *cards, enum work_type type)
-{
-    for (size_t i = 0; i < cards->count; i++)
-        if (preference_allows(&cards->gpus[i], type))
-            return true;
-    return false;
-}
-
 int preference_check_line(const struct cards *cards, const struct workline *line, int power,
                           struct error *err)
 {
-    if (!any_gpu_allows(cards, line->type))
+    if (!cards_do_kind(cards, line->type))
         return error_set(err, ERROR_INPUT, "no GPU is set to run %s", kind_of(line->type)->name);
     if (!work_kind_of(line->type)->makes_proof)
         return 0;

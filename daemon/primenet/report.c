@@ -90,6 +90,14 @@ static void count_refusal(struct lane *lane, const struct job *job,
         supply_suspend(lane, i, reason.text, transaction_advice(reply));
 }
 
+static void save_receipt(struct lane *lane, struct job *job)
+{
+    if (receipt_next(job) || job->has_proof)
+        queue_save(lane->client->queue, job, lane_stored, lane);
+    else
+        report_retire(lane, job, NULL);
+}
+
 static void reported(struct lane *lane, const struct primenet_reply *reply)
 {
     struct primenet *client = lane->client;
@@ -106,10 +114,7 @@ static void reported(struct lane *lane, const struct primenet_reply *reply)
     update_assignment(client, job, reply->code, accepted);
     count_refusal(lane, job, reply);
 
-    if (receipt_next(job) || job->has_proof)
-        queue_save(client->queue, job, lane_stored, lane);
-    else
-        report_retire(lane, job, NULL);
+    save_receipt(lane, job);
 }
 
 static void report_failed(struct lane *lane, bool may_have_acted)
@@ -140,6 +145,38 @@ static void send_result(void *data, const struct error *err)
              report_failed);
 }
 
+static void pass_over(struct lane *lane, struct job *job)
+{
+    log_info("%s: PrimeNet has no use for a result so small, which is not sent",
+             workline_describe(&job->line).chars);
+    receipt_add(job, &(struct receipt){.account = lane->client->account.user, .is_accepted = true});
+    save_receipt(lane, job);
+}
+
+static void released(struct lane *lane, const struct primenet_reply *reply)
+{
+    struct job *job = client_job(lane);
+    if (!job || !receipt_next(job)) {
+        lane_done(lane);
+        return;
+    }
+    give_back_note_answer(lane->client, job->line.assignment_id, reply);
+    give_back_forget(lane->client, job);
+    pass_over(lane, job);
+}
+
+/* An assignment that the result would have closed goes back instead. */
+static void spare_server(struct lane *lane, struct job *job)
+{
+    struct primenet *client = lane->client;
+    const char *id = job->line.assignment_id;
+    if (assignment_is_held(job) && assignment_closes_with(client->queue, job) &&
+        identity_fate(&client->identity, id) != FATE_VOID)
+        transact(lane, primenet_give_back(id), released, NULL);
+    else
+        pass_over(lane, job);
+}
+
 static bool awaits_report(const struct lane *lane, const struct job *job)
 {
     if (!job->results || client_is_tf1g(job))
@@ -157,6 +194,10 @@ static bool begin_report(struct lane *lane)
         return false;
     if (!receipt_next(job)) {
         report_retire(lane, job, NULL);
+        return true;
+    }
+    if (job_spares_server(job, receipt_next(job))) {
+        spare_server(lane, job);
         return true;
     }
     /* The send goes on record first, so that a crash cannot hide that the next one repeats it. */

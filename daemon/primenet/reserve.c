@@ -24,7 +24,9 @@ static void hold(struct lane *lane, struct job *job, const struct primenet_reply
 static void refused(struct lane *lane, struct job *job, const struct primenet_reply *reply)
 {
     struct primenet *client = lane->client;
-    bool is_taken = reply->code == PRIMENET_NO_ASSIGNMENT || reply->code == PRIMENET_NOT_NEEDED;
+    bool is_taken = reply->code == PRIMENET_NOT_NEEDED;
+    if (reply->code == PRIMENET_NO_ASSIGNMENT) /* random curves repeat nobody's work */
+        is_taken = !kind_of(job->line.type)->is_random;
     if (transaction_refuses_program(reply)) {
         client->reserve.retry_at = loop_now(client->loop) + RARE_RETRY_SECONDS;
         notice_set(client->notices, NOTICE_KEY,

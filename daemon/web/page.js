@@ -65,6 +65,7 @@ function duration(seconds) {
 function speed(job) {
   return (
     figure(job.ghz_days_per_day, "GHz-d/d") ||
+    figure(job.seconds_per_curve, "s/curve") ||
     figure(job.stage2_us_per_prime, "µs/prime") ||
     figure(job.us_per_iteration, "µs/it")
   );

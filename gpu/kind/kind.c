@@ -45,3 +45,8 @@ uint64_t work_usable_memory(const struct work_setup *setup, const struct ring *r
     uint64_t most = device->info.memory - MIN(device->info.memory / 12, LARGEST_RESERVE);
     return limit ? MIN(limit, most) : most;
 }
+
+double work_seconds_per_curve(const struct work_progress *progress)
+{
+    return progress->stage1_seconds_per_curve + progress->stage2_seconds_per_curve;
+}

@@ -160,6 +160,9 @@ struct work_kind {
 /* The state that a step's -1, 0 or 1 stands for: failed, running or done. */
 enum work_state work_state_after(int rc);
 
+/* Of both stages of ECM; 0 for other work. */
+double work_seconds_per_curve(const struct work_progress *progress);
+
 /* For nominal_seconds: the time of so many squarings mod 2^exponent - 1. */
 double work_squaring_seconds(uint64_t exponent, double squarings);
 

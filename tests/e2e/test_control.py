@@ -19,12 +19,12 @@ def slow(owld):
 
 
 def test_each_line_gets_its_own_answer(owld):
-    lines = ["2699", "# a comment", "2701", "ECM2=1,2,1277,-1,50000", 7, "Test=2699", "2699"]
+    lines = ["2699", "# a comment", "2701", "ECM2=1,2,4096,1,50000", 7, "Test=2699", "2699"]
     answers = owld.start().request("add", lines=lines)["lines"]
     assert answers[0] == {"job": 1, "work": "PRP M2699"}
     assert answers[1] == {}
     assert "prime" in answers[2]["error"]
-    assert "ECM" in answers[3]["error"]
+    assert "Mersenne" in answers[3]["error"]
     assert "string" in answers[4]["error"]
     assert "already" in answers[6]["error"]
     assert [verdict(r) for r in owld.drain()] == [expected("PRP", 2699), expected("LL", 2699)]

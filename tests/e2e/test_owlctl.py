@@ -132,7 +132,7 @@ def test_a_session(owld):
 def test_a_long_file_goes_in_order_and_its_bad_lines_are_numbered(owld):
     exponents = primes(100, 2100)
     lines = [f"Test={p}" for p in exponents]
-    lines[1500:1500] = ["# a comment", "ECM=1,2,127,-1,50000", "Test=9"]
+    lines[1500:1500] = ["# a comment", "ECM=1,2,128,1,50000", "Test=9"]
     owld.start().request("pause")
     done = owld.ctl("add", "--file", "-", stdin="\r\n".join(lines), check=2)
     assert [line.split(": ")[0] for line in done.stderr.splitlines()] == [
@@ -149,8 +149,8 @@ def test_the_reference_file_is_taken_but_for_what_is_declined_by_name(owld):
     owld.start().request("pause")
     lines = json.loads(owld.ctl("add", "--file", path, "--json", check=2).stdout)["lines"]
     refused = {line["line"]: line["error"] for line in lines if "error" in line}
-    assert sorted(refused) == [58, 72, 73, 74]
-    assert "base" in refused[58] and "ECM" in refused[72]
+    assert sorted(refused) == [58]
+    assert "base" in refused[58]
     assert len(owld.queue()) == len(lines) - len(refused)
 
 

@@ -10,6 +10,7 @@ from .rules import check_result, check_transaction, require
 PREFERENCES = {0, 1, 2, 4, 5, 6, 8, 12, 100, 101, 102, 104, 106, *range(150, 157), 160, 161}
 MERSENNE = {"A": 1, "b": 2, "c": -1}
 CERT = 200
+B1_RAISED_MOST = 20
 
 # The result types that can answer each type of assignment.
 FACTORING = {1, 4, 2, 5}
@@ -44,12 +45,14 @@ class Assignment:
     check_ins: list[dict[str, str]] = field(default_factory=list)
 
 
-def check_test(fields: dict, result: dict) -> None:
-    """A PRP test must be of the assignment's number, and match the residue type asked for."""
+def check_answer(fields: dict, result: dict) -> None:
+    """A PRP test or ECM must be of the assignment's number, and do what was asked."""
     known = set(fields["kf"].split(",")) if "kf" in fields else set()
     require(known <= set(result.get("known-factors", [])), "a known factor is missing")
     if "rt" in fields and result["status"] == "C":
         require(result["residue-type"] == int(fields["rt"]), "wrong residue type")
+    if result["worktype"] == "ECM":
+        require(1 <= result["b1"] / float(fields["B1"]) <= B1_RAISED_MOST, "not the B1 assigned")
 
 
 def is_within_limits(fields: dict, query: dict[str, str]) -> bool:
@@ -226,8 +229,8 @@ class Ledger:
             assignment = self.find_open(key)
             require(assignment.fields["n"] == n, "not this assignment's exponent")
             require(int(query["r"]) in ANSWERS[assignment.fields["w"]], "wrong result type", 45)
-            if result["worktype"] == "PRP-3":
-                check_test(assignment.fields, result)
+            if result["worktype"] in ("PRP-3", "ECM"):
+                check_answer(assignment.fields, result)
             if assignment.answer:
                 require(query["s3"].lower() == assignment.answer, "wrong hash", 48)
                 self.certified.append(n)

@@ -108,8 +108,8 @@ REPEATS = {
     "sf": ("bitlo", int),
     "ef": ("bithi", int),
     "B1": ("b1", int),
-    "B2": ("b2", int),
     "CR": ("curves", int),
+    "stage": ("stage", int),
     "rd": ("res64", str),
     "rt": ("residue-type", int),
     "s3": ("sha3-hash", str),
@@ -122,7 +122,7 @@ TESTED = {"res64", "shift-count", "error-code"}
 LINE_KEYS = {
     "TF": {"bitlo", "bithi", "rangecomplete", "checksum"},
     "P-1": {"b1"},
-    "ECM": {"b1", "curves"},
+    "ECM": {"b1", "b2", "curves"},
     "LL": TESTED,
     "PRP-3": TESTED | {"residue-type", "res2048", "errors"},
     "Cert": {"sha3-hash", "squarings", "shift-count", "error-code"},
@@ -160,6 +160,15 @@ def check_transaction(query: dict[str, str]) -> None:
         require(int(query["e"]) > 0, "unfinished work takes time")
 
 
+def check_curves(result: dict) -> None:
+    """The family is told by where the sigma stands, and only a factor has one."""
+    require(result["curves"] > 0 and result["b1"] <= result["b2"], "no curve was run")
+    families = [result, result.get("Edwards", {}), result.get("GMP-ECM-param3", {})]
+    sigmas = [int(family["sigma"]) for family in families if "sigma" in family]
+    require(len(sigmas) == (result["status"] == "F"), "a sigma goes with a factor")
+    require("sigma" not in result or "Edwards" not in result, "two families")
+
+
 def check_line(line: str) -> dict:
     """Returns the result that the line holds."""
     try:
@@ -183,6 +192,8 @@ def check_line(line: str) -> dict:
         if "res2048" in result:
             require(re.fullmatch(hexadecimal(512), result["res2048"]), "bad res2048")
             require(result["res2048"][-16:].lower() == result["res64"].lower(), "bad res64")
+        if result["worktype"] == "ECM":
+            check_curves(result)
         if result["worktype"] == "TF":
             require(isinstance(result["rangecomplete"], bool), "bad rangecomplete")
             require(result["rangecomplete"] or result["status"] == "F", "incomplete range")
@@ -229,7 +240,7 @@ def check_result(query: dict[str, str]) -> dict:
         require(("ef" in query) == result["rangecomplete"], "ef is for a finished range")
     require(("fftlen" in query) == ("fft-length" in result), "fftlen is for a transform")
     require(query.get("gbz", "0") == "0" or "gerbicz" in result.get("errors", {}), "wrong gbz")
-    require(("B2" in query) == ("b2" in result), "wrong B2")
+    require(int(query.get("B2", 0)) == result.get("average-b2", result.get("b2", 0)), "wrong B2")
     require(query.get("base", "3") == "3", "wrong base")
     require(query["k"] in ("0", result.get("aid", query["k"]).upper()), "wrong k")
     require(query.get("rd", "1").strip("0"), "a residue of zero", 48)

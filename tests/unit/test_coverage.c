@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "protocol/coverage.h"
+#include "protocol/findings.h"
 #include "tests/support/support.h"
 
 #define ID_A "A0A0A0A0A0A0A0A0A0A0A0A0A0A0A001"
@@ -117,6 +118,41 @@ static void pm1_is_covered_by_bounds_that_reach_as_far(void **state)
 
 #define PRP_RESULT(rest) "{'worktype':'PRP-3','status':'C','exponent':2699" rest "}"
 
+static void curves_are_new_work_unless_a_sigma_or_an_assignment_names_them(void **state)
+{
+#define CURVES "1,2,1277,-1,50000,5000000,3"
+#define DONE "{'exponent':1277,'worktype':'ECM','status':'NF','b1':50000,'b2':5000000,'curves':3"
+    static const struct example examples[] = {
+        {"ECM2=" CURVES, {"ECM2=" CURVES, DONE "}"}, SAME},
+        {"ECM2=" ID_A "," CURVES, {"ECM2=" ID_B "," CURVES, DONE "}"}, SAME},
+        {"ECM2=" ID_A "," CURVES, {"ECM2=N/A," CURVES, DONE ",'aid':'" ID_B "'}"}, SAME},
+        {"ECM2=" ID_A "," CURVES, {DONE ",'aid':'" ID_A "'}"}, ""},
+        {"ECM2=" ID_A "," CURVES, {"ECM2=" CURVES}, ""},
+        {"ECM2=" CURVES ",7", {"ECM2=" CURVES ",7"}, ""},
+        {"ECM2=1,2,1277,-1,50000,5000000,1,7", {"ECM2=" CURVES ",8", "ECM2=" CURVES}, SAME},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
+static void assert_merges(struct findings *findings, const char *keys, bool has_changed)
+{
+    json_t *result = result_of(text_printf("{'worktype':'ECM',%s}", keys).chars);
+    assert_int_equal(findings_merge(findings, result, false), has_changed);
+    assert_int_equal(json_array_size(findings->provisional), 1);
+}
+
+static void a_job_s_findings_count_no_curve_twice(void **state)
+{
+    struct findings findings = {json_array(), json_array()};
+    assert_merges(&findings, "'curves':10,'b2':900", true);
+    assert_merges(&findings, "'curves':20,'b2':800", true);
+    assert_merges(&findings, "'curves':15,'b2':900", false);
+    assert_merges(&findings, "'curves':16,'factors':['23']", true);
+    assert_merges(&findings, "'curves':30", false);
+    json_decref(findings.final);
+    json_decref(findings.provisional);
+}
+
 static void tests_are_the_same_unless_one_checks_the_other(void **state)
 {
     static const struct example examples[] = {
@@ -186,6 +222,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(trial_factoring_is_covered_level_by_level),
         cmocka_unit_test(pm1_is_covered_by_bounds_that_reach_as_far),
+        cmocka_unit_test(curves_are_new_work_unless_a_sigma_or_an_assignment_names_them),
+        cmocka_unit_test(a_job_s_findings_count_no_curve_twice),
         cmocka_unit_test(tests_are_the_same_unless_one_checks_the_other),
         cmocka_unit_test(a_factor_covers_the_test_that_it_spared),
         cmocka_unit_test(a_true_factor_ends_work_on_the_whole_number),
