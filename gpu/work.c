@@ -15,7 +15,6 @@
 #include "gpu/residue/convoy.h"
 #include "gpu/tf/tf.h"
 
-/* NULL stands for a kind that is declined by name. */
 static const struct work_kind *const kinds[] = {
     [WORK_TF] = &tf_kind, [WORK_PM1] = &pm1_kind,   [WORK_PRP] = &prp_kind,
     [WORK_LL] = &ll_kind, [WORK_CERT] = &cert_kind, [WORK_ECM] = &ecm_kind,
@@ -50,10 +49,6 @@ static bool pm1_comes_first(const struct workline *line)
 const struct work_kind *work_kind_for(const struct workline *line, struct error *err)
 {
     const struct work_kind *kind = kinds[line->type];
-    if (!kind) {
-        error_set(err, ERROR_INPUT, "owld does not run %s work", kind_of(line->type)->name);
-        return NULL;
-    }
     if (kind->accepts(line, err) < 0)
         return NULL;
     if (pm1_comes_first(line) && pm1_kind.accepts(line, err) < 0)
@@ -250,8 +245,7 @@ size_t work_saved_results(int dir, const struct workline *line,
     if (pm1_comes_first(line) && pm1_kind.saved_result(dir, line, &results[count]))
         count++;
     bool test_is_needed = count == 0 || !*results[0].factors;
-    if (test_is_needed && kind && kind->saved_result &&
-        kind->saved_result(dir, line, &results[count]))
+    if (test_is_needed && kind->saved_result && kind->saved_result(dir, line, &results[count]))
         count++;
     return count;
 }

@@ -5,7 +5,7 @@
 
 #include "gpu/kind/kind.h"
 
-/* The row for a type, or NULL if owld does not run such work. */
+/* The row for a type. */
 const struct work_kind *work_kind_of(enum work_type type);
 
 /* The row for this line, or NULL with the reason why owld declines it. It does no I/O. */

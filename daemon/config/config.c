@@ -47,10 +47,8 @@ static int read_kinds(const struct setting *setting, const char *text, void *fie
                       struct error *err)
 {
     struct setting_choice kinds[WORK_TYPES + 1] = {0};
-    size_t count = 0;
     for (int type = 0; type < WORK_TYPES; type++)
-        if (work_kind_of(type))
-            kinds[count++] = (struct setting_choice){kind_of(type)->short_name, type};
+        kinds[type] = (struct setting_choice){kind_of(type)->short_name, type};
     struct setting with_choices = *setting;
     with_choices.choices = kinds;
     if (strcasecmp(text, "auto") != 0)

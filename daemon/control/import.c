@@ -187,7 +187,7 @@ static int check_draft(struct queue *queue, struct draft *draft, const struct re
     uint64_t replaced_id = (uint64_t)field_integer(request->fields, "replaces");
     if (draft->is_finished && replaced_id)
         return draft_malformed(err);
-    if (draft->is_finished && work_kind_of(draft->line.type))
+    if (draft->is_finished)
         return 1;
     if (!replaced_id) {
         if (queue_check(queue, &draft->line, err) < 0)

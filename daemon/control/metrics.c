@@ -153,9 +153,8 @@ char *metrics_text(const json_t *status, const struct config *config, const stru
     print_single(out, "factors_total", "Factors found.", events->factors_found);
     introduce(out, "jobs_finished_total", "Jobs finished, by kind of work.");
     for (int type = 0; type < WORK_TYPES; type++)
-        if (work_kind_of(type))
-            fprintf(out, "owld_jobs_finished_total{kind=\"%s\"} %" PRIu64 "\n",
-                    kind_of(type)->short_name, events->jobs_finished[type]);
+        fprintf(out, "owld_jobs_finished_total{kind=\"%s\"} %" PRIu64 "\n",
+                kind_of(type)->short_name, events->jobs_finished[type]);
     print_gpus(out, json_object_get(status, "gpus"));
 
     fclose(out);

@@ -186,14 +186,12 @@ bool job_is_waiting(const struct job *job)
 
 bool job_is_urgent(const struct job *job)
 {
-    const struct work_kind *kind = work_kind_of(job->line.type);
-    return kind && kind->is_urgent;
+    return work_kind_of(job->line.type)->is_urgent;
 }
 
 bool job_makes_proof(const struct job *job)
 {
-    const struct work_kind *kind = work_kind_of(job->line.type);
-    return kind && kind->makes_proof;
+    return work_kind_of(job->line.type)->makes_proof;
 }
 
 bool job_is_assigned(const struct job *job)
@@ -212,8 +210,7 @@ uint64_t job_space(const struct workline *line, int proof_power)
 {
     const struct work_kind *kind = work_kind_of(line->type);
     uint64_t space = SMALL_FILES_SIZE;
-    if (kind)
-        space += kind->disk_bytes + kind->disk_residues * proof_residue_size(line->exponent);
+    space += kind->disk_bytes + kind->disk_residues * proof_residue_size(line->exponent);
     if (proof_power > 0)
         space += proof_disk_space(line->exponent, (unsigned)proof_power);
     return space;

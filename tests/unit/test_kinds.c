@@ -37,8 +37,7 @@ static void a_kind_is_both_run_and_reported(void **state)
     for (int type = 0; type < WORK_TYPES; type++) {
         const struct kind *kind = kind_of(type);
         const struct work_kind *work = work_kind_of(type);
-        if (!work)
-            continue;
+        assert_non_null(work);
         assert_has(kind, work->accepts && work->nominal_seconds && work->most_assignments);
         assert_has(kind, work->open && work->advance && work->sample && work->checkpoint);
         assert_has(kind, work->progress && work->results && work->close);
@@ -51,19 +50,12 @@ static void a_kind_is_both_run_and_reported(void **state)
     }
 }
 
-static void only_work_that_is_run_is_fetched(void **state)
-{
-    for (const struct primenet_preference *wanted = primenet_preferences; wanted->name; wanted++)
-        assert_non_null(work_kind_of(wanted->type));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_reads_writes_and_subtracts_its_lines),
         cmocka_unit_test(a_keyword_and_its_code_lead_to_their_own_kind),
         cmocka_unit_test(a_kind_is_both_run_and_reported),
-        cmocka_unit_test(only_work_that_is_run_is_fetched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
