@@ -22,7 +22,8 @@ struct ring *ring_open(struct device *device, uint64_t exponent, const struct ri
         resident.terms = MAX(options->terms, script_terms(options->script));
         stepwise.terms = MAX(options->terms, script_stepwise_terms(options->script));
     }
-    if (device)
+    /* Only the sweeps have convoys. */
+    if (device && !options->in_convoy)
         ring = resident_ring_open(device, exponent, &resident);
     if (!ring && device && exponent >= MIN_DEVICE_EXPONENT)
         ring = transform_ring_open(device, exponent, &stepwise, err);

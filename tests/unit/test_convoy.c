@@ -131,6 +131,16 @@ static void a_fault_in_one_seat_fails_only_that_test(void **state)
     assert_int_equal(failures, 1);
 }
 
+static void a_ring_in_a_convoy_is_never_resident(void **state)
+{
+    struct error err;
+    const struct ring_options options = {.batch = 8, .in_convoy = true};
+    struct ring *ring = ring_open(test_device(), 9001, &options, &err);
+    assert_ok(ring, &err);
+    assert_string_equal(ring_describe(ring), "GMP");
+    ring_close(ring);
+}
+
 static void advice_is_measured_once_and_holds_for_a_range(void **state)
 {
     struct error err;
@@ -153,6 +163,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tests_of_several_exponents_share_launches),
         cmocka_unit_test(a_fault_in_one_seat_fails_only_that_test),
+        cmocka_unit_test(a_ring_in_a_convoy_is_never_resident),
         cmocka_unit_test(advice_is_measured_once_and_holds_for_a_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -306,7 +306,7 @@ static void transform_add(struct batch x, struct sum a)
 
 static void transform_convolve(struct ring *ring, const struct convolution *convolution)
 {
-    struct transform_ring *self = (struct transform_ring *)ring;
+    struct transform_ring *self = catch_up(ring);
     ATTEMPT(self, sweeps_convolve(self->sweeps, convolution, &ring->failure));
 }
 
