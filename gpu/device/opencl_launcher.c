@@ -1,5 +1,6 @@
 /* The launcher for any device. Its launches never overlap. */
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,9 +12,12 @@
 /* More than this from one batch to the next may have been idle time, and not work. */
 static const double MAX_BATCH_SECONDS = LAUNCH_BATCH * 50e-6;
 
+/* By all launchers, as a buffer may pass between lanes. */
+static atomic_uint buffers_made;
+
 struct opencl {
     struct launcher launcher;
-    unsigned launches, buffers_made;
+    unsigned launches;
     cl_event last_batch;
     double last_batch_at;
     cl_command_queue side_queues[SIDE_QUEUES]; /* each NULL until its first side launch */
@@ -30,8 +34,9 @@ struct opencl_kernel {
 static struct buffer *opencl_allocate(struct launcher *launcher, size_t size, const void *data,
                                       struct error *err)
 {
-    ((struct opencl *)launcher)->buffers_made++;
-    return (struct buffer *)device_buffer(launcher->device, size, data, err);
+    cl_mem buffer = device_buffer(launcher->device, size, data, err);
+    buffers_made++;
+    return (struct buffer *)buffer;
 }
 
 static void opencl_release(struct launcher *launcher, struct buffer *buffer)
@@ -97,10 +102,11 @@ static void opencl_discard(struct launcher *launcher, struct kernel *kernel)
 
 /* Sets only those that have changed. A new buffer may have the handle of a released one, so after
  * any allocation all are set. */
-static cl_int set_arguments(const struct opencl *self, struct opencl_kernel *kernel,
-                            const struct argument *arguments, size_t count)
+static cl_int set_arguments(struct opencl_kernel *kernel, const struct argument *arguments,
+                            size_t count)
 {
-    const bool known = kernel->has_arguments && kernel->buffers_made == self->buffers_made;
+    const unsigned made = buffers_made;
+    const bool known = kernel->has_arguments && kernel->buffers_made == made;
     cl_int status = CL_SUCCESS;
     for (size_t i = 0, at = 0; i < count && status == CL_SUCCESS; at += arguments[i++].size) {
         const struct argument argument = arguments[i];
@@ -112,7 +118,7 @@ static cl_int set_arguments(const struct opencl *self, struct opencl_kernel *ker
         status = clSetKernelArg(kernel->handle, (cl_uint)i, argument.size, argument.value);
     }
     kernel->has_arguments = status == CL_SUCCESS;
-    kernel->buffers_made = self->buffers_made;
+    kernel->buffers_made = made;
     return status;
 }
 
@@ -130,12 +136,11 @@ static int end_batch(struct opencl *self, cl_event batch, struct error *err)
     return device_wait_for(self->launcher.device, before, slack, err);
 }
 
-static cl_int enqueue_launch(const struct opencl *self, cl_command_queue queue,
-                             const struct launch *launch, cl_event *end)
+static cl_int enqueue_launch(cl_command_queue queue, const struct launch *launch, cl_event *end)
 {
     struct opencl_kernel *kernel = (struct opencl_kernel *)launch->kernel;
     const size_t all = launch->groups * launch->threads;
-    const cl_int status = set_arguments(self, kernel, launch->arguments, launch->count);
+    const cl_int status = set_arguments(kernel, launch->arguments, launch->count);
     if (status != CL_SUCCESS)
         return status;
     return clEnqueueNDRangeKernel(queue, kernel->handle, 1, NULL, &all, &launch->threads, 0, NULL,
@@ -148,7 +153,7 @@ static int opencl_launch(struct launcher *launcher, const struct launch *launch,
     cl_event batch = NULL;
     const bool ends_batch = ++self->launches % LAUNCH_BATCH == 0;
     const cl_int status =
-        enqueue_launch(self, launcher->device->queue, launch, ends_batch ? &batch : NULL);
+        enqueue_launch(launcher->device->queue, launch, ends_batch ? &batch : NULL);
     if (device_check(status, "launch a kernel", err) < 0)
         return -1;
     if (!batch)
@@ -161,8 +166,8 @@ static int opencl_finish(struct launcher *launcher, struct error *err)
     return device_check(clFinish(launcher->device->queue), "wait for the device", err);
 }
 
-static cl_int enqueue_side_launch(const struct opencl *self, cl_command_queue queue,
-                                  const struct side_launch *side, cl_event *end)
+static cl_int enqueue_side_launch(cl_command_queue queue, const struct side_launch *side,
+                                  cl_event *end)
 {
     const struct transfer *in = &side->input, *out = &side->output;
     cl_int status = CL_SUCCESS;
@@ -170,7 +175,7 @@ static cl_int enqueue_side_launch(const struct opencl *self, cl_command_queue qu
         status = clEnqueueWriteBuffer(queue, (cl_mem)in->buffer, CL_FALSE, in->offset, in->size,
                                       in->host, 0, NULL, NULL);
     if (status == CL_SUCCESS)
-        status = enqueue_launch(self, queue, &side->launch, out->size ? NULL : end);
+        status = enqueue_launch(queue, &side->launch, out->size ? NULL : end);
     if (status == CL_SUCCESS && out->size)
         status = clEnqueueReadBuffer(queue, (cl_mem)out->buffer, CL_FALSE, out->offset, out->size,
                                      out->host, 0, NULL, end);
@@ -190,7 +195,7 @@ static struct side_event *opencl_send(struct launcher *launcher, const struct si
         return NULL;
 
     cl_event end = NULL;
-    if (device_check(enqueue_side_launch(self, *queue, side, &end), "launch a kernel", err) == 0)
+    if (device_check(enqueue_side_launch(*queue, side, &end), "launch a kernel", err) == 0)
         return (struct side_event *)end;
     clFinish(*queue); /* what was queued may still use the caller's memory */
     if (end)

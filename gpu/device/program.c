@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "gpu/device/cache.h"
+#include "gpu/device/claims.h"
 
 enum { KEPT_PROGRAMS = 128 };
 
@@ -16,6 +16,7 @@ struct kept_program {
 };
 
 struct program_cache {
+    struct claims builds;
     pthread_mutex_t lock;
     struct kept_program kept[KEPT_PROGRAMS]; /* the most recently used first */
 };
@@ -23,6 +24,7 @@ struct program_cache {
 struct program_cache *program_cache_new(void)
 {
     struct program_cache *cache = memory_new(1, sizeof *cache);
+    claims_init(&cache->builds);
     pthread_mutex_init(&cache->lock, NULL);
     return cache;
 }
@@ -32,6 +34,7 @@ void program_cache_free(struct program_cache *cache)
     for (size_t i = 0; i < KEPT_PROGRAMS && cache->kept[i].program; i++)
         clReleaseProgram(cache->kept[i].program);
     pthread_mutex_destroy(&cache->lock);
+    claims_destroy(&cache->builds);
     free(cache);
 }
 
@@ -147,20 +150,29 @@ struct program_options program_options(const struct device_info *info, unsigned 
     return options;
 }
 
-cl_program program_build(struct device *device, const char *const *sources, const char *options,
-                         struct error *err)
+static cl_program find_or_build(struct device *device, const struct cache_key *key,
+                                const char *const *sources, const char *options, struct error *err)
 {
-    struct cache_key key = cache_key(device, sources, options);
-    cl_program program = use(device->programs, &key, NULL);
+    cl_program program = use(device->programs, key, NULL);
     if (program)
         return program;
 
-    program = load_binary(device, &key, options);
+    program = load_binary(device, key, options);
     if (!program) {
         program = compile(device, sources, options, err);
         /* PoCL keeps a cache of its own, and would compile everything again to give a binary. */
         if (program && device->info.is_gpu)
-            save_binary(device, &key, program);
+            save_binary(device, key, program);
     }
-    return program ? use(device->programs, &key, program) : NULL;
+    return program ? use(device->programs, key, program) : NULL;
+}
+
+cl_program program_build(struct device *device, const char *const *sources, const char *options,
+                         struct error *err)
+{
+    struct claim claim = {cache_key(device, sources, options)};
+    claims_take(&device->programs->builds, &claim);
+    cl_program program = find_or_build(device, &claim.key, sources, options, err);
+    claims_drop(&device->programs->builds, &claim);
+    return program;
 }

@@ -1,15 +1,19 @@
 /* The cache of built programs and tuning. */
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+#include "base/task.h"
+#include "gpu/device/launcher.h"
 #include "gpu/device/program.h"
 #include "gpu/device/tuning.h"
 #include "tests/support/support.h"
 
 static const char *const source[] = {"kernel void fill(global int *x) { *x = VALUE; }", NULL};
-static unsigned compiled;
+static atomic_uint compiled, arguments_set;
 
 cl_program __real_clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                             const size_t *lengths, cl_int *status);
@@ -19,6 +23,14 @@ cl_program __wrap_clCreateProgramWithSource(cl_context context, cl_uint count, c
 {
     compiled++;
     return __real_clCreateProgramWithSource(context, count, strings, lengths, status);
+}
+
+cl_int __real_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value);
+
+cl_int __wrap_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+    arguments_set++;
+    return __real_clSetKernelArg(kernel, index, size, value);
 }
 
 /* Only a GPU's programs are kept on the disk. */
@@ -101,10 +113,56 @@ static void tuning_is_kept_by_driver_and_source(void **state)
     device_close(updated);
 }
 
+static void build_on(void *device)
+{
+    cl_program program = program_build(device, source, "-DVALUE=7", &(struct error){0});
+    if (program)
+        clReleaseProgram(program);
+}
+
+static void threads_that_want_one_program_compile_it_once(void **state)
+{
+    struct device *device = open_as_gpu(NULL, "1.0");
+    struct task *tasks[8];
+    compiled = 0;
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        tasks[i] = task_start(build_on, device);
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        task_join(tasks[i]);
+    assert_int_equal(compiled, 1);
+    device_close(device);
+}
+
+/* Another lane's new buffer may have the handle of one that was passed and has been released. */
+static void arguments_are_set_again_after_any_lane_allocates(void **state)
+{
+    struct error err;
+    struct device *lane = device_open_lane(test_device(), &err);
+    struct launcher *own = test_device()->opencl, *other = lane->opencl;
+    struct kernel *kernel =
+        own->build(own, "kernel void fill(global int *x) { *x = 7; }", "fill", 0, &err);
+    assert_ok(kernel, &err);
+    struct buffer *buffer = other->allocate(other, sizeof(int), NULL, &err);
+    const struct launch launch = {kernel, 1, 1, (struct argument[]){BUFFER(buffer)}, 1};
+    arguments_set = 0;
+    for (unsigned round = 1; round <= 2; round++) {
+        for (int again = 0; again < 2; again++)
+            assert_ok(own->launch(own, &launch, &err) == 0, &err);
+        assert_int_equal(arguments_set, round);
+        other->release(other, other->allocate(other, sizeof(int), NULL, &err));
+    }
+    assert_ok(own->finish(own, &err) == 0, &err);
+    other->release(other, buffer);
+    own->discard(own, kernel);
+    device_close(lane);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_is_compiled_once_for_each_driver),
+        cmocka_unit_test(threads_that_want_one_program_compile_it_once),
+        cmocka_unit_test(arguments_are_set_again_after_any_lane_allocates),
         cmocka_unit_test(a_build_error_has_the_compilers_words),
         cmocka_unit_test(tuning_is_kept_by_driver_and_source),
     };

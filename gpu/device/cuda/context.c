@@ -25,6 +25,7 @@ static int create(struct cuda_context *context, const struct device_info *info, 
 struct cuda_context *cuda_context_open(const struct device_info *info, struct error *err)
 {
     struct cuda_context *context = memory_new(1, sizeof *context);
+    claims_init(&context->loads);
     pthread_mutex_init(&context->lock, NULL);
     if (create(context, info, err) == 0)
         return context;
@@ -49,6 +50,7 @@ void cuda_context_close(struct cuda_context *context)
     if (context->handle)
         context->api.cuCtxDestroy_v2(context->handle);
     pthread_mutex_destroy(&context->lock);
+    claims_destroy(&context->loads);
     free(context);
 }
 
@@ -76,19 +78,10 @@ static int load_ptx(const struct cuda_api *api, struct cuda_function *function, 
     return status;
 }
 
-/* Two threads may both load one kernel, which costs only its room. */
-struct cuda_function *cuda_context_load(struct cuda_context *context, struct device *device,
-                                        const char *source, const char *name, unsigned registers,
-                                        struct error *err)
+static struct cuda_function *load(struct cuda_context *context, struct device *device,
+                                  const char *const *sources, const char *name, unsigned registers,
+                                  const struct cache_key *key, struct error *err)
 {
-    const char *const sources[] = {cuda_cl, source, NULL};
-    char *variant = memory_printf("%s in %u registers", name, registers);
-    const struct cache_key key = cache_key(device, sources, variant);
-    free(variant);
-    struct cuda_function *function = find(context, &key);
-    if (function)
-        return function;
-
     cl_program program =
         program_build(device, sources, program_options(&device->info, 0).text, err);
     if (!program)
@@ -96,8 +89,8 @@ struct cuda_function *cuda_context_load(struct cuda_context *context, struct dev
     const struct iovec ptx = program_binary(program);
     clReleaseProgram(program);
 
-    function = memory_new(1, sizeof *function);
-    function->key = key;
+    struct cuda_function *function = memory_new(1, sizeof *function);
+    function->key = *key;
     const int status = load_ptx(&context->api, function, ptx.iov_base, name, registers);
     free(ptx.iov_base);
     if (cuda_check(&context->api, status, "load a kernel", err) < 0) {
@@ -108,6 +101,22 @@ struct cuda_function *cuda_context_load(struct cuda_context *context, struct dev
     function->next = context->functions;
     context->functions = function;
     pthread_mutex_unlock(&context->lock);
+    return function;
+}
+
+struct cuda_function *cuda_context_load(struct cuda_context *context, struct device *device,
+                                        const char *source, const char *name, unsigned registers,
+                                        struct error *err)
+{
+    const char *const sources[] = {cuda_cl, source, NULL};
+    char *variant = memory_printf("%s in %u registers", name, registers);
+    struct claim claim = {cache_key(device, sources, variant)};
+    free(variant);
+    claims_take(&context->loads, &claim);
+    struct cuda_function *function = find(context, &claim.key);
+    if (!function)
+        function = load(context, device, sources, name, registers, &claim.key, err);
+    claims_drop(&context->loads, &claim);
     return function;
 }
 

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "gpu/device/cache.h"
+#include "gpu/device/claims.h"
 #include "gpu/device/cuda/api.h"
 
 /* A kernel stays loaded, as loading or unloading one makes every lane wait. */
@@ -18,6 +18,7 @@ struct cuda_context {
     struct cuda_api api;
     void *handle;
     int local_memory; /* the most that a group may have */
+    struct claims loads;
     pthread_mutex_t lock;
     struct cuda_function *functions;
 };
