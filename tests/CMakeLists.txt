@@ -80,11 +80,13 @@ target_link_options(count_finds PRIVATE LINKER:--wrap=getentropy,--wrap=harvest_
 add_executable(flip_bits flips/flipper.c flips/main.c flips/scenario.c)
 target_link_libraries(flip_bits PRIVATE support daemon)
 target_compile_options(flip_bits PRIVATE -Wno-missing-prototypes -Wno-unused-parameter)
-foreach(wrapped clock_seconds costs_measure costs_on_ring cuda_launcher_new field_is_allowed fsync
-                gcd_new log_line RAND_bytes scan_prepare task_is_done)
+foreach(wrapped clock_seconds costs_measure costs_on_ring cuda_launcher_new ecm_costs_measure
+                edwards_to_montgomery field_is_allowed fsync gcd_new getentropy harvest_take log_line
+                RAND_bytes ring_full_batch scan_prepare task_is_done)
   target_link_options(flip_bits PRIVATE LINKER:--wrap=${wrapped})
 endforeach()
 add_test(NAME flip_bits COMMAND flip_bits --count 3)
+add_test(NAME flip_bits_ecm COMMAND flip_bits crop --field FP64 --count 5)
 
 # What cards/check compiles.
 add_executable(card_plan cards/card_plan.c)

@@ -22,7 +22,8 @@
 
 enum { PROOF_POWER = 4, CERT_START = 3 };
 
-/* The answers were computed with GMP. The small cases share an exponent, and so their kernels. */
+/* The answers were computed with GMP and PARI. The small cases share an exponent, and so their
+ * kernels. */
 static const struct known_answer {
     const char *line;
     uint64_t iterations; /* 0 for the whole job */
@@ -35,6 +36,9 @@ static const struct known_answer {
      "f8769e550c155e2cabbe9d91e6f9cf2895f7abcc361897adb7710ecc7a5c3abe"},
     {"Pminus1=1,2,22039,-1,100,5000", 0, "1221136913"},
     {"Factor=22039,30,31", 0, "1221136913"},
+    {"ECM=1,2,22039,-1,173,173,1,20", 0, "1221136913"},
+    {"ECM=1,2,22039,-1,43,400,1,7", 0, "1221136913", true},
+    {"ECM=1,2,1063,-1,2000,2000,200", 0, "1485761479", true}, /* one random curve in five does */
     {"Test=21701", 0, "prime 0000000000000000", true},
     {"PRP=1257787", 200, "92fd2fa0d7c3041d", true},
     {"PRP=13466917", 200, "67d9838ce9ff0a49", true},

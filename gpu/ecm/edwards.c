@@ -6,6 +6,7 @@
 
 #include "gpu/number/numbers.h"
 #include "gpu/residue/mersenne.h"
+#include "protocol/product.h"
 
 /* With d = D_ABOVE / D_BELOW, an entry is (x, y, 1, d x y) times Z^2 D_BELOW. */
 enum { X, Y, Z, D_ABOVE, D_BELOW, A, X2, Y2, Z2, T2, XX, YY, ZZ, S, G, W, T };
@@ -140,6 +141,25 @@ int edwards_check(struct calculator *c, mpz_t *values, size_t count, struct erro
     return holds;
 }
 
+/* x = a + sign b mod M. No later check would see a fault here, so it is computed twice. */
+static void combine(mpz_t x, const mpz_t a, long sign, const mpz_t b, uint64_t exponent)
+{
+    mpz_t again;
+    mpz_init(again);
+    for (unsigned tries = 1;; tries++) {
+        mpz_ptr both[] = {x, again};
+        for (size_t i = 0; i < 2; i++) {
+            mpz_mul_si(both[i], b, sign);
+            mpz_add(both[i], both[i], a);
+            mersenne_reduce(both[i], exponent);
+        }
+        if (mpz_cmp(x, again) == 0)
+            break;
+        product_note_fault("a sum", tries);
+    }
+    mpz_clear(again);
+}
+
 /* (A + 2) / 4 = a / (a - d), and x = (1 + y) / (1 - y). Either a or D_BELOW is 1. */
 void edwards_to_montgomery(struct curve *curve, mpz_t *values, size_t count, size_t i,
                            uint64_t exponent)
@@ -147,12 +167,8 @@ void edwards_to_montgomery(struct curve *curve, mpz_t *values, size_t count, siz
     mpz_srcptr v[EDWARDS_VALUES];
     for (size_t k = 0; k < EDWARDS_VALUES; k++)
         v[k] = values[k * count + i];
-    mpz_mul(curve->a24, v[A], v[D_BELOW]);
-    mpz_sub(curve->c24, curve->a24, v[D_ABOVE]);
-    mpz_add(curve->x, v[Z], v[Y]);
-    mpz_sub(curve->z, v[Z], v[Y]);
-    mersenne_reduce(curve->a24, exponent);
-    mersenne_reduce(curve->c24, exponent);
-    mersenne_reduce(curve->x, exponent);
-    mersenne_reduce(curve->z, exponent);
+    product_checked(curve->a24, v[A], v[D_BELOW]);
+    combine(curve->c24, curve->a24, -1, v[D_ABOVE], exponent);
+    combine(curve->x, v[Z], 1, v[Y], exponent);
+    combine(curve->z, v[Z], -1, v[Y], exponent);
 }

@@ -41,9 +41,8 @@ unsigned family_multiplier(enum curve_family family)
 /* Montgomery's (x : z) has y = Y / Z = (x - z) / (x + z), and d / a = (a24 - c24) / a24. Any x will
  * do for it, with the right a. With r = Z^2 - Y^2 and s = a24 r + c24 Y^2, x = 1 / s gives
  * a = a24 r s and d = (a24 - c24) r s, which are whole numbers, and short. */
-static void set_up_suyama(struct batch curves, uint64_t sigma, uint64_t exponent)
+static void twist_suyama(mpz_t *v, uint64_t sigma, uint64_t exponent)
 {
-    mpz_t *v = numbers_make(EDWARDS_VALUES);
     mpz_t x, z, a24, c24, r, s;
     mpz_inits(x, z, a24, c24, r, s, NULL);
     suyama_curve(x, z, a24, c24, sigma);
@@ -65,9 +64,19 @@ static void set_up_suyama(struct batch curves, uint64_t sigma, uint64_t exponent
 
     for (size_t i = 0; i < EDWARDS_VALUES; i++)
         mersenne_reduce(v[i], exponent);
-    batch_set(curves, v);
     mpz_clears(x, z, a24, c24, r, s, NULL);
-    numbers_release(v, EDWARDS_VALUES);
+}
+
+/* A fault could give a sound point of another curve, so the point comes from one run and the curve
+ * from a second. */
+static void set_up_suyama(struct batch curves, uint64_t sigma, uint64_t exponent)
+{
+    mpz_t *values = numbers_make(EDWARDS_VALUES);
+    twist_suyama(values, sigma, exponent);
+    batch_set(curves, values);
+    twist_suyama(values, sigma, exponent);
+    batch_set(batch_part(curves, EDWARDS_X, EDWARDS_Z + 1), values);
+    numbers_release(values, EDWARDS_VALUES);
 }
 
 /* Points (s / z, t / z) of t^2 = s^3 - 8 s - 32. Sigma times G = (12, 40) gives a curve. */

@@ -60,7 +60,8 @@ def test_no_device_is_a_failure_with_a_cause(owld, tmp_path):
 def test_selftest_passes_and_fails_every_check_on_a_device_that_errs(owld, tmp_path):
     owld.env["TMPDIR"] = str(tmp_path)
     checks = json_lines(owld.owld("selftest", "--json"))
-    assert {check["work"].split()[0] for check in checks} >= {"PRP", "LL", "CERT", "P-1", "TF"}
+    kinds = {check["work"].split()[0] for check in checks}
+    assert kinds >= {"PRP", "LL", "CERT", "P-1", "ECM", "TF"}
     assert {check["transform"] for check in checks} == {"fp64", "integer"}
 
     owld.fault("reads", "wrong")

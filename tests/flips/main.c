@@ -23,7 +23,9 @@ static const char usage[] =
     "Runs short jobs on the real kernels, each with one random bit of the device's\n"
     "memory flipped at a random moment, and compares their results with GMP's. WORK is\n"
     "prp, proof, cofactor, cert, ll, stage1, ride, pairs, polynomial or resident; by\n"
-    "default all.\n\n"
+    "default all of those. It may also be curves or crop, which are stage 1 of ECM on\n"
+    "the sweeps, and both its stages on many curves. An --exponent must then be that of a\n"
+    "Mersenne prime.\n\n"
     "  HARMLESS  the result is right, and nothing was seen\n"
     "  CAUGHT    the job saw the fault, and its result is right\n"
     "  REOPENED  the job failed, and was right once it was opened again\n"
@@ -255,7 +257,8 @@ static void plan_rows(char *const *works, int count, const char *field)
     int named = 0;
     for (const struct scenario *scenario = scenarios; scenario < scenarios + SCENARIOS;
          scenario++) {
-        if (count > 0 && !is_among(scenario->name, works, count))
+        const bool is_wanted = count ? is_among(scenario->name, works, count) : !scenario->is_slow;
+        if (!is_wanted)
             continue;
         named++;
         for (size_t i = 0; i < FIELDS; i++)

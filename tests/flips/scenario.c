@@ -13,6 +13,8 @@
 #include "base/store.h"
 #include "base/task.h"
 #include "gpu/checked/course.h"
+#include "gpu/ecm/harvest.h"
+#include "gpu/ecm/stage2.h"
 #include "gpu/number/gcd.h"
 #include "gpu/pm1/scan.h"
 #include "gpu/residue/mersenne.h"
@@ -30,6 +32,7 @@ enum { LAST_SQUARINGS = 300, PROOF_POWER = 5, TABLE_REGISTERS = 140, MAX_REOPENI
 /* The run in hand, for the functions that stand in for the product's. */
 static const struct run *present;
 static struct answer *noted;
+static size_t present_curves; /* of its line */
 
 static void square(mpz_t x, unsigned subtrahend, uint64_t p)
 {
@@ -121,7 +124,7 @@ static int run_stage1_on_host(const struct work_setup *setup, struct error *err)
     return strcmp(progress.stage, "S2") == 0 ? 0 : -1;
 }
 
-/* Each P-1 line has a factor within its bounds. */
+/* Each P-1 line has a factor within its bounds. The number of an ECM line is prime. */
 const struct scenario scenarios[SCENARIOS] = {
     {"prp", "PRP=20011", 0, OFTEN, .prepare = skip_to_last_squarings},
     {"proof", "PRP=20011", PROOF_POWER, NEVER, .prepare = skip_to_last_waypoint},
@@ -134,6 +137,8 @@ const struct scenario scenarios[SCENARIOS] = {
     {"pairs", "Pminus1=1,2,21313,-1,17,2000", 0, NEVER, .prepare = run_stage1_on_host},
     {"polynomial", "Pminus1=1,2,21313,-1,17,2000", 0, NEVER, 2, run_stage1_on_host},
     {"resident", "Pminus1=1,2,21313,-1,17,2000", 0, NEVER, 8, run_stage1_on_host},
+    {"curves", "ECM=1,2,21701,-1,60,60,2", 0, OFTEN, .is_slow = true},
+    {"crop", "ECM=1,2,21701,-1,60,400,8", 0, OFTEN, .is_slow = true},
 };
 
 /* Fixed costs make the same plan on every device. */
@@ -171,6 +176,59 @@ struct gcd *__wrap_gcd_new(const struct workline *line, uint64_t b1, uint64_t b2
     noted->stage1 = product_digest(y);
     noted->stage2 = product_digest(product);
     return __real_gcd_new(line, b1, b2, y, product);
+}
+
+/* The same curves each time, and quick to set up. */
+int __wrap_getentropy(void *bits, size_t size)
+{
+    memset(bits, 0, size);
+    return 0;
+}
+
+/* One crop of all the curves, on GMP too, so that stage 2 has the same plan. */
+__typeof__(ring_full_batch) __real_ring_full_batch;
+size_t __wrap_ring_full_batch(const struct ring *ring)
+{
+    return present_curves ? present_curves : __real_ring_full_batch(ring);
+}
+
+int __wrap_ecm_costs_measure(struct ecm_costs *costs, struct guard *guard, uint64_t memory,
+                             struct error *err)
+{
+    *costs = (struct ecm_costs){guard->exponent, 1e-5, 1, ring_register_size(guard->ring), memory};
+    return 0;
+}
+
+static void divide(mpz_t above, mpz_t below, uint64_t p)
+{
+    mpz_t modulus;
+    mpz_init(modulus);
+    mersenne_number(modulus, p);
+    mpz_invert(below, below, modulus);
+    mpz_mul(above, above, below);
+    mersenne_reduce(above, p);
+    mpz_set_ui(below, 1);
+    mpz_clear(modulus);
+}
+
+/* The scale of a point depends on where the legs ended. */
+__typeof__(edwards_to_montgomery) __real_edwards_to_montgomery;
+void __wrap_edwards_to_montgomery(struct curve *curve, mpz_t *values, size_t count, size_t i,
+                                  uint64_t exponent)
+{
+    __real_edwards_to_montgomery(curve, values, count, i, exponent);
+    divide(curve->x, curve->z, exponent);
+    divide(curve->a24, curve->c24, exponent);
+}
+
+__typeof__(harvest_take) __real_harvest_take;
+void __wrap_harvest_take(struct harvest *harvest, size_t i, struct curve *curve)
+{
+    if (i == 0)
+        noted->stage1 = noted->stage2 = 0;
+    noted->stage1 += product_digest(curve->x) + product_digest(curve->a24);
+    noted->stage2 += product_digest(curve->product);
+    __real_harvest_take(harvest, i, curve);
 }
 
 __typeof__(field_is_allowed) __real_field_is_allowed;
@@ -243,6 +301,7 @@ static int run_in_folder(int dir, struct error *err)
     setup.settings.tuning = WORK_NEVER_TUNES;
     if (workline_parse(scenario->line, &setup.line, err) != 1)
         return -1;
+    present_curves = setup.line.curves;
     const bool exponent_is_free = !scenario->proof_power && !*workline_known_factors(&setup.line);
     if (present->exponent && exponent_is_free)
         setup.line.exponent = present->exponent;
@@ -291,5 +350,6 @@ bool answers_agree(const struct answer *answer, const struct answer *right)
         return false;
     return a->is_prime == b->is_prime && a->res64 == b->res64 && a->b1 == b->b1 && a->b2 == b->b2 &&
            strcmp(a->res2048, b->res2048) == 0 && strcmp(a->proof_md5, b->proof_md5) == 0 &&
-           strcmp(a->sha3_hash, b->sha3_hash) == 0 && strcmp(a->factors, b->factors) == 0;
+           strcmp(a->sha3_hash, b->sha3_hash) == 0 && strcmp(a->factors, b->factors) == 0 &&
+           a->curves == b->curves;
 }

@@ -12,17 +12,20 @@ struct scenario {
 
     /* Brings the job's folder to where the device takes over. NULL starts it afresh. */
     int (*prepare)(const struct work_setup *setup, struct error *err);
+
+    bool is_slow; /* to build its kernels, so it runs only when it is named */
 };
 
-enum { SCENARIOS = 10 };
+enum { SCENARIOS = 12 };
 extern const struct scenario scenarios[SCENARIOS];
 
 /* What a run came to. */
 struct answer {
     struct result result;
 
-    /* P-1 finds a factor in spite of most faults, so its two residues are compared too, by their
-     * digests. A stage 2 that went on from midway or by another plan has another product. */
+    /* P-1 and ECM have the same result in spite of most faults, so the residues of both stages are
+     * compared too, by their digests. A stage 2 that went on from midway or by another plan has
+     * another product. */
     uint64_t stage1, stage2;
     bool was_replanned;
 
