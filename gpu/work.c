@@ -242,11 +242,16 @@ size_t work_saved_results(int dir, const struct workline *line,
 {
     const struct work_kind *kind = kinds[line->type];
     size_t count = 0;
-    if (pm1_comes_first(line) && pm1_kind.saved_result(dir, line, &results[count]))
-        count++;
-    bool test_is_needed = count == 0 || !*results[0].factors;
-    if (test_is_needed && kind->saved_result && kind->saved_result(dir, line, &results[count]))
-        count++;
+    if (pm1_comes_first(line))
+        count = pm1_kind.saved_results(dir, line, results);
+    const bool test_is_needed = count == 0 || !*results[0].factors;
+    if (!test_is_needed || !kind->saved_results)
+        return count;
+
+    struct result own[WORK_MAX_RESULTS];
+    const size_t own_count = kind->saved_results(dir, line, own);
+    for (size_t i = 0; i < own_count; i++)
+        results[count++] = own[i];
     return count;
 }
 

@@ -246,6 +246,20 @@ static size_t ecm_results(const void *data, struct result results[WORK_MAX_RESUL
     return finds->count;
 }
 
+static size_t ecm_saved_results(int dir, const struct workline *line,
+                                struct result results[WORK_MAX_RESULTS])
+{
+    struct error ignored;
+    struct ecm *job = new_job(&(struct work_setup){.line = *line, .dir = dir});
+    struct snapshot *snapshot = snapshot_read(dir, job->course.checkpoint.name, &ignored);
+    size_t count = 0;
+    if (snapshot && ecm_restore(job, snapshot, &ignored) == 0)
+        count = ecm_results(job, results);
+    snapshot_free(snapshot);
+    ecm_close(job);
+    return count;
+}
+
 const struct work_kind ecm_kind = {
     .disk_residues = CHECKPOINT_FILES * CHECKPOINT_RESIDUES,
     .disk_bytes = (uint64_t)CHECKPOINT_FILES * CHECKPOINT_RESIDUES * CROP_MOST_BYTES,
@@ -253,6 +267,7 @@ const struct work_kind ecm_kind = {
     .nominal_seconds = ecm_nominal_seconds,
     .paced_as = WORK_ECM,
     .accepts = ecm_accepts,
+    .saved_results = ecm_saved_results,
     .open = ecm_open,
     .advance = ecm_advance,
     .sample = ecm_sample,

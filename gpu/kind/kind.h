@@ -123,9 +123,10 @@ struct work_kind {
     int (*adopt_proof_residue)(int dir, const struct workline *line,
                                const struct work_adoption *saved, struct error *err);
 
-    /* Whether the checkpoint of a job that is not open holds a result, which it then gives as
-     * `results` would. It needs no device, and may be NULL. */
-    bool (*saved_result)(int dir, const struct workline *line, struct result *result);
+    /* What `results` would give for the checkpoint of a job that is not open. It needs no device,
+     * and may be NULL. */
+    size_t (*saved_results)(int dir, const struct workline *line,
+                            struct result results[WORK_MAX_RESULTS]);
 
     /* The daemon calls the rest through gpu/work.h. */
 

@@ -366,19 +366,18 @@ static size_t pm1_results(const void *data, struct result results[WORK_MAX_RESUL
     return 1;
 }
 
-static bool pm1_saved_result(int dir, const struct workline *line, struct result *result)
+static size_t pm1_saved_results(int dir, const struct workline *line,
+                                struct result results[WORK_MAX_RESULTS])
 {
     struct error ignored;
     struct pm1 *job = new_job(&(struct work_setup){.line = *line, .dir = dir});
     struct snapshot *snapshot = snapshot_read(dir, job->course.checkpoint.name, &ignored);
-    struct result all[WORK_MAX_RESULTS];
-    bool is_there =
-        snapshot && pm1_restore(job, snapshot, &ignored) == 0 && pm1_results(job, all) > 0;
-    if (is_there)
-        *result = all[0];
+    size_t count = 0;
+    if (snapshot && pm1_restore(job, snapshot, &ignored) == 0)
+        count = pm1_results(job, results);
     snapshot_free(snapshot);
     pm1_close(job);
-    return is_there;
+    return count;
 }
 
 struct chain_rider *pm1_rider(const void *job)
@@ -439,7 +438,7 @@ const struct work_kind pm1_kind = {
     .opens_alone = true,
     .nominal_seconds = pm1_seconds,
     .paced_as = WORK_PM1,
-    .saved_result = pm1_saved_result,
+    .saved_results = pm1_saved_results,
     .accepts = pm1_accepts,
     .open = pm1_open,
     .advance = pm1_advance,

@@ -377,7 +377,8 @@ static size_t prp_results(const void *job, struct result results[WORK_MAX_RESULT
     return 1;
 }
 
-static bool prp_saved_result(int dir, const struct workline *line, struct result *result)
+static size_t prp_saved_results(int dir, const struct workline *line,
+                                struct result results[WORK_MAX_RESULTS])
 {
     struct error ignored;
     struct prp *prp = prp_new(&(struct work_setup){.line = *line, .dir = dir});
@@ -387,12 +388,11 @@ static bool prp_saved_result(int dir, const struct workline *line, struct result
             load_verdict(prp, json_object_get(snapshot->fields, "verdict"));
         snapshot_free(snapshot);
     }
-    struct result all[WORK_MAX_RESULTS];
-    bool is_there = strlen(prp->verdict.res2048) == VERDICT_DIGITS && prp_results(prp, all) > 0;
-    if (is_there)
-        *result = all[0];
+    size_t count = 0;
+    if (strlen(prp->verdict.res2048) == VERDICT_DIGITS)
+        count = prp_results(prp, results);
     prp_close(prp);
-    return is_there;
+    return count;
 }
 
 const struct work_kind prp_kind = {
@@ -405,7 +405,7 @@ const struct work_kind prp_kind = {
     .carries_rider = verdict_comes_from_squarings,
     .adopt_checkpoint = adopt_checkpoint,
     .adopt_proof_residue = adopt_proof_residue,
-    .saved_result = prp_saved_result,
+    .saved_results = prp_saved_results,
     .accepts = prp_accepts,
     .open = prp_open,
     .advance = prp_advance,

@@ -287,16 +287,15 @@ static size_t results(const void *data, struct result results[WORK_MAX_RESULTS])
     return job->state.factors.count > 0 ? 1 : 0;
 }
 
-static bool saved_result(int dir, const struct workline *line, struct result *result)
+static size_t saved_results(int dir, const struct workline *line,
+                            struct result saved[WORK_MAX_RESULTS])
 {
     struct tf_job job = {.setup.line = *line, .checkpoint = {dir, TF_CHECKPOINT}};
-    struct result all[WORK_MAX_RESULTS];
     if (tf_state_load(&job.state, line, &job.checkpoint, &(struct error){0}) < 0)
-        return false;
-    if (job.state.factors.count == 0 || results(&job, all) == 0)
-        return false;
-    *result = all[0];
-    return true;
+        return 0;
+    if (job.state.factors.count == 0)
+        return 0;
+    return results(&job, saved);
 }
 
 static double nominal_seconds(const struct workline *line)
@@ -311,7 +310,7 @@ const struct work_kind tf_kind = {
     .nominal_seconds = nominal_seconds,
     .paced_as = WORK_TF,
     .accepts = accepts,
-    .saved_result = saved_result,
+    .saved_results = saved_results,
     .open = open_job,
     .advance = advance,
     .sample = sample,

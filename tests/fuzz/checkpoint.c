@@ -56,6 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     resume("PRP=127", "checkpoint", data, size);
     resume("Test=127", "checkpoint", data, size);
     resume("Pminus1=1,2,131,-1,100,1000", "pm1", data, size);
+    resume("ECM=1,2,131,-1,100,1000,5", "ecm", data, size);
     resume("Factor=131,1,40", TF_CHECKPOINT, data, size);
     return 0;
 }

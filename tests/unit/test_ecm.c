@@ -240,6 +240,9 @@ static void each_factor_has_a_sigma_that_finds_it(void **state)
     struct rig rig = rig_new("ECM=1,2,67,-1,729,14000,6");
     struct work_finding found[WORK_MAX_RESULTS];
     assert_int_equal(run_for_findings(&rig, found), 2);
+    struct result saved[WORK_MAX_RESULTS];
+    assert_int_equal(work_saved_results(rig.setup.dir, &rig.setup.line, saved), 2);
+    assert_string_equal(saved[1].factors, found[1].result.factors);
     rig_free(&rig);
     const struct result *a = &found[0].result, *b = &found[1].result;
     assert_string_equal(a->factors, "193707721");
