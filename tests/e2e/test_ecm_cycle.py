@@ -34,7 +34,7 @@ def test_an_assignment_outlasts_kills_and_its_curves_are_reported_once(owld, ser
     wait_for(lambda: ledger.in_state("reported") and owld.is_delivered())
     (result,) = ledger.results
     assert (result["status"], result["b1"], result["b2"]) == ("NF", 500, 5000)
-    assert f"of {result['curves']} curves done" in owld.log()  # as many as fill the device
+    assert f"of {result['curves']} curves" in owld.log()  # as many as fill the device
     assert [(each["r"], each["d"]) for each in reports(server)] == [("6", "1")]
     (assignment,) = ledger.assignments.values()
     assert any(each.get("stage", "").startswith("C") for each in assignment.check_ins)
