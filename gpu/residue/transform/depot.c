@@ -49,8 +49,9 @@ struct depot {
     unsigned users;       /* seats and halts; under the device's lock */
     pthread_mutex_t lock; /* of the convoys and their seats */
     LIST_HEAD(, convoy) convoys;
-    struct turnstile
-        turnstile; /* convoys run side by side only while they fit the cache together */
+
+    /* Convoys run side by side only while they fit the cache together. */
+    struct turnstile turnstile;
 };
 
 /* A convoy with so many words for each compute unit is a little larger than any that timed best. */
@@ -107,8 +108,7 @@ void depot_resume(struct device *device)
     leave_depot(depot);
 }
 
-/* Sleeps until some seats have journeys, and copies all of them. Returns false once none is taken.
- */
+/* Sleeps until a seat has a journey, and copies all the seats. False once none is taken. */
 static bool await_journeys(struct convoy *convoy, struct seat *seats)
 {
     bool has_journeys = false;
