@@ -56,7 +56,7 @@ def test_a_factor_is_reported_and_its_cofactor_tested(owld, server):
 
 
 def test_small_factors_and_small_bounds_are_kept_from_the_server(owld, server):
-    server.ledger.offer(8, 5, 251, B1=100, B2=100, CR=5, kf="503")
+    server.ledger.offer(8, 5, 251, B1=100, B2=100, CR=500, kf="503")
     owld.join(server, preference="ecm-cofactor").start().add("ECM=1,2,521,-1,100,100,2")
     wait_for(lambda: len(server.ledger.in_state("returned")) == 2 and owld.is_delivered())
     wait_for(lambda: sorted(states(owld)) == ["local", "trivial", "trivial"])
@@ -96,7 +96,7 @@ def test_a_factor_ends_curves_on_the_number_and_is_made_known_to_those_on_a_cofa
 
 def test_no_cofactor_is_queued_where_no_card_would_test_it(owld):
     owld.configure(work="ecm")
-    owld.start().add("ECM=1,2,251,-1,200,200,5")
+    owld.start().add("ECM=1,2,251,-1,200,200,500")
     assert {result["worktype"] for result in owld.drain()} == {"ECM"}
 
 
