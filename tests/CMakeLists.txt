@@ -74,7 +74,7 @@ target_link_libraries(check_lengths PRIVATE gpu)
 add_executable(count_finds gpu/count_finds.c)
 target_link_libraries(count_finds PRIVATE daemon)
 target_compile_options(count_finds PRIVATE -Wno-missing-prototypes)
-target_link_options(count_finds PRIVATE LINKER:--wrap=getentropy,--wrap=harvest_run)
+target_link_options(count_finds PRIVATE LINKER:--wrap=family_draw,--wrap=harvest_run)
 
 # Flips bits of the device's memory under each kind of work.
 add_executable(flip_bits flips/flipper.c flips/main.c flips/scenario.c)

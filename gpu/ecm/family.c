@@ -8,6 +8,7 @@
 #include "gpu/number/numbers.h"
 #include "gpu/residue/mersenne.h"
 
+#define LEAST_SIGMA 6
 #define SIGMA_LIMIT (UINT64_C(1) << 53)
 
 /* Short names, for the formulas. */
@@ -22,7 +23,7 @@ int family_draw(struct sigmas *sigmas, size_t count, struct error *err)
     uint64_t bits;
     if (getentropy(&bits, sizeof bits) < 0)
         return error_sys(err, errno, "draw a random sigma");
-    const uint64_t first = FAMILY_LEAST_SIGMA + bits % (SIGMA_LIMIT - FAMILY_LEAST_SIGMA - count);
+    const uint64_t first = LEAST_SIGMA + bits % (SIGMA_LIMIT - LEAST_SIGMA - count);
     *sigmas = (struct sigmas){CURVE_ATKIN_MORAIN, first, count};
     return 0;
 }

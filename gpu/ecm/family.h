@@ -4,8 +4,6 @@
 #include "gpu/ecm/edwards.h"
 #include "protocol/result.h"
 
-enum { FAMILY_LEAST_SIGMA = 6 };
-
 /* Curves with successive sigmas. Of Suyama's there is only ever one. */
 struct sigmas {
     enum curve_family family;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "daemon/commands/trial.h"
 #include "daemon/config/devices.h"
@@ -12,15 +11,13 @@
 static mpz_t factor;
 static uint64_t first_sigma; /* 0 for a random one */
 
-int __real_getentropy(void *bits, size_t size);
-
-int __wrap_getentropy(void *bits, size_t size)
+__typeof__(family_draw) __real_family_draw;
+int __wrap_family_draw(struct sigmas *sigmas, size_t count, struct error *err)
 {
     if (!first_sigma)
-        return __real_getentropy(bits, size);
-    const uint64_t above_least = first_sigma - FAMILY_LEAST_SIGMA;
-    memcpy(bits, &above_least, size);
-    first_sigma = 0;
+        return __real_family_draw(sigmas, count, err);
+    *sigmas = (struct sigmas){CURVE_ATKIN_MORAIN, first_sigma, count};
+    first_sigma += count;
     return 0;
 }
 

@@ -19,14 +19,13 @@
 static uint64_t first_sigma; /* of the next crop; 0 for a random one */
 static size_t full_batch;    /* 0 for the ring's own */
 
-int __real_getentropy(void *bits, size_t size);
-int __wrap_getentropy(void *bits, size_t size)
+__typeof__(family_draw) __real_family_draw;
+int __wrap_family_draw(struct sigmas *sigmas, size_t count, struct error *err)
 {
-    if (!first_sigma)
-        return __real_getentropy(bits, size);
-    const uint64_t above_least = first_sigma - FAMILY_LEAST_SIGMA;
-    memcpy(bits, &above_least, size);
-    return 0;
+    const int rc = __real_family_draw(sigmas, count, err);
+    if (first_sigma)
+        sigmas->first = first_sigma;
+    return rc;
 }
 
 __typeof__(ring_full_batch) __real_ring_full_batch;
@@ -79,7 +78,8 @@ void __wrap___gmpz_mul(mpz_ptr x, mpz_srcptr a, mpz_srcptr b)
 
 static int reset(void **state)
 {
-    first_sigma = full_batch = wrong_product = 0;
+    first_sigma = full_batch = 0;
+    wrong_product = 0;
     products_vanish = false;
     seen = (struct sight){0};
     return 0;
@@ -348,7 +348,8 @@ static void a_checkpoint_that_cannot_be_right_is_set_aside(void **state)
 static void no_wrong_product_loses_a_factor(void **state)
 {
     for (const struct example *e = examples; e < examples + COUNT_OF(examples); e++) {
-        products = wrong_product = 0;
+        products = 0;
+        wrong_product = 0;
         run_curve(e->family, 1637, e->sigma, e->second, e->largest);
         const unsigned all = products;
         unsigned caught = 0;
