@@ -9,51 +9,52 @@
 #include "protocol/product.h"
 
 /* With d = D_ABOVE / D_BELOW, an entry is (x, y, 1, d x y) times Z^2 D_BELOW. */
-enum { X, Y, Z, D_ABOVE, D_BELOW, A, X2, Y2, Z2, T2, XX, YY, ZZ, S, G, W, T };
+enum { X, Y, Z, D_ABOVE, D_BELOW, A, X2, Y2, Z2, T2, E, F, G, H, T, XX, YY };
 _Static_assert((int)X2 == (int)EDWARDS_TABLE, "the variables are those of the header");
 
-/* Squares are the cheapest products, and a sum is free where it is a factor. */
-#define DOUBLING_E MINUS(S, G) /* 2 X Y */
-#define DOUBLING_F PLUS(ZZ, W) /* 2 Z^2 - G, where G = a X^2 + Y^2 */
-#define EITHER_H MINUS(YY, XX) /* Y^2 - a X^2, or in an addition Y Y2 - a X X2 */
-#define ADDITION_E MINUS(S, G) /* X Y2 + Y X2 */
-#define ADDITION_F MINUS(Z, T) /* Z Z2 - T T2 */
-#define ADDITION_G PLUS(Z, T)
+/* The order of the steps keeps few values live at once, which the multiprocessor needs. It also
+ * leaves just one sum to make in each formula, as the others serve only as factors. */
 
 /* clang-format off */
 #define NO_TWIST
 
-/* XX takes in a, as does G, and S - G stays the same. */
+/* XX takes in a, and E - XX stays the same. */
 #define TWIST                                                                                      \
-    SUM(S, MINUS(S, XX)),                                                                          \
+    SUM(E, MINUS(E, XX)),                                                                          \
     PRODUCT(XX, JUST(XX), JUST(A)),                                                                \
-    SUM(S, PLUS(S, XX)),
+    SUM(E, PLUS(E, XX)),
 
+/* E = 2 X Y, G = a X^2 + Y^2, H = Y^2 - a X^2, F = 2 Z^2 - G. */
 #define DOUBLING(twist)                                                                            \
-    SQUARE(S, PLUS(X, Y)),                                                                         \
+    PRODUCT(F, JUST(Z), PLUS(Z, Z)),                                                               \
+    SQUARE(E, PLUS(X, Y)),                                                                         \
     SQUARE(XX, JUST(X)),                                                                           \
     twist                                                                                          \
     SQUARE(YY, JUST(Y)),                                                                           \
     SUM(G, PLUS(YY, XX)),                                                                          \
-    PRODUCT(Y, JUST(G), EITHER_H),                                                                 \
-    SQUARE(ZZ, JUST(Z)),                                                                           \
-    SUM(W, MINUS(ZZ, G)),                                                                          \
-    PRODUCT(X, DOUBLING_E, DOUBLING_F),                                                            \
-    PRODUCT(Z, JUST(G), DOUBLING_F)
+    SUM(H, MINUS(YY, XX)),                                                                         \
+    SUM(E, MINUS(E, G)),                                                                           \
+    SUM(F, MINUS(F, G)),                                                                           \
+    PRODUCT(X, JUST(E), JUST(F)),                                                                  \
+    PRODUCT(Z, JUST(F), JUST(G)),                                                                  \
+    PRODUCT(Y, JUST(G), JUST(H))
 
-/* It follows a doubling, whose E H is X Y / Z. */
+/* It follows a doubling, whose E H is X Y / Z.
+ * E = X Y2 + Y X2, H = Y Y2 - a X X2, F = Z Z2 - T T2, G = Z Z2 + T T2. */
 #define ADDITION(twist)                                                                            \
-    PRODUCT(T, DOUBLING_E, EITHER_H),                                                              \
+    PRODUCT(T, JUST(E), JUST(H)),                                                                  \
     PRODUCT(T, JUST(T), JUST(T2)),                                                                 \
     PRODUCT(Z, JUST(Z), JUST(Z2)),                                                                 \
-    PRODUCT(S, PLUS(X, Y), PLUS(X2, Y2)),                                                          \
+    PRODUCT(E, PLUS(X, Y), PLUS(X2, Y2)),                                                          \
     PRODUCT(XX, JUST(X), JUST(X2)),                                                                \
     twist                                                                                          \
+    SUM(E, MINUS(E, XX)),                                                                          \
     PRODUCT(YY, JUST(Y), JUST(Y2)),                                                                \
-    SUM(G, PLUS(YY, XX)),                                                                          \
-    PRODUCT(Y, EITHER_H, ADDITION_G),                                                              \
-    PRODUCT(X, ADDITION_E, ADDITION_F),                                                            \
-    PRODUCT(Z, ADDITION_F, ADDITION_G)
+    SUM(E, MINUS(E, YY)),                                                                          \
+    SUM(H, MINUS(YY, XX)),                                                                         \
+    PRODUCT(X, JUST(E), MINUS(Z, T)),                                                              \
+    PRODUCT(Y, JUST(H), PLUS(Z, T)),                                                               \
+    PRODUCT(Z, MINUS(Z, T), PLUS(Z, T))
 
 static const struct step doubling[] = {DOUBLING(NO_TWIST)};
 static const struct step twisted_doubling[] = {DOUBLING(TWIST)};
