@@ -15,12 +15,13 @@ enum { TESTS = 4, LEGS = 5 };
 
 static atomic_uint most_together, failing_outcome;
 
-int __real_haul_run(struct haul *, const struct order *, size_t, struct error *);
-int __wrap_haul_run(struct haul *haul, const struct order *orders, size_t count, struct error *err)
+int __real_haul_start(struct haul *, const struct order *, size_t, struct error *);
+int __wrap_haul_start(struct haul *haul, const struct order *orders, size_t count,
+                      struct error *err)
 {
     if (count > most_together)
         most_together = (unsigned)count;
-    return __real_haul_run(haul, orders, count, err);
+    return __real_haul_start(haul, orders, count, err);
 }
 
 int __real_haul_outcome(const struct haul *, size_t, float *, struct error *);

@@ -151,25 +151,39 @@ static bool is_over(const struct journey *journey)
     return journey->failed || journey->done == journey->itinerary->squarings;
 }
 
+/* Those that arrive alight before the one wait, as each wait costs the CPU as much as many
+ * launches. */
+static int run(struct convoy *convoy, const struct seat *seats, const struct order *orders,
+               size_t count)
+{
+    if (haul_start(convoy->haul, orders, count, &convoy->err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        struct journey *journey = seats[orders[i].seat].journey;
+        journey->done += orders[i].squarings;
+        if (is_over(journey) &&
+            haul_alight(convoy->haul, orders[i].seat, journey->x, &convoy->err) < 0)
+            return -1;
+    }
+    return haul_finish(convoy->haul, &convoy->err);
+}
+
 /* A fault of one seat ends only that journey. */
-static int note_outcome(struct convoy *convoy, size_t number, struct journey *journey)
+static void note_outcome(const struct convoy *convoy, size_t number, struct journey *journey)
 {
     float round_off = 0;
     journey->failed = haul_outcome(convoy->haul, number, &round_off, &journey->err) < 0;
     journey->round_off = fmaxf(journey->round_off, round_off);
-    journey->done += next_order(number, journey).squarings;
-    if (journey->failed || !is_over(journey))
-        return 0;
-    return haul_alight(convoy->haul, number, journey->x, &convoy->err);
 }
 
-static int run_in_turn(struct convoy *convoy, const struct order *orders, size_t travelling)
+static int run_in_turn(struct convoy *convoy, const struct seat *seats, const struct order *orders,
+                       size_t travelling)
 {
     struct depot *depot = convoy->depot;
     const size_t full = full_convoy(&depot->device->info, shape_length(&convoy->shape));
     const unsigned share = (unsigned)howmany(TURNSTILE_WHOLE * travelling, full);
     turnstile_enter(&depot->turnstile, share);
-    const int rc = haul_run(convoy->haul, orders, travelling, &convoy->err);
+    const int rc = run(convoy, seats, orders, travelling);
     turnstile_leave(&depot->turnstile, share);
     return rc;
 }
@@ -185,12 +199,12 @@ static int make_haul(struct convoy *convoy, const struct seat *seats)
             return -1;
         orders[travelling++] = next_order(i, seats[i].journey);
     }
-    if (run_in_turn(convoy, orders, travelling) < 0)
+    if (run_in_turn(convoy, seats, orders, travelling) < 0)
         return -1;
     for (size_t i = 0; i < convoy->seat_count; i++)
-        if (seats[i].journey && note_outcome(convoy, i, seats[i].journey) < 0)
-            return -1;
-    return haul_finish(convoy->haul, &convoy->err);
+        if (seats[i].journey)
+            note_outcome(convoy, i, seats[i].journey);
+    return 0;
 }
 
 static void announce_arrivals(struct convoy *convoy, const struct seat *seats, bool failed)

@@ -150,7 +150,7 @@ static int longest_first(const void *a, const void *b)
     return (int)((const struct order *)b)->squarings - (int)((const struct order *)a)->squarings;
 }
 
-int haul_run(struct haul *haul, const struct order *orders, size_t count, struct error *err)
+int haul_start(struct haul *haul, const struct order *orders, size_t count, struct error *err)
 {
     struct sweeps *sweeps = haul->sweeps;
     memset(haul->orders, 0, sizeof haul->orders);
@@ -164,12 +164,9 @@ int haul_run(struct haul *haul, const struct order *orders, size_t count, struct
 
     const bool triples = any_triples(orders, count);
     struct recording *recording = recording_for(haul, count, triples);
-    int rc = 0;
     if (recording)
-        rc = sweeps->launcher->replay(sweeps->launcher, recording, err);
-    else
-        rc = launch_all(haul, haul->orders, count, triples, err);
-    return rc < 0 ? -1 : sweeps_read_statuses(sweeps, err);
+        return sweeps->launcher->replay(sweeps->launcher, recording, err);
+    return launch_all(haul, haul->orders, count, triples, err);
 }
 
 int haul_outcome(const struct haul *haul, size_t seat, float *round_off, struct error *err)
@@ -180,5 +177,5 @@ int haul_outcome(const struct haul *haul, size_t seat, float *round_off, struct 
 
 int haul_finish(struct haul *haul, struct error *err)
 {
-    return sweeps_clear_round_off(haul->sweeps, err);
+    return sweeps_read_statuses(haul->sweeps, err);
 }

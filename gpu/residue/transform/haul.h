@@ -14,19 +14,19 @@ struct haul;
 struct haul *haul_open(struct device *device, struct shape shape, size_t seats, struct error *err);
 void haul_close(struct haul *haul);
 
-/* Gives a seat its exponent. The next run then writes every table afresh, so a bit that has flipped
- * in one lasts only until a test whose check it failed comes back with a new ring. */
+/* Gives a seat its exponent. The next haul then writes every table afresh, so a bit that has
+ * flipped in one lasts only until a test whose check it failed comes back with a new ring. */
 void haul_seat(struct haul *haul, size_t seat, uint64_t exponent);
 
 /* These queue the copying of a register of that shape to a seat, and back. */
 int haul_board(struct haul *haul, size_t seat, struct batch x, struct error *err);
 int haul_alight(struct haul *haul, size_t seat, struct batch x, struct error *err);
 
-/* Carries out the orders, which are for different seats, and waits for that. */
-int haul_run(struct haul *haul, const struct order *orders, size_t count, struct error *err);
+/* Queues the orders, which are for different seats. */
+int haul_start(struct haul *haul, const struct order *orders, size_t count, struct error *err);
 
-/* How the last run went for one seat: its largest round-off, or an error. */
-int haul_outcome(const struct haul *haul, size_t seat, float *round_off, struct error *err);
-
-/* Waits for the copies, and gets ready for the next run. */
+/* Waits for all that is queued. */
 int haul_finish(struct haul *haul, struct error *err);
+
+/* As of that: the largest round-off of a seat since the last newcomer, or an error. */
+int haul_outcome(const struct haul *haul, size_t seat, float *round_off, struct error *err);

@@ -211,13 +211,6 @@ int sweeps_read_statuses(struct sweeps *sweeps, struct error *err)
                                   sweeps->tables[STATUS].size, err);
 }
 
-int sweeps_clear_round_off(struct sweeps *sweeps, struct error *err)
-{
-    for (size_t i = 0; i < shape_members(&sweeps->shape); i++)
-        sweeps->statuses[i].round_off = 0;
-    return sweeps_write(sweeps, STATUS, sweeps->statuses, sweeps->tables[STATUS].size, err);
-}
-
 int sweeps_check_status(const struct sweeps *sweeps, size_t member, struct error *err)
 {
     const struct status status = sweeps->statuses[member];
@@ -252,8 +245,9 @@ int sweeps_wait(struct sweeps *sweeps, float *round_off, struct error *err)
             return -1;
         /* Its sign bit too can flip. */
         *round_off = fmaxf(*round_off, fabsf(sweeps->statuses[i].round_off));
+        sweeps->statuses[i].round_off = 0;
     }
-    return sweeps_clear_round_off(sweeps, err);
+    return sweeps_write(sweeps, STATUS, sweeps->statuses, sweeps->tables[STATUS].size, err);
 }
 
 static int audit_tables(struct sweeps *sweeps, struct error *err)

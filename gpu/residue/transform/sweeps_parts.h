@@ -64,7 +64,6 @@ int sweeps_move_words(struct sweeps *sweeps, enum row_mode mode, struct batch x,
 int sweeps_write(struct sweeps *sweeps, enum own_buffer which, const void *data, size_t size,
                  struct error *err);
 int sweeps_read_statuses(struct sweeps *sweeps, struct error *err);
-int sweeps_clear_round_off(struct sweeps *sweeps, struct error *err);
 
 /* Fails if a member's status, as last read, shows that one of its sweeps went wrong. */
 int sweeps_check_status(const struct sweeps *sweeps, size_t member, struct error *err);
