@@ -381,8 +381,17 @@ INLINE void sweep_tile(Buffers buffers, uint mode, global const Root *roots,
 // side: one major group for each compute unit, half the minor ones, the other major ones, the rest.
 #define TILES (COLUMN_PAIRS * OUTER)
 #define GROUPS (TILES * (1 + BY_HALVES))
+#define WAVE (UNITS * RESIDENTS)
+
+// If the major groups just fill a wave, a unit that drew one too many would hold up the sweep. They
+// spread evenly by going last, which costs little if the minor groups also mostly compute.
+#if WITH_M31 && TILES <= WAVE && 8 * TILES > 7 * WAVE
+#define FIRST_MAJOR 0
+#define FIRST_MINOR TILES
+#else
 #define FIRST_MAJOR (UNITS < TILES ? UNITS : TILES)
 #define FIRST_MINOR (TILES / 2)
+#endif
 
 kernel GROUP_SIZE void sweep(global Body *out, global const Body *in, global const Body *other,
                              global const Body *m, global const Body *n, Operands of, uint mode,

@@ -131,6 +131,7 @@ static void write_columns(FILE *out, const struct device_info *device, const str
     define(out, "SCALED", line_scales_first(shape->field, &shape->columns));
     define(out, "DUAL", line_needs_duals(shape->field, &shape->columns));
     define(out, "UNITS", device->compute_units);
+    define(out, "RESIDENTS", shape->columns.residents);
     define(out, "BY_HALVES", shape->field->is_hybrid);
     write_common(out, shape, &shape->columns);
     fputs(columns_cl, out);
