@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "gpu/device/launcher.h"
 #include "gpu/device/program.h"
+#include "gpu/device/stopwatch.h"
 
 /* More than this from one batch to the next may have been idle time, and not work. */
 static const double MAX_BATCH_SECONDS = LAUNCH_BATCH * 50e-6;
@@ -79,8 +80,10 @@ static struct kernel *opencl_build(struct launcher *launcher, const char *source
                                    unsigned registers, struct error *err)
 {
     const struct program_options options = program_options(&launcher->device->info, registers);
+    const double began = stopwatch_seconds();
     cl_program program =
         program_build(launcher->device, (const char *const[]){source, NULL}, options.text, err);
+    stopwatch_turn_back(began);
     if (!program)
         return NULL;
     cl_int status = CL_SUCCESS;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "gpu/device/stopwatch.h"
 #include "gpu/ecm/bounds.h"
 
 /* Each crop opens two rings and sets up its curves, so a short one is made of several batches. */
@@ -137,11 +138,11 @@ static int advance_stage2(struct ecm *job, double seconds, struct error *err)
 {
     if (!job->stage2 && open_stage2(job, err) < 0)
         return -1;
-    const double began = clock_seconds();
+    const double began = stopwatch_seconds();
     const int rc = ecm_stage2_advance(job->stage2, seconds, err);
     if (rc < 0)
         return -1;
-    job->stage2_spent += clock_seconds() - began;
+    job->stage2_spent += stopwatch_seconds() - began;
     const double share = ecm_stage2_fraction(job->stage2) - job->stage2_began;
     if (share > 0)
         job->stage2_seconds = job->stage2_spent / share / (double)job->crop.sigmas.count;
@@ -166,8 +167,9 @@ int crop_check(struct ecm *job, struct error *err)
         return ecm_stage1_check(job->stage1, err);
     if (!job->stage2)
         return 0;
+    const double began = stopwatch_seconds();
     const int rc = ecm_stage2_check(job->stage2, err);
-    job->stage2_spent += clock_seconds() - job->checked_at;
+    job->stage2_spent += stopwatch_seconds() - began;
     return rc;
 }
 

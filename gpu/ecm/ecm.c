@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -157,13 +156,11 @@ static enum work_state ecm_advance(void *data, struct error *err)
 /* Stage 1 needs a leg that is complete, to have points for stage 2. */
 static int sample_stage1(struct ecm *job, double seconds, struct error *err)
 {
-    struct course *course = &job->course;
-    const bool is_first = !job->stage1;
-    const int rc = crop_advance(job, is_first ? 0 : fmin(1, seconds / 4), err);
-    if (is_first)
-        course_begin(course); /* the kernels are built by now */
-    if (rc != 0 || clock_seconds() < course->began + seconds)
-        return MIN(rc, 0);
+    const int rc = crop_advance(job, fmin(1, seconds / 4), err);
+    if (rc < 0)
+        return -1;
+    if (rc > 0 || ecm_stage1_seconds_timed(job->stage1) < seconds)
+        return 0;
     if (crop_check(job, err) < 0)
         return -1;
     if (job->crop.values)

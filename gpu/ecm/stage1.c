@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/checked/pace.h"
+#include "gpu/device/stopwatch.h"
 #include "gpu/ecm/multiplier.h"
 #include "gpu/number/numbers.h"
 #include "gpu/number/smooth.h"
@@ -48,7 +49,7 @@ struct ecm_stage1 {
     unsigned legs; /* begun */
 
     struct pace pace; /* of products on all the curves */
-    double set_up_seconds, check_seconds;
+    double set_up_seconds, call_seconds, check_seconds;
 };
 
 void ecm_points_clear(struct ecm_points *points)
@@ -175,11 +176,11 @@ static int load_curves(struct ecm_stage1 *self, struct error *err)
         batch_set(self->curves, self->points->values);
         return 0;
     }
-    const double began = clock_seconds();
+    const double began = stopwatch_seconds();
     if (family_set_up(self->curves, &self->points->sigmas, guard->ring, guard->exponent, err) < 0 ||
         guard_wait(guard, err) < 0)
         return -1;
-    self->set_up_seconds = clock_seconds() - began;
+    self->set_up_seconds = stopwatch_seconds() - began;
     return 0;
 }
 
@@ -254,12 +255,12 @@ int ecm_stage1_check(struct ecm_stage1 *self, struct error *err)
 {
     if (self->bound == self->points->reached)
         return 0;
-    const double began = clock_seconds();
+    const double began = stopwatch_seconds();
     const size_t count = EDWARDS_VALUES * self->count;
     mpz_t *values = numbers_make(count);
     const int rc = judge(self, &values, err);
     numbers_release(values, count);
-    self->check_seconds = clock_seconds() - began;
+    self->check_seconds = stopwatch_seconds() - began;
     return rc;
 }
 
@@ -283,8 +284,10 @@ static void begin_leg(struct ecm_stage1 *self)
     mpz_clear(multiplier);
 
     /* The first leg has waited for kernels to be loaded. */
-    if (++self->legs == 2)
+    if (++self->legs == 2) {
         self->pace = (struct pace){0};
+        self->call_seconds = 0;
+    }
 }
 
 static int make_calls(struct ecm_stage1 *self, double seconds, struct error *err)
@@ -303,13 +306,15 @@ static int make_calls(struct ecm_stage1 *self, double seconds, struct error *err
     for (size_t t = 0; t < EDWARDS_TABLES; t++)
         batches[EDWARDS_TABLE + t] = self->tables[t];
 
-    const double began = clock_seconds();
+    const double began = stopwatch_seconds();
     routine_run(self->routine, batches, self->count, calls, count);
     if (guard_wait(self->guard, err) < 0)
         return -1;
     leg->made += count;
+    const double taken = stopwatch_seconds() - began;
+    self->call_seconds += taken;
     if (!ring_was_tuning(self->guard->ring))
-        pace_record(&self->pace, products, clock_seconds() - began);
+        pace_record(&self->pace, products, taken);
     return 0;
 }
 
@@ -365,4 +370,9 @@ double ecm_stage1_seconds(const struct ecm_stage1 *self)
     const double in_leg = fmin(bits, leg_bits(self->leg_seconds / each));
     const double products = bits / in_leg * multiplier_cost(in_leg, self->entries);
     return (self->set_up_seconds + products * each + self->check_seconds) / (double)self->count;
+}
+
+double ecm_stage1_seconds_timed(const struct ecm_stage1 *self)
+{
+    return self->legs > 1 ? self->call_seconds : 0;
 }

@@ -46,5 +46,8 @@ double ecm_stage1_fraction(const struct ecm_stage1 *stage1);
 /* The card's seconds for all of the stage on one curve, as measured so far; 0 at first. */
 double ecm_stage1_seconds(const struct ecm_stage1 *stage1);
 
+/* The time that its calls have taken since the first leg, which is no guide to their speed. */
+double ecm_stage1_seconds_timed(const struct ecm_stage1 *stage1);
+
 /* It leaves the ring open. NULL does nothing. */
 void ecm_stage1_free(struct ecm_stage1 *stage1);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "gpu/device/cuda/context.h"
 #include "gpu/device/cuda/cuda.h"
+#include "gpu/device/stopwatch.h"
 
 struct cuda {
     struct launcher launcher;
@@ -110,8 +111,10 @@ static struct kernel *cuda_build(struct launcher *launcher, const char *source, 
                                  unsigned registers, struct error *err)
 {
     const struct cuda *self = enter(launcher);
+    const double began = stopwatch_seconds();
     struct cuda_function *function =
         cuda_context_load(self->context, launcher->device, source, name, registers, err);
+    stopwatch_turn_back(began);
     if (!function)
         return NULL;
     struct cuda_kernel *kernel = memory_new(1, sizeof *kernel);
