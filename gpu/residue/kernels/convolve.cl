@@ -197,6 +197,16 @@ INLINE void scatter(Tile tile, Share share, global Body *buffer, Site site, bool
 
 #define WIDEST 16
 
+// The twiddle of a butterfly's input i > 0 is w[i - 1], the i-th power of one root. Where
+// multiplying is cheaper than reading, most are products of two others.
+INLINE Root twiddle(global const Root *w, const int i, const int radix)
+{
+    const int rest = i % (radix > 4 ? 4 : 2);
+    if (DERIVE && rest != 0 && rest != i)
+        return compose(w[i - rest - 1], w[rest - 1]);
+    return w[i - 1];
+}
+
 // The FIRST radix has the odd factor. It is only ever the very first stage, which has no twiddles.
 INLINE void butterfly(Slots at, uint step, global const Root *w, const int codelet, const int radix)
 {
@@ -205,7 +215,7 @@ INLINE void butterfly(Slots at, uint step, global const Root *w, const int codel
         if (i < radix)
             v[i] = get(at, i * step);
         if (i < radix && codelet != BY_FIRST)
-            v[i] = i ? mul(v[i], w[i - 1]) : tighten(v[i]);
+            v[i] = i ? mul(v[i], twiddle(w, i, radix)) : tighten(v[i]);
     }
     if (codelet == BY_FIRST)
         dft_first(v);
@@ -241,7 +251,7 @@ INLINE void undo_butterfly(Slots at, uint step, global const Root *w, const int 
         inverse_outer(v);
     EACH (i, 0, WIDEST)
         if (i < radix && codelet != BY_FIRST)
-            v[i] = i ? mul_conjugate(v[i], w[i - 1]) : tighten(v[i]);
+            v[i] = i ? mul_conjugate(v[i], twiddle(w, i, radix)) : tighten(v[i]);
     EACH (i, 0, WIDEST)
         if (i < radix)
             put(at, i * step, v[i]);
@@ -287,7 +297,7 @@ INLINE void run_stage(Tile tile, Stage stage, uint plane_bits, global const Root
 INLINE void enter_core(Z *v, Slots at, uint step, global const Root *w)
 {
     EACH (i, 0, CORE)
-        v[i] = i ? mul(get(at, i * step), w[i - 1]) : tighten(get(at, 0));
+        v[i] = i ? mul(get(at, i * step), twiddle(w, i, CORE)) : tighten(get(at, 0));
     dft_core(v);
     EACH (i, 0, CORE)
         v[i] = tighten(v[i]);
@@ -297,7 +307,7 @@ INLINE void leave_core(Z *v, Slots at, uint step, global const Root *w)
 {
     inverse_core(v);
     EACH (i, 0, CORE)
-        put(at, i * step, i ? mul_conjugate(v[i], w[i - 1]) : tighten(v[i]));
+        put(at, i * step, i ? mul_conjugate(v[i], twiddle(w, i, CORE)) : tighten(v[i]));
 }
 
 // The core stage of both operands, their product as in multiply_points() of columns.cl, and the
@@ -381,6 +391,8 @@ kernel void convolve(const Task task, global const Root *twiddles, global const 
         .fibre = min(fibre, task.fibres - 1), // spare columns repeat the last, and store nothing
     };
 
+    if (!DUALS)
+        duals = twiddles; // which the compiler then need not read twice
     let_next_launch_start();
     const Site source = find_site(task.source, tile.fibre, own_side(tile));
     for (uint i = 0; i < task.inputs; i++) {

@@ -60,6 +60,8 @@ char *convolution_source(const struct device_info *device, const struct spectrum
         {"THIRD", radices->line[THIRD]},
         {"CORE", radices->line[CORE]},
         {"OUTER", radices->outer},
+        {"DERIVE", radices->outer > 1},
+        {"DUALS", spectrum->field->odd_orders != 0},
         {"HYBRID", spectrum->field->is_hybrid},
         {"SCALE_BITS", spectrum->scale_bits},
         {"PTX", spectrum->ptx},

@@ -5,9 +5,9 @@
 
 #include "base/memory.h"
 
-/* A tile is given a thread for about so many points. It is widened to a cache line's fibres if
- * they fit, and further only while it is small, so that several groups share a compute unit. */
-enum { POINTS_EACH = 20, LINE_BITS = 3, SMALL_TILE = 2560 };
+/* A tile is widened to a cache line's fibres if they fit, and further only while it is small, so
+ * that several groups share a compute unit. */
+enum { LINE_BITS = 3, SMALL_TILE = 2560 };
 
 /* Below two fibres abreast, half of each access to memory is wasted. */
 enum { SECTOR_BITS = 1 };
@@ -119,9 +119,11 @@ static size_t pair_points(const struct pass *pass)
     return (size_t)2 << pass->abreast_bits;
 }
 
+/* A thread has about two and a half of the widest butterflies. */
 static size_t pass_threads(const struct pass *pass, const struct convolution_means *means)
 {
-    const size_t wanted = doubled_to_reach(pair_points(pass), pass_points(pass) / POINTS_EACH);
+    const size_t each = means->wide_radices ? 40 : 20;
+    const size_t wanted = doubled_to_reach(pair_points(pass), pass_points(pass) / each);
     return MIN(MAX(wanted, LEAST_THREADS), means->threads);
 }
 
