@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "gpu/ecm/stage2_points.h"
 #include "gpu/polynomial/evaluator.h"
+#include "gpu/residue/convolution.h"
 
 enum {
     SMALLEST_STRIDE = 42,
@@ -25,8 +26,8 @@ static const double usual_step_seconds = 1, longest_step_seconds = 20, longest_p
 /* More curves at once are not worth their memory once narrow launches take less than this share. */
 static const double narrow_share = 0.02;
 
-/* The rest is left for the ring's tables and the convolutions' scratch. */
-static const double usable_memory = 0.85;
+/* The rest is left for the ring's own tables and buffers. */
+static const double usable_memory = 0.9;
 
 static uint64_t totient(uint64_t n)
 {
@@ -110,7 +111,11 @@ static double lengthening(unsigned terms)
 static size_t sets_that_fit(const struct search *search, const struct ecm_plan *plan,
                             const struct evaluator_needs *needs)
 {
-    const double memory = usable_memory * (double)search->costs->memory;
+    const double scratch = (double)convolution_scratch(2 * plan->degree + 1);
+    const double usable = usable_memory * (double)search->costs->memory;
+
+    /* Only long convolutions take their scratch, and little memory allows few of those. */
+    const double memory = usable - fmin(scratch, usable / 2);
     double registers = memory / ((double)search->costs->register_size * lengthening(plan->terms));
     double largest = registers / 4;
     if (search->limits) {

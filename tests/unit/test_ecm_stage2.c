@@ -166,7 +166,7 @@ static void every_prime_order_within_the_bounds_is_found(void **state)
             mpz_set_ui(curves[i].product, 1);
             curves[i].covered = b1;
         }
-        const struct ecm_costs costs = costs_of(SMALL_EXPONENT, 150U << round / 2, 1 + round);
+        const struct ecm_costs costs = costs_of(SMALL_EXPONENT, 300U << round / 2, 1 + round);
         assert_int_equal(run(NULL, &costs, curves, count, b1, b2), 0);
         for (size_t i = 0; i < count; i++) {
             assert_true(curves[i].covered >= b2);
@@ -290,8 +290,11 @@ SPOILABLE(__wrap_batch_restore, batch_restore, (struct batch x, struct batch m),
 static void a_flipped_bit_at_any_moment_is_caught_or_harmless(void **state)
 {
     enum { EXPONENT = 127, COUNT = 2, B1 = 500, B2 = 2500 };
-    const struct ecm_costs costs = costs_of(EXPONENT, 600, 8);
-    assert_true(ecm_plan_choose(&costs, NULL, COUNT, B1, B2).blocks > 1);
+    const struct ecm_costs costs = costs_of(EXPONENT, 1200, 8);
+
+    /* One pass, since what is left after a fault may be planned another way, to another product. */
+    const struct ecm_plan plan = ecm_plan_choose(&costs, NULL, COUNT, B1, B2);
+    assert_true(plan.blocks > 1 && plan.sets == COUNT && ecm_plan_reach(&plan, B1) >= B2);
     struct curve *curves = random_curves(COUNT, EXPONENT, B1);
     operations = 0;
     assert_int_equal(run(NULL, &costs, curves, COUNT, B1, B2), 0);
@@ -345,7 +348,7 @@ static void measured_costs_serve_for_a_run(void **state)
 static void plans_keep_to_the_memory_and_gain_from_more(void **state)
 {
     double before = INFINITY;
-    for (size_t registers = 200; registers < 1000000; registers *= 4) {
+    for (size_t registers = 300; registers < 1000000; registers *= 4) {
         const struct ecm_costs costs = costs_of(60000011, registers, 1);
         const struct ecm_plan plan = ecm_plan_choose(&costs, NULL, 1, 50000, 100000000);
         assert_true(2 * ecm_plan_points(&plan) + 9 * plan.degree < registers);
