@@ -71,14 +71,16 @@ unsigned convolution_terms(size_t shorter)
     return (unsigned)ceil((double)shorter * (1 + log2(2 * (double)shorter) / 16));
 }
 
-/* As measured in FP64 on an H100. The steps are where its plan changes. */
+/* For FP64 on an H100, measured up to 2^18. The steps are where its plan changes. */
 double convolution_cost(size_t length)
 {
     static const struct {
         size_t up_to;
         double each;
-    } costs[] = {{64, 0.55},     {896, 0.7},     {1792, 1.05},   {3584, 1.5},
-                 {1 << 14, 2.1}, {1 << 18, 2.5}, {SIZE_MAX, 4.8}};
+    } costs[] = {
+        {64, 0.52},     {896, 0.7},     {1792, 1.05},   {3584, 1.5},
+        {1 << 14, 2.0}, {1 << 17, 2.3}, {7 << 16, 3.6}, {SIZE_MAX, 4.8},
+    };
     const struct convolution_means means = {&fp64_field, .wide_radices = true};
     length = convolution_round_up(&means, length, true);
     size_t i = 0;
