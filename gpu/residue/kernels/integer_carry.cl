@@ -146,22 +146,25 @@ INLINE float split_words(Cluster *x, Carry *carries, const Z *a, const Z *b,
                          const bool watch)
 {
     Margin margin = {0, 0};
-    Base base[5];
-    EACH (e, 0, 5)
-        base[e] = combine(row[e], place);
+    Product carry[CORE];
+    EACH (j, 0, CORE)
+        carry[j] = (Product){0, 0};
 
-    EACH (j, 0, CORE) {
-        Product carry = {0, 0};
-        EACH (e, 0, 4) {
-            Product word = recover_word(e < 2 ? a[j] : b[j], e % 2, base[e], steps, j, &margin);
+    Base base = combine(row[0], place);
+    EACH (e, 0, 4) {
+        const Base next = combine(row[e + 1], place);
+        EACH (j, 0, CORE) {
+            Product word = recover_word(e < 2 ? a[j] : b[j], e % 2, base, steps, j, &margin);
             if (watch)
                 word.rest *= factor, word.laps *= factor;
-            const uint bits = bits_at(base[e], base[e + 1], steps, j);
-            x[j][e] = word.rest + carry.rest;
-            carry = carry_on(split_digit(&x[j][e], bits), word.laps + carry.laps, bits);
+            const uint bits = bits_at(base, next, steps, j);
+            x[j][e] = word.rest + carry[j].rest;
+            carry[j] = carry_on(split_digit(&x[j][e], bits), word.laps + carry[j].laps, bits);
         }
-        carries[j] = to_carry(carry, &margin);
+        base = next;
     }
+    EACH (j, 0, CORE)
+        carries[j] = to_carry(carry[j], &margin);
     return margin.out_of_range ? 0.5f : margin_fraction(margin.largest);
 }
 
