@@ -16,7 +16,7 @@ typedef struct {
     global const Tables *tables;
     uint2 core_slots;
     uint short_bits; // the size of a word that is not long
-} Bench;
+} Workspace;
 
 // As resident_ring.c reads it.
 typedef struct {
@@ -24,59 +24,60 @@ typedef struct {
     uint is_corrupt;
 } Status;
 
-INLINE uint2 word_bits(const Bench *bench, uint long_words, const int point)
+INLINE uint2 word_bits(const Workspace *space, uint long_words, const int point)
 {
-    const uint first = long_words >> 2 * point, least = bench->short_bits;
+    const uint first = long_words >> 2 * point, least = space->short_bits;
     return (uint2)(first & 1 ? least + 1 : least, first & 2 ? least + 1 : least);
 }
 
 // Undoes the first stage, and sends each point's carry.
 // If `watched`, it returns how near a word came to being wrong, which it is at 0.5.
-INLINE float send_carries(Digits *digits, const Bench *bench, bool watched, const Extras *extras)
+INLINE float send_carries(Digits *digits, const Workspace *space, bool watched,
+                          const Extras *extras)
 {
-    const uint id = thread(), j = id / MEMBERS, long_words = bench->tables->long_words[j];
+    const uint id = thread(), j = id / MEMBERS, long_words = space->tables->long_words[j];
     Z v[FIRST];
     EACH (i, 0, FIRST)
-        v[i] = bench->tile[i * PITCH + id];
+        v[i] = space->tile[i * PITCH + id];
     inverse_first(v);
 
     Carries carries = {{0}};
     float strain = 0;
     if (watched) {
         const uint carry_bits = 8 * sizeof(Carry) - 2;
-        const float limit = ldexp(1.0f, (int)min(bench->short_bits + carry_bits, 50u));
+        const float limit = ldexp(1.0f, (int)min(space->short_bits + carry_bits, 50u));
         EACH (i, 0, FIRST)
-            strain = fmax(strain, strain_of(v[i], bench->tables->inverses[i][j], limit));
+            strain = fmax(strain, strain_of(v[i], space->tables->inverses[i][j], limit));
     }
     EACH (i, 0, FIRST)
-        carries.of[i] = split_point(&digits[i], v[i], bench->tables->inverses[i][j],
-                                    word_bits(bench, long_words, i), i * SPAN + j, extras);
+        carries.of[i] = split_point(&digits[i], v[i], space->tables->inverses[i][j],
+                                    word_bits(space, long_words, i), i * SPAN + j, extras);
     EACH (s, 0, CARRY_SLOTS)
-        bench->tile[s * PITCH + id] = carries.slots[s];
+        space->tile[s * PITCH + id] = carries.slots[s];
     return strain;
 }
 
-INLINE void collect_carries(Carries *carries, const Bench *bench)
+INLINE void collect_carries(Carries *carries, const Workspace *space)
 {
     const uint id = thread(), sender = id < MEMBERS ? id + (SPAN - 1) * MEMBERS : id - MEMBERS;
     EACH (s, 0, CARRY_SLOTS)
-        carries->slots[s] = bench->tile[s * PITCH + sender];
+        carries->slots[s] = space->tile[s * PITCH + sender];
 }
 
 // The first thread's carries are from the last one's points before them, and one wraps round.
-INLINE void first_stage(const Digits *digits, const Carries *carries, const Bench *bench,
+INLINE void first_stage(const Digits *digits, const Carries *carries, const Workspace *space,
                         const Extras *extras)
 {
-    const uint id = thread(), j = id / MEMBERS, long_words = bench->tables->long_words[j];
+    const uint id = thread(), j = id / MEMBERS, long_words = space->tables->long_words[j];
     Z v[FIRST];
     EACH (i, 0, FIRST) {
         const Carry abreast = carries->of[i], before = carries->of[(i + FIRST - 1) % FIRST];
-        v[i] = join_point(digits[i], j ? abreast : before, bench->tables->weights[i][j],
-                          word_bits(bench, long_words, i), i * SPAN + j, extras);
+        v[i] = join_point(digits[i], j ? abreast : before, space->tables->weights[i][j],
+                          word_bits(space, long_words, i), i * SPAN + j, extras);
     }
     dft_first(v);
     EACH (i, 0, FIRST)
-        bench->tile[i * PITCH + id] = storable(v[i]);
+        space->tile[i * PITCH + id] = storable(v[i]);
 }
 
 INLINE bool has_first_butterfly(void)
@@ -85,39 +86,39 @@ INLINE bool has_first_butterfly(void)
 }
 
 // Returns the thread's strain, or 0 if it is not watched.
-INLINE float renew(Spectrum x, const Bench *bench, bool watched, Extras extras)
+INLINE float renew(Spectrum x, const Workspace *space, bool watched, Extras extras)
 {
     if (has_place())
-        leave_core(bench->tile, x, bench->core_slots, bench->tables);
+        leave_core(space->tile, x, space->core_slots, space->tables);
     barrier(CLK_LOCAL_MEM_FENCE);
 #if THIRD > 1
-    middle_stage(bench->tile, bench->tables, false, false);
+    middle_stage(space->tile, space->tables, false, false);
 #endif
 #if SECOND > 1
-    middle_stage(bench->tile, bench->tables, true, false);
+    middle_stage(space->tile, space->tables, true, false);
 #endif
 
     Digits digits[FIRST] = {0};
     Carries carries = {{0}};
     float strain = 0;
     if (has_first_butterfly())
-        strain = send_carries(digits, bench, watched, &extras);
+        strain = send_carries(digits, space, watched, &extras);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (has_first_butterfly())
-        collect_carries(&carries, bench);
+        collect_carries(&carries, space);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (has_first_butterfly())
-        first_stage(digits, &carries, bench, &extras);
+        first_stage(digits, &carries, space, &extras);
     barrier(CLK_LOCAL_MEM_FENCE);
 
 #if SECOND > 1
-    middle_stage(bench->tile, bench->tables, true, true);
+    middle_stage(space->tile, space->tables, true, true);
 #endif
 #if THIRD > 1
-    middle_stage(bench->tile, bench->tables, false, true);
+    middle_stage(space->tile, space->tables, false, true);
 #endif
     if (has_place())
-        enter_core(x, bench->tile, bench->core_slots, bench->tables);
+        enter_core(x, space->tile, space->core_slots, space->tables);
     else // lest the old value take up registers all this while
         EACH (j, 0, CORE)
             x[j] = (Pair){(Z)0, (Z)0};
@@ -125,9 +126,9 @@ INLINE float renew(Spectrum x, const Bench *bench, bool watched, Extras extras)
 }
 
 // Reports the largest of the group's. It uses the tile, so it comes after the last renewal.
-INLINE void report_strain(global Status *status, float strain, const Bench *bench)
+INLINE void report_strain(global Status *status, float strain, const Workspace *space)
 {
-    local uint *largest = (local uint *)bench->tile;
+    local uint *largest = (local uint *)space->tile;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (thread() == 0)
         *largest = 0;

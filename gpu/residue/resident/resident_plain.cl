@@ -44,7 +44,7 @@ kernel GROUP_SIZE void operate(uint members, global Z *x, Members of_x, SUM_PARA
                                global const Tables *tables, uint short_bits, global Status *status)
 {
     DECLARE_TILE(tile);
-    const Bench bench = {tile, tables, core_slots(), short_bits};
+    const Workspace space = {tile, tables, core_slots(), short_bits};
     const uint member = own_member();
     const bool is_member = member < members, holds = is_member && has_place();
 
@@ -65,8 +65,8 @@ kernel GROUP_SIZE void operate(uint members, global Z *x, Members of_x, SUM_PARA
         extras.addend = words + (size_t)member * FIRST * SPAN;
     if (is_member && !x)
         extras.copy = words + (size_t)member * FIRST * SPAN;
-    const float strain = renew(value, &bench, true, extras);
+    const float strain = renew(value, &space, true, extras);
     if (holds && x)
         store_spectrum(x + own_cell(of_x, member, own_place()), value);
-    report_strain(status, strain, &bench);
+    report_strain(status, strain, &space);
 }

@@ -24,7 +24,7 @@ struct resident_routine {
 };
 
 /* The calls of one launch, as resident_script.cl takes them. */
-struct span {
+struct stint {
     uint32_t first, end, digest, last_entry, renewals, period;
 };
 
@@ -32,24 +32,24 @@ struct where {
     uint32_t first, member_leap, entry_leap;
 };
 
-static struct span next_span(const struct resident_routine *self, const uint32_t *codes,
-                             size_t first, size_t count, size_t members)
+static struct stint next_stint(const struct resident_routine *self, const uint32_t *codes,
+                               size_t first, size_t count, size_t members)
 {
     const struct engine *engine = self->engine;
     const size_t waves = howmany(members, engine->ring.full_batch);
     const size_t words =
         waves * engine->design.residents * engine->design.members * engine->ring.length;
-    struct span span = {(uint32_t)first, (uint32_t)first};
-    span.period = engine->guarded ? 1 : WATCH_PERIOD;
-    for (size_t done = 0; span.end < count && done < LAUNCH_WORDS; span.end++) {
-        const uint32_t code = codes[span.end];
-        span.digest = span.digest * 0x9e3779b1u + code;
-        span.last_entry = MAX(span.last_entry, code >> 16);
+    struct stint stint = {(uint32_t)first, (uint32_t)first};
+    stint.period = engine->guarded ? 1 : WATCH_PERIOD;
+    for (size_t done = 0; stint.end < count && done < LAUNCH_WORDS; stint.end++) {
+        const uint32_t code = codes[stint.end];
+        stint.digest = stint.digest * 0x9e3779b1u + code;
+        stint.last_entry = MAX(stint.last_entry, code >> 16);
         const unsigned renewals = self->renewals[code % SCRIPT_FORMULAS];
-        span.renewals += renewals;
+        stint.renewals += renewals;
         done += words * MAX(1, renewals);
     }
-    return span;
+    return stint;
 }
 
 static struct where where_is(struct batch batch, enum role role, size_t members)
@@ -62,15 +62,15 @@ static struct where where_is(struct batch batch, enum role role, size_t members)
     return where;
 }
 
-static void launch_span(const struct resident_routine *self, const struct batch *batches,
-                        uint32_t members, struct buffer *calls, struct span span)
+static void launch_stint(const struct resident_routine *self, const struct batch *batches,
+                         uint32_t members, struct buffer *calls, struct stint stint)
 {
     struct engine *engine = self->engine;
     enum { FIXED_ARGUMENTS = 6 };
     struct argument arguments[FIXED_ARGUMENTS + 2 * SCRIPT_VARIABLES] = {
         ARGUMENT(members),
         BUFFER(calls),
-        ARGUMENT(span),
+        ARGUMENT(stint),
         BUFFER(engine->constants),
         ARGUMENT(engine->short_bits),
         BUFFER(engine->status)};
@@ -102,9 +102,9 @@ static void resident_run(struct routine *routine, const struct batch batches[SCR
         launcher->allocate(launcher, count * sizeof *codes, codes, &ring->failure);
     ring->failed = !buffer;
     for (size_t first = 0; first < count && !ring->failed;) {
-        const struct span span = next_span(self, codes, first, count, members);
-        launch_span(self, batches, (uint32_t)members, buffer, span);
-        first = span.end;
+        const struct stint stint = next_stint(self, codes, first, count, members);
+        launch_stint(self, batches, (uint32_t)members, buffer, stint);
+        first = stint.end;
     }
     launcher->release(launcher, buffer);
     free(codes);

@@ -92,17 +92,17 @@ typedef struct {
     uint last_entry; // which keeps even a damaged call within its table
     uint renewals;   // that they make
     uint period;     // one renewal in so many is watched, beginning with the first
-} Span;
+} Stint;
 
-kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
+kernel GROUP_SIZE void run(uint members, global const uint *calls, Stint stint,
                            global const Tables *tables, uint short_bits,
                            global Status *status BATCHES(PARAMETER))
 {
     DECLARE_TILE(tile);
-    const Bench bench = {tile, tables, core_slots(), short_bits};
+    const Workspace space = {tile, tables, core_slots(), short_bits};
     const bool holds = own_member() < members && has_place(); // or else it has only zeros
     Spectrum pool[POOL] = {0}, work = {0};
-    uint next = span.first, digest = 0, entry = 0, segment = NEXT_CALL, unwatched = 0;
+    uint next = stint.first, digest = 0, entry = 0, segment = NEXT_CALL, unwatched = 0;
     float strain = 0;
     if (holds) {
         const uint id = thread(), member = own_member(), place = own_place();
@@ -112,31 +112,31 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
     }
 
     // The last lap renews a value that nobody wants, as PoCL cannot leave between two barriers.
-    for (uint lap = 0; lap <= span.renewals; lap++) {
+    for (uint lap = 0; lap <= stint.renewals; lap++) {
         if (holds) {
             Z w[CORE];
             read_frequencies(w, tables);
             Spectrum factor;
             uint pending = NO_PRODUCT;
             do {
-                if (segment == NEXT_CALL && next < span.end) {
+                if (segment == NEXT_CALL && next < stint.end) {
                     const uint call = calls[next++];
                     digest = DIGEST(digest, call);
                     segment = call % SCRIPT_FORMULAS;
-                    entry = min(call >> 16, span.last_entry);
+                    entry = min(call >> 16, stint.last_entry);
                 }
                 switch (segment) {
                     SEGMENTS
                 default:
                     segment = NEXT_CALL;
                 }
-            } while (segment == NEXT_CALL && next < span.end);
+            } while (segment == NEXT_CALL && next < stint.end);
             if (PRODUCTS_FOLLOW)
                 make_product(work, factor, opaque(pending), w);
         }
-        const bool watched = unwatched == 0 && lap < span.renewals;
-        strain = fmax(strain, renew(work, &bench, watched, NO_EXTRAS));
-        unwatched = (unwatched ? unwatched : span.period) - 1;
+        const bool watched = unwatched == 0 && lap < stint.renewals;
+        strain = fmax(strain, renew(work, &space, watched, NO_EXTRAS));
+        unwatched = (unwatched ? unwatched : stint.period) - 1;
     }
 
     if (holds) {
@@ -144,8 +144,8 @@ kernel GROUP_SIZE void run(uint members, global const uint *calls, Span span,
         EACH (j, 0, CORE) {
             STATES(STORE_STATE)
         }
-        if (digest != span.digest)
+        if (digest != stint.digest)
             atomic_or(&status->is_corrupt, 1);
     }
-    report_strain(status, strain, &bench);
+    report_strain(status, strain, &space);
 }

@@ -94,6 +94,18 @@ INLINE void read_frequencies(Z *w, global const Tables *tables)
     core_roots_from(w, rotatable(tables->core[1][own_place()]));
 }
 
+INLINE void middle_butterfly(Z *v, const bool second, const bool forwards)
+{
+    if (second && forwards)
+        dft_second(v);
+    else if (second)
+        inverse_second(v);
+    else if (forwards)
+        dft_third(v);
+    else
+        inverse_third(v);
+}
+
 // The second stage or the third, forwards or back. It ends with a barrier.
 INLINE void middle_stage(local Z *tile, global const Tables *tables, const bool second,
                          const bool forwards)
@@ -116,10 +128,7 @@ INLINE void middle_stage(local Z *tile, global const Tables *tables, const bool 
             if (forwards)
                 v[i] = i ? mul(v[i], w[i * classes]) : tighten(v[i]);
         }
-        if (second)
-            forwards ? dft_second(v) : inverse_second(v);
-        else
-            forwards ? dft_third(v) : inverse_third(v);
+        middle_butterfly(v, second, forwards);
         EACH (i, 0, radix)
             if (!forwards)
                 v[i] = i ? mul_conjugate(v[i], w[i * classes]) : tighten(v[i]);
