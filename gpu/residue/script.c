@@ -154,8 +154,8 @@ static void follow(struct overlaps *o, const struct step *step, bool sums_are_ca
         return;
     }
     struct operand values[SCRIPT_VARIABLES];
-    for (unsigned char v = 0; v < SCRIPT_VARIABLES; v++)
-        values[v] = (struct operand)JUST(v);
+    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
+        values[v] = (struct operand)JUST((unsigned char)v);
     values[step->x] = step->left;
     if (step->kind == STEP_SWAP)
         values[step->left.a] = (struct operand)JUST(step->x);

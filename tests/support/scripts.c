@@ -7,9 +7,6 @@
 #include "tests/support/numbers.h"
 #include "tests/support/support.h"
 
-/* The most that a script here has. */
-enum { VARIABLES = 16 };
-
 /* The variables of a random script, by role. The last constant is one for all members. */
 enum { STATES = 3, TEMPORARIES = STATES + 3, TABLES = TEMPORARIES + 2, CONSTANTS = TABLES + 2 };
 enum { RANDOM_FORMULAS = 4, ENTRIES = 3 };
@@ -98,18 +95,18 @@ static void take_step(mpz_ptr *variables, const struct step *step, uint64_t expo
 static struct batch batch_for(struct batch all, const struct script *script, size_t v)
 {
     const bool is_for_all = script->roles[v] == ROLE_CONSTANT && v == CONSTANTS - 1;
-    return batch_spaced(all, v, is_for_all ? 1 : all.count / VARIABLES, VARIABLES);
+    return batch_spaced(all, v, is_for_all ? 1 : all.count / SCRIPT_VARIABLES, SCRIPT_VARIABLES);
 }
 
 static void call_on_host(struct numbers numbers, struct batch all, const struct script *script,
                          struct call call, uint64_t exponent)
 {
-    const size_t members = all.count / VARIABLES / ENTRIES;
+    const size_t members = all.count / SCRIPT_VARIABLES / ENTRIES;
     const struct formula *formula = &script->formulas[call.formula];
-    struct numbers temporaries = numbers_new(VARIABLES);
+    struct numbers temporaries = numbers_new(SCRIPT_VARIABLES);
     for (size_t member = 0; member < members; member++) {
-        mpz_ptr variables[VARIABLES];
-        for (size_t v = 0; v < VARIABLES; v++) {
+        mpz_ptr variables[SCRIPT_VARIABLES];
+        for (size_t v = 0; v < SCRIPT_VARIABLES; v++) {
             const struct batch batch = batch_for(all, script, v);
             const size_t entry = script->roles[v] == ROLE_TABLE ? call.entry : 0;
             variables[v] = numbers.at[batch_index(batch, (entry * members + member) % batch.count)];
@@ -128,9 +125,9 @@ void assert_routine_is_right(struct ring *ring, uint64_t exponent, const struct 
     struct error err;
     struct routine *routine = routine_open(ring, script, &err);
     assert_ok(routine, &err);
-    struct numbers numbers = numbers_random(members * ENTRIES * VARIABLES, exponent);
+    struct numbers numbers = numbers_random(members * ENTRIES * SCRIPT_VARIABLES, exponent);
     struct batch all = numbers_as_residues(ring, numbers), batches[SCRIPT_VARIABLES];
-    for (size_t v = 0; v < VARIABLES; v++)
+    for (size_t v = 0; v < SCRIPT_VARIABLES; v++)
         batches[v] = batch_for(all, script, v);
 
     unsigned formulas = 0, seed = 1;

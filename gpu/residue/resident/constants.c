@@ -74,12 +74,12 @@ static void write_weights(FILE *out, const struct field *field, struct layout la
 
 static void write_long_words(FILE *out, const struct design *design, struct layout layout)
 {
-    const uint64_t span = design_span(design), short_bits = layout.exponent / layout.length;
+    const uint64_t span = design_span(design);
     for (uint64_t j = 0; j < span; j++) {
         uint32_t mask = 0;
         for (unsigned bit = 0; bit < 2 * design->radix[FIRST]; bit++) {
             const uint64_t word = 2 * (bit / 2 * span + j) + bit % 2;
-            if (word_start(layout, word + 1) - word_start(layout, word) > short_bits)
+            if (word_phase(layout, word) < layout.exponent % layout.length)
                 mask |= 1u << bit;
         }
         fwrite(&mask, sizeof mask, 1, out);

@@ -76,7 +76,8 @@ static void try_groups(struct search *search, struct design design)
     const struct device_info *device = search->room.device;
     const unsigned wave = MAX(device->family->wave, 32);
     const unsigned each = design_member_threads(&design), fewest = roundup(each, wave);
-    const unsigned unit_threads = MAX(fewest, room_usual_threads(&search->room));
+    /* A residue that needs more threads than these is as quick on the sweeps. */
+    const unsigned unit_threads = room_usual_threads(&search->room);
     for (design.threads = fewest; design.threads <= MAX(fewest, USUAL_GROUP);
          design.threads += wave) {
         design.members = design.threads / each;

@@ -12,18 +12,16 @@
 struct prices {
     double butterfly[MAX_MIDDLE_RADIX + 1];
     double point, first_point, core_point;
+    double step_by_step; /* how many times slower a script is, if its values go through memory */
 };
 
 static const struct prices FP64_PRICES = {
-    {0, 0, 4, 12, 16, 32, 36, 60, 52, 80, 84, 140, 96, 192, 148, 156, 144}, 24, 0, 0};
+    {0, 0, 4, 12, 16, 32, 36, 60, 52, 80, 84, 140, 96, 192, 148, 156, 144}, 24, 0, 0, 2.8};
 static const struct prices M61_PRICES = {
-    {0, 0, 12, 90, 48, 400, 220, 1100, 190, 800, 900, [16] = 800}, 70, 50, 60};
+    {0, 0, 12, 90, 48, 400, 220, 1100, 190, 800, 900, [16] = 800}, 70, 50, 60, 1.75};
 
 static const double WORK_WEIGHT = 1.32, PATH_WEIGHT = 64, LONE_GROUP_PATH = 1.9;
 static const double BARRIER = 340, POOLED_POINT = 6;
-
-/* Step by step, a product goes through memory. */
-static const double STEP_BY_STEP = 1.75;
 
 struct tally {
     const struct design *design;
@@ -59,7 +57,7 @@ double estimate_product(const struct design *design, const struct device_info *d
 
     const double path = tally.path * (design->residents == 1 ? LONE_GROUP_PATH : 1);
     const double time = WORK_WEIGHT * tally.work + PATH_WEIGHT * path / design->residents;
-    const double for_spills = fmin(1 + 2 * footprint.spilled, STEP_BY_STEP);
-    const double for_plain_spills = 1 + footprint_of(device, design, 0).spilled / 4;
-    return time / design->members * for_spills * for_plain_spills;
+    if (footprint.spilled > MOST_SPILLED)
+        return time / design->members * prices->step_by_step;
+    return time / design->members * (1 + 2 * footprint.spilled);
 }

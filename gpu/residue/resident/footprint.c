@@ -7,16 +7,17 @@
 /* NVIDIA's driver takes this much local memory for each group. */
 enum { RESERVED_MEMORY = 1024 };
 
-/* What a thread needs beside the pool: for a product, or for its largest butterfly. The figures are
- * fitted to the listings of tests/cards/check. */
+/* What a thread needs beside the pool: for a product, for the carries, or for a middle butterfly.
+ * The figures are fitted to the listings of tests/cards/check. */
 static unsigned working_registers(const struct family *family, const struct design *design)
 {
     const unsigned *radix = design->radix;
-    const unsigned largest = MAX(radix[FIRST], MAX(radix[SECOND], radix[THIRD]));
+    const unsigned core = 22 * radix[CORE] + 38, first = 7 * radix[FIRST] + 45;
+    const unsigned middle = 5 * MAX(radix[SECOND], radix[THIRD]) + 40;
     double use = family_register_use(family);
     if (design->field == &integer_field)
         use = MAX(use, design->ptx ? 1.3 : 1.8);
-    return (unsigned)(MAX(22 * radix[CORE] + 38, 5 * largest + 40) * use);
+    return (unsigned)(MAX(core, MAX(first, middle)) * use);
 }
 
 /* A plain operation mostly waits for memory, so it is better run by more groups. */
@@ -26,7 +27,7 @@ static unsigned register_limit(const struct family *family, const struct design 
     struct sweep_shape groups = {.threads = design->threads, .residents = design->residents};
     if (pool == 0) {
         const unsigned each = MAX(USUAL_REGISTERS, 20 * design->radix[CORE]);
-        groups.residents = MAX(groups.residents, family->unit_registers / each / design->threads);
+        groups.residents = MAX(1, family->unit_registers / each / design->threads);
     }
     return room_registers(family, &groups);
 }

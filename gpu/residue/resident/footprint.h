@@ -8,7 +8,7 @@
 enum { USUAL_POOL = 4 };
 
 /* A routine that spills more is slower than plain operations. */
-#define MOST_SPILLED 0.35
+#define MOST_SPILLED 0.45
 
 struct footprint {
     unsigned registers;  /* the most for a thread */

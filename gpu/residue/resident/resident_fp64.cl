@@ -21,5 +21,5 @@ INLINE float strain_of(Z point, Weights inverses, float limit)
     const Z words = fma(point, inverses, (Z)ROUNDER) - ROUNDER;
     const Z off = fabs(fma(point, inverses, -words));
     const bool fits = fabs(words.x) < limit && fabs(words.y) < limit;
-    return fits ? fmax((float)off.x, (float)off.y) : 0.5f;
+    return fits ? (float)fmax(off.x, off.y) : 0.5f;
 }

@@ -34,15 +34,23 @@ INLINE long carry_from(long x, uint bits)
     return (x >> bits % 32) + ((uint)balanced(x, bits) >> 31);
 }
 
-INLINE Carry split_point(Digits *digits, Z point, Weights inverses, uint2 bits, uint position,
-                         const Extras *extras)
+INLINE long2 with_extras(long2 words, uint position, const Extras *extras)
 {
     const Epilogue then = extras->then;
-    long2 words = to_words(point, inverses) * (long)then.factor;
+    words *= (long)then.factor;
     if (position == then.word / 2)
         words -= then.word % 2 ? (long2)(0, then.less) : (long2)(then.less, 0);
     if (extras->addend)
         words += convert_long2(extras->addend[position]);
+    return words;
+}
+
+INLINE Carry split_point(Digits *digits, Z point, Weights inverses, uint2 bits, uint position,
+                         const Extras *extras)
+{
+    long2 words = to_words(point, inverses);
+    if (extras->then.factor != 1 || extras->then.less || extras->addend)
+        words = with_extras(words, position, extras);
     const long second = words.y + (words.x >> bits.x % 32);
     *digits = (int2)((uint)words.x & ((1u << bits.x) - 1), balanced(second, bits.y));
     return carry_from(second, bits.y);
