@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "base/options.h"
+#include "daemon/cards/blame.h"
 #include "daemon/cards/harvest.h"
 #include "daemon/cards/supervise.h"
 #include "daemon/jobs/crash.h"
@@ -203,6 +204,7 @@ int daemon_open(struct daemon *daemon, struct error *err)
     if (!daemon->state)
         return -1;
     join_modules(daemon);
+    blame_company_for_crashes(&daemon->cards);
     return history_open(&daemon->history, &daemon->queue, err);
 }
 

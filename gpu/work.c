@@ -23,7 +23,7 @@ _Static_assert(COUNT_OF(kinds) == WORK_TYPES, "a row for each kind");
 
 /* What a job that shares the card holds, with its ring's own buffers. A small one's are for
  * batches. */
-enum { SHARER_REGISTERS = 12, BATCHED_SHARER_REGISTERS = 32, BATCHED_TESTS = 8 };
+enum { COMPANY_REGISTERS = 12, BATCHED_REGISTERS = 32, BATCHED_TESTS = 8 };
 
 /* P-1 before a test is a second job in the test's folder. It has the device whenever it wants it,
  * and the test runs while P-1 rides or waits for a GCD, and after it. */
@@ -89,8 +89,7 @@ int work_find_seating(const struct work_setup *setup, struct seating *seating, s
     const uint64_t exponent = setup->line.exponent;
     struct convoy_advice advice = {.least_exponent = exponent};
     const int rc = convoy_advise(&advice, setup->device, exponent, &options, err);
-    const unsigned registers =
-        advice.tests < BATCHED_TESTS ? SHARER_REGISTERS : BATCHED_SHARER_REGISTERS;
+    const unsigned registers = advice.tests < BATCHED_TESTS ? COMPANY_REGISTERS : BATCHED_REGISTERS;
     *seating = (struct seating){
         .length = advice.length,
         .least_exponent = MIN(advice.least_exponent, exponent),

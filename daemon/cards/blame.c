@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/jobs/crash.h"
 
 /* In retry intervals: a card may be short of memory because of another program, for a while. */
 static const double memory_grudge = 60, fault_grudge = JOB_PARKED_RETRIES;
@@ -72,12 +73,25 @@ bool blame_company(struct cards *cards, struct gpu *gpu, const struct turn *turn
     return true;
 }
 
+void blame_company_for_crashes(struct cards *cards)
+{
+    if (!crash_take_blame(cards->queue->state->dir, "."))
+        return;
+    const double seconds = cards->config->retry_seconds * fault_grudge;
+    cards->no_company_until = loop_now(cards->loop) + seconds;
+    notice_set(cards->events->notices, "company",
+               "owld crashed twice while jobs shared a card, so it runs one at a time for %s, or "
+               "until `owlctl resume`. `tests_at_once = 1` keeps it so.",
+               text_duration(seconds).chars);
+}
+
 void blame_forgive(struct cards *cards)
 {
     for (struct job *job = TAILQ_FIRST(&cards->queue->waiting); job; job = TAILQ_NEXT(job, link))
         job->forgiven_at = job->not_before = 0;
     for (size_t i = 0; i < cards->count; i++)
         cards->gpus[i].company_limit_until = 0;
+    cards->no_company_until = 0;
     cards->queue->revision++;
     cards->queue->next_retry = cards->disk->next_measurement = 0;
     loop_changed(cards->loop);

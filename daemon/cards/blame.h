@@ -10,5 +10,9 @@ void blame_job(struct cards *cards, struct gpu *gpu, struct job *job, const stru
  * little memory for so many jobs, in which case it takes fewer for a while. */
 bool blame_company(struct cards *cards, struct gpu *gpu, const struct turn *turn);
 
+/* At start-up, when it may block: keeps jobs from sharing a card for a while if that has twice led
+ * to a crash that was no one job's. */
+void blame_company_for_crashes(struct cards *cards);
+
 /* Lets every job try every GPU again, and the disk be tried again, at once. */
 void blame_forgive(struct cards *cards);

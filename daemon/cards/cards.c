@@ -20,7 +20,7 @@ void cards_configure(struct cards *cards)
     cards->disk->sharers = 0;
     for (struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++) {
         gpu->config = config_for_gpu(config, &gpu->device);
-        gpu->seatings = (struct seatings){0}; /* as they depend on the transform */
+        seatings_configure(&gpu->seatings, gpu->config);
         cards->disk->sharers += may_make_proofs(gpu->config);
     }
 

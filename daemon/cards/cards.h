@@ -13,6 +13,7 @@ struct cards {
 
     struct gpu gpus[DEVICES_MAX]; /* fixed once they are found, which is before a source starts */
     size_t count;
+    double no_company_until; /* as jobs that shared a card have crashed the process */
 };
 
 /* Points each GPU at its settings in the configuration. */

@@ -24,7 +24,7 @@ struct foreman {
 
 /* ---- The thread of a job that shares the card ---- */
 
-struct sharer {
+struct thread_setup {
     const struct workplace *place;
     struct turn *turn;
 };
@@ -37,12 +37,12 @@ static bool shares_next_step(const struct turn *turn)
 
 static void share_card(void *data)
 {
-    const struct sharer *sharer = data;
-    struct desk *desk = sharer->place->desk;
-    struct turn *turn = sharer->turn;
-    steps_name_thread(sharer->place->gpu_number);
+    const struct thread_setup *setup = data;
+    struct desk *desk = setup->place->desk;
+    struct turn *turn = setup->turn;
+    steps_name_thread(setup->place->gpu_number);
     while (shares_next_step(turn) && (!desk_must_halt(desk) || desk_wants_back(desk, turn)))
-        steps_take_one(sharer->place, turn);
+        steps_take_one(setup->place, turn);
     desk_stand_still(desk, turn);
     desk_end_thread(desk, turn);
 }
@@ -51,9 +51,9 @@ static void share_card(void *data)
 
 static void start_thread(struct foreman *foreman, struct turn *turn)
 {
-    struct sharer *sharer = memory_new(1, sizeof *sharer);
-    *sharer = (struct sharer){foreman->place, turn};
-    turn->thread = task_start(share_card, sharer);
+    struct thread_setup *setup = memory_new(1, sizeof *setup);
+    *setup = (struct thread_setup){foreman->place, turn};
+    turn->thread = task_start(share_card, setup);
 }
 
 static void step_here(struct foreman *foreman, struct turn *turn)

@@ -1,7 +1,6 @@
 #include "daemon/cards/gpu.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 bool gpu_is_idle(const struct gpu *gpu)
 {
@@ -16,7 +15,7 @@ bool gpu_has_company(const struct gpu *gpu)
     return false;
 }
 
-static size_t seats_for(const struct gpu *gpu, const struct workline *line)
+size_t gpu_seats(const struct gpu *gpu, const struct workline *line)
 {
     if (!work_can_share_card(line))
         return 1;
@@ -24,18 +23,6 @@ static size_t seats_for(const struct gpu *gpu, const struct workline *line)
         return (size_t)gpu->config->tests_at_once;
     const struct seating *known = seatings_find(&gpu->seatings, line->exponent);
     return known ? known->seats : 1;
-}
-
-size_t gpu_seats(const struct gpu *gpu)
-{
-    size_t members = 0, seats = 0;
-    for (size_t i = 0; i < gpu->job_count; i++) {
-        const struct job *job = gpu->jobs[i];
-        members += job->purpose == TURN_IN_COMPANY;
-        if (!job_is_urgent(job))
-            seats = MAX(seats, seats_for(gpu, &job->line));
-    }
-    return MAX(members, seats);
 }
 
 bool gpu_job_is_alone(const struct job *job)

@@ -75,9 +75,8 @@ bool gpu_is_idle(const struct gpu *gpu);
 /* Whether any of its jobs shares it, or may; but not one that has only CPU work left. */
 bool gpu_has_company(const struct gpu *gpu);
 
-/* How many jobs at once suit the work that it has: its largest convoy's seats, or those that it
- * runs if they are more. */
-size_t gpu_seats(const struct gpu *gpu);
+/* How many jobs like this one it would run at once, as far as is known. */
+size_t gpu_seats(const struct gpu *gpu, const struct workline *line);
 
 /* Lists the jobs that the device works on, oldest first, and returns their count. */
 size_t gpu_working_jobs(const struct gpu *gpu, struct job *working[GPU_JOBS_MAX]);

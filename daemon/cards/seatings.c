@@ -1,6 +1,16 @@
 #include "daemon/cards/seatings.h"
 
+#include <string.h>
 #include <sys/param.h>
+
+void seatings_configure(struct seatings *seatings, const struct gpu_config *settings)
+{
+    const struct gpu_config *before = &seatings->settings;
+    if (settings->transform != before->transform || settings->memory != before->memory ||
+        strcmp(settings->shape, before->shape) != 0)
+        seatings->learnt = 0;
+    seatings->settings = *settings;
+}
 
 void seatings_learn(struct seatings *seatings, const struct seating *seating)
 {

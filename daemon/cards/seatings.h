@@ -1,7 +1,7 @@
 /* seatings.h: what the loop has been told of how one GPU is best shared, by exponent. */
 #pragma once
 
-#include "gpu/work.h"
+#include "daemon/config/config.h"
 
 enum { SEATINGS_MAX = 64 };
 
@@ -9,7 +9,11 @@ enum { SEATINGS_MAX = 64 };
 struct seatings {
     struct seating each[SEATINGS_MAX];
     size_t learnt;
+    struct gpu_config settings; /* under which they hold */
 };
+
+/* Forgets them if they may be different under these settings. */
+void seatings_configure(struct seatings *seatings, const struct gpu_config *settings);
 
 void seatings_learn(struct seatings *seatings, const struct seating *seating);
 

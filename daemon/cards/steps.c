@@ -101,6 +101,7 @@ static int prepare(const struct workplace *place, struct turn *turn, struct work
     setup->device = place->device;
     if (turn->purpose != TURN_IN_COMPANY)
         return 1;
+    crash_set_common_folder(place->state->dir);
     setup->device = turn->lane = device_open_lane(place->device, &turn->err);
     return turn->lane ? 1 : -1;
 }

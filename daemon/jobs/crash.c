@@ -13,11 +13,13 @@
 #define MARKS_FILE "job-crashes"
 
 static _Thread_local int folder_in_use = -1;
+static _Atomic int common_folder = -1;
 static struct sigaction previous[NSIG];
 
 static void on_crash(int number)
 {
-    int fd = store_open_file(folder_in_use, MARKS_FILE, O_WRONLY | O_APPEND);
+    const int folder = folder_in_use >= 0 ? folder_in_use : common_folder;
+    int fd = store_open_file(folder, MARKS_FILE, O_WRONLY | O_APPEND);
     if (fd >= 0 && write(fd, "!", 1) == 1)
         fsync(fd);
     sigaction(number, &previous[number], NULL);
@@ -37,6 +39,11 @@ void crash_watch(void)
 void crash_set_folder(int dir)
 {
     folder_in_use = dir;
+}
+
+void crash_set_common_folder(int dir)
+{
+    common_folder = dir;
 }
 
 bool crash_take_blame(int dir, const char *folder)

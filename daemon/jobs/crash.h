@@ -11,6 +11,9 @@ void crash_watch(void);
 /* Names that folder for the calling thread; -1 for none. */
 void crash_set_folder(int dir);
 
+/* Names one for the threads that have none, such as those that drive convoys. */
+void crash_set_common_folder(int dir);
+
 /* Returns whether the job in `folder`, under `dir`, has crashed the process twice, and if so
  * forgets that. It blocks on the disk. */
 bool crash_take_blame(int dir, const char *folder);

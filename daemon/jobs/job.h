@@ -89,7 +89,8 @@ struct job {
     uint64_t failed_once, failed_twice; /* a bit for each GPU */
     unsigned disk_failures;
     double not_before, forgiven_at;
-    char *trouble; /* what last kept it from running */
+    double settled_until; /* it is not taken out of a company again before then */
+    char *trouble;        /* what last kept it from running */
     LIST_ENTRY(job) awaiting_link;
 
     /* The PrimeNet client's: when it last checked in, and the end that it then promised. */

@@ -18,6 +18,8 @@ enum { FIRST_POSTPONEMENT_SECONDS = 15, BATCH_MAX = 1000 };
 /* What a GPU has in hand. */
 struct stock {
     size_t jobs, guesses;
+    size_t seats,
+        in_company; /* for jobs like the last of its preference; and those that have one */
     double seconds;
 };
 
@@ -67,32 +69,38 @@ static void count_stocks(struct primenet *client, struct stock stocks[DEVICES_MA
         if (job->gpu == ANY_GPU || job_is_urgent(job) || job->tray == TRAY_FINISHED)
             continue;
         unsigned i = client_worker_of(client, job);
+        const struct gpu *gpu = &client->cards->gpus[i];
         stocks[i].jobs++;
-        if (job->seconds_to_finish >= 0 && !speeds_know(&client->cards->gpus[i].speeds, &job->line))
+        if (job->line.type == preference_of(gpu)->type) {
+            stocks[i].seats = gpu_seats(gpu, &job->line);
+            stocks[i].in_company += job->purpose == TURN_IN_COMPANY;
+        }
+        if (job->seconds_to_finish >= 0 && !speeds_know(&gpu->speeds, &job->line))
             stocks[i].guesses++;
     }
 }
 
-static size_t most_assignments(const struct primenet *client, unsigned worker)
+static size_t most_assignments(const struct primenet *client, unsigned worker,
+                               const struct stock *stock)
 {
     const struct primenet_preference *wanted = preference_of(&client->cards->gpus[worker]);
     if (client->config->primenet.max_assignments >= 1)
         return (size_t)client->config->primenet.max_assignments;
     if (wanted->code == PREFERENCE_TF1G)
         return 10000;
-    const size_t seats = gpu_seats(&client->cards->gpus[worker]);
-    return MAX(work_kind_of(wanted->type)->most_assignments, 2 * seats);
+    const size_t at_once = MAX(stock->seats, stock->in_company);
+    return MAX(work_kind_of(wanted->type)->most_assignments, 2 * at_once);
 }
 
 static size_t count_lacking(const struct primenet *client, unsigned worker,
                             const struct stock *stock)
 {
     double target = fmax(86400 * client->config->primenet.days_of_work, LEAD_SECONDS);
-    size_t most = most_assignments(client, worker);
+    size_t most = most_assignments(client, worker, stock);
     if (stock->jobs >= most || stock->guesses >= GUESSES_MAX)
         return 0;
     if (stock->seconds >= target) /* but a free seat is worth filling */
-        return stock->jobs < gpu_seats(&client->cards->gpus[worker]);
+        return stock->jobs < stock->seats;
     if (!stock->jobs)
         return 1;
 

@@ -50,16 +50,17 @@ double budget_jobs_left(const struct budget *budget)
     return fmax(budget->cards->config->job_budget - (double)budget_jobs_done(budget), 0);
 }
 
+double budget_jobs_to_start(const struct budget *budget)
+{
+    double left = budget_jobs_left(budget);
+    for (size_t i = 0; isfinite(left) && i < budget->cards->count; i++)
+        left -= (double)budget->cards->gpus[i].job_count;
+    return left;
+}
+
 bool budget_lets_start(const struct budget *budget, const struct job *job)
 {
-    if (budget->is_spent)
-        return false;
-    double left = budget_jobs_left(budget);
-    if (isinf(left) || job_is_urgent(job))
-        return true;
-    for (size_t i = 0; i < budget->cards->count; i++)
-        left -= (double)budget->cards->gpus[i].job_count;
-    return left > 0;
+    return !budget->is_spent && (job_is_urgent(job) || budget_jobs_to_start(budget) > 0);
 }
 
 static size_t limit_by_jobs(const struct budget *budget, size_t wanted)

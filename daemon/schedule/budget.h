@@ -21,8 +21,9 @@ double budget_seconds_left(const struct budget *budget);
 
 uint64_t budget_jobs_done(const struct budget *budget);
 
-/* INFINITY with no job budget. */
+/* To finish, and of those to give to a GPU. INFINITY with no job budget. */
 double budget_jobs_left(const struct budget *budget);
+double budget_jobs_to_start(const struct budget *budget);
 
 bool budget_lets_start(const struct budget *budget, const struct job *job);
 

@@ -21,8 +21,10 @@ enum { LAUNCH_BOUND_SEATS = 8, LAUNCH_BOUND_FROM = 500000, LAUNCH_BOUND_TO = 600
 /* The files that a job has open at most, and those that the rest of the daemon has. */
 enum { FILES_PER_JOB = 5, OTHER_FILES = 256 };
 
-static size_t most_jobs(const struct cards *cards, const struct gpu *gpu)
+size_t company_most_jobs(const struct cards *cards, const struct gpu *gpu)
 {
+    if (loop_now(cards->loop) < cards->no_company_until)
+        return 1;
     size_t most = TESTS_AT_ONCE_MAX;
     if (gpu->config->tests_at_once != TESTS_AT_ONCE_AUTO)
         most = (size_t)gpu->config->tests_at_once;
@@ -32,7 +34,8 @@ static size_t most_jobs(const struct cards *cards, const struct gpu *gpu)
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     const rlim_t spare_files = files.rlim_cur - MIN(files.rlim_cur, OTHER_FILES);
-    return MIN(most, spare_files / FILES_PER_JOB / cards->count);
+    most = MIN(most, spare_files / FILES_PER_JOB / cards->count);
+    return MAX(most, 1);
 }
 
 /* One that has failed here runs alone, so that the next failure is surely its own. */
@@ -80,15 +83,6 @@ static size_t count_owed(const struct cards *cards, const struct gpu *gpu, const
     return owed;
 }
 
-static bool could_be_mate(const struct cards *cards, const struct gpu *gpu, const struct job *job)
-{
-    if (job->runner || job->held || job->objection || job->tray == TRAY_FINISHED)
-        return false;
-    if (job->gpu != ANY_GPU && job->gpu != gpu - cards->gpus)
-        return false;
-    return may_share(cards, gpu, job) && cards_allow(cards, gpu, job);
-}
-
 static bool needs_own_length(const struct seating *seating)
 {
     return seating->seats > 0 && seating->seats < MANY_SEATS;
@@ -102,14 +96,28 @@ static bool are_alike(const struct job *job, const struct seating *seating, cons
     return !needs_own_length(seating) && MAX(p, q) <= LIKE_RATIO * MIN(p, q);
 }
 
-/* Whether a later job would be left to join this one, once the idle GPUs have each taken one. */
-static bool has_mate(const struct cards *cards, const struct gpu *gpu, const struct job *job,
-                     const struct seating *seating)
+/* Whether there would be room and time for both. */
+static bool could_pair(const struct terms *terms, const struct gpu *gpu, const struct job *job,
+                       const struct job *other)
 {
-    size_t needed = 1 + count_owed(cards, gpu, job, 1);
+    const struct cards *cards = terms->cards;
+    if (!may_share(cards, gpu, other) || !terms->could_run(terms->data, gpu, other))
+        return false;
+    if (gpu_seconds_left(gpu, job) + gpu_seconds_left(gpu, other) > terms->seconds_to_work)
+        return false;
+    return space_fits_beside(cards->disk, other, space_wanted(cards->disk, job));
+}
+
+/* Whether a later job would be left to join this one, once the idle GPUs have each taken one. */
+static bool would_be_joined(const struct terms *terms, const struct gpu *gpu, const struct job *job,
+                            const struct seating *seating)
+{
+    if (terms->jobs_to_start < (job->runner ? 1 : 2))
+        return false;
+    size_t needed = 1 + count_owed(terms->cards, gpu, job, 1);
     const struct job *other = TAILQ_NEXT(job, link);
     for (size_t i = 0; other && i < LOOK_MAX && needed; other = TAILQ_NEXT(other, link), i++)
-        if (are_alike(job, seating, other) && could_be_mate(cards, gpu, other))
+        if (are_alike(job, seating, other) && could_pair(terms, gpu, job, other))
             needed--;
     return needed == 0;
 }
@@ -130,13 +138,13 @@ static bool is_launch_bound(const struct job *job, const struct booking *booking
     return booking->purpose == TURN_FOR_SEATING || booking->seating.seats >= LAUNCH_BOUND_SEATS;
 }
 
-struct booking company_found(const struct cards *cards, const struct gpu *gpu,
+struct booking company_found(const struct terms *terms, const struct gpu *gpu,
                              const struct job *job)
 {
-    const struct booking booking = book_if_it_shares(cards, gpu, job);
-    if (booking.purpose == TURN_ALONE || most_jobs(cards, gpu) < 2)
+    const struct booking booking = book_if_it_shares(terms->cards, gpu, job);
+    if (booking.purpose == TURN_ALONE || company_most_jobs(terms->cards, gpu) < 2)
         return (struct booking){TURN_ALONE};
-    if (is_launch_bound(job, &booking) || has_mate(cards, gpu, job, &booking.seating))
+    if (is_launch_bound(job, &booking) || would_be_joined(terms, gpu, job, &booking.seating))
         return booking;
     return (struct booking){TURN_ALONE};
 }
@@ -164,10 +172,10 @@ static struct convoy_tally *count_member(struct company *company, const struct j
     return convoy;
 }
 
-void company_begin(struct company *company, const struct cards *cards, const struct gpu *gpu,
-                   double seconds_to_work)
+void company_begin(struct company *company, const struct terms *terms, const struct gpu *gpu)
 {
-    *company = (struct company){cards, gpu, seconds_to_work, .is_closed = !gpu_has_company(gpu)};
+    *company =
+        (struct company){terms, gpu, terms->seconds_to_work, .is_closed = !gpu_has_company(gpu)};
     for (size_t i = 0; i < gpu->job_count && !company->is_closed; i++) {
         const struct job *job = gpu->jobs[i];
         company->is_closed = gpu_job_is_alone(job) || job->purpose == TURN_FOR_SEATING;
@@ -186,7 +194,7 @@ void company_meet(struct company *company, const struct job *member)
 /* Whether the queue has jobs to spare, if every GPU is to have as many as this one. */
 static bool is_fair(const struct company *company, const struct job *job)
 {
-    const struct cards *cards = company->cards;
+    const struct cards *cards = company->terms->cards;
     size_t taken = 0;
     for (size_t i = 0; i < cards->count; i++)
         taken += cards->gpus[i].job_count;
@@ -203,7 +211,7 @@ static bool has_room(const struct company *company, const struct job *job,
         return false;
     if (gpu_seconds_left(gpu, job) > company->seconds_to_spare)
         return false;
-    return space_fits_beside(company->cards->disk, job, company->disk);
+    return space_fits_beside(company->terms->cards->disk, job, company->disk);
 }
 
 /* A few full convoys finish more than many that are half empty. */
@@ -212,7 +220,8 @@ static bool may_start_convoy(const struct company *company, const struct job *jo
 {
     if (company->has_passed_one || company->seats + seating->seats > TESTS_AT_ONCE_MAX)
         return false;
-    return !needs_own_length(seating) || has_mate(company->cards, company->gpu, job, seating);
+    return !needs_own_length(seating) ||
+           would_be_joined(company->terms, company->gpu, job, seating);
 }
 
 enum answer { JOINS, WAITS_FOR_SEAT, WAITS_FOR_CARD, STOPS_ALL };
@@ -221,7 +230,7 @@ static enum answer consider(struct company *company, const struct job *job,
                             const struct booking *booking)
 {
     const struct seating *seating = &booking->seating;
-    if (company->gpu->job_count >= most_jobs(company->cards, company->gpu))
+    if (company->gpu->job_count >= company_most_jobs(company->terms->cards, company->gpu))
         return STOPS_ALL;
     if (booking->purpose == TURN_ALONE)
         return WAITS_FOR_CARD;
@@ -240,7 +249,7 @@ static enum answer consider(struct company *company, const struct job *job,
 
 bool company_invite(struct company *company, const struct job *job, struct booking *booking)
 {
-    *booking = book_if_it_shares(company->cards, company->gpu, job);
+    *booking = book_if_it_shares(company->terms->cards, company->gpu, job);
     const enum answer answer = consider(company, job, booking);
     if (answer != JOINS) {
         company->has_passed_one = true;
@@ -252,7 +261,7 @@ bool company_invite(struct company *company, const struct job *job, struct booki
         company->is_closed = true;
         return true;
     }
-    company->disk += space_wanted(company->cards->disk, job);
+    company->disk += space_wanted(company->terms->cards->disk, job);
     count_member(company, job, &booking->seating)->leads |= !company->must_clear;
     return true;
 }

@@ -14,14 +14,27 @@ struct booking {
     struct seating seating; /* in company */
 };
 
-/* For a job that is to be the GPU's first: alone, unless others in the queue could join it,
- * or it is small enough to gain by a convoy of one. */
-struct booking company_found(const struct cards *cards, const struct gpu *gpu,
+/* What the scheduler allows any company. */
+struct terms {
+    const struct cards *cards;
+    double seconds_to_work, jobs_to_start; /* under a budget; otherwise INFINITY */
+
+    /* Whether the GPU could run the job now, if it had room. */
+    bool (*could_run)(const void *data, const struct gpu *gpu, const struct job *job);
+    const void *data;
+};
+
+/* The most jobs that may share the GPU now. */
+size_t company_most_jobs(const struct cards *cards, const struct gpu *gpu);
+
+/* For a job that is, or is to be, the GPU's only one: alone, unless others in the queue could join
+ * it, or it is small enough to gain by a convoy of one. */
+struct booking company_found(const struct terms *terms, const struct gpu *gpu,
                              const struct job *job);
 
 /* One walk along the queue, in search of jobs for one GPU's company. */
 struct company {
-    const struct cards *cards;
+    const struct terms *terms;
     const struct gpu *gpu;
     double seconds_to_spare; /* of the time for work, once all its jobs are done */
 
@@ -42,8 +55,7 @@ struct company {
 };
 
 /* The company is closed if the GPU has none, or can take no job now. */
-void company_begin(struct company *company, const struct cards *cards, const struct gpu *gpu,
-                   double seconds_to_work);
+void company_begin(struct company *company, const struct terms *terms, const struct gpu *gpu);
 
 /* The walk has come to a job that the GPU has already. */
 void company_meet(struct company *company, const struct job *member);

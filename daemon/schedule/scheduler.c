@@ -17,6 +17,9 @@ static const double lookahead_seconds = 2, short_job_seconds = 60;
 
 static const double search_interval = 1;
 
+/* A job leaves a company for a card of its own at most once in this time. */
+static const double settling_seconds = 600;
+
 /* A worker holds no more short jobs than this, and a company looks at no more that could join. */
 enum { RESERVE_MAX = 64, INVITED_MAX = 2048 };
 
@@ -182,6 +185,52 @@ static bool takes_work(const struct scheduler *scheduler, const struct gpu *gpu)
            disk_takes_work(cards->disk);
 }
 
+static bool could_run(const void *data, const struct gpu *gpu, const struct job *job)
+{
+    const struct scheduler *scheduler = data;
+    const struct cards *cards = scheduler->cards;
+    return is_free(scheduler, job) && cards_allow(cards, gpu, job) &&
+           !belongs_elsewhere(cards, gpu, job) && seconds_in_doubt(cards, job) == 0;
+}
+
+static struct terms terms_of(const struct scheduler *scheduler)
+{
+    const struct budget *budget = &scheduler->budget;
+    return (struct terms){scheduler->cards, budget_seconds_to_work(budget),
+                          budget_jobs_to_start(budget), could_run, scheduler};
+}
+
+static struct booking book_first(const struct scheduler *scheduler, const struct gpu *gpu,
+                                 const struct job *job)
+{
+    const struct terms terms = terms_of(scheduler);
+    return company_found(&terms, gpu, job);
+}
+
+/* Has the job saved and returned, unless it has under so many seconds to go. */
+static void take_out_of_company(const struct cards *cards, struct job *job, double seconds)
+{
+    const double now = loop_now(cards->loop);
+    if (!job->begun || job->purpose != TURN_IN_COMPANY || job->on_cpu || job->wants_card_alone)
+        return;
+    if (now < job->settled_until || gpu_seconds_to_end(job->runner, job) < seconds)
+        return;
+    job->settled_until = now + settling_seconds;
+    worker_recall(job->runner->worker, job->turn);
+}
+
+/* Frees the younger half of the largest company, for a GPU that has nothing. */
+static void split_company(struct cards *cards, const struct gpu *idle)
+{
+    const struct gpu *fullest = idle;
+    for (const struct gpu *gpu = cards->gpus; gpu < cards->gpus + cards->count; gpu++)
+        if (gpu->job_count > fullest->job_count && gpu_has_company(gpu))
+            fullest = gpu;
+    for (size_t i = (fullest->job_count + 1) / 2; i < fullest->job_count; i++)
+        if (cards_allow(cards, idle, fullest->jobs[i]))
+            take_out_of_company(cards, fullest->jobs[i], short_job_seconds);
+}
+
 static void feed_idle(const struct scheduler *scheduler, struct gpu *gpu)
 {
     struct cards *cards = scheduler->cards;
@@ -192,15 +241,9 @@ static void feed_idle(const struct scheduler *scheduler, struct gpu *gpu)
     if (!job)
         job = steal(cards, gpu);
     if (job)
-        assign(cards, gpu, job, company_found(cards, gpu, job));
-}
-
-static bool could_join(const struct scheduler *scheduler, const struct gpu *gpu,
-                       const struct job *job)
-{
-    const struct cards *cards = scheduler->cards;
-    return cards_allow(cards, gpu, job) && is_free(scheduler, job) &&
-           !belongs_elsewhere(cards, gpu, job) && seconds_in_doubt(cards, job) == 0;
+        assign(cards, gpu, job, book_first(scheduler, gpu, job));
+    else
+        split_company(cards, gpu);
 }
 
 static void gather_company(const struct scheduler *scheduler, struct gpu *gpu)
@@ -208,8 +251,9 @@ static void gather_company(const struct scheduler *scheduler, struct gpu *gpu)
     struct cards *cards = scheduler->cards;
     if (has_searched_lately(cards, gpu))
         return;
+    const struct terms terms = terms_of(scheduler);
     struct company company;
-    company_begin(&company, cards, gpu, budget_seconds_to_work(&scheduler->budget));
+    company_begin(&company, &terms, gpu);
     if (company.is_closed)
         return;
     size_t invited = 0;
@@ -217,7 +261,7 @@ static void gather_company(const struct scheduler *scheduler, struct gpu *gpu)
     for (; job && !company.is_closed && invited < INVITED_MAX; job = TAILQ_NEXT(job, link)) {
         if (job->runner == gpu)
             company_meet(&company, job);
-        if (!could_join(scheduler, gpu, job))
+        if (!could_run(scheduler, gpu, job))
             continue;
         invited++;
         struct booking booking;
@@ -227,16 +271,30 @@ static void gather_company(const struct scheduler *scheduler, struct gpu *gpu)
     note_search(cards, gpu);
 }
 
-/* A job that began alone is opened again if others have come that could join it. */
-static void offer_company(const struct scheduler *scheduler, struct gpu *gpu)
+static bool has_urgent_job(const struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->job_count; i++)
+        if (job_is_urgent(gpu->jobs[i]))
+            return true;
+    return false;
+}
+
+/* A GPU's only job is opened again if others have come that could join it, or if it is left with a
+ * transform that suits a company and none will come. */
+static void review_only_job(const struct scheduler *scheduler, struct gpu *gpu)
 {
     struct job *job = gpu_current_job(gpu);
-    if (!job || job->purpose != TURN_ALONE || job->on_cpu || job->wants_card_alone)
+    if (!job || job->on_cpu || job->wants_card_alone || has_urgent_job(gpu))
         return;
-    if (!job->progress || job->progress->seconds_left < lookahead_seconds || job_is_urgent(job))
+    if (!job->progress || job->progress->seconds_left < lookahead_seconds)
         return;
-    if (company_found(scheduler->cards, gpu, job).purpose != TURN_ALONE)
-        worker_recall(gpu->worker, job->turn);
+    if (job->purpose == TURN_ALONE) {
+        withdraw_all(scheduler->cards, gpu); /* a reserve made on too short an estimate */
+        if (book_first(scheduler, gpu, job).purpose != TURN_ALONE)
+            worker_recall(gpu->worker, job->turn);
+    } else if (gpu->job_count == 1 && book_first(scheduler, gpu, job).purpose == TURN_ALONE) {
+        take_out_of_company(scheduler->cards, job, settling_seconds);
+    }
 }
 
 static void look_ahead(const struct scheduler *scheduler, struct gpu *gpu)
@@ -250,20 +308,12 @@ static void look_ahead(const struct scheduler *scheduler, struct gpu *gpu)
         if (!job)
             return;
         const double seconds = gpu_seconds_left(gpu, job);
-        const struct booking booking = company_found(cards, gpu, job);
+        const struct booking booking = book_first(scheduler, gpu, job);
         if (seconds > short_job_seconds || booking.purpose != TURN_ALONE ||
             !assign(cards, gpu, job, booking))
             return;
         load += seconds;
     }
-}
-
-static bool has_urgent_job(const struct gpu *gpu)
-{
-    for (size_t i = 0; i < gpu->job_count; i++)
-        if (job_is_urgent(gpu->jobs[i]))
-            return true;
-    return false;
 }
 
 /* Urgent jobs lead the queue. */
@@ -304,13 +354,15 @@ static void interrupt(const struct scheduler *scheduler, struct gpu *gpu)
             worker_recall(gpu->worker, gpu->jobs[i]->turn);
 }
 
-/* As after a reload that changes its kinds of work. */
+/* As after a reload that changes its kinds of work, or its tests at once. */
 static void return_unwanted(const struct scheduler *scheduler, struct gpu *gpu)
 {
     struct cards *cards = scheduler->cards;
+    const size_t most = company_most_jobs(cards, gpu);
     for (size_t i = gpu->job_count; i-- > 0;) {
         struct job *job = gpu->jobs[i];
-        if (!cards_allow(cards, gpu, job) && !cards_withdraw(cards, job))
+        const bool is_surplus = i >= most && job->purpose == TURN_IN_COMPANY && !job->on_cpu;
+        if ((is_surplus || !cards_allow(cards, gpu, job)) && !cards_withdraw(cards, job))
             worker_recall(gpu->worker, job->turn);
     }
 }
@@ -322,7 +374,7 @@ void scheduler_dispatch(struct scheduler *scheduler)
      */
     static void (*const steps[])(const struct scheduler *, struct gpu *) = {
         return_unwanted, feed_idle,  gather_company, interrupt,
-        offer_company,   look_ahead, hand_over};
+        review_only_job, look_ahead, hand_over};
     struct gpu *end = cards->gpus + cards->count;
     for (struct gpu *gpu = cards->gpus; gpu < end; gpu++)
         if (!takes_work(scheduler, gpu) || cards->queue->is_reordered)

@@ -159,6 +159,31 @@ def test_enough_is_fetched_to_fill_the_seats(owld, server):
     wait_for(lambda: owld.gpu()["jobs_at_once"] == 20)
 
 
+def test_a_small_test_of_ones_own_brings_no_more_assignments(owld, server):
+    for exponent in primes(19000, 30):
+        server.ledger.offer(101, 101, exponent, sf=60, p1=1)
+    owld.fault("gpu 0", "slow")
+    owld.join(server, preference=101, tests_at_once=20).start().add("PRP=N/A,1,2,19997,-1")
+    wait_for(lambda: len(server.ledger.in_state("open")) >= 15)
+    owld.request("sync")
+    assert len(server.ledger.in_state("open")) == 15
+
+
+def test_crashes_on_no_jobs_thread_turn_company_off(owld):
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    start_held(owld, primes(19001, 2), 2)
+    for _ in range(2):
+        wait_for(lambda: all(job["fraction"] for job in owld.queue()))
+        owld.process.send_signal(signal.SIGABRT)
+        owld.wait()
+        owld.start()
+    owld.wait_running()
+    assert "crashed twice" in owld.notices()["company"]
+    assert running(owld) == [1]
+    owld.request("resume")
+    wait_for(lambda: running(owld) == [1, 2])
+
+
 def test_a_fault_rolls_back_only_its_own_job(owld):
     owld.configure(tests_at_once=4, proof_power=0)
     owld.fault("gpu 0", "errs")  # at each thread's 3000th squaring, which only one test has

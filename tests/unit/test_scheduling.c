@@ -564,6 +564,74 @@ static void two_gpus_share_a_short_queue(void **unused)
     assert_int_equal(count_on(1, jobs, 4), 2);
 }
 
+static void run_long(struct job *const *jobs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        jobs[i]->begun = true;
+        jobs[i]->progress = memory_new(1, sizeof *jobs[i]->progress);
+        jobs[i]->progress->seconds_left = 3600;
+    }
+}
+
+static void a_gpu_that_comes_back_gets_half_of_a_company(void **unused)
+{
+    struct job *jobs[4];
+    allow_company();
+    farm.cards.gpus[1].state = GPU_PAUSED;
+    add_tests(jobs, 4, 1000000);
+    dispatch();
+    run_long(jobs, 4);
+    farm.cards.gpus[1].state = GPU_READY;
+    dispatch();
+    for (size_t i = 0; i < 4; i++) {
+        assert_int_equal(jobs[i]->turn->recalled, i >= 2);
+        if (i >= 2)
+            stop_job(NULL, jobs[i]);
+    }
+    dispatch();
+    assert_int_equal(count_on(1, jobs, 4), 2);
+}
+
+static void a_lower_setting_thins_a_company_and_its_last_job_goes_on_alone(void **unused)
+{
+    struct job *jobs[3];
+    use_one_gpu();
+    allow_company();
+    add_tests(jobs, 3, 1000000);
+    dispatch();
+    run_long(jobs, 3);
+    farm.config.gpu.tests_at_once = 1;
+    dispatch();
+    assert_true(!jobs[0]->turn->recalled && jobs[1]->turn->recalled && jobs[2]->turn->recalled);
+    stop_job(NULL, jobs[1]);
+    stop_job(NULL, jobs[2]);
+    dispatch();
+    assert_true(jobs[0]->turn->recalled);
+    stop_job(NULL, jobs[0]);
+    dispatch();
+    assert_int_equal(jobs[0]->turn->purpose, TURN_ALONE);
+}
+
+static void a_test_runs_alone_if_no_other_could_really_join_it(void **unused)
+{
+    struct job *jobs[2];
+    use_one_gpu();
+    allow_company();
+    add_tests(jobs, 2, 2000000);
+    farm.disk.free = space_wanted(&farm.disk, jobs[1]) + 1;
+    dispatch();
+    assert_int_equal(jobs[0]->turn->purpose, TURN_ALONE);
+
+    stop_job(NULL, jobs[0]);
+    farm.disk.free = 1000 * gib;
+    farm.config.job_budget = 1;
+    farm.scheduler.budget.cards = &farm.cards;
+    dispatch();
+    run_long(jobs, 1);
+    dispatch();
+    assert_true(jobs[0]->turn->purpose == TURN_ALONE && !jobs[0]->turn->recalled);
+}
+
 static void a_company_keeps_within_the_disk_the_memory_and_the_budget(void **unused)
 {
     struct job *jobs[4];
@@ -719,6 +787,9 @@ int main(void)
         TEST(a_job_that_needs_the_card_is_passed_only_for_a_while),
         TEST(nothing_passes_a_job_that_was_put_first),
         TEST(two_gpus_share_a_short_queue),
+        TEST(a_gpu_that_comes_back_gets_half_of_a_company),
+        TEST(a_lower_setting_thins_a_company_and_its_last_job_goes_on_alone),
+        TEST(a_test_runs_alone_if_no_other_could_really_join_it),
         TEST(a_company_keeps_within_the_disk_the_memory_and_the_budget),
         TEST(memory_that_runs_out_shrinks_the_company_and_parks_no_job),
         TEST(a_job_in_company_ends_by_its_share_of_the_card),
