@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "gpu/device/stopwatch.h"
 
 #define WORTH_TUNING_SECONDS 600
 #define BEARABLE_SECONDS 86400
@@ -200,9 +201,9 @@ static int check_and_commit(struct stage2 *stage2, mpz_t product, struct error *
 {
     struct guard *guard = stage2->guard;
     struct scan *scan = &stage2->scan;
-    double began = clock_seconds();
+    double began = stopwatch_seconds();
     int holds = scan->scheme.method->check(scan, err);
-    stage2->setup_seconds += clock_seconds() - began;
+    stage2->setup_seconds += stopwatch_seconds() - began;
     if (holds < 0)
         return -1;
     if (scan_get_product(scan, product, err) < 0 || guard_wait(guard, err) < 0)
@@ -247,15 +248,15 @@ static int run_until(struct stage2 *stage2, double deadline, struct error *err)
 int stage2_advance(struct stage2 *stage2, double seconds, struct error *err)
 {
     struct guard *guard = stage2->guard;
-    double began = clock_seconds();
+    double began = stopwatch_seconds();
     bool was_set_up = stage2_is_set_up(stage2);
-    int rc = run_until(stage2, began + seconds, err);
+    int rc = run_until(stage2, clock_seconds() + seconds, err);
     if (rc < 0)
         return recover(stage2, err);
     if (was_set_up) {
-        stage2->scan_seconds += clock_seconds() - began;
+        stage2->scan_seconds += stopwatch_seconds() - began;
     } else {
-        stage2->setup_seconds += clock_seconds() - began;
+        stage2->setup_seconds += stopwatch_seconds() - began;
         stage2->timed_from = stage2->scan.reached;
     }
 
