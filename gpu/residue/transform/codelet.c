@@ -20,6 +20,15 @@ unsigned codelet_sized(struct writer *writer, unsigned value, unsigned size)
     return value;
 }
 
+unsigned codelet_times_i(struct writer *writer, unsigned a, unsigned quarters)
+{
+    if (quarters & 1)
+        a = codelet_emit(writer, "times_i(t%u)", a);
+    if (quarters & 2)
+        a = codelet_emit(writer, "negate(t%u)", a);
+    return a;
+}
+
 /* n = a b. Coprime factors need no twiddles, as indices then split by the Chinese remainder
  * theorem (Good-Thomas); others do (Cooley-Tukey). */
 static void composite(struct writer *writer, unsigned *v, unsigned a, unsigned b, bool coprime)

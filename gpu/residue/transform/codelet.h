@@ -32,6 +32,9 @@ void codelet_transform(struct writer *writer, unsigned *v, unsigned n);
 /* Notes a value's size, and returns the value. */
 unsigned codelet_sized(struct writer *writer, unsigned value, unsigned size);
 
+/* a i^quarters, taken to be tight. */
+unsigned codelet_times_i(struct writer *writer, unsigned a, unsigned quarters);
+
 struct radices {
     unsigned line[STAGES], outer;
 };

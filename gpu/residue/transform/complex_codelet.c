@@ -8,16 +8,6 @@ static long double angle(int k, unsigned n)
     return 2 * M_PIl * k / n;
 }
 
-/* a i^quarters. */
-static unsigned times_i(struct writer *writer, unsigned a, unsigned quarters)
-{
-    if (quarters & 1)
-        a = codelet_emit(writer, "times_i(t%u)", a);
-    if (quarters & 2)
-        a = codelet_emit(writer, "negate(t%u)", a);
-    return a;
-}
-
 static void two(struct writer *writer, unsigned *v)
 {
     const unsigned sum = codelet_emit(writer, "add(t%u, t%u)", v[0], v[1]);
@@ -33,7 +23,7 @@ static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n
     if (4 * k % n != 0)
         a = codelet_emit(writer, "tilt(t%u, REAL(%a), REAL(%a))", a, (double)cosl(rest),
                          (double)tanl(rest));
-    return times_i(writer, a, quarters);
+    return codelet_times_i(writer, a, quarters);
 }
 
 /* Outputs j and n - j share their sums of cosines and of sines. The largest sine is factored out,

@@ -43,16 +43,14 @@ static unsigned rotate_by_sixths(struct writer *writer, unsigned a, unsigned six
 
 static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n)
 {
+    if (8 * k % n != 0 && 6 * k % n == 0)
+        return rotate_by_sixths(writer, a, 6 * k / n);
     if (8 * k % n != 0)
-        return 6 * k % n ? times(writer, a, gaussian_root(M61, k, n))
-                         : rotate_by_sixths(writer, a, 6 * k / n);
+        return times(writer, a, gaussian_root(M61, k, n));
     const unsigned eighths = 8 * k / n;
     if (eighths & 1)
         a = codelet_sized(writer, codelet_emit(writer, "times_eighth_root(t%u)", a), 2);
-    const unsigned size = writer->sizes[a];
-    if (eighths & 2)
-        a = codelet_emit(writer, "times_i(t%u)", a);
-    return codelet_sized(writer, eighths & 4 ? codelet_emit(writer, "negate(t%u)", a) : a, size);
+    return codelet_sized(writer, codelet_times_i(writer, a, eighths / 2), writer->sizes[a]);
 }
 
 static void two(struct writer *writer, unsigned *v)
@@ -121,7 +119,12 @@ static void butterfly(struct writer *writer, unsigned *v, unsigned n)
         return;
     }
     const unsigned size = make_room(writer, v, n);
-    (n == 2 ? two : n == 3 ? three : four)(writer, v);
+    if (n == 2)
+        two(writer, v);
+    else if (n == 3)
+        three(writer, v);
+    else
+        four(writer, v);
     for (unsigned i = 0; i < n; i++)
         codelet_sized(writer, v[i], size);
 }

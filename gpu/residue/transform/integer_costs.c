@@ -2,16 +2,21 @@
 
 #include "gpu/residue/transform/costs.h"
 
-/* Odd radices cost more than in FP64, though less so with bands. So do lines whose kernel would
- * pass about 7,300 instructions: those tend to spill, and on an H100 took from 10% to 80% longer.
- */
+/* Odd radices cost more than in FP64, though less so with bands. A kernel of over about 7,300
+ * instructions tends to spill, and on an H100 took from 10% to 80% longer. */
 static double integer_line_factor(const struct sweep_shape *sweep, bool rows)
 {
     double instructions = 0;
     for (enum stage stage = FIRST; stage < STAGES; stage++) {
         const unsigned radix = sweep->radix[stage];
-        const double each = stage != CORE ? 125 : rows ? 360 : 780;
-        instructions += radix > 1 ? radix * each * (radix % 5 && radix % 7 ? 1 : 1.25) : 0;
+        if (radix == 1)
+            continue;
+        double each = 125;
+        if (stage == CORE)
+            each = rows ? 360 : 780;
+        if (radix % 5 == 0 || radix % 7 == 0)
+            each *= 1.25;
+        instructions += radix * each;
     }
     if (sweep->radix[CORE] > 8)
         return INFINITY;

@@ -57,11 +57,7 @@ static unsigned rotate(struct writer *writer, unsigned a, unsigned k, unsigned n
     a = tight(writer, a);
     if (eighths & 1)
         a = codelet_emit(writer, "m31_times_eighth_root(t%u)", a);
-    if (eighths & 2)
-        a = codelet_emit(writer, "times_i(t%u)", a);
-    if (eighths & 4)
-        a = codelet_emit(writer, "negate(t%u)", a);
-    return a;
+    return codelet_times_i(writer, a, eighths / 2);
 }
 
 static void two(struct writer *writer, unsigned *v)
