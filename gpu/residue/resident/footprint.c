@@ -16,7 +16,7 @@ static unsigned working_registers(const struct family *family, const struct desi
     const unsigned middle = 5 * MAX(radix[SECOND], radix[THIRD]) + 40;
     double use = family_register_use(family);
     if (design->field == &integer_field)
-        use = MAX(use, design->ptx ? 1.3 : 1.8);
+        use = MAX(use, design->ptx ? 1.45 : 1.8);
     return (unsigned)(MAX(core, MAX(first, middle)) * use);
 }
 
