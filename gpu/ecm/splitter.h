@@ -5,6 +5,5 @@
 #include <stdbool.h>
 
 /* As parts_split takes it; `exponent` points to the uint64_t p of the 2^p - 1 that n divides.
- * A prime of 20 digits takes it seconds. It gives up after about a minute, which is enough for half
- * of those with 25. */
+ * A prime of 20 digits takes it seconds, and it gives up after about a minute. */
 bool splitter_find(mpz_t divisor, const mpz_t n, const void *exponent);
