@@ -1,6 +1,7 @@
 /* ECM: its work lines, what covers it, and its result, which has Prime95's keys. */
 #include <inttypes.h>
 #include <sys/param.h>
+#include <sys/random.h>
 
 #include "base/field.h"
 #include "protocol/overlap.h"
@@ -73,9 +74,17 @@ static json_t *sigma_to_json(uint64_t sigma)
     return json_integer((json_int_t)sigma);
 }
 
+/* Two runs of one line can end in the same second. If their results were alike, PrimeNet, a work
+ * folder and an import would each take the second for a copy of the first. */
+static void mark_run(json_t *json)
+{
+    uint64_t bits;
+    if (getentropy(&bits, sizeof bits) == 0)
+        json_object_set_new(json, "run", json_sprintf("%016" PRIX64, bits));
+}
+
 static json_t *write_result(const struct result *result, const struct workline *line)
 {
-    (void)line;
     const uint64_t b2 = MAX(result->b1, result->b2);
     json_t *json = json_pack("{sI sI}", "b1", (json_int_t)result->b1, "b2", (json_int_t)b2);
 
@@ -92,6 +101,8 @@ static json_t *write_result(const struct result *result, const struct workline *
     json_object_set_new(json, "curves", json_integer((json_int_t)result->curves));
     if (*result->factors && result->average_b2 && result->average_b2 != b2)
         json_object_set_new(json, "average-b2", json_integer((json_int_t)result->average_b2));
+    if (!*result->factors && workline_is_repeatable(line))
+        mark_run(json);
     return json;
 }
 

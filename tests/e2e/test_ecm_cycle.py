@@ -78,6 +78,14 @@ def test_a_line_that_is_repeated_is_more_curves_and_runs_though_others_hold_its_
     assert [(each["k"], each["CR"]) for each in reports(server)] == [("0", "1"), ("0", "2")]
 
 
+def test_like_results_of_one_second_are_all_delivered(owld, tmp_path):
+    owld.configure(work_folder=tmp_path, retry_interval="0.1s")
+    put(tmp_path, "worktodo.txt", "ECM=1,2,521,-1,10,10,1\n" * 20)
+    owld.owld("--until-done")
+    results = [json.loads(text) for text in (tmp_path / "results.json.txt").open()]
+    assert sum(result["curves"] for result in results) == 20
+
+
 def test_a_factor_ends_curves_on_the_number_and_is_made_known_to_those_on_a_cofactor(owld):
     owld.configure(work="ecm, tf")
     paused(owld).add(

@@ -119,7 +119,7 @@ static void factoring_results_have_their_keys(void **state)
 static void ecm_results_have_the_keys_of_prime95(void **state)
 {
 #define CLEAN "'exponent':431,'worktype':'ECM','error-code':'00000000','errors':{'gerbicz':0}}"
-    const char *line = "ECM=1,2,431,-1,29";
+    const char *line = "ECM=1,2,431,-1,29,0,1,26";
     struct result result = {.type = WORK_ECM, .b1 = 29, .curves = 7};
     assert_report(line, result, "{'status':'NF','b1':29,'b2':29,'curves':7," CLEAN);
     result.b2 = 952811;
@@ -139,6 +139,23 @@ static void ecm_results_have_the_keys_of_prime95(void **state)
     assert_report(line, result,
                   "{'status':'F','factors':['4642152737'],'b1':29,'b2':952811,'average-b2':900000,"
                   "'sigma':'18446744073709551615','stage':2,'curves':7," CLEAN);
+}
+
+static bool repeats_itself(const char *line, struct result result)
+{
+    json_t *first = report(line, &result, NULL), *second = report(line, &result, NULL);
+    const bool are_alike = json_equal(first, second);
+    json_decref(first);
+    json_decref(second);
+    return are_alike;
+}
+
+static void two_runs_of_random_curves_differ_within_a_second(void **state)
+{
+    const struct result none = {.type = WORK_ECM, .b1 = 29, .curves = 1};
+    assert_false(repeats_itself("ECM=1,2,431,-1,29", none));
+    assert_true(repeats_itself("ECM=" ID ",1,2,431,-1,29", none));
+    assert_true(repeats_itself("ECM=1,2,431,-1,29,0,1,26", none));
 }
 
 static void primality_results_have_their_keys(void **state)
@@ -214,6 +231,7 @@ int main(void)
         cmocka_unit_test(a_line_says_who_made_it_and_when),
         cmocka_unit_test(factoring_results_have_their_keys),
         cmocka_unit_test(ecm_results_have_the_keys_of_prime95),
+        cmocka_unit_test(two_runs_of_random_curves_differ_within_a_second),
         cmocka_unit_test(primality_results_have_their_keys),
         cmocka_unit_test(error_counters_saturate),
         cmocka_unit_test(round_offs_that_repeat_leave_a_run_clean),
