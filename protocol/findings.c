@@ -91,6 +91,14 @@ bool findings_hold_factor(const struct findings *findings, const char *factor)
     return false;
 }
 
+bool findings_hold_any_factor(const struct findings *findings)
+{
+    for (size_t i = 0; i < count_of(findings); i++)
+        if (json_object_get(finding_at(findings, i), "factors"))
+            return true;
+    return false;
+}
+
 bool findings_hold_verdict(const struct findings *findings)
 {
     for (size_t i = 0; i < count_of(findings); i++) {

@@ -20,3 +20,5 @@ bool findings_merge(struct findings *findings, json_t *result, bool is_final);
 /* Whether a factor, in decimal, or a verdict is there already: if not, it is news. */
 bool findings_hold_factor(const struct findings *findings, const char *factor);
 bool findings_hold_verdict(const struct findings *findings);
+
+bool findings_hold_any_factor(const struct findings *findings);

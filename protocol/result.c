@@ -9,6 +9,7 @@
 
 #include "base/field.h"
 #include "base/memory.h"
+#include "protocol/divisor.h"
 
 #ifdef __aarch64__
 #define ARCHITECTURE "ARM64"
@@ -45,6 +46,25 @@ bool result_add_factors_to(struct workline *line, const json_t *result)
             has_gained = true;
     }
     return has_gained;
+}
+
+void result_drop_known_factors(struct result *result, const struct workline *line)
+{
+    if (!*result->factors)
+        return;
+    mpz_t known, factor;
+    mpz_inits(known, factor, NULL);
+    factors_product(known, workline_known_factors(line));
+    char kept[RESULT_FACTORS_MAX] = "";
+    for (const char *rest = result->factors; factors_next(factor, &rest);) {
+        const size_t used = strlen(kept);
+        if (!mpz_divisible_p(known, factor))
+            gmp_snprintf(kept + used, sizeof kept - used, "%s%Zd", used ? "," : "", factor);
+    }
+    mpz_clears(known, factor, NULL);
+    memcpy(result->factors, kept, sizeof kept);
+    if (!*kept && result->average_b2)
+        result->b2 = result->average_b2;
 }
 
 static unsigned unrepeated_round_offs(const struct error_counts *errors)

@@ -69,6 +69,9 @@ bool result_is_trivial(const json_t *result);
 /* Adds its factors to those that the line knows. Returns whether the line has gained any. */
 bool result_add_factors_to(struct workline *line, const json_t *result);
 
+/* Takes out the factors that the line knows, as it may have learned them while its job ran. */
+void result_drop_known_factors(struct result *result, const struct workline *line);
+
 /* The faults that speak against the card. */
 unsigned result_error_total(const struct error_counts *errors);
 

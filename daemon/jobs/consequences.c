@@ -16,18 +16,17 @@ void consequences_end(struct queue *queue, struct job *job, const struct job *fi
     queue_abandon(queue, job, NULL, NULL);
 }
 
-/* Random curves would come upon the factor again, and stop at it. */
+/* Random curves would come upon the factor again, and stop at it. A job that has a factor of its
+ * own is about to end, and its result stands. */
 static void tell_of_factor(struct queue *queue, struct job *job, const json_t *result)
 {
     struct workline line = job->line;
     if (!kind_of(line.type)->is_random || line.sigma)
         return;
-    if (!job_is_waiting(job) || job_has_begun(job) || !result_add_factors_to(&line, result))
+    if (!job_is_waiting(job) || findings_hold_any_factor(&job->findings))
         return;
-
-    /* A worker may hold it as its next job, with the line as it was. */
-    queue->stop_job(queue->stop_data, job);
-    queue_set_line(queue, job, &line, NULL, NULL);
+    if (result_add_factors_to(&line, result))
+        queue_set_line(queue, job, &line, NULL, NULL);
 }
 
 static void follow_factor(struct queue *queue, const struct job *finder, const json_t *result)

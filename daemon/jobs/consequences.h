@@ -4,8 +4,8 @@
 #include "daemon/jobs/queue.h"
 
 /* For queue.on_news. A factor ends the number's other jobs that it makes pointless, and becomes
- * known to those of ECM that are yet to begin. A final finding of a job that goes on, as a
- * fruitless P-1 before a test, is sent ahead. */
+ * known to those of ECM that go on. A final finding of a job that goes on, as a fruitless P-1
+ * before a test, is sent ahead. */
 void consequences_draw(struct queue *queue, struct job *job, const json_t *lines);
 
 /* Ends the job if this result of `finder` makes it pointless. */

@@ -64,7 +64,10 @@ bool job_take_finding(struct job *job, json_t *result, bool is_final)
 json_t *job_result_line(const struct config *config, const struct workline *line,
                         const struct result *result)
 {
-    return result_to_json(result, line, config->user, config->computer, time(NULL));
+    struct result news = *result;
+    if (kind_of(result->type)->is_random)
+        result_drop_known_factors(&news, line);
+    return result_to_json(&news, line, config->user, config->computer, time(NULL));
 }
 
 struct job *job_forward_findings(struct job *job)

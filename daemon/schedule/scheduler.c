@@ -9,6 +9,7 @@
 #include "daemon/jobs/consequences.h"
 #include "daemon/jobs/space.h"
 #include "daemon/schedule/company.h"
+#include "protocol/overlap.h"
 
 /* A worker holds this many seconds of work, so that it never waits for the loop or the disk. Only
  * short jobs are handed over early: a long one can spare the moment, and needs the disk space that
@@ -354,6 +355,12 @@ static void interrupt(const struct scheduler *scheduler, struct gpu *gpu)
             worker_recall(gpu->worker, gpu->jobs[i]->turn);
 }
 
+/* Whether the job has been told of a factor since its worker got it. */
+static bool has_outdated_turn(const struct job *job)
+{
+    return job->turn && !overlap_share_cofactor(&job->turn->setup.line, &job->line);
+}
+
 /* As after a reload that changes its kinds of work, or its tests at once. */
 static void return_unwanted(const struct scheduler *scheduler, struct gpu *gpu)
 {
@@ -362,7 +369,9 @@ static void return_unwanted(const struct scheduler *scheduler, struct gpu *gpu)
     for (size_t i = gpu->job_count; i-- > 0;) {
         struct job *job = gpu->jobs[i];
         const bool is_surplus = i >= most && job->purpose == TURN_IN_COMPANY && !job->on_cpu;
-        if ((is_surplus || !cards_allow(cards, gpu, job)) && !cards_withdraw(cards, job))
+        const bool is_unwanted =
+            is_surplus || !cards_allow(cards, gpu, job) || has_outdated_turn(job);
+        if (is_unwanted && !cards_withdraw(cards, job))
             worker_recall(gpu->worker, job->turn);
     }
 }

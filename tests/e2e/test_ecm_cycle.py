@@ -82,8 +82,7 @@ def test_like_results_of_one_second_are_all_delivered(owld, tmp_path):
     owld.configure(work_folder=tmp_path, retry_interval="0.1s")
     put(tmp_path, "worktodo.txt", "ECM=1,2,521,-1,10,10,1\n" * 20)
     owld.owld("--until-done")
-    results = [json.loads(text) for text in (tmp_path / "results.json.txt").open()]
-    assert sum(result["curves"] for result in results) == 20
+    assert len(set((tmp_path / "results.json.txt").open())) == 20
 
 
 def test_a_factor_ends_curves_on_the_number_and_is_made_known_to_those_on_a_cofactor(owld):
@@ -100,6 +99,27 @@ def test_a_factor_ends_curves_on_the_number_and_is_made_known_to_those_on_a_cofa
         ("TF", None),
         ("ECM", SMALL),
     ]
+
+
+def test_curves_that_have_begun_are_told_of_a_factor_and_go_on(owld):
+    """No curve can miss 54217, which leaves a prime."""
+    line = f'ECM=1,2,251,-1,5000,5000,{{}},"503,{LARGE},61676882198695257501367"'
+    owld.use_devices(2)
+    owld.fault("gpu 0", "slow")
+    owld.configure(work="ecm")
+    owld.start().request("pause", gpu=1)
+    owld.add(line.format(3))
+    owld.wait_running()
+    owld.fault("gpu 0", "hang")
+    owld.request("resume")
+    (finder,) = owld.add(line.format("1,6"))
+    wait_for(lambda: finder not in [job["job"] for job in owld.queue()])
+    owld.fault("gpu 0", None)
+
+    curves, found = owld.drain()
+    assert found["factors"] == ["54217"]
+    assert (curves["status"], curves["curves"]) == ("NF", 3)
+    assert "54217" in curves["known-factors"]
 
 
 def test_no_cofactor_is_queued_where_no_card_would_test_it(owld):

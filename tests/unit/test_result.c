@@ -158,6 +158,23 @@ static void two_runs_of_random_curves_differ_within_a_second(void **state)
     assert_true(repeats_itself("ECM=1,2,431,-1,29,0,1,26", none));
 }
 
+static void factors_that_a_line_has_learned_are_dropped(void **state)
+{
+    struct workline line;
+    struct error err;
+    assert_ok(workline_parse("ECM=1,2,431,-1,29,\"863\"", &line, &err) == 1, &err);
+    struct result result = {WORK_ECM, .factors = "863,3449,36238481", .b2 = 99, .average_b2 = 90};
+    assert_true(workline_add_known_factor(&line, "36238481"));
+    result_drop_known_factors(&result, &line);
+    assert_string_equal(result.factors, "3449");
+    assert_int_equal(result.b2, 99);
+
+    assert_true(workline_add_known_factor(&line, "3449"));
+    result_drop_known_factors(&result, &line);
+    assert_string_equal(result.factors, "");
+    assert_int_equal(result.b2, 90);
+}
+
 static void primality_results_have_their_keys(void **state)
 {
     assert_report("PRP=1,2,2699,-1,\"5399\"",
@@ -232,6 +249,7 @@ int main(void)
         cmocka_unit_test(factoring_results_have_their_keys),
         cmocka_unit_test(ecm_results_have_the_keys_of_prime95),
         cmocka_unit_test(two_runs_of_random_curves_differ_within_a_second),
+        cmocka_unit_test(factors_that_a_line_has_learned_are_dropped),
         cmocka_unit_test(primality_results_have_their_keys),
         cmocka_unit_test(error_counters_saturate),
         cmocka_unit_test(round_offs_that_repeat_leave_a_run_clean),
