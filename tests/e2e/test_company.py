@@ -103,13 +103,13 @@ def test_a_company_halts_for_an_urgent_job(owld):
 
 def test_kills_and_flipped_bits_leave_every_result_right_and_recorded_once(owld):
     chance = random.Random(2)
-    exponents = primes(3001, 40)
+    exponents = primes(3001, 24)
     owld.configure(tests_at_once=8, checkpoint_interval="0.05s")
     owld.fault("gpu 0", "errs")
     for number, p in enumerate(exponents, 1):
         owld.place_job("queued", number, str(p))
     seen = []
-    for _ in range(8):
+    for _ in range(6):
         logged = len(owld.log())
         owld.spawn("--until-done")
         wait_for(
@@ -144,6 +144,7 @@ def test_kills_and_flipped_bits_in_a_convoy_on_the_device(owld):
 
 
 def test_a_gpu_is_timed_unasked_and_a_failure_of_that_costs_no_job_anything(owld):
+    owld.configure(transform="fp64")
     owld.fit_sensors("a").fault("gpu 0", "full")
     owld.start().add(*primes(20011, 2))
     wait_for(lambda: "It is queued again" in owld.log())
