@@ -82,8 +82,8 @@ struct launcher {
      * place of being queued, and nothing else may be called. */
     int (*record)(struct launcher *, struct error *);
     struct recording *(*end_recording)(struct launcher *, struct error *);
-    /* Sleeps until the replay before has ended. */
-    int (*replay)(struct launcher *, struct recording *, struct error *);
+    /* Queues it so many times, and sleeps until the call before has ended. */
+    int (*replay)(struct launcher *, struct recording *, unsigned times, struct error *);
     void (*forget)(struct launcher *, struct recording *);
 
     /* Only the OpenCL launcher runs side launches. The host memory of a side launch is in use until

@@ -13,15 +13,17 @@
 
 enum { TESTS = 4, LEGS = 5 };
 
-static atomic_uint most_together, failing_outcome;
+static atomic_uint most_together, most_times, failing_outcome;
 
-int __real_haul_start(struct haul *, const struct order *, size_t, struct error *);
-int __wrap_haul_start(struct haul *haul, const struct order *orders, size_t count,
+int __real_haul_start(struct haul *, const struct order *, size_t, unsigned, struct error *);
+int __wrap_haul_start(struct haul *haul, const struct order *orders, size_t count, unsigned times,
                       struct error *err)
 {
     if (count > most_together)
         most_together = (unsigned)count;
-    return __real_haul_start(haul, orders, count, err);
+    if (times > most_times)
+        most_times = times;
+    return __real_haul_start(haul, orders, count, times, err);
 }
 
 int __real_haul_outcome(const struct haul *, size_t, float *, struct error *);
@@ -109,6 +111,17 @@ static void run_together(struct test *tests)
     assert_null(test_device()->depot);
 }
 
+static void hauls_repeat_while_nobody_could_board(void **state)
+{
+    pthread_barrier_t start;
+    pthread_barrier_init(&start, NULL, 1);
+    struct test test = {20011, &start};
+    test_main(&test);
+    pthread_barrier_destroy(&start);
+    assert_true(!test.failed && test.is_right);
+    assert_int_equal(most_times, 2);
+}
+
 static void tests_of_several_exponents_share_launches(void **state)
 {
     struct test tests[TESTS];
@@ -162,6 +175,7 @@ static void advice_is_measured_once_and_holds_for_a_range(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(hauls_repeat_while_nobody_could_board),
         cmocka_unit_test(tests_of_several_exponents_share_launches),
         cmocka_unit_test(a_fault_in_one_seat_fails_only_that_test),
         cmocka_unit_test(a_ring_in_a_convoy_is_never_resident),

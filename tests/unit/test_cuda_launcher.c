@@ -362,8 +362,8 @@ static void a_recording_is_replayed_and_paced(void **state)
     assert_ok(recording, &err);
     assert_int_equal(driver.queued, 0);
     for (unsigned i = 0; i < 3; i++) {
-        assert_ok(launcher->replay(launcher, recording, &err) == 0, &err);
-        assert_int_equal(driver.finished, i * LAUNCHES);
+        assert_ok(launcher->replay(launcher, recording, 2, &err) == 0, &err);
+        assert_int_equal(driver.finished, 2 * i * LAUNCHES);
     }
     launcher->forget(launcher, recording);
     launcher->discard(launcher, kernel);

@@ -212,10 +212,13 @@ static struct recording *cuda_end_recording(struct launcher *launcher, struct er
     return cuda_check(self->api, status, "record launches", err) < 0 ? NULL : runnable;
 }
 
-static int cuda_replay(struct launcher *launcher, struct recording *recording, struct error *err)
+static int cuda_replay(struct launcher *launcher, struct recording *recording, unsigned times,
+                       struct error *err)
 {
     struct cuda *self = enter(launcher);
-    int status = self->api->cuGraphLaunch(recording, self->stream);
+    int status = 0;
+    for (unsigned i = 0; i < times && status == 0; i++)
+        status = self->api->cuGraphLaunch(recording, self->stream);
     if (status == 0)
         status = end_batch(self);
     return cuda_check(self->api, status, "replay launches", err);

@@ -10,6 +10,8 @@
 #include "gpu/residue/transform/haul.h"
 #include "gpu/residue/transform/turnstile.h"
 
+enum { MOST_REPEATS = 8 };
+
 /* One call of depot_travel. Until it has arrived, only the driver touches it. */
 struct journey {
     struct batch x;
@@ -151,16 +153,43 @@ static bool is_over(const struct journey *journey)
     return journey->failed || journey->done == journey->itinerary->squarings;
 }
 
+/* The whole hauls without a tripling that the journey has next, up to `most`. */
+static unsigned count_plain_hauls(const struct journey *journey, unsigned most)
+{
+    const struct itinerary *itinerary = journey->itinerary;
+    const uint32_t *triples = itinerary->triples + journey->done / 32;
+    const unsigned whole = MIN((itinerary->squarings - journey->done) / HAUL, most);
+    unsigned words = 0;
+    while (words < whole * HAUL / 32 && triples[words] == 0)
+        words++;
+    return words / (HAUL / 32);
+}
+
+/* A small convoy's hauls are short, and the waits between them would take much of a core. So while
+ * nobody could board, the same haul is made several times without a wait. */
+static unsigned count_repeats(const struct convoy *convoy, const struct seat *seats)
+{
+    unsigned times = MOST_REPEATS;
+    for (size_t i = 0; i < convoy->seat_count; i++) {
+        if (seats[i].journey)
+            times = count_plain_hauls(seats[i].journey, times);
+        else if (seats[i].convoy)
+            return 1;
+    }
+    return MAX(times, 1);
+}
+
 /* Those that arrive alight before the one wait, as each wait costs the CPU as much as many
  * launches. */
 static int run(struct convoy *convoy, const struct seat *seats, const struct order *orders,
                size_t count)
 {
-    if (haul_start(convoy->haul, orders, count, &convoy->err) < 0)
+    const unsigned times = count_repeats(convoy, seats);
+    if (haul_start(convoy->haul, orders, count, times, &convoy->err) < 0)
         return -1;
     for (size_t i = 0; i < count; i++) {
         struct journey *journey = seats[orders[i].seat].journey;
-        journey->done += orders[i].squarings;
+        journey->done += times * orders[i].squarings;
         if (is_over(journey) &&
             haul_alight(convoy->haul, orders[i].seat, journey->x, &convoy->err) < 0)
             return -1;

@@ -150,7 +150,8 @@ static int longest_first(const void *a, const void *b)
     return (int)((const struct order *)b)->squarings - (int)((const struct order *)a)->squarings;
 }
 
-int haul_start(struct haul *haul, const struct order *orders, size_t count, struct error *err)
+int haul_start(struct haul *haul, const struct order *orders, size_t count, unsigned times,
+               struct error *err)
 {
     struct sweeps *sweeps = haul->sweeps;
     memset(haul->orders, 0, sizeof haul->orders);
@@ -165,8 +166,11 @@ int haul_start(struct haul *haul, const struct order *orders, size_t count, stru
     const bool triples = any_triples(orders, count);
     struct recording *recording = recording_for(haul, count, triples);
     if (recording)
-        return sweeps->launcher->replay(sweeps->launcher, recording, err);
-    return launch_all(haul, haul->orders, count, triples, err);
+        return sweeps->launcher->replay(sweeps->launcher, recording, times, err);
+    for (unsigned i = 0; i < times; i++)
+        if (launch_all(haul, haul->orders, count, triples, err) < 0)
+            return -1;
+    return 0;
 }
 
 int haul_outcome(const struct haul *haul, size_t seat, float *round_off, struct error *err)

@@ -22,8 +22,9 @@ void haul_seat(struct haul *haul, size_t seat, uint64_t exponent);
 int haul_board(struct haul *haul, size_t seat, struct batch x, struct error *err);
 int haul_alight(struct haul *haul, size_t seat, struct batch x, struct error *err);
 
-/* Queues the orders, which are for different seats. */
-int haul_start(struct haul *haul, const struct order *orders, size_t count, struct error *err);
+/* Queues the orders, which are for different seats, so many times in a row. */
+int haul_start(struct haul *haul, const struct order *orders, size_t count, unsigned times,
+               struct error *err);
 
 /* Waits for all that is queued. */
 int haul_finish(struct haul *haul, struct error *err);

@@ -125,7 +125,7 @@ static double best_haul(struct haul *haul, size_t tests, bool on_gpu, struct err
         for (size_t seat = 0; seat < tests; seat++)
             orders[seat] = (struct order){(uint32_t)seat, on_gpu && i > 0 ? HAUL : SHORT_HAUL};
         const double start = clock_seconds();
-        if (haul_start(haul, orders, tests, err) < 0 || haul_finish(haul, err) < 0 ||
+        if (haul_start(haul, orders, tests, 1, err) < 0 || haul_finish(haul, err) < 0 ||
             haul_outcome(haul, 0, &(float){0}, err) < 0)
             return -1;
         best = fmin(best, (clock_seconds() - start) / orders[0].squarings / (double)tests);
