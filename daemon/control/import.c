@@ -272,7 +272,7 @@ static struct job *make_waiting(struct import *import, struct request *request, 
     }
 
     const struct config *config = import->queue->config;
-    if (*draft->found.factors)
+    if (*draft->found.factors || draft->found.curves)
         job_take_finding(job, job_result_line(config, &job->line, &draft->found), false);
     if (field_flag(request->fields, "wait")) {
         job->not_before = loop_now(import->queue->loop) + longest_wait_seconds;

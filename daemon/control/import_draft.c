@@ -18,9 +18,6 @@
 
 #define UPLOAD_FILE "upload"
 
-/* A checkpoint of a small exponent is mostly its header. */
-enum { SMALL_FILE_MAX = 64 << 10 };
-
 int draft_malformed(struct error *err)
 {
     return error_set(err, ERROR_INPUT,
@@ -39,17 +36,20 @@ static int append(int dir, const void *bytes, size_t size, bool is_first, struct
     return rc;
 }
 
+/* It is a checkpoint or a proof. */
+static uint64_t largest_file(const struct workline *line)
+{
+    return MAX(job_space(line, 0), (PROOF_MAX_POWER + 2) * foreign_residue_size(line->exponent));
+}
+
 static int receive(struct draft *draft, int dir, json_t *fields, struct error *err)
 {
     size_t size = 0;
     void *bytes = chunk_unpack(fields, &size);
-    uint64_t limit =
-        MAX(SMALL_FILE_MAX, (PROOF_MAX_POWER + 2) * foreign_residue_size(draft->line.exponent));
-
     int rc = 0;
     if (!bytes)
         rc = draft_malformed(err);
-    else if (draft->uploaded + size > limit)
+    else if (draft->uploaded + size > largest_file(&draft->line))
         rc = error_set(err, ERROR_INPUT, "it is larger than any file of this job can be");
     else
         rc = append(dir, bytes, size, draft->uploaded == 0, err);
@@ -94,6 +94,14 @@ static int take_cert_start(struct draft *draft, int dir, struct error *err)
     return 0;
 }
 
+/* The node that exported them has reported none, so they must outlast a removal here. */
+static void note_saved_curves(struct draft *draft, int dir)
+{
+    struct result saved[WORK_MAX_RESULTS];
+    if (kind_of(draft->line.type)->is_random && work_saved_results(dir, &draft->line, saved) > 0)
+        draft->found = saved[0];
+}
+
 /* The kind of work checks the file when the job starts, as it does any of its own. */
 static int take_exported(struct draft *draft, int dir, json_t *fields, struct error *err)
 {
@@ -112,6 +120,7 @@ static int take_exported(struct draft *draft, int dir, json_t *fields, struct er
         return -1;
     if (parcel_path_is_residue(path))
         draft->residues++;
+    note_saved_curves(draft, dir);
     return 0;
 }
 

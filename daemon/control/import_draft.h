@@ -11,7 +11,7 @@ struct draft {
     bool is_finished, has_proof, has_cert_start;
     uint64_t uploaded;   /* bytes of the file in hand */
     uint64_t residues;   /* of a proof, taken */
-    struct result found; /* the factors that its checkpoint lists, if any */
+    struct result found; /* the factors or curves that its checkpoint lists, if any */
 };
 
 /* The steps "data", "take" and "proof-waits". */

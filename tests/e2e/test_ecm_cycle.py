@@ -171,3 +171,15 @@ def test_like_jobs_are_exported_and_imported_as_two(owld, other, tmp_path):
     for _ in range(2):
         other.ctl("import", tmp_path / "out")
         assert len(other.queue()) == 2
+
+
+def test_a_large_crop_is_moved_and_the_curves_before_it_are_reported_once(owld, other, tmp_path):
+    (job,) = owld.start().add("ECM=1,2,4423,-1,100,200,1000000")
+    wait_for(lambda: owld.wait_running()["fraction"] > 100 / 1000000)
+    owld.ctl("export", job, tmp_path / "out")
+    assert not owld.results()
+
+    paused(other).ctl("import", tmp_path / "out")
+    other.ctl("remove", "--force", other.queue()[0]["job"])
+    (result,) = other.drain()
+    assert result["curves"] > 0
