@@ -115,7 +115,7 @@ def test_a_certification_keeps_its_start_value(owld, tmp_path):
 
 def test_a_bad_line_costs_no_other_and_a_second_import_adds_nothing(owld, tmp_path):
     sent, unsent = (foreign_result(p, "LL", status="C", res64="1") for p in (11, 23))
-    put(tmp_path, "WorkToDo.txt", "Test=23\nTest=15\nECM=1,2,127,-1,50000\nTest=29\n")
+    put(tmp_path, "WorkToDo.txt", "Test=23\nTest=15\nECM=1,2,128,1,50000\nTest=29\n")
     put(tmp_path, "worktodo.add", "Test=31")
     put(tmp_path, "results.txt", lines_of(sent, unsent) + '{"exponent":3')
     put(tmp_path, "results_sent.txt", lines_of(sent))
