@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "gpu/ecm/stage2_pass.h"
+#include "gpu/number/numbers.h"
 
 /* Before a checkpoint, a pass that is this near its end is finished. */
 static const double seconds_to_finish_pass = 5;
@@ -165,13 +166,9 @@ static int judge_pass(struct ecm_stage2 *self, mpz_t *products, struct error *er
 static int end_pass(struct ecm_stage2 *self, struct error *err)
 {
     const size_t sets = self->plan.sets;
-    mpz_t *products = memory_new(sets, sizeof *products);
-    for (size_t s = 0; s < sets; s++)
-        mpz_init(products[s]);
+    mpz_t *products = numbers_make(sets);
     const int rc = judge_pass(self, products, err);
-    for (size_t s = 0; s < sets; s++)
-        mpz_clear(products[s]);
-    free(products);
+    numbers_release(products, sets);
     return rc;
 }
 

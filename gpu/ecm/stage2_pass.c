@@ -19,6 +19,7 @@
 
 #include "base/memory.h"
 #include "gpu/ecm/stage2_points.h"
+#include "gpu/number/numbers.h"
 #include "gpu/polynomial/evaluator.h"
 #include "gpu/polynomial/fold.h"
 #include "gpu/residue/mersenne.h"
@@ -360,20 +361,15 @@ void pass_step(struct pass *pass, size_t step)
 int pass_read(struct pass *pass, mpz_t *products, struct error *err)
 {
     const size_t sets = pass->plan.sets;
-    mpz_t *again = memory_new(sets, sizeof *again);
-    for (size_t s = 0; s < sets; s++)
-        mpz_init(again[s]);
-
+    mpz_t *again = numbers_make(sets);
     int rc = batch_get(again, pass->error, err);
     bool holds = mpz_sgn(again[0]) == 0;
     if (rc == 0)
         rc = batch_get(products, entry(pass, PRODUCTS), err);
     if (rc == 0)
         rc = batch_get(again, entry(pass, PRODUCTS + 1), err);
-    for (size_t s = 0; s < sets; s++) {
+    for (size_t s = 0; s < sets; s++)
         holds &= mpz_cmp(products[s], again[s]) == 0;
-        mpz_clear(again[s]);
-    }
-    free(again);
+    numbers_release(again, sets);
     return rc < 0 ? -1 : holds;
 }

@@ -22,8 +22,8 @@
  *                               Step by step                    On the multiprocessor
  *     SQUARE                    1                               1
  *     PRODUCT                   1.8; 1.25 if a factor recurs    1
- *     SUM                       1; 0 if it is only a factor     0 if it is dead at the formula's
- * end SWAP, a sum as a factor   0                               0
+ *     SUM                       1; 0 if it is only a factor     0, or 1 if it outlasts its formula
+ *     SWAP, a sum as a factor   0                               0
  *
  * On the multiprocessor, what counts besides is how many values are live at once. */
 #pragma once
