@@ -135,10 +135,11 @@ static void identify(const struct found_line *found, char md5[MD5_DIGITS + 1])
 int jobs_add(struct session *session, const struct saved_files *saved,
              const struct found_line *found, struct error *err)
 {
-    if (!workline_is_repeatable(&found->line))
+    const bool names_curve = found->line.sigma && !found->parcel;
+    if (!workline_is_repeatable(&found->line) && !names_curve)
         return add_unless_covered(session, saved, found, err);
 
-    /* Nothing covers such a line, so only a receipt tells that it has been imported before. */
+    /* No result covers such a line, so only a receipt tells that it has been imported before. */
     char md5[MD5_DIGITS + 1];
     identify(found, md5);
     if (json_object_get(session->receipts, md5)) {

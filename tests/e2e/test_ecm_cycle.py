@@ -164,6 +164,14 @@ def test_an_import_takes_each_copy_once_and_sends_the_results_of_prime95(owld, s
     assert wait_for(lambda: server.ledger.results) == [result]
 
 
+def test_a_second_import_does_not_run_a_named_curve_again(owld, tmp_path):
+    put(tmp_path, "worktodo.txt", "ECM=1,2,521,-1,100,100,1,7\n")
+    owld.start()
+    for _ in range(2):
+        owld.ctl("import", tmp_path)
+        assert len(owld.drain()) == 1
+
+
 def test_like_jobs_are_exported_and_imported_as_two(owld, other, tmp_path):
     jobs = paused(owld).add(*["ECM=1,2,521,-1,100,100,3"] * 2)
     owld.ctl("export", *jobs, tmp_path / "out")
