@@ -153,7 +153,8 @@ static void consider_timed_line(struct choice *choice, const struct room *room,
     if (sweep.residents == 0 || idleness(room, &sweep) > 1)
         return;
     double sparseness = pow((double)line->sweep.residents / sweep.residents, 0.2);
-    if (sweep.threads * sweep.residents <= FEW_THREADS)
+    const uint64_t busy_threads = MIN(sweep.threads, line_places(&sweep) / sweep.rounds);
+    if (busy_threads * sweep.residents <= FEW_THREADS)
         sparseness *= 1.4;
     consider(choice, &sweep, TIMED_COST * microseconds * sparseness);
 }
