@@ -19,14 +19,23 @@ enum { CHECKPOINT_FILES = 3 };
 /* Between two looks at a harvest that holds up the card. */
 static const double harvest_poll_seconds = 0.002;
 
+/* A factor of stage 1 does not wait for a stage 2 that is longer than this. */
+static const double long_stage2_seconds = 600;
+
+/* The residues of a larger number would not fit a checkpoint. */
+enum { MAX_EXPONENT = 500000000 };
+
 static int ecm_accepts(const struct workline *line, struct error *err)
 {
+    if (line->exponent > MAX_EXPONENT)
+        return error_set(err, ERROR_INPUT, "exponent %" PRIu64 " is above ECM's limit of %d",
+                         line->exponent, MAX_EXPONENT);
     if (line->b1 > ECM_MAX_B1)
         return error_set(err, ERROR_INPUT, "B1 = %" PRIu64 " is above the limit of %llu", line->b1,
                          ECM_MAX_B1);
     if (line->b2 > ECM_MAX_B2)
         return error_set(err, ERROR_INPUT, "stage 2 cannot go above %llu", ECM_MAX_B2);
-    return course_accepts(line, err);
+    return 0;
 }
 
 /* On small numbers GMP is many times quicker than a CPU's kernels. */
@@ -96,11 +105,37 @@ static int start_harvest(struct ecm *job, struct error *err)
     return save_durably(job, err);
 }
 
+static bool wants_early_harvest(const struct ecm *job)
+{
+    if (!job->stage2 || job->had_early_harvest || job->reaper)
+        return false;
+    return job->stage2_seconds * (double)job->crop.sigmas.count > long_stage2_seconds;
+}
+
+static void start_early_harvest(struct ecm *job)
+{
+    job->harvest = harvest_new(ecm_line(job), &job->crop.sigmas);
+    harvest_take_early(job->harvest, job->curves);
+    job->reaper = task_start(harvest_run, job->harvest);
+    job->had_early_harvest = true;
+}
+
+/* The curves of an early harvest have had no stage 2. They are counted only if its finds need them,
+ * and the job then claims none. */
+static void count_curves(struct ecm *job, const struct harvest *harvest)
+{
+    if (harvest->is_early && job->done >= harvest->finds.count)
+        return;
+    if (harvest->is_early)
+        job->b2 = ecm_line(job)->b1;
+    job->done += harvest->sigmas.count;
+}
+
 /* A count that has been given as a result must outlast a crash, so each is saved at once. */
 static int collect_harvest(struct ecm *job, struct error *err)
 {
     struct harvest *harvest = task_join(job->reaper);
-    job->done += harvest->sigmas.count;
+    count_curves(job, harvest);
     job->finds = harvest->finds;
     job->reaper = NULL;
     job->harvest = NULL;
@@ -135,6 +170,8 @@ static int take_step(struct ecm *job, struct error *err)
         return collect_harvest(job, err);
     if (ecm_is_finished(job) || (job->reaper && ecm_curves_run(job) == job->wanted))
         return 0;
+    if (wants_early_harvest(job))
+        start_early_harvest(job);
     if (!crop_is_ripe(job))
         return grow_crop(job, err);
     if (!job->reaper)

@@ -42,6 +42,15 @@ void harvest_take(struct harvest *harvest, size_t i, struct curve *curve)
     mpz_set_ui(value_of(harvest, HARVEST_COVERED, i), curve->covered);
 }
 
+void harvest_take_early(struct harvest *harvest, const struct curve *curves)
+{
+    harvest->is_early = true;
+    for (size_t i = 0; i < harvest->sigmas.count; i++) {
+        mpz_set(value_of(harvest, HARVEST_Z, i), curves[i].z);
+        mpz_set_ui(value_of(harvest, HARVEST_PRODUCT, i), 1);
+    }
+}
+
 /* The z's and the products lie first. */
 static size_t residue_count(const struct harvest *harvest)
 {
@@ -98,7 +107,16 @@ static uint64_t parts_in(const mpz_t value, const struct parts *parts, uint64_t 
     return set;
 }
 
-/* Credits the curve that has the most of the parts that are left, and returns those. */
+/* Of two sets: by the highest member, and then by their count. */
+static bool is_better(uint64_t set, uint64_t other)
+{
+    if (set == 0 || other == 0 || __builtin_clzll(set) != __builtin_clzll(other))
+        return set > other;
+    return __builtin_popcountll(set) > __builtin_popcountll(other);
+}
+
+/* Of the curves that have the largest part that is left, credits the one that has the most, and
+ * returns those. The largest matters most, so it is never the one for which no find is left. */
 static uint64_t credit_curve(struct find *find, const struct harvest *harvest,
                              const struct parts *parts, uint64_t left)
 {
@@ -106,7 +124,7 @@ static uint64_t credit_curve(struct find *find, const struct harvest *harvest,
     for (size_t i = 0; i < harvest->sigmas.count; i++) {
         const uint64_t early = parts_in(value_of(harvest, HARVEST_Z, i), parts, left);
         const uint64_t all = early | parts_in(value_of(harvest, HARVEST_PRODUCT, i), parts, left);
-        if (__builtin_popcountll(all) <= __builtin_popcountll(best))
+        if (!is_better(all, best))
             continue;
         best = all;
         find->sigma = harvest->sigmas.first + i;

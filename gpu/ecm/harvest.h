@@ -24,6 +24,7 @@ struct finds {
 struct harvest {
     struct workline line;
     struct sigmas sigmas;
+    bool is_early;      /* of stage 1 alone, while the curves are in a long stage 2 */
     mpz_t *values;      /* harvest_run only reads them */
     struct finds finds; /* each factor is in one of them */
 };
@@ -33,6 +34,9 @@ struct harvest *harvest_new(const struct workline *line, const struct sigmas *si
 
 /* Takes those of curve i. */
 void harvest_take(struct harvest *harvest, size_t i, struct curve *curve);
+
+/* Copies what stage 1 left of all of them. */
+void harvest_take_early(struct harvest *harvest, const struct curve *curves);
 
 void harvest_run(void *harvest);
 void harvest_free(void *harvest);

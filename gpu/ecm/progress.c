@@ -11,25 +11,29 @@
 /* The time of stage 2 against that of stage 1, at a B2 that was chosen. */
 static const double usual_stage2 = 0.4;
 
-/* Stage 1 takes about 8 products a bit. A middling card wants so many bits in all to be busy. */
-static const double squarings_a_bound = 8 * M_LOG2E, bits_to_fill_card = 4e6;
+/* Stage 1 takes about 8 products a bit, and stage 2 grows as the square root of its span. */
+static const double squarings_a_bound = 8 * M_LOG2E, squarings_a_root = 60;
+
+/* Of all its curves together, for a middling card. */
+static const double bits_to_fill_card = 4e6;
+
+/* The time of stage 2 against that of stage 1. It is a constant of the line, so that the fraction
+ * of a job never falls. */
+static double stage2_ratio(const struct workline *line)
+{
+    if (ecm_b2_is_open(line))
+        return usual_stage2;
+    if (!ecm_has_stage2(line))
+        return 0;
+    const double squarings = squarings_a_root * sqrt((double)(line->b2 - line->b1));
+    return squarings / (squarings_a_bound * (double)line->b1);
+}
 
 double ecm_nominal_seconds(const struct workline *line)
 {
-    const double b1 = (double)line->b1, stage1 = squarings_a_bound * b1;
-    double stage2 = 0;
-    if (ecm_b2_is_open(line))
-        stage2 = usual_stage2 * stage1;
-    else if (ecm_has_stage2(line))
-        stage2 = 60 * sqrt((double)line->b2 - b1);
     const double curves = fmax((double)line->curves, bits_to_fill_card / (double)line->exponent);
-    return work_squaring_seconds(line->exponent, curves * (stage1 + stage2));
-}
-
-/* Of the time for a curve. It is a constant of the line, so that the fraction never falls. */
-static double stage1_share(const struct ecm *job)
-{
-    return ecm_has_stage2(ecm_line(job)) ? 1 / (1 + usual_stage2) : 1;
+    const double each = squarings_a_bound * (double)line->b1 * (1 + stage2_ratio(line));
+    return work_squaring_seconds(line->exponent, curves * each);
 }
 
 static double stage1_done(const struct ecm *job)
@@ -90,16 +94,16 @@ void ecm_progress(const void *data, struct work_progress *progress)
 
     /* The curves that each stage has yet to take. */
     const double left = (double)(job->wanted - ecm_curves_run(job));
-    const double crop = (double)job->crop.sigmas.count, share = stage1_share(job);
+    const double crop = (double)job->crop.sigmas.count, ratio = stage2_ratio(ecm_line(job));
     const double in_stage1 = left - crop * stage1_done(job);
     const double in_stage2 = left - crop * stage2_done(job);
-    progress->fraction = 1 - (share * in_stage1 + (1 - share) * in_stage2) / (double)job->wanted;
+    progress->fraction = 1 - (in_stage1 + ratio * in_stage2) / (1 + ratio) / (double)job->wanted;
 
     double stage1 = job->stage1_seconds, stage2 = job->stage2_seconds;
-    if (stage1 == 0)
-        stage1 = stage2 / usual_stage2;
+    if (stage1 == 0 && ratio > 0)
+        stage1 = stage2 / ratio;
     if (stage2 == 0)
-        stage2 = stage1 * (1 / share - 1);
+        stage2 = stage1 * ratio;
     if (stage1 > 0)
         progress->seconds_left =
             in_stage1 * stage1 + in_stage2 * stage2 + gcd_seconds(ecm_line(job)->exponent);

@@ -26,7 +26,9 @@ enum curve_family ecm_family(const struct ecm *job)
 
 uint64_t ecm_curves_run(const struct ecm *job)
 {
-    return job->done + (job->harvest ? job->harvest->sigmas.count : 0);
+    if (!job->harvest || job->harvest->is_early)
+        return job->done;
+    return job->done + job->harvest->sigmas.count;
 }
 
 bool ecm_is_finished(const struct ecm *job)
@@ -61,6 +63,7 @@ void ecm_drop_crop(struct ecm *job)
     job->curves = NULL;
     ecm_points_clear(&job->crop);
     job->crop.sigmas = (struct sigmas){0};
+    job->had_early_harvest = false;
 }
 
 /* The limbs that a value takes. */
@@ -147,7 +150,7 @@ struct snapshot *ecm_snapshot(const struct ecm *job)
                  EDWARDS_VALUES * crop->sigmas.count);
     }
     const struct harvest *harvest = job->harvest;
-    if (harvest) {
+    if (harvest && !harvest->is_early) {
         json_object_set_new(fields, "harvest", sigmas_to_json(&harvest->sigmas));
         pack_all(snapshot->numbers[HARVEST_NUMBER], stride_of(job), harvest->values,
                  HARVEST_VALUES * harvest->sigmas.count);

@@ -28,6 +28,7 @@ struct ecm {
     struct curve *curves;
     struct ecm_stage1 *stage1;
     struct ecm_stage2 *stage2;
+    bool had_early_harvest;
 
     struct harvest *harvest;
     struct task *reaper; /* which runs that */

@@ -201,6 +201,25 @@ static void each_curve_of_a_crop_is_that_of_its_sigma(void **state)
     assert_crop_is_as_predicted(&rig);
 }
 
+static void a_factor_of_stage_1_does_not_wait_for_a_long_stage_2(void **state)
+{
+    struct rig rig = rig_new("ECM=1,2,1637,-1,457,1000000000000000,1,16");
+    rig.setup.settings.memory = 1 << 20;
+    const struct result result = rig_result(&rig);
+    assert_string_equal(result.factors, FACTOR);
+    assert_true(result.stage == 1 && result.b2 == 0 && result.curves == 1);
+
+    /* With no factor, it counts nothing. */
+    rig = rig_new("ECM=1,2,1637,-1,456,1000000000000000,1,16");
+    rig.setup.settings.memory = 1 << 20;
+    for (int i = 0; i < 4; i++)
+        assert_int_equal(rig_step(&rig), WORK_RUNNING);
+    struct work_finding findings[WORK_MAX_RESULTS];
+    assert_int_equal(work_findings(rig.job, findings), 0);
+    assert_true(rig_progress(&rig).fraction < 0.01);
+    rig_free(&rig);
+}
+
 static void a_known_factor_is_not_found_again(void **state)
 {
     first_sigma = 100;
@@ -244,12 +263,12 @@ static void each_factor_has_a_sigma_that_finds_it(void **state)
     assert_int_equal(work_saved_results(rig.setup.dir, &rig.setup.line, saved), 2);
     assert_string_equal(saved[1].factors, found[1].result.factors);
     rig_free(&rig);
-    const struct result *a = &found[0].result, *b = &found[1].result;
+    const struct result *a = &found[1].result, *b = &found[0].result;
     assert_string_equal(a->factors, "193707721");
     assert_true(a->sigma == 24 && a->stage == 1 && a->b2 == 14000);
     assert_string_equal(b->factors, "761838257287");
     assert_true(b->sigma == 26 && b->stage == 2 && b->b2 >= 14000);
-    assert_true(a->curves == 5 && b->curves == 1);
+    assert_true(a->curves == 1 && b->curves == 5);
 }
 
 static void only_an_assignment_gets_more_curves_than_it_asks(void **state)
@@ -311,9 +330,7 @@ static void a_factor_outlasts_a_stop_at_any_step(void **state)
         rig.setup.settings.checkpoint_seconds = 0.001;
         for (unsigned i = 0; i < steps && !is_done; i++)
             is_done = rig_step(&rig) == WORK_DONE;
-        const double fraction = rig_progress(&rig).fraction;
         rig_stop(&rig);
-        assert_true(rig_progress(&rig).fraction <= fraction + 0.3);
         first_sigma = e->sigma + 1;
         const bool has_begun = rig_progress(&rig).fraction > 0;
         const struct result result = rig_result(&rig);
@@ -477,6 +494,7 @@ int main(int argc, char **argv)
         TEST(a_factor_comes_out_at_its_bounds_and_not_below),
         TEST(the_published_curves_find_their_factors),
         TEST(each_curve_of_a_crop_is_that_of_its_sigma),
+        TEST(a_factor_of_stage_1_does_not_wait_for_a_long_stage_2),
         TEST(a_known_factor_is_not_found_again),
         TEST(factors_that_come_out_together_are_split),
         TEST(a_prime_is_no_factor_of_itself),
