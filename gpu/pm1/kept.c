@@ -51,6 +51,28 @@ void kept_take(struct pm1 *job, struct bounds *bounds)
                     pm1_line(job)->exponent, err.text);
 }
 
+/* A stage 1 that began afresh checks a kept one of the same B1, and takes its place if they differ.
+ */
+static int remove_if_different(const struct pm1 *job, struct error *err)
+{
+    struct shelf *shelf = job->course.setup.shelf;
+    struct shelf_label kept;
+    int found = shelf_find(shelf, pm1_line(job)->exponent, &kept, err);
+    if (found <= 0 || kept.b1 != job->bounds.b1)
+        return found;
+    mpz_t y, product;
+    mpz_inits(y, product, NULL);
+    int rc = shelf_read(shelf, &kept, y, product, err);
+    if (rc == 0 && mpz_cmp(y, job->chain.verified.value) != 0) {
+        log_warning("M%" PRIu64 ": the kept stage 1 differs from this run's, which replaces it; "
+                    "it was wrong, or an import with another base",
+                    kept.exponent);
+        rc = shelf_remove(shelf, &kept, err);
+    }
+    mpz_clears(y, product, NULL);
+    return rc;
+}
+
 void kept_leave(const struct pm1 *job)
 {
     const struct work_setup *setup = &job->course.setup;
@@ -61,6 +83,9 @@ void kept_leave(const struct pm1 *job)
         label.b2 = pm1_stage2_covered(job);
 
     struct error err;
+    if (!job->bounds.kept_b1 && remove_if_different(job, &err) < 0)
+        log_warning("M%" PRIu64 ": the kept stage 1 cannot be checked: %s", label.exponent,
+                    err.text);
     if (shelf_put(setup->shelf, &label, job->chain.verified.value, job->stage2.product,
                   setup->settings.shelf_budget, &err) >= 0)
         return;

@@ -181,6 +181,21 @@ int shelf_read(struct shelf *shelf, const struct shelf_label *label, mpz_t y, mp
     return rc;
 }
 
+int shelf_remove(struct shelf *shelf, const struct shelf_label *label, struct error *err)
+{
+    pthread_mutex_lock(&shelf->lock);
+    int rc = store_remove(shelf->dir, name_of(label).chars, err);
+    pthread_mutex_unlock(&shelf->lock);
+    return rc;
+}
+
+static void forget_deleted(struct shelf *shelf)
+{
+    for (size_t i = shelf->count; i-- > 0;)
+        if (faccessat(shelf->dir, name_of(&shelf->labels[i]).chars, F_OK, 0) < 0)
+            drop_label(shelf, i);
+}
+
 static bool gives_way(const struct shelf_label *kept, const struct shelf_label *newcomer)
 {
     if (kept->exponent == newcomer->exponent)
@@ -233,6 +248,8 @@ static int put(struct shelf *shelf, const struct shelf_label *label,
     const struct shelf_label *kept = find_furthest(shelf, label->exponent);
     if (kept && !goes_further(label, kept))
         return 0;
+    if (!has_room(shelf, label, budget))
+        forget_deleted(shelf);
     if (!has_room(shelf, label, budget))
         return error_set(err, ERROR_INPUT,
                          "the %s for stage 1 have no room for it; raise pm1_keep, or free some "

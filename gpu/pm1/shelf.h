@@ -28,6 +28,9 @@ int shelf_find(struct shelf *shelf, uint64_t exponent, struct shelf_label *label
 int shelf_read(struct shelf *shelf, const struct shelf_label *label, mpz_t y, mpz_t product,
                struct error *err);
 
+/* Deletes what is kept under that label. */
+int shelf_remove(struct shelf *shelf, const struct shelf_label *label, struct error *err);
+
 /* Returns 1 once it is durable, 0 if what is kept for its exponent goes as far, or -1. `product`
  * is not read unless B2 is above B1.
  *

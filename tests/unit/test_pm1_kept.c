@@ -401,11 +401,20 @@ static void the_lowest_b1_gives_way_but_never_an_import(void **state)
     assert_int_equal(kept_for(113).b2, 70);
 }
 
+static void a_fresh_run_replaces_a_wrong_kept_stage_1(void **state)
+{
+    assert_int_equal(put((struct shelf_label){2239, 500, 21000}, AMPLE), 1);
+    assert_result(run(STAGE2_LINE "500,20000"), 500, 20000, "");
+    assert_stage1_is_kept(2239, 500);
+    assert_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(a_fresh_run_replaces_a_wrong_kept_stage_1),
         TEST(a_higher_b1_goes_on_from_the_kept_one),
         TEST(a_higher_b2_does_only_the_new_primes),
         TEST(a_higher_b1_does_all_of_stage_2_again),
