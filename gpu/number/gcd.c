@@ -47,7 +47,7 @@ static bool shares_factor(mpz_t divisor, const mpz_t power, const mpz_t n)
 }
 
 /* P-1 mod n from `base`, with a GCD after every prime. Returns the prime that first brings out a
- * divisor, or 0. Like the job's own stage 2, it takes the primes below 13 once more. */
+ * divisor, or 0. It takes the primes below 13 once more, as a kept product may have. */
 static uint64_t first_divisor(mpz_t divisor, const mpz_t n, const mpz_t base, const struct gcd *gcd)
 {
     mpz_t y, power, gap;
@@ -95,9 +95,8 @@ static bool reorder_primes(mpz_t divisor, const mpz_t n, mpz_t base, const struc
 }
 
 /* Each seed has other orders. */
-static bool find_divisor(mpz_t divisor, const mpz_t n, const void *data)
+static bool try_seeds(mpz_t divisor, const mpz_t n, const struct gcd *gcd)
 {
-    const struct gcd *gcd = data;
     static const unsigned seeds[] = {3, 5, 7, 11, 13, 17, 19, 29};
     mpz_t base;
     mpz_init(base);
@@ -111,6 +110,18 @@ static bool find_divisor(mpz_t divisor, const mpz_t n, const void *data)
     }
     mpz_clear(base);
     return found;
+}
+
+/* A polynomial covers composites too, so an order may have several primes above B1. */
+static bool find_divisor(mpz_t divisor, const mpz_t n, const void *data)
+{
+    struct gcd wider = *(const struct gcd *)data;
+    if (try_seeds(divisor, n, &wider))
+        return true;
+    if (wider.b1 >= MIN(wider.b2, SPLIT_LIMIT))
+        return false;
+    wider.b1 = MIN(wider.b2, SPLIT_LIMIT);
+    return try_seeds(divisor, n, &wider);
 }
 
 static void find_factors(void *data)

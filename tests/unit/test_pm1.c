@@ -271,6 +271,19 @@ static void known_factors_are_left_out_and_new_ones_split(void **state)
     assert_only_factors(run("Pminus1=1,2,2699,-1,19,19,\"1187561,5399,307687\""), "");
 }
 
+static void factors_that_composite_positions_bring_out_are_split(void **state)
+{
+    const struct workline line = {WORK_PM1, 3767};
+    mpz_t y, product;
+    mpz_init_set_ui(y, 2);
+    mpz_init_set_ui(product, 124511027579064233);
+    struct gcd *gcd = __real_gcd_new(&line, 10, 3000000, y, product);
+    __real_gcd_run(gcd);
+    assert_non_null(strchr(gcd->factors, ','));
+    gcd_free(gcd);
+    mpz_clears(y, product, NULL);
+}
+
 static void a_number_that_comes_out_whole_is_never_its_own_factor(void **state)
 {
     assert_only_factors(run("Pminus1=1,2,11,-1,100,100"), "23,89");
@@ -613,6 +626,7 @@ int main(void)
         TEST(a_b2_of_1_is_stage_1_alone),
         TEST(two_tests_saved_count_as_one_and_three_tenths),
         TEST(known_factors_are_left_out_and_new_ones_split),
+        TEST(factors_that_composite_positions_bring_out_are_split),
         TEST(a_number_that_comes_out_whole_is_never_its_own_factor),
         TEST(lines_past_the_limits_are_declined),
         TEST(stage_2_runs_at_the_highest_b2),
