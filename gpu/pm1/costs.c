@@ -15,7 +15,7 @@
 /* GMP takes a few seconds over so long a range, as a device does to build its kernels. */
 #define WORTH_A_DEVICE 1000000000
 
-enum { USUAL_RATIO = 1000, MOST_MEMBERS = 1 << 13 };
+enum { B2_FOR_EACH_B1 = 1000, MOST_MEMBERS = 1 << 13 };
 enum { ROUNDS = 4, SAMPLE_MAX = 64, SAMPLE_LENGTH = 64, RING_OWN_REGISTERS = 4 };
 
 enum operation { SQUARE, MULTIPLY_BY, DIFFERENCE, PREPARE, MULTIPLY_BATCH, CONVOLVE };
@@ -167,7 +167,7 @@ static void try_device_for_batches(struct costs *costs, const struct guard *guar
                                    const struct work_setup *setup)
 {
     const struct workline *line = &setup->line;
-    const uint64_t b2 = line->b2 ? line->b2 : USUAL_RATIO * line->b1;
+    const uint64_t b2 = line->b2 ? line->b2 : B2_FOR_EACH_B1 * line->b1;
     if (b2 < MAX(line->b1, line->b2_start) + WORTH_A_DEVICE)
         return;
     const struct ring_options options = {

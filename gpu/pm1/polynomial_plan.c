@@ -11,11 +11,14 @@
 #include "gpu/pm1/window.h"
 
 /* The products of the first primes, and those that fill the gaps between them best. */
-static const unsigned wheels[] = {6,     30,    42,    210,   330,    2310,   2730,   3570,   3990,
-                                  30030, 39270, 43890, 46410, 510510, 570570, 746130, 9699690};
+static const unsigned wheels[] = {6,    30,    42,    210,   330,   2310,   2730,   3570,
+                                  3990, 30030, 39270, 43890, 46410, 510510, 570570, 746130};
 
 /* What checksums and watching round-off add to the times of a plain ring. */
 #define GUARDED 1.1
+
+/* A convolution of 733,184 was measured at 13 times the cost for each entry of this length. */
+enum { LONGEST_WINDOW = 1 << 18 };
 
 enum {
     MAX_TURNS = 18,
@@ -100,7 +103,7 @@ static size_t fit_window(const struct scheme *scheme, const struct costs *grown,
 {
     const size_t d = scheme->degree / 2, tracks = scheme->tracks;
     const size_t largest = largest_piece(scheme, grown);
-    size_t window = MIN(wanted, MIN(CONVOLUTION_MAX_LENGTH, WINDOW_MAX_PIECES * largest));
+    size_t window = MIN(wanted, MIN(LONGEST_WINDOW, WINDOW_MAX_PIECES * largest));
     const size_t taken =
         scan_registers(tracks) + d + 2 + grown->full_batch; /* the ring's scratch */
     window = MIN(window, costs_room(grown, taken));
@@ -155,7 +158,7 @@ static void try_stride(struct search *search, unsigned wheel, unsigned turns)
     struct scheme scheme = {&polynomial_method, search->range.multiplier, sumset.stride};
     scheme.wheel = wheel;
     scheme.degree = sumset.size;
-    if (sumset.size >= CONVOLUTION_MAX_LENGTH)
+    if (sumset.size >= LONGEST_WINDOW)
         return;
     scheme.terms = convolution_terms(sumset.size + 1);
     if (scheme.terms > search->costs->max_terms)

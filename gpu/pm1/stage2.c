@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "gpu/device/stopwatch.h"
 
-#define WORTH_TUNING_SECONDS 600
 #define BEARABLE_SECONDS 86400
 
 enum { POLYNOMIAL_TRIES = 3 }; /* round-off that repeats gets a longer transform for the last */
@@ -42,11 +41,11 @@ void stage2_clear(struct stage2 *stage2)
     mpz_clear(stage2->product);
 }
 
-/* Chooses a scheme for the rest of the range. Returns its expected time. */
-static double plan(struct stage2 *stage2, const struct costs *costs)
+/* Chooses a scheme for the rest of the range. */
+static void plan(struct stage2 *stage2, const struct costs *costs)
 {
     struct scan *scan = &stage2->scan;
-    double seconds = scheme_choose(&scan->scheme, costs, &stage2->range, stage2->done);
+    scheme_choose(&scan->scheme, costs, &stage2->range, stage2->done);
     if (scan->scheme.multiplier != stage2->range.multiplier) {
         stage2->range.multiplier = scan->scheme.multiplier;
         stage2->done = range_origin(&stage2->range);
@@ -54,21 +53,20 @@ static double plan(struct stage2 *stage2, const struct costs *costs)
     drop_scan(stage2);
     stage2->planned_with = *costs;
     stage2->began_at = stage2->timed_from = stage2->done;
-    return seconds;
 }
 
 /* Makes ready for a scan from the verified state, on a ring that holds nothing. */
 static void start_over(struct stage2 *stage2)
 {
     stage2_release(stage2);
-    double seconds = plan(stage2, &stage2->costs);
+    plan(stage2, &stage2->costs);
     const struct scheme *scheme = &stage2->scan.scheme;
     struct ring_options *options = &stage2->guard->options;
     options->guarded = true;
     options->in_convoy = false;
     options->terms = scheme->terms;
     options->batch = scheme->terms ? stage2->costs.full_batch : 0;
-    options->tune = seconds > WORTH_TUNING_SECONDS ? TUNE_MEANWHILE : TUNE_NEVER;
+    options->tune = TUNE_NEVER; /* a table cannot move to a better shape */
     stage2->setup_seconds = stage2->scan_seconds = 0;
 }
 
@@ -113,9 +111,11 @@ static int open_scan(struct stage2 *stage2, struct error *err)
     return 1;
 }
 
+/* A card that had room for nothing at all says nothing of what it will have. */
 static bool can_shrink(const struct stage2 *stage2)
 {
-    return stage2->scan.scheme.entries > 1 || stage2->scan.scheme.terms;
+    const struct scan *scan = &stage2->scan;
+    return scan->allocated > 0 && scan->scheme.entries > 1;
 }
 
 /* Plans again for seven eighths of what there was, which leaves some to whoever took the rest.

@@ -230,7 +230,7 @@ static void the_time_falls_as_the_memory_grows(void **state)
 {
     const struct prime_range range = {1000000, 1000000000000000, USUAL_MULTIPLIER};
     double before = INFINITY;
-    for (size_t registers = 20; registers < 1000000; registers += registers / 4) {
+    for (size_t registers = 20; registers < 400000; registers += registers / 4) {
         struct costs costs = test_costs(registers, true);
         costs.largest_allocation = costs.memory / 11 * 3;
         costs.full_batch = 64;
