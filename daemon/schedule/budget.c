@@ -11,6 +11,8 @@ static const double closing_share = 0.25, closing_seconds_max = 300, stopping_sh
 /* A job is fetched only if it would still end in time at this many times its estimate. */
 static const double caution = 1.1;
 
+static const double least_seconds_for_tuning = 300;
+
 static double closing_seconds(const struct budget *budget)
 {
     if (!budget->cards)
@@ -61,6 +63,11 @@ double budget_jobs_to_start(const struct budget *budget)
 bool budget_lets_start(const struct budget *budget, const struct job *job)
 {
     return !budget->is_spent && (job_is_urgent(job) || budget_jobs_to_start(budget) > 0);
+}
+
+bool budget_lets_tune(const struct budget *budget)
+{
+    return budget_seconds_to_work(budget) > least_seconds_for_tuning;
 }
 
 static size_t limit_by_jobs(const struct budget *budget, size_t wanted)

@@ -27,6 +27,9 @@ double budget_jobs_to_start(const struct budget *budget);
 
 bool budget_lets_start(const struct budget *budget, const struct job *job);
 
+/* Tuning takes a minute, and a stop has to wait for the kernels that it is building. */
+bool budget_lets_tune(const struct budget *budget);
+
 /* How many of the `wanted` jobs to fetch for a GPU that is busy for so long. They are taken to be
  * like its last, and until that is measured it gets one at a time. */
 size_t budget_limit_fetch(const struct budget *budget, const struct gpu *gpu, double busy_seconds,

@@ -172,6 +172,7 @@ static void hand_over(const struct scheduler *scheduler, struct gpu *gpu)
             .memory = gpu->config->memory,
             .shelf_budget = space_for_shelf(cards->disk),
             .tf_continue = config->tf_continue,
+            .tuning = budget_lets_tune(&scheduler->budget) ? WORK_TUNES_IF_LONG : WORK_NEVER_TUNES,
             .shares_card = job->purpose != TURN_ALONE,
         };
         memcpy(job->turn->setup.settings.shape, gpu->config->shape, RING_SHAPE_MAX);

@@ -632,6 +632,22 @@ static void a_test_runs_alone_if_no_other_could_really_join_it(void **unused)
     assert_true(jobs[0]->turn->purpose == TURN_ALONE && !jobs[0]->turn->recalled);
 }
 
+static void nothing_is_tuned_near_the_end_of_a_time_budget(void **unused)
+{
+    struct job *job;
+    use_one_gpu();
+    add_tests(&job, 1, 2000000);
+    farm.scheduler.budget = (struct budget){&farm.cards, clock_seconds()};
+    farm.config.time_budget = 3600;
+    dispatch();
+    assert_int_equal(job->turn->setup.settings.tuning, WORK_TUNES_IF_LONG);
+
+    stop_job(NULL, job);
+    farm.config.time_budget = 200;
+    dispatch();
+    assert_int_equal(job->turn->setup.settings.tuning, WORK_NEVER_TUNES);
+}
+
 static void a_company_keeps_within_the_disk_the_memory_and_the_budget(void **unused)
 {
     struct job *jobs[4];
@@ -790,6 +806,7 @@ int main(void)
         TEST(a_gpu_that_comes_back_gets_half_of_a_company),
         TEST(a_lower_setting_thins_a_company_and_its_last_job_goes_on_alone),
         TEST(a_test_runs_alone_if_no_other_could_really_join_it),
+        TEST(nothing_is_tuned_near_the_end_of_a_time_budget),
         TEST(a_company_keeps_within_the_disk_the_memory_and_the_budget),
         TEST(memory_that_runs_out_shrinks_the_company_and_parks_no_job),
         TEST(a_job_in_company_ends_by_its_share_of_the_card),
