@@ -65,7 +65,7 @@ static void end(struct desk *desk, struct turn *turn, enum turn_outcome outcome)
     if (outcome == TURN_FAILED)
         outcome = note_failure(desk, turn);
     work_close(turn->work);
-    device_close(turn->lane);
+    device_close(turn->channel);
     crash_set_folder(-1);
     const int dir = desk_swap_folder(desk, turn, -1);
     if (dir >= 0)
@@ -102,8 +102,8 @@ static int prepare(const struct workplace *place, struct turn *turn, struct work
     if (turn->purpose != TURN_IN_COMPANY)
         return 1;
     crash_set_common_folder(place->state->dir);
-    setup->device = turn->lane = device_open_lane(place->device, &turn->err);
-    return turn->lane ? 1 : -1;
+    setup->device = turn->channel = device_open_channel(place->device, &turn->err);
+    return turn->channel ? 1 : -1;
 }
 
 /* A failure is held against nobody: if the card is at fault, the job will find that out alone. */

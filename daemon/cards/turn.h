@@ -58,7 +58,7 @@ struct turn {
     } time;
 
     /* For the one thread that runs it at present. */
-    struct device *lane;
+    struct device *channel;
     struct work *work;
     enum work_state state;
     bool is_over, has_stepped;

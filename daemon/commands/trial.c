@@ -13,7 +13,7 @@ enum { SAMPLE_CHECK_SECONDS = 600 };
 /* One job of a trial. */
 struct entrant {
     struct work *job;
-    struct device *lane; /* in company */
+    struct device *channel; /* in company */
     struct task *thread;
     bool is_sample;
     struct work_sample sample;
@@ -115,7 +115,7 @@ static int enter_all(struct entrant *entrants, size_t count, const struct work_s
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && move_to_next_prime(&setup.line, err) < 0)
             return -1;
-        setup.device = entrants[i].lane = device_open_lane(first->device, err);
+        setup.device = entrants[i].channel = device_open_channel(first->device, err);
         if (!setup.device || enter(&entrants[i], &setup, sample, err) < 0)
             return -1;
     }
@@ -168,7 +168,7 @@ int trial_sample_company(const struct work_setup *setup, size_t count,
     }
     for (size_t i = 0; i < count; i++) {
         work_close(entrants[i].job);
-        device_close(entrants[i].lane);
+        device_close(entrants[i].channel);
     }
     free(entrants);
     return rc;

@@ -32,10 +32,10 @@ struct device *device_open(const struct device_info *info, const char *cache_pat
     return NULL;
 }
 
-struct device *device_open_lane(struct device *device, struct error *err)
+struct device *device_open_channel(struct device *device, struct error *err)
 {
-    struct device *root = device->root, *lane = memory_new(1, sizeof *lane);
-    *lane = (struct device){
+    struct device *root = device->root, *channel = memory_new(1, sizeof *channel);
+    *channel = (struct device){
         .info = root->info,
         .context = root->context,
         .cache_dir = root->cache_dir,
@@ -43,12 +43,12 @@ struct device *device_open_lane(struct device *device, struct error *err)
         .has_failed = root->has_failed,
         .root = root,
     };
-    lane->opencl = opencl_launcher_new(lane);
+    channel->opencl = opencl_launcher_new(channel);
     cl_int status = CL_SUCCESS;
-    lane->queue = clCreateCommandQueue(lane->context, lane->info.id, 0, &status);
+    channel->queue = clCreateCommandQueue(channel->context, channel->info.id, 0, &status);
     if (device_check(status, "make a queue", err) == 0)
-        return lane;
-    device_close(lane);
+        return channel;
+    device_close(channel);
     return NULL;
 }
 
@@ -77,7 +77,7 @@ void device_close(struct device *device)
     free(device);
 }
 
-/* The root's launcher comes first, as those of the lanes work in its context. */
+/* The root's launcher comes first, as those of the channels work in its context. */
 struct launcher *device_extended_launcher(struct device *device, struct error *err)
 {
     struct device *root = device->root;

@@ -1,4 +1,4 @@
-/* device.h: an open OpenCL device, owned by one thread. Other threads open lanes of it. */
+/* device.h: an open OpenCL device, owned by one thread. Other threads open channels of it. */
 #pragma once
 
 #include <jansson.h>
@@ -16,7 +16,7 @@ struct device {
     struct launcher *extended; /* NULL until it is first needed */
     bool has_failed;           /* earlier in this process, for its owner to set */
 
-    struct device *root; /* what a lane was opened on; else the device itself */
+    struct device *root; /* what a channel was opened on; else the device itself */
 
     /* Only the root has these, under its lock. */
     pthread_mutex_t lock;
@@ -30,9 +30,9 @@ struct device *device_open(const struct device_info *info, const char *cache_pat
                            struct error *err);
 
 /* The same device for another thread, with queues of its own. It shares the built programs and the
- * tuning, and a buffer may pass between lanes once the queue that used it is empty. Any thread may
- * call this. Close every lane before the device itself. */
-struct device *device_open_lane(struct device *device, struct error *err);
+ * tuning, and a buffer may pass between channels once the queue that used it is empty. Any thread
+ * may call this. Close every channel before the device itself. */
+struct device *device_open_channel(struct device *device, struct error *err);
 
 void device_close(struct device *device);
 

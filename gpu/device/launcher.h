@@ -1,6 +1,6 @@
 /* launcher.h: queues many short kernels at little cost to the CPU, through one of two drivers.
  * Both take OpenCL C. A buffer or a kernel serves only the launcher that made it, though a
- * buffer may pass to the same launcher of another lane. */
+ * buffer may pass to the same launcher of another channel. */
 #pragma once
 
 #include "gpu/device/device.h"

@@ -13,7 +13,7 @@
 /* More than this from one batch to the next may have been idle time, and not work. */
 static const double MAX_BATCH_SECONDS = LAUNCH_BATCH * 50e-6;
 
-/* By all launchers, as a buffer may pass between lanes. */
+/* By all launchers, as a buffer may pass between channels. */
 static atomic_uint buffers_made;
 
 struct opencl {

@@ -1,8 +1,8 @@
 /* convoy.h: tests of one length that share their launches, as one alone cannot fill the card.
  *
- * Each test runs on a thread and a lane of its own (device_open_lane), with a ring that was opened
- * with `in_convoy`. Nothing else tells it from a test that runs alone: the ring gathers its long
- * runs of squarings in place, and has the convoy of its shape do them. Convoys take turns. */
+ * Each test runs on a thread and a channel of its own (device_open_channel), with a ring that was
+ * opened with `in_convoy`. Nothing else tells it from a test that runs alone: the ring gathers its
+ * long runs of squarings in place, and has the convoy of its shape do them. Convoys take turns. */
 #pragma once
 
 #include "gpu/residue/residue.h"

@@ -59,7 +59,7 @@ static void open_test(struct test *test, const struct work_setup *setup)
 {
     struct error err;
     struct work_setup own = *setup;
-    own.device = device_open_lane(setup->device, &err);
+    own.device = device_open_channel(setup->device, &err);
     must(own.device ? 0 : -1, &err);
     course_init(&test->course, &own, own.line.exponent);
     chain_init(&test->chain, &test->course.guard, course_period(&test->course));

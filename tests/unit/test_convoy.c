@@ -1,4 +1,4 @@
-/* Rings on lanes of their own share launches, and each gets what it would alone. */
+/* Rings on channels of their own share launches, and each gets what it would alone. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -83,14 +83,14 @@ static void *test_main(void *data)
 {
     struct test *test = data;
     struct error err;
-    struct device *lane = device_open_lane(test_device(), &err);
+    struct device *channel = device_open_channel(test_device(), &err);
     const struct ring_options options = {.in_convoy = true, .shape = SHAPE};
-    struct ring *ring = ring_open(lane, test->exponent, &options, &err);
+    struct ring *ring = ring_open(channel, test->exponent, &options, &err);
     struct residue *x = residue_new(ring, &err), *y = residue_new(ring, &err);
     pthread_barrier_wait(test->start);
     work(test, ring, x, y);
     ring_close(ring);
-    device_close(lane);
+    device_close(channel);
     return NULL;
 }
 

@@ -369,14 +369,14 @@ static void a_recording_is_replayed_and_paced(void **state)
     launcher->discard(launcher, kernel);
 }
 
-static void a_lane_shares_the_context_and_kernels_but_not_the_stream(void **state)
+static void a_channel_shares_the_context_and_kernels_but_not_the_stream(void **state)
 {
     struct launcher *launchers[2] = {*state};
     struct error err;
     test_device()->extended = launchers[0];
-    struct device *lane = device_open_lane(test_device(), &err);
-    assert_ok(lane, &err);
-    launchers[1] = device_extended_launcher(lane, &err);
+    struct device *channel = device_open_channel(test_device(), &err);
+    assert_ok(channel, &err);
+    launchers[1] = device_extended_launcher(channel, &err);
     void *streams[2];
     for (size_t i = 0; i < 2; i++) {
         struct kernel *kernel = build(launchers[i], "idle", &err);
@@ -384,7 +384,7 @@ static void a_lane_shares_the_context_and_kernels_but_not_the_stream(void **stat
         streams[i] = driver.config.stream;
         launchers[i]->discard(launchers[i], kernel);
     }
-    device_close(lane);
+    device_close(channel);
     test_device()->extended = NULL;
     assert_ptr_not_equal(streams[0], streams[1]);
     assert_int_equal(driver.contexts, 1);
@@ -463,7 +463,7 @@ int main(void)
         TEST(buffers_hold_what_they_are_given),
         TEST(launches_are_passed_on_and_paced),
         TEST(a_recording_is_replayed_and_paced),
-        TEST(a_lane_shares_the_context_and_kernels_but_not_the_stream),
+        TEST(a_channel_shares_the_context_and_kernels_but_not_the_stream),
         TEST(few_groups_are_spread_over_all_units),
         TEST(a_launch_gets_its_local_memory_or_is_refused),
         TEST(sizes_come_from_the_driver),

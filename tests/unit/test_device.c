@@ -133,12 +133,12 @@ static void threads_that_want_one_program_compile_it_once(void **state)
     device_close(device);
 }
 
-/* Another lane's new buffer may have the handle of one that was passed and has been released. */
-static void arguments_are_set_again_after_any_lane_allocates(void **state)
+/* Another channel's new buffer may have the handle of one that was passed and has been released. */
+static void arguments_are_set_again_after_any_channel_allocates(void **state)
 {
     struct error err;
-    struct device *lane = device_open_lane(test_device(), &err);
-    struct launcher *own = test_device()->opencl, *other = lane->opencl;
+    struct device *channel = device_open_channel(test_device(), &err);
+    struct launcher *own = test_device()->opencl, *other = channel->opencl;
     struct kernel *kernel =
         own->build(own, "kernel void fill(global int *x) { *x = 7; }", "fill", 0, &err);
     assert_ok(kernel, &err);
@@ -154,7 +154,7 @@ static void arguments_are_set_again_after_any_lane_allocates(void **state)
     assert_ok(own->finish(own, &err) == 0, &err);
     other->release(other, buffer);
     own->discard(own, kernel);
-    device_close(lane);
+    device_close(channel);
 }
 
 int main(void)
@@ -162,7 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_is_compiled_once_for_each_driver),
         cmocka_unit_test(threads_that_want_one_program_compile_it_once),
-        cmocka_unit_test(arguments_are_set_again_after_any_lane_allocates),
+        cmocka_unit_test(arguments_are_set_again_after_any_channel_allocates),
         cmocka_unit_test(a_build_error_has_the_compilers_words),
         cmocka_unit_test(tuning_is_kept_by_driver_and_source),
     };

@@ -1,4 +1,5 @@
-/* context.h: a card as CUDA has it open, with the kernels that are loaded. All lanes share it. */
+/* context.h: a card as CUDA has it open, with the kernels that are loaded. All channels share it.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -6,7 +7,7 @@
 #include "gpu/device/claims.h"
 #include "gpu/device/cuda/api.h"
 
-/* A kernel stays loaded, as loading or unloading one makes every lane wait. */
+/* A kernel stays loaded, as loading or unloading one makes every channel wait. */
 struct cuda_function {
     struct cache_key key;
     void *module, *handle;

@@ -41,7 +41,7 @@ struct convoy {
     bool failed;
 
     /* The driver's own. */
-    struct device *lane;
+    struct device *channel;
     struct haul *haul;
     struct error err;
 };
@@ -258,9 +258,9 @@ static void announce_arrivals(struct convoy *convoy, const struct seat *seats, b
 static void *drive(void *data)
 {
     struct convoy *convoy = data;
-    convoy->lane = device_open_lane(convoy->depot->device, &convoy->err);
-    if (convoy->lane)
-        convoy->haul = haul_open(convoy->lane, convoy->shape, convoy->seat_count, &convoy->err);
+    convoy->channel = device_open_channel(convoy->depot->device, &convoy->err);
+    if (convoy->channel)
+        convoy->haul = haul_open(convoy->channel, convoy->shape, convoy->seat_count, &convoy->err);
     bool failed = !convoy->haul;
     struct seat seats[CONVOY_MAX_SEATS];
     while (await_journeys(convoy, seats)) {
@@ -268,7 +268,7 @@ static void *drive(void *data)
         announce_arrivals(convoy, seats, failed);
     }
     haul_close(convoy->haul);
-    device_close(convoy->lane);
+    device_close(convoy->channel);
     return NULL;
 }
 

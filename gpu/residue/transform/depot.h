@@ -1,4 +1,5 @@
-/* depot.h: the convoys of a device, each with a thread that drives it. Any lane may call these. */
+/* depot.h: the convoys of a device, each with a thread that drives it. Any channel may call these.
+ */
 #pragma once
 
 #include "gpu/residue/transform/sweeps.h"

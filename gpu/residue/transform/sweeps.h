@@ -32,7 +32,7 @@ void sweeps_release(struct sweeps *sweeps, struct residue *store);
 int sweeps_new_batch(struct sweeps *sweeps, struct batch *x, size_t count, struct error *err);
 void sweeps_free_batch(struct sweeps *sweeps, struct batch x);
 
-/* Of any count. `in` may be another lane's, if its queue is empty. */
+/* Of any count. `in` may be another channel's, if its queue is empty. */
 int sweeps_copy(struct sweeps *sweeps, struct batch out, struct batch in, struct error *err);
 
 /* out = the product that `mode` names, of `in` with itself or with m, or m alone, still to be
@@ -58,7 +58,7 @@ int sweeps_add(struct sweeps *sweeps, struct batch out, struct sum in, struct er
 int sweeps_import(struct sweeps *sweeps, struct batch x, mpz_t *values, struct error *err);
 int sweeps_export(struct sweeps *sweeps, mpz_t *values, struct batch x, struct error *err);
 
-/* Sleeps until the queue is empty, so that another lane may use a register. */
+/* Sleeps until the queue is empty, so that another channel may use a register. */
 int sweeps_drain(struct sweeps *sweeps, struct error *err);
 
 /* Waits for the device as briefly as can be, for timing. */
