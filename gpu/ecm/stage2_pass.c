@@ -11,7 +11,7 @@
  *     The babies that the tree took   Their product, against that of a second selection
  *     The giants' trees, the series   C as one more point, against the product of all C (x - z)
  *     The values                      Their sum, against the series'
- *     Their product, and its way back It is made and read twice */
+ *     Their product, and its way back It is made and read twice, and the ring checks its tables */
 #include "gpu/ecm/stage2_pass.h"
 
 #include <stdlib.h>
@@ -370,6 +370,10 @@ int pass_read(struct pass *pass, mpz_t *products, struct error *err)
         rc = batch_get(again, entry(pass, PRODUCTS + 1), err);
     for (size_t s = 0; s < sets; s++)
         holds &= mpz_cmp(products[s], again[s]) == 0;
+
+    /* A table of the ring's that went wrong late spoils both products alike, and leaves the error
+     * at zero. After an import, the next wait looks at the tables. */
+    batch_set(pass->error, again);
     numbers_release(again, sets);
     return rc < 0 ? -1 : holds;
 }

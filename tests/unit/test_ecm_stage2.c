@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "gpu/device/launcher.h"
 #include "gpu/ecm/stage2_pass.h"
 #include "gpu/number/primes.h"
 #include "gpu/residue/mersenne.h"
@@ -238,6 +239,46 @@ static void the_device_agrees_with_gmp(void **state)
     free_curves(curves, SETS);
 }
 
+static struct launcher real_launcher;
+static struct buffer *first_table;
+
+static struct buffer *allocate_noted(struct launcher *launcher, size_t size, const void *data,
+                                     struct error *err)
+{
+    struct buffer *buffer = real_launcher.allocate(launcher, size, data, err);
+    if (data && !first_table)
+        first_table = buffer;
+    return buffer;
+}
+
+/* No identity would show it: it spoils both products alike, and leaves a zero as it is. */
+static void a_table_that_goes_wrong_as_a_pass_ends_is_seen(void **state)
+{
+    enum { EXPONENT = 21701 };
+    struct error err;
+    struct launcher *launcher = test_device()->opencl;
+    real_launcher = *launcher;
+    launcher->allocate = allocate_noted;
+    struct ring *ring = ring_open(test_device(), EXPONENT, &(struct ring_options){0}, &err);
+    *launcher = real_launcher;
+    assert_ok(ring, &err);
+    const struct ecm_plan plan = ecm_plan_of(42, 1, 1);
+    struct pass *pass = pass_open(ring, EXPONENT, &plan, &err);
+    assert_ok(pass, &err);
+    assert_int_equal(ring_wait(ring, &err), RING_SOUND);
+
+    unsigned char byte;
+    assert_ok(launcher->read(launcher, &byte, first_table, 1, &err) == 0, &err);
+    byte ^= 1;
+    assert_ok(launcher->write(launcher, first_table, &byte, 1, &err) == 0, &err);
+    const struct numbers products = numbers_new(1);
+    assert_ok(pass_read(pass, products.at, &err) >= 0, &err);
+    assert_int_equal(ring_wait(ring, &err), RING_CORRUPT);
+    numbers_free(products);
+    pass_close(pass);
+    ring_close(ring);
+}
+
 /* Faults. The count of operations so far, and the one after which a bit flips: in its result, or in
  * any register at all. */
 static long operations, faulty_operation = -1;
@@ -368,6 +409,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_prime_order_within_the_bounds_is_found),
         cmocka_unit_test(babies_and_giants_meet_every_prime),
         cmocka_unit_test(the_device_agrees_with_gmp),
+        cmocka_unit_test(a_table_that_goes_wrong_as_a_pass_ends_is_seen),
         cmocka_unit_test(a_flipped_bit_at_any_moment_is_caught_or_harmless),
         cmocka_unit_test(measured_costs_serve_for_a_run),
         cmocka_unit_test(plans_keep_to_the_memory_and_gain_from_more),
