@@ -4,6 +4,27 @@
 
 #include "protocol/product.h"
 
+bool exponent_is_prime(uint64_t exponent)
+{
+    mpz_t p;
+    mpz_init_set_ui(p, exponent);
+    const bool is_prime = mpz_probab_prime_p(p, 24); /* Baillie-PSW, which is exact below 2^64 */
+    mpz_clear(p);
+    return is_prime;
+}
+
+bool exponent_shares_factor(uint64_t exponent)
+{
+    mpz_t n, power;
+    mpz_init_set_ui(n, exponent);
+    mpz_init_set_ui(power, 2);
+    mpz_powm(power, power, n, n);
+    mpz_sub_ui(power, power, 1);
+    const bool shares = mpz_gcd_ui(NULL, power, exponent) > 1;
+    mpz_clears(n, power, NULL);
+    return shares;
+}
+
 static bool power_is_one(const mpz_t divisor, uint64_t exponent)
 {
     mpz_t power;

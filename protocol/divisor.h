@@ -6,6 +6,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+bool exponent_is_prime(uint64_t exponent);
+
+/* Whether n > 1 has a factor in common with 2^n - 1, whose square then divides that. No prime has.
+ */
+bool exponent_shares_factor(uint64_t exponent);
+
 /* Whether the number is above 1 and divides 2^exponent - 1. One wrong product cannot sway it. */
 bool divides_mersenne(const mpz_t divisor, uint64_t exponent);
 

@@ -95,7 +95,8 @@ enum keyword_traits {
     KEYWORD_BOUNDS_AS_FIELDS = 2, /* B1 and B2 follow the number */
     KEYWORD_TAKES_PREFIX = 4,     /* "B1=n,B2=n;" may come before it */
     KEYWORD_TAKES_FACTORS = 8,
-    KEYWORD_TAKES_LABEL = 16, /* any text in place of the id */
+    KEYWORD_TAKES_LABEL = 16,     /* any text in place of the id */
+    KEYWORD_TAKES_COMPOSITE = 32, /* as its exponent */
 };
 
 /* The word that starts a work line. */

@@ -8,7 +8,7 @@
 #include "protocol/result.h"
 #include "protocol/workline_forms.h"
 
-#define TRAITS (KEYWORD_TAKES_FACTORS | KEYWORD_BOUNDS_AS_FIELDS)
+#define TRAITS (KEYWORD_TAKES_FACTORS | KEYWORD_BOUNDS_AS_FIELDS | KEYWORD_TAKES_COMPOSITE)
 #define FIELDS "[id,]1,2,exponent,-1,B1[,B2[,curves[,sigma]]]"
 
 enum { USUAL_CURVES = 100, CURVES_MAX = 1000000000 };

@@ -1,13 +1,14 @@
 #include "protocol/workline_parser.h"
 
 #include <errno.h>
-#include <gmp.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "protocol/divisor.h"
 
 enum { QUOTED_MAX = 12 }; /* of a bad field in a message: too little to give an id away */
 
@@ -111,10 +112,12 @@ uint64_t parser_exponent_at(struct parser *parser, size_t i)
         parser_refuse_text(parser, "exponent", parser->field[i], "is not a positive whole number");
     uint64_t exponent = parser_whole(parser, text, "exponent", UINT64_MAX);
 
-    mpz_t p;
-    mpz_init_set_ui(p, exponent);
-    if (!mpz_probab_prime_p(p, 24)) /* Baillie-PSW, which is exact below 2^64 */
+    const bool takes_composite = parser->keyword->traits & KEYWORD_TAKES_COMPOSITE;
+    if (exponent < 2 || (!takes_composite && !exponent_is_prime(exponent)))
         parser_refuse(parser, "exponent %" PRIu64 " is not prime", exponent);
-    mpz_clear(p);
+    else if (exponent_shares_factor(exponent))
+        parser_refuse(parser,
+                      "exponent %" PRIu64 " is not prime, and its number has a repeated factor",
+                      exponent);
     return exponent;
 }

@@ -4,6 +4,7 @@
 
 #include "base/field.h"
 #include "base/log.h"
+#include "protocol/divisor.h"
 
 /* Prime95's limit. Above it the test is left to PrimeNet to assign. */
 enum { EXPONENT_END = 5000000 };
@@ -11,6 +12,8 @@ enum { EXPONENT_END = 5000000 };
 static bool calls_for_test(const struct cards *cards, const struct job *finder)
 {
     if (!kind_of(finder->line.type)->tests_cofactor || finder->line.exponent >= EXPONENT_END)
+        return false;
+    if (!exponent_is_prime(finder->line.exponent))
         return false;
     return !field_flag(finder->notes, "imported") && cards_do_kind(cards, WORK_PRP);
 }

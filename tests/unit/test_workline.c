@@ -67,6 +67,7 @@ static void lines_get_their_usual_spelling(void **state)
         {"B1=500,B2=30000;PRP=1,2,2239,-1", "B1=500,B2=30000;PRP=1,2,2239,-1,0,1"},
         {"B1=500,B2=1;Test=2239,20,1", "B1=500,B2=500;Test=2239,20,0"},
         {"[Worker #1]Test=127\u00A0\x1A", "Test=127"},
+        {"ECM=1,2,1001,-1,100", "ECM2=1,2,1001,-1,100,0,100"},
         {"ECM=1,2,127,-1,100", "ECM2=1,2,127,-1,100,0,100"},
         {"ECM=1,2,127,-1,5e4,5e6,3,0", "ECM2=1,2,127,-1,50000,5000000,3"},
         {"ECM=1,2,1123,-1,10337,41897,9,13488386679529262989",
@@ -85,6 +86,8 @@ static void refusals_name_the_cause_and_hide_the_id(void **state)
 {
     static const char *const cases[][2] = {
         {"PRP=" ID ",1,2,1001,-1", "1001 is not prime"},
+        {"ECM=1,2,1,-1,100", "1 is not prime"},
+        {"ECM=1,2,21,-1,100", "a repeated factor"},
         {"Test=1", "1 is not prime"},
         {"Test=-7", "not a positive whole number"},
         {"Test=18446744073709551629", "above the limit"},
