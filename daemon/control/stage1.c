@@ -3,6 +3,7 @@
 #include "daemon/control/stage1.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,6 +11,7 @@
 #include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/task.h"
 #include "daemon/jobs/space.h"
 #include "gpu/pm1/shelf.h"
 #include "gpu/pm1/vet.h"
@@ -19,11 +21,25 @@
 
 static const char crossed[] = "another import or export of a stage 1 is under way; try again";
 
-/* While `request` is set, a thread of the pool has all the rest. */
+/* An import on its way to the shelf. Its checks can take minutes, and a stop waits for the pool, so
+ * they run as a task that a stop abandons. */
+struct vetting {
+    struct loop *loop;
+    struct shelf_label label;
+    mpz_t y;
+    bool lacks_2p;
+    int rc;
+    struct error err;
+    atomic_bool is_over; /* set before the loop is woken, which task_is_done is not */
+};
+
+/* While `request` is set and `task` is not, a thread of the pool has all that follows those two. */
 struct transfer {
     const struct disk *disk;
     struct shelf *shelf;
     struct request *request;
+    struct task *task; /* which has `vetting` */
+    struct vetting *vetting;
     int (*step)(struct transfer *transfer, struct error *err);
     uint64_t budget;
     int rc;
@@ -33,6 +49,22 @@ struct transfer {
     size_t size;
     mpz_t y, product;
 };
+
+static void vetting_run(void *data)
+{
+    struct vetting *vetting = data;
+    vetting->rc = stage1_vet(vetting->y, vetting->label.exponent, vetting->label.b1,
+                             vetting->lacks_2p, &vetting->err);
+    vetting->is_over = true;
+    loop_changed(vetting->loop);
+}
+
+static void vetting_free(void *data)
+{
+    struct vetting *vetting = data;
+    mpz_clear(vetting->y);
+    free(vetting);
+}
 
 static void drop_bytes(struct transfer *transfer)
 {
@@ -74,6 +106,7 @@ static int read_label(const json_t *fields, struct shelf_label *label, struct er
     return 0;
 }
 
+/* Leaves a vetting, if the shelf wants the residue. */
 static int step_keep(struct transfer *transfer, struct error *err)
 {
     struct request *request = transfer->request;
@@ -88,15 +121,41 @@ static int step_keep(struct transfer *transfer, struct error *err)
         return -1;
     if (kept.b1 >= label.b1)
         return 0;
-    bool lacks_2p = field_flag(request->fields, "lacks_2p");
-    if (stage1_vet(transfer->y, label.exponent, label.b1, lacks_2p, err) < 0)
-        return -1;
-    int rc = shelf_put(transfer->shelf, &label, transfer->y, NULL, transfer->budget, err);
+    int rc = shelf_would_take(transfer->shelf, &label, transfer->budget, err);
     if (rc <= 0)
         return rc;
-    log_info("M%" PRIu64 ": stage 1 to B1 = %" PRIu64 " is imported", label.exponent, label.b1);
-    request->reply = json_pack("{sb}", "new", true);
+
+    struct vetting *vetting = transfer->vetting = memory_new(1, sizeof *vetting);
+    vetting->loop = transfer->disk->loop;
+    vetting->label = label;
+    vetting->lacks_2p = field_flag(request->fields, "lacks_2p");
+    mpz_init(vetting->y);
+    mpz_swap(vetting->y, transfer->y);
     return 0;
+}
+
+static int shelve(struct transfer *transfer, const struct vetting *vetting, struct error *err)
+{
+    const struct shelf_label *label = &vetting->label;
+    if (vetting->rc < 0) {
+        *err = vetting->err;
+        return -1;
+    }
+    int rc = shelf_put(transfer->shelf, label, vetting->y, NULL, transfer->budget, err);
+    if (rc <= 0)
+        return rc;
+    log_info("M%" PRIu64 ": stage 1 to B1 = %" PRIu64 " is imported", label->exponent, label->b1);
+    transfer->request->reply = json_pack("{sb}", "new", true);
+    return 0;
+}
+
+/* The rest of "keep", once its vetting is over. */
+static int step_vetted(struct transfer *transfer, struct error *err)
+{
+    int rc = shelve(transfer, transfer->vetting, err);
+    vetting_free(transfer->vetting);
+    transfer->vetting = NULL;
+    return rc;
 }
 
 static int step_open(struct transfer *transfer, struct error *err)
@@ -135,12 +194,47 @@ static void run_step(void *data)
     mpz_clears(transfer->y, transfer->product, NULL);
 }
 
-static void on_step_done(void *data)
+static void answer(struct transfer *transfer)
 {
-    struct transfer *transfer = data;
     struct request *request = transfer->request;
     transfer->request = NULL;
     request_conclude(request, transfer->rc < 0 ? &transfer->err : NULL);
+}
+
+static void on_step_done(void *data)
+{
+    struct transfer *transfer = data;
+    if (transfer->vetting)
+        transfer->task = task_start(vetting_run, transfer->vetting);
+    else
+        answer(transfer);
+}
+
+static void start_step(struct transfer *transfer,
+                       int (*step)(struct transfer *transfer, struct error *err))
+{
+    transfer->step = step;
+    transfer->budget = space_for_shelf(transfer->disk);
+    loop_offload(transfer->disk->loop, run_step, on_step_done, transfer);
+}
+
+static void watch_vetting(void *data)
+{
+    struct transfer *transfer = data;
+    if (!transfer->task)
+        return;
+    if (transfer->disk->loop->stopping) {
+        task_abandon(transfer->task, vetting_free);
+        transfer->task = NULL;
+        transfer->vetting = NULL;
+        transfer->rc = error_set(&transfer->err, ERROR_SYSTEM,
+                                 "owld stopped while it checked a stage 1; import that again");
+        answer(transfer);
+    } else if (transfer->vetting->is_over) {
+        task_join(transfer->task);
+        transfer->task = NULL;
+        start_step(transfer, step_vetted);
+    }
 }
 
 static void request_stage1(struct request *request)
@@ -164,9 +258,7 @@ static void request_stage1(struct request *request)
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         if (field_is(request->fields, "step", steps[i].name)) {
             transfer->request = request;
-            transfer->step = steps[i].run;
-            transfer->budget = space_for_shelf(transfer->disk);
-            loop_offload(transfer->disk->loop, run_step, on_step_done, transfer);
+            start_step(transfer, steps[i].run);
             return;
         }
     }
@@ -177,6 +269,7 @@ void stage1_serve(struct server *server, const struct disk *disk)
 {
     static struct transfer transfer;
     transfer = (struct transfer){disk, disk->queue->state->shelf};
+    loop_watch(disk->loop, watch_vetting, &transfer);
     server_register(server, "stage1", " step offset base64 exponent b1 lacks_2p digest ",
                     request_stage1, &transfer);
 }

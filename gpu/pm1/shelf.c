@@ -240,8 +240,9 @@ static int make_way(struct shelf *shelf, const struct shelf_label *newcomer, uin
     return 0;
 }
 
-static int put(struct shelf *shelf, const struct shelf_label *label,
-               const struct snapshot *snapshot, uint64_t budget, struct error *err)
+/* Returns 1 if the newcomer is wanted and has room, 0 if it is not wanted, or -1. */
+static int admit(struct shelf *shelf, const struct shelf_label *label, uint64_t budget,
+                 struct error *err)
 {
     if (open_folder(shelf, err) < 0)
         return -1;
@@ -255,6 +256,24 @@ static int put(struct shelf *shelf, const struct shelf_label *label,
                          "the %s for stage 1 have no room for it; raise pm1_keep, or free some "
                          "disk space",
                          text_size((double)budget).chars);
+    return 1;
+}
+
+int shelf_would_take(struct shelf *shelf, const struct shelf_label *label, uint64_t budget,
+                     struct error *err)
+{
+    pthread_mutex_lock(&shelf->lock);
+    int rc = admit(shelf, label, budget, err);
+    pthread_mutex_unlock(&shelf->lock);
+    return rc;
+}
+
+static int put(struct shelf *shelf, const struct shelf_label *label,
+               const struct snapshot *snapshot, uint64_t budget, struct error *err)
+{
+    const int admitted = admit(shelf, label, budget, err);
+    if (admitted <= 0)
+        return admitted;
     if (snapshot_write(snapshot, shelf->dir, name_of(label).chars, NULL, err) < 0)
         return -1;
     int rc = make_way(shelf, label, budget, err);

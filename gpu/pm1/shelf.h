@@ -39,3 +39,7 @@ int shelf_remove(struct shelf *shelf, const struct shelf_label *label, struct er
  */
 int shelf_put(struct shelf *shelf, const struct shelf_label *label, const mpz_t y,
               const mpz_t product, uint64_t budget, struct error *err);
+
+/* What shelf_put would return now, unless the disk failed it. */
+int shelf_would_take(struct shelf *shelf, const struct shelf_label *label, uint64_t budget,
+                     struct error *err);

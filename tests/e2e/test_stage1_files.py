@@ -2,13 +2,16 @@
 
 import json
 import math
+import random
 import shutil
 import struct
 import subprocess
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from foreign import put
+from harness import wait_for
 
 # Its k is 131 * 337 * 21163. M2699 has the factors 5399, 307687 and 1187561, whose k are small.
 P, FACTOR = 2239, "4183719099359"
@@ -211,3 +214,25 @@ def test_an_import_that_finds_no_room_is_named_and_pushes_none_out(owld, tmp_pat
     assert problem.startswith("a.save:2:")
     assert "pm1_keep" in problem
     assert shelf(owld) == [f"M{P}-500-500-imported"]
+
+
+def test_room_is_looked_for_before_the_slow_checks(owld, tmp_path):
+    owld.configure(pm1_keep="4 KiB")
+    no_square = 3 * stage1(2029, 900) % (2**2029 - 1)
+    put(tmp_path / "in", "a.save", ecm_line(stage1()) + ecm_line(no_square, 2029, 900))
+    (problem,) = take(owld.start(), tmp_path / "in", check=2)["problems"]
+    assert "pm1_keep" in problem
+
+
+def test_a_stop_abandons_the_checks_of_an_import(owld, tmp_path):
+    p = 57885161
+    put(tmp_path / "in", "a.p95", prime95_done(random.Random(1).getrandbits(p - 1), p=p))
+    owld.start()
+    with ThreadPoolExecutor() as pool:
+        importing = pool.submit(owld.ctl, "import", tmp_path / "in", check=None)
+        wait_for((owld.state / "stage1").exists)
+        owld.stop()
+    done = importing.result()
+    assert done.returncode != 0
+    assert "import that again" in done.stdout + done.stderr
+    assert shelf(owld) == []
