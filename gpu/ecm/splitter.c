@@ -3,6 +3,7 @@
 
 #include "gpu/ecm/suyama.h"
 #include "gpu/number/primes.h"
+#include "protocol/divisor.h"
 
 /* Curve i has B1 = i B1_STEP. A longer n gets fewer curves, for the same time. */
 enum { TRIAL_DIVISORS = 10000, MOST_CURVES = 800, B1_STEP = 50, B2_RATIO = 50 };
@@ -146,8 +147,10 @@ static bool try_curves(struct splitter *self, mpz_t divisor)
 /* The smallest primes come out of every curve at once. */
 static bool try_divisors(mpz_t divisor, const mpz_t n, uint64_t p)
 {
+    /* Only a prime exponent's factors are all 2kp + 1. */
+    const uint64_t step = exponent_is_prime(p) ? 2 * p : 2;
     for (uint64_t k = 1; k <= TRIAL_DIVISORS; k++) {
-        mpz_set_ui(divisor, 2 * k * p + 1);
+        mpz_set_ui(divisor, k * step + 1);
         if (mpz_divisible_p(n, divisor))
             return true;
     }

@@ -24,6 +24,11 @@ def test_a_job_that_does_not_fit_the_disk_holds_back_no_result(owld):
     assert verdict(json.loads(done.stdout)) == expected("LL", 2699)
 
 
+def test_ecm_splits_the_number_of_a_composite_exponent(owld):
+    (result,) = owld.run("--json", "ECM=1,2,10,-1,10,100,1,7")
+    assert result["factors"] == ["3", "11", "31"]
+
+
 def test_a_bad_line_does_not_cost_the_good_ones(owld):
     done = owld.owld("run", "2701", "2699", check=2)
     assert "line 1" in done.stderr
