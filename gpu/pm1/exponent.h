@@ -5,7 +5,9 @@
 #include <gmp.h>
 #include <stdint.h>
 
-/* The first leg is the cheapest, so it is long: its exponent takes 45 MB, and half a minute to
+#include "base/task.h"
+
+/* The first leg is the cheapest, so it is long: its exponent takes 45 MB, and some seconds to
  * compute. That of any other takes 0.7 MB. */
 enum { FIRST_LEG_MAX = 250000000, LATER_LEG_MAX = 4000000 };
 
@@ -14,3 +16,8 @@ uint64_t stage1_leg_end(uint64_t from, uint64_t b1);
 
 /* e = E(to) / E(from). */
 void stage1_exponent(mpz_t e, uint64_t p, uint64_t from, uint64_t to);
+
+/* The same on a thread of its own, which the second call waits for and the third does not. */
+struct task *stage1_exponent_start(uint64_t p, uint64_t from, uint64_t to);
+void stage1_exponent_join(mpz_t e, struct task *task);
+void stage1_exponent_abandon(struct task *task);

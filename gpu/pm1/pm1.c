@@ -115,6 +115,8 @@ static void pm1_close(void *data)
     struct pm1 *job = data;
     if (job->gcd)
         task_abandon(job->gcd, gcd_free);
+    if (job->leg.making)
+        stage1_exponent_abandon(job->leg.making);
     ride_free(job->ride);
     stage2_clear(&job->stage2);
     chain_clear(&job->chain);
@@ -283,6 +285,8 @@ static enum work_state pm1_advance(void *data, struct error *err)
         rc = collect_gcd(job, err);
     else if (job->phase == RIDING)
         rc = advance_ride(job, err);
+    else if (job->leg.making)
+        rc = stage1_await_exponent(job, err);
     else if (job->phase == STAGE1)
         rc = advance_stage1(job, err);
     else if (job->phase == STAGE2)
@@ -327,7 +331,9 @@ static enum work_state pm1_sample(void *data, const struct work_sample *sample, 
     struct pm1 *job = data;
     const struct work_sample half = {.seconds = sample->seconds / 2};
     int rc = 0;
-    if (job->phase == STAGE1)
+    if (job->leg.making)
+        rc = stage1_await_exponent(job, err);
+    else if (job->phase == STAGE1)
         rc = sample_stage1(job, &half, err);
     else
         rc = sample_stage2(job, &half, err);
@@ -339,7 +345,7 @@ static enum work_state pm1_sample(void *data, const struct work_sample *sample, 
 static int pm1_checkpoint(void *data, struct error *err)
 {
     struct pm1 *job = data;
-    if (job->phase == STAGE1 && chain_check(&job->chain, err) < 0)
+    if (job->phase == STAGE1 && !job->leg.making && chain_check(&job->chain, err) < 0)
         return -1;
     if (job->phase == STAGE2 && stage2_check(&job->stage2, err) < 0)
         return -1;

@@ -14,8 +14,12 @@ static void stage1_progress(const struct pm1 *job, struct work_progress *progres
 {
     const struct chain *chain = &job->chain;
     uint64_t bits = pm1_stage1_bits(job);
-    uint64_t at = job->phase == RIDING ? ride_bits_taken(job->ride) : chain->iteration;
     const struct leg *leg = &job->leg;
+    uint64_t at = chain->iteration;
+    if (job->phase == RIDING)
+        at = ride_bits_taken(job->ride);
+    else if (leg->making)
+        at = chain->verified.iteration;
     double in_leg = fmin(1, (double)at / (double)bits) * (double)(leg->to - leg->from);
     double before_leg = (double)(leg->from - job->bounds.kept_b1);
     double part = (before_leg + in_leg) / (double)(job->bounds.b1 - job->bounds.kept_b1);

@@ -1,7 +1,10 @@
 #include "gpu/pm1/stage1.h"
 
+#include "base/clock.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/ride.h"
+
+#define POLL_SECONDS 0.02
 
 void stage1_plan_leg(struct pm1 *job, uint64_t from)
 {
@@ -21,11 +24,10 @@ static void board_ride(struct pm1 *job)
     leg->saved = NULL;
 }
 
-int stage1_start(struct pm1 *job, struct error *err)
+static int start_chain(struct pm1 *job, struct error *err)
 {
     struct guard *guard = &job->course.guard;
     struct chain *chain = &job->chain;
-    stage1_exponent(job->exponent, guard->exponent, job->leg.from, job->leg.to);
     chain->exponent = NULL;
     if (job->leg.from)
         board_ride(job);
@@ -34,6 +36,32 @@ int stage1_start(struct pm1 *job, struct error *err)
     if (guard_open(guard, err) < 0)
         return -1;
     return chain_start(chain, chain->verified.iteration, chain->verified.value, err);
+}
+
+/* Only a first leg can be long, so no ride's saved state waits for a task. */
+int stage1_start(struct pm1 *job, struct error *err)
+{
+    struct leg *leg = &job->leg;
+    const uint64_t p = pm1_line(job)->exponent;
+    if (leg->from == 0 && leg->to > LATER_LEG_MAX) {
+        leg->making = stage1_exponent_start(p, leg->from, leg->to);
+        return 0;
+    }
+    stage1_exponent(job->exponent, p, leg->from, leg->to);
+    return start_chain(job, err);
+}
+
+int stage1_await_exponent(struct pm1 *job, struct error *err)
+{
+    struct leg *leg = &job->leg;
+    if (!task_is_done(leg->making)) {
+        clock_sleep(POLL_SECONDS);
+        return 0;
+    }
+    stage1_exponent_join(job->exponent, leg->making);
+    leg->making = NULL;
+    course_begin(&job->course);
+    return start_chain(job, err);
 }
 
 int stage1_advance(struct pm1 *job, struct error *err)

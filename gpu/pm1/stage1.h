@@ -10,8 +10,12 @@
 /* Plans the leg from this bound, whose y is the chain's verified value. */
 void stage1_plan_leg(struct pm1 *job, uint64_t from);
 
-/* Goes on with the job's leg, from its verified state. */
+/* Goes on with the job's leg, from its verified state. A long one's exponent is left in the making,
+ * so that neither a stop nor the jobs that share the card wait for it. */
 int stage1_start(struct pm1 *job, struct error *err);
+
+/* In place of a step while `leg.making` is set: waits a moment, or starts the chain. */
+int stage1_await_exponent(struct pm1 *job, struct error *err);
 
 /* Works for a step. Returns 1 once the chain's verified value is the y of B1, or 0 or -1. */
 int stage1_advance(struct pm1 *job, struct error *err);

@@ -1,5 +1,6 @@
 #include "gpu/pm1/state.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/field.h"
@@ -19,6 +20,8 @@ bool pm1_has_stage2(const struct pm1 *job)
 
 uint64_t pm1_stage1_bits(const struct pm1 *job)
 {
+    if (job->leg.making)
+        return (uint64_t)(M_LOG2E * (double)(job->leg.to - job->leg.from));
     return mpz_sizeinbase(job->exponent, 2);
 }
 

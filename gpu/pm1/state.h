@@ -13,6 +13,7 @@ struct leg {
     uint64_t from, to;
     struct ride *ride;      /* on the job's own chain, unless the leg is from 0 */
     struct snapshot *saved; /* that ride's state, from a checkpoint, until there is a ride */
+    struct task *making;    /* its exponent; the chain has not started while this is set */
 };
 
 struct pm1 {
@@ -39,7 +40,7 @@ struct pm1 {
 
 const struct workline *pm1_line(const struct pm1 *job);
 bool pm1_has_stage2(const struct pm1 *job);
-uint64_t pm1_stage1_bits(const struct pm1 *job); /* of the leg */
+uint64_t pm1_stage1_bits(const struct pm1 *job); /* of the leg; estimated while it is made */
 
 /* The B2 that the verified product answers for, or 0. */
 uint64_t pm1_stage2_covered(const struct pm1 *job);

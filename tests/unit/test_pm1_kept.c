@@ -2,9 +2,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "gpu/number/smooth.h"
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/shelf.h"
@@ -28,6 +31,7 @@ static struct {
     struct shelf *shelf;
     struct error err;
     uint64_t leg_max;
+    atomic_bool holds_exponents;
     unsigned triples, differences;
     unsigned multiply_in, square_in, register_in; /* calls until one goes wrong */
 } world;
@@ -74,6 +78,17 @@ int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct 
 uint64_t __wrap_stage1_leg_end(uint64_t from, uint64_t b1)
 {
     return MIN(b1, from + world.leg_max);
+}
+
+__typeof__(smooth_multiplier) __real_smooth_multiplier;
+void __wrap_smooth_multiplier(mpz_t e, uint64_t first, uint64_t from, uint64_t to)
+{
+    for (int waits = 0; world.holds_exponents; waits++) {
+        if (waits == 6000) /* the test's own thread is the one that is held */
+            abort();
+        clock_sleep(0.01);
+    }
+    __real_smooth_multiplier(e, first, from, to);
 }
 
 __typeof__(residue_square_triple) __real_residue_square_triple;
@@ -409,12 +424,47 @@ static void a_fresh_run_replaces_a_wrong_kept_stage_1(void **state)
     assert_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
 }
 
+static void a_stop_does_not_wait_for_a_long_exponent_and_loses_nothing(void **state)
+{
+    world.leg_max = FIRST_LEG_MAX;
+    struct rig rig = begin(BARREN_LINE "4100000,1");
+    rig_run_to(&rig, 100);
+    rig_stop(&rig);
+
+    world.holds_exponents = true;
+    const struct work_progress held = rig_progress(&rig);
+    assert_true(held.iteration >= 100);
+    assert_int_equal(rig_step(&rig), WORK_RUNNING);
+    assert_false(work_wants_card_alone(rig.job));
+    rig_stop(&rig);
+    assert_int_equal(rig_progress(&rig).iteration, held.iteration);
+
+    world.holds_exponents = false;
+    rig_run_to(&rig, held.iteration + 100);
+    assert_ok(work_checkpoint(rig.job, &rig.err) == 0, &rig.err);
+    const struct work_progress later = rig_progress(&rig);
+    assert_in_range(held.iterations, 0.99 * later.iterations, 1.01 * later.iterations);
+
+    mpz_t e, y, modulus;
+    mpz_inits(e, modulus, NULL);
+    mpz_init_set_ui(y, 3);
+    stage1_exponent(e, 2029, 0, 4100000);
+    mpz_tdiv_q_2exp(e, e, later.iterations - later.res64_iteration);
+    mersenne_number(modulus, 2029);
+    mpz_powm(y, y, e, modulus);
+    assert_true(later.res64_iteration > held.iteration);
+    assert_int_equal(later.res64, mpz_get_ui(y));
+    mpz_clears(e, y, modulus, NULL);
+    rig_free(&rig);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_fresh_run_replaces_a_wrong_kept_stage_1),
+        TEST(a_stop_does_not_wait_for_a_long_exponent_and_loses_nothing),
         TEST(a_higher_b1_goes_on_from_the_kept_one),
         TEST(a_higher_b2_does_only_the_new_primes),
         TEST(a_higher_b1_does_all_of_stage_2_again),
