@@ -203,6 +203,16 @@ static bool gives_way(const struct shelf_label *kept, const struct shelf_label *
     return !kept->is_imported && (newcomer->is_imported || kept->b1 <= newcomer->b1);
 }
 
+static bool fits_beside_all(const struct shelf *shelf, const struct shelf_label *newcomer,
+                            uint64_t budget)
+{
+    uint64_t size = size_of(newcomer);
+    for (size_t i = 0; i < shelf->count; i++)
+        if (shelf->labels[i].exponent != newcomer->exponent)
+            size += size_of(&shelf->labels[i]);
+    return size <= budget;
+}
+
 static bool has_room(const struct shelf *shelf, const struct shelf_label *newcomer, uint64_t budget)
 {
     uint64_t size = size_of(newcomer);
@@ -249,7 +259,7 @@ static int admit(struct shelf *shelf, const struct shelf_label *label, uint64_t 
     const struct shelf_label *kept = find_furthest(shelf, label->exponent);
     if (kept && !goes_further(label, kept))
         return 0;
-    if (!has_room(shelf, label, budget))
+    if (!fits_beside_all(shelf, label, budget))
         forget_deleted(shelf);
     if (!has_room(shelf, label, budget))
         return error_set(err, ERROR_INPUT,

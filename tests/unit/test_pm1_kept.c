@@ -416,6 +416,20 @@ static void the_lowest_b1_gives_way_but_never_an_import(void **state)
     assert_int_equal(kept_for(113).b2, 70);
 }
 
+static void a_deleted_file_neither_keeps_one_out_nor_pushes_one_out(void **state)
+{
+    const uint64_t budget = 2 * FILE_SIZE;
+    assert_int_equal(put((struct shelf_label){101, 10, 10}, budget), 1);
+    assert_int_equal(put((struct shelf_label){103, 900, 900}, budget), 1);
+    assert_int_equal(unlinkat(world.dir, "stage1/M103-900-900", 0), 0);
+    assert_int_equal(put((struct shelf_label){107, 50, 50}, budget), 1);
+    assert_int_equal(kept_for(101).b1, 10);
+
+    assert_int_equal(unlinkat(world.dir, "stage1/M107-50-50", 0), 0);
+    assert_int_equal(put((struct shelf_label){109, 5, 5}, budget), 1);
+    assert_int_equal(kept_for(101).b1, 10);
+}
+
 static void a_fresh_run_replaces_a_wrong_kept_stage_1(void **state)
 {
     assert_int_equal(put((struct shelf_label){2239, 500, 21000}, AMPLE), 1);
@@ -465,6 +479,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_fresh_run_replaces_a_wrong_kept_stage_1),
         TEST(a_stop_does_not_wait_for_a_long_exponent_and_loses_nothing),
+        TEST(a_deleted_file_neither_keeps_one_out_nor_pushes_one_out),
         TEST(a_higher_b1_goes_on_from_the_kept_one),
         TEST(a_higher_b2_does_only_the_new_primes),
         TEST(a_higher_b1_does_all_of_stage_2_again),
