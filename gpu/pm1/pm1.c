@@ -423,6 +423,13 @@ static double nominal_stage2_squarings(uint64_t exponent, double span)
     return fmin(8 * span / (5 * degree) + 16 * degree, span / log(span + 2));
 }
 
+/* A small residue's squarings come one at a time: on GMP, or on a card that they leave idle. */
+static double nominal_stage1_seconds(uint64_t exponent, double squarings)
+{
+    const double by_gmp = 0.3e-9 * (double)exponent, by_idle_card = 5e-6;
+    return fmax(work_squaring_seconds(exponent, squarings), fmin(by_gmp, by_idle_card) * squarings);
+}
+
 static double pm1_seconds(const struct workline *line)
 {
     if (!line->b1)
@@ -433,7 +440,8 @@ static double pm1_seconds(const struct workline *line)
         const uint64_t start = MIN(MAX(line->b1, line->b2_start), line->b2);
         stage2 = nominal_stage2_squarings(line->exponent, (double)(line->b2 - start));
     }
-    return work_squaring_seconds(line->exponent, stage1 + stage2);
+    return nominal_stage1_seconds(line->exponent, stage1) +
+           work_squaring_seconds(line->exponent, stage2);
 }
 
 const struct work_kind pm1_kind = {

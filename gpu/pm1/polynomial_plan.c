@@ -24,6 +24,7 @@ enum {
     MAX_TURNS = 18,
     REGISTERS_FOR_A_TRACK = 64,  /* of the memory, so that tracks take a sixteenth at most */
     SET_UP_MULTIPLICATIONS = 9,  /* for each root: the products, the weights and the prediction */
+    SCRATCH_FOR_AN_ENTRY = 10,   /* of the window, in registers: at most, on GMP or a device */
     LAUNCHES_FOR_A_PRODUCT = 80, /* of polynomials: its power, and the doubling of that */
 };
 
@@ -98,6 +99,17 @@ static size_t choose_piece(const struct scheme *scheme, const struct costs *grow
     return roundup(MAX(scheme->degree / 2 + 1, howmany(scheme->window, pieces)), scheme->tracks);
 }
 
+/* The part of `wanted` that fits beside its convolution's scratch and `taken` registers. A small
+ * window cannot fill all the scratch that a ring may take. */
+static size_t room_for_window(const struct costs *grown, size_t taken, size_t wanted)
+{
+    const size_t room = costs_room(grown, taken), window = MIN(wanted, room);
+    const size_t full_scratch = howmany(convolution_scratch(window), grown->register_size);
+    const size_t beside_full = costs_room(grown, taken + full_scratch);
+    const size_t beside_own = room / (1 + SCRATCH_FOR_AN_ENTRY);
+    return MIN(window, MAX(beside_full, beside_own));
+}
+
 /* The longest window that is no longer than `wanted` and fits; 0 if none does. */
 static size_t fit_window(const struct scheme *scheme, const struct costs *grown, size_t wanted)
 {
@@ -106,10 +118,7 @@ static size_t fit_window(const struct scheme *scheme, const struct costs *grown,
     size_t window = MIN(wanted, MIN(LONGEST_WINDOW, WINDOW_MAX_PIECES * largest));
     const size_t taken =
         scan_registers(tracks) + d + 2 + grown->full_batch; /* the ring's scratch */
-    window = MIN(window, costs_room(grown, taken));
-    const size_t scratch = howmany(convolution_scratch(window), grown->register_size);
-    window = MIN(window, costs_room(grown, taken + scratch));
-    window = window / tracks * tracks;
+    window = room_for_window(grown, taken, window) / tracks * tracks;
     if (d + tracks > largest || window < scheme->degree + 2 * tracks)
         return 0;
     return window;

@@ -9,6 +9,7 @@
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/matching.h"
+#include "gpu/pm1/pm1.h"
 #include "gpu/pm1/scan.h"
 #include "gpu/pm1/sumset.h"
 #include "tests/support/pm1.h"
@@ -245,6 +246,26 @@ static void the_time_falls_as_the_memory_grows(void **state)
     }
 }
 
+static void small_residues_get_the_polynomial_in_little_memory(void **state)
+{
+    const struct prime_range range = {1000000, 1000000000000, USUAL_MULTIPLIER};
+    for (uint64_t memory = 16 << 20; memory <= 256 << 20; memory *= 2) {
+        struct costs costs = test_costs(1, true);
+        costs.register_size = 8192;
+        costs.memory = costs.largest_allocation = memory;
+        struct scheme scheme;
+        scheme_choose(&scheme, &costs, &range, range_origin(&range));
+        assert_ptr_equal(scheme.method, &polynomial_method);
+        assert_true((scheme.entries + 10 * scheme.window) * costs.register_size <= memory);
+    }
+}
+
+static void a_deep_stage_1_on_a_tiny_exponent_is_expected_to_take_hours(void **state)
+{
+    const struct workline line = {WORK_PM1, 1277, .b1 = PM1_MAX_B1, .b2 = PM1_MAX_B2};
+    assert_in_range(pm1_kind.nominal_seconds(&line) / 3600, 5, 50);
+}
+
 static void chances_match_the_published_model(void **state)
 {
     assert_float_equal(pm1_chance(140000041, 77, 1000000, 0), 0.0161, 0.00005);
@@ -318,6 +339,8 @@ int main(void)
         cmocka_unit_test(over_90_percent_pair_given_memory),
         cmocka_unit_test(a_sumset_has_each_class_that_is_prime_to_its_wheel_once),
         cmocka_unit_test(the_time_falls_as_the_memory_grows),
+        cmocka_unit_test(small_residues_get_the_polynomial_in_little_memory),
+        cmocka_unit_test(a_deep_stage_1_on_a_tiny_exponent_is_expected_to_take_hours),
         cmocka_unit_test(chances_match_the_published_model),
         cmocka_unit_test(chosen_bounds_beat_their_neighbours),
         cmocka_unit_test(bounds_follow_the_line_and_the_device),
