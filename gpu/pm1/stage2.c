@@ -21,12 +21,23 @@ void stage2_init(struct stage2 *stage2, struct guard *guard)
     mpz_init_set_ui(stage2->product, 1);
 }
 
+static bool is_by_polynomial(const struct stage2 *stage2)
+{
+    return stage2->scan.scheme.method == &polynomial_method;
+}
+
 static void drop_scan(struct stage2 *stage2)
 {
     struct scan *scan = &stage2->scan;
     if (scan->state)
         scan->scheme.method->close(scan);
-    *scan = (struct scan){stage2->range, scan->scheme, stage2->done, stage2->done, stage2->guard};
+    *scan = (struct scan){
+        .range = stage2->range,
+        .scheme = scan->scheme,
+        .done = stage2->done,
+        .reached = stage2->done,
+        .guard = stage2->guard,
+    };
 }
 
 void stage2_release(struct stage2 *stage2)
@@ -65,7 +76,7 @@ static void start_over(struct stage2 *stage2)
     options->guarded = true;
     options->in_convoy = false;
     options->terms = scheme->terms;
-    options->batch = scheme->terms ? stage2->costs.full_batch : 0;
+    options->batch = is_by_polynomial(stage2) ? stage2->costs.full_batch : 0;
     options->tune = TUNE_NEVER; /* a table cannot move to a better shape */
     stage2->setup_seconds = stage2->scan_seconds = 0;
 }
@@ -82,7 +93,7 @@ static void announce(struct stage2 *stage2)
     const struct scheme *scheme = &stage2->scan.scheme;
     const struct ring *ring = stage2->guard->ring;
     stage2->facts = (struct stage2_facts){.stride = scheme->stride};
-    if (scheme->window) {
+    if (is_by_polynomial(stage2)) {
         stage2->facts.half_degree = scheme->degree / 2;
         stage2->facts.window = scheme->window;
         stage2->facts.fft_length = ring_length(ring);
@@ -146,7 +157,7 @@ static bool fall_back_on_pairs(struct stage2 *stage2, const char *why)
 /* After an error. Returns 0 if there is something left to try, and -1 if not. */
 static int recover(struct stage2 *stage2, const struct error *err)
 {
-    const bool by_polynomial = stage2->scan.scheme.terms > 0;
+    const bool by_polynomial = is_by_polynomial(stage2);
     if (err->kind == ERROR_MEMORY && can_shrink(stage2)) {
         shrink(stage2);
     } else if (by_polynomial && !stage2->has_failed_before) {
@@ -174,7 +185,7 @@ static int roll_back(struct stage2 *stage2, enum fault fault, struct error *err)
     if (guard_wait(stage2->guard, err) < 0 ||
         guard_fail(stage2->guard, fault, stage2->scan.reached, err) < 0)
         return -1;
-    if (stage2->scan.scheme.terms && stage2->guard->failures >= POLYNOMIAL_TRIES)
+    if (is_by_polynomial(stage2) && stage2->guard->failures >= POLYNOMIAL_TRIES)
         fall_back_on_pairs(stage2, "the polynomial keeps failing");
     start_over(stage2);
     return 0;

@@ -116,14 +116,17 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
     const json_t *fields = snapshot->fields;
     const char *factors = json_string_value(json_object_get(fields, "factors"));
     uint64_t phase = field_integer(fields, "phase"), done = field_integer(fields, "done");
-    struct bounds bounds = {field_integer(fields, "b1"),
-                            field_integer(fields, "b2"),
-                            phase == RIDING,
-                            field_integer(fields, "stage1_work"),
-                            field_integer(fields, "stage2_work"),
-                            field_integer(fields, "kept_b1"),
-                            field_integer(fields, "kept_b2")};
-    struct leg leg = {field_integer(fields, "leg_from"), field_integer(fields, "leg_to")};
+    const struct bounds bounds = {
+        .b1 = field_integer(fields, "b1"),
+        .b2 = field_integer(fields, "b2"),
+        .rides = phase == RIDING,
+        .stage1_work = field_integer(fields, "stage1_work"),
+        .stage2_work = field_integer(fields, "stage2_work"),
+        .kept_b1 = field_integer(fields, "kept_b1"),
+        .kept_b2 = field_integer(fields, "kept_b2"),
+    };
+    struct leg leg = {.from = field_integer(fields, "leg_from"),
+                      .to = field_integer(fields, "leg_to")};
     if (!leg.to) /* version 0.1.0 had one leg */
         leg.to = bounds.b1;
     struct prime_range range = bounds_range(&bounds, line);
@@ -157,8 +160,11 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
     job->stage2.range = range;
     job->stage2.done = done;
     job->stage2.facts = (struct stage2_facts){
-        field_integer(fields, "stride"), field_integer(fields, "half_degree"),
-        field_integer(fields, "window"), field_integer(fields, "stage2_length")};
+        .stride = field_integer(fields, "stride"),
+        .half_degree = field_integer(fields, "half_degree"),
+        .window = field_integer(fields, "window"),
+        .fft_length = field_integer(fields, "stage2_length"),
+    };
     mpz_set(job->stage2.product, snapshot->numbers[1]);
     job->covered = field_integer(fields, "covered");
     snprintf(job->factors, sizeof job->factors, "%s", factors);
