@@ -20,7 +20,7 @@ def draw(axes, title, heading):
     rows = list(rows_under(heading))
     for program, style in ("PRPLL", "s"), ("owld", "o"):
         timed = sorted(
-            (int(row["Exponent"]), float(row[program])) for row in rows if program in row
+            (int(row["Exponent"]), float(row[program])) for row in rows if row.get(program)
         )
         millions = [exponent / 1e6 for exponent, _ in timed]
         picoseconds = [1e6 * microseconds / exponent for exponent, microseconds in timed]
