@@ -29,9 +29,12 @@ struct haul *haul_open(struct device *device, struct shape shape, size_t seats, 
     shape.is_convoy = true;
     if (kernels_prepare(device, &shape, err) < 0)
         return NULL;
+    struct sweeps *sweeps = sweeps_open(device, &shape, shape_length(&shape), err);
+    if (!sweeps)
+        return NULL;
     struct haul *haul = memory_new(1, sizeof *haul);
-    haul->sweeps = sweeps_open(device, &shape, shape_length(&shape), err);
-    if (!haul->sweeps || sweeps_new_batch(haul->sweeps, &haul->seats, seats, err) < 0) {
+    haul->sweeps = sweeps;
+    if (sweeps_new_batch(sweeps, &haul->seats, seats, err) < 0) {
         haul_close(haul);
         return NULL;
     }
@@ -102,7 +105,7 @@ static int launch_all(struct haul *haul, const struct order *orders, size_t coun
 /* NULL if the driver cannot record, which is then not tried again. */
 static struct recording *record(struct haul *haul, size_t count, bool triples)
 {
-    struct order whole[CONVOY_MAX_SEATS];
+    struct order whole[CONVOY_MAX_SEATS] = {0};
     for (size_t i = 0; i < count; i++)
         whole[i].squarings = HAUL;
     struct launcher *launcher = haul->sweeps->launcher;
