@@ -13,7 +13,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "daemon/cards/blame.h"
-#include "daemon/cards/harvest.h"
+#include "daemon/cards/gather.h"
 #include "daemon/cards/supervise.h"
 #include "daemon/jobs/crash.h"
 #include "daemon/jobs/load.h"
@@ -150,7 +150,7 @@ void daemon_stop_on(struct daemon *daemon, int signal_number)
 
 static void stop_job(void *cards, struct job *job)
 {
-    harvest_and_cancel(cards, job);
+    gather_and_cancel(cards, job);
 }
 
 static void join_modules(struct daemon *daemon)

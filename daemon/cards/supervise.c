@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "daemon/cards/blame.h"
-#include "daemon/cards/harvest.h"
+#include "daemon/cards/gather.h"
 #include "daemon/cards/turns.h"
 
 static const double close_seconds = 2;
@@ -35,7 +35,7 @@ static void release_all(struct cards *cards, struct gpu *gpu)
     turns_collect(cards, gpu);
     while (gpu->job_count)
         cards_cancel(cards, gpu->jobs[gpu->job_count - 1]);
-    harvest_give_up(cards, gpu);
+    gather_give_up(cards, gpu);
 }
 
 /* Stops waiting for the worker, and takes its jobs away. */

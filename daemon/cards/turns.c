@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "daemon/cards/blame.h"
-#include "daemon/cards/harvest.h"
+#include "daemon/cards/gather.h"
 #include "gpu/number/gcd.h"
 
 static const double first_log_seconds = 10;
@@ -127,7 +127,7 @@ static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, cons
         job->failed_once = 0;
         gpu->failures_in_a_row = 0;
     }
-    bool has_found = harvest_turn(cards, job, turn);
+    bool has_found = gather_turn(cards, job, turn);
     cards_release(cards, job);
     if (turn->outcome == TURN_DONE) {
         if (did_whole_line(turn))
@@ -152,7 +152,7 @@ void turns_collect(struct cards *cards, struct gpu *gpu)
         if (turn->job)
             end_turn(cards, gpu, turn->job, turn);
         else
-            harvest_cancelled(cards, gpu, turn);
+            gather_cancelled(cards, gpu, turn);
     }
 }
 
@@ -257,6 +257,6 @@ static void take_back_overdue(struct cards *cards, struct gpu *gpu)
 void turns_follow(struct cards *cards, struct gpu *gpu)
 {
     follow_jobs(cards, gpu);
-    harvest_running(cards, gpu);
+    gather_running(cards, gpu);
     take_back_overdue(cards, gpu);
 }

@@ -1,4 +1,4 @@
-#include "daemon/cards/harvest.h"
+#include "daemon/cards/gather.h"
 
 #include <string.h>
 
@@ -34,7 +34,7 @@ static bool look(struct cards *cards, struct job *job)
     return take(cards, job, &view.findings);
 }
 
-void harvest_running(struct cards *cards, struct gpu *gpu)
+void gather_running(struct cards *cards, struct gpu *gpu)
 {
     size_t i = 0;
     while (i < gpu->job_count && gpu->jobs[i]->begun) {
@@ -46,12 +46,12 @@ void harvest_running(struct cards *cards, struct gpu *gpu)
     }
 }
 
-bool harvest_turn(struct cards *cards, struct job *job, const struct turn *turn)
+bool gather_turn(struct cards *cards, struct job *job, const struct turn *turn)
 {
     return take(cards, job, &turn->view.findings);
 }
 
-void harvest_and_cancel(struct cards *cards, struct job *job)
+void gather_and_cancel(struct cards *cards, struct job *job)
 {
     struct gpu *gpu = job->runner;
     if (!gpu || cards_withdraw(cards, job))
@@ -81,7 +81,7 @@ static void stop_awaiting(struct cards *cards, struct job *job)
     queue_thaw(cards->queue, job);
 }
 
-void harvest_give_up(struct cards *cards, struct gpu *gpu)
+void gather_give_up(struct cards *cards, struct gpu *gpu)
 {
     while (!LIST_EMPTY(&gpu->awaiting))
         stop_awaiting(cards, LIST_FIRST(&gpu->awaiting));
@@ -124,7 +124,7 @@ static void take_late(struct cards *cards, struct job *job, const struct result 
         queue_finish_late(cards->queue, job);
 }
 
-void harvest_cancelled(struct cards *cards, struct gpu *gpu, const struct turn *turn)
+void gather_cancelled(struct cards *cards, struct gpu *gpu, const struct turn *turn)
 {
     struct job *awaiting = find_awaiting(gpu, turn->job_id);
     for (size_t i = 0; i < turn->view.findings.count; i++) {
