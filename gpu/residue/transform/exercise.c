@@ -26,11 +26,8 @@ int exercise_fill(struct sweeps *sweeps, struct batch x, mpz_t *value, struct er
 
 int exercise_square(struct sweeps *sweeps, struct batch x, unsigned times, struct error *err)
 {
-    for (unsigned i = 0; i < times; i++) {
-        if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, err) < 0)
+    for (unsigned i = 0; i < times; i++)
+        if (sweeps_square(sweeps, x, false, NOTHING_MORE, err) < 0)
             return -1;
-        if (sweeps_carry(sweeps, x, false, NOTHING_MORE, err) < 0)
-            return -1;
-    }
     return 0;
 }

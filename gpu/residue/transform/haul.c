@@ -61,17 +61,26 @@ void haul_seat(struct haul *haul, size_t seat, uint64_t exponent)
     haul->has_newcomers = true;
 }
 
+/* A table without data stands for zeros. */
+static int write_table(struct sweeps *sweeps, enum own_buffer which, struct error *err)
+{
+    const struct table table = sweeps->tables[which];
+    if (table.size == 0)
+        return 0;
+    if (table.data)
+        return sweeps_write(sweeps, which, table.data, table.size, err);
+    char *zeros = memory_new(table.size, 1);
+    const int rc = sweeps_write(sweeps, which, zeros, table.size, err);
+    free(zeros);
+    return rc;
+}
+
 static int write_tables(struct sweeps *sweeps, struct error *err)
 {
-    int rc = 0;
-    for (enum own_buffer i = 0; i < BUFFERS && rc == 0; i++) {
-        const struct table table = sweeps->tables[i];
-        char *zeros = memory_new(table.data ? 1 : table.size + 1, 1);
-        if (table.size)
-            rc = sweeps_write(sweeps, i, table.data ? table.data : zeros, table.size, err);
-        free(zeros);
-    }
-    return rc;
+    for (enum own_buffer i = 0; i < BUFFERS; i++)
+        if (write_table(sweeps, i, err) < 0)
+            return -1;
+    return 0;
 }
 
 int haul_board(struct haul *haul, size_t seat, struct batch x, struct error *err)
@@ -95,8 +104,7 @@ static int launch_all(struct haul *haul, const struct order *orders, size_t coun
             count--;
         const struct batch x = batch_part(haul->seats, 0, count);
         const bool watched = triples || sweeps->squaring % WATCH_EVERY == 0;
-        if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, err) < 0 ||
-            sweeps_carry(sweeps, x, watched, NOTHING_MORE, err) < 0)
+        if (sweeps_square(sweeps, x, watched, NOTHING_MORE, err) < 0)
             return -1;
     }
     return 0;

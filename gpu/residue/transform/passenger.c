@@ -65,8 +65,7 @@ static int walk(struct passenger *passenger, struct error *err)
         const bool triples = itinerary->triples[i / 32] >> i % 32 & 1;
         const bool watched = triples || passenger->walked++ % WATCH_EVERY == 0;
         const struct epilogue then = {.factor = triples ? 3 : 1};
-        if (sweeps_columns(passenger->sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, err) < 0 ||
-            sweeps_carry(passenger->sweeps, x, watched, then, err) < 0)
+        if (sweeps_square(passenger->sweeps, x, watched, then, err) < 0)
             return -1;
     }
     return 0;

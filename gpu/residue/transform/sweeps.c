@@ -198,6 +198,14 @@ void sweeps_free_batch(struct sweeps *sweeps, struct batch x)
     free(x.store);
 }
 
+int sweeps_square(struct sweeps *sweeps, struct batch x, bool watched, struct epilogue then,
+                  struct error *err)
+{
+    if (sweeps_columns(sweeps, COLUMNS_SQUARE, x, just(x), NO_SUM, err) < 0)
+        return -1;
+    return sweeps_carry(sweeps, x, watched, then, err);
+}
+
 int sweeps_write(struct sweeps *sweeps, enum own_buffer which, const void *data, size_t size,
                  struct error *err)
 {

@@ -51,6 +51,10 @@ int sweeps_convolve(struct sweeps *sweeps, const struct convolution *convolution
 int sweeps_carry(struct sweeps *sweeps, struct batch x, bool watched, struct epilogue then,
                  struct error *err);
 
+/* Both sweeps of one squaring in place. */
+int sweeps_square(struct sweeps *sweeps, struct batch x, bool watched, struct epilogue then,
+                  struct error *err);
+
 /* out = in, which has two terms. */
 int sweeps_add(struct sweeps *sweeps, struct batch out, struct sum in, struct error *err);
 
