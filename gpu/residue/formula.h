@@ -23,7 +23,7 @@
  *     SQUARE                    1                               1
  *     PRODUCT                   1.8; 1.25 if a factor recurs    1
  *     SUM                       1; 0 if it is only a factor     0, or 1 if it outlasts its formula
- *     SWAP, a sum as a factor   0                               0
+ *     A sum as a factor         0                               0
  *
  * On the multiprocessor, what counts besides is how many values are live at once. */
 #pragma once
@@ -49,7 +49,6 @@ enum step_kind {
     STEP_SUM,     /* x = left */
     STEP_SQUARE,  /* x = left^2 */
     STEP_PRODUCT, /* x = left right */
-    STEP_SWAP,    /* x and left.a change values; each is a state or a temporary */
 };
 
 /* x may be among the operands. */
@@ -78,7 +77,6 @@ struct script {
 #define COPY(x, a) {STEP_SUM, x, JUST(a), {0, 0, 0}}
 #define SQUARE(x, left) {STEP_SQUARE, x, left, {0, 0, 0}}
 #define PRODUCT(x, left, right) {STEP_PRODUCT, x, left, right}
-#define SWAP(a, b) {STEP_SWAP, a, JUST(b), {0, 0, 0}}
 #define FORMULA(steps) {steps, sizeof(steps) / sizeof *(steps)}
 /* clang-format on */
 

@@ -24,27 +24,20 @@ struct interpreter {
     uint32_t temporaries, states, constants, tables;
     size_t full; /* the members of each room */
     struct batch rooms[SCRIPT_VARIABLES];
-    struct batch spare;
     struct factor factors[KEPT_FACTORS];
     unsigned factor_count;
 
     /* Of the members in hand. */
     size_t members;
-    struct batch homes[SCRIPT_VARIABLES];
-    unsigned char home_of[SCRIPT_VARIABLES]; /* swaps leave a value in another variable's home */
+    struct batch values[SCRIPT_VARIABLES];
     struct operand folded[SCRIPT_VARIABLES]; /* the sum that each stands for, if it has a sign */
 };
-
-static struct batch value_of(const struct interpreter *self, unsigned variable)
-{
-    return self->homes[self->home_of[variable]];
-}
 
 static struct sum sum_of(const struct interpreter *self, struct operand operand)
 {
     if (self->folded[operand.a].sign)
         operand = self->folded[operand.a];
-    return (struct sum){value_of(self, operand.a), value_of(self, operand.b), operand.sign};
+    return (struct sum){self->values[operand.a], self->values[operand.b], operand.sign};
 }
 
 static bool same_operand(struct operand f, struct operand g)
@@ -112,7 +105,7 @@ static void multiply(struct interpreter *self, const struct formula *formula, si
     if (!factor && recurs(self, formula, i, step->left))
         factor = keep(self, step->left);
 
-    const struct batch x = value_of(self, step->x);
+    const struct batch x = self->values[step->x];
     if (!factor) {
         batch_multiply(x, sum_of(self, step->left), sum_of(self, step->right));
         return;
@@ -123,17 +116,10 @@ static void multiply(struct interpreter *self, const struct formula *formula, si
     factor->is_valid = recurs(self, formula, i, factor->operand);
 }
 
-static void swap_homes(struct interpreter *self, unsigned v, unsigned w)
-{
-    const unsigned char home = self->home_of[v];
-    self->home_of[v] = self->home_of[w];
-    self->home_of[w] = home;
-}
-
 static void take_step(struct interpreter *self, const struct formula *formula, size_t i)
 {
     const struct step *step = &formula->steps[i];
-    const struct batch x = value_of(self, step->x);
+    const struct batch x = self->values[step->x];
     const bool folds = sum_folds(self->script, formula, i);
     switch (step->kind) {
     case STEP_SUM:
@@ -142,7 +128,7 @@ static void take_step(struct interpreter *self, const struct formula *formula, s
         if (step->left.sign != 0)
             batch_add(x, sum_of(self, step->left));
         else if (step->left.a != step->x)
-            batch_copy(x, value_of(self, step->left.a));
+            batch_copy(x, self->values[step->left.a]);
         break;
     case STEP_SQUARE:
         batch_square(x, sum_of(self, step->left));
@@ -150,42 +136,21 @@ static void take_step(struct interpreter *self, const struct formula *formula, s
     case STEP_PRODUCT:
         multiply(self, formula, i);
         break;
-    case STEP_SWAP:
-        swap_homes(self, step->x, step->left.a);
-        break;
     }
     forget(self, step_writes(step));
     if (folds)
         self->folded[step->x] = step->left;
 }
 
-/* Brings each state back to its own batch. */
-static void undo_swaps(struct interpreter *self)
-{
-    const struct batch spare = batch_part(self->spare, 0, self->members);
-    for (unsigned v = 0; v < SCRIPT_VARIABLES; v++) {
-        if (!has_variable(self->states, v) || self->home_of[v] == v)
-            continue;
-        unsigned lodger = 0;
-        while (self->home_of[lodger] != v)
-            lodger++;
-        batch_copy(spare, self->homes[v]);
-        batch_copy(self->homes[v], value_of(self, v));
-        batch_copy(value_of(self, v), spare);
-        swap_homes(self, v, lodger);
-    }
-}
-
 static void take_members(struct interpreter *self, const struct batch *batches, size_t first)
 {
     for (unsigned v = 0; v < SCRIPT_VARIABLES; v++) {
-        self->home_of[v] = (unsigned char)v;
         if (has_variable(self->temporaries, v))
-            self->homes[v] = batch_part(self->rooms[v], 0, self->members);
+            self->values[v] = batch_part(self->rooms[v], 0, self->members);
         else if (has_variable(self->constants, v) && batches[v].count == 1)
-            self->homes[v] = batches[v];
+            self->values[v] = batches[v];
         else if (has_variable(self->states | self->constants, v))
-            self->homes[v] = batch_part(batches[v], first, self->members);
+            self->values[v] = batch_part(batches[v], first, self->members);
     }
     forget(self, (1u << SCRIPT_VARIABLES) - 1);
 }
@@ -194,7 +159,7 @@ static void take_entry(struct interpreter *self, const struct batch *batches, si
 {
     for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
         if (has_variable(self->tables, v))
-            self->homes[v] = batch_part(batches[v], first, self->members);
+            self->values[v] = batch_part(batches[v], first, self->members);
     forget(self, self->tables);
 }
 
@@ -213,7 +178,6 @@ static void interpreter_run(struct routine *routine, const struct batch batches[
             for (size_t i = 0; i < formula->count; i++)
                 take_step(self, formula, i);
         }
-        undo_swaps(self);
     }
 }
 
@@ -224,7 +188,6 @@ static void interpreter_close(struct routine *routine)
         batch_free(&self->rooms[v]);
     for (unsigned k = 0; k < self->factor_count; k++)
         batch_free(&self->factors[k].room);
-    batch_free(&self->spare);
     free(self);
 }
 
@@ -237,7 +200,7 @@ static int make_rooms(struct interpreter *self, struct ring *ring, struct error 
     for (unsigned k = 0; k < self->factor_count; k++)
         if (batch_new(&self->factors[k].room, ring, self->full, err) < 0)
             return -1;
-    return batch_new(&self->spare, ring, self->full, err);
+    return 0;
 }
 
 struct routine *interpreter_open(struct ring *ring, const struct script *script, struct error *err)

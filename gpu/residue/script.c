@@ -13,15 +13,11 @@ uint32_t step_reads(const struct step *step)
     uint32_t set = operand_variables(step->left);
     if (step->kind == STEP_PRODUCT)
         set |= operand_variables(step->right);
-    if (step->kind == STEP_SWAP)
-        set |= 1u << step->x;
     return set;
 }
 
 uint32_t step_writes(const struct step *step)
 {
-    if (step->kind == STEP_SWAP)
-        return step_reads(step);
     return 1u << step->x;
 }
 
@@ -63,18 +59,14 @@ uint32_t formula_wants(const struct script *script, const struct formula *formul
     uint32_t wanted = ~script_role(script, ROLE_TEMPORARY);
     for (size_t later = formula->count; later > i; later--) {
         const struct step *step = &formula->steps[later - 1];
-        const uint32_t written = step_writes(step);
-        if (step->kind != STEP_SWAP)
-            wanted = (wanted & ~written) | step_reads(step);
-        else if (__builtin_popcount(wanted & written) == 1 && step->x != step->left.a)
-            wanted ^= written;
+        wanted = (wanted & ~step_writes(step)) | step_reads(step);
     }
     return wanted;
 }
 
 static bool takes_only_as_factor(const struct step *step, unsigned x)
 {
-    if (step->kind != STEP_SQUARE && step->kind != STEP_PRODUCT)
+    if (step->kind == STEP_SUM)
         return false;
     if (step->left.sign && has_variable(operand_variables(step->left), x))
         return false;
@@ -99,17 +91,10 @@ bool sum_folds(const struct script *script, const struct formula *formula, size_
     return script->roles[sum->x] == ROLE_TEMPORARY;
 }
 
-static uint32_t step_swaps(const struct step *step)
-{
-    return step->kind == STEP_SWAP ? step_writes(step) : 0;
-}
-
 int script_check(const struct script *script, struct error *err)
 {
     if (script_writes(script) & script_role(script, ROLE_CONSTANT))
         return error_set(err, ERROR_INPUT, "the script writes a constant");
-    if (over_all_steps(script, step_swaps) & script_role(script, ROLE_TABLE))
-        return error_set(err, ERROR_INPUT, "the script swaps a table's entry");
     for (unsigned f = 0; f < SCRIPT_FORMULAS; f++)
         if (formula_wants(script, &script->formulas[f], 0) & script_role(script, ROLE_TEMPORARY))
             return error_set(err, ERROR_INPUT, "formula %u reads a temporary that has no value", f);
@@ -149,7 +134,7 @@ static void make_fresh(struct overlaps *o, unsigned x)
 static void follow(struct overlaps *o, const struct step *step, bool sums_are_carried)
 {
     const bool is_sum = step->kind == STEP_SUM && step->left.sign != 0;
-    if (step->kind == STEP_SQUARE || step->kind == STEP_PRODUCT || (is_sum && sums_are_carried)) {
+    if (step->kind != STEP_SUM || (is_sum && sums_are_carried)) {
         make_fresh(o, step->x);
         return;
     }
@@ -157,15 +142,13 @@ static void follow(struct overlaps *o, const struct step *step, bool sums_are_ca
     for (unsigned v = 0; v < SCRIPT_VARIABLES; v++)
         values[v] = (struct operand)JUST((unsigned char)v);
     values[step->x] = step->left;
-    if (step->kind == STEP_SWAP)
-        values[step->left.a] = (struct operand)JUST(step->x);
     substitute(o, values);
 }
 
 /* The variance of a word of f g, against that of two unrelated factors: |f|^2 |g|^2 + (f.g)^2. */
 static long step_terms(const struct overlaps *o, const struct step *step)
 {
-    if (step->kind != STEP_SQUARE && step->kind != STEP_PRODUCT)
+    if (step->kind == STEP_SUM)
         return 0;
     const struct operand f = step->left;
     const struct operand g = step->kind == STEP_SQUARE ? step->left : step->right;

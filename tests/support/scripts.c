@@ -34,13 +34,9 @@ static struct operand random_operand(unsigned *seed, uint32_t known)
 
 static struct step random_step(unsigned *seed, uint32_t known)
 {
-    static const enum step_kind kinds[] = {STEP_SUM,     STEP_SUM,     STEP_SQUARE,
-                                           STEP_PRODUCT, STEP_PRODUCT, STEP_SWAP};
+    static const enum step_kind kinds[] = {STEP_SUM, STEP_SUM, STEP_SQUARE, STEP_PRODUCT,
+                                           STEP_PRODUCT};
     struct step step = {kinds[below(seed, COUNT_OF(kinds))]};
-    if (step.kind == STEP_SWAP) {
-        const unsigned char other = pick(seed, TEMPORARIES, known);
-        return (struct step)SWAP(pick(seed, TEMPORARIES, known), other);
-    }
     step.x = pick(seed, TABLES, UINT32_MAX);
     step.left = random_operand(seed, known);
     if (step.kind == STEP_PRODUCT)
@@ -76,10 +72,6 @@ static void evaluate(mpz_t value, mpz_ptr *variables, struct operand operand)
 
 static void take_step(mpz_ptr *variables, const struct step *step, uint64_t exponent)
 {
-    if (step->kind == STEP_SWAP) {
-        mpz_swap(variables[step->x], variables[step->left.a]);
-        return;
-    }
     mpz_t left, right;
     mpz_init(left);
     mpz_init_set_ui(right, 1);

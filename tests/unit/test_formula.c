@@ -81,7 +81,7 @@ static void terms_allow_for_sums_that_are_not_carried(void **state)
     assert_int_equal(script_terms(SCRIPT(PRODUCT(X, PLUS(X, Y), MINUS(X, Y)))), 4);
     assert_int_equal(script_terms(SCRIPT(SQUARE(X, PLUS(X, Y)))), 8);
     assert_int_equal(script_terms(SCRIPT(SUM(T, PLUS(X, Y)), SQUARE(X, MINUS(T, K)))), 18);
-    assert_int_equal(script_terms(SCRIPT(COPY(T, X), SWAP(T, Y), SQUARE(X, PLUS(X, Y)))), 32);
+    assert_int_equal(script_terms(SCRIPT(COPY(Y, X), SQUARE(X, PLUS(X, Y)))), 32);
 }
 
 static void assert_refused(const struct script *script, const char *cause)
@@ -96,9 +96,7 @@ static void assert_refused(const struct script *script, const char *cause)
 static void a_script_that_breaks_a_role_is_refused(void **state)
 {
     assert_refused(SCRIPT(COPY(K, X)), "constant");
-    assert_refused(SCRIPT(SWAP(X, ENTRY)), "table");
     assert_refused(SCRIPT(COPY(T, X), SUM(X, PLUS(T, U))), "temporary");
-    assert_refused(SCRIPT(SWAP(X, T)), "temporary");
 }
 
 int main(void)

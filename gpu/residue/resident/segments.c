@@ -23,7 +23,7 @@ struct segment_writer {
 static bool needs_renewal(const struct script *script, const struct formula *formula, size_t i)
 {
     const struct step *step = &formula->steps[i];
-    if (step->kind == STEP_SWAP || step_is_copy(step))
+    if (step_is_copy(step))
         return false;
     if (step->kind != STEP_SUM)
         return true;
@@ -31,13 +31,10 @@ static bool needs_renewal(const struct script *script, const struct formula *for
     uint32_t holders = step_writes(step);
     while (!(holders & tables) && ++i < formula->count) {
         const struct step *later = &formula->steps[i];
-        const uint32_t written = step_writes(later), before = holders;
-        holders &= ~written;
-        if (later->kind == STEP_SWAP && has_variable(before, later->x))
-            holders |= operand_variables(later->left);
-        if ((later->kind == STEP_SWAP || step_is_copy(later)) &&
-            has_variable(before, later->left.a))
-            holders |= 1u << later->x;
+        const bool copies_it = step_is_copy(later) && has_variable(holders, later->left.a);
+        holders &= ~step_writes(later);
+        if (copies_it)
+            holders |= step_writes(later);
     }
     return holders & (tables | script_role(script, ROLE_STATE));
 }
@@ -126,20 +123,6 @@ static void assign_result(struct segment_writer *self, unsigned x)
         fprintf(self->out, "    WRITE(%u, result); \\\n", x);
 }
 
-static void exchange(int *places, unsigned v, unsigned w)
-{
-    const int place = places[v];
-    places[v] = places[w];
-    places[w] = place;
-}
-
-static void write_swap(struct segment_writer *self, unsigned v, unsigned w)
-{
-    fprintf(self->out, "    result = v[%u]; v[%u] = v[%u]; v[%u] = result; \\\n", v, v, w, w);
-    exchange(self->places, v, w);
-    exchange(self->sources, v, w);
-}
-
 static void begin_segment(struct segment_writer *self, unsigned number)
 {
     fprintf(self->out, "case %u: BEGIN_SEGMENT \\\n", number);
@@ -163,10 +146,6 @@ static void write_formula(struct segment_writer *self, unsigned number)
     begin_segment(self, number);
     for (size_t i = 0; i < formula->count; i++) {
         const struct step *step = &formula->steps[i];
-        if (step->kind == STEP_SWAP) {
-            write_swap(self, step->x, step->left.a);
-            continue;
-        }
         write_value(self, step);
         if (needs_renewal(self->script, formula, i)) {
             const uint32_t wanted = formula_wants(self->script, formula, i + 1);
