@@ -59,7 +59,8 @@ unsigned room_stowed_registers(const struct room *room, const struct sweep_shape
     return (unsigned)(laps * (first - first / sweep->rounds) * slot_size(room->field, rows) / 4);
 }
 
-unsigned room_wanted_registers(const struct room *room, const struct sweep_shape *sweep, bool rows)
+static unsigned wanted_registers(const struct room *room, const struct sweep_shape *sweep,
+                                 bool rows)
 {
     const unsigned on_nvidia = USUAL_REGISTERS + room_stowed_registers(room, sweep, rows);
     return (unsigned)(on_nvidia * family_register_use(room->device->family));
@@ -70,7 +71,7 @@ unsigned room_residents(const struct room *room, const struct sweep_shape *sweep
     const struct family *family = room->device->family;
     if (sweep->threads > room->max_threads)
         return 0;
-    const unsigned wanted = room_wanted_registers(room, sweep, rows);
+    const unsigned wanted = wanted_registers(room, sweep, rows);
     const unsigned by_registers =
         family->unit_registers / MIN(wanted, family->registers) / sweep->threads;
     return MIN(room_residents_by_memory(room, sweep, rows), by_registers);

@@ -30,9 +30,8 @@ unsigned room_residents_by_memory(const struct room *room, const struct sweep_sh
                                   bool rows);
 unsigned room_residents(const struct room *room, const struct sweep_shape *sweep, bool rows);
 
-/* The registers in which each thread stows points between rounds, and all that it would like. */
+/* The registers in which each thread stows points between rounds. */
 unsigned room_stowed_registers(const struct room *room, const struct sweep_shape *sweep, bool rows);
-unsigned room_wanted_registers(const struct room *room, const struct sweep_shape *sweep, bool rows);
 
 /* What a thread can have if all the sweep's residents are to fit. */
 unsigned room_registers(const struct family *family, const struct sweep_shape *sweep);
