@@ -210,7 +210,8 @@ static void print_disk(const json_t *disk)
 {
     printf("Disk      %s free", text_size(field_real(disk, "free")).chars);
     if (field_real(disk, "reserved") > 0)
-        printf(", %s reserved for proofs", text_size(field_real(disk, "reserved")).chars);
+        printf(", %s reserved for proofs and checkpoints",
+               text_size(field_real(disk, "reserved")).chars);
     putchar('\n');
     if (*field_text(disk, "error"))
         print_wrapped("          FAILING: ", LABEL_WIDTH, field_text(disk, "error"));

@@ -73,7 +73,7 @@ def test_status_answers_is_all_well_first(owld):
         "",
         "PrimeNet  last contact 6m ago",
         "Queue     9 jobs, about 2d 3h",
-        "Disk      412 GiB free, 38 GiB reserved for proofs",
+        "Disk      412 GiB free, 38 GiB reserved for proofs and checkpoints",
     ]
 
 
