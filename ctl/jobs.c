@@ -104,8 +104,14 @@ int ctl_mark_sent(struct invocation *call, struct error *err)
 static void print_leaving(const json_t *reply)
 {
     long long working = field_integer(reply, "working"), unsent = field_integer(reply, "unsent");
+    const long long refused = field_integer(reply, "refused");
+    if (refused)
+        printf("The server has refused the results of %s, which only this node has: see `owlctl "
+               "results --unsent`.\n",
+               text_count(refused, "job").chars);
     if (field_flag(reply, "nothing_held")) {
-        puts("Nothing is held, and no more work is fetched; `owlctl resume` undoes that.");
+        printf("Nothing %sis held, and no more work is fetched; `owlctl resume` undoes that.\n",
+               refused ? "else " : "");
     } else {
         printf("Leaving, with %s to finish and %lld to report or give back.\n",
                text_count(working, "assigned job").chars, unsent);
@@ -116,9 +122,6 @@ static void print_leaving(const json_t *reply)
              "again.");
     if ((working || unsent) && !field_flag(reply, "has_user"))
         puts("No user is set, so nothing reaches PrimeNet until one is.");
-    if (field_integer(reply, "refused"))
-        printf("The server has refused the results of %s: see `owlctl results --unsent`.\n",
-               text_count(field_integer(reply, "refused"), "job").chars);
 }
 
 int ctl_leave(struct invocation *call, struct error *err)

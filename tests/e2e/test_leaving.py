@@ -147,12 +147,15 @@ def test_until_done_fails_while_assigned_work_is_unsent(owld):
     owld.owld("--until-done")
 
 
-def test_until_done_fails_on_a_refused_result(owld, server):
+def test_a_refused_result_fails_until_done_and_is_named_by_leave(owld, server):
     server.ledger.offer(101, 101, 1277)
     server.ledger.assignments[AID] = server.ledger.stock.pop()
     server.inject("ar", 9)
     owld.place_job("queued", 1, f"Test={AID},1277")
     assert "refused" in owld.join(server).owld("--until-done", check=1).stderr
+    answer = owld.start().ctl("leave").stdout
+    assert answer.startswith("The server has refused the results of 1 job")
+    assert "Nothing is held" not in answer
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
