@@ -5,21 +5,32 @@ add_library(support STATIC ${support})
 target_link_libraries(support PUBLIC gpu PkgConfig::cmocka)
 # cmocka 2 frowns on assert_in_range, and cmocka 1 has nothing else.
 target_compile_options(support PUBLIC -Wno-deprecated-declarations)
+set_source_files_properties(support/farm.c PROPERTIES COMPILE_OPTIONS
+                            "-Wno-missing-prototypes;-Wno-unused-parameter")
 target_compile_definitions(support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# One program for each unit/test_*.c. A test that defines __wrap_f intercepts the product's calls
-# to f, which is how faults are injected without hooks in the product.
+# A source that defines __wrap_f intercepts the product's calls to f, which is how faults are
+# injected without hooks in the product.
+function(link_wrappers target source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(READ ${source} text)
+  string(REGEX MATCHALL "__wrap_[A-Za-z0-9_]+" wrapped "${text}")
+  list(TRANSFORM wrapped REPLACE "__wrap_" "LINKER:--wrap=")
+  target_link_options(${target} PRIVATE ${wrapped})
+endfunction()
+
+# One program for each unit/test_*.c.
 file(GLOB tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(test ${tests})
   get_filename_component(name ${test} NAME_WE)
   add_executable(${name} ${test})
   target_link_libraries(${name} PRIVATE support daemon)
   target_compile_options(${name} PRIVATE -Wno-missing-prototypes -Wno-unused-parameter)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${test})
-  file(READ ${test} text)
-  string(REGEX MATCHALL "__wrap_[A-Za-z0-9_]+" wrapped "${text}")
-  list(TRANSFORM wrapped REPLACE "__wrap_" "LINKER:--wrap=")
-  target_link_options(${name} PRIVATE ${wrapped})
+  link_wrappers(${name} ${test})
+  file(STRINGS ${test} has_farm REGEX "support/farm.h")
+  if(has_farm)
+    link_wrappers(${name} ${CMAKE_CURRENT_SOURCE_DIR}/support/farm.c)
+  endif()
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/run $<TARGET_FILE:${name}>)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
