@@ -54,7 +54,7 @@ static struct text credit_of(const json_t *entry)
 
 static void print_jobs(const json_t *jobs)
 {
-#define JOB_ROW "%-7s %-16s %-3s %-21s %-9s %7s %s\n"
+#define JOB_ROW "%-6s %-16s %-3s %-20s %-14s %7s %s\n"
     printf(JOB_ROW, "JOB", "FINISHED (UTC)", "GPU", "WORK", "OUTCOME", "TIME", "STATE");
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);

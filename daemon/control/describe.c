@@ -92,28 +92,35 @@ static const char *state_of_finished(const struct job *job)
     return state_tray_name(job->tray);
 }
 
-static const char *outcome_of(const json_t *result)
+static const json_t *last_result(const struct job *job)
 {
+    return json_array_get(job->results, json_array_size(job->results) - 1);
+}
+
+const char *describe_outcome(const struct job *job)
+{
+    const json_t *result = last_result(job);
     if (field_is(result, "status", "F"))
         return "factor";
     if (field_is(result, "status", "NF"))
         return "no factor";
     if (field_is(result, "status", "C"))
         return "composite";
-    return field_is(result, "status", "P") ? "prime" : "done";
+    if (field_is(result, "status", "P"))
+        return job_found_prime(job) ? "prime" : "prime cofactor";
+    return "done";
 }
 
 json_t *describe_finished(const struct cards *cards, const struct job *job)
 {
     json_t *entry = describe_work(job);
-    const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
-    const struct kind *kind = kind_of_result(last);
+    const struct kind *kind = kind_of_result(last_result(job));
     if (kind && kind->type != job->line.type) /* only the P-1 before its test */
         put(entry, "work", json_sprintf("%s M%" PRIu64, kind->name, job->line.exponent));
     put(entry, "origin", job->origin ? json_integer((json_int_t)job->origin) : json_null());
     put(entry, "state", json_string(state_of_finished(job)));
     put(entry, "reason", text_if_any(job->refusal));
-    put(entry, "outcome", json_string(outcome_of(last)));
+    put(entry, "outcome", json_string(describe_outcome(job)));
     put(entry, "finished", json_integer(job->finished));
     put(entry, "credit", real_if(job->credit > 0, job->credit));
     describe_cost(entry, cards, job);

@@ -8,5 +8,8 @@ json_t *describe_waiting(const struct cards *cards, const struct job *job);
 
 json_t *describe_finished(const struct cards *cards, const struct job *job);
 
+/* What a finished job came to, in a word or two. */
+const char *describe_outcome(const struct job *job);
+
 /* Adds the card, time, energy and errors that it has taken. */
 void describe_cost(json_t *entry, const struct cards *cards, const struct job *job);

@@ -165,8 +165,8 @@ function plot({ ages, gpus }, [key, title, unit]) {
 
 function outcome(job) {
   if (job.factors) return html("b", {}, `factor ${job.factors.join(", ")}`);
-  if (job.status === "P") return html("b", { class: "well" }, "PRIME");
-  return { C: "composite", NF: "no factor" }[job.status] ?? "done";
+  if (job.outcome === "prime") return html("b", { class: "well" }, "PRIME");
+  return job.outcome;
 }
 
 function showResults({ recent = [], totals, history_error: error }) {

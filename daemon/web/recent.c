@@ -1,6 +1,7 @@
 #include "daemon/web/recent.h"
 
 #include "base/field.h"
+#include "daemon/control/describe.h"
 #include "daemon/control/figures.h"
 #include "daemon/history/query.h"
 #include "protocol/control.h"
@@ -18,7 +19,7 @@ static json_t *describe(const struct job *job)
     const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
     json_t *entry = json_pack("{sI ss}", "job", (json_int_t)job->id, "work",
                               workline_describe(&job->line).chars);
-    json_object_set_new(entry, "status", text_if_any(field_text(last, "status")));
+    json_object_set_new(entry, "outcome", json_string(describe_outcome(job)));
     json_object_set_new(entry, "res64", text_if_any(field_text(last, "res64")));
     json_object_set(entry, "factors", json_object_get(last, "factors"));
     json_object_set_new(entry, "age_seconds", age_of(job->finished));

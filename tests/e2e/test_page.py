@@ -120,7 +120,7 @@ def test_the_page_shows_the_farm_and_names_stay_text(owld, addresses):
     owld.fit_sensors("a", celsius=71, milliwatts=312_000)
     owld.fault("name", MARKUP)
     owld.fault("host", MARKUP)
-    owld.start().add("Factor=397,1,20")
+    owld.start().add("Factor=397,1,20", 'PRP=1,2,1637,-1,"81679753"')
     owld.drain()
     owld.fault("gpu 0", "slow")
     owld.add(19991, 19993)
@@ -133,6 +133,7 @@ def test_the_page_shows_the_farm_and_names_stay_text(owld, addresses):
         "PRP M19993",
         "71\xa0°C",
         "factor 2383",
+        "prime cofactor",
         "2 nodes, 1 DOWN",
     ]
     assert [text for text in [*shown, f"0 {MARKUP}"] if text not in page.text] == []
