@@ -7,6 +7,8 @@ const CARD_COLOURS = [
 const PLOTS = [
   ["us_per_iteration", "Time for a squaring", "µs"],
   ["ghz_days_per_day", "Trial factoring", "GHz-days a day"],
+  ["stage2_us_per_prime", "Stage 2 of P-1", "µs a prime"],
+  ["seconds_per_curve", "ECM", "seconds a curve"],
   ["celsius", "Heat", "°C"],
   ["watts", "Power", "W"],
 ];

@@ -19,15 +19,22 @@ static void make_room(struct trends *trends)
         trends->moments[i] = trends->moments[2 * i + 1];
 }
 
+/* A speed of 0 is one that the job does not have. */
+static float speed_if_any(double speed)
+{
+    return speed > 0 ? (float)speed : NAN;
+}
+
 static void measure(const struct gpu *gpu, float figures[TREND_FIGURES])
 {
     const struct job *job = gpu_current_job(gpu);
-    const struct work_progress *progress = job ? job->progress : NULL;
-    figures[TREND_ITERATION] = figures[TREND_FACTORING] = NAN;
-    if (progress && progress->us_per_iteration > 0)
-        figures[TREND_ITERATION] = (float)progress->us_per_iteration;
-    if (progress && progress->ghz_days_per_day > 0)
-        figures[TREND_FACTORING] = (float)progress->ghz_days_per_day;
+    struct work_progress progress = {0};
+    if (job && job->progress)
+        progress = *job->progress;
+    figures[TREND_ITERATION] = speed_if_any(progress.us_per_iteration);
+    figures[TREND_FACTORING] = speed_if_any(progress.ghz_days_per_day);
+    figures[TREND_STAGE2] = speed_if_any(progress.stage2_us_per_prime);
+    figures[TREND_CURVE] = speed_if_any(work_seconds_per_curve(&progress));
     figures[TREND_HEAT] = (float)gpu->readings.celsius;
     figures[TREND_POWER] = (float)gpu->readings.watts;
 }
@@ -59,8 +66,9 @@ static json_t *series_of(const struct trends *trends, size_t gpu, size_t figure)
 
 json_t *trends_to_json(const struct trends *trends, const struct cards *cards)
 {
-    static const char *const keys[TREND_FIGURES] = {"us_per_iteration", "ghz_days_per_day",
-                                                    "celsius", "watts"};
+    static const char *const keys[TREND_FIGURES] = {
+        "us_per_iteration",  "ghz_days_per_day", "stage2_us_per_prime",
+        "seconds_per_curve", "celsius",          "watts"};
     json_t *ages = json_array(), *gpus = json_array();
     for (size_t i = 0; i < trends->count; i++)
         json_array_append_new(ages, json_real(loop_now(cards->loop) - trends->moments[i].time));

@@ -5,7 +5,15 @@
 #include "daemon/cards/cards.h"
 
 enum { TREND_MOMENTS = 288 };
-enum trend_figure { TREND_ITERATION, TREND_FACTORING, TREND_HEAT, TREND_POWER, TREND_FIGURES };
+enum trend_figure {
+    TREND_ITERATION,
+    TREND_FACTORING,
+    TREND_STAGE2,
+    TREND_CURVE,
+    TREND_HEAT,
+    TREND_POWER,
+    TREND_FIGURES
+};
 
 struct trends {
     size_t count;
