@@ -47,7 +47,7 @@ static const char schema[] =
     "BEGIN;"
     "CREATE TABLE jobs " JOB_COLUMNS ";"
     "CREATE INDEX by_exponent ON jobs (exponent);"
-    "CREATE INDEX by_time ON jobs (finished);"
+    "CREATE INDEX by_time ON jobs (finished, job, exponent, card, kind, tray);"
     "CREATE INDEX by_card ON jobs (card);"
     "CREATE INDEX by_kind ON jobs (kind);"
     "CREATE INDEX by_origin ON jobs (origin) WHERE origin IS NOT NULL;"

@@ -89,34 +89,31 @@ static bool is_narrow(struct database *database, const struct query *query, cons
 }
 
 /* This reads all the span from its index, so it is spared if the search would start within it. */
-static void find_bounds(struct database *database, struct query *query, const char *span)
+static void find_first_fit(struct database *database, struct query *query, const char *span)
 {
     const char *at_start = " AND job = (SELECT min(job) FROM jobs)";
-    const char *select = "SELECT min(+job) AS first";
-    if (query->newest_first) {
-        at_start = " AND job = (SELECT max(job) FROM jobs)";
-        select = "SELECT max(+job) AS last";
-    }
     json_t *row = ask_about(database, query, "SELECT 1", span, at_start);
     if (!row)
-        row = ask_about(database, query, select, span, "");
-    query->bounds.first = (uint64_t)field_integer(row, "first");
-    query->bounds.last = (uint64_t)field_integer(row, "last");
+        row = ask_about(database, query, "SELECT min(+job) AS first", span, "");
+    query->first_fit = (uint64_t)field_integer(row, "first");
     json_decref(row);
 }
 
 /* SQLite cannot tell a narrow span from a wide one. A narrow one is best read from its index, and
- * sorted. A wide one is best read in the order of the numbers, from the first that is in it. */
+ * sorted. A wide one is best read in the order of the numbers, from the first that is in it. The
+ * newest jobs are found in the index of times, which has all that a filter looks at. */
 static void plan(struct database *database, struct query *query)
 {
     query->lead = LEAD_BY_NUMBER;
-    query->bounds = (struct span){0};
+    query->first_fit = 0;
     if (query->exponents.last && is_narrow(database, query, EXPONENT_FITS)) {
         query->lead = LEAD_BY_EXPONENT;
     } else if (query->finished.last && is_narrow(database, query, TIME_FITS)) {
         query->lead = LEAD_BY_TIME;
+    } else if (query->newest_first) {
+        query->lead = query->jobs.last ? LEAD_BY_NUMBER : LEAD_BY_TIME;
     } else if ((query->finished.last || query->exponents.last) && !query->from) {
-        find_bounds(database, query, query->exponents.last ? EXPONENT_FITS : TIME_FITS);
+        find_first_fit(database, query, query->exponents.last ? EXPONENT_FITS : TIME_FITS);
     }
 }
 
@@ -195,23 +192,33 @@ json_t *query_values(const struct query *query)
                      query->kind, "limit", (json_int_t)query->limit);
 }
 
-/* The page is chosen by numbers alone, which the indexes have, and only then read. */
+static const char *index_to_use(const struct query *query)
+{
+    return query->newest_first && query->lead == LEAD_BY_TIME ? "INDEXED BY by_time" : "";
+}
+
+/* The page is chosen from an index alone, and only then read. */
 sqlite3_stmt *query_select(struct database *database, const struct query *query,
                            const char *columns, struct error *err)
 {
-    char *condition = query_condition(query);
+    const char *keys = "job", *page_order = "job", *leading_order = "";
+    if (query->newest_first) {
+        keys = "job, finished";
+        page_order = "finished DESC, job DESC";
+        leading_order = "finished,";
+    }
     struct text bound = {""};
-    if (query->bounds.first)
-        bound = text_printf(" AND job >= %" PRIu64, query->bounds.first);
-    else if (query->bounds.last)
-        bound = text_printf(" AND job <= %" PRIu64, query->bounds.last);
+    if (query->first_fit)
+        bound = text_printf(" AND job >= %" PRIu64, query->first_fit);
+    char *condition = query_condition(query);
     char *sql = memory_printf(
-        "WITH page AS (SELECT job FROM jobs WHERE %s%s UNION ALL SELECT job FROM loose WHERE %s"
-        "  ORDER BY job %s LIMIT :limit)"
+        "WITH page AS (SELECT %s FROM jobs %s WHERE %s%s UNION ALL SELECT %s FROM loose WHERE %s"
+        "  ORDER BY %s LIMIT :limit)"
         " SELECT %s FROM (SELECT jobs.* FROM page CROSS JOIN jobs USING (job)"
         "  UNION ALL SELECT loose.* FROM page CROSS JOIN loose USING (job))"
-        " ORDER BY ifnull(origin, job), origin IS NULL, job",
-        condition, bound.chars, condition, query->newest_first ? "DESC" : "", columns);
+        " ORDER BY %s ifnull(origin, job), origin IS NULL, job",
+        keys, index_to_use(query), condition, bound.chars, keys, condition, page_order, columns,
+        leading_order);
     json_t *values = query_values(query);
     sqlite3_stmt *statement = database_prepare(database, sql, values, err);
     json_decref(values);

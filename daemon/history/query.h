@@ -21,7 +21,7 @@ struct query {
     bool set_aside;   /* only those that are refused or withheld */
     bool skips_local; /* none that were never to be sent */
 
-    /* A page is so many jobs from this number on, or with `newest_first` the last so many. */
+    /* A page is so many jobs from this number on, or with `newest_first` the last to finish. */
     uint64_t from;
     size_t limit;
     bool newest_first;
@@ -29,15 +29,15 @@ struct query {
     /* Set by query_open. */
     uint64_t loose_end; /* the first folder that it had no room for; otherwise 0 */
     enum { LEAD_BY_NUMBER, LEAD_BY_EXPONENT, LEAD_BY_TIME } lead; /* the order to search in */
-    struct span bounds; /* on the numbers of the rows in `jobs` that fit */
+    uint64_t first_fit; /* no row of `jobs` with a lower number fits */
     json_t *unreadable; /* a text for each thing that may hold results, but cannot be read */
 };
 
 /* Fills `loose`, and may be repeated for the next page. The caller releases query->unreadable. */
 int query_open(struct database *database, struct query *query, struct error *err);
 
-/* A statement that gives these columns of the page's jobs, in the order that they were added. A
- * result that went ahead of its job comes before that job. */
+/* A statement that gives these columns of the page's jobs, in the order that they were added, or
+ * with `newest_first` finished. A result that went ahead of its job comes before that job. */
 sqlite3_stmt *query_select(struct database *database, const struct query *query,
                            const char *columns, struct error *err);
 

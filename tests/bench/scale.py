@@ -34,6 +34,8 @@ QUESTIONS = [
     "history --by day",
     "history --kind tf --by card",
     "history --kind ll",
+    "history --unsent",
+    "history --gpu 00000009-0000-0000-0000-000000000000",
     "history --since 2027-01-02 --until 2027-03",
     "history --gpu 00000003-0000-0000-0000-000000000000 --until 2027-01",
     "history M101000000-102000000",

@@ -52,6 +52,24 @@ def test_folders_of_past_results_are_filed_through_kills(owld):
     assert owld.start().add(127) == [11001]
 
 
+def test_the_last_jobs_are_those_that_finished_last(owld):
+    place_reported(owld, 30)
+    long_test = {"results": [{"status": "C", "exponent": 1277, "worktype": "LL"}], "accepted": 1}
+    shutil.rmtree(owld.state / "reported" / "3")
+    owld.place_job("reported", 3, "Test=1277", finished=100, **long_test)
+    owld.start()
+    for _ in ("perhaps as folders", "as rows"):
+        assert [job["job"] for job in owld.request("history", last=3)["jobs"]] == [29, 30, 3]
+        wait_until_filed(owld)
+
+
+def test_a_prime_cofactor_is_not_called_a_mersenne_prime(owld):
+    owld.start().add('PRP=1,2,1637,-1,"81679753"', 1279)
+    owld.drain()
+    outcomes = {job["work"]: job["outcome"] for job in owld.request("history")["jobs"]}
+    assert outcomes == {"PRP M1637": "prime cofactor", "PRP M1279": "prime"}
+
+
 def test_offline_results_cost_no_folders_either(owld):
     owld.start().add(*(f"Test={p}" for p in primes(130, 40)))
     results = owld.drain()
