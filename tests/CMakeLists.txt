@@ -7,6 +7,7 @@ target_link_libraries(support PUBLIC gpu PkgConfig::cmocka)
 target_compile_options(support PUBLIC -Wno-deprecated-declarations)
 set_source_files_properties(support/farm.c PROPERTIES COMPILE_OPTIONS
                             "-Wno-missing-prototypes;-Wno-unused-parameter")
+target_compile_options(support PRIVATE -Wno-unused-parameter)
 target_compile_definitions(support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # A source that defines __wrap_f intercepts the product's calls to f, which is how faults are

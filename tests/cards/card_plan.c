@@ -57,25 +57,6 @@ static void release(struct launcher *launcher, struct buffer *buffer)
 {
 }
 
-static int copy(struct launcher *launcher, struct buffer *out, struct buffer *in, size_t size,
-                struct error *err)
-{
-    return 0;
-}
-
-static int read_zeros(struct launcher *launcher, void *out, struct buffer *in, size_t size,
-                      struct error *err)
-{
-    memset(out, 0, size);
-    return 0;
-}
-
-static int write_nothing(struct launcher *launcher, struct buffer *out, const void *in, size_t size,
-                         struct error *err)
-{
-    return 0;
-}
-
 static struct kernel *build(struct launcher *launcher, const char *source, const char *name,
                             unsigned registers, struct error *err)
 {
@@ -115,11 +96,6 @@ static int launch(struct launcher *launcher, const struct launch *launch, struct
                                             (json_int_t)launch->local_memory));
     for (size_t i = 0; i < launch->count; i++)
         note_buffer(&launch->arguments[i]);
-    return 0;
-}
-
-static int finish(struct launcher *launcher, struct error *err)
-{
     return 0;
 }
 
@@ -252,18 +228,14 @@ int main(int argc, char **argv)
             fprintf(stderr, "  %s\n", posed_card(i).name);
         return 2;
     }
-    struct launcher ordinary = {.device = &device,
-                                .allocate = allocate,
-                                .release = release,
-                                .copy = copy,
-                                .read = read_zeros,
-                                .write = write_nothing,
-                                .build = build,
-                                .discard = discard,
-                                .launch = launch,
-                                .finish = finish,
-                                .send = send,
-                                .collect = collect};
+    struct launcher ordinary = posed_launcher(&device);
+    ordinary.allocate = allocate;
+    ordinary.release = release;
+    ordinary.build = build;
+    ordinary.discard = discard;
+    ordinary.launch = launch;
+    ordinary.send = send;
+    ordinary.collect = collect;
     struct launcher extended = ordinary;
     device.opencl = &ordinary;
     device.extended = device.info.extended_local_memory ? &extended : NULL;

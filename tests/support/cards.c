@@ -54,3 +54,36 @@ bool posed_card_named(const char *name, struct device_info *card)
     }
     return false;
 }
+
+static int copy_nothing(struct launcher *launcher, struct buffer *out, struct buffer *in,
+                        size_t size, struct error *err)
+{
+    return 0;
+}
+
+static int read_zeros(struct launcher *launcher, void *out, struct buffer *in, size_t size,
+                      struct error *err)
+{
+    memset(out, 0, size);
+    return 0;
+}
+
+static int write_nothing(struct launcher *launcher, struct buffer *out, const void *in, size_t size,
+                         struct error *err)
+{
+    return 0;
+}
+
+static int finish(struct launcher *launcher, struct error *err)
+{
+    return 0;
+}
+
+struct launcher posed_launcher(struct device *device)
+{
+    return (struct launcher){.device = device,
+                             .copy = copy_nothing,
+                             .read = read_zeros,
+                             .write = write_nothing,
+                             .finish = finish};
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/device/discover.h"
+#include "gpu/device/launcher.h"
 
 enum { POSED_CARDS = 11 };
 
@@ -9,3 +10,6 @@ struct device_info posed_card(size_t number);
 
 /* `name` is any part of the card's, such as "4090". Returns false if no card has it. */
 bool posed_card_named(const char *name, struct device_info *card);
+
+/* It moves no data, and reads zeros. The caller adds what it does with buffers and kernels. */
+struct launcher posed_launcher(struct device *device);
