@@ -9,6 +9,7 @@
 #include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 /* Failures in a row. Another length means other kernels, in case a compiler got these wrong, and
  * plain ones ask the least of the driver. */
@@ -237,6 +238,15 @@ int guard_fail(struct guard *guard, enum fault fault, uint64_t reached, struct e
 
     /* The fault may lie in one of the ring's tables, where it would spoil every try. */
     return reopen(guard, err);
+}
+
+/* Seven eighths of what there was leaves some to whoever took the rest. */
+uint64_t guard_less_memory(const struct guard *guard, uint64_t planned, uint64_t had)
+{
+    log_warning("M%" PRIu64 ": the device has room for only about %s; planning for less",
+                guard->exponent, text_size((double)had).chars);
+    const uint64_t most = MIN(had, planned);
+    return most - most / 8;
 }
 
 uint64_t guard_gap_after(uint64_t lost)

@@ -84,6 +84,9 @@ int guard_pass(struct guard *guard, uint64_t reached, struct error *err);
  * a row. */
 int guard_fail(struct guard *guard, enum fault fault, uint64_t reached, struct error *err);
 
+/* The bytes to plan for, after a plan for so many was refused by a device that `had` so many. */
+uint64_t guard_less_memory(const struct guard *guard, uint64_t planned, uint64_t had);
+
 /* The most squarings from one check to the next: after a failure that lost so many, and after each
  * pass from then on. A gap of 0, for no limit, stays 0. */
 uint64_t guard_gap_after(uint64_t lost);

@@ -34,7 +34,11 @@ struct ring_options work_ring_options(const struct work_settings *settings, bool
 
 uint64_t work_usable_memory(const struct work_setup *setup, const struct ring *ring)
 {
-    const struct device *device = ring_length(ring) > 0 ? setup->device : NULL;
+    return work_memory_on(setup, ring_length(ring) > 0 ? setup->device : NULL);
+}
+
+uint64_t work_memory_on(const struct work_setup *setup, const struct device *device)
+{
     uint64_t limit = setup->settings.memory;
     if (!limit && (!device || device->info.shares_memory))
         limit = HOST_MEMORY;

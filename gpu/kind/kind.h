@@ -170,5 +170,7 @@ double work_squaring_seconds(uint64_t exponent, double squarings);
 /* What the settings ask of a ring. The options point into the settings. */
 struct ring_options work_ring_options(const struct work_settings *settings, bool worth_tuning);
 
-/* The bytes that the registers of a job's ring may take. */
+/* The bytes that a job's ring may take: one that is open, or one on that device, or on GMP if it is
+ * NULL. */
 uint64_t work_usable_memory(const struct work_setup *setup, const struct ring *ring);
+uint64_t work_memory_on(const struct work_setup *setup, const struct device *device);

@@ -129,16 +129,12 @@ static bool can_shrink(const struct stage2 *stage2)
     return scan->allocated > 0 && scan->scheme.entries > 1;
 }
 
-/* Plans again for seven eighths of what there was, which leaves some to whoever took the rest.
- * Of the allocation that failed, about half might have been had. */
+/* Of the allocation that failed, about half might have been had. */
 static void shrink(struct stage2 *stage2)
 {
     const struct scan *scan = &stage2->scan;
     const uint64_t had = (scan->allocated + scan->refused / 2) * stage2->planned_with.register_size;
-    const uint64_t most = MIN(had, stage2->costs.memory);
-    stage2->costs.memory = most - most / 8;
-    log_warning("M%" PRIu64 ": the device has room for only about %s; planning a smaller stage 2",
-                stage2->guard->exponent, text_size((double)had).chars);
+    stage2->costs.memory = guard_less_memory(stage2->guard, stage2->costs.memory, had);
 }
 
 /* Pairs need neither the polynomial's kernel nor its transform, should either be what fails. But a

@@ -90,6 +90,10 @@ struct multiplicand *multiplicand_new(struct ring *ring, struct error *err);
 void residue_free(struct residue *x);
 void multiplicand_free(struct multiplicand *m);
 
+/* About the bytes of registers that the device had room for when it last refused the ring memory,
+ * or 0 if it never has. */
+uint64_t ring_room_found(const struct ring *ring);
+
 /* 0 <= value <= M. */
 void residue_set(struct residue *x, const mpz_t value);
 void residue_set_ui(struct residue *x, unsigned long value);
