@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "gpu/device/stopwatch.h"
 #include "gpu/ecm/bounds.h"
+#include "gpu/ecm/budget.h"
 
 /* Each crop opens two rings and sets up its curves, so a short one is made of several batches. */
 static const double least_crop_seconds = 60;
@@ -19,16 +20,30 @@ static size_t most_curves(const struct ecm *job)
     return MAX(1, MIN(MIN(storable, room), CROP_MOST_CURVES));
 }
 
+/* After an error. Returns 0 if the job can go on in less memory, from its verified work. */
+static int recover(struct ecm *job, struct error *err)
+{
+    if (err->kind != ERROR_MEMORY || !budget_retreat(job, err))
+        return -1;
+    ecm_close_stages(job);
+    ecm_stage1_close_ring(&job->course.guard);
+    return 0;
+}
+
 static int open_stage1_ring(struct ecm *job, uint64_t curves, struct error *err)
 {
     struct guard *guard = &job->course.guard;
-    if (ecm_stage1_open_ring(guard, ecm_family(job), MIN(curves, CROP_MOST_CURVES), err) < 0)
+    if (budget_check(job, err) < 0)
+        return -1;
+    curves = MIN(curves, CROP_MOST_CURVES);
+    if (ecm_stage1_open_ring(guard, ecm_family(job), curves, budget_memory(job), err) < 0)
+        return -1;
+    if (budget_check(job, err) < 0)
         return -1;
     snprintf(job->arithmetic, sizeof job->arithmetic, "%s", ring_describe(guard->ring));
     if (job->costs.transform > 0)
         return 0;
-    const uint64_t memory = work_usable_memory(&job->course.setup, guard->ring);
-    return ecm_costs_measure(&job->costs, guard, memory, err);
+    return ecm_costs_measure(&job->costs, guard, budget_memory(job), err);
 }
 
 /* Whole batches, but for the job's last. Crops grow by degrees, lest an easy factor wait long. */
@@ -48,8 +63,11 @@ int crop_sow(struct ecm *job, bool fills_card, struct error *err)
     const bool is_first = job->wanted == 0, rounds_up = fills_card && !line->sigma;
     if (job->crop.sigmas.count > 0 || (!is_first && ecm_curves_run(job) == job->wanted))
         return 0;
-    if (open_stage1_ring(job, rounds_up ? CROP_MOST_CURVES : line->curves, err) < 0)
-        return -1;
+    if (leftovers_take(&job->leftovers, &job->crop))
+        return 0;
+    while (open_stage1_ring(job, rounds_up ? CROP_MOST_CURVES : line->curves, err) < 0)
+        if (recover(job, err) < 0)
+            return -1;
 
     const size_t batch = MIN(ring_full_batch(job->course.guard.ring), most_curves(job));
     if (is_first)
@@ -62,12 +80,18 @@ int crop_sow(struct ecm *job, bool fills_card, struct error *err)
     return family_draw(&job->crop.sigmas, count, err);
 }
 
-static int open_stage1(struct ecm *job, struct error *err)
+/* The crop may have been sown for another card, a shorter transform or more memory. */
+static int make_stage1_fit(struct ecm *job, struct error *err)
 {
     if (open_stage1_ring(job, job->crop.sigmas.count, err) < 0)
         return -1;
-    job->stage1 = ecm_stage1_new(&job->course.guard, &job->crop, ecm_line(job)->b1,
-                                 job->costs.memory, course_period(&job->course));
+    if (job->crop.sigmas.count > most_curves(job)) {
+        ecm_close_stages(job);
+        leftovers_cut(&job->leftovers, &job->crop, most_curves(job));
+    }
+    if (!job->stage1)
+        job->stage1 = ecm_stage1_new(&job->course.guard, &job->crop, ecm_line(job)->b1,
+                                     job->costs.memory, course_period(&job->course));
     return 0;
 }
 
@@ -108,7 +132,7 @@ void crop_end_stage1(struct ecm *job)
 
 static int advance_stage1(struct ecm *job, double seconds, struct error *err)
 {
-    if (!job->stage1 && open_stage1(job, err) < 0)
+    if (make_stage1_fit(job, err) < 0)
         return -1;
     const int rc = ecm_stage1_advance(job->stage1, seconds, err);
     if (rc < 0)
@@ -136,7 +160,11 @@ static int open_stage2(struct ecm *job, struct error *err)
 
 static int advance_stage2(struct ecm *job, double seconds, struct error *err)
 {
+    if (crop_is_ripe(job))
+        return 1;
     if (!job->stage2 && open_stage2(job, err) < 0)
+        return -1;
+    if (budget_check(job, err) < 0)
         return -1;
     const double began = stopwatch_seconds();
     const int rc = ecm_stage2_advance(job->stage2, seconds, err);
@@ -155,14 +183,16 @@ static int advance_stage2(struct ecm *job, double seconds, struct error *err)
 
 int crop_advance(struct ecm *job, double seconds, struct error *err)
 {
-    if (job->curves)
-        return advance_stage2(job, seconds, err);
-    return advance_stage1(job, seconds, err);
+    for (;;) {
+        const int rc =
+            job->curves ? advance_stage2(job, seconds, err) : advance_stage1(job, seconds, err);
+        if (rc >= 0 || recover(job, err) < 0)
+            return rc;
+    }
 }
 
-int crop_check(struct ecm *job, struct error *err)
+static int check_stage(struct ecm *job, struct error *err)
 {
-    job->checked_at = clock_seconds();
     if (job->stage1)
         return ecm_stage1_check(job->stage1, err);
     if (!job->stage2)
@@ -171,6 +201,12 @@ int crop_check(struct ecm *job, struct error *err)
     const int rc = ecm_stage2_check(job->stage2, err);
     job->stage2_spent += stopwatch_seconds() - began;
     return rc;
+}
+
+int crop_check(struct ecm *job, struct error *err)
+{
+    job->checked_at = clock_seconds();
+    return check_stage(job, err) < 0 ? recover(job, err) : 0;
 }
 
 bool crop_is_ripe(const struct ecm *job)

@@ -3,8 +3,9 @@
 
 #include "gpu/ecm/state.h"
 
-/* Draws the next crop, if the job has none and wants more curves. The first also settles how many
- * that is. If the job `fills_card`, it is rounded up so that no crop leaves the card part idle. */
+/* Takes the next crop from the leftovers or draws it, if the job has none and wants more curves.
+ * The first also settles how many that is. If the job `fills_card`, it is rounded up so that no
+ * crop leaves the card part idle. */
 int crop_sow(struct ecm *job, bool fills_card, struct error *err);
 
 /* Works on the stage in hand for about so long. Returns 1 when it has ended, else 0 or -1. */

@@ -66,6 +66,7 @@ static void ecm_close(void *data)
     else if (job->harvest)
         harvest_free(job->harvest);
     ecm_drop_crop(job);
+    leftovers_clear(&job->leftovers);
     course_close(&job->course);
     free(job);
 }
@@ -142,6 +143,7 @@ static int collect_harvest(struct ecm *job, struct error *err)
     harvest_free(harvest);
     if (ecm_is_finished(job)) {
         ecm_drop_crop(job);
+        leftovers_clear(&job->leftovers);
         guard_close(&job->course.guard);
     }
     return save_durably(job, err);

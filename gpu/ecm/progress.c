@@ -36,6 +36,11 @@ double ecm_nominal_seconds(const struct workline *line)
     return work_squaring_seconds(line->exponent, curves * each);
 }
 
+static bool has_stage2(const struct ecm *job)
+{
+    return job->b2 ? job->b2 > ecm_line(job)->b1 : ecm_has_stage2(ecm_line(job));
+}
+
 static double stage1_done(const struct ecm *job)
 {
     if (job->curves)
@@ -67,7 +72,7 @@ static void describe(const struct ecm *job, struct work_progress *progress)
 
     /* PrimeNet takes ten characters. */
     snprintf(progress->stage, sizeof progress->stage, "C%" PRIu64 "S%d", MIN(curve, 9999999),
-             is_past_stage1 && ecm_has_stage2(line) ? 2 : 1);
+             is_past_stage1 && has_stage2(job) ? 2 : 1);
     struct text b2 = {""};
     if (job->b2 > line->b1)
         b2 = text_printf(" B2=%" PRIu64, job->b2);
@@ -95,14 +100,15 @@ void ecm_progress(const void *data, struct work_progress *progress)
     /* The curves that each stage has yet to take. */
     const double left = (double)(job->wanted - ecm_curves_run(job));
     const double crop = (double)job->crop.sigmas.count, ratio = stage2_ratio(ecm_line(job));
-    const double in_stage1 = left - crop * stage1_done(job);
+    const double left_over = leftovers_reached(&job->leftovers) / (double)ecm_line(job)->b1;
+    const double in_stage1 = left - crop * stage1_done(job) - left_over;
     const double in_stage2 = left - crop * stage2_done(job);
     progress->fraction = 1 - (in_stage1 + ratio * in_stage2) / (1 + ratio) / (double)job->wanted;
 
     double stage1 = job->stage1_seconds, stage2 = job->stage2_seconds;
     if (stage1 == 0 && ratio > 0)
         stage1 = stage2 / ratio;
-    if (stage2 == 0)
+    if (stage2 == 0 && has_stage2(job))
         stage2 = stage1 * ratio;
     if (stage1 > 0)
         progress->seconds_left =

@@ -16,11 +16,16 @@
 static const double leg_seconds = 10;
 enum { LEAST_LEG_BITS = 32, MOST_LEG_BITS = 1 << 20, PRODUCTS_A_BIT = 8 };
 
-/* Registers for each curve: at the set-up; and later beside the table, with the routine's own. */
+/* Registers for each curve: at the set-up, which takes the most, and later beside the table. */
 enum {
-    SET_UP_REGISTERS = EDWARDS_VALUES + FAMILY_ROOMS + 2,
-    WORKING_REGISTERS = EDWARDS_VALUES + EDWARDS_CHECK_ROOMS + 14,
+    SET_UP_REGISTERS = EDWARDS_VALUES + FAMILY_ROOMS,
+    WORKING_REGISTERS = EDWARDS_VALUES + EDWARDS_CHECK_ROOMS,
 };
+_Static_assert(WORKING_REGISTERS + EDWARDS_TABLES <= SET_UP_REGISTERS, "a table fits");
+
+/* For each member of a full batch, a routine that runs step by step has the script's temporaries
+ * and the factors that it keeps. */
+enum { ROUTINE_REGISTERS = 11 };
 
 /* Even a few curves get a GPU's ring for batches, whose costs are those that stage 2 will have. */
 enum { LEAST_GPU_BATCH = 256 };
@@ -59,16 +64,26 @@ void ecm_points_clear(struct ecm_points *points)
     points->reached = 0;
 }
 
+struct need ecm_stage1_least(void)
+{
+    return (struct need){SET_UP_REGISTERS, ROUTINE_REGISTERS};
+}
+
 int ecm_stage1_open_ring(struct guard *guard, enum curve_family family, size_t curves,
-                         struct error *err)
+                         uint64_t memory, struct error *err)
 {
     if (guard->ring)
         return 0;
-    const bool is_gpu = guard->device && guard->device->info.is_gpu;
+    if (guard->device && guard->device->info.is_gpu)
+        curves = MAX(curves, LEAST_GPU_BATCH);
+
+    /* Members that no curve will fill would only take memory. */
+    const struct need least = ecm_stage1_least();
+    const size_t fitting = memory / need_bytes(least, need_nominal_register(guard->exponent), 1);
     guard->options.terms = 0;
     guard->options.script = edwards_script(family_is_twisted(family));
-    guard->options.batch = is_gpu ? MAX(curves, LEAST_GPU_BATCH) : curves;
-    return guard_open(guard, err);
+    guard->options.batch = MAX(1, MIN(curves, fitting));
+    return need_open_ring(least, guard, memory, err);
 }
 
 void ecm_stage1_close_ring(struct guard *guard)
@@ -79,7 +94,8 @@ void ecm_stage1_close_ring(struct guard *guard)
 
 size_t ecm_stage1_room(const struct ring *ring, uint64_t memory)
 {
-    const size_t room = memory / ring_register_size(ring) / SET_UP_REGISTERS;
+    const struct need routine = {.for_each_member = ROUTINE_REGISTERS};
+    const size_t room = need_leaves(routine, ring, memory) / SET_UP_REGISTERS;
     return MAX(1, MIN(room, ring_largest_batch(ring) / EDWARDS_VALUES));
 }
 
@@ -103,19 +119,14 @@ static void drop_leg(struct ecm_stage1 *self)
     self->leg = (struct leg){0};
 }
 
-static void release_tables(struct ecm_stage1 *self)
-{
-    for (size_t t = 0; t < EDWARDS_TABLES; t++)
-        batch_free(&self->tables[t]);
-}
-
 /* All that is not verified goes with them. */
 static void release_registers(struct ecm_stage1 *self)
 {
     routine_close(self->routine);
     self->routine = NULL;
     calculator_close(&self->checker);
-    release_tables(self);
+    for (size_t t = 0; t < EDWARDS_TABLES; t++)
+        batch_free(&self->tables[t]);
     batch_free(&self->curves);
     drop_leg(self);
     self->bound = self->points->reached;
@@ -138,32 +149,19 @@ static double bits_up_to(uint64_t bound)
 static size_t entries_wanted(const struct ecm_stage1 *self)
 {
     const struct ring *ring = self->guard->ring;
-    const size_t each = self->memory / ring_register_size(ring) / self->count;
-    size_t most = (each - MIN(each, WORKING_REGISTERS)) / 3 / EDWARDS_TABLES;
+    const struct need rest = {WORKING_REGISTERS * self->count, ROUTINE_REGISTERS};
+    size_t most = need_leaves(rest, ring, self->memory) / 3 / EDWARDS_TABLES / self->count;
     most = MIN(most, ring_largest_batch(ring) / self->count);
     const double bits = fmin(bits_up_to(self->b1 - self->bound), MOST_LEG_BITS);
     return multiplier_entries(bits, MIN(most, MULTIPLIER_MOST_ENTRIES));
 }
 
-static int try_tables(struct ecm_stage1 *self, struct error *err)
-{
-    for (size_t t = 0; t < EDWARDS_TABLES; t++) {
-        if (batch_new(&self->tables[t], self->guard->ring, self->entries * self->count, err) < 0) {
-            release_tables(self);
-            return -1;
-        }
-    }
-    return 0;
-}
-
 static int take_tables(struct ecm_stage1 *self, struct error *err)
 {
     self->entries = entries_wanted(self);
-    while (try_tables(self, err) < 0) {
-        if (err->kind != ERROR_MEMORY || self->entries == 1)
+    for (size_t t = 0; t < EDWARDS_TABLES; t++)
+        if (batch_new(&self->tables[t], self->guard->ring, self->entries * self->count, err) < 0)
             return -1;
-        self->entries /= 2;
-    }
     return 0;
 }
 
@@ -346,7 +344,7 @@ int ecm_stage1_advance(struct ecm_stage1 *self, double seconds, struct error *er
         if (take_step(self, left, err) < 0)
             return -1;
         left = deadline - clock_seconds();
-        if (left < seconds / 4)
+        if (left < seconds / 4 || !self->routine)
             break;
     }
     return self->points->reached == self->b1;

@@ -5,8 +5,8 @@
  * a point off its curve for good, and is found when the points are next read. */
 #pragma once
 
-#include "gpu/checked/guard.h"
 #include "gpu/ecm/family.h"
+#include "gpu/ecm/need.h"
 
 #define ECM_MAX_B1 1000000000000ull
 
@@ -19,9 +19,13 @@ struct ecm_points {
 
 void ecm_points_clear(struct ecm_points *points);
 
-/* Opens the guard's ring as stage 1 wants it, for so many curves or more, unless it is open. */
+/* What one curve takes. */
+struct need ecm_stage1_least(void);
+
+/* Opens the guard's ring as stage 1 wants it, unless it is open: for so many curves or more, if so
+ * many bytes hold them. */
 int ecm_stage1_open_ring(struct guard *guard, enum curve_family family, size_t curves,
-                         struct error *err);
+                         uint64_t memory, struct error *err);
 void ecm_stage1_close_ring(struct guard *guard);
 
 /* The most curves that so many bytes of that ring have room for; at least 1. */
@@ -34,7 +38,8 @@ struct ecm_stage1;
 struct ecm_stage1 *ecm_stage1_new(struct guard *guard, struct ecm_points *points, uint64_t b1,
                                   uint64_t memory, double period);
 
-/* Works for about so long. Returns 1 once the points have reached B1, else 0 or -1. */
+/* Works for about so long, or until the ring is replaced, as the next may have less room. Returns 1
+ * once the points have reached B1, else 0 or -1. */
 int ecm_stage1_advance(struct ecm_stage1 *stage1, double seconds, struct error *err);
 
 /* Verifies the legs that are complete, and puts them in the points. */

@@ -14,10 +14,6 @@
 /* Before a checkpoint, a pass that is this near its end is finished. */
 static const double seconds_to_finish_pass = 5;
 
-/* When the device has less free than it was said to, so many tries take less each time. */
-enum { MEMORY_TRIES = 12 };
-static const double memory_retreat = 0.7;
-
 struct ecm_stage2 {
     struct guard *guard;
     struct ecm_costs costs;
@@ -68,14 +64,9 @@ static int take_registers(struct ecm_stage2 *self, struct error *err)
 {
     struct ring *ring = self->guard->ring;
     const struct plan_limits limits = {ring_register_size(ring), ring_largest_batch(ring),
-                                       self->guard->options.terms};
-    for (int tries = 0; tries < MEMORY_TRIES; tries++) {
-        make_plan(self, &limits);
-        self->pass = pass_open(ring, self->costs.exponent, &self->plan, err);
-        if (self->pass || err->kind != ERROR_MEMORY)
-            break;
-        self->costs.memory = (uint64_t)(memory_retreat * (double)self->costs.memory);
-    }
+                                       ring_full_batch(ring), self->guard->options.terms};
+    make_plan(self, &limits);
+    self->pass = pass_open(ring, self->costs.exponent, &self->plan, err);
     if (!self->pass)
         return -1;
     log_debug("M%" PRIu64 ": stage 2 with D = %" PRIu64 ", %zu giants and %zu curves a pass, %s",
@@ -97,7 +88,7 @@ struct ecm_stage2 *ecm_stage2_open(struct guard *guard, const struct ecm_costs *
     guard->options.terms = self->plan.terms;
     guard->options.batch = self->plan.degree * self->plan.sets;
     guard->options.guarded = false;
-    if (guard_open(guard, err) < 0 || take_registers(self, err) < 0) {
+    if (need_open_ring(ecm_plan_least(), guard, costs->memory, err) < 0) {
         ecm_stage2_close(self);
         return NULL;
     }
@@ -194,7 +185,7 @@ int ecm_stage2_advance(struct ecm_stage2 *self, double seconds, struct error *er
     while (!is_done(self)) {
         if (take_step(self, err) < 0)
             return -1;
-        if (clock_seconds() >= deadline)
+        if (clock_seconds() >= deadline || !self->pass)
             break;
     }
     return is_done(self);

@@ -6,8 +6,8 @@
  * a factor with M goes into the product. */
 #pragma once
 
-#include "gpu/checked/guard.h"
 #include "gpu/ecm/curve.h"
+#include "gpu/ecm/need.h"
 
 #define ECM_MAX_B2 10000000000000000ull
 
@@ -35,8 +35,9 @@ struct ecm_stage2 *ecm_stage2_open(struct guard *guard, const struct ecm_costs *
                                    struct curve *curves, size_t count, uint64_t b1, uint64_t b2,
                                    struct error *err);
 
-/* Works for about so long. Returns 1 once every curve has covered b2 or a little more, else 0 or
- * -1. A curve's `product` and `covered` change together, and only to verified values. */
+/* Works for about so long, or until the ring is replaced, as the next may have less room. Returns 1
+ * once every curve has covered b2 or a little more, else 0 or -1. A curve's `product` and `covered`
+ * change together, and only to verified values. */
 int ecm_stage2_advance(struct ecm_stage2 *stage2, double seconds, struct error *err);
 
 /* Before a checkpoint: verifies what can be verified within seconds, and puts it in the curves. */

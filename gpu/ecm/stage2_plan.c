@@ -26,7 +26,7 @@ static const double usual_step_seconds = 1, longest_step_seconds = 20, longest_p
 /* More curves at once are not worth their memory once narrow launches take less than this share. */
 static const double narrow_share = 0.02;
 
-/* The rest is left for the ring's own tables and buffers. */
+/* The rest is left for the ring, which may need more, and for the tables of its convolutions. */
 static const double usable_memory = 0.9;
 
 static uint64_t totient(uint64_t n)
@@ -108,23 +108,40 @@ static double lengthening(unsigned terms)
     return 18 / (18 - log2((double)terms / POINTS_TERMS) / 4);
 }
 
+static size_t registers_of_set(const struct ecm_plan *plan, const struct evaluator_needs *needs)
+{
+    return needs->registers + 2 * ecm_plan_points(plan) + 2 * plan->degree + PASS_SMALL_ENTRIES;
+}
+
+/* Its convolutions are too short to take scratch memory. */
+struct need ecm_plan_least(void)
+{
+    const struct ecm_plan plan = ecm_plan_of(SMALLEST_STRIDE, 1, 1);
+    const struct evaluator_needs needs = evaluator_needs(plan.degree);
+    return (struct need){.registers = registers_of_set(&plan, &needs)};
+}
+
 static size_t sets_that_fit(const struct search *search, const struct ecm_plan *plan,
                             const struct evaluator_needs *needs)
 {
-    const double scratch = (double)convolution_scratch(2 * plan->degree + 1);
-    const double usable = usable_memory * (double)search->costs->memory;
+    const struct ecm_costs *costs = search->costs;
+    const struct plan_limits *limits = search->limits;
+    double register_size = (double)costs->register_size * lengthening(plan->terms);
+    if (limits)
+        register_size = (double)limits->register_size;
+    const size_t full_batch = limits ? limits->full_batch : costs->full_batch;
+    const uint64_t of_ring = need_bytes((struct need){0}, (uint64_t)register_size, full_batch);
+    const uint64_t beside_ring = costs->memory - MIN(of_ring, costs->memory);
+    const double usable = fmin(usable_memory * (double)costs->memory, (double)beside_ring);
 
-    /* Only long convolutions take their scratch, and little memory allows few of those. */
-    const double memory = usable - fmin(scratch, usable / 2);
-    double registers = memory / ((double)search->costs->register_size * lengthening(plan->terms));
-    double largest = registers / 4;
-    if (search->limits) {
-        registers = memory / (double)search->limits->register_size;
-        largest = (double)search->limits->largest_batch;
-    }
-    const size_t points = ecm_plan_points(plan);
-    const size_t each = needs->registers + 2 * points + 2 * plan->degree + PASS_SMALL_ENTRIES;
-    return (size_t)fmin(registers / (double)each, largest / (double)MAX(points, 2 * plan->degree));
+    /* A convolution's scratch is never larger than the registers that it serves. */
+    const double scratch = fmin((double)convolution_scratch(2 * plan->degree + 1), usable / 2);
+    const double registers = (usable - scratch) / register_size;
+    const double largest = limits ? (double)limits->largest_batch : registers / 4;
+    const size_t longest_list =
+        MAX(MAX(ecm_plan_points(plan), 2 * plan->degree), PASS_SMALL_ENTRIES);
+    return (size_t)fmin(registers / (double)registers_of_set(plan, needs),
+                        largest / (double)longest_list);
 }
 
 /* In squarings for each curve: those in launches of whole lists, and those in narrow ones, of an

@@ -29,7 +29,7 @@ struct ecm_plan {
 /* What a ring that is open allows. */
 struct plan_limits {
     uint64_t register_size;
-    size_t largest_batch;
+    size_t largest_batch, full_batch;
     unsigned terms;
 };
 
@@ -37,6 +37,9 @@ struct plan_limits {
  * `limits`, it allows for the longer registers that its terms will need. */
 struct ecm_plan ecm_plan_choose(const struct ecm_costs *costs, const struct plan_limits *limits,
                                 size_t count, uint64_t from, uint64_t to);
+
+/* What the smallest takes, which is one curve at a time. */
+struct need ecm_plan_least(void);
 
 /* The sizes alone, with the largest block, for a stride from 42 up. */
 struct ecm_plan ecm_plan_of(uint64_t stride, size_t blocks, size_t sets);

@@ -1,5 +1,5 @@
-/* A checkpoint's first number holds the values of the crop and its second those of the harvest, end
- * to end. */
+/* A checkpoint's first number holds the values of the crop, its second those of the harvest and its
+ * third those of the leftovers, end to end. */
 #include "gpu/ecm/state.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "gpu/number/numbers.h"
 #include "protocol/divisor.h"
 
-enum { CROP_NUMBER, HARVEST_NUMBER };
+enum { CROP_NUMBER, HARVEST_NUMBER, LEFTOVERS_NUMBER };
 enum { CURVE_RESIDUES = 5, CURVE_VALUES = CURVE_RESIDUES + 1 };
 
 const struct workline *ecm_line(const struct ecm *job)
@@ -50,12 +50,17 @@ void ecm_make_curves(struct ecm *job)
             mpz_init(curve_residue(&job->curves[i], v));
 }
 
-void ecm_drop_crop(struct ecm *job)
+void ecm_close_stages(struct ecm *job)
 {
     ecm_stage1_free(job->stage1);
     ecm_stage2_close(job->stage2);
     job->stage1 = NULL;
     job->stage2 = NULL;
+}
+
+void ecm_drop_crop(struct ecm *job)
+{
+    ecm_close_stages(job);
     for (size_t i = 0; job->curves && i < job->crop.sigmas.count; i++)
         for (size_t v = 0; v < CURVE_RESIDUES; v++)
             mpz_clear(curve_residue(&job->curves[i], v));
@@ -92,10 +97,10 @@ static void unpack(mpz_t value, const mpz_t packed, size_t stride, size_t place)
     mpz_set(value, mpz_roinit_n(view, mpz_limbs_read(packed) + first, (mp_size_t)size));
 }
 
-static void pack_all(mpz_t packed, size_t stride, mpz_t *values, size_t count)
+static void pack_all(mpz_t packed, size_t stride, size_t first, mpz_t *values, size_t count)
 {
     while (count-- > 0)
-        pack(packed, stride, count, values[count]);
+        pack(packed, stride, first + count, values[count]);
 }
 
 static void pack_curves(mpz_t packed, const struct ecm *job)
@@ -128,6 +133,22 @@ static json_t *finds_to_json(const struct finds *finds)
     return list;
 }
 
+static void save_leftovers(struct snapshot *snapshot, const struct ecm *job)
+{
+    json_t *list = json_array();
+    size_t place = 0;
+    for (size_t i = 0; i < job->leftovers.count; i++) {
+        const struct ecm_points *points = &job->leftovers.at[i];
+        json_t *json = sigmas_to_json(&points->sigmas);
+        json_object_set_new(json, "reached", json_integer((json_int_t)points->reached));
+        json_array_append_new(list, json);
+        const size_t count = EDWARDS_VALUES * points->sigmas.count;
+        pack_all(snapshot->numbers[LEFTOVERS_NUMBER], stride_of(job), place, points->values, count);
+        place += count;
+    }
+    json_object_set_new(snapshot->fields, "leftovers", list);
+}
+
 struct snapshot *ecm_snapshot(const struct ecm *job)
 {
     const struct workline *line = ecm_line(job);
@@ -146,24 +167,44 @@ struct snapshot *ecm_snapshot(const struct ecm *job)
     } else if (crop->values) {
         json_object_set_new(fields, "stage1", sigmas_to_json(&crop->sigmas));
         json_object_set_new(fields, "reached", json_integer((json_int_t)crop->reached));
-        pack_all(snapshot->numbers[CROP_NUMBER], stride_of(job), crop->values,
+        pack_all(snapshot->numbers[CROP_NUMBER], stride_of(job), 0, crop->values,
                  EDWARDS_VALUES * crop->sigmas.count);
     }
     const struct harvest *harvest = job->harvest;
     if (harvest && !harvest->is_early) {
         json_object_set_new(fields, "harvest", sigmas_to_json(&harvest->sigmas));
-        pack_all(snapshot->numbers[HARVEST_NUMBER], stride_of(job), harvest->values,
+        pack_all(snapshot->numbers[HARVEST_NUMBER], stride_of(job), 0, harvest->values,
                  HARVEST_VALUES * harvest->sigmas.count);
     }
+    save_leftovers(snapshot, job);
     return snapshot;
+}
+
+static struct sigmas sigmas_from_json(const struct ecm *job, const json_t *json)
+{
+    return (struct sigmas){ecm_family(job), field_integer(json, "first"),
+                           field_integer(json, "count")};
 }
 
 /* None if the field is absent. */
 static struct sigmas sigmas_from(const struct ecm *job, const json_t *fields, const char *key)
 {
-    const json_t *json = json_object_get(fields, key);
-    return (struct sigmas){ecm_family(job), field_integer(json, "first"),
-                           field_integer(json, "count")};
+    return sigmas_from_json(job, json_object_get(fields, key));
+}
+
+/* Their curves, or SIZE_MAX if any of them cannot be right. */
+static size_t count_leftovers(const struct ecm *job, const json_t *list)
+{
+    size_t all = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *json = json_array_get(list, i);
+        const size_t count = sigmas_from_json(job, json).count;
+        const uint64_t reached = field_integer(json, "reached");
+        if (count == 0 || count > CROP_MOST_CURVES || reached > ecm_line(job)->b1)
+            return SIZE_MAX;
+        all += count;
+    }
+    return all;
 }
 
 static bool read_finds(struct finds *finds, const json_t *list, uint64_t exponent)
@@ -209,8 +250,10 @@ static int check_snapshot(const struct ecm *job, const struct snapshot *snapshot
     const size_t in_stage1 = sigmas_from(job, fields, "stage1").count;
     const size_t in_stage2 = sigmas_from(job, fields, "stage2").count;
     const size_t in_harvest = sigmas_from(job, fields, "harvest").count;
-    if (MAX(MAX(in_stage1, in_stage2), in_harvest) > CROP_MOST_CURVES || (in_stage1 && in_stage2) ||
-        done > wanted || in_stage1 + in_stage2 + in_harvest > wanted - done ||
+    const size_t left_over = count_leftovers(job, json_object_get(fields, "leftovers"));
+    if (MAX(MAX(in_stage1, in_stage2), MAX(in_harvest, left_over)) > CROP_MOST_CURVES ||
+        (in_stage1 && in_stage2) || done > wanted ||
+        in_stage1 + in_stage2 + in_harvest + left_over > wanted - done ||
         (line->sigma && wanted > 1))
         return error_set(err, ERROR_DAMAGED, "its counts of curves do not add up");
 
@@ -221,15 +264,16 @@ static int check_snapshot(const struct ecm *job, const struct snapshot *snapshot
 
     const size_t in_crop = EDWARDS_VALUES * in_stage1 + CURVE_VALUES * in_stage2;
     if (!holds_values(job, snapshot->numbers[CROP_NUMBER], in_crop) ||
-        !holds_values(job, snapshot->numbers[HARVEST_NUMBER], HARVEST_VALUES * in_harvest))
+        !holds_values(job, snapshot->numbers[HARVEST_NUMBER], HARVEST_VALUES * in_harvest) ||
+        !holds_values(job, snapshot->numbers[LEFTOVERS_NUMBER], EDWARDS_VALUES * left_over))
         return error_set(err, ERROR_DAMAGED, "its residues are out of range");
     return 0;
 }
 
-static void unpack_all(mpz_t *values, size_t count, const mpz_t packed, size_t stride)
+static void unpack_all(mpz_t *values, size_t count, const mpz_t packed, size_t stride, size_t first)
 {
     for (size_t i = 0; i < count; i++)
-        unpack(values[i], packed, stride, i);
+        unpack(values[i], packed, stride, first + i);
 }
 
 static void unpack_curves(struct ecm *job, const mpz_t packed)
@@ -261,7 +305,23 @@ static void restore_crop(struct ecm *job, const struct snapshot *snapshot)
         return;
     crop->reached = field_integer(snapshot->fields, "reached");
     crop->values = numbers_make(count);
-    unpack_all(crop->values, count, snapshot->numbers[CROP_NUMBER], stride_of(job));
+    unpack_all(crop->values, count, snapshot->numbers[CROP_NUMBER], stride_of(job), 0);
+}
+
+static void restore_leftovers(struct ecm *job, const struct snapshot *snapshot)
+{
+    const json_t *list = json_object_get(snapshot->fields, "leftovers");
+    size_t place = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *json = json_array_get(list, i);
+        struct ecm_points points = {sigmas_from_json(job, json), field_integer(json, "reached")};
+        const size_t count = EDWARDS_VALUES * points.sigmas.count;
+        points.values = numbers_make(count);
+        unpack_all(points.values, count, snapshot->numbers[LEFTOVERS_NUMBER], stride_of(job),
+                   place);
+        leftovers_add(&job->leftovers, points);
+        place += count;
+    }
 }
 
 int ecm_restore(void *data, const struct snapshot *snapshot, struct error *err)
@@ -282,11 +342,12 @@ int ecm_restore(void *data, const struct snapshot *snapshot, struct error *err)
     job->b2 = field_integer(fields, "b2");
     job->fft_length = field_integer(fields, "fft_length");
     restore_crop(job, snapshot);
+    restore_leftovers(job, snapshot);
     const struct sigmas reaped = sigmas_from(job, fields, "harvest");
     if (reaped.count > 0) {
         job->harvest = harvest_new(ecm_line(job), &reaped);
         unpack_all(job->harvest->values, HARVEST_VALUES * reaped.count,
-                   snapshot->numbers[HARVEST_NUMBER], stride_of(job));
+                   snapshot->numbers[HARVEST_NUMBER], stride_of(job), 0);
     }
     return 0;
 }

@@ -6,7 +6,7 @@
 
 #include "gpu/checked/course.h"
 #include "gpu/ecm/harvest.h"
-#include "gpu/ecm/stage1.h"
+#include "gpu/ecm/leftovers.h"
 #include "gpu/ecm/stage2.h"
 
 /* A crop of more than one curve has at most so many, and so many bytes in one residue of each. */
@@ -29,6 +29,7 @@ struct ecm {
     struct ecm_stage1 *stage1;
     struct ecm_stage2 *stage2;
     bool had_early_harvest;
+    struct leftovers leftovers;
 
     struct harvest *harvest;
     struct task *reaper; /* which runs that */
@@ -51,6 +52,9 @@ bool ecm_is_finished(const struct ecm *job);
 
 /* Gives the crop its `curves`, as zeros. */
 void ecm_make_curves(struct ecm *job);
+
+/* What they have not verified is lost. */
+void ecm_close_stages(struct ecm *job);
 
 /* With its stages. */
 void ecm_drop_crop(struct ecm *job);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "gpu/checked/pace.h"
 #include "gpu/ecm/bounds.h"
 #include "gpu/ecm/multiplier.h"
 #include "gpu/ecm/state.h"
@@ -34,12 +35,26 @@ size_t __wrap_ring_full_batch(const struct ring *ring)
     return full_batch ? full_batch : __real_ring_full_batch(ring);
 }
 
+static bool crawls; /* each step is one call, and each leg is the shortest */
+
+__typeof__(pace_batch) __real_pace_batch;
+uint64_t __wrap_pace_batch(const struct pace *pace, double seconds)
+{
+    return crawls ? 1 : __real_pace_batch(pace, seconds);
+}
+
+__typeof__(course_step_seconds) __real_course_step_seconds;
+double __wrap_course_step_seconds(const struct course *course)
+{
+    return crawls ? 0 : __real_course_step_seconds(course);
+}
+
 int __wrap_fsync(int fd)
 {
     return 0;
 }
 
-/* The curves that have gone to a harvest, and among the first 64 of a crop, those with FACTOR. */
+/* The curves that have gone to a harvest, and among the first 64 sigmas, those with FACTOR. */
 static struct sight {
     size_t curves, crops;
     uint64_t last_sigma, in_stage1, in_stage2;
@@ -52,10 +67,11 @@ void __wrap_harvest_take(struct harvest *harvest, size_t i, struct curve *curve)
     seen.curves++;
     seen.crops += i == 0;
     seen.last_sigma = harvest->sigmas.first + i;
-    if (i < 64 && mpz_divisible_ui_p(curve->z, factor))
-        seen.in_stage1 |= UINT64_C(1) << i;
-    else if (i < 64 && mpz_divisible_ui_p(curve->product, factor))
-        seen.in_stage2 |= UINT64_C(1) << i;
+    const uint64_t place = seen.last_sigma - first_sigma;
+    if (place < 64 && mpz_divisible_ui_p(curve->z, factor))
+        seen.in_stage1 |= UINT64_C(1) << place;
+    else if (place < 64 && mpz_divisible_ui_p(curve->product, factor))
+        seen.in_stage2 |= UINT64_C(1) << place;
     __real_harvest_take(harvest, i, curve);
 }
 
@@ -80,7 +96,7 @@ static int reset(void **state)
 {
     first_sigma = full_batch = 0;
     wrong_product = 0;
-    products_vanish = false;
+    products_vanish = crawls = false;
     seen = (struct sight){0};
     return 0;
 }
@@ -175,6 +191,14 @@ static uint64_t set_of(const unsigned *sigmas, size_t count)
     return set;
 }
 
+static void assert_finds_are_as_predicted(void)
+{
+    const uint64_t in_stage2 = set_of(stage2_sigmas, COUNT_OF(stage2_sigmas));
+    assert_int_equal(seen.in_stage1, set_of(stage1_sigmas, COUNT_OF(stage1_sigmas)));
+    assert_int_equal(seen.in_stage2 & in_stage2, in_stage2);
+    assert_true(__builtin_popcountll(seen.in_stage2) < 2 * __builtin_popcountll(in_stage2));
+}
+
 static void assert_crop_is_as_predicted(struct rig *rig)
 {
     first_sigma = 100;
@@ -184,10 +208,7 @@ static void assert_crop_is_as_predicted(struct rig *rig)
     assert_string_equal(result.factors, FACTOR);
     assert_int_equal(result.curves, 40);
     assert_int_equal(result_error_total(&result.errors), 0);
-    const uint64_t in_stage2 = set_of(stage2_sigmas, COUNT_OF(stage2_sigmas));
-    assert_int_equal(seen.in_stage1, set_of(stage1_sigmas, COUNT_OF(stage1_sigmas)));
-    assert_int_equal(seen.in_stage2 & in_stage2, in_stage2);
-    assert_true(__builtin_popcountll(seen.in_stage2) < 2 * __builtin_popcountll(in_stage2));
+    assert_finds_are_as_predicted();
 }
 
 static void each_curve_of_a_crop_is_that_of_its_sigma(void **state)
@@ -199,6 +220,40 @@ static void each_curve_of_a_crop_is_that_of_its_sigma(void **state)
     rig.setup.device = test_device();
     rig.setup.settings.transform = TRANSFORM_FP64;
     assert_crop_is_as_predicted(&rig);
+}
+
+/* It makes a leg or two of stage 1, which outlast a stop. */
+static void crawl_and_stop(struct rig *rig)
+{
+    const double before = rig_progress(rig).fraction;
+    crawls = true;
+    for (int i = 0; i < 100; i++)
+        assert_int_equal(rig_step(rig), WORK_RUNNING);
+    crawls = false;
+    rig_stop(rig);
+    assert_true(rig_progress(rig).fraction > before);
+    rig_kill(rig);
+}
+
+static void a_crop_that_moves_to_less_memory_is_cut_and_loses_nothing(void **state)
+{
+    enum { REGISTER = 1637 / 8 + 4 * sizeof(mpz_t), CURVE = 43 * REGISTER };
+    first_sigma = 100;
+    full_batch = 40;
+    struct rig rig = rig_new("ECM=1,2,1637,-1,300,3000,40,\"" FACTOR "\"");
+    crawl_and_stop(&rig);
+
+    full_batch = 1;
+    rig.setup.settings.memory = 25 * CURVE;
+    crawl_and_stop(&rig);
+    rig.setup.settings.memory = 10 * CURVE;
+    crawl_and_stop(&rig);
+
+    rig.setup.settings.memory = 0;
+    const struct result result = rig_result(&rig);
+    assert_true(result.curves == 40 && seen.curves == 40 && seen.crops == 3);
+    assert_int_equal(result_error_total(&result.errors), 0);
+    assert_finds_are_as_predicted();
 }
 
 static void a_factor_of_stage_1_does_not_wait_for_a_long_stage_2(void **state)
@@ -346,6 +401,7 @@ static void a_checkpoint_that_cannot_be_right_is_set_aside(void **state)
         "{\"b1\": 31}",
         "{\"b2\": 3}",
         "{\"stage1\": {\"first\": 9, \"count\": 1}}",
+        "{\"leftovers\": [{\"first\": 9, \"count\": 1, \"reached\": 9}]}",
         "{\"harvest\": {\"first\": 9, \"count\": -1}}",
         "{\"finds\": [{\"sigma\": 9, \"stage\": 1, \"factors\": \"7\"}]}",
     };
@@ -494,6 +550,7 @@ int main(int argc, char **argv)
         TEST(a_factor_comes_out_at_its_bounds_and_not_below),
         TEST(the_published_curves_find_their_factors),
         TEST(each_curve_of_a_crop_is_that_of_its_sigma),
+        TEST(a_crop_that_moves_to_less_memory_is_cut_and_loses_nothing),
         TEST(a_factor_of_stage_1_does_not_wait_for_a_long_stage_2),
         TEST(a_known_factor_is_not_found_again),
         TEST(factors_that_come_out_together_are_split),
