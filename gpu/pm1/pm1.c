@@ -78,12 +78,6 @@ static void start_gcd(struct pm1 *job)
     job->covered = pm1_stage2_covered(job);
 }
 
-static void board_test(struct pm1 *job)
-{
-    stage1_exponent(job->exponent, pm1_line(job)->exponent, 0, job->bounds.b1);
-    job->ride = ride_new(job->exponent, &job->costs);
-}
-
 /* Sets up what the phase needs, and lets go of the device if that is nothing. */
 static int begin_phase(struct pm1 *job, struct error *err)
 {
@@ -93,9 +87,11 @@ static int begin_phase(struct pm1 *job, struct error *err)
 
     chain_rest(&job->chain);
     stage2_release(&job->stage2);
-    if (job->phase == RIDING)
-        board_test(job);
-    else if (job->phase == STAGE2)
+    if (job->phase == RIDING) {
+        job->ride = ride_new();
+        return stage1_start(job, err);
+    }
+    if (job->phase == STAGE2)
         stage2_start(&job->stage2, job->chain.verified.value, &job->costs);
     else if (job->phase == LAST_GCD)
         start_gcd(job);
@@ -122,7 +118,6 @@ static void pm1_close(void *data)
     chain_clear(&job->chain);
     course_close(&job->course);
     ride_free(job->leg.ride);
-    snapshot_free(job->leg.saved);
     mpz_clear(job->exponent);
     free(job);
 }
@@ -283,10 +278,10 @@ static enum work_state pm1_advance(void *data, struct error *err)
     int rc = 0;
     if (job->gcd && task_is_done(job->gcd))
         rc = collect_gcd(job, err);
-    else if (job->phase == RIDING)
-        rc = advance_ride(job, err);
     else if (job->leg.making)
         rc = stage1_await_exponent(job, err);
+    else if (job->phase == RIDING)
+        rc = advance_ride(job, err);
     else if (job->phase == STAGE1)
         rc = advance_stage1(job, err);
     else if (job->phase == STAGE2)
@@ -294,7 +289,7 @@ static enum work_state pm1_advance(void *data, struct error *err)
 
     if (rc < 0)
         return WORK_FAILED;
-    if (job->phase == STAGE1 || job->phase == STAGE2)
+    if (job->phase == STAGE1 || job->phase == STAGE2 || job->leg.making)
         return WORK_RUNNING;
     if (job->phase == RIDING || job->gcd)
         return WORK_WAITING;
@@ -331,9 +326,7 @@ static enum work_state pm1_sample(void *data, const struct work_sample *sample, 
     struct pm1 *job = data;
     const struct work_sample half = {.seconds = sample->seconds / 2};
     int rc = 0;
-    if (job->leg.making)
-        rc = stage1_await_exponent(job, err);
-    else if (job->phase == STAGE1)
+    if (job->phase == STAGE1)
         rc = sample_stage1(job, &half, err);
     else
         rc = sample_stage2(job, &half, err);

@@ -18,11 +18,14 @@
 #define USUAL_CHECK_SECONDS 300.0
 
 enum { MAX_WIDTH = 12 };
+enum { RIDE_SNAPSHOT_NUMBER = 2 };         /* which of a checkpoint's numbers is the ride's */
 enum { FIRST, SUM, TOTAL, TWIN, BUCKETS }; /* the registers */
 
 struct ride {
     struct chain_rider rider; /* first, so that its address is the ride's */
     mpz_srcptr exponent;
+    uint64_t fingerprint; /* of the exponent; until there is one, that of the loaded state */
+    uint64_t resumed_at;
     enum ride_state state;
 
     /* At the chain's mark, y is 3 to the power of the exponent's lowest `taken` bits. */
@@ -161,11 +164,10 @@ static void ride_commit(struct chain_rider *rider)
 }
 
 /* Short of memory, it settles for at most half of the buckets that there was room for. */
-static int allocate(struct ride *ride, struct guard *guard, struct error *err)
+static int allocate(struct ride *ride, struct error *err)
 {
-    ride->guard = guard;
     size_t count = 0, wanted = BUCKETS + (1u << ride->width);
-    while (count < wanted && guard_hold(guard, &ride->registers[count], err) == 0)
+    while (count < wanted && guard_hold(ride->guard, &ride->registers[count], err) == 0)
         count++;
     if (count == wanted)
         return 0;
@@ -183,18 +185,16 @@ static int ride_resume(struct chain_rider *rider, struct guard *guard, uint64_t 
                        struct error *err)
 {
     struct ride *ride = (struct ride *)rider;
+    ride->guard = guard;
+    ride->resumed_at = iteration;
+    if (!ride->exponent)
+        return 0;
     return_to_mark(ride);
     if (ride->state == RIDE_GOING && iteration > ride->taken)
         end_ride(ride, RIDE_MISSED);
     if (ride->state != RIDE_GOING || ride->registers[FIRST])
         return 0;
-    return allocate(ride, guard, err);
-}
-
-/* Tells one exponent from another. */
-static uint64_t fingerprint(const struct ride *ride)
-{
-    return mpz_fdiv_ui(ride->exponent, (1ul << 61) - 1);
+    return allocate(ride, err);
 }
 
 static void ride_save(const struct chain_rider *rider, struct snapshot *snapshot)
@@ -203,7 +203,7 @@ static void ride_save(const struct chain_rider *rider, struct snapshot *snapshot
     if (ride->state == RIDE_MISSED || mpz_sgn(ride->y) == 0)
         return;
     json_object_set_new(snapshot->fields, "pm1",
-                        json_pack("{sI sI}", "fingerprint", (json_int_t)fingerprint(ride), "taken",
+                        json_pack("{sI sI}", "fingerprint", (json_int_t)ride->fingerprint, "taken",
                                   (json_int_t)ride->taken));
     mpz_set(snapshot->numbers[RIDE_SNAPSHOT_NUMBER], ride->y);
 }
@@ -213,18 +213,20 @@ static void ride_load(struct chain_rider *rider, const struct snapshot *snapshot
 {
     struct ride *ride = (struct ride *)rider;
     const json_t *fields = json_object_get(snapshot->fields, "pm1");
-    if ((uint64_t)field_integer(fields, "fingerprint") != fingerprint(ride) ||
-        mpz_sgn(snapshot->numbers[RIDE_SNAPSHOT_NUMBER]) == 0)
+    const uint64_t fingerprint = field_integer(fields, "fingerprint");
+    if (mpz_sgn(snapshot->numbers[RIDE_SNAPSHOT_NUMBER]) == 0)
         return;
-    ride->taken = field_integer(fields, "taken");
+    if (ride->exponent && fingerprint != ride->fingerprint)
+        return;
+    ride->fingerprint = fingerprint;
+    ride->taken = ride->next = field_integer(fields, "taken");
     mpz_set(ride->y, snapshot->numbers[RIDE_SNAPSHOT_NUMBER]);
 }
 
-struct ride *ride_new(const mpz_t exponent, const struct costs *costs)
+struct ride *ride_new(void)
 {
     struct ride *ride = memory_new(1, sizeof *ride);
     ride->rider = (struct chain_rider){
-        .end = mpz_sizeinbase(exponent, 2),
         .next = ride_next,
         .take = ride_take,
         .verify = ride_verify,
@@ -233,11 +235,26 @@ struct ride *ride_new(const mpz_t exponent, const struct costs *costs)
         .save = ride_save,
         .load = ride_load,
     };
-    ride->exponent = exponent;
     mpz_init_set_ui(ride->y, 1);
     mpz_init(ride->folded);
-    cheapest_width(&ride->width, (double)ride->rider.end, costs);
     return ride;
+}
+
+int ride_set_exponent(struct ride *ride, const mpz_t exponent, const struct costs *costs,
+                      struct error *err)
+{
+    const uint64_t fingerprint = mpz_fdiv_ui(exponent, (1ul << 61) - 1);
+    if (fingerprint != ride->fingerprint) { /* what it has loaded is another ride's */
+        ride->taken = ride->next = 0;
+        mpz_set_ui(ride->y, 1);
+    }
+    ride->exponent = exponent;
+    ride->fingerprint = fingerprint;
+    ride->rider.end = mpz_sizeinbase(exponent, 2);
+    cheapest_width(&ride->width, (double)ride->rider.end, costs);
+    if (!ride->guard) /* its chain has yet to start */
+        return 0;
+    return ride_resume(&ride->rider, ride->guard, ride->resumed_at, err);
 }
 
 void ride_free(struct ride *ride)

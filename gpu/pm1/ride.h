@@ -6,16 +6,18 @@
 #include "gpu/checked/checkpoint.h"
 #include "gpu/pm1/costs.h"
 
-enum { RIDE_SNAPSHOT_NUMBER = 2 }; /* which of a checkpoint's numbers is the ride's */
-
 struct ride;
 
 /* What a ride for an exponent of so many bits adds to the test, in squarings. */
 double ride_cost(double bits, const struct costs *costs);
 
+/* Until it has an exponent, its chain may be loaded, started and saved, but must not run. */
+struct ride *ride_new(void);
+
 /* Towards x_0^exponent, where x_0 is the chain's first residue: 3 on a test. If the chain is
  * shifted, p must divide the exponent. The exponent must outlive the ride. */
-struct ride *ride_new(const mpz_t exponent, const struct costs *costs);
+int ride_set_exponent(struct ride *ride, const mpz_t exponent, const struct costs *costs,
+                      struct error *err);
 
 /* After the test is closed. Its ring frees whatever registers the ride still had. */
 void ride_free(struct ride *ride);

@@ -13,42 +13,44 @@ void stage1_plan_leg(struct pm1 *job, uint64_t from)
     job->chain.verified.iteration = 0;
 }
 
-static void board_ride(struct pm1 *job)
+static int board_own_chain(struct pm1 *job, struct error *err)
 {
     struct leg *leg = &job->leg;
-    leg->ride = ride_new(job->exponent, &job->costs);
-    struct chain_rider *rider = job->chain.rider = ride_rider(leg->ride);
-    if (leg->saved)
-        rider->load(rider, leg->saved);
-    snapshot_free(leg->saved);
-    leg->saved = NULL;
+    if (!leg->ride)
+        leg->ride = ride_new();
+    job->chain.rider = ride_rider(leg->ride);
+    return ride_set_exponent(leg->ride, job->exponent, &job->costs, err);
 }
 
 static int start_chain(struct pm1 *job, struct error *err)
 {
-    struct guard *guard = &job->course.guard;
     struct chain *chain = &job->chain;
-    chain->exponent = NULL;
-    if (job->leg.from)
-        board_ride(job);
-    else
-        chain->exponent = job->exponent;
-    if (guard_open(guard, err) < 0)
+    chain->exponent = job->leg.from ? NULL : job->exponent;
+    if (job->leg.from && board_own_chain(job, err) < 0)
+        return -1;
+    if (guard_open(&job->course.guard, err) < 0)
         return -1;
     return chain_start(chain, chain->verified.iteration, chain->verified.value, err);
 }
 
-/* Only a first leg can be long, so no ride's saved state waits for a task. */
+static int use_exponent(struct pm1 *job, struct error *err)
+{
+    if (job->phase == RIDING)
+        return ride_set_exponent(job->ride, job->exponent, &job->costs, err);
+    return start_chain(job, err);
+}
+
 int stage1_start(struct pm1 *job, struct error *err)
 {
     struct leg *leg = &job->leg;
     const uint64_t p = pm1_line(job)->exponent;
-    if (leg->from == 0 && leg->to > LATER_LEG_MAX) {
-        leg->making = stage1_exponent_start(p, leg->from, leg->to);
+    const bool is_benchmark = job->course.setup.dir < 0; /* whose steps only square */
+    if (stage1_leg_is_long(leg->from, leg->to) && !is_benchmark) {
+        leg->making = stage1_exponent_start(p, leg->to);
         return 0;
     }
     stage1_exponent(job->exponent, p, leg->from, leg->to);
-    return start_chain(job, err);
+    return use_exponent(job, err);
 }
 
 int stage1_await_exponent(struct pm1 *job, struct error *err)
@@ -61,7 +63,7 @@ int stage1_await_exponent(struct pm1 *job, struct error *err)
     stage1_exponent_join(job->exponent, leg->making);
     leg->making = NULL;
     course_begin(&job->course);
-    return start_chain(job, err);
+    return use_exponent(job, err);
 }
 
 int stage1_advance(struct pm1 *job, struct error *err)

@@ -10,11 +10,11 @@
 /* Plans the leg from this bound, whose y is the chain's verified value. */
 void stage1_plan_leg(struct pm1 *job, uint64_t from);
 
-/* Goes on with the job's leg, from its verified state. A long one's exponent is left in the making,
- * so that neither a stop nor the jobs that share the card wait for it. */
+/* Goes on with the job's leg from its verified state, on its own chain or by its ride on a test.
+ * A long leg's exponent is left in the making, so that a stop does not wait for it. */
 int stage1_start(struct pm1 *job, struct error *err);
 
-/* In place of a step while `leg.making` is set: waits a moment, or starts the chain. */
+/* In place of a step while `leg.making` is set: waits a moment, or takes the exponent. */
 int stage1_await_exponent(struct pm1 *job, struct error *err);
 
 /* Works for a step. Returns 1 once the chain's verified value is the y of B1, or 0 or -1. */

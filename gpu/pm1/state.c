@@ -102,11 +102,12 @@ int pm1_save_durably(struct pm1 *job, struct error *err)
     return checkpoint_flush(&job->course.checkpoint, err);
 }
 
-static struct snapshot *copy_ride_state(const struct snapshot *snapshot)
+static struct ride *load_ride(const struct snapshot *snapshot)
 {
-    struct snapshot *copy = snapshot_new(json_deep_copy(snapshot->fields));
-    mpz_set(copy->numbers[RIDE_SNAPSHOT_NUMBER], snapshot->numbers[RIDE_SNAPSHOT_NUMBER]);
-    return copy;
+    struct ride *ride = ride_new();
+    struct chain_rider *rider = ride_rider(ride);
+    rider->load(rider, snapshot);
+    return ride;
 }
 
 int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
@@ -156,7 +157,7 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
     job->phase = (enum phase)phase;
     job->leg = leg;
     if (phase == STAGE1 && leg.from)
-        job->leg.saved = copy_ride_state(snapshot);
+        job->leg.ride = load_ride(snapshot);
     job->stage2.range = range;
     job->stage2.done = done;
     job->stage2.facts = (struct stage2_facts){

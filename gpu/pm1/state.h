@@ -11,9 +11,8 @@ enum phase { RIDING, STAGE1, STAGE2, LAST_GCD, FINISHED };
 /* The part of stage 1 that is in hand: from one bound, or 0, to a higher one. */
 struct leg {
     uint64_t from, to;
-    struct ride *ride;      /* on the job's own chain, unless the leg is from 0 */
-    struct snapshot *saved; /* that ride's state, from a checkpoint, until there is a ride */
-    struct task *making;    /* its exponent; the chain has not started while this is set */
+    struct ride *ride;   /* on the job's own chain, unless the leg is from 0 */
+    struct task *making; /* its exponent; no chain may run while this is set */
 };
 
 struct pm1 {

@@ -31,7 +31,10 @@ static struct {
     struct shelf *shelf;
     struct error err;
     uint64_t leg_max;
+    bool first_legs_are_long;
     atomic_bool holds_exponents;
+    atomic_uint exponents_made;
+    mpz_ptr last_made;
     unsigned triples, differences;
     unsigned multiply_in, square_in, register_in; /* calls until one goes wrong */
 } world;
@@ -41,6 +44,7 @@ static int set_up(void **state)
     world.dir = test_directory(NULL);
     world.shelf = shelf_new(world.dir);
     world.leg_max = 1000000;
+    world.first_legs_are_long = false;
     world.multiply_in = world.square_in = world.register_in = 0;
     return 0;
 }
@@ -80,6 +84,11 @@ uint64_t __wrap_stage1_leg_end(uint64_t from, uint64_t b1)
     return MIN(b1, from + world.leg_max);
 }
 
+bool __wrap_stage1_leg_is_long(uint64_t from, uint64_t to)
+{
+    return from == 0 && world.first_legs_are_long;
+}
+
 __typeof__(smooth_multiplier) __real_smooth_multiplier;
 void __wrap_smooth_multiplier(mpz_t e, uint64_t first, uint64_t from, uint64_t to)
 {
@@ -89,6 +98,8 @@ void __wrap_smooth_multiplier(mpz_t e, uint64_t first, uint64_t from, uint64_t t
         clock_sleep(0.01);
     }
     __real_smooth_multiplier(e, first, from, to);
+    world.last_made = e;
+    world.exponents_made++;
 }
 
 __typeof__(residue_square_triple) __real_residue_square_triple;
@@ -438,38 +449,79 @@ static void a_fresh_run_replaces_a_wrong_kept_stage_1(void **state)
     assert_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
 }
 
+/* So that the next has to be made anew. */
+static void displace_long_exponent(void)
+{
+    mpz_t e;
+    mpz_init(e);
+    stage1_exponent_join(e, stage1_exponent_start(2029, 1));
+    mpz_clear(e);
+}
+
+/* Stops the job in stage 1, and again while it waits for its exponent, and then finishes it. */
+static void stop_while_exponent_is_held(struct rig *rig, bool wants_card_alone)
+{
+    world.first_legs_are_long = true;
+    rig_run_to(rig, 100);
+    const struct work_progress before = rig_progress(rig);
+    rig_stop(rig);
+
+    displace_long_exponent();
+    world.holds_exponents = true;
+    assert_int_equal(rig_step(rig), WORK_RUNNING);
+    assert_int_equal(work_wants_card_alone(rig->job), wants_card_alone);
+    rig_stop(rig);
+    assert_int_equal(rig_progress(rig).iteration, before.iteration);
+    assert_float_equal(rig_progress(rig).fraction, before.fraction, 0.01);
+
+    world.holds_exponents = false;
+    assert_result(rig_result(rig), 1000, 0, STAGE1_FACTOR);
+    assert_stage1_is_kept(2017, 1000);
+}
+
 static void a_stop_does_not_wait_for_a_long_exponent_and_loses_nothing(void **state)
 {
-    world.leg_max = FIRST_LEG_MAX;
-    struct rig rig = begin(BARREN_LINE "4100000,1");
+    struct rig rig = begin(STAGE1_LINE "1000,1");
+    stop_while_exponent_is_held(&rig, false);
+}
+
+static void a_stop_does_not_wait_for_a_long_ride_and_loses_nothing(void **state)
+{
+    struct rig rig = begin("B1=1000,B2=1000;PRP=1,2,2017,-1,0,1");
+    stop_while_exponent_is_held(&rig, true);
+    assert_int_equal(world.triples, 0);
+}
+
+static void a_long_ride_that_comes_too_late_goes_alone(void **state)
+{
+    world.first_legs_are_long = true;
+    struct rig rig = begin("B1=900,B2=900;PRP=1,2,2017,-1,0,1");
     rig_run_to(&rig, 100);
     rig_stop(&rig);
 
-    world.holds_exponents = true;
-    const struct work_progress held = rig_progress(&rig);
-    assert_true(held.iteration >= 100);
-    assert_int_equal(rig_step(&rig), WORK_RUNNING);
-    assert_false(work_wants_card_alone(rig.job));
-    rig_stop(&rig);
-    assert_int_equal(rig_progress(&rig).iteration, held.iteration);
+    /* The test's checkpoint now holds the state of another ride. */
+    assert_int_equal(unlinkat(rig.setup.dir, "pm1", 0), 0);
+    assert_int_equal(unlinkat(rig.setup.dir, "pm1.old", 0), 0);
+    rig.setup.line.b1 = rig.setup.line.b2 = 1000;
+    assert_result(rig_result(&rig), 1000, 0, STAGE1_FACTOR);
+    assert_true(world.triples > 0);
+    assert_stage1_is_kept(2017, 1000);
+}
 
-    world.holds_exponents = false;
-    rig_run_to(&rig, held.iteration + 100);
-    assert_ok(work_checkpoint(rig.job, &rig.err) == 0, &rig.err);
-    const struct work_progress later = rig_progress(&rig);
-    assert_in_range(held.iterations, 0.99 * later.iterations, 1.01 * later.iterations);
+static void jobs_with_one_b1_share_a_long_exponent_unless_it_has_changed(void **state)
+{
+    world.first_legs_are_long = true;
+    displace_long_exponent();
+    world.exponents_made = 0;
+    run(BARREN_LINE "700,1");
+    run(STAGE1_LINE "700,1");
+    assert_int_equal(world.exponents_made, 1);
+    assert_stage1_is_kept(2017, 700);
 
-    mpz_t e, y, modulus;
-    mpz_inits(e, modulus, NULL);
-    mpz_init_set_ui(y, 3);
-    stage1_exponent(e, 2029, 0, 4100000);
-    mpz_tdiv_q_2exp(e, e, later.iterations - later.res64_iteration);
-    mersenne_number(modulus, 2029);
-    mpz_powm(y, y, e, modulus);
-    assert_true(later.res64_iteration > held.iteration);
-    assert_int_equal(later.res64, mpz_get_ui(y));
-    mpz_clears(e, y, modulus, NULL);
-    rig_free(&rig);
+    mpz_combit(world.last_made, 99);
+    run(STAGE2_LINE "700,1");
+    assert_int_equal(world.exponents_made, 2);
+    assert_stage1_is_kept(2239, 700);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -479,6 +531,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_fresh_run_replaces_a_wrong_kept_stage_1),
         TEST(a_stop_does_not_wait_for_a_long_exponent_and_loses_nothing),
+        TEST(a_stop_does_not_wait_for_a_long_ride_and_loses_nothing),
+        TEST(a_long_ride_that_comes_too_late_goes_alone),
+        TEST(jobs_with_one_b1_share_a_long_exponent_unless_it_has_changed),
         TEST(a_deleted_file_neither_keeps_one_out_nor_pushes_one_out),
         TEST(a_higher_b1_goes_on_from_the_kept_one),
         TEST(a_higher_b2_does_only_the_new_primes),
