@@ -262,22 +262,23 @@ static bool has_changed(const struct inventory *inventory, const struct file *fi
            now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
 }
 
-static bool is_program(struct inventory *inventory, struct file *file)
+bool inventory_starts_with(const struct inventory *inventory, const struct file *file,
+                           const char *magic)
 {
-    char magic[SELFMAG] = "";
+    char start[32] = "";
     int fd = openat(inventory->dir, file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    ssize_t size = read(fd, magic, SELFMAG);
+    ssize_t size = read(fd, start, sizeof start - 1);
     close(fd);
-    return size == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    return size > 0 && strncmp(start, magic, strlen(magic)) == 0;
 }
 
 static bool holds_no_work(struct inventory *inventory, struct file *file)
 {
     if (file->role == ROLE_NO_WORK || file->status.st_size == 0)
         return true;
-    return file->role == ROLE_UNUSABLE && is_program(inventory, file);
+    return file->role == ROLE_UNUSABLE && inventory_starts_with(inventory, file, ELFMAG);
 }
 
 void inventory_close(struct inventory *inventory)

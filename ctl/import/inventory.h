@@ -58,6 +58,10 @@ void inventory_name(struct inventory *inventory, struct file *file, unsigned lin
 char *inventory_read(struct inventory *inventory, struct file *file, size_t limit, size_t *size);
 FILE *inventory_open(struct inventory *inventory, struct file *file);
 
+/* False if it cannot be read. `magic` is a few bytes. */
+bool inventory_starts_with(const struct inventory *inventory, const struct file *file,
+                           const char *magic);
+
 /* Calls `visit` for each line that is not blank. */
 void inventory_read_lines(struct inventory *inventory, struct file *file, size_t limit,
                           void (*visit)(void *data, unsigned number, char *text), void *data);

@@ -144,10 +144,20 @@ static void settle_unfinished(struct sending *sending, const struct unfinished *
                        "progress, finish that in the old program and import again");
 }
 
+/* GMP-ECM leaves the name of a save file to its user, who may pick one like another program's. */
+static void find_ecm_files(struct inventory *inventory, enum role among)
+{
+    for (struct file *file = NULL; (file = inventory_next(inventory, among, file));)
+        if (inventory_starts_with(inventory, file, "METHOD=P-1;"))
+            file->role = ROLE_STAGE1_LINES;
+}
+
 int stage1_send_all(struct session *session, struct error *err)
 {
     struct inventory *inventory = &session->inventory;
     struct sending sending = {session, .kept = json_object(), .err = err};
+    find_ecm_files(inventory, ROLE_UNUSABLE);
+    find_ecm_files(inventory, ROLE_STAGE1);
     mpz_init(sending.stage1.y);
     while (sending.rc == 0 && (sending.file = inventory_next(inventory, ROLE_STAGE1, sending.file)))
         send_binary(&sending);

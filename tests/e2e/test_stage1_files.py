@@ -153,6 +153,9 @@ FINISHED = {
     "resume_p2239_B1_500.save": lambda: ecm_line(stage1()),
     "2239/2239-500.p1final": lambda: gpuowl_final(stage1(extra=256)),
     "2239/2239.p1.prime95": lambda: prime95_done(stage1(extra=256), version=7),
+    "M2239.txt": lambda: ecm_line(stage1()),
+    "M0002239": lambda: ecm_line(stage1()),
+    "run.chk": lambda: ecm_line(stage1()),
     "notepad.sav": lambda: ecm_line(stage1()).replace("\n", "\r\n").encode("utf-16"),
 }
 
