@@ -52,15 +52,17 @@ static double chance(const struct workline *line, uint64_t b1, uint64_t b2)
     return pm1_chance(line->exponent, bits, b1, b2);
 }
 
-/* A kept stage, or a start for stage 2, means that an earlier run found nothing up to there. */
+/* A start for stage 2 means that an earlier run went up to there. What two runs can both find is
+ * what one to the lower of each bound can. */
 double bounds_chance(const struct bounds *bounds, const struct workline *line)
 {
     uint64_t start = bounds_range(bounds, line).start;
     double earlier = 0;
     if (start > bounds->b1)
         earlier = chance(line, bounds->b1, start);
-    else if (bounds->kept_b1)
-        earlier = chance(line, bounds->kept_b1, bounds->kept_b1);
+    if (bounds->tried_b1)
+        earlier = fmax(earlier, chance(line, MIN(bounds->tried_b1, bounds->b1),
+                                       MIN(bounds->tried_b2, bounds->b2)));
     return fmax(0, (chance(line, bounds->b1, bounds->b2) - earlier) / (1 - earlier));
 }
 
@@ -90,7 +92,7 @@ static double appraise(struct bounds *bounds, const struct search *search)
     double p = (double)line->exponent;
     uint64_t first_leg = bounds->kept_b1 ? 0 : stage1_leg_end(0, bounds->b1);
     uint64_t later_legs = bounds->b1 - bounds->kept_b1 - first_leg;
-    double bits = (double)first_leg / M_LN2 + log2(2 * p);
+    double bits = first_leg ? (double)first_leg / M_LN2 + log2(2 * p) : 0;
     double value = fmax((tests_saved(line) + PROOF_SHARE) * p, search->least_value);
 
     /* The exponent has at most 1.04 times the bits estimated, and must end inside the test. */

@@ -18,6 +18,9 @@ struct bounds {
 
     /* How far each stage had come on the shelf, or 0. A higher B1 needs all of stage 2 again. */
     uint64_t kept_b1, kept_b2;
+
+    /* The shelf's bounds, or 0, whether or not this run builds on them. */
+    uint64_t tried_b1, tried_b2;
 };
 
 /* Returns the seconds that the run is expected to save, which can be negative. */
@@ -32,5 +35,5 @@ bool bounds_build_on(struct bounds *bounds, const struct shelf_label *kept,
 /* Empty, with start >= end, if there is no stage 2. */
 struct prime_range bounds_range(const struct bounds *bounds, const struct workline *line);
 
-/* The chance of a factor. */
+/* The chance of a factor that no earlier run has found. */
 double bounds_chance(const struct bounds *bounds, const struct workline *line);

@@ -19,27 +19,37 @@ static void tell_new_part(const struct shelf_label *kept, const struct bounds *b
                  kept->b1, source, bounds->b1 > kept->b1 ? "; only the rest of it is new" : "");
 }
 
-static int take(struct pm1 *job, struct bounds *bounds, struct error *err)
+static int build_on(struct pm1 *job, const struct shelf_label *kept, struct bounds *bounds,
+                    struct error *err)
 {
     struct shelf *shelf = job->course.setup.shelf;
-    struct shelf_label kept;
-    int found = shelf_find(shelf, pm1_line(job)->exponent, &kept, err);
-    if (found <= 0)
-        return found;
     struct bounds shorter = *bounds;
-    if (!bounds_build_on(&shorter, &kept, pm1_line(job), &job->costs)) {
+    if (!bounds_build_on(&shorter, kept, pm1_line(job), &job->costs)) {
         log_info("M%" PRIu64 ": stage 1 to B1 = %" PRIu64
                  " is kept, but this run starts afresh, as %s",
-                 kept.exponent, kept.b1,
-                 kept.b1 >= bounds->b1 ? "it goes no higher" : "that is quicker");
+                 kept->exponent, kept->b1,
+                 kept->b1 >= bounds->b1 ? "it goes no higher" : "that is quicker");
         return 0;
     }
-    if (shelf_read(shelf, &kept, job->chain.verified.value, job->stage2.product, err) < 0)
+    if (shelf_read(shelf, kept, job->chain.verified.value, job->stage2.product, err) < 0)
         return -1;
     if (!shorter.kept_b2)
         mpz_set_ui(job->stage2.product, 1);
     *bounds = shorter;
-    tell_new_part(&kept, bounds);
+    tell_new_part(kept, bounds);
+    return 0;
+}
+
+static int take(struct pm1 *job, struct bounds *bounds, struct error *err)
+{
+    struct shelf_label kept;
+    int found = shelf_find(job->course.setup.shelf, pm1_line(job)->exponent, &kept, err);
+    if (found <= 0)
+        return found;
+    if (build_on(job, &kept, bounds, err) < 0)
+        return -1;
+    bounds->tried_b1 = kept.b1;
+    bounds->tried_b2 = kept.b2;
     return 0;
 }
 
@@ -73,7 +83,21 @@ static int remove_if_different(const struct pm1 *job, struct error *err)
     return rc;
 }
 
-void kept_leave(const struct pm1 *job)
+/* Both stages end with a try, and the user need hear of only one. */
+static void tell_not_kept(struct pm1 *job, const struct shelf_label *label, const struct error *err)
+{
+    if (job->is_left_off_shelf)
+        return;
+    job->is_left_off_shelf = true;
+    const int stage = label->b2 > label->b1 ? 2 : 1;
+    if (err->kind == ERROR_INPUT)
+        log_info("M%" PRIu64 ": its stage %d is not kept: %s", label->exponent, stage, err->text);
+    else
+        log_warning("M%" PRIu64 ": its stage %d is not kept: %s", label->exponent, stage,
+                    err->text);
+}
+
+void kept_leave(struct pm1 *job)
 {
     const struct work_setup *setup = &job->course.setup;
     if (!setup->shelf || !setup->settings.shelf_budget)
@@ -87,10 +111,6 @@ void kept_leave(const struct pm1 *job)
         log_warning("M%" PRIu64 ": the kept stage 1 cannot be checked: %s", label.exponent,
                     err.text);
     if (shelf_put(setup->shelf, &label, job->chain.verified.value, job->stage2.product,
-                  setup->settings.shelf_budget, &err) >= 0)
-        return;
-    if (err.kind == ERROR_INPUT)
-        log_info("M%" PRIu64 ": its stage 1 is not kept: %s", label.exponent, err.text);
-    else
-        log_warning("M%" PRIu64 ": its stage 1 is not kept: %s", label.exponent, err.text);
+                  setup->settings.shelf_budget, &err) < 0)
+        tell_not_kept(job, &label, &err);
 }

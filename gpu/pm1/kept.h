@@ -9,4 +9,4 @@
 void kept_take(struct pm1 *job, struct bounds *bounds);
 
 /* Leaves stage 1, which is complete, with as much of stage 2 as is verified. */
-void kept_leave(const struct pm1 *job);
+void kept_leave(struct pm1 *job);

@@ -38,6 +38,16 @@ static void stage1_progress(const struct pm1 *job, struct work_progress *progres
     progress->us_per_iteration = 1e6 * chain_seconds_each(chain);
 }
 
+/* To follow the bounds. A ride is named by its test. */
+static const char *activity(const struct pm1 *job)
+{
+    if (job->phase == STAGE1)
+        return job->leg.making ? ", setting up stage 1" : ", in stage 1";
+    if (job->phase == STAGE2)
+        return stage2_is_set_up(&job->stage2) ? ", in stage 2" : ", setting up stage 2";
+    return job->phase == LAST_GCD ? ", in the last GCD" : "";
+}
+
 void pm1_progress(const void *data, struct work_progress *progress)
 {
     const struct pm1 *job = data;
@@ -64,5 +74,5 @@ void pm1_progress(const void *data, struct work_progress *progress)
     snprintf(progress->stage, sizeof progress->stage, "%s", is_in_stage2 ? "S2" : "S1");
     snprintf(progress->detail, sizeof progress->detail,
              "B1=%" PRIu64 " B2=%" PRIu64 ", %.2f%% chance of a factor%s", job->bounds.b1,
-             job->bounds.b2, 100 * job->chance, job->phase == LAST_GCD ? ", in the last GCD" : "");
+             job->bounds.b2, 100 * job->chance, activity(job));
 }

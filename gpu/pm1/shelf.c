@@ -263,8 +263,8 @@ static int admit(struct shelf *shelf, const struct shelf_label *label, uint64_t 
         forget_deleted(shelf);
     if (!has_room(shelf, label, budget))
         return error_set(err, ERROR_INPUT,
-                         "the %s for stage 1 have no room for it; raise pm1_keep, or free some "
-                         "disk space",
+                         "kept P-1 may take %s, which leaves no room for it; raise pm1_keep, or "
+                         "free some disk space",
                          text_size((double)budget).chars);
     return 1;
 }

@@ -86,8 +86,10 @@ int pm1_save(struct pm1 *job, struct error *err)
                                      (json_int_t)job->stage2.done, "covered",
                                      (json_int_t)job->covered, "factors", job->factors));
     json_object_update_new(snapshot->fields,
-                           json_pack("{sI sI sI sI}", "kept_b1", (json_int_t)bounds->kept_b1,
-                                     "kept_b2", (json_int_t)bounds->kept_b2, "leg_from",
+                           json_pack("{sI sI sI sI sI sI}", "kept_b1", (json_int_t)bounds->kept_b1,
+                                     "kept_b2", (json_int_t)bounds->kept_b2, "tried_b1",
+                                     (json_int_t)bounds->tried_b1, "tried_b2",
+                                     (json_int_t)bounds->tried_b2, "leg_from",
                                      (json_int_t)job->leg.from, "leg_to", (json_int_t)job->leg.to));
     save_stage2(&job->stage2, snapshot);
     if (job->chain.rider)
@@ -125,6 +127,8 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
         .stage2_work = field_integer(fields, "stage2_work"),
         .kept_b1 = field_integer(fields, "kept_b1"),
         .kept_b2 = field_integer(fields, "kept_b2"),
+        .tried_b1 = field_integer(fields, "tried_b1"),
+        .tried_b2 = field_integer(fields, "tried_b2"),
     };
     struct leg leg = {.from = field_integer(fields, "leg_from"),
                       .to = field_integer(fields, "leg_to")};
@@ -138,7 +142,8 @@ int pm1_restore(void *data, const struct snapshot *snapshot, struct error *err)
         range.multiplier = (unsigned)multiplier;
     if (phase > FINISHED || bounds.b1 > PM1_MAX_B1 || bounds.b2 > PM1_MAX_B2)
         return error_set(err, ERROR_DAMAGED, "its phase or bounds are out of range");
-    if (phase < FINISHED && !(bounds.b1 && bounds.stage1_work))
+    const bool has_work = bounds.stage1_work || bounds.stage2_work || phase == LAST_GCD;
+    if (phase < FINISHED && !(bounds.b1 && has_work))
         return error_set(err, ERROR_DAMAGED, "it is unfinished and has no bounds");
     bool leg_fits = bounds.kept_b1 <= leg.from && leg.from < leg.to && leg.to <= bounds.b1 &&
                     leg.to - leg.from <= FIRST_LEG_MAX;

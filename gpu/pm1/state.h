@@ -23,6 +23,7 @@ struct pm1 {
     uint64_t fft_length;
     enum phase phase;
     bool is_before_test;
+    bool is_left_off_shelf; /* and the log has said so */
 
     struct leg leg;
     mpz_t exponent;    /* of the leg */

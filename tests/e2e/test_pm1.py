@@ -1,5 +1,6 @@
 """P-1 through the programs, on the OpenCL transform."""
 
+import re
 import signal
 
 import pytest
@@ -76,6 +77,17 @@ def test_what_is_kept_stays_within_its_budget(owld):
         "M1277-30-30",
         "M1753-20-20",
     }
+
+
+def test_a_full_shelf_says_once_which_stage_it_has_no_room_for(owld):
+    owld.configure(pm1_keep="4 KiB")
+    owld.start().add("Pminus1=1,2,19937,-1,100,1000", "Pminus1=1,2,1277,-1,50,1000")
+    owld.drain()
+    owld.stop()
+    assert re.findall(r"M\d+: its stage \d is not kept", owld.log()) == [
+        "M19937: its stage 2 is not kept",
+        "M1277: its stage 1 is not kept",
+    ]
 
 
 def test_a_deep_factor_is_found_by_the_polynomial(owld):

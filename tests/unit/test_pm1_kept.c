@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "gpu/number/smooth.h"
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
@@ -524,6 +526,51 @@ static void jobs_with_one_b1_share_a_long_exponent_unless_it_has_changed(void **
     assert_stage1_is_kept(2239, 700);
 }
 
+static double chance_shown(const char *line)
+{
+    struct rig rig = begin(line);
+    rig_open(&rig);
+    rig_kill(&rig); /* so that it comes from the checkpoint */
+    const double percent = strtod(strchr(rig_progress(&rig).detail, ',') + 1, NULL);
+    rig_free(&rig);
+    return percent;
+}
+
+static void the_chance_leaves_out_what_the_kept_run_would_have_found(void **state)
+{
+    const char *higher[] = {BARREN_LINE "600,20000,30", BARREN_LINE "4000,20000,30"};
+    const double fresh[] = {chance_shown(higher[0]), chance_shown(higher[1])};
+    const double earlier = chance_shown(BARREN_LINE "500,20000,30");
+    run(BARREN_LINE "500,40000,30");
+    for (size_t i = 0; i < COUNT_OF(higher); i++)
+        assert_float_equal(chance_shown(higher[i]), (fresh[i] - earlier) / (1 - earlier / 100),
+                           0.03);
+    assert_true(earlier > 1 && chance_shown(BARREN_LINE "500,20000,30") == 0);
+}
+
+static void a_job_that_is_all_stage_2_starts_at_0_and_names_each_part(void **state)
+{
+    run(BARREN_LINE "500,20000");
+    struct rig rig = begin(BARREN_LINE "500,24000");
+    assert_true(rig_progress(&rig).fraction == 0);
+    const char *parts[] = {"setting up stage 2", "in stage 2", "in the last GCD"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        while (!strstr(rig_progress(&rig).detail, parts[i]))
+            assert_in_set(rig_step(&rig), ((uintmax_t[]){WORK_RUNNING, WORK_WAITING}), 2);
+    assert_result(rig_result(&rig), 500, 24000, "");
+}
+
+static void an_import_with_only_its_gcd_left_survives_a_kill(void **state)
+{
+    assert_int_equal(put((struct shelf_label){2029, 500, 500, .is_imported = true}, AMPLE), 1);
+    struct rig rig = begin(BARREN_LINE "500,500");
+    rig_open(&rig);
+    rig_kill(&rig);
+    assert_non_null(strstr(rig_progress(&rig).detail, "in the last GCD"));
+    assert_false(rig_has_file(&rig, "pm1.bad"));
+    assert_result(rig_result(&rig), 500, 0, "");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -534,6 +581,9 @@ int main(void)
         TEST(a_stop_does_not_wait_for_a_long_ride_and_loses_nothing),
         TEST(a_long_ride_that_comes_too_late_goes_alone),
         TEST(jobs_with_one_b1_share_a_long_exponent_unless_it_has_changed),
+        TEST(the_chance_leaves_out_what_the_kept_run_would_have_found),
+        TEST(a_job_that_is_all_stage_2_starts_at_0_and_names_each_part),
+        TEST(an_import_with_only_its_gcd_left_survives_a_kill),
         TEST(a_deleted_file_neither_keeps_one_out_nor_pushes_one_out),
         TEST(a_higher_b1_goes_on_from_the_kept_one),
         TEST(a_higher_b2_does_only_the_new_primes),
