@@ -22,6 +22,7 @@
 #define MULTIPLY_COST_IN_CONVOY 10 /* as it is launched singly, between two runs in the convoy */
 #define MAX_BLOCK_SECONDS 0.5      /* what a stop has to wait for */
 #define FIRST_CHECK_SECONDS 15.0
+#define SHORT_BLOCK_RATIO 4
 #define CONVOY_WARM_UP 64 /* enough squarings in a row to go in convoy */
 
 void mark_copy(struct mark *to, const struct mark *from)
@@ -134,6 +135,14 @@ static uint64_t plan_block(const struct chain *chain, uint64_t end)
     return (uint64_t)fmax(block, fmax(1, (double)(chain->iteration - chain->last_at)));
 }
 
+/* The first squarings are timed with whatever else held up the card, and may seem a thousand times
+ * too slow. Blocks that were planned from that can be changed only at a check, so one falls due. */
+static void review_block(struct chain *chain, uint64_t end)
+{
+    if (!in_first_block(chain) && plan_block(chain, end) > SHORT_BLOCK_RATIO * chain->block)
+        chain->due_at = clock_seconds();
+}
+
 static void close_block(struct chain *chain)
 {
     if (in_first_block(chain))
@@ -216,6 +225,7 @@ int chain_run(struct chain *chain, uint64_t end, uint64_t pause, double seconds,
         return -1;
     if (!ring_was_tuning(chain->guard->ring))
         pace_record(&chain->pace, chain->iteration - from, clock_seconds() - began);
+    review_block(chain, end);
     return 0;
 }
 
