@@ -157,6 +157,12 @@ static struct convoy_tally *find_convoy(struct company *company, const struct se
     return NULL;
 }
 
+/* A short queue cannot fill a convoy, and so leaves room for more of them. */
+static size_t seats_to_keep(const struct company *company, const struct seating *seating)
+{
+    return MIN(seating->seats, company->terms->cards->queue->waiting_count);
+}
+
 static struct convoy_tally *count_member(struct company *company, const struct job *job,
                                          const struct seating *seating)
 {
@@ -164,7 +170,7 @@ static struct convoy_tally *count_member(struct company *company, const struct j
     if (!convoy) {
         convoy = &company->convoys[company->convoy_count++];
         *convoy = (struct convoy_tally){seating->length};
-        company->seats += seating->seats;
+        company->seats += seats_to_keep(company, seating);
     }
     convoy->members++;
     company->memory += seating->memory_each;
@@ -218,7 +224,8 @@ static bool has_room(const struct company *company, const struct job *job,
 static bool may_start_convoy(const struct company *company, const struct job *job,
                              const struct seating *seating)
 {
-    if (company->has_passed_one || company->seats + seating->seats > TESTS_AT_ONCE_MAX)
+    if (company->has_passed_one ||
+        company->seats + seats_to_keep(company, seating) > TESTS_AT_ONCE_MAX)
         return false;
     return !needs_own_length(seating) ||
            would_be_joined(company->terms, company->gpu, job, seating);

@@ -38,7 +38,7 @@ struct company {
     const struct gpu *gpu;
     double seconds_to_spare; /* of the time for work, once all its jobs are done */
 
-    /* Of all its jobs, and of all the seats in their convoys. */
+    /* Of all its jobs, and of the seats that are kept in their convoys. */
     uint64_t memory, disk;
     size_t seats;
 

@@ -64,6 +64,22 @@ static void each_convoy_takes_as_many_as_it_has_seats(void **unused)
     assert_int_equal(farm_gpu_of(small[4]), -1);
 }
 
+static void a_short_queue_of_many_lengths_runs_all_at_once(void **unused)
+{
+    enum { LENGTHS = 8, EACH = 2 };
+    struct job *jobs[LENGTHS * EACH];
+    farm_use_one_gpu();
+    allow_company();
+    for (uint64_t i = 0; i < LENGTHS; i++) {
+        const uint64_t least = 1200000 + 50000 * i;
+        seatings_learn(&farm.cards.gpus[0].seatings,
+                       &(struct seating){65536 + i, least, least + 49999, 64, GIB / 64});
+        add_tests(jobs + EACH * i, EACH, least);
+    }
+    farm_dispatch();
+    assert_int_equal(count_on(0, jobs, COUNT_OF(jobs)), COUNT_OF(jobs));
+}
+
 static void a_test_with_none_of_its_size_runs_alone_until_one_comes(void **unused)
 {
     farm_use_one_gpu();
@@ -297,6 +313,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FARM_TEST(each_convoy_takes_as_many_as_it_has_seats),
+        FARM_TEST(a_short_queue_of_many_lengths_runs_all_at_once),
         FARM_TEST(a_test_with_none_of_its_size_runs_alone_until_one_comes),
         FARM_TEST(a_small_test_goes_in_convoy_even_by_itself),
         FARM_TEST(a_job_that_needs_the_card_is_passed_only_for_a_while),
