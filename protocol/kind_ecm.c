@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/field.h"
+#include "protocol/divisor.h"
 #include "protocol/overlap.h"
 #include "protocol/result.h"
 #include "protocol/workline_forms.h"
@@ -29,6 +30,14 @@ static const struct keyword keywords[] = {
 };
 /* clang-format on */
 
+/* A shell takes the quotes off a known factor, which then stands where a sigma would. */
+static bool sigma_is_a_factor(const struct workline *line)
+{
+    const mp_limb_t sigma = line->sigma;
+    mpz_t view;
+    return divides_mersenne(mpz_roinit_n(view, &sigma, 1), line->exponent);
+}
+
 static void read_fields(struct parser *parser, struct workline *line)
 {
     parser_expect_form(parser, parser->count >= 5 && parser->count <= 8);
@@ -42,6 +51,9 @@ static void read_fields(struct parser *parser, struct workline *line)
     line->sigma = parser_whole_at(parser, 7, "sigma", UINT64_MAX);
     if (line->sigma && line->sigma < SIGMA_MIN)
         parser_refuse(parser, "sigma must be at least %d, or 0 for random curves", SIGMA_MIN);
+    if (!parser->failed && line->curves > 1 && sigma_is_a_factor(line))
+        parser_refuse_text(parser, "sigma", parser->field[7],
+                           "is a factor; known factors go in quotes");
     if (line->sigma)
         line->curves = 1;
 }
