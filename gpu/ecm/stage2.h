@@ -13,7 +13,7 @@
 
 struct ecm_costs {
     uint64_t exponent;
-    double transform;               /* half the card's seconds for a member of batch_square */
+    double transform;               /* half the seconds that the plan counts for a squaring */
     size_t full_batch;              /* as ring_full_batch */
     uint64_t register_size, memory; /* in bytes; the second is all that the job may use */
 };

@@ -9,6 +9,10 @@
 enum { TIMED_BYTES = 256 << 20, TIMED_LAUNCHES = 16, TRIES = 3 };
 static const double long_enough_seconds = 0.1;
 
+/* The plan counts a device's convolutions. With GMP's, a pass took 2 to 5 times as long as it said,
+ * at exponents from 521 to 19937. */
+static const double gmp_slowness = 3;
+
 /* Of one member's squaring, at best; or -1. The first try may build a kernel, and is not timed. */
 static double time_squaring(struct guard *guard, struct batch x, struct error *err)
 {
@@ -53,5 +57,7 @@ int ecm_costs_measure(struct ecm_costs *costs, struct guard *guard, uint64_t mem
     const double squaring = time_squaring(guard, x, err);
     batch_free(&x);
     costs->transform = squaring / 2;
+    if (ring_length(ring) == 0)
+        costs->transform *= gmp_slowness;
     return squaring < 0 ? -1 : 0;
 }
