@@ -122,6 +122,20 @@ def test_curves_that_have_begun_are_told_of_a_factor_and_go_on(owld):
     assert "54217" in curves["known-factors"]
 
 
+def test_a_job_with_too_little_memory_names_its_need_and_runs_once_it_has_more(owld):
+    owld.configure(memory="16KiB", retry_interval="0.1s")
+    owld.start().add("ECM=1,2,1279,-1,100,2000,3")
+    wait_for(lambda: "parked" in owld.log())
+    assert "stage 2 of ECM needs about" in owld.ctl("queue").stdout
+    assert not owld.results()
+
+    owld.configure(memory="1MiB")
+    owld.ctl("reload")
+    owld.ctl("resume")
+    (result,) = owld.drain()
+    assert (result["b2"], result["curves"]) == (2000, 3)
+
+
 def test_no_cofactor_is_queued_where_no_card_would_test_it(owld):
     owld.configure(work="ecm")
     owld.start().add("ECM=1,2,251,-1,200,200,500")
