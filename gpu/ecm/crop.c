@@ -76,6 +76,10 @@ int crop_sow(struct ecm *job, bool fills_card, struct error *err)
         job->crop.sigmas = (struct sigmas){CURVE_SUYAMA, line->sigma, 1};
         return 0;
     }
+    if (is_first && 2 * job->wanted <= batch)
+        log_notice("M%" PRIu64
+                   ": the device runs %zu curves at once, and the line has only %" PRIu64,
+                   line->exponent, batch, job->wanted);
     const size_t count = crop_size(job, batch, job->wanted - ecm_curves_run(job));
     return family_draw(&job->crop.sigmas, count, err);
 }

@@ -49,6 +49,14 @@ double __wrap_course_step_seconds(const struct course *course)
     return crawls ? 0 : __real_course_step_seconds(course);
 }
 
+static unsigned notes_of_idleness;
+
+PRINTF_LIKE(2) void __wrap_log_line(int priority, const char *format, ...)
+{
+    if (strstr(format, "curves at once"))
+        notes_of_idleness++;
+}
+
 int __wrap_fsync(int fd)
 {
     return 0;
@@ -340,6 +348,20 @@ static void only_an_assignment_gets_more_curves_than_it_asks(void **state)
     assert_true(rig_result(&rig).curves == 1 && seen.last_sigma == 77);
 }
 
+static void a_line_is_told_once_if_it_leaves_the_card_half_idle(void **state)
+{
+    static const char *const lines[] = {"ECM=1,2,1279,-1,30,30,4", "ECM=1,2,1279,-1,30,30,9",
+                                        "ECM=1,2,1279,-1,30,30,1,77",
+                                        ASSIGNED "1,2,1279,-1,30,30,1"};
+    full_batch = 8;
+    notes_of_idleness = 0;
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct rig rig = rig_new("%s", lines[i]);
+        rig_result(&rig);
+        assert_int_equal(notes_of_idleness, 1);
+    }
+}
+
 static void random_sigmas_differ_and_fit_a_double(void **state)
 {
     struct sigmas a, b;
@@ -557,6 +579,7 @@ int main(int argc, char **argv)
         TEST(a_prime_is_no_factor_of_itself),
         TEST(each_factor_has_a_sigma_that_finds_it),
         TEST(only_an_assignment_gets_more_curves_than_it_asks),
+        TEST(a_line_is_told_once_if_it_leaves_the_card_half_idle),
         TEST(random_sigmas_differ_and_fit_a_double),
         TEST(stops_and_kills_lose_no_curve_and_count_none_twice),
         TEST(a_factor_outlasts_a_stop_at_any_step),
