@@ -97,12 +97,16 @@ static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
                                          [GPU_FAILED] = "failed"};
     const double now = loop_now(&daemon->loop);
     const bool failed = gpu->state == GPU_FAILED;
+    const double pause_seconds = fmax(gpu->resume_at - now, 0);
     const struct text rest = why_resting(gpu);
+    const struct text pause = text_printf("it resumes in %s", text_duration(pause_seconds).chars);
     const char *state = states[gpu->state], *reason = NULL;
     if (failed) {
         reason = gpu->failure.text;
     } else if (gpu->state == GPU_RESTING) {
         reason = rest.chars;
+    } else if (gpu->state == GPU_PAUSED && gpu->resume_at > 0) {
+        reason = pause.chars;
     } else if (gpu_is_idle(gpu)) {
         state = "idle";
         reason = why_idle(daemon, tally);
@@ -122,9 +126,7 @@ static json_t *gpu_entry(const struct daemon *daemon, const struct gpu *gpu,
     json_object_set_new(entry, "job", running_job(&daemon->cards, gpu_current_job(gpu)));
     struct job *working[GPU_JOBS_MAX];
     put_integer(entry, "jobs_at_once", gpu_working_jobs(gpu, working));
-    json_object_set_new(
-        entry, "pause_seconds",
-        real_if(gpu->resume_at > 0, fmax(gpu->resume_at - loop_now(&daemon->loop), 0)));
+    json_object_set_new(entry, "pause_seconds", real_if(gpu->resume_at > 0, pause_seconds));
     put_integer(entry, "errors", gpu->errors);
     put_integer(entry, "failures", gpu->failures);
     put_integer(entry, "errors_ever", gpu->errors_ever);

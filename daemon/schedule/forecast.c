@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+/* Whether it is at work, or will be at a time that nobody has to choose. */
+static bool will_work(const struct gpu *gpu)
+{
+    return gpu->state <= GPU_RESTING || (gpu->state == GPU_PAUSED && gpu->resume_at > 0);
+}
+
 /* The GPU that it was fetched for, or else the one that is free first; -1 if none will take it. */
 static int likely_gpu(const struct cards *cards, const struct job *job, const double *busy)
 {
@@ -10,9 +16,9 @@ static int likely_gpu(const struct cards *cards, const struct job *job, const do
     int best = -1;
     for (int i = 0; i < (int)cards->count; i++) {
         const struct gpu *gpu = &cards->gpus[i];
-        if (gpu->state > GPU_RESTING || !cards_allow(cards, gpu, job))
+        if (!will_work(gpu) || !cards_allow(cards, gpu, job))
             continue;
-        if (i == job->gpu)
+        if (i == job->gpu && gpu->state != GPU_PAUSED)
             return i;
         if (best < 0 || busy[i] < busy[best])
             best = i;
@@ -76,7 +82,7 @@ void forecast_queue(struct cards *cards, double busy_seconds[DEVICES_MAX])
 {
     struct forecast forecast = {cards, time_of_day(time(NULL)), busy_seconds};
     for (size_t i = 0; i < DEVICES_MAX; i++) {
-        busy_seconds[i] = 0;
+        busy_seconds[i] = fmax(cards->gpus[i].resume_at - loop_now(cards->loop), 0);
         for (size_t j = 0; j < cards->gpus[i].job_count; j++)
             book(&forecast, i, cards->gpus[i].jobs[j]);
     }

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import time
 
@@ -93,6 +94,17 @@ def test_local_work_never_reaches_the_server(owld, server):
     assert [job["state"] for job in owld.request("history")["jobs"]] == ["local"] * 2
     owld.add("Factor=N/A,1277,20,22")
     wait_for(lambda: server.ledger.results)
+
+
+def test_status_and_finish_times_allow_for_a_timed_pause(owld):
+    owld.use_devices(2)
+    owld.start().request("pause")
+    owld.add("Test=1277")
+    assert owld.queue()[0]["eta_seconds"] is None
+    owld.ctl("pause", 1, "--for", "5h")
+    (job,) = owld.queue()
+    assert (job["likely_gpu"], round(job["eta_seconds"] / 3600)) == (1, 5)
+    assert re.search(r"GPU 1 is paused: it resumes in [45]h", owld.ctl("status").stdout)
 
 
 def test_a_pause_outlasts_a_restart_and_may_be_timed(owld):
