@@ -146,11 +146,9 @@ double cards_seconds_done(const struct cards *cards, const struct job *job)
         return progress->seconds_left * progress->fraction / (1 - progress->fraction);
 
     double whole = gpu_estimate(job->runner ? job->runner : &cards->gpus[0], &job->line);
-    if (progress)
-        return fmax(whole * progress->fraction, job->cost.seconds);
-    if (job->has_earlier_work)
-        return whole;
-    return whole * fmin(field_real(job->notes, "effort") / workline_effort(&job->line), 1);
+    if (job_fraction_is_known(job))
+        return fmax(whole * job_fraction(job), job->cost.seconds);
+    return job->has_earlier_work ? whole : 0;
 }
 
 void cards_release(struct cards *cards, struct job *job)

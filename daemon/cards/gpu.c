@@ -68,8 +68,7 @@ double gpu_seconds_left(const struct gpu *gpu, const struct job *job)
     const struct work_progress *progress = job->progress;
     if (progress && job->runner == gpu && progress->seconds_left > 0)
         return progress->seconds_left;
-    const double done = progress ? fmin(progress->fraction, 1) : 0;
-    return gpu_estimate(gpu, &job->line) * (1 - done);
+    return gpu_estimate(gpu, &job->line) * (1 - job_fraction(job));
 }
 
 double gpu_load(const struct gpu *gpu)

@@ -40,13 +40,6 @@ static const char *state_of_waiting(const struct cards *cards, const struct job 
     return cards_is_parked(cards, job) ? "parked" : "queued";
 }
 
-static json_t *fraction_of(const struct job *job)
-{
-    if (job->progress)
-        return real_if(true, job->progress->fraction);
-    return real_if(!job_has_begun(job), 0);
-}
-
 json_t *describe_waiting(const struct cards *cards, const struct job *job)
 {
     const char *reason = scheduler_why_waiting(cards, job);
@@ -57,7 +50,7 @@ json_t *describe_waiting(const struct cards *cards, const struct job *job)
     put(entry, "gpu", number_of(job->begun ? job->runner : NULL));
     put(entry, "likely_gpu", number_of(job->likely_gpu));
     put(entry, "pinned_gpu", number_of(cards_find(cards, job->pin)));
-    put(entry, "fraction", fraction_of(job));
+    put(entry, "fraction", real_if(job_fraction_is_known(job), job_fraction(job)));
     put(entry, "eta_seconds", real_if(job->seconds_to_finish >= 0, job->seconds_to_finish));
     put(entry, "eta_is_guess", json_boolean(job->is_guess));
     put(entry, "proof_power", has_power ? json_integer(job->proof_power) : json_null());

@@ -102,7 +102,7 @@ static json_t *label_of(const struct job *job)
     workline_format(&job->line, line);
     double effort = import_effort_reached(job);
     if (job_has_begun(job))
-        effort = fmax(effort, 1); /* how far is unknown until it has run since start-up */
+        effort = fmax(effort, 1); /* even if how far is unknown */
     json_t *label = json_pack("{ss sf so*}", "line", line, "effort", effort, "reported",
                               json_deep_copy(job->findings.final));
     if (job->is_local)

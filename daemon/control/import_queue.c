@@ -49,6 +49,7 @@ void import_note_head_start(struct job *job, struct head_start start)
 {
     if (start.effort == 0)
         return;
+    job->earlier_fraction = start.effort / workline_effort(&job->line);
     if (!job->notes)
         job->notes = json_object();
     json_object_update_new(
@@ -58,9 +59,7 @@ void import_note_head_start(struct job *job, struct head_start start)
 double import_effort_reached(const struct job *job)
 {
     double came_with = field_real(job->notes, "effort");
-    if (!job->progress)
-        return came_with;
-    return fmax(came_with, job->progress->fraction * workline_effort(&job->line));
+    return fmax(came_with, job_fraction(job) * workline_effort(&job->line));
 }
 
 int import_is_ahead(const struct job *job, struct head_start start, struct error *err)

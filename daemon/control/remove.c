@@ -29,12 +29,13 @@ bool remove_is_allowed(struct request *request, const struct cards *cards,
     if (is_forced || !furthest || total <= CARDS_TRIFLING_SECONDS)
         return true;
     struct text state = text_printf("has begun");
-    if (furthest->progress)
-        state = text_printf("is %.1f%% done", 100 * furthest->progress->fraction);
+    const bool is_known = job_fraction_is_known(furthest);
+    if (is_known)
+        state = text_printf("is %.1f%% done", 100 * job_fraction(furthest));
     request_refuse(request,
                    "that would discard %s %s of work: job %" PRIu64 ", %s, %s\n"
                    "  Nothing is changed. Add --force to go ahead.",
-                   furthest->progress ? "about" : "up to", text_duration(total).chars, furthest->id,
+                   is_known ? "about" : "up to", text_duration(total).chars, furthest->id,
                    workline_describe(&furthest->line).chars, state.chars);
     return false;
 }

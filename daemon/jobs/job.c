@@ -1,6 +1,7 @@
 #include "daemon/jobs/job.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,6 +104,8 @@ json_t *job_to_json(const struct job *job)
     put_real(fields, "joules", job->cost.joules);
     put_count(fields, "errors", job->cost.errors);
     put_real(fields, "credit", job->credit);
+    if (job->tray <= TRAY_RUNNING)
+        put_real(fields, "fraction", job_fraction(job));
     return fields;
 }
 
@@ -176,6 +179,7 @@ struct job *job_from_json(json_t *fields, struct error *err)
     job->cost.joules = field_real(fields, "joules");
     job->cost.errors = (unsigned)field_integer(fields, "errors");
     job->credit = field_real(fields, "credit");
+    job->earlier_fraction = field_real(fields, "fraction");
     return job;
 }
 
@@ -204,6 +208,17 @@ bool job_has_begun(const struct job *job)
     if (job->begun || job->progress || job->has_earlier_work)
         return true;
     return job->imported || field_real(job->notes, "effort") > 0;
+}
+
+double job_fraction(const struct job *job)
+{
+    const double fraction = job->progress ? job->progress->fraction : job->earlier_fraction;
+    return fmin(fmax(fraction, 0), 1);
+}
+
+bool job_fraction_is_known(const struct job *job)
+{
+    return job->progress || job->earlier_fraction > 0 || !job_has_begun(job);
 }
 
 uint64_t job_space(const struct workline *line, int proof_power)

@@ -59,7 +59,8 @@ struct job {
     bool is_local;      /* never reserved or sent */
     json_t *milestones; /* once it is filed; until then they are a file in its folder */
     struct job_cost cost;
-    double credit; /* the server's, in GHz-days */
+    double credit;           /* the server's, in GHz-days */
+    double earlier_fraction; /* done before this start-up, or by an import; 0 if that is unknown */
 
     /* Stored too, and changed through results.h. */
     struct findings findings; /* until it finishes; both are NULL if there are none */
@@ -139,6 +140,12 @@ bool job_is_assigned(const struct job *job);
 
 /* Whether some of its work is done, here or by the program that it was imported from. */
 bool job_has_begun(const struct job *job);
+
+/* How much of it is known to be done, from 0 to 1. */
+double job_fraction(const struct job *job);
+
+/* Whether that is all: one that has begun may have been stopped before it could tell. */
+bool job_fraction_is_known(const struct job *job);
 
 /* The disk space that the line needs with a proof of this power, in bytes. */
 uint64_t job_space(const struct workline *line, int proof_power);

@@ -43,7 +43,7 @@ static bool is_unopened(const struct primenet *client, const struct job *job)
 
 /* Of all the assignment's jobs that have work left. */
 struct outlook {
-    double seconds_left;
+    double seconds_left, fraction;
     const struct work_progress *progress; /* of one that is under way, or NULL */
     bool is_unopened;
 };
@@ -55,6 +55,7 @@ static struct outlook outlook_of(const struct primenet *client, const struct wor
         if (job->tray == TRAY_FINISHED)
             continue;
         outlook.seconds_left = fmax(outlook.seconds_left, seconds_left(client, job));
+        outlook.fraction = fmax(outlook.fraction, job_fraction(job));
         outlook.is_unopened |= is_unopened(client, job);
         if (job->progress && (job->runner || !outlook.progress))
             outlook.progress = job->progress;
@@ -173,6 +174,7 @@ static bool begin_check_in(struct lane *lane)
     struct outlook outlook = outlook_of(client, &job->line);
     struct primenet_progress now = {
         .stage = "",
+        .fraction = outlook.fraction,
         .seconds_to_finish = outlook.seconds_left,
         .seconds_to_next_report = client->config->primenet.check_in_seconds,
     };

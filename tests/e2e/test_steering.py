@@ -126,6 +126,33 @@ def test_a_pause_outlasts_a_restart_and_may_be_timed(owld):
     wait_for(lambda: [gpu["state"] for gpu in owld.status()["gpus"]] == ["idle"] * 2)
 
 
+def test_a_job_that_waits_after_a_restart_knows_how_far_it_is(owld, server):
+    server.ledger.offer(150, 150, 19991)
+    owld.fault("gpu 0", "slow")
+    owld.join(server).start().wait_running()
+    owld.request("pause")
+    (before,) = owld.queue()
+    owld.stop()
+    (after,) = owld.start().queue()
+    assert after["fraction"] == before["fraction"] > 0
+    owld.request("sync")
+    told = float(server.seen("ap")[-1].query["p"])
+    assert told == pytest.approx(100 * before["fraction"], abs=1e-3)
+
+
+def test_finish_times_and_removal_go_by_the_part_that_is_stored_as_done(owld):
+    owld.configure(work="ll").start().request("pause")
+    owld.stop()
+    for number, (p, fraction) in enumerate([(332192831, 0.75), (332192857, 1e-6)], 1):
+        folder = owld.place_job("running", number, f"Test=N/A,{p}", fraction=fraction)
+        (folder / "checkpoint").touch()
+    owld.start().ctl("pause", "--for", "1h")
+    first, second = (job["eta_seconds"] for job in owld.queue())
+    assert first - 3600 == pytest.approx((second - first) / 4, rel=0.01)
+    assert "is 75.0% done" in owld.ctl("remove", 1, check=2).stderr
+    owld.ctl("remove", 2)
+
+
 def test_resume_calls_off_a_stop_after_the_job(owld):
     owld.fault("gpu 0", "slow")
     owld.start().add(19991)
