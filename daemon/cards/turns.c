@@ -100,6 +100,8 @@ static void compare_drivers(struct cards *cards, struct gpu *gpu, double slowdow
 static void learn_speed(struct cards *cards, struct gpu *gpu, const struct workline *line,
                         const struct turn_view *view, double seconds)
 {
+    if (view->progress.goes_on_from_kept)
+        return;
     const enum speed_manner manner = view->share < lonely_share ? SPEED_IN_COMPANY : SPEED_ALONE;
     speeds_learn(&gpu->speeds, line, manner, seconds);
     const double slowdown = speeds_slowdown(&gpu->speeds, &gpu->old_driver_speeds, line, manner);

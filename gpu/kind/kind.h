@@ -82,7 +82,8 @@ struct work_progress {
     double us_per_iteration, ghz_days_per_day, stage1_seconds, stage2_us_per_prime;
     double stage1_seconds_per_curve, stage2_seconds_per_curve; /* ECM, of the whole card */
     struct error_counts errors;
-    bool seems_prime; /* so any step from now on may confirm it, as no earlier one can */
+    bool goes_on_from_kept; /* of an earlier job, so its time is not that of its line */
+    bool seems_prime;       /* so any step from now on may confirm it, as no earlier one can */
 };
 
 /* A residue that another program saved. */

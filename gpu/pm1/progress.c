@@ -60,6 +60,7 @@ void pm1_progress(const void *data, struct work_progress *progress)
         .stage1_seconds = job->stage1_seconds,
         .stage2_us_per_prime = 1e6 * job->stage2_seconds / fmax(1, primes),
         .errors = job->course.guard.errors,
+        .goes_on_from_kept = job->bounds.kept_b1 > 0,
     };
     if (job->phase <= STAGE1) {
         stage1_progress(job, progress);

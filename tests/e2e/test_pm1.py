@@ -101,3 +101,20 @@ def test_a_deep_factor_is_found_by_the_polynomial(owld):
 def test_a_long_range_of_a_small_exponent_may_go_to_the_device(owld):
     (result,) = owld.run("Pminus1=1,2,2239,-1,500,1100000000")
     assert result["factors"] == ["4183719099359", "656574385529999"]
+
+
+def test_going_on_from_a_kept_stage_1_teaches_no_speed(owld):
+    def seconds_for_a_fresh_line():
+        owld.ctl("pause", "--for", "1h")
+        owld.add(*(f"Pminus1=1,2,{p},-1,30000,30000" for p in (9967, 9973)))
+        first, second = (job["eta_seconds"] for job in owld.queue())
+        owld.ctl("remove", "--all")
+        owld.request("resume")
+        return second - first
+
+    owld.start().add("Pminus1=1,2,9941,-1,30000,30000")
+    owld.drain()
+    before = seconds_for_a_fresh_line()
+    owld.add("Pminus1=1,2,9941,-1,30100,30100")
+    owld.drain()
+    assert seconds_for_a_fresh_line() == pytest.approx(before, rel=1e-3)
