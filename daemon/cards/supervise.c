@@ -147,8 +147,8 @@ static void watch_heat(const struct cards *cards, struct gpu *gpu)
         gpu->is_cooling = true;
         gpu->too_hot_at = now;
     }
-    const bool is_warm = limit > 0 && celsius > limit - GPU_COOLING_DEGREES;
-    if (!is_warm && now >= gpu->too_hot_at + cards->config->retry_seconds)
+    const bool is_warm = celsius > limit - GPU_COOLING_DEGREES;
+    if (limit == 0 || (!is_warm && now >= gpu->too_hot_at + cards->config->retry_seconds))
         gpu->is_cooling = false;
 }
 

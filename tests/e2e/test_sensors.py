@@ -63,6 +63,15 @@ def test_a_hot_card_rests_until_it_is_well_below_its_limit(owld):
     assert verdict(owld.drain()[0]) == expected("PRP", 19991)
 
 
+def test_a_rest_ends_with_its_limit(owld):
+    owld.configure(rest_temperature=80, retry_interval="1h")
+    owld.fit_sensors("a", celsius=90).start()
+    wait_for(lambda: owld.gpu()["state"] == "resting")
+    owld.configure(retry_interval="1h")
+    owld.request("reload")
+    wait_for(lambda: owld.gpu()["state"] == "idle")
+
+
 def test_a_limit_without_a_thermometer_needs_attention(owld):
     owld.configure(rest_temperature=80)
     owld.fit_sensors("a").start()
