@@ -105,6 +105,9 @@ static json_t *label_of(const struct job *job)
         effort = fmax(effort, 1); /* even if how far is unknown */
     json_t *label = json_pack("{ss sf so*}", "line", line, "effort", effort, "reported",
                               json_deep_copy(job->findings.final));
+    json_object_set_new(label, "cost",
+                        json_pack("{sf sf sI}", "seconds", job->cost.seconds, "joules",
+                                  job->cost.joules, "errors", (json_int_t)job->cost.errors));
     if (job->is_local)
         json_object_set_new(label, "local", json_true());
     if (workline_is_repeatable(&job->line)) /* so that an import can tell it from its like */

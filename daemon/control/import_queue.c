@@ -111,6 +111,10 @@ int import_take_label(struct job *job, const json_t *fields)
         job->proof_power = (int)power;
     }
     job->is_local |= field_flag(fields, "local");
+    const json_t *cost = json_object_get(fields, "cost");
+    job->cost.seconds = field_real(cost, "seconds");
+    job->cost.joules = field_real(cost, "joules");
+    job->cost.errors = (unsigned)field_integer(cost, "errors");
     const json_t *reported = json_object_get(fields, "reported");
     for (size_t i = 0; i < json_array_size(reported); i++) {
         const json_t *result = json_array_get(reported, i);

@@ -52,6 +52,17 @@ def test_a_running_test_goes_on_elsewhere_with_its_assignment_and_proof(
     assert ask(other, "import", tmp_path / "out")["jobs"] == []
 
 
+def test_a_job_takes_along_its_progress_and_what_it_has_cost(owld, other, tmp_path):
+    facts = {"fraction": 0.25, "seconds": 7200, "joules": 2.5e6, "errors": 3}
+    paused(owld).stop()
+    owld.place_job("running", 1, "Test=N/A,9967", **facts)
+    owld.start().ctl("export", 1, tmp_path)
+    paused(other).ctl("import", tmp_path)
+    other.stop()
+    (job,) = other.start().request("show", job=1)["jobs"]
+    assert {key: job[key] for key in facts} == facts
+
+
 @pytest.mark.parametrize("line", ["Test=N/A,9967", "Pminus1=N/A,1,2,9967,-1,9000,9000"])
 def test_other_kinds_go_on_from_where_they_were(owld, other, tmp_path, line):
     owld.ctl("export", run_until(owld, line, 0.3), tmp_path)
