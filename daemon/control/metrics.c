@@ -46,6 +46,8 @@ static const struct metric gpu_metrics[] = {
     {"gpu_job_remaining_seconds", "job", "eta_seconds", 1, "Time until its job ends."},
     {"gpu_iteration_seconds", "job", "us_per_iteration", 1e-6, "Its time for one squaring."},
     {"gpu_tf_speed_gigahertz", "job", "ghz_days_per_day", 1, "Trial factoring, in GHz-days a day."},
+    {"gpu_stage2_prime_seconds", "job", "stage2_us_per_prime", 1e-6, "P-1's time for one prime."},
+    {"gpu_curve_seconds", "job", "seconds_per_curve", 1, "ECM's time for one curve."},
     {0},
 };
 /* clang-format on */

@@ -94,11 +94,12 @@ def test_nothing_that_it_serves_holds_a_credential(owld, server, addresses):
     assert [secret for secret in secrets if len(secret) == 32 and secret.lower() in served] == []
 
 
-def test_ecm_has_a_speed_to_plot(owld, addresses):
+def test_ecm_has_a_speed_to_plot_and_to_scrape(owld, addresses):
     owld.configure(metrics_listen=addresses[0])
     owld.start().add("ECM=1,2,1277,-1,2000,20000,100000")
     wait_for(lambda: any(fetch_trend(addresses[0], "seconds_per_curve")))
     assert not any(fetch_trend(addresses[0], "ghz_days_per_day"))
+    assert 'owld_gpu_curve_seconds{gpu="0"} ' in fetch(addresses[0], "/metrics")
 
 
 def test_owlctl_shows_many_nodes_and_marks_the_dead(owld, addresses):
