@@ -73,7 +73,7 @@ static int add_parcel(struct session *session, const struct parcel *parcel, json
         return -1;
 
     fields = fields_of(&start);
-    static const char *const keys[] = {"reported", "proof_power", "local", "cost"};
+    static const char *const keys[] = {"reported", "proof_power", "local", "fraction", "cost"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(fields, keys[i], json_object_get(parcel->fields, keys[i]));
     const char *detail = start.effort > 0 ? "from where it was exported" : "";

@@ -1,6 +1,5 @@
 #include "daemon/cards/cards.h"
 
-#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include <math.h>

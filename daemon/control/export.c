@@ -103,8 +103,8 @@ static json_t *label_of(const struct job *job)
     double effort = import_effort_reached(job);
     if (job_has_begun(job))
         effort = fmax(effort, 1); /* even if how far is unknown */
-    json_t *label = json_pack("{ss sf so*}", "line", line, "effort", effort, "reported",
-                              json_deep_copy(job->findings.final));
+    json_t *label = json_pack("{ss sf sf so*}", "line", line, "effort", effort, "fraction",
+                              job_fraction(job), "reported", json_deep_copy(job->findings.final));
     json_object_set_new(label, "cost",
                         json_pack("{sf sf sI}", "seconds", job->cost.seconds, "joules",
                                   job->cost.joules, "errors", (json_int_t)job->cost.errors));

@@ -365,6 +365,6 @@ void import_serve(struct server *server, const struct scheduler *scheduler,
                     " step job line finished guess whole replaces effort residues wait base64 as "
                     "iteration block res64 errors bit_lo bit_hi classes last_class factors "
                     "factor_count md5 path results accepted keep_open repeated reported "
-                    "proof_power local cost worker guid hardware ",
+                    "proof_power local fraction cost worker guid hardware ",
                     request_import, &import);
 }

@@ -49,6 +49,7 @@ void import_note_head_start(struct job *job, struct head_start start)
 {
     if (start.effort == 0)
         return;
+    job->has_earlier_work = true;
     job->earlier_fraction = start.effort / workline_effort(&job->line);
     if (!job->notes)
         job->notes = json_object();
@@ -111,6 +112,8 @@ int import_take_label(struct job *job, const json_t *fields)
         job->proof_power = (int)power;
     }
     job->is_local |= field_flag(fields, "local");
+    if (json_object_get(fields, "fraction")) /* an export's effort may only say that it has begun */
+        job->earlier_fraction = field_real(fields, "fraction");
     const json_t *cost = json_object_get(fields, "cost");
     job->cost.seconds = field_real(cost, "seconds");
     job->cost.joules = field_real(cost, "joules");

@@ -68,7 +68,7 @@ struct job {
     uint64_t origin;  /* in such a job, the one that it came from; otherwise 0 */
     json_t *news;     /* result lines that are yet to be announced, or NULL */
 
-    bool has_earlier_work;          /* its folder held some at start-up */
+    bool has_earlier_work;          /* its folder held some at start-up, or when it was imported */
     struct work_progress *progress; /* the latest; NULL unless it has run since start-up */
 
     /* Set by forecast_queue. */

@@ -63,6 +63,15 @@ def test_a_job_takes_along_its_progress_and_what_it_has_cost(owld, other, tmp_pa
     assert {key: job[key] for key in facts} == facts
 
 
+def test_a_job_that_is_begun_and_does_not_say_how_far_is_not_lightly_removed(owld, other, tmp_path):
+    paused(owld).stop()
+    (owld.place_job("running", 1, "Test=N/A,332192831") / "checkpoint").touch()
+    owld.start().ctl("export", 1, tmp_path)
+    paused(other).ctl("import", tmp_path)
+    assert other.queue()[0]["fraction"] is None
+    assert "would discard up to" in other.ctl("remove", 1, check=2).stderr
+
+
 @pytest.mark.parametrize("line", ["Test=N/A,9967", "Pminus1=N/A,1,2,9967,-1,9000,9000"])
 def test_other_kinds_go_on_from_where_they_were(owld, other, tmp_path, line):
     owld.ctl("export", run_until(owld, line, 0.3), tmp_path)
