@@ -39,6 +39,8 @@ static struct text energy_of(const json_t *entry)
     double watt_hours = field_real(entry, "joules") / 3600;
     if (watt_hours <= 0)
         return text_printf("-");
+    if (watt_hours < 0.1)
+        return text_printf("%.1f mWh", watt_hours * 1000);
     if (watt_hours < 1000)
         return text_printf("%.1f Wh", watt_hours);
     return text_printf("%.1f kWh", watt_hours / 1000);
@@ -59,7 +61,7 @@ static void print_jobs(const json_t *jobs)
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         printf(JOB_ROW, integer_of(job, "job").chars, date_of(job).chars,
-               integer_of(job, "last_gpu").chars, field_text(job, "work"),
+               integer_of(job, "last_gpu").chars, job_work(job, 20).chars,
                field_text(job, "outcome"), time_of(job).chars, field_text(job, "state"));
     }
     putchar('\n');

@@ -4,6 +4,10 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "base/field.h"
+#include "base/memory.h"
 
 static bool is_gap(char c)
 {
@@ -25,6 +29,26 @@ void print_wrapped(const char *first, int indent, const char *text)
         text += length ? length : 1;
     }
     putchar('\n');
+}
+
+/* As GIMPS writes bounds: 50k, 1.5M. */
+static struct text bound_text(double bound)
+{
+    static const char *const units[] = {"", "k", "M", "G"};
+    size_t unit = 0;
+    for (; bound >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        bound /= 1000;
+    return text_printf("%.3g%s", bound, units[unit]);
+}
+
+struct text job_work(const json_t *job, size_t width)
+{
+    const char *work = field_text(job, "work");
+    const double b1 = field_real(job, "b1");
+    const struct text with_bound = text_printf("%s B1=%s", work, bound_text(b1).chars);
+    if (b1 > 0 && strlen(with_bound.chars) <= width)
+        return with_bound;
+    return text_printf("%s", work);
 }
 
 struct text job_done(const json_t *job)

@@ -39,7 +39,7 @@ static void print_job(const json_t *job, size_t index)
     if (index == 0)
         printf(ROW, "JOB", "STATE", "GPU", "WORK", "AID", "DONE", "ETA", "FINISH");
     printf(ROW, text_printf("%lld", field_integer(job, "job")).chars, field_text(job, "state"),
-           card_of(job).chars, field_text(job, "work"), assignment_of(job), job_done(job).chars,
+           card_of(job).chars, job_work(job, 21).chars, assignment_of(job), job_done(job).chars,
            job_eta(job).chars, finish_time(job).chars);
     if (*field_text(job, "reason"))
         print_wrapped("        ", 8, field_text(job, "reason"));

@@ -17,6 +17,25 @@ static json_t *number_of(const struct gpu *gpu)
     return gpu ? json_integer(gpu->device.number) : json_null();
 }
 
+static const json_t *last_result(const struct job *job)
+{
+    return json_array_get(job->results, json_array_size(job->results) - 1);
+}
+
+json_t *describe_name(const struct job *job)
+{
+    const json_t *result = last_result(job);
+    const struct kind *kind = kind_of_result(result);
+    struct text work = workline_describe(&job->line);
+    if (kind && kind->type != job->line.type) /* only the P-1 before its test */
+        work = text_printf("%s M%" PRIu64, kind->name, job->line.exponent);
+    json_int_t b1 = field_integer(result, "b1");
+    if (!result && kind_of(job->line.type)->has_bounds)
+        b1 = (json_int_t)job->line.b1;
+    return json_pack("{sI ss so}", "job", (json_int_t)job->id, "work", work.chars, "b1",
+                     b1 ? json_integer(b1) : json_null());
+}
+
 static json_t *describe_work(const struct job *job)
 {
     struct workline shown = job->line;
@@ -25,10 +44,12 @@ static json_t *describe_work(const struct job *job)
     shown.may_reserve |= is_assigned;
     char line[WORKLINE_MAX];
     workline_format(&shown, line);
-    return json_pack("{sI ss ss sI sb sb}", "job", (json_int_t)job->id, "work",
-                     workline_describe(&job->line).chars, "line", line, "exponent",
-                     (json_int_t)job->line.exponent, "assigned", is_assigned, "local",
-                     job->is_local);
+    json_t *entry = describe_name(job);
+    put(entry, "line", json_string(line));
+    put(entry, "exponent", json_integer((json_int_t)job->line.exponent));
+    put(entry, "assigned", json_boolean(is_assigned));
+    put(entry, "local", json_boolean(job->is_local));
+    return entry;
 }
 
 static const char *state_of_waiting(const struct cards *cards, const struct job *job)
@@ -74,7 +95,7 @@ static bool is_all_spared(const struct job *job)
     return job->results != NULL;
 }
 
-static const char *state_of_finished(const struct job *job)
+const char *describe_delivery(const struct job *job)
 {
     if (job->is_local)
         return "local";
@@ -83,11 +104,6 @@ static const char *state_of_finished(const struct job *job)
     if (job->tray == TRAY_REPORTED && is_all_spared(job))
         return "trivial";
     return state_tray_name(job->tray);
-}
-
-static const json_t *last_result(const struct job *job)
-{
-    return json_array_get(job->results, json_array_size(job->results) - 1);
 }
 
 const char *describe_outcome(const struct job *job)
@@ -107,11 +123,8 @@ const char *describe_outcome(const struct job *job)
 json_t *describe_finished(const struct cards *cards, const struct job *job)
 {
     json_t *entry = describe_work(job);
-    const struct kind *kind = kind_of_result(last_result(job));
-    if (kind && kind->type != job->line.type) /* only the P-1 before its test */
-        put(entry, "work", json_sprintf("%s M%" PRIu64, kind->name, job->line.exponent));
     put(entry, "origin", job->origin ? json_integer((json_int_t)job->origin) : json_null());
-    put(entry, "state", json_string(state_of_finished(job)));
+    put(entry, "state", json_string(describe_delivery(job)));
     put(entry, "reason", text_if_any(job->refusal));
     put(entry, "outcome", json_string(describe_outcome(job)));
     put(entry, "finished", json_integer(job->finished));

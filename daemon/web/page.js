@@ -64,6 +64,9 @@ function duration(seconds) {
   return minutes ? `${minutes}m` : `${Math.floor(seconds)}s`;
 }
 
+const eta = (job) => `${job.eta_is_guess ? "~" : ""}${duration(job.eta_seconds)}`;
+const workOf = (job) => (job.b1 ? `${job.work} B1=${figure(job.b1)}` : job.work);
+
 function speed(job) {
   return (
     figure(job.ghz_days_per_day, "GHz-d/d") ||
@@ -87,9 +90,9 @@ function progress(gpu) {
   done.style.width = `${percent}%`;
   const others = gpu.jobs_at_once > 1 && aside(`and ${gpu.jobs_at_once - 1} more`);
   return [
-    html("p", { class: "spread" }, html("span", {}, job.work, others), html("b", {}, `${percent}%`)),
+    html("p", { class: "spread" }, html("span", {}, workOf(job), others), html("b", {}, `${percent}%`)),
     inColourOf(gpu, html("div", { class: "bar" }, done)),
-    faint(joined([speed(job), isKnown(job.eta_seconds) && `ends in ${duration(job.eta_seconds)}`])),
+    faint(joined([speed(job), isKnown(job.eta_seconds) && `ends in ${eta(job)}`])),
   ];
 }
 
@@ -111,8 +114,9 @@ function showStatus(status) {
   show("headline", html("h1", {}, status.host), html("p", { class: toneOf(status) }, status.headline));
   show("notices", status.notices.map((notice) => html("p", {}, notice.text)));
   show("cards", status.gpus.map(cardTile));
+  const backlog = status.queue.seconds; // 0 while no card will take the jobs
   show("facts", joined([
-    `Queue: ${figure(status.queue.jobs)}, about ${duration(status.queue.seconds)}`,
+    `Queue: ${figure(status.queue.jobs)}${backlog ? `, about ${duration(backlog)}` : ""}`,
     status.primenet && `PrimeNet: ${status.primenet.summary}`,
     `${figure(status.disk.free / 2 ** 30, "GiB")} free`,
     `owld ${status.version}, up ${duration(status.uptime_seconds)}`,
@@ -166,16 +170,16 @@ function plot({ ages, gpus }, [key, title, unit]) {
 }
 
 function outcome(job) {
-  if (job.factors) return html("b", {}, `factor ${job.factors.join(", ")}`);
+  if (job.factors.length) return html("b", {}, `factor ${job.factors.join(", ")}`);
   if (job.outcome === "prime") return html("b", { class: "well" }, "PRIME");
   return job.outcome;
 }
 
 function showResults({ recent = [], totals, history_error: error }) {
   const rows = recent.map((job) => [
-    [job.work, aside(`${duration(job.age_seconds)}\u00a0ago`)],
+    [workOf(job), aside(`${duration(job.age_seconds)}\u00a0ago`)],
     outcome(job),
-    job.reported ? figure(job.credit) : "unsent",
+    job.state === "reported" ? figure(job.credit) : job.state,
   ]);
   const credit = totals && `${figure(totals.month_credit, "GHz-days")} of credit in 30 days`;
   show(
@@ -188,7 +192,7 @@ function showResults({ recent = [], totals, history_error: error }) {
 
 function showDetails(details) {
   show("plots", PLOTS.map((each) => plot(details.trends, each)));
-  const rows = details.queue.map((job) => [job.work, job.state, duration(job.eta_seconds)]);
+  const rows = details.queue.map((job) => [workOf(job), job.state, eta(job)]);
   const queue = rows.length ? table(["Work", "State", "Ends in"], rows) : faint("Nothing waits.");
   show("queue", html("h2", {}, "Next in the queue"), queue);
   showResults(details);

@@ -13,18 +13,26 @@ static const char totals_sql[] =
     " total(CASE WHEN day > strftime('%s', 'now') / 86400 - 30 THEN credit END) AS month_credit"
     " FROM totals";
 
+/* Each of ECM's curves that finds one has a line of its own. */
+static json_t *factors_of(const struct job *job)
+{
+    json_t *factors = json_array();
+    for (size_t i = 0; i < json_array_size(job->results); i++)
+        json_array_extend(factors, json_object_get(json_array_get(job->results, i), "factors"));
+    return factors;
+}
+
 /* Only these fields are shown: a result line holds an assignment id, which is a credential. */
 static json_t *describe(const struct job *job)
 {
     const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
-    json_t *entry = json_pack("{sI ss}", "job", (json_int_t)job->id, "work",
-                              workline_describe(&job->line).chars);
+    json_t *entry = describe_name(job);
     json_object_set_new(entry, "outcome", json_string(describe_outcome(job)));
     json_object_set_new(entry, "res64", text_if_any(field_text(last, "res64")));
-    json_object_set(entry, "factors", json_object_get(last, "factors"));
+    json_object_set_new(entry, "factors", factors_of(job));
     json_object_set_new(entry, "age_seconds", age_of(job->finished));
     json_object_set_new(entry, "credit", real_if(job->credit > 0, job->credit));
-    json_object_set_new(entry, "reported", json_boolean(job->tray == TRAY_REPORTED));
+    json_object_set_new(entry, "state", json_string(describe_delivery(job)));
     return entry;
 }
 

@@ -94,6 +94,20 @@ def test_nothing_that_it_serves_holds_a_credential(owld, server, addresses):
     assert [secret for secret in secrets if len(secret) == 32 and secret.lower() in served] == []
 
 
+def test_recent_results_are_named_for_what_was_done_and_have_every_factor(owld, addresses):
+    finds = [{"status": "F", "worktype": "ECM", "factors": [f], "b1": 50} for f in ("503", "54217")]
+    owld.place_job("finished", 1, "ECM=1,2,251,-1,50,50", results=finds, finished=1, local=True)
+    pm1 = {"status": "NF", "worktype": "P-1", "b1": 20}
+    owld.place_job("reported", 2, "PRP=1,2,1277,-1,60,1", results=[pm1], finished=2, accepted=1)
+    owld.configure(metrics_listen=addresses[0])
+    owld.start()
+    recent = json.loads(fetch(addresses[0], "/details.json"))["recent"]
+    assert [[job[key] for key in ("work", "b1", "factors", "state")] for job in recent] == [
+        ["P-1 M1277", 20, [], "reported"],
+        ["ECM M251", 50, ["503", "54217"], "local"],
+    ]
+
+
 def test_ecm_has_a_speed_to_plot_and_to_scrape(owld, addresses):
     owld.configure(metrics_listen=addresses[0])
     owld.start().add("ECM=1,2,1277,-1,2000,20000,100000")
@@ -131,7 +145,7 @@ def test_the_page_shows_the_farm_and_names_stay_text(owld, addresses):
     owld.start().add("Factor=397,1,20", 'PRP=1,2,1637,-1,"81679753"')
     owld.drain()
     owld.fault("gpu 0", "slow")
-    owld.add(19991, 19993)
+    owld.add(19991, 19993, "ECM=1,2,1277,-1,50000")
     wait_for(lambda: any(fetch_trend(addresses[0], "us_per_iteration")))
 
     page = Page(owld, addresses[0])
@@ -139,6 +153,8 @@ def test_the_page_shows_the_farm_and_names_stay_text(owld, addresses):
         "all is well",
         "PRP M19991",
         "PRP M19993",
+        "ECM M1277 B1=50,000",
+        "~",
         "71\xa0°C",
         "factor 2383",
         "prime cofactor",

@@ -175,6 +175,23 @@ def test_a_finish_time_says_when_it_is_a_guess(owld):
     assert "guess" in done.stderr
 
 
+def test_the_queue_and_the_history_tell_jobs_of_one_number_apart_by_b1(owld):
+    owld.start().request("pause")
+    owld.add("Pminus1=1,2,1277,-1,500,500", "Pminus1=1,2,1277,-1,1500,1500")
+    owld.add("ECM=1,2,1277,-1,11e6", "Pminus1=1,2,147800021,-1,1234567,0")
+    rows = owld.ctl("queue").stdout.splitlines()[1:]
+    assert [row[20:42].strip() for row in rows] == [
+        "P-1 M1277 B1=500",
+        "P-1 M1277 B1=1.5k",
+        "ECM M1277 B1=11M",
+        "P-1 M147800021",
+    ]
+    owld.ctl("remove", "3-4")
+    owld.request("resume")
+    owld.drain()
+    assert re.findall(r"B1=\S+", owld.ctl("history").stdout) == ["B1=500", "B1=1.5k"]
+
+
 def place_past(owld):
     """A job each six hours of ten days from 2027-01-01, on two cards. The last is unsent."""
     start = 1798761600
