@@ -184,6 +184,9 @@ static void print_primenet(const json_t *status)
     const long long unsent = field_integer(outbox, "jobs") + field_integer(outbox, "withheld");
     if (json_is_object(primenet))
         print_wrapped("PrimeNet  ", LABEL_WIDTH, field_text(primenet, "summary"));
+    else if (field_flag(status, "has_work_folder"))
+        printf("Results   go to the work folder, with %s waiting to be written\n",
+               text_count(field_integer(outbox, "jobs"), "job").chars);
     else if (!json_array_size(json_object_get(status, "gpus")))
         puts("PrimeNet  nobody is contacted until there is a GPU");
     else if (unsent)

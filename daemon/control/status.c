@@ -65,6 +65,8 @@ static const char *why_idle(const struct daemon *daemon, const struct tally *tal
         return "nothing in the queue is for it; see `owlctl queue`, and `owlctl add` more";
     if (daemon->scheduler.leaving)
         return "owld is leaving; `owlctl resume` undoes that";
+    if (*daemon->config.work_folder)
+        return "the queue is empty; put lines in worktodo.add, in the work folder";
     if (*daemon->config.user)
         return "the queue is empty, and PrimeNet has sent no work; try `owlctl sync`";
     return "the queue is empty; `owlctl add EXPONENT`, or set `user` in owld.conf";
@@ -217,6 +219,7 @@ json_t *status_report(void *data)
     json_object_set_new(report, "outbox", outbox_entry(&daemon->queue, &daemon->disk));
     json_object_set_new(report, "disk", disk_entry(&daemon->queue, &daemon->disk));
     json_object_set_new(report, "primenet", primenet);
+    json_object_set_new(report, "has_work_folder", json_boolean(*daemon->config.work_folder));
     char *headline = headline_of(report);
     json_object_set_new(report, "headline", json_string(headline));
     free(headline);

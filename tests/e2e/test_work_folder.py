@@ -30,6 +30,14 @@ def lines(owld):
     return [job["line"] for job in owld.queue()]
 
 
+def test_status_points_to_the_folder_and_not_to_a_user(owld, folder):
+    owld.start().wait_for_status(lambda status: status["gpus"][0]["state"] == "idle")
+    shown = owld.ctl("status").stdout
+    assert "worktodo.add" in shown
+    assert "Results   go to the work folder, with 0 jobs waiting" in shown
+    assert "user" not in shown
+
+
 def test_lines_are_run_and_removed_and_the_rest_of_the_file_stays(owld, folder):
     folder.chmod(0o770)
     work = f"[Worker #1]\r\nPRP={ID},1,2,1277,-1\r\n# mine\r\nTest=15\r\nCert={ID},1,2,{P},-1,100"
