@@ -65,7 +65,7 @@ def test_a_job_takes_along_its_progress_and_what_it_has_cost(owld, other, tmp_pa
 
 def test_a_job_that_is_begun_and_does_not_say_how_far_is_not_lightly_removed(owld, other, tmp_path):
     paused(owld).stop()
-    (owld.place_job("running", 1, "Test=N/A,332192831") / "checkpoint").touch()
+    (owld.place_job("running", 1, "Test=N/A,332192831") / "checkpoint").write_text("never opened")
     owld.start().ctl("export", 1, tmp_path)
     paused(other).ctl("import", tmp_path)
     assert other.queue()[0]["fraction"] is None

@@ -141,7 +141,7 @@ def test_a_job_that_waits_after_a_restart_knows_how_far_it_is(owld, server):
 
 
 def test_finish_times_and_removal_go_by_the_part_that_is_stored_as_done(owld):
-    owld.configure(work="ll").start().request("pause")
+    owld.start().request("pause")
     owld.stop()
     for number, (p, fraction) in enumerate([(332192831, 0.75), (332192857, 1e-6)], 1):
         folder = owld.place_job("running", number, f"Test=N/A,{p}", fraction=fraction)
