@@ -6,6 +6,6 @@
 
 #include "base/error.h"
 
-/* Compares the last of the jobs that has residues, as "show" gives them, and prints the outcome.
+/* Compares the log with the closest of the jobs, as "show" gives them, and prints the outcome.
  * Returns EXIT_DONE if the runs agree, EXIT_FAILED if they differ, or -1. */
 int compare_with_log(const json_t *jobs, const char *path, bool as_json, struct error *err);

@@ -302,3 +302,26 @@ def test_show_has_residues_and_finds_where_another_run_differs(owld):
     done = owld.ctl("show", 1, "--compare", "-", stdin=log, check=1)
     assert f"differ at iteration 3000: job 1 has {third}" in done.stdout
     assert "no residue" in owld.ctl("show", 1, "--compare", "-", stdin="x", check=2).stderr
+
+
+def test_a_log_is_compared_by_its_test_and_by_the_right_iterations(owld):
+    def res64(number, thousands):
+        return f"{number}{thousands}23456789abcdef"
+
+    for number, line in enumerate(["Test=100043", "PRP=100043", "PRP=100049"], 1):
+        kept = [{"iteration": 1000 * k, "res64": res64(number, k)} for k in (1, 2)]
+        job = {"results": [{"status": "C"}], "finished": number, "accepted": 1, "milestones": kept}
+        owld.place_job("reported", number, line, **job)
+    owld.start()
+
+    def compare(log):
+        return json.loads(owld.ctl("--json", "show", "M100043", "--compare", "-", stdin=log).stdout)
+
+    assert compare(f"100043 LL 2000 {res64(1, 2)}") == {"ok": True, "job": 1, "agree_until": 2000}
+    log = (
+        f"gpu 0: PRP M100043: 1.9%, PRP iteration 2000/100043, res64 {res64(2, 1)} at 1000\n"
+        f"gpu 0: P-1 M100043: 1.9%, S1 iteration 2000/14400, res64 {'e' * 16} at 2000\n"
+        f"2020-01-01 10:00:00 gpu0 100043 P1 2000 1.39%; 900 us/it; ETA 0d 00:10; {'f' * 16}\n"
+    )
+    assert compare(log) == {"ok": True, "job": 2, "agree_until": 1000}
+    assert "several numbers" in owld.ctl("show", "1-3", "--compare", "-", check=2).stderr
