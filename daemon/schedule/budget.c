@@ -8,7 +8,8 @@
  * which owld stops. At its longest, that is the minute that a stop may take. */
 static const double closing_share = 0.25, closing_seconds_max = 300, stopping_share = 0.2;
 
-/* A job is fetched only if it would still end in time at this many times its estimate. */
+/* A job is fetched only if it would still end in time if it and the work ahead of it took this
+ * many times their estimates. */
 static const double caution = 1.1;
 
 static const double least_seconds_for_tuning = 300;
@@ -85,7 +86,7 @@ static size_t limit_by_jobs(const struct budget *budget, size_t wanted)
 static size_t limit_by_time(const struct budget *budget, const struct gpu *gpu, double busy_seconds,
                             size_t wanted)
 {
-    const double room = budget_seconds_to_work(budget) - busy_seconds;
+    const double room = budget_seconds_to_work(budget) - caution * busy_seconds;
     if (isinf(room) || !wanted)
         return wanted;
     if (!gpu->last_fetched.exponent || !speeds_know(&gpu->speeds, &gpu->last_fetched))
