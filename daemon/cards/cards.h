@@ -61,7 +61,8 @@ bool cards_have_jobs(const struct cards *cards);
 /* The most work that is discarded unless the operator insists. */
 enum { CARDS_TRIFLING_SECONDS = 300 };
 
-/* The time that it would take to do again what the job has done; all of it if that is not known. */
+/* The time that it would take to do again what the job has done and could not yet report; all of it
+ * if that is not known. */
 double cards_seconds_done(const struct cards *cards, const struct job *job);
 
 /* Parts a job from its GPU once its turn is over. */

@@ -26,9 +26,9 @@ static void give_back(struct queue *queue, struct id_list *ids)
         struct job *job = queue_find(queue, ids->ids[i]);
         if (!job || !job_is_waiting(job))
             continue;
-        log_notice("budget: %s cannot be finished, and goes back",
-                   workline_describe(&job->line).chars);
         queue_give_back(queue, job, NULL, NULL);
+        log_notice("budget: %s cannot be finished, and %s", workline_describe(&job->line).chars,
+                   job->results ? "what it has found is reported" : "goes back");
     }
     free(ids->ids);
 }

@@ -104,6 +104,7 @@ void ecm_progress(const void *data, struct work_progress *progress)
     const double in_stage1 = left - crop * stage1_done(job) - left_over;
     const double in_stage2 = left - crop * stage2_done(job);
     progress->fraction = 1 - (in_stage1 + ratio * in_stage2) / (1 + ratio) / (double)job->wanted;
+    progress->fraction_kept = (double)job->done / (double)job->wanted;
 
     double stage1 = job->stage1_seconds, stage2 = job->stage2_seconds;
     if (stage1 == 0 && ratio > 0)

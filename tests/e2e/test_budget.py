@@ -90,6 +90,16 @@ def test_much_work_is_kept_and_the_exit_status_says_so(owld, server):
     assert AID in read_record(folder / "job")["line"]
 
 
+def test_an_ecm_job_that_cannot_be_finished_reports_its_curves(owld, server):
+    server.ledger.offer(5, 5, 521, B1=200, B2=200, CR=10**9)
+    owld.join(server, preference="ecm", max_assignments=1).start()
+    wait_for(lambda: owld.queue() and owld.request("show", job=1)["jobs"][0]["results"])
+    owld.join(server, preference="ecm", max_assignments=1, time_budget="3m").request("reload")
+    assert owld.wait() == 0
+    assert "ECM M521 cannot be finished, and what it has found is reported" in owld.log()
+    assert states(server) == ["reported"]
+
+
 def test_work_without_an_assignment_is_saved_and_fails_only_until_done(owld):
     owld.fault("gpu 0", "slow")
     owld.configure(time_budget="3s")

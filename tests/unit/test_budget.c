@@ -2,6 +2,7 @@
 #include "tests/support/farm.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 static void the_work_in_hand_needs_a_tenth_to_spare_too(void **unused)
 {
@@ -14,10 +15,21 @@ static void the_work_in_hand_needs_a_tenth_to_spare_too(void **unused)
     assert_int_equal(budget_limit_fetch(&budget, gpu, 2950, 100), 0);
 }
 
+static void curves_that_would_be_reported_are_not_at_stake(void **unused)
+{
+    struct job *job = farm_add("ECM=1,2,1277,-1,1000000,0,64");
+    job->progress = memory_new(1, sizeof *job->progress);
+    *job->progress = (struct work_progress){.fraction = 0.75, .seconds_left = 1000};
+    assert_int_equal(cards_seconds_done(&farm.cards, job), 3000);
+    job->progress->fraction_kept = 44.0 / 64;
+    assert_int_equal(cards_seconds_done(&farm.cards, job), 250);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FARM_TEST(the_work_in_hand_needs_a_tenth_to_spare_too),
+        FARM_TEST(curves_that_would_be_reported_are_not_at_stake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
