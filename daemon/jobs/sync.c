@@ -146,11 +146,11 @@ static void settle(struct queue *queue, struct job *job)
     if (has_just_ended) {
         queue_unlink(queue, job);
         enter_outbox(queue, job);
-        if (job->results)
-            event_finished(queue->events, job->id, &job->line,
-                           json_array_get(job->results, json_array_size(job->results) - 1));
     }
     announce(queue, job);
+    if (has_just_ended && job->results)
+        event_finished(queue->events, job->id, &job->line,
+                       json_array_get(job->results, json_array_size(job->results) - 1));
     if (job->sync.changed && job->tray != TRAY_SCRATCH)
         queue_sync(queue, job, NULL, NULL);
     else if (!job->list)

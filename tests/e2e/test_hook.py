@@ -140,6 +140,14 @@ def test_it_hears_of_finished_jobs_errors_and_idling_only_if_it_asks(owld):
     assert "caught" in by_name["gpu_error"]["reason"]
 
 
+def test_it_hears_of_a_factor_before_the_end_of_its_job(owld):
+    hook, events = owld.record_events()
+    owld.configure(hook=hook, hook_events="all")
+    owld.start().add("ECM=1,2,1637,-1,457,457,1,16")
+    wait_for(lambda: len(events()) >= 2)
+    assert [(e["event"], e["job"]) for e in events()[:2]] == [("factor", 1), ("job_finished", 1)]
+
+
 def test_it_hears_once_of_a_long_outage(owld, server):
     hook, events = owld.record_events()
     owld.join(server, hook=hook, hook_events="outage", retry_interval="0.1s")
