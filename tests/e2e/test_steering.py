@@ -80,7 +80,8 @@ def test_a_pinned_job_runs_only_on_its_card(owld):
     wait_for(lambda: numbers(owld) == [2])
     owld.request("resume")
     owld.drain()
-    assert [job["last_gpu"] for job in owld.request("history")["jobs"]] == [0, 1, 0, 0, 0, 0]
+    cards = {job["job"]: job["last_gpu"] for job in owld.request("history")["jobs"]}
+    assert cards == {1: 0, 2: 1, 3: 0, 4: 0, 5: 0, 6: 0}
 
 
 def test_local_work_never_reaches_the_server(owld, server):
