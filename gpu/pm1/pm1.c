@@ -81,7 +81,6 @@ static void start_gcd(struct pm1 *job)
 /* Sets up what the phase needs, and lets go of the device if that is nothing. */
 static int begin_phase(struct pm1 *job, struct error *err)
 {
-    course_begin(&job->course);
     if (job->phase == STAGE1)
         return stage1_start(job, err);
 
@@ -169,6 +168,7 @@ static void *open_job(const struct work_setup *setup, bool is_before_test, bool 
         pm1_close(job);
         return NULL;
     }
+    course_begin(&job->course);
     return job;
 }
 

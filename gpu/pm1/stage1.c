@@ -62,7 +62,6 @@ int stage1_await_exponent(struct pm1 *job, struct error *err)
     }
     stage1_exponent_join(job->exponent, leg->making);
     leg->making = NULL;
-    course_begin(&job->course);
     return use_exponent(job, err);
 }
 

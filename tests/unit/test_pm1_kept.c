@@ -32,7 +32,7 @@ static struct {
     int dir;
     struct shelf *shelf;
     struct error err;
-    uint64_t leg_max;
+    uint64_t leg_max, exponent_microseconds;
     bool first_legs_are_long;
     atomic_bool holds_exponents;
     atomic_uint exponents_made;
@@ -46,6 +46,7 @@ static int set_up(void **state)
     world.dir = test_directory(NULL);
     world.shelf = shelf_new(world.dir);
     world.leg_max = 1000000;
+    world.exponent_microseconds = 0;
     world.first_legs_are_long = false;
     world.multiply_in = world.square_in = world.register_in = 0;
     return 0;
@@ -100,6 +101,7 @@ void __wrap_smooth_multiplier(mpz_t e, uint64_t first, uint64_t from, uint64_t t
         clock_sleep(0.01);
     }
     __real_smooth_multiplier(e, first, from, to);
+    world.microseconds += world.exponent_microseconds;
     world.last_made = e;
     world.exponents_made++;
 }
@@ -571,6 +573,26 @@ static void an_import_with_only_its_gcd_left_survives_a_kill(void **state)
     assert_result(rig_result(&rig), 500, 0, "");
 }
 
+static uint64_t squarings_in_benchmark(void)
+{
+    struct rig rig = rig_new_benchmark("PRP", 2029, 0);
+    assert_int_equal(workline_parse(BARREN_LINE "100000,200000", &rig.setup.line, &rig.err), 1);
+    rig.sample.seconds = 4;
+    world.triples = 0;
+    while (strcmp(rig_progress(&rig).stage, "S1") == 0)
+        assert_ok(rig_step(&rig) != WORK_FAILED, &rig.err);
+    rig_kill(&rig);
+    return world.triples;
+}
+
+static void a_long_exponent_takes_none_of_a_benchmarks_time(void **state)
+{
+    world.first_legs_are_long = true;
+    const uint64_t usual = squarings_in_benchmark();
+    world.exponent_microseconds = 7500000;
+    assert_in_range(squarings_in_benchmark(), usual / 2, 2 * usual);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -584,6 +606,7 @@ int main(void)
         TEST(the_chance_leaves_out_what_the_kept_run_would_have_found),
         TEST(a_job_that_is_all_stage_2_starts_at_0_and_names_each_part),
         TEST(an_import_with_only_its_gcd_left_survives_a_kill),
+        TEST(a_long_exponent_takes_none_of_a_benchmarks_time),
         TEST(a_deleted_file_neither_keeps_one_out_nor_pushes_one_out),
         TEST(a_higher_b1_goes_on_from_the_kept_one),
         TEST(a_higher_b2_does_only_the_new_primes),
