@@ -36,6 +36,7 @@ struct convolver {
     struct sealed roots;
     struct buffer *scratch;
     uint64_t scratch_size;
+    uint64_t scratch_limit;                     /* half of what the device last refused */
     struct kernel *kernels[MAX_LINE_RADIX + 1]; /* by first radix */
     SLIST_HEAD(, length) lengths;
 };
@@ -49,6 +50,7 @@ struct convolver *convolver_new(struct launcher *launcher, const struct spectrum
     self->extended = launcher == launcher->device->extended;
     self->means = convolution_means(&launcher->device->info, spectrum, self->extended);
     self->roots_on_host = roots;
+    self->scratch_limit = UINT64_MAX;
     return self;
 }
 
@@ -194,6 +196,7 @@ static size_t slice_size(const struct convolver *self, const struct convolution_
             slices_at_once(self) * 4 * plan->length * self->spectrum.field->point_size;
         most = MAX(self->means.scratch / each, abreast);
         most = MIN(most, convolution_scratch(plan->length) / each);
+        most = MIN(most, MAX(self->scratch_limit / each, 1));
     }
     while (abreast > most)
         abreast /= 2;
@@ -232,7 +235,7 @@ static int take_scratch(struct convolver *self, struct slice *slice, size_t size
             break;
         if (err->kind != ERROR_MEMORY || size == 1)
             return -1;
-        self->means.scratch = bytes / 2;
+        self->scratch_limit = bytes / 2;
     }
     slice->scratch_buffer = self->scratch;
     return 0;
