@@ -56,8 +56,10 @@ int ecm_costs_measure(struct ecm_costs *costs, struct guard *guard, uint64_t mem
     fill_with_typical(x, guard->exponent);
     const double squaring = time_squaring(guard, x, err);
     batch_free(&x);
+    if (squaring < 0)
+        return -1;
     costs->transform = squaring / 2;
     if (ring_length(ring) == 0)
         costs->transform *= gmp_slowness;
-    return squaring < 0 ? -1 : 0;
+    return 0;
 }

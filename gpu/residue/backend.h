@@ -65,6 +65,7 @@ struct ring {
     bool residues_are_multiplicands; /* so preparing one gains nothing */
     bool was_tuning, failed;
     struct error failure;
+    size_t held;         /* registers; once it has failed, those that it had then */
     uint64_t room_found; /* at the last allocation that was refused */
     LIST_HEAD(, residue) registers;
     struct batch scratch; /* full_batch registers, or 1 if `multiply` is not NULL */

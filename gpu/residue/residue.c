@@ -98,18 +98,10 @@ int ring_wait(struct ring *ring, struct error *err)
     return ring_report(ring, err) < 0 ? -1 : (int)health;
 }
 
-static uint64_t bytes_held(const struct ring *ring)
-{
-    size_t count = 0;
-    for (const struct residue *x = LIST_FIRST(&ring->registers); x; x = LIST_NEXT(x, link))
-        count += x->count;
-    return count * ring->register_size;
-}
-
 uint64_t ring_room_found(const struct ring *ring)
 {
     if (ring->failed && ring->failure.kind == ERROR_MEMORY)
-        return bytes_held(ring);
+        return ring->held * ring->register_size;
     return ring->room_found;
 }
 
@@ -123,10 +115,11 @@ int ring_allocate(struct ring *ring, struct residue *store, size_t count, struct
                          count);
     if (ring->backend->allocate(store, err) < 0) {
         /* About half of what was refused might have been had. */
-        ring->room_found = bytes_held(ring) + count / 2 * ring->register_size;
+        ring->room_found = (ring->held + count / 2) * ring->register_size;
         return -1;
     }
     LIST_INSERT_HEAD(&ring->registers, store, link);
+    ring->held += count;
     return 0;
 }
 
@@ -155,6 +148,8 @@ void residue_free(struct residue *x)
     if (!x)
         return;
     LIST_REMOVE(x, link);
+    if (!x->ring->failed)
+        x->ring->held -= x->count;
     x->ring->backend->release(x);
     free(x);
 }
