@@ -182,11 +182,21 @@ static int take_step(struct ecm *job, struct error *err)
     return 0;
 }
 
+/* A job that is refused memory will be tried again, and may have a whole stage 1 behind it. */
+static void keep_verified_work(struct ecm *job, const struct error *failure)
+{
+    struct error ignored;
+    if (failure->kind == ERROR_MEMORY && job->wanted > 0)
+        save_durably(job, &ignored);
+}
+
 static enum work_state ecm_advance(void *data, struct error *err)
 {
     struct ecm *job = data;
-    if (take_step(job, err) < 0)
+    if (take_step(job, err) < 0) {
+        keep_verified_work(job, err);
         return WORK_FAILED;
+    }
     if (ecm_is_finished(job))
         return WORK_DONE;
     return ecm_curves_run(job) == job->wanted ? WORK_WAITING : WORK_RUNNING;

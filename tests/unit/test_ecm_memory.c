@@ -27,6 +27,8 @@ static struct card {
     struct launcher ordinary, extended;
     uint64_t free, held, peak; /* another program has all that is not free at first */
     unsigned refusals, passes;
+    bool refuses_next_timing, refuses_launches;
+    uint64_t timed_for; /* the memory of the last timing that came to its end */
 } card;
 
 static struct buffer *allocate(struct launcher *launcher, size_t size, const void *data,
@@ -63,6 +65,8 @@ static void discard(struct launcher *launcher, struct kernel *kernel)
 
 static int launch(struct launcher *launcher, const struct launch *launch, struct error *err)
 {
+    if (card.refuses_launches)
+        return error_set(err, ERROR_MEMORY, "launch: the device is out of memory");
     return 0;
 }
 
@@ -117,8 +121,12 @@ __typeof__(ecm_costs_measure) __real_ecm_costs_measure;
 int __wrap_ecm_costs_measure(struct ecm_costs *costs, struct guard *guard, uint64_t memory,
                              struct error *err)
 {
-    if (__real_ecm_costs_measure(costs, guard, memory, err) < 0)
+    card.refuses_launches = card.refuses_next_timing;
+    const int rc = __real_ecm_costs_measure(costs, guard, memory, err);
+    card.refuses_launches = card.refuses_next_timing = false;
+    if (rc < 0)
         return -1;
+    card.timed_for = memory;
     costs->transform = 0.4e-12 * (double)guard->exponent;
     return 0;
 }
@@ -291,6 +299,50 @@ static void a_stage_2_that_has_begun_waits_for_its_memory(void **state)
     assert_true(result.curves == 2 && result.b2 > 20);
 }
 
+static bool is_in_stage2(struct rig *rig)
+{
+    return strcmp(rig_progress(rig).stage, "C1S2") == 0;
+}
+
+static void run_to_stage2(struct rig *rig)
+{
+    while (!is_in_stage2(rig))
+        assert_int_equal(rig_step(rig), WORK_RUNNING);
+}
+
+static void a_refused_timing_is_made_again_for_the_room_that_it_had(void **state)
+{
+    struct rig rig = rig_on("H100", 0, "ECM=1,2,1257787,-1,20,1000000000000,2");
+    run_to_stage2(&rig);
+    rig_stop(&rig);
+
+    card.timed_for = 0;
+    card.refuses_next_timing = true;
+    assert_int_equal(rig_step(&rig), WORK_RUNNING);
+    assert_in_range(card.timed_for, 200 * MIB, 1024 * MIB); /* a timing holds 256 MiB */
+    rig_free(&rig);
+}
+
+static void scratch_that_was_refused_is_not_asked_for_again(void **state)
+{
+    struct rig rig = rig_on("least", 0, "ECM=1,2,110503,-1,20,10000000000,1");
+    run_to_stage2(&rig);
+    assert_int_equal(rig_step(&rig), WORK_RUNNING);
+    card.free = card.held + 2 * MIB;
+    assert_runs(&rig, "least", UINT64_MAX);
+    assert_in_range(card.refusals, 1, 20);
+}
+
+static void stage_1_outlasts_a_refusal_of_stage_2(void **state)
+{
+    struct rig rig = rig_on("H100", 0, "ECM=1,2,1257787,-1,20,2001,1");
+    card.free = 40 * MIB;
+    assert_is_refused(&rig, "stage 2", "has room for only about");
+    assert_true(is_in_stage2(&rig));
+    card.free = 80 * MIB;
+    assert_runs(&rig, "H100", card.free);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -303,6 +355,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_card_with_no_room_says_what_is_needed),
         cmocka_unit_test(a_line_without_b2_gets_stage_1_alone_if_no_more_fits),
         cmocka_unit_test(a_stage_2_that_has_begun_waits_for_its_memory),
+        cmocka_unit_test(a_refused_timing_is_made_again_for_the_room_that_it_had),
+        cmocka_unit_test(scratch_that_was_refused_is_not_asked_for_again),
+        cmocka_unit_test(stage_1_outlasts_a_refusal_of_stage_2),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
