@@ -3,9 +3,13 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "gpu/ecm/stage2_plan.h"
+
+/* A job can run for weeks, and whoever took the memory may soon be gone. */
+static const double retreat_seconds = 3600;
 
 static uint64_t limit_of(const struct ecm *job)
 {
@@ -81,6 +85,7 @@ static bool plan_for_less(struct ecm *job, struct error *err)
         return false;
     }
     job->costs.memory = MAX(guard_less_memory(guard, budget_memory(job), had), least);
+    job->retreat_ends = clock_seconds() + retreat_seconds;
     return true;
 }
 
@@ -95,4 +100,13 @@ bool budget_retreat(struct ecm *job, struct error *err)
                 err->text);
     job->b2 = ecm_line(job)->b1;
     return true;
+}
+
+void budget_review(struct ecm *job)
+{
+    if (job->retreat_ends == 0 || clock_seconds() < job->retreat_ends)
+        return;
+    job->retreat_ends = 0;
+    job->costs = (struct ecm_costs){0};
+    ecm_stage1_close_ring(&job->course.guard);
 }

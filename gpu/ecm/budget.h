@@ -17,3 +17,6 @@ int budget_check(const struct ecm *job, struct error *err);
 /* After an ERROR_MEMORY, while the ring is still open. Returns whether the job has a smaller way
  * to go on, for which it must open its stage again. If not, the error names the need. */
 bool budget_retreat(struct ecm *job, struct error *err);
+
+/* Between crops. Some time after the last retreat, the job plans for its limit again. */
+void budget_review(struct ecm *job);

@@ -63,6 +63,7 @@ int crop_sow(struct ecm *job, bool fills_card, struct error *err)
     const bool is_first = job->wanted == 0, rounds_up = fills_card && !line->sigma;
     if (job->crop.sigmas.count > 0 || (!is_first && ecm_curves_run(job) == job->wanted))
         return 0;
+    budget_review(job);
     if (leftovers_take(&job->leftovers, &job->crop))
         return 0;
     while (open_stage1_ring(job, rounds_up ? CROP_MOST_CURVES : line->curves, err) < 0)

@@ -38,6 +38,7 @@ struct ecm {
     struct ecm_costs costs;
     char arithmetic[48];
     double checked_at;
+    double retreat_ends;                   /* 0 while it plans for all of its limit */
     double stage1_seconds, stage2_seconds; /* for one curve; 0 until they are known */
     double stage2_spent, stage2_began;     /* seconds, and the fraction that they count from */
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/checked/course.h"
 #include "gpu/ecm/edwards.h"
@@ -29,6 +30,7 @@ static struct card {
     unsigned refusals, passes;
     bool refuses_next_timing, refuses_launches;
     uint64_t timed_for; /* the memory of the last timing that came to its end */
+    unsigned seconds_skipped;
 } card;
 
 static struct buffer *allocate(struct launcher *launcher, size_t size, const void *data,
@@ -139,6 +141,12 @@ double __wrap_course_step_seconds(const struct course *course)
 
 void __wrap_harvest_run(void *harvest)
 {
+}
+
+__typeof__(clock_seconds) __real_clock_seconds;
+double __wrap_clock_seconds(void)
+{
+    return __real_clock_seconds() + card.seconds_skipped;
 }
 
 int __wrap_fsync(int fd)
@@ -343,6 +351,19 @@ static void stage_1_outlasts_a_refusal_of_stage_2(void **state)
     assert_runs(&rig, "H100", card.free);
 }
 
+static void a_later_crop_takes_memory_that_has_come_back(void **state)
+{
+    for (unsigned hours = 0; hours <= 2; hours += 2) {
+        struct rig rig = rig_on("H100", 0, "ECM=1,2,1257787,-1,20,2001,6");
+        card.free = 80 * MIB;
+        assert_int_equal(run_to_first_pass(&rig), WORK_RUNNING);
+        card.free = card.device.info.memory;
+        card.seconds_skipped = 3600 * hours;
+        assert_int_equal(rig_result(&rig).curves, 6);
+        assert_int_equal(card.peak > 80 * MIB, hours > 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -358,6 +379,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_refused_timing_is_made_again_for_the_room_that_it_had),
         cmocka_unit_test(scratch_that_was_refused_is_not_asked_for_again),
         cmocka_unit_test(stage_1_outlasts_a_refusal_of_stage_2),
+        cmocka_unit_test(a_later_crop_takes_memory_that_has_come_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
