@@ -80,12 +80,15 @@ static int allocate(struct chain *chain, struct error *err)
     return 0;
 }
 
-/* x and base each hold the mark's residue. */
-static void begin_segment(struct chain *chain, double seconds)
+/* x and base each hold the mark's residue. An early check shows up a bad card or transform before
+ * much is lost. */
+static void begin_segment(struct chain *chain, bool checks_early)
 {
     residue_copy(chain->last, chain->x);
     chain->last_at = chain->iteration;
-    chain->due_at = clock_seconds() + seconds;
+    chain->has_short_blocks = false;
+    chain->due_at =
+        clock_seconds() + (checks_early ? fmin(chain->period, FIRST_CHECK_SECONDS) : chain->period);
 }
 
 static int return_to_mark(struct chain *chain, struct error *err)
@@ -102,8 +105,7 @@ static int return_to_mark(struct chain *chain, struct error *err)
     residue_set(chain->base, shifted);
     mpz_clear(shifted);
 
-    /* An early check shows up a bad card or transform before much is lost. */
-    begin_segment(chain, fmin(chain->period, FIRST_CHECK_SECONDS));
+    begin_segment(chain, true);
     if (chain->rider && chain->rider->resume(chain->rider, chain->guard, chain->iteration, err) < 0)
         return -1;
     return guard_wait(chain->guard, err);
@@ -140,7 +142,7 @@ static uint64_t plan_block(const struct chain *chain, uint64_t end)
 static void review_block(struct chain *chain, uint64_t end)
 {
     if (!in_first_block(chain) && plan_block(chain, end) > SHORT_BLOCK_RATIO * chain->block)
-        chain->due_at = clock_seconds();
+        chain->has_short_blocks = true;
 }
 
 static void close_block(struct chain *chain)
@@ -254,7 +256,9 @@ bool chain_check_is_due(const struct chain *chain)
         return true;
     if (chain->rider && chain->rider->end == chain->iteration)
         return true;
-    return guard_is_suspect(guard) || guard_is_strained(guard) || clock_seconds() >= chain->due_at;
+    if (chain->has_short_blocks || clock_seconds() >= chain->due_at)
+        return true;
+    return guard_is_suspect(guard) || guard_is_strained(guard);
 }
 
 /* x = 3^s, where s is the sum of the exponent's blocks since the mark. */
@@ -354,7 +358,7 @@ static int move_mark(struct chain *chain, mpz_t held, struct error *err)
     if (guard_pass(guard, chain->iteration, err) < 0)
         return -1;
     if (has_registers(chain))
-        begin_segment(chain, chain->period);
+        begin_segment(chain, chain->has_short_blocks); /* that check saw few squarings */
     else if (return_to_mark(chain, err) < 0)
         return -1;
     return 1;

@@ -65,6 +65,7 @@ struct chain {
     uint64_t last_at; /* the iteration that `last` holds */
     uint64_t max_gap; /* the most squarings between checks; 0 until one has failed */
     double due_at;
+    bool has_short_blocks;
 };
 
 void chain_init(struct chain *chain, struct guard *guard, double period);
