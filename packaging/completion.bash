@@ -9,16 +9,16 @@ _owld_complete() {
     done
 
     case $previous in
-    --config | --socket | --file | --compare | verify)
+    --config | --socket | --file | --compare)
         compopt -o default 2>/dev/null
         return
         ;;
-    --state-dir | import)
+    --state-dir)
         compopt -o dirnames 2>/dev/null
         return
         ;;
     --device | --set | --nodes | --iterations | --seconds | --shape | --proof-power) return ;;
-    --gpu | --since | --until | --last | --for) return ;;
+    --memory | --gpu | --since | --until | --last | --for) return ;;
     --jobs) words='auto' ;;
     --by) words='day month card kind' ;;
     --kind) words='tf pm1 ecm prp ll cert' ;;
@@ -27,6 +27,12 @@ _owld_complete() {
     *)
         if [[ -z $command && $current != -* ]]; then
             words=$commands
+        elif [[ $command == verify && $current != -* ]]; then
+            compopt -o default 2>/dev/null
+            return
+        elif [[ ($command == import || $command == export) && $current != -* ]]; then
+            compopt -o dirnames 2>/dev/null
+            return
         else
             words=$("$program" ${command:+"$command"} --help | sed -n 's/^  \(--[a-z-]*\).*/\1/p')
         fi
