@@ -34,7 +34,7 @@ _owld_complete() {
             compopt -o dirnames 2>/dev/null
             return
         else
-            words=$("$program" ${command:+"$command"} --help | sed -n 's/^  \(--[a-z-]*\).*/\1/p')
+            words=$("$program" ${command:+"$command"} --help | sed -n 's/^  \(--[a-z0-9-]*\).*/\1/p')
         fi
         ;;
     esac
