@@ -16,7 +16,7 @@ def output(*command, **options):
 
 
 def commands_of(program):
-    return re.findall(r"^  ([a-z]+) ", output(BUILD / program, "--help"), re.M)
+    return re.findall(r"^  ([a-z][a-z-]*) ", output(BUILD / program, "--help"), re.M)
 
 
 def assert_installed(owld, prefix):
@@ -106,7 +106,8 @@ def test_the_manuals_name_every_command_and_option(program):
         assert f".It Cm {command}" in page
         assert re.search(rf"`(owld )?{command}\b", manual)
     for args in [[], *([command] for command in commands)]:
-        for option in re.findall(r"^  --([a-z-]+)", output(BUILD / program, *args, "--help"), re.M):
+        usage = output(BUILD / program, *args, "--help")
+        for option in re.findall(r"^  --([a-z0-9-]+)", usage, re.M):
             assert f"Fl -{option}" in page
             assert f"--{option}" in manual
 
