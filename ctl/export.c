@@ -126,6 +126,16 @@ static int write_folder(struct exporting *exporting, const json_t *job, struct e
     return rc;
 }
 
+/* Keeps `held` in the order of the jobs' numbers. */
+static int hold_job(struct exporting *exporting, const json_t *job, struct error *err)
+{
+    json_t *held = exporting->held;
+    size_t at = json_array_size(held);
+    while (at > 0 && field_integer(json_array_get(held, at - 1), "job") > field_integer(job, "job"))
+        at--;
+    return json_array_insert_new(held, at, ask(exporting, "hold", job, json_object(), err));
+}
+
 /* All are held before any is copied, as those of one assignment must go together. */
 static int hold_jobs(struct exporting *exporting, struct error *err)
 {
@@ -140,8 +150,7 @@ static int hold_jobs(struct exporting *exporting, struct error *err)
     const json_t *jobs = json_object_get(chosen, "jobs");
     int rc = 0;
     for (size_t i = 0; i < json_array_size(jobs) && rc == 0; i++)
-        rc = json_array_append_new(
-            exporting->held, ask(exporting, "hold", json_array_get(jobs, i), json_object(), err));
+        rc = hold_job(exporting, json_array_get(jobs, i), err);
     json_decref(chosen);
     return rc;
 }

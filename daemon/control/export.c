@@ -63,6 +63,14 @@ static void add_siblings(const struct queue *queue, const struct job *job, struc
             id_list_add(ids, other->id);
 }
 
+static void list_chosen(struct queue *queue, const struct id_list *ids, bool running, json_t *jobs)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (queue_find(queue, ids->ids[i])->begun == running)
+            json_array_append_new(jobs, json_pack("{sI}", "job", (json_int_t)ids->ids[i]));
+}
+
+/* The running jobs are listed last, and so held last: their cards would start the others. */
 static int step_choose(struct export *export, struct request *request, struct error *err)
 {
     (void)err;
@@ -73,8 +81,8 @@ static int step_choose(struct export *export, struct request *request, struct er
         add_siblings(export->queue, queue_find(export->queue, ids.ids[i]), &ids);
     id_list_sort(&ids);
     json_t *jobs = json_object_get(request->reply, "jobs");
-    for (size_t i = 0; i < ids.count; i++)
-        json_array_append_new(jobs, json_pack("{sI}", "job", (json_int_t)ids.ids[i]));
+    list_chosen(export->queue, &ids, false, jobs);
+    list_chosen(export->queue, &ids, true, jobs);
     json_object_set_new(request->reply, "count", json_integer((json_int_t)ids.count));
     free(ids.ids);
     request_conclude(request, NULL);

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from foreign import ID, P, assign, paused, prp_checkpoint, put, put_residues, tf_checkpoint
-from harness import expected, verdict, wait_for
+from harness import expected, primes, verdict, wait_for
 
 
 def ask(owld, *args, check=0):
@@ -50,6 +50,16 @@ def test_a_running_test_goes_on_elsewhere_with_its_assignment_and_proof(
     assert (verdict(result), result["proof"]["power"]) == (expected("PRP", 9967), 8)
     assert [each.query["d"] for each in server.seen("ar")] == ["0", "1"]
     assert ask(other, "import", tmp_path / "out")["jobs"] == []
+
+
+@pytest.mark.parametrize("at_once", [1, 2])
+def test_an_export_of_several_jobs_starts_none(owld, tmp_path, at_once):
+    owld.configure(tests_at_once=at_once)
+    owld.fault("gpu 0", "slow")
+    jobs = owld.start().add(*primes(19001, 6))
+    wait_for(lambda: sum(bool(job["fraction"]) for job in owld.queue()) == at_once)
+    assert [told["job"] for told in ask(owld, "export", "1-6", tmp_path)["jobs"]] == jobs
+    assert owld.log().count(": started") == at_once
 
 
 def test_a_job_takes_along_its_progress_and_what_it_has_cost(owld, other, tmp_path):
