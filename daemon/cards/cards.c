@@ -161,9 +161,13 @@ void cards_release(struct cards *cards, struct job *job)
     gpu->job_count = kept;
     job->runner = NULL;
     job->turn = NULL;
-    job->begun = job->on_cpu = job->wants_card_alone = false;
+    job->begun = job->on_cpu = job->wants_card_alone = job->keeps_place = false;
     job->purpose = TURN_ALONE;
     job->share = 0;
+    if (job->progress) {
+        job->progress->fraction = work_fraction_saved(job->progress);
+        job->progress->fraction_in_hand = 0;
+    }
     job->errors_counted = 0;
     job->seconds_counted = 0;
     gpu->next_search = 0;

@@ -33,8 +33,11 @@ static void set_aside(struct cards *cards, struct gpu *gpu, const struct error *
 static void release_all(struct cards *cards, struct gpu *gpu)
 {
     turns_collect(cards, gpu);
-    while (gpu->job_count)
-        cards_cancel(cards, gpu->jobs[gpu->job_count - 1]);
+    while (gpu->job_count) {
+        struct job *job = gpu->jobs[gpu->job_count - 1];
+        cards_cancel(cards, job);
+        queue_give_way(cards->queue, job);
+    }
     gather_give_up(cards, gpu);
 }
 

@@ -130,6 +130,8 @@ static void end_turn(struct cards *cards, struct gpu *gpu, struct job *job, cons
         gpu->failures_in_a_row = 0;
     }
     bool has_found = gather_turn(cards, job, turn);
+    if (!job->keeps_place && turn->purpose != TURN_FOR_SEATING)
+        queue_give_way(cards->queue, job);
     cards_release(cards, job);
     if (turn->outcome == TURN_DONE) {
         if (did_whole_line(turn))

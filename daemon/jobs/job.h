@@ -84,6 +84,7 @@ struct job {
     enum turn_purpose purpose;
     struct seating seating; /* in company */
     bool wants_card_alone;  /* for its present stage */
+    bool keeps_place;       /* it is stopped only to be opened again, in company or out of it */
     double share;           /* of the card, of late. The times in `progress` are the card's */
     double seconds_counted, cost_saved_at;
     unsigned errors_counted;            /* in this turn */

@@ -153,6 +153,20 @@ void queue_set_rank(struct queue *queue, struct job *job, uint64_t rank)
     insert_waiting(queue, job);
 }
 
+void queue_give_way(struct queue *queue, struct job *job)
+{
+    struct job *other = TAILQ_NEXT(job, link);
+    /* No job that was put first lies beyond an ordinary one that has never run. */
+    while (other && (other->rank || other->tray != TRAY_QUEUED)) {
+        struct job *next = TAILQ_NEXT(other, link);
+        if (!stays_ahead(job, other)) {
+            TAILQ_REMOVE(&queue->waiting, other, link);
+            TAILQ_INSERT_BEFORE(job, other, link);
+        }
+        other = next;
+    }
+}
+
 void queue_link(struct queue *queue, struct job *job)
 {
     if (job->sync.stored == TRAY_FINISHED) {

@@ -90,6 +90,9 @@ void queue_forget(struct queue *queue, struct job *job);
 /* Moves a waiting job up. The caller saves it. */
 void queue_set_rank(struct queue *queue, struct job *job, uint64_t rank);
 
+/* For a job that has stopped running: those that were put first meanwhile go ahead of it. */
+void queue_give_way(struct queue *queue, struct job *job);
+
 /* Puts the job in the list that suits its tray. */
 void queue_link(struct queue *queue, struct job *job);
 void queue_unlink(struct queue *queue, struct job *job);

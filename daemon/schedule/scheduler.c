@@ -209,7 +209,14 @@ static struct booking book_first(const struct scheduler *scheduler, const struct
     return company_found(&terms, gpu, job);
 }
 
-/* Has the job saved and returned, unless it has under so many seconds to go. */
+/* Has the job saved and returned, to go on at once in another manner or on another card. */
+static void regroup(struct job *job)
+{
+    job->keeps_place = true;
+    worker_recall(job->runner->worker, job->turn);
+}
+
+/* Regroups the job, unless it has under so many seconds to go. */
 static void take_out_of_company(const struct cards *cards, struct job *job, double seconds)
 {
     const double now = loop_now(cards->loop);
@@ -218,7 +225,7 @@ static void take_out_of_company(const struct cards *cards, struct job *job, doub
     if (now < job->settled_until || gpu_seconds_to_end(job->runner, job) < seconds)
         return;
     job->settled_until = now + settling_seconds;
-    worker_recall(job->runner->worker, job->turn);
+    regroup(job);
 }
 
 /* Frees the younger half of the largest company, for a GPU that has nothing. */
@@ -293,7 +300,7 @@ static void review_only_job(const struct scheduler *scheduler, struct gpu *gpu)
     if (job->purpose == TURN_ALONE) {
         withdraw_all(scheduler->cards, gpu); /* a reserve made on too short an estimate */
         if (book_first(scheduler, gpu, job).purpose != TURN_ALONE)
-            worker_recall(gpu->worker, job->turn);
+            regroup(job);
     } else if (gpu->job_count == 1 && book_first(scheduler, gpu, job).purpose == TURN_ALONE) {
         take_out_of_company(scheduler->cards, job, settling_seconds);
     }

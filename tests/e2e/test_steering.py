@@ -40,6 +40,21 @@ def test_a_job_that_goes_first_interrupts_nothing(owld):
     assert numbers(owld) == [1, 3, 2]
 
 
+@pytest.mark.parametrize("at_once", [1, 2])
+def test_a_job_that_goes_first_passes_those_that_are_paused(owld, at_once):
+    owld.configure(tests_at_once=at_once)
+    owld.fault("gpu 0", "slow")
+    owld.start().add(19973, 19991, 19993)
+    wait_for(lambda: sum(bool(job["fraction"]) for job in owld.queue()) == at_once)
+    owld.ctl("add", "--first", "Test=19997")
+    owld.request("pause")
+    assert numbers(owld) == [4, 1, 2, 3]
+    owld.request("resume")
+    assert owld.wait_running()["exponent"] == 19997
+    owld.stop()
+    assert numbers(owld.start()) == [4, 1, 2, 3]
+
+
 def test_a_long_range_goes_first_in_order(owld):
     owld.start().request("pause")
     owld.add(127)
