@@ -107,6 +107,7 @@ static void take_device(struct cards *cards, const struct chosen_device *device)
     struct gpu *gpu = &cards->gpus[cards->count++];
     gpu->device = *device;
     gpu->readings = NO_READINGS;
+    gpu->speeds.are_of_cpu = !info->is_gpu;
     log_info("gpu %u: %s%s%s, %s", device->number, info->name, *info->pci ? ", PCI " : "",
              info->pci, text_size((double)info->memory).chars);
 }

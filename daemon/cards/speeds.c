@@ -9,9 +9,12 @@ enum { SIZES_APART_MAX = 2 };
 
 static const double seconds_to_start = 1e-3;
 
-static double nominal_seconds(const struct workline *line)
+static double nominal_seconds(const struct speeds *speeds, const struct workline *line)
 {
-    return seconds_to_start + work_kind_of(line->type)->nominal_seconds(line);
+    const struct work_kind *kind = work_kind_of(line->type);
+    if (speeds->are_of_cpu && kind->nominal_seconds_on_cpu)
+        return seconds_to_start + kind->nominal_seconds_on_cpu(line);
+    return seconds_to_start + kind->nominal_seconds(line);
 }
 
 static int paced_as(const struct workline *line)
@@ -42,7 +45,7 @@ void speeds_learn(struct speeds *speeds, const struct workline *line, enum speed
 {
     if (!isfinite(seconds) || seconds <= 0)
         return;
-    const double nominal = nominal_seconds(line);
+    const double nominal = nominal_seconds(speeds, line);
     double *pace = &speeds->pace[manner][paced_as(line)][size_of(nominal)];
     /* A geometric mean soon forgets one job that also built and tuned the kernels. */
     if (*pace > 0)
@@ -54,7 +57,7 @@ void speeds_learn(struct speeds *speeds, const struct workline *line, enum speed
 static double best_pace(const struct speeds *speeds, const struct workline *line,
                         enum speed_manner manner)
 {
-    const int kind = paced_as(line), size = size_of(nominal_seconds(line));
+    const int kind = paced_as(line), size = size_of(nominal_seconds(speeds, line));
     const double pace = pace_near(speeds->pace[manner][kind], size);
     if (pace > 0)
         return pace;
@@ -64,7 +67,7 @@ static double best_pace(const struct speeds *speeds, const struct workline *line
 double speeds_estimate(const struct speeds *speeds, const struct workline *line,
                        enum speed_manner manner)
 {
-    const double nominal = nominal_seconds(line), pace = best_pace(speeds, line, manner);
+    const double nominal = nominal_seconds(speeds, line), pace = best_pace(speeds, line, manner);
     return pace > 0 ? pace * nominal : nominal;
 }
 
@@ -76,7 +79,7 @@ bool speeds_know(const struct speeds *speeds, const struct workline *line)
 double speeds_slowdown(const struct speeds *now, const struct speeds *before,
                        const struct workline *line, enum speed_manner manner)
 {
-    int kind = paced_as(line), size = size_of(nominal_seconds(line));
+    int kind = paced_as(line), size = size_of(nominal_seconds(now, line));
     if (before->pace[manner][kind][size] <= 0)
         return 0;
     return now->pace[manner][kind][size] / before->pace[manner][kind][size];

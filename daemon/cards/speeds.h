@@ -13,6 +13,8 @@ enum { SPEED_KINDS = WORK_TYPES, SPEED_SIZES = 32 };
 enum speed_manner { SPEED_ALONE, SPEED_IN_COMPANY, SPEED_MANNERS };
 
 struct speeds {
+    bool are_of_cpu;
+
     /* The card's time over the nominal time; 0 if not known. */
     double pace[SPEED_MANNERS][SPEED_KINDS][SPEED_SIZES];
 };

@@ -311,6 +311,7 @@ const struct work_kind ecm_kind = {
     .disk_bytes = (uint64_t)CHECKPOINT_FILES * CHECKPOINT_RESIDUES * CROP_MOST_BYTES,
     .most_assignments = COURSE_MOST_ASSIGNMENTS,
     .nominal_seconds = ecm_nominal_seconds,
+    .nominal_seconds_on_cpu = ecm_nominal_seconds_on_cpu,
     .paced_as = WORK_ECM,
     .accepts = ecm_accepts,
     .saved_results = ecm_saved_results,

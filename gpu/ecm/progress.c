@@ -29,11 +29,21 @@ static double stage2_ratio(const struct workline *line)
     return squarings / (squarings_a_bound * (double)line->b1);
 }
 
-double ecm_nominal_seconds(const struct workline *line)
+static double seconds_for_curves(const struct workline *line, double curves)
 {
-    const double curves = fmax((double)line->curves, bits_to_fill_card / (double)line->exponent);
     const double each = squarings_a_bound * (double)line->b1 * (1 + stage2_ratio(line));
     return work_squaring_seconds(line->exponent, curves * each);
+}
+
+double ecm_nominal_seconds(const struct workline *line)
+{
+    const double full_card = bits_to_fill_card / (double)line->exponent;
+    return seconds_for_curves(line, fmax((double)line->curves, full_card));
+}
+
+double ecm_nominal_seconds_on_cpu(const struct workline *line)
+{
+    return seconds_for_curves(line, (double)line->curves);
 }
 
 static bool has_stage2(const struct ecm *job)

@@ -111,6 +111,9 @@ struct work_kind {
     double (*nominal_seconds)(const struct workline *line);
     enum work_type paced_as;
 
+    /* In place of that, where it allows for a card that a small job leaves part empty; or NULL. */
+    double (*nominal_seconds_on_cpu)(const struct workline *line);
+
     /* Returns 0 if the line can be run, or says why not. */
     int (*accepts)(const struct workline *line, struct error *err);
 
