@@ -229,6 +229,7 @@ void work_progress(const struct work *work, struct work_progress *progress)
         test.seconds_left = (1 - test.fraction) * p * pm1_squaring_seconds(work->pm1);
     progress->seconds_left = test.seconds_left + pm1.seconds_left;
     progress->fraction = (test.fraction * p + pm1.fraction * pm1_size) / (p + pm1_size);
+    progress->fraction_in_hand = pm1.fraction_in_hand * pm1_size / (p + pm1_size);
 }
 
 json_t *work_read_milestones(int dir, struct error *err)

@@ -147,7 +147,7 @@ static void suspend(struct desk *desk, struct turn *turn)
     publish(desk, turn);
     if (worth_saving && !has_failed)
         log_info("%s: saved at %.1f%%", workline_describe(&turn->setup.line).chars,
-                 100 * turn->view.progress.fraction);
+                 100 * work_fraction_saved(&turn->view.progress));
     end(desk, turn, has_failed ? TURN_FAILED : TURN_RETURNED);
 }
 

@@ -77,6 +77,11 @@ static void put_discoveries(json_t *fields, const char *key, const json_t *lines
     json_decref(discoveries);
 }
 
+static double fraction_saved(const struct job *job)
+{
+    return job->progress ? work_fraction_saved(job->progress) : job->earlier_fraction;
+}
+
 json_t *job_to_json(const struct job *job)
 {
     char line[WORKLINE_MAX];
@@ -105,7 +110,7 @@ json_t *job_to_json(const struct job *job)
     put_count(fields, "errors", job->cost.errors);
     put_real(fields, "credit", job->credit);
     if (job->tray <= TRAY_RUNNING)
-        put_real(fields, "fraction", job_fraction(job));
+        put_real(fields, "fraction", fraction_saved(job));
     return fields;
 }
 

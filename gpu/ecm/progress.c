@@ -51,19 +51,16 @@ static bool has_stage2(const struct ecm *job)
     return job->b2 ? job->b2 > ecm_line(job)->b1 : ecm_has_stage2(ecm_line(job));
 }
 
-static double stage1_done(const struct ecm *job)
+/* These four are fractions of the crop in hand. A checkpoint holds only what is verified. */
+static double stage1_verified(const struct ecm *job)
 {
     if (job->curves)
         return 1;
-    if (job->stage1)
-        return ecm_stage1_fraction(job->stage1);
     return (double)job->crop.reached / (double)ecm_line(job)->b1;
 }
 
-static double stage2_done(const struct ecm *job)
+static double stage2_verified(const struct ecm *job)
 {
-    if (job->stage2)
-        return ecm_stage2_fraction(job->stage2);
     const uint64_t b1 = ecm_line(job)->b1;
     if (!job->curves || job->b2 == b1)
         return 0;
@@ -71,6 +68,16 @@ static double stage2_done(const struct ecm *job)
     for (size_t i = 0; i < job->crop.sigmas.count; i++)
         covered += (double)(MIN(job->curves[i].covered, job->b2) - b1);
     return covered / (double)(job->b2 - b1) / (double)job->crop.sigmas.count;
+}
+
+static double stage1_done(const struct ecm *job)
+{
+    return job->stage1 ? ecm_stage1_fraction(job->stage1) : stage1_verified(job);
+}
+
+static double stage2_done(const struct ecm *job)
+{
+    return job->stage2 ? ecm_stage2_fraction(job->stage2) : stage2_verified(job);
 }
 
 static void describe(const struct ecm *job, struct work_progress *progress)
@@ -114,6 +121,10 @@ void ecm_progress(const void *data, struct work_progress *progress)
     const double in_stage1 = left - crop * stage1_done(job) - left_over;
     const double in_stage2 = left - crop * stage2_done(job);
     progress->fraction = 1 - (in_stage1 + ratio * in_stage2) / (1 + ratio) / (double)job->wanted;
+    const double stage1_in_hand = stage1_done(job) - stage1_verified(job);
+    const double stage2_in_hand = stage2_done(job) - stage2_verified(job);
+    progress->fraction_in_hand =
+        crop * (stage1_in_hand + ratio * stage2_in_hand) / (1 + ratio) / (double)job->wanted;
     progress->fraction_kept = (double)job->done / (double)job->wanted;
 
     double stage1 = job->stage1_seconds, stage2 = job->stage2_seconds;

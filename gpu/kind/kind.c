@@ -1,5 +1,7 @@
 #include "gpu/kind/kind.h"
 
+#include <math.h>
+
 #include <sys/param.h>
 
 #define LARGEST_RESERVE (4ull << 30)
@@ -48,6 +50,11 @@ uint64_t work_memory_on(const struct work_setup *setup, const struct device *dev
     /* The rest is for the driver, a display, and jobs that have halted for this one. */
     uint64_t most = device->info.memory - MIN(device->info.memory / 12, LARGEST_RESERVE);
     return limit ? MIN(limit, most) : most;
+}
+
+double work_fraction_saved(const struct work_progress *progress)
+{
+    return fmax(progress->fraction - progress->fraction_in_hand, 0);
 }
 
 double work_seconds_per_curve(const struct work_progress *progress)

@@ -64,11 +64,12 @@ struct milestone {
 };
 
 struct work_progress {
-    char stage[12];       /* as PrimeNet names it: "PRP", "LL", "CERT", "TF77", "S1", "S2" */
-    char detail[96];      /* for a person: the transform, or bounds and the chance of a factor */
-    double fraction;      /* of the whole job */
-    double fraction_kept; /* the part that its findings would report if it ended now */
-    double seconds_left;  /* 0 until a speed is known */
+    char stage[12];          /* as PrimeNet names it: "PRP", "LL", "CERT", "TF77", "S1", "S2" */
+    char detail[96];         /* for a person: the transform, or bounds and the chance of a factor */
+    double fraction;         /* of the whole job */
+    double fraction_kept;    /* the part that its findings would report if it ended now */
+    double fraction_in_hand; /* the part that no checkpoint can hold yet, and a stop loses */
+    double seconds_left;     /* 0 until a speed is known */
     uint64_t fft_length;
     char shape[RING_SHAPE_MAX]; /* PRP, LL and CERT: as ring_shape and ring_round_off give them */
     double round_off;
@@ -165,6 +166,9 @@ struct work_kind {
 
 /* The state that a step's -1, 0 or 1 stands for: failed, running or done. */
 enum work_state work_state_after(int rc);
+
+/* Where the job would go on from, after a stop. */
+double work_fraction_saved(const struct work_progress *progress);
 
 /* Of both stages of ECM; 0 for other work. */
 double work_seconds_per_curve(const struct work_progress *progress);

@@ -1,10 +1,12 @@
 """ECM's finds against GMP-ECM, and its benchmark."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
+from harness import read_record, wait_for
 
 # The other factor of the number is prime.
 P, FACTOR = 1637, 81679753
@@ -67,3 +69,23 @@ def test_bench_projects_each_stage(owld):
     assert alone["stage1_seconds_per_curve"] > 0
     assert "stage2_seconds_per_curve" not in alone
     assert both["stage2_seconds_per_curve"] > 0
+
+
+def test_on_a_cpu_a_line_is_expected_to_take_as_long_as_its_curves(owld):
+    owld.start().request("pause", **{"for": "1000s"})
+    owld.add("ECM=1,2,1277,-1,100000000,0,1", "ECM=1,2,1277,-1,100000000,0,9")
+    one, ten = (job["eta_seconds"] - 1000 for job in owld.queue())
+    assert ten > 5 * one > 0
+
+
+def test_a_stop_logs_and_stores_what_is_saved(owld):
+    owld.fault("gpu 0", "slow")
+    owld.start().add("ECM=1,2,1277,-1,500,500,1")
+    wait_for(lambda: owld.wait_running()["fraction"] > 0.05)
+    owld.request("pause")
+    (shown,) = (job["fraction"] for job in owld.queue())
+    owld.stop()
+    assert read_record(owld.state / "running/1/job")["fraction"] == pytest.approx(shown)
+    owld.start().request("resume")
+    owld.wait_running()
+    assert re.findall(r"(?:saved|resumed) at (\S+%)", owld.log()) == [f"{shown:.1%}"] * 2
