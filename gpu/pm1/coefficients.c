@@ -110,6 +110,11 @@ bool coefficients_step(struct coefficients *self, struct scan *scan)
     return false;
 }
 
+double coefficients_fraction(const struct coefficients *self)
+{
+    return (double)(self->copies * self->degree) / (double)self->sumset->size;
+}
+
 /* The sum is r^((k - d) (k - d + 1)) times the product of x^reach - x^a r^(2k + 1) over all a. */
 struct batch coefficients_predict(const struct coefficients *self, struct scan *scan, uint64_t k)
 {

@@ -28,6 +28,9 @@ struct coefficients {
 /* Queues one product of polynomials, or the weighing. Returns true once `half` is complete. */
 bool coefficients_step(struct coefficients *coefficients, struct scan *scan);
 
+/* The part of the work that is done, roughly: that of the roots which the polynomial has so far. */
+double coefficients_fraction(const struct coefficients *coefficients);
+
 /* The sum over j of h_|j| r^((k + j) (k + j + 1)) for -d <= j <= d, from the roots of P and without
  * its coefficients. It overwrites the scratch, and returns the member of it that has the sum. */
 struct batch coefficients_predict(const struct coefficients *coefficients, struct scan *scan,

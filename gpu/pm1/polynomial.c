@@ -7,6 +7,7 @@
  * k. It covers 2d positions. A walk fills a window of L entries with the g_t, and one convolution
  * turns the oldest L - 2d into values. These go into the product, and the walk takes their slots.
  * So a value costs four multiplications and its share of a convolution. */
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -140,6 +141,20 @@ static int polynomial_check(struct scan *scan, struct error *err)
     return walk_check(&f->walk, scan, err);
 }
 
+/* One window may hold all the values, so the position can stand still for most of the time. */
+static double polynomial_headway(const struct scan *scan, const struct costs *costs)
+{
+    const struct polynomial *f = scan->state;
+    const struct value_seconds each = polynomial_value_seconds(&scan->scheme, costs);
+    const double set_up = scan->scheme.setup_seconds, values = (double)f->values;
+    const uint64_t entries = f->values + f->sumset.size - f->mirrored;
+    const double walked = fmin(1, (double)(f->filled - f->mirrored) / (double)entries);
+    const double done = set_up * coefficients_fraction(&f->coefficients) +
+                        each.walk * walked * values + each.convolve * (double)f->summed +
+                        each.absorb * (double)f->absorbed;
+    return done / (set_up + (each.walk + each.convolve + each.absorb) * values);
+}
+
 static void polynomial_close(struct scan *scan)
 {
     free(scan->state);
@@ -153,4 +168,5 @@ const struct method polynomial_method = {
     .step = polynomial_step,
     .check = polynomial_check,
     .close = polynomial_close,
+    .headway = polynomial_headway,
 };

@@ -47,14 +47,27 @@ static double value_seconds(const struct scheme *scheme, const struct costs *gro
     return GUARDED * (walk_step_cost(grown) + absorb) * share_in_tracks(grown, scheme->tracks);
 }
 
+/* A value's share of one convolution. */
+static double sum_seconds(const struct scheme *scheme, const struct costs *grown)
+{
+    return convolution_seconds(grown, scheme->window) / (double)(scheme->window - scheme->degree);
+}
+
+struct value_seconds polynomial_value_seconds(const struct scheme *scheme,
+                                              const struct costs *costs)
+{
+    const struct costs grown = costs_with_sums(costs, scheme->terms);
+    const double walk = GUARDED * walk_step_cost(&grown) * share_in_tracks(&grown, scheme->tracks);
+    return (struct value_seconds){walk, sum_seconds(scheme, &grown),
+                                  value_seconds(scheme, &grown) - walk};
+}
+
 double polynomial_seconds(const struct scheme *scheme, const struct costs *costs,
                           const struct prime_range *range, uint64_t from, uint64_t to)
 {
     (void)range;
     const struct costs grown = costs_with_sums(costs, scheme->terms);
-    const double convolution =
-        convolution_seconds(&grown, scheme->window) / (double)(scheme->window - scheme->degree);
-    return (value_seconds(scheme, &grown) + convolution) * (double)(to - from) /
+    return (value_seconds(scheme, &grown) + sum_seconds(scheme, &grown)) * (double)(to - from) /
            (double)scheme->stride;
 }
 

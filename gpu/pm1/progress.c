@@ -65,8 +65,10 @@ void pm1_progress(const void *data, struct work_progress *progress)
     if (job->phase <= STAGE1) {
         stage1_progress(job, progress);
     } else if (job->phase == STAGE2) {
-        double left = (1 - stage2_fraction(stage2)) * (double)job->bounds.stage2_work;
-        progress->fraction = 1 - left / pm1_squarings(job);
+        const double weight = (double)job->bounds.stage2_work / pm1_squarings(job);
+        const double done = stage2_fraction(stage2);
+        progress->fraction = 1 - weight * (1 - done);
+        progress->fraction_in_hand = weight * (done - stage2_fraction_saved(stage2));
         progress->seconds_left = stage2_seconds_left(stage2) + gcd;
     } else if (job->gcd) {
         progress->seconds_left = fmax(gcd / 10, job->gcd_began + gcd - clock_seconds());

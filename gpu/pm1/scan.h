@@ -57,6 +57,10 @@ struct method {
     int (*step)(struct scan *scan, struct error *err); /* a few passes over the table at most */
     int (*check)(struct scan *scan, struct error *err);
     void (*close)(struct scan *scan); /* leaves the registers to the ring */
+
+    /* How far an open scan has come, from 0 to 1 of its expected time with the set-up. NULL for a
+     * method whose position tells that. */
+    double (*headway)(const struct scan *scan, const struct costs *costs);
 };
 
 extern const struct method pairing_method, polynomial_method;

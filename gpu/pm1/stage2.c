@@ -280,11 +280,33 @@ static uint64_t position(const struct stage2 *stage2)
     return MAX(stage2->scan.reached, stage2->done);
 }
 
+static double fraction_at(const struct stage2 *stage2, uint64_t done)
+{
+    const uint64_t origin = range_origin(&stage2->range);
+    return (double)(done - origin) / (double)(stage2->range.end - origin);
+}
+
+double stage2_fraction_saved(const struct stage2 *stage2)
+{
+    return fraction_at(stage2, MAX(stage2->scan.done, stage2->done));
+}
+
+static bool tells_headway(const struct stage2 *stage2)
+{
+    return stage2->scan.state && stage2->scan.scheme.method->headway;
+}
+
+static double headway(const struct stage2 *stage2)
+{
+    return stage2->scan.scheme.method->headway(&stage2->scan, &stage2->planned_with);
+}
+
 double stage2_fraction(const struct stage2 *stage2)
 {
-    uint64_t origin = range_origin(&stage2->range);
-    uint64_t done = MAX(stage2->scan.done, stage2->done);
-    return (double)(done - origin) / (double)(stage2->range.end - origin);
+    if (!tells_headway(stage2))
+        return stage2_fraction_saved(stage2);
+    const double before = fraction_at(stage2, stage2->began_at);
+    return fmax(before + (1 - before) * headway(stage2), stage2_fraction_saved(stage2));
 }
 
 /* The time to scan from here to the end: what the costs say, scaled by how they have held. */
@@ -301,8 +323,24 @@ static double seconds_from(const struct stage2 *stage2, uint64_t from)
                                    position(stage2));
 }
 
+/* The first steps say little, as they build kernels. So the pace counts one set-up that went as
+ * expected, beside the time spent. */
+static double seconds_left_by_headway(const struct stage2 *stage2)
+{
+    const struct scheme *scheme = &stage2->scan.scheme;
+    const double set_up = scheme->setup_seconds;
+    const double expected =
+        set_up + scheme->method->seconds(scheme, &stage2->planned_with, &stage2->range,
+                                         stage2->began_at, stage2->range.end);
+    const double expected_so_far = headway(stage2) * expected;
+    const double spent = stage2->setup_seconds + stage2->scan_seconds;
+    return (expected - expected_so_far) * (spent + set_up) / (expected_so_far + set_up);
+}
+
 double stage2_seconds_left(const struct stage2 *stage2)
 {
+    if (tells_headway(stage2))
+        return seconds_left_by_headway(stage2);
     double setup = fmax(0, stage2->scan.scheme.setup_seconds - stage2->setup_seconds);
     return (stage2_is_set_up(stage2) ? 0 : setup) + seconds_from(stage2, position(stage2));
 }

@@ -44,8 +44,9 @@ void stage2_release(struct stage2 *stage2);
 
 bool stage2_is_set_up(const struct stage2 *stage2);
 
-/* Counts only what a stop would keep. */
+/* How far it has come, and how much of that a stop would keep. */
 double stage2_fraction(const struct stage2 *stage2);
+double stage2_fraction_saved(const struct stage2 *stage2);
 
 /* From the speed so far, or the costs until there is one: what is left, and the whole range. */
 double stage2_seconds_left(const struct stage2 *stage2);

@@ -338,7 +338,7 @@ static void interrupt_at_every_step(const char *line, const char *factor)
         rig_open(&rig);
         for (unsigned i = 0; i < steps && !done; i++)
             done = step(&rig);
-        double fraction = rig_progress(&rig).fraction;
+        const struct work_progress before = rig_progress(&rig);
         if (steps % 2)
             rig_kill(&rig);
         else
@@ -346,7 +346,7 @@ static void interrupt_at_every_step(const char *line, const char *factor)
 
         world.registers = steps % 3 ? 200 : 40;
         if (steps % 2 == 0)
-            assert_float_equal(rig_progress(&rig).fraction, fraction, 0.05);
+            assert_float_equal(rig_progress(&rig).fraction, work_fraction_saved(&before), 0.05);
         assert_only_factors(finish(&rig), factor);
     }
 }

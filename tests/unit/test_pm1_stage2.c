@@ -447,6 +447,36 @@ static void a_range_too_long_for_pairs_fails_with_its_polynomial(void **state)
     }
 }
 
+static void a_polynomial_shows_headway_before_its_first_value(void **state)
+{
+    world_open(50, 300000, 400);
+    start(2000, &polynomial_method);
+    double fraction = 0, before_first_value = 0;
+    while (!step()) {
+        assert_true(stage2_fraction(&world.stage2) >= fraction);
+        fraction = stage2_fraction(&world.stage2);
+        assert_true(fraction < 1 && stage2_seconds_left(&world.stage2) > 0);
+        if (stage2_fraction_saved(&world.stage2) == 0)
+            before_first_value = fraction;
+    }
+    assert_true(before_first_value > 0.3 && fraction > 0.9);
+    finish();
+}
+
+static void a_polynomial_that_is_slower_than_expected_says_so_in_its_set_up(void **state)
+{
+    world_open(50, 300000, 400);
+    start(2000, &polynomial_method);
+    while (stage2_fraction(&world.stage2) < 0.1)
+        step();
+    assert_false(stage2_is_set_up(&world.stage2));
+    world.stage2.setup_seconds = 0;
+    const double at_first = stage2_seconds_left(&world.stage2);
+    world.stage2.setup_seconds = 10 * world.stage2.scan.scheme.setup_seconds;
+    assert_true(stage2_seconds_left(&world.stage2) > 5 * at_first);
+    finish();
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, reset)
 
 int main(void)
@@ -465,6 +495,8 @@ int main(void)
         TEST(an_error_in_the_table_or_a_walk_is_caught),
         TEST(pairs_take_over_from_a_polynomial_that_cannot_work),
         TEST(a_range_too_long_for_pairs_fails_with_its_polynomial),
+        TEST(a_polynomial_shows_headway_before_its_first_value),
+        TEST(a_polynomial_that_is_slower_than_expected_says_so_in_its_set_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
