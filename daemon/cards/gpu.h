@@ -35,6 +35,7 @@ struct gpu {
     struct seatings seatings;
     size_t company_limit; /* as its memory ran out with more, */
     double company_limit_until;
+    bool told_of_small_disk; /* which has room for fewer jobs than it has seats */
 
     struct job *jobs[GPU_JOBS_MAX]; /* those that it runs now or next, in order */
     size_t job_count;

@@ -1,9 +1,11 @@
 #include "daemon/schedule/company.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/log.h"
 #include "daemon/jobs/space.h"
 
 /* So far along the queue a job looks for others of its size. */
@@ -147,6 +149,22 @@ struct booking company_found(const struct terms *terms, const struct gpu *gpu,
     if (is_launch_bound(job, &booking) || would_be_joined(terms, gpu, job, &booking.seating))
         return booking;
     return (struct booking){TURN_ALONE};
+}
+
+void company_tell_of_small_disk(const struct cards *cards, struct gpu *gpu, const struct job *job)
+{
+    if (gpu->told_of_small_disk || !job_makes_proof(job))
+        return;
+    const size_t seats = MIN(gpu_seats(gpu, &job->line), company_most_jobs(cards, gpu));
+    const uint64_t each = space_wanted(cards->disk, job);
+    const size_t fitting = MAX(space_share(cards->disk) / each, 1);
+    if (fitting >= MIN(seats, cards->queue->waiting_count))
+        return;
+    gpu->told_of_small_disk = true;
+    log_warning("gpu %u: its share of the disk holds %s like M%" PRIu64 ", and it could run %zu at "
+                "once with %s; free some space, or raise disk_limit",
+                gpu->device.number, text_count(fitting, "test").chars, job->line.exponent, seats,
+                text_size((double)(seats * each)).chars);
 }
 
 static struct convoy_tally *find_convoy(struct company *company, const struct seating *seating)

@@ -32,6 +32,10 @@ size_t company_most_jobs(const struct cards *cards, const struct gpu *gpu);
 struct booking company_found(const struct terms *terms, const struct gpu *gpu,
                              const struct job *job);
 
+/* As a job is given to the GPU: logs, once, that the disk keeps it from running more of its like.
+ */
+void company_tell_of_small_disk(const struct cards *cards, struct gpu *gpu, const struct job *job);
+
 /* One walk along the queue, in search of jobs for one GPU's company. */
 struct company {
     const struct terms *terms;

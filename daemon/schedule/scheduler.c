@@ -136,6 +136,7 @@ static bool assign(struct cards *cards, struct gpu *gpu, struct job *job, struct
 {
     if (!space_admit(cards->disk, job))
         return false;
+    company_tell_of_small_disk(cards, gpu, job);
     job->runner = gpu;
     job->purpose = booking.purpose;
     job->seating = booking.seating;

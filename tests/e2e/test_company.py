@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import resource
 import signal
 import time
@@ -64,6 +65,7 @@ def test_a_company_is_shown_in_brief_and_shares_the_cards_time(owld):
     wait_for(lambda: owld.request("show", job=10)["jobs"][0]["joules"])
     owld.fault("gpu 0", None)
     assert_right(owld.drain(), exponents)
+    assert "share of the disk" not in owld.log()
     jobs = [owld.request("show", job=number)["jobs"][0] for number in range(1, 13)]
     status = owld.status()
     seconds = sum(job["seconds"] for job in jobs)
@@ -158,6 +160,13 @@ def test_enough_is_fetched_to_fill_the_seats(owld, server):
     owld.fault("gpu 0", "slow")
     owld.join(server, tests_at_once=20).start()
     wait_for(lambda: owld.gpu()["jobs_at_once"] == 20)
+
+
+def test_the_log_says_once_that_a_small_disk_leaves_seats_empty(owld):
+    owld.configure(tests_at_once=8, disk_limit="700 KiB")
+    owld.start().add(*primes(17000, 8))
+    assert len(owld.drain()) == 8
+    assert len(re.findall("holds 2 tests like M17..., and it could run 8 at once", owld.log())) == 1
 
 
 def test_a_small_test_of_ones_own_brings_no_more_assignments(owld, server):
