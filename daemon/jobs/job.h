@@ -75,6 +75,7 @@ struct job {
     double seconds_to_finish; /* from now, with the work ahead; negative if no GPU will take it */
     const struct gpu *likely_gpu; /* or NULL */
     bool is_guess;                /* that time, or that of work ahead, rests on no measurement */
+    bool is_measured;             /* its own part of that time does rest on one */
 
     /* The scheduler's. */
     struct gpu *runner;  /* which runs it now or next */

@@ -15,22 +15,12 @@ enum { SLACK_SECONDS = 3600 };
 /* What we promise for a job that no GPU will take just now. */
 enum { STALLED_SECONDS = 7 * 86400 };
 
-static bool is_measured(const struct primenet *client, const struct job *job)
-{
-    if (job->progress && job->progress->seconds_left > 0)
-        return true;
-    const struct gpu *gpu = job->runner;
-    if (!gpu)
-        gpu = &client->cards->gpus[client_worker_of(client, job)];
-    return speeds_know(&gpu->speeds, &job->line);
-}
-
 /* A guess may be far too short, so it promises nothing before the next check-in. */
 static double seconds_left(const struct primenet *client, const struct job *job)
 {
     if (job->seconds_to_finish < 0)
         return STALLED_SECONDS;
-    if (is_measured(client, job))
+    if (job->is_measured)
         return job->seconds_to_finish;
     return fmax(job->seconds_to_finish, client->config->primenet.check_in_seconds);
 }

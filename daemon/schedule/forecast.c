@@ -33,6 +33,16 @@ static double end_of(const struct gpu *gpu, const struct job *job, double now, d
     return start + hours_stretch(&gpu->config->hours, then, gpu_seconds_left(gpu, job));
 }
 
+static bool has_own_pace(const struct job *job)
+{
+    return job->begun && job->progress && job->progress->seconds_left > 0;
+}
+
+static bool is_member(const struct job *job)
+{
+    return job->purpose == TURN_IN_COMPANY && !job->on_cpu;
+}
+
 static bool is_measured(const struct gpu *gpu, const struct job *job)
 {
     bool tells_its_own = job->runner && job->progress && job->progress->seconds_left > 0;
@@ -50,31 +60,47 @@ static void book(struct forecast *forecast, size_t index, struct job *job)
 {
     const struct gpu *gpu = &forecast->cards->gpus[index];
     job->likely_gpu = gpu;
+    job->is_measured = is_measured(gpu, job);
     if (job->on_cpu) {
         job->seconds_to_finish = gpu_seconds_left(gpu, job);
         return;
     }
     job->seconds_to_finish = end_of(gpu, job, forecast->now, forecast->busy_seconds[index]);
-    job->is_guess = forecast->is_guess[index] || !is_measured(gpu, job);
+    job->is_guess = forecast->is_guess[index] || !job->is_measured;
     forecast->busy_seconds[index] = job->seconds_to_finish;
     forecast->is_guess[index] = job->is_guess;
 }
 
-/* A job in company ends by its own pace, unless the card runs out of other work before then. */
+/* With no pace of its own yet, it is taken to get an equal share of the card. */
+static double seconds_in_company(const struct gpu *gpu, const struct job *job, size_t members)
+{
+    if (has_own_pace(job))
+        return gpu_seconds_to_end(gpu, job);
+    return gpu_seconds_left(gpu, job) * (double)members;
+}
+
+/* A job in company stands still for those that run alone, and then ends by its own pace, unless the
+ * card runs out of other work before then. */
 static void book_company(const struct forecast *forecast, size_t index)
 {
     const struct gpu *gpu = &forecast->cards->gpus[index];
+    size_t members = 0;
+    double standstill = 0;
+    for (size_t i = 0; i < gpu->job_count; i++) {
+        const struct job *job = gpu->jobs[i];
+        members += is_member(job);
+        if (job->purpose == TURN_ALONE && !job->on_cpu)
+            standstill += gpu_seconds_left(gpu, job);
+    }
     for (size_t i = 0; i < gpu->job_count; i++) {
         struct job *job = gpu->jobs[i];
-        if (job->purpose != TURN_IN_COMPANY || job->on_cpu)
+        if (!is_member(job))
             continue;
-        double seconds = INFINITY;
-        if (job->begun && job->progress && job->progress->seconds_left > 0) {
-            seconds =
-                hours_stretch(&gpu->config->hours, forecast->now, gpu_seconds_to_end(gpu, job));
+        const double seconds = standstill + seconds_in_company(gpu, job, members);
+        job->seconds_to_finish = fmin(hours_stretch(&gpu->config->hours, forecast->now, seconds),
+                                      forecast->busy_seconds[index]);
+        if (has_own_pace(job))
             job->is_guess = false;
-        }
-        job->seconds_to_finish = fmin(seconds, forecast->busy_seconds[index]);
     }
 }
 

@@ -309,6 +309,42 @@ static void a_job_in_company_ends_by_its_share_of_the_card(void **unused)
     assert_float_equal(jobs[1]->seconds_to_finish, 90, 0.01);
 }
 
+static void a_job_that_has_just_been_seated_does_not_wait_for_the_whole_queue(void **unused)
+{
+    struct job *jobs[20];
+    farm_use_one_gpu();
+    allow_company();
+    add_tests(jobs, COUNT_OF(jobs), 2000000);
+    farm_dispatch();
+    speeds_learn(&farm.cards.gpus[0].speeds, &jobs[1]->line, SPEED_IN_COMPANY, 100);
+    double busy[DEVICES_MAX];
+    forecast_queue(&farm.cards, busy);
+    assert_float_equal(jobs[1]->seconds_to_finish, 200, 0.1);
+
+    seatings_learn(&farm.cards.gpus[0].seatings,
+                   &(struct seating){7 << 20, 130000000, 140000000, 1});
+    struct job *cert = farm_add("Cert=" AID ",1,2,136279841,-1,500000");
+    farm_dispatch();
+    forecast_queue(&farm.cards, busy);
+    const double standstill = gpu_seconds_left(cert->runner, cert);
+    assert_true(standstill > 100);
+    assert_float_equal(jobs[1]->seconds_to_finish, 200 + standstill, 0.1);
+}
+
+/* A check-in may use a forecast that is a second old, and must not take its guess for a promise. */
+static void a_finish_time_is_measured_only_from_the_next_forecast_on(void **unused)
+{
+    struct job *job = farm_add(LONG_TEST);
+    farm_dispatch();
+    double busy[DEVICES_MAX];
+    forecast_queue(&farm.cards, busy);
+    speeds_learn(&job->runner->speeds, &job->line, SPEED_ALONE, 1e6);
+    assert_false(job->is_measured);
+    forecast_queue(&farm.cards, busy);
+    assert_true(job->is_measured);
+    assert_float_equal(job->seconds_to_finish, 1e6, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -326,6 +362,8 @@ int main(void)
         FARM_TEST(a_company_keeps_within_the_disk_the_memory_and_the_budget),
         FARM_TEST(memory_that_runs_out_shrinks_the_company_and_parks_no_job),
         FARM_TEST(a_job_in_company_ends_by_its_share_of_the_card),
+        FARM_TEST(a_job_that_has_just_been_seated_does_not_wait_for_the_whole_queue),
+        FARM_TEST(a_finish_time_is_measured_only_from_the_next_forecast_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
