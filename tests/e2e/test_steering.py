@@ -55,6 +55,18 @@ def test_a_job_that_goes_first_passes_those_that_are_paused(owld, at_once):
     assert numbers(owld.start()) == [4, 1, 2, 3]
 
 
+def test_a_job_that_is_opened_again_for_company_keeps_its_place(owld):
+    owld.configure(tests_at_once=2)
+    owld.fault("gpu 0", "slow")
+    owld.start().add(19991)
+    owld.wait_running()
+    owld.ctl("add", "--first", "Test=19997")
+    owld.add(19993)
+    wait_for(lambda: re.search("saved at.*(started|resumed)", owld.log(), re.DOTALL))
+    assert numbers(owld) == [1, 2, 3]
+    assert "M19997: started" not in owld.log()
+
+
 def test_a_long_range_goes_first_in_order(owld):
     owld.start().request("pause")
     owld.add(127)
