@@ -1,7 +1,6 @@
 #include "gpu/kind/kind.h"
 
 #include <math.h>
-
 #include <sys/param.h>
 
 #define LARGEST_RESERVE (4ull << 30)
