@@ -17,14 +17,9 @@ static json_t *number_of(const struct gpu *gpu)
     return gpu ? json_integer(gpu->device.number) : json_null();
 }
 
-static const json_t *last_result(const struct job *job)
-{
-    return json_array_get(job->results, json_array_size(job->results) - 1);
-}
-
 json_t *describe_name(const struct job *job)
 {
-    const json_t *result = last_result(job);
+    const json_t *result = job_last_result(job);
     const struct kind *kind = kind_of_result(result);
     struct text work = workline_describe(&job->line);
     if (kind && kind->type != job->line.type) /* only the P-1 before its test */
@@ -108,7 +103,7 @@ const char *describe_delivery(const struct job *job)
 
 const char *describe_outcome(const struct job *job)
 {
-    const json_t *result = last_result(job);
+    const json_t *result = job_last_result(job);
     if (field_is(result, "status", "F"))
         return "factor";
     if (field_is(result, "status", "NF"))

@@ -80,7 +80,7 @@ static json_t *row_of(const struct job *job)
         discoveries += result_is_discovery(json_array_get(job->results, i));
 
     /* A job that is named for a test may hold only the P-1 before it. */
-    const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
+    const json_t *last = job_last_result(job);
     const struct kind *kind = kind_of_result(last);
     if (!kind)
         kind = kind_of(job->line.type);

@@ -215,6 +215,11 @@ bool job_has_begun(const struct job *job)
     return job->imported || field_real(job->notes, "effort") > 0;
 }
 
+const json_t *job_last_result(const struct job *job)
+{
+    return json_array_get(job->results, json_array_size(job->results) - 1);
+}
+
 double job_fraction(const struct job *job)
 {
     const double fraction = job->progress ? job->progress->fraction : job->earlier_fraction;

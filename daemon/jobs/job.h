@@ -143,6 +143,9 @@ bool job_is_assigned(const struct job *job);
 /* Whether some of its work is done, here or by the program that it was imported from. */
 bool job_has_begun(const struct job *job);
 
+/* NULL unless it has finished with a result. */
+const json_t *job_last_result(const struct job *job);
+
 /* How much of it is known to be done, from 0 to 1. */
 double job_fraction(const struct job *job);
 

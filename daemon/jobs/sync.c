@@ -149,8 +149,7 @@ static void settle(struct queue *queue, struct job *job)
     }
     announce(queue, job);
     if (has_just_ended && job->results)
-        event_finished(queue->events, job->id, &job->line,
-                       json_array_get(job->results, json_array_size(job->results) - 1));
+        event_finished(queue->events, job->id, &job->line, job_last_result(job));
     if (job->sync.changed && job->tray != TRAY_SCRATCH)
         queue_sync(queue, job, NULL, NULL);
     else if (!job->list)

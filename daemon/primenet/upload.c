@@ -40,7 +40,7 @@ static void finish(struct lane *lane, const char *refusal)
 
 static bool is_as_reported(const struct job *job, const struct proof_part *whole)
 {
-    const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
+    const json_t *last = job_last_result(job);
     return strcasecmp(whole->md5, field_text(json_object_get(last, "proof"), "md5")) == 0;
 }
 

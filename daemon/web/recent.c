@@ -25,7 +25,7 @@ static json_t *factors_of(const struct job *job)
 /* Only these fields are shown: a result line holds an assignment id, which is a credential. */
 static json_t *describe(const struct job *job)
 {
-    const json_t *last = json_array_get(job->results, json_array_size(job->results) - 1);
+    const json_t *last = job_last_result(job);
     json_t *entry = describe_name(job);
     json_object_set_new(entry, "outcome", json_string(describe_outcome(job)));
     json_object_set_new(entry, "res64", text_if_any(field_text(last, "res64")));
