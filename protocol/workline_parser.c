@@ -112,8 +112,10 @@ uint64_t parser_exponent_at(struct parser *parser, size_t i)
         parser_refuse_text(parser, "exponent", parser->field[i], "is not a positive whole number");
     uint64_t exponent = parser_whole(parser, text, "exponent", UINT64_MAX);
 
+    if (exponent_is_prime(exponent))
+        return exponent;
     const bool takes_composite = parser->keyword->traits & KEYWORD_TAKES_COMPOSITE;
-    if (exponent < 2 || (!takes_composite && !exponent_is_prime(exponent)))
+    if (exponent < 2 || !takes_composite)
         parser_refuse(parser, "exponent %" PRIu64 " is not prime", exponent);
     else if (exponent_shares_factor(exponent))
         parser_refuse(parser,
