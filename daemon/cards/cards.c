@@ -142,7 +142,7 @@ double cards_seconds_done(const struct cards *cards, const struct job *job)
 {
     const struct work_progress *progress = job->progress;
     if (progress && progress->seconds_left > 0 && progress->fraction < 1)
-        return progress->seconds_left * (progress->fraction - progress->fraction_kept) /
+        return progress->seconds_left * (progress->fraction - progress->fraction_reportable) /
                (1 - progress->fraction);
 
     double whole = gpu_estimate(job->runner ? job->runner : &cards->gpus[0], &job->line);

@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "gpu/device/stopwatch.h"
+#include "gpu/ecm/allowance.h"
 #include "gpu/ecm/bounds.h"
-#include "gpu/ecm/budget.h"
 
 /* Each crop opens two rings and sets up its curves, so a short one is made of several batches. */
 static const double least_crop_seconds = 60;
@@ -23,7 +23,7 @@ static size_t most_curves(const struct ecm *job)
 /* After an error. Returns 0 if the job can go on in less memory, from its verified work. */
 static int recover(struct ecm *job, struct error *err)
 {
-    if (err->kind != ERROR_MEMORY || !budget_retreat(job, err))
+    if (err->kind != ERROR_MEMORY || !allowance_retreat(job, err))
         return -1;
     ecm_close_stages(job);
     ecm_stage1_close_ring(&job->course.guard);
@@ -33,17 +33,17 @@ static int recover(struct ecm *job, struct error *err)
 static int open_stage1_ring(struct ecm *job, uint64_t curves, struct error *err)
 {
     struct guard *guard = &job->course.guard;
-    if (budget_check(job, err) < 0)
+    if (allowance_check(job, err) < 0)
         return -1;
     curves = MIN(curves, CROP_MOST_CURVES);
-    if (ecm_stage1_open_ring(guard, ecm_family(job), curves, budget_memory(job), err) < 0)
+    if (ecm_stage1_open_ring(guard, ecm_family(job), curves, allowance_memory(job), err) < 0)
         return -1;
-    if (budget_check(job, err) < 0)
+    if (allowance_check(job, err) < 0)
         return -1;
     snprintf(job->arithmetic, sizeof job->arithmetic, "%s", ring_describe(guard->ring));
     if (job->costs.transform > 0)
         return 0;
-    return ecm_costs_measure(&job->costs, guard, budget_memory(job), err);
+    return ecm_costs_measure(&job->costs, guard, allowance_memory(job), err);
 }
 
 /* Whole batches, but for the job's last. Crops grow by degrees, lest an easy factor wait long. */
@@ -63,7 +63,7 @@ int crop_sow(struct ecm *job, bool fills_card, struct error *err)
     const bool is_first = job->wanted == 0, rounds_up = fills_card && !line->sigma;
     if (job->crop.sigmas.count > 0 || (!is_first && ecm_curves_run(job) == job->wanted))
         return 0;
-    budget_review(job);
+    allowance_review(job);
     if (leftovers_take(&job->leftovers, &job->crop))
         return 0;
     while (open_stage1_ring(job, rounds_up ? CROP_MOST_CURVES : line->curves, err) < 0)
@@ -169,7 +169,7 @@ static int advance_stage2(struct ecm *job, double seconds, struct error *err)
         return 1;
     if (!job->stage2 && open_stage2(job, err) < 0)
         return -1;
-    if (budget_check(job, err) < 0)
+    if (allowance_check(job, err) < 0)
         return -1;
     const double began = stopwatch_seconds();
     const int rc = ecm_stage2_advance(job->stage2, seconds, err);

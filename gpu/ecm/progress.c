@@ -125,7 +125,7 @@ void ecm_progress(const void *data, struct work_progress *progress)
     const double stage2_in_hand = stage2_done(job) - stage2_verified(job);
     progress->fraction_in_hand =
         crop * (stage1_in_hand + ratio * stage2_in_hand) / (1 + ratio) / (double)job->wanted;
-    progress->fraction_kept = (double)job->done / (double)job->wanted;
+    progress->fraction_reportable = (double)job->done / (double)job->wanted;
 
     double stage1 = job->stage1_seconds, stage2 = job->stage2_seconds;
     if (stage1 == 0 && ratio > 0)

@@ -64,12 +64,12 @@ struct milestone {
 };
 
 struct work_progress {
-    char stage[12];          /* as PrimeNet names it: "PRP", "LL", "CERT", "TF77", "S1", "S2" */
-    char detail[96];         /* for a person: the transform, or bounds and the chance of a factor */
-    double fraction;         /* of the whole job */
-    double fraction_kept;    /* the part that its findings would report if it ended now */
-    double fraction_in_hand; /* the part that no checkpoint can hold yet, and a stop loses */
-    double seconds_left;     /* 0 until a speed is known */
+    char stage[12];  /* as PrimeNet names it: "PRP", "LL", "CERT", "TF77", "S1", "S2" */
+    char detail[96]; /* for a person: the transform, or bounds and the chance of a factor */
+    double fraction; /* of the whole job */
+    double fraction_reportable; /* the part that its findings would report if it ended now */
+    double fraction_in_hand;    /* the part that no checkpoint can hold yet, and a stop loses */
+    double seconds_left;        /* 0 until a speed is known */
     uint64_t fft_length;
     char shape[RING_SHAPE_MAX]; /* PRP, LL and CERT: as ring_shape and ring_round_off give them */
     double round_off;

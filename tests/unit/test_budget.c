@@ -21,7 +21,7 @@ static void curves_that_would_be_reported_are_not_at_stake(void **unused)
     job->progress = memory_new(1, sizeof *job->progress);
     *job->progress = (struct work_progress){.fraction = 0.75, .seconds_left = 1000};
     assert_int_equal(cards_seconds_done(&farm.cards, job), 3000);
-    job->progress->fraction_kept = 44.0 / 64;
+    job->progress->fraction_reportable = 44.0 / 64;
     assert_int_equal(cards_seconds_done(&farm.cards, job), 250);
 }
 

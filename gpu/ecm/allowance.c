@@ -1,4 +1,4 @@
-#include "gpu/ecm/budget.h"
+#include "gpu/ecm/allowance.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -19,7 +19,7 @@ static uint64_t limit_of(const struct ecm *job)
     return work_memory_on(&course->setup, course->guard.device);
 }
 
-uint64_t budget_memory(const struct ecm *job)
+uint64_t allowance_memory(const struct ecm *job)
 {
     return job->costs.memory ? job->costs.memory : limit_of(job);
 }
@@ -59,7 +59,7 @@ static void name_need(const struct ecm *job, struct error *err)
                   text_size(1.05 * (double)least_bytes(job, stage)).chars);
 }
 
-int budget_check(const struct ecm *job, struct error *err)
+int allowance_check(const struct ecm *job, struct error *err)
 {
     /* No register is under a quarter of the nominal size, nor one on a device under half. */
     const struct guard *guard = &job->course.guard;
@@ -79,17 +79,17 @@ static bool plan_for_less(struct ecm *job, struct error *err)
     if (had == 0)
         return false;
     const uint64_t least = least_bytes(job, job->stage2 ? 2 : 1);
-    if (budget_memory(job) <= least) {
+    if (allowance_memory(job) <= least) {
         error_set(err, ERROR_MEMORY, "the device has room for only about %s",
                   text_size((double)had).chars);
         return false;
     }
-    job->costs.memory = MAX(guard_less_memory(guard, budget_memory(job), had), least);
+    job->costs.memory = MAX(guard_less_memory(guard, allowance_memory(job), had), least);
     job->retreat_ends = clock_seconds() + retreat_seconds;
     return true;
 }
 
-bool budget_retreat(struct ecm *job, struct error *err)
+bool allowance_retreat(struct ecm *job, struct error *err)
 {
     if (plan_for_less(job, err))
         return true;
@@ -102,7 +102,7 @@ bool budget_retreat(struct ecm *job, struct error *err)
     return true;
 }
 
-void budget_review(struct ecm *job)
+void allowance_review(struct ecm *job)
 {
     if (job->retreat_ends == 0 || clock_seconds() < job->retreat_ends)
         return;
