@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "gpu/number/smooth.h"
 #include "gpu/pm1/bounds.h"
 #include "gpu/pm1/exponent.h"
 #include "gpu/pm1/shelf.h"
@@ -17,13 +16,7 @@
 #include "gpu/residue/mersenne.h"
 #include "tests/support/pm1.h"
 #include "tests/support/primality.h"
-
-/* k = 5 * 463, and k = 131 * 337 * 21163. M2029 has no factor within these bounds. */
-#define STAGE1_LINE "Pminus1=1,2,2017,-1,"
-#define STAGE1_FACTOR "9338711"
-#define STAGE2_LINE "Pminus1=1,2,2239,-1,"
-#define STAGE2_FACTOR "4183719099359"
-#define BARREN_LINE "Pminus1=1,2,2029,-1,"
+#include "tests/support/shelved.h"
 
 enum { FILE_SIZE = 4096, AMPLE = 1 << 20 };
 
@@ -32,11 +25,7 @@ static struct {
     int dir;
     struct shelf *shelf;
     struct error err;
-    uint64_t leg_max, exponent_microseconds;
-    bool first_legs_are_long;
-    atomic_bool holds_exponents;
-    atomic_uint exponents_made;
-    mpz_ptr last_made;
+    uint64_t leg_max;
     unsigned triples, differences;
     unsigned multiply_in, square_in, register_in; /* calls until one goes wrong */
 } world;
@@ -46,8 +35,6 @@ static int set_up(void **state)
     world.dir = test_directory(NULL);
     world.shelf = shelf_new(world.dir);
     world.leg_max = 1000000;
-    world.exponent_microseconds = 0;
-    world.first_legs_are_long = false;
     world.multiply_in = world.square_in = world.register_in = 0;
     return 0;
 }
@@ -85,25 +72,6 @@ int __wrap_costs_measure(struct costs *costs, struct guard *guard, const struct 
 uint64_t __wrap_stage1_leg_end(uint64_t from, uint64_t b1)
 {
     return MIN(b1, from + world.leg_max);
-}
-
-bool __wrap_stage1_leg_is_long(uint64_t from, uint64_t to)
-{
-    return from == 0 && world.first_legs_are_long;
-}
-
-__typeof__(smooth_multiplier) __real_smooth_multiplier;
-void __wrap_smooth_multiplier(mpz_t e, uint64_t first, uint64_t from, uint64_t to)
-{
-    for (int waits = 0; world.holds_exponents; waits++) {
-        if (waits == 6000) /* the test's own thread is the one that is held */
-            abort();
-        clock_sleep(0.01);
-    }
-    __real_smooth_multiplier(e, first, from, to);
-    world.microseconds += world.exponent_microseconds;
-    world.last_made = e;
-    world.exponents_made++;
 }
 
 __typeof__(residue_square_triple) __real_residue_square_triple;
@@ -166,37 +134,11 @@ static struct result run(const char *line)
     return rig_result(&rig);
 }
 
-static void assert_result(struct result result, uint64_t b1, uint64_t b2, const char *factors)
-{
-    assert_int_equal(result.b1, b1);
-    assert_int_equal(result.b2, b2);
-    assert_int_equal(result.b2_start, 0);
-    assert_string_equal(result.factors, factors);
-}
-
 static struct shelf_label kept_for(uint64_t p)
 {
     struct shelf_label label = {0};
     assert_ok(shelf_find(world.shelf, p, &label, &world.err) >= 0, &world.err);
     return label;
-}
-
-static void assert_stage1_is_kept(uint64_t p, uint64_t b1)
-{
-    struct shelf_label label = kept_for(p);
-    assert_int_equal(label.b1, b1);
-    mpz_t y, product, expected, modulus;
-    mpz_inits(y, product, expected, modulus, NULL);
-    assert_ok(shelf_read(world.shelf, &label, y, product, &world.err) == 0, &world.err);
-    mpz_set_ui(product, 1);
-    for (uint64_t n = 2; n <= b1; n++)
-        mpz_lcm_ui(product, product, n);
-    mpz_mul_ui(product, product, 2 * p);
-    mersenne_number(modulus, p);
-    mpz_set_ui(expected, 3);
-    mpz_powm(expected, expected, product, modulus);
-    assert_int_equal(mpz_cmp(y, expected), 0);
-    mpz_clears(y, product, expected, modulus, NULL);
 }
 
 static int put(struct shelf_label label, uint64_t budget)
@@ -210,36 +152,36 @@ static int put(struct shelf_label label, uint64_t budget)
 
 static void a_higher_b1_goes_on_from_the_kept_one(void **state)
 {
-    assert_result(run(STAGE1_LINE "400,400"), 400, 0, "");
-    assert_result(run(STAGE1_LINE "462,462"), 462, 0, "");
+    assert_pm1_result(run(STAGE1_LINE "400,400"), 400, 0, "");
+    assert_pm1_result(run(STAGE1_LINE "462,462"), 462, 0, "");
     assert_int_equal(world.triples, 0);
-    assert_result(run(STAGE1_LINE "463,463"), 463, 0, STAGE1_FACTOR);
-    assert_result(run(STAGE1_LINE "466,466"), 466, 0, STAGE1_FACTOR);
+    assert_pm1_result(run(STAGE1_LINE "463,463"), 463, 0, STAGE1_FACTOR);
+    assert_pm1_result(run(STAGE1_LINE "466,466"), 466, 0, STAGE1_FACTOR);
     assert_int_equal(world.triples, 0);
-    assert_stage1_is_kept(2017, 466);
+    assert_stage1_is_kept(world.shelf, 2017, 466);
 }
 
 static void a_higher_b2_does_only_the_new_primes(void **state)
 {
-    assert_result(run(STAGE2_LINE "500,21162"), 500, 21162, "");
+    assert_pm1_result(run(STAGE2_LINE "500,21162"), 500, 21162, "");
     unsigned whole = world.differences;
-    assert_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
+    assert_pm1_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
     assert_int_equal(world.triples, 0);
     assert_in_range(world.differences, 1, whole / 10);
 }
 
 static void a_higher_b1_does_all_of_stage_2_again(void **state)
 {
-    assert_result(run(STAGE2_LINE "336,30000"), 336, 30000, "");
-    assert_result(run(STAGE2_LINE "337,25000"), 337, 25000, STAGE2_FACTOR);
+    assert_pm1_result(run(STAGE2_LINE "336,30000"), 336, 30000, "");
+    assert_pm1_result(run(STAGE2_LINE "337,25000"), 337, 25000, STAGE2_FACTOR);
     assert_int_equal(world.triples, 0);
 }
 
 static void a_factor_in_the_kept_part_is_found_unless_the_line_lists_it(void **state)
 {
-    assert_result(run(STAGE2_LINE "500,22000,\"" STAGE2_FACTOR "\""), 500, 22000, "");
-    assert_result(run(STAGE2_LINE "500,22100"), 500, 22100, STAGE2_FACTOR);
-    assert_result(run(STAGE2_LINE "500,22200,\"" STAGE2_FACTOR "\""), 500, 22200, "");
+    assert_pm1_result(run(STAGE2_LINE "500,22000,\"" STAGE2_FACTOR "\""), 500, 22000, "");
+    assert_pm1_result(run(STAGE2_LINE "500,22100"), 500, 22100, STAGE2_FACTOR);
+    assert_pm1_result(run(STAGE2_LINE "500,22200,\"" STAGE2_FACTOR "\""), 500, 22200, "");
 }
 
 static void a_gap_in_stage_2_is_neither_kept_nor_claimed(void **state)
@@ -249,24 +191,24 @@ static void a_gap_in_stage_2_is_neither_kept_nor_claimed(void **state)
     assert_int_equal(result.b2_start, 29000);
     assert_string_equal(result.factors, "");
     assert_int_equal(kept_for(2239).b2, 10000);
-    assert_result(run(STAGE2_LINE "500,30000,0,5000"), 500, 30000, STAGE2_FACTOR);
+    assert_pm1_result(run(STAGE2_LINE "500,30000,0,5000"), 500, 30000, STAGE2_FACTOR);
 }
 
 static void a_stage_2_that_a_factor_ends_is_kept_as_far_as_it_came(void **state)
 {
-    assert_result(run(STAGE1_LINE "500,5000000000"), 500, 0, STAGE1_FACTOR);
-    assert_stage1_is_kept(2017, 500);
+    assert_pm1_result(run(STAGE1_LINE "500,5000000000"), 500, 0, STAGE1_FACTOR);
+    assert_stage1_is_kept(world.shelf, 2017, 500);
     assert_in_range(kept_for(2017).b2, 500, 1000000);
 }
 
 static void a_lower_b1_gets_the_kept_one_and_a_mere_repeat_runs_afresh(void **state)
 {
     run(BARREN_LINE "500,5000");
-    assert_result(run(BARREN_LINE "300,6000"), 500, 6000, "");
+    assert_pm1_result(run(BARREN_LINE "300,6000"), 500, 6000, "");
     assert_int_equal(world.triples, 0);
-    assert_result(run(BARREN_LINE "500,6000"), 500, 6000, "");
+    assert_pm1_result(run(BARREN_LINE "500,6000"), 500, 6000, "");
     assert_true(world.triples > 0);
-    assert_result(run(BARREN_LINE "300,1000"), 300, 1000, "");
+    assert_pm1_result(run(BARREN_LINE "300,1000"), 300, 1000, "");
     assert_int_equal(kept_for(2029).b2, 6000);
 }
 
@@ -276,10 +218,10 @@ static void a_test_leaves_its_ride_and_takes_what_is_kept(void **state)
     while (rig_step(&rig) != WORK_DONE)
         continue;
     rig_free(&rig);
-    assert_stage1_is_kept(2029, 500);
+    assert_stage1_is_kept(world.shelf, 2029, 500);
 
     run(STAGE2_LINE "500,21000");
-    assert_result(run("B1=500,B2=21200;PRP=1,2,2239,-1,0,1"), 500, 21200, STAGE2_FACTOR);
+    assert_pm1_result(run("B1=500,B2=21200;PRP=1,2,2239,-1,0,1"), 500, 21200, STAGE2_FACTOR);
     assert_in_range(world.differences, 1, 50);
 }
 
@@ -288,8 +230,8 @@ static void legs_of_any_length_lead_to_the_same_y(void **state)
     for (int trial = 0; trial < 10; trial++) {
         empty_shelf();
         world.leg_max = test_random(1, trial < 3 ? 5 : 200);
-        assert_result(run(BARREN_LINE "260,260"), 260, 0, "");
-        assert_stage1_is_kept(2029, 260);
+        assert_pm1_result(run(BARREN_LINE "260,260"), 260, 0, "");
+        assert_stage1_is_kept(world.shelf, 2029, 260);
     }
 }
 
@@ -297,7 +239,7 @@ static void a_leg_runs_at_the_highest_b1(void **state)
 {
     const uint64_t from = PM1_MAX_B1 - 500;
     assert_int_equal(put((struct shelf_label){2029, from, from}, AMPLE), 1);
-    assert_result(run(BARREN_LINE "1e11,1"), PM1_MAX_B1, 0, "");
+    assert_pm1_result(run(BARREN_LINE "1e11,1"), PM1_MAX_B1, 0, "");
 
     mpz_t y, product, expected, modulus;
     mpz_inits(y, product, modulus, NULL);
@@ -329,8 +271,8 @@ static void a_kill_or_a_stop_at_any_step_of_an_extension_changes_nothing(void **
             rig_stop(&rig);
             assert_float_equal(rig_progress(&rig).fraction, fraction, 1e-6);
         }
-        assert_result(rig_result(&rig), 500, 0, "");
-        assert_stage1_is_kept(2239, 500);
+        assert_pm1_result(rig_result(&rig), 500, 0, "");
+        assert_stage1_is_kept(world.shelf, 2239, 500);
     }
 }
 
@@ -342,7 +284,7 @@ static void a_resumed_job_still_claims_its_kept_stage_2(void **state)
     rig_kill(&rig);
     empty_shelf();
     rig.setup.shelf = world.shelf;
-    assert_result(rig_result(&rig), 500, 21300, STAGE2_FACTOR);
+    assert_pm1_result(rig_result(&rig), 500, 21300, STAGE2_FACTOR);
     assert_int_equal(world.triples, 0);
 }
 
@@ -356,7 +298,7 @@ static void an_error_anywhere_in_an_extension_is_caught(void **state)
         *countdowns[call % 2] = call / 2;
         caught += run(BARREN_LINE "250,250").errors.gerbicz;
         *countdowns[call % 2] = 0;
-        assert_stage1_is_kept(2029, 250);
+        assert_stage1_is_kept(world.shelf, 2029, 250);
     }
     assert_true(caught > 50);
 }
@@ -381,7 +323,7 @@ static void an_extension_that_finds_no_memory_fails_and_loses_nothing(void **sta
         world.register_in = 0;
         assert_true(rig_progress(&rig).iteration >= 20);
         rig_result(&rig);
-        assert_stage1_is_kept(2029, 400);
+        assert_stage1_is_kept(world.shelf, 2029, 400);
     }
     assert_true(failures > 0);
 }
@@ -391,14 +333,14 @@ static void a_damaged_or_renamed_file_leads_to_a_fresh_run(void **state)
     run(STAGE2_LINE "500,500");
     struct rig shelf = {.setup.dir = world.dir};
     rig_damage(&shelf, "stage1/M2239-500-500");
-    assert_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
+    assert_pm1_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
     assert_true(world.triples > 0);
 
     assert_int_equal(
         renameat(world.dir, "stage1/M2239-500-22000", world.dir, "stage1/M2017-500-500"), 0);
     shelf_free(world.shelf);
     world.shelf = shelf_new(world.dir);
-    assert_result(run(STAGE1_LINE "600,600"), 600, 0, STAGE1_FACTOR);
+    assert_pm1_result(run(STAGE1_LINE "600,600"), 600, 0, STAGE1_FACTOR);
     assert_true(world.triples > 0);
 }
 
@@ -448,84 +390,9 @@ static void a_deleted_file_neither_keeps_one_out_nor_pushes_one_out(void **state
 static void a_fresh_run_replaces_a_wrong_kept_stage_1(void **state)
 {
     assert_int_equal(put((struct shelf_label){2239, 500, 21000}, AMPLE), 1);
-    assert_result(run(STAGE2_LINE "500,20000"), 500, 20000, "");
-    assert_stage1_is_kept(2239, 500);
-    assert_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
-}
-
-/* So that the next has to be made anew. */
-static void displace_long_exponent(void)
-{
-    mpz_t e;
-    mpz_init(e);
-    stage1_exponent_join(e, stage1_exponent_start(2029, 1));
-    mpz_clear(e);
-}
-
-/* Stops the job in stage 1, and again while it waits for its exponent, and then finishes it. */
-static void stop_while_exponent_is_held(struct rig *rig, bool wants_card_alone)
-{
-    world.first_legs_are_long = true;
-    rig_run_to(rig, 100);
-    const struct work_progress before = rig_progress(rig);
-    rig_stop(rig);
-
-    displace_long_exponent();
-    world.holds_exponents = true;
-    assert_int_equal(rig_step(rig), WORK_RUNNING);
-    assert_int_equal(work_wants_card_alone(rig->job), wants_card_alone);
-    rig_stop(rig);
-    assert_int_equal(rig_progress(rig).iteration, before.iteration);
-    assert_float_equal(rig_progress(rig).fraction, before.fraction, 0.01);
-
-    world.holds_exponents = false;
-    assert_result(rig_result(rig), 1000, 0, STAGE1_FACTOR);
-    assert_stage1_is_kept(2017, 1000);
-}
-
-static void a_stop_does_not_wait_for_a_long_exponent_and_loses_nothing(void **state)
-{
-    struct rig rig = begin(STAGE1_LINE "1000,1");
-    stop_while_exponent_is_held(&rig, false);
-}
-
-static void a_stop_does_not_wait_for_a_long_ride_and_loses_nothing(void **state)
-{
-    struct rig rig = begin("B1=1000,B2=1000;PRP=1,2,2017,-1,0,1");
-    stop_while_exponent_is_held(&rig, true);
-    assert_int_equal(world.triples, 0);
-}
-
-static void a_long_ride_that_comes_too_late_goes_alone(void **state)
-{
-    world.first_legs_are_long = true;
-    struct rig rig = begin("B1=900,B2=900;PRP=1,2,2017,-1,0,1");
-    rig_run_to(&rig, 100);
-    rig_stop(&rig);
-
-    /* The test's checkpoint now holds the state of another ride. */
-    assert_int_equal(unlinkat(rig.setup.dir, "pm1", 0), 0);
-    assert_int_equal(unlinkat(rig.setup.dir, "pm1.old", 0), 0);
-    rig.setup.line.b1 = rig.setup.line.b2 = 1000;
-    assert_result(rig_result(&rig), 1000, 0, STAGE1_FACTOR);
-    assert_true(world.triples > 0);
-    assert_stage1_is_kept(2017, 1000);
-}
-
-static void jobs_with_one_b1_share_a_long_exponent_unless_it_has_changed(void **state)
-{
-    world.first_legs_are_long = true;
-    displace_long_exponent();
-    world.exponents_made = 0;
-    run(BARREN_LINE "700,1");
-    run(STAGE1_LINE "700,1");
-    assert_int_equal(world.exponents_made, 1);
-    assert_stage1_is_kept(2017, 700);
-
-    mpz_combit(world.last_made, 99);
-    run(STAGE2_LINE "700,1");
-    assert_int_equal(world.exponents_made, 2);
-    assert_stage1_is_kept(2239, 700);
+    assert_pm1_result(run(STAGE2_LINE "500,20000"), 500, 20000, "");
+    assert_stage1_is_kept(world.shelf, 2239, 500);
+    assert_pm1_result(run(STAGE2_LINE "500,22000"), 500, 22000, STAGE2_FACTOR);
 }
 
 static double chance_shown(const char *line)
@@ -559,7 +426,7 @@ static void a_job_that_is_all_stage_2_starts_at_0_and_names_each_part(void **sta
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         while (!strstr(rig_progress(&rig).detail, parts[i]))
             assert_in_set(rig_step(&rig), ((uintmax_t[]){WORK_RUNNING, WORK_WAITING}), 2);
-    assert_result(rig_result(&rig), 500, 24000, "");
+    assert_pm1_result(rig_result(&rig), 500, 24000, "");
 }
 
 static void an_import_with_only_its_gcd_left_survives_a_kill(void **state)
@@ -570,27 +437,7 @@ static void an_import_with_only_its_gcd_left_survives_a_kill(void **state)
     rig_kill(&rig);
     assert_non_null(strstr(rig_progress(&rig).detail, "in the last GCD"));
     assert_false(rig_has_file(&rig, "pm1.bad"));
-    assert_result(rig_result(&rig), 500, 0, "");
-}
-
-static uint64_t squarings_in_benchmark(void)
-{
-    struct rig rig = rig_new_benchmark("PRP", 2029, 0);
-    assert_int_equal(workline_parse(BARREN_LINE "100000,200000", &rig.setup.line, &rig.err), 1);
-    rig.sample.seconds = 4;
-    world.triples = 0;
-    while (strcmp(rig_progress(&rig).stage, "S1") == 0)
-        assert_ok(rig_step(&rig) != WORK_FAILED, &rig.err);
-    rig_kill(&rig);
-    return world.triples;
-}
-
-static void a_long_exponent_takes_none_of_a_benchmarks_time(void **state)
-{
-    world.first_legs_are_long = true;
-    const uint64_t usual = squarings_in_benchmark();
-    world.exponent_microseconds = 7500000;
-    assert_in_range(squarings_in_benchmark(), usual / 2, 2 * usual);
+    assert_pm1_result(rig_result(&rig), 500, 0, "");
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -599,14 +446,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_fresh_run_replaces_a_wrong_kept_stage_1),
-        TEST(a_stop_does_not_wait_for_a_long_exponent_and_loses_nothing),
-        TEST(a_stop_does_not_wait_for_a_long_ride_and_loses_nothing),
-        TEST(a_long_ride_that_comes_too_late_goes_alone),
-        TEST(jobs_with_one_b1_share_a_long_exponent_unless_it_has_changed),
         TEST(the_chance_leaves_out_what_the_kept_run_would_have_found),
         TEST(a_job_that_is_all_stage_2_starts_at_0_and_names_each_part),
         TEST(an_import_with_only_its_gcd_left_survives_a_kill),
-        TEST(a_long_exponent_takes_none_of_a_benchmarks_time),
         TEST(a_deleted_file_neither_keeps_one_out_nor_pushes_one_out),
         TEST(a_higher_b1_goes_on_from_the_kept_one),
         TEST(a_higher_b2_does_only_the_new_primes),
